@@ -1,0 +1,48 @@
+//! The tools that a role offers to its model.
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+#[async_trait]
+pub trait Toolbox: Send {
+    fn specs(&self) -> Vec<ToolSpec>;
+
+    /// Only called once the gate has agreed. The error goes back to the model as the call's result.
+    async fn call(&mut self, name: &str, arguments: Value) -> Result<ToolResult, String>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ToolResult {
+    Output(String),
+    /// The toolbox keeps what the call said.
+    EndTurn,
+}
+
+#[derive(Clone, Debug)]
+pub struct ToolSpec {
+    pub name: &'static str,
+    pub description: String,
+    pub schema: Value,
+}
+
+impl ToolSpec {
+    /// The doc comments on `T` and its fields are what the model reads.
+    pub fn of<T: JsonSchema>(name: &'static str) -> Self {
+        let settings = SchemaSettings::draft07().with(|settings| {
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
+        });
+        let mut schema = settings.into_generator().into_root_schema_for::<T>();
+        schema.remove("title");
+        let description = schema.remove("description").and_then(|text| text.as_str().map(str::to_owned));
+        Self { name, description: description.unwrap_or_default(), schema: schema.to_value() }
+    }
+}
+
+/// A call's arguments, or what to tell the model about them. Nothing is repaired.
+pub fn arguments<T: DeserializeOwned>(value: Value) -> Result<T, String> {
+    serde_json::from_value(value).map_err(|error| format!("The arguments are wrong: {error}. Send the call again."))
+}

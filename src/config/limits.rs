@@ -1,0 +1,71 @@
+//! Everything ends: the limits on rounds, time and tokens.
+
+use std::num::{NonZeroU32, NonZeroU64};
+
+use serde::Deserialize;
+
+use super::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub parallel: NonZeroU32,
+    pub stall: Span,
+    pub review_rounds: NonZeroU32,
+    pub task_tokens: NonZeroU64,
+    pub day_tokens: NonZeroU64,
+    /// How long a merge waits for the forge's CI or merge queue.
+    pub ci_wait: Span,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            parallel: const { NonZeroU32::new(4).unwrap() },
+            stall: Span::seconds(10 * 60),
+            review_rounds: const { NonZeroU32::new(3).unwrap() },
+            task_tokens: const { NonZeroU64::new(5_000_000).unwrap() },
+            day_tokens: const { NonZeroU64::new(50_000_000).unwrap() },
+            ci_wait: Span::seconds(30 * 60),
+        }
+    }
+}
+
+/// A repository's limits, which count only where they are lower than the user's.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tightening {
+    parallel: Option<NonZeroU32>,
+    stall: Option<Span>,
+    review_rounds: Option<NonZeroU32>,
+    task_tokens: Option<NonZeroU64>,
+    day_tokens: Option<NonZeroU64>,
+    ci_wait: Option<Span>,
+}
+
+impl Limits {
+    pub fn tightened(self, by: Tightening) -> Self {
+        fn lower<T: Ord + Copy>(own: T, other: Option<T>) -> T {
+            other.map_or(own, |other| own.min(other))
+        }
+        Self {
+            parallel: lower(self.parallel, by.parallel),
+            stall: lower(self.stall, by.stall),
+            review_rounds: lower(self.review_rounds, by.review_rounds),
+            task_tokens: lower(self.task_tokens, by.task_tokens),
+            day_tokens: lower(self.day_tokens, by.day_tokens),
+            ci_wait: lower(self.ci_wait, by.ci_wait),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repository_can_lower_a_limit_but_not_raise_one() {
+        let limits = Limits::default().tightened(toml::from_str("parallel = 99\nstall = '90s'").unwrap());
+        assert_eq!((limits.parallel.get(), limits.stall), (4, Span::seconds(90)));
+    }
+}

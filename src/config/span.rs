@@ -1,0 +1,60 @@
+//! A length of time as people write it.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use jiff::SpanRelativeTo;
+use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
+
+/// Such as `90s`, `10m` or `1d 12h`. Never zero, and at most ten years.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Span(Duration);
+
+impl Span {
+    const LONGEST: Duration = Duration::from_secs(3653 * 24 * 3600);
+
+    pub const fn seconds(seconds: u64) -> Self {
+        Self(Duration::from_secs(seconds))
+    }
+
+    pub fn duration(self) -> Duration {
+        self.0
+    }
+}
+
+impl FromStr for Span {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let signed =
+            text.trim().parse().and_then(|span: jiff::Span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+        let duration = signed.ok().and_then(|signed| Duration::try_from(signed).ok());
+        duration.filter(|duration| !duration.is_zero() && *duration <= Self::LONGEST).map(Self).ok_or_else(|| {
+            Error::wrong(format!("`{text}` is not a length of time."), "Write it as `90s`, `10m`, `1h` or `2d`.")
+        })
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#}", jiff::SignedDuration::try_from(self.0).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl From<Span> for String {
+    fn from(span: Span) -> Self {
+        span.to_string()
+    }
+}
+
+impl TryFrom<String> for Span {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self, Error> {
+        text.parse()
+    }
+}

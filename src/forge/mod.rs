@@ -1,0 +1,155 @@
+//! Where pull requests live: one trait, and a back end for each kind of forge.
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+
+use crate::error::Result;
+use crate::policy::{Permit, act};
+use crate::workflow::verdict::Side;
+use crate::workflow::{Commit, Strategy};
+
+/// Each write is safe to repeat: it looks for its own earlier result first.
+#[async_trait]
+pub trait Forge: Send + Sync {
+    /// Whether a push leaves this machine.
+    fn is_remote(&self) -> bool;
+
+    /// A branch's tip on the forge, fetched. `None` if there is no such branch.
+    async fn tip(&self, branch: &str) -> Result<Option<Commit>>;
+
+    /// Never forces.
+    async fn push(&self, permit: &Permit<act::WriteBranch>, branch: &str, head: &Commit) -> Result<Pushed>;
+
+    /// Opens the branch's PR, or brings the text and the base of the open one up to date.
+    async fn publish(&self, permit: &Permit<act::OpenPr>, proposal: &Proposal<'_>) -> Result<Published>;
+
+    /// Posts a comment, once for each `key`.
+    async fn reply(&self, permit: &Permit<act::OpenPr>, pr: u64, key: &str, markdown: &str) -> Result<()>;
+
+    async fn post_review(&self, permit: &Permit<act::PostReview>, pr: u64, review: &ReviewPost) -> Result<()>;
+
+    /// The PR as it stands now, with its head and any merge commit fetched.
+    async fn look(&self, pr: u64) -> Result<Snapshot>;
+
+    async fn ci(&self, head: &Commit) -> Result<Ci>;
+
+    /// Merges that head and no other.
+    async fn merge(&self, permit: &Permit<act::Merge>, landing: &Landing<'_>) -> Result<Landed>;
+
+    async fn close_issue(&self, permit: &Permit<act::Merge>, issue: u64) -> Result<()>;
+
+    /// Closes the PR of a task that the user cancelled.
+    async fn close(&self, permit: &Permit<act::Delete>, pr: u64) -> Result<()>;
+
+    /// Deletes the forge's copy of a branch if it is still at `head`. PRs stacked on it are first aimed at `base`.
+    async fn delete_branch(&self, permit: &Permit<act::Delete>, branch: &str, head: &Commit, base: &str) -> Result<()>;
+
+    async fn issue(&self, number: u64) -> Result<Issue>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Pushed {
+    Done,
+    /// Someone else has pushed. Their tip is fetched.
+    Behind(Commit),
+}
+
+#[derive(Clone, Debug)]
+pub struct Proposal<'a> {
+    pub branch: &'a str,
+    pub base: &'a str,
+    pub title: &'a str,
+    pub markdown: &'a str,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Published {
+    pub number: u64,
+    pub url: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ReviewPost {
+    /// A review is posted once for each key.
+    pub key: String,
+    pub head: Commit,
+    pub markdown: String,
+    /// One that the forge can't place moves into the body.
+    pub comments: Vec<LineComment>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LineComment {
+    pub path: String,
+    pub line: u32,
+    pub side: Side,
+    pub markdown: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub state: PrState,
+    pub head: Commit,
+    /// What people wrote, oldest first. rolegate's own posts are left out.
+    pub remarks: Vec<Remark>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PrState {
+    Open,
+    Closed,
+    Merged(Commit),
+}
+
+#[derive(Clone, Debug)]
+pub struct Remark {
+    /// Unique within the PR.
+    pub id: String,
+    pub author: String,
+    /// Whether the user's settings list the author, and nobody else has edited the text.
+    pub by_approver: bool,
+    pub requests_changes: bool,
+    /// When it was written or last edited, by this machine's clock.
+    pub at: Timestamp,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ci {
+    /// The repository has none.
+    Absent,
+    /// It runs, or has yet to report on this commit.
+    Pending,
+    Passed,
+    /// With the failed jobs' names and output.
+    Failed(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Landing<'a> {
+    pub pr: u64,
+    /// Contains `base_tip`, and passed the checks.
+    pub head: &'a Commit,
+    pub base: &'a str,
+    /// `None` in a repository with no commit yet.
+    pub base_tip: Option<&'a Commit>,
+    pub strategy: Strategy,
+    /// The subject, a blank line, and the rest with its trailers.
+    pub message: &'a str,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Landed {
+    /// Fetched, and in the local base too where that is safe.
+    Merged(Commit),
+    /// A merge queue has it. It is not merged until [`Forge::look`] says so.
+    Queued,
+    HeadMoved,
+    BaseMoved,
+}
+
+#[derive(Clone, Debug)]
+pub struct Issue {
+    pub title: String,
+    pub body: String,
+}

@@ -1,0 +1,1 @@
+//! Moves a branch, and any checkout of it, without losing the user's files.

@@ -1,0 +1,159 @@
+//! Runs git on the host: with no hooks, no prompts and a deadline.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use process_wrap::tokio::{CommandWrap, ProcessSession};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::Command;
+
+use super::Repo;
+use crate::error::{Error, IoContext, Result};
+use crate::text;
+
+/// `merge-tree --write-tree` arrived in this version.
+const OLDEST_GIT: (u32, u32) = (2, 38);
+
+/// `core.hooksPath` and `core.fsmonitor` may name tracked files, which a worker could have written.
+const SAFE_SETTINGS: [&str; 5] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+];
+
+/// These are set when rolegate is itself run by a hook or an alias, and would aim git elsewhere.
+const INHERITED_PLACES: [&str; 6] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
+
+#[must_use]
+pub struct Git {
+    command: Command,
+    repo: Repo,
+    verb: String,
+    input: Option<Vec<u8>>,
+    deadline: Duration,
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    /// `None` if a signal ended it.
+    pub status: Option<i32>,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Repo {
+    /// Starts a git command in the user's checkout, as in `repo.git("fetch").arg("origin")`.
+    pub fn git(&self, verb: &str) -> Git {
+        let mut command = Command::new("git");
+        command.current_dir(&self.root).env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
+        command.args(SAFE_SETTINGS.iter().flat_map(|setting| ["-c", setting])).arg(verb);
+        for name in INHERITED_PLACES {
+            command.env_remove(name);
+        }
+        Git { command, repo: self.clone(), verb: verb.to_owned(), input: None, deadline: Duration::from_secs(600) }
+    }
+
+    pub async fn check_git_version(&self) -> Result<()> {
+        let said = self.git("version").text().await?;
+        let mut numbers = said.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
+        if (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) >= OLDEST_GIT {
+            return Ok(());
+        }
+        Err(Error::wrong(
+            format!("{said} is too old."),
+            format!("Install git {}.{} or later.", OLDEST_GIT.0, OLDEST_GIT.1),
+        ))
+    }
+}
+
+impl Git {
+    pub fn arg(self, argument: impl AsRef<OsStr>) -> Self {
+        self.args([argument])
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(arguments);
+        self
+    }
+
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    /// Runs in another of the user's checkouts. Never give it a folder that a worker can write.
+    pub fn within(mut self, checkout: &Path) -> Self {
+        self.command.current_dir(checkout);
+        self
+    }
+
+    pub fn input(self, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { input: Some(bytes.into()), ..self }
+    }
+
+    pub fn deadline(self, deadline: Duration) -> Self {
+        Self { deadline, ..self }
+    }
+
+    /// The output of a command that must succeed, without its last line end.
+    pub async fn text(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes().await?).trim_end().to_owned())
+    }
+
+    /// The output of a command that must succeed.
+    pub async fn bytes(self) -> Result<Vec<u8>> {
+        let verb = self.verb.clone();
+        let finished = self.finish().await?;
+        if finished.status == Some(0) { Ok(finished.stdout) } else { Err(finished.error(&verb)) }
+    }
+
+    /// For a command whose failure is an answer.
+    pub async fn finish(mut self) -> Result<Finished> {
+        let stdin = match (&self.input, &self.repo.child_lock) {
+            (Some(_), _) => Stdio::piped(),
+            (None, Some(lock)) => lock.try_clone().on("share", "the git lock")?.into(),
+            (None, None) => Stdio::null(),
+        };
+        self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // In a session of its own, git is not cut short by Ctrl-C, and a signer can't wait on the terminal.
+        let mut child = CommandWrap::from(self.command).wrap(ProcessSession).spawn().map_err(|error| {
+            Error::wrong(format!("Could not start git: {error}."), "Install git, and put it on PATH.")
+        })?;
+        let (stdin, stdout, stderr) = (child.stdin().take(), child.stdout().take(), child.stderr().take());
+        let feed = async {
+            if let (Some(mut stdin), Some(input)) = (stdin, &self.input) {
+                // If git stops reading, its status says why.
+                let _ = stdin.write_all(input).await;
+            }
+            Ok(())
+        };
+        let run = async { tokio::try_join!(feed, drain(stdout), drain(stderr), child.wait()) };
+        let Ok(ended) = tokio::time::timeout(self.deadline, run).await else {
+            let _ = Box::into_pin(child.kill()).await;
+            let cause = format!("`git {}` did not finish in {} s.", self.verb, self.deadline.as_secs());
+            return Err(Error::wrong(cause, "Run it by hand, to see what it waits for."));
+        };
+        let ((), stdout, stderr, status) = ended.on("run", "git")?;
+        Ok(Finished { status: status.code(), stdout, stderr: text::decode(&stderr).into_owned() })
+    }
+}
+
+impl Finished {
+    pub fn error(&self, verb: &str) -> Error {
+        let cause = format!("`git {verb}` failed: {}", text::clip(self.stderr.trim(), 4000));
+        Error::wrong(cause, "Mend what git reports, then try again.")
+    }
+}
+
+async fn drain(pipe: Option<impl AsyncRead + Unpin>) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if let Some(mut pipe) = pipe {
+        pipe.read_to_end(&mut bytes).await?;
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,90 @@
+//! The user's repository: git2 for reads, and the git CLI for writes and transport.
+
+pub mod change;
+pub mod checkout;
+mod command;
+mod read;
+pub mod remote;
+mod write;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+
+pub use command::{Finished, Git};
+pub use write::{Merged, Tree};
+
+use crate::error::{Error, Result};
+
+/// Cheap to clone, and safe to share between threads.
+#[derive(Clone, Debug)]
+pub struct Repo {
+    root: PathBuf,
+    common_dir: PathBuf,
+    child_lock: Option<Arc<File>>,
+}
+
+impl Repo {
+    /// The repository around a directory.
+    pub fn discover(from: &Path) -> Result<Self> {
+        let found = git2::Repository::discover(from).map_err(|error| match error.code() {
+            git2::ErrorCode::NotFound => Error::wrong(
+                format!("{} is not in a git repository.", from.display()),
+                "Change to one, or make one with `git init`.",
+            ),
+            _ => error.into(),
+        })?;
+        let root = found.workdir().ok_or_else(|| {
+            Error::wrong("This is a bare git repository.", "Run rolegate in a checkout. `git worktree add` makes one.")
+        })?;
+        // Collecting the components drops libgit2's trailing slash.
+        Ok(Self {
+            root: root.components().collect(),
+            common_dir: found.commondir().components().collect(),
+            child_lock: None,
+        })
+    }
+
+    /// Each git child holds this locked file open. One that outlives a killed supervisor then makes the next wait.
+    pub fn with_child_lock(self, lock: File) -> Self {
+        Self { child_lock: Some(Arc::new(lock)), ..self }
+    }
+
+    /// The top of the user's checkout.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The git directory that all worktrees share.
+    pub fn common_dir(&self) -> &Path {
+        &self.common_dir
+    }
+
+    /// Where rolegate keeps its records. No worker can see it.
+    pub fn private_dir(&self) -> PathBuf {
+        self.common_dir.join("rolegate")
+    }
+
+    /// A folder name for this repository, unique on this machine.
+    pub fn key(&self) -> String {
+        hex::encode(&Sha256::digest(self.common_dir.as_os_str().as_encoded_bytes())[..8])
+    }
+
+    /// For reads. It has no index, since libgit2 can't read a split or sparse one.
+    pub fn objects(&self) -> Result<git2::Repository> {
+        let objects = git2::Repository::open(&self.root)?;
+        objects.set_index(&mut git2::Index::new_ext(objects.object_format())?)?;
+        Ok(objects)
+    }
+}
+
+impl From<git2::Error> for Error {
+    fn from(error: git2::Error) -> Self {
+        Self::wrong(
+            format!("Could not read the git repository: {}.", error.message()),
+            "Check that `git status` and `git fsck` work here.",
+        )
+    }
+}

@@ -1,0 +1,103 @@
+//! New commits, and the refs of tasks.
+
+use std::time::Duration;
+
+use super::Repo;
+use super::read::{oid, optional};
+use crate::error::{Error, Result};
+use crate::policy::{Permit, act};
+use crate::workflow::Commit;
+
+/// A signer that wants a passphrase gets this long.
+const SIGNING_DEADLINE: Duration = Duration::from_secs(60);
+
+/// The id of a tree that the repository holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tree(String);
+
+impl Tree {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+#[derive(Debug)]
+pub struct Merged {
+    /// With conflict markers, if there are conflicts.
+    pub tree: Tree,
+    pub conflicts: Vec<String>,
+}
+
+impl Repo {
+    pub fn tree_of(&self, commit: &Commit) -> Result<Tree> {
+        Ok(Tree(self.objects()?.find_commit(oid(commit)?)?.tree_id().to_string()))
+    }
+
+    /// A commit with the user's identity, signed if their settings say so. No ref moves.
+    pub async fn commit(&self, tree: &Tree, parents: &[&Commit], message: &str) -> Result<Commit> {
+        let signed = optional(self.objects()?.config()?.get_bool("commit.gpgsign"))?.unwrap_or(false);
+        let git = self.git("commit-tree").arg(tree.as_str()).args(signed.then_some("-S"));
+        let git = git.args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
+        let made = git.input(format!("{}\n", message.trim().replace('\0', ""))).deadline(SIGNING_DEADLINE).text().await;
+        let next = if signed {
+            "Your commits are signed. Unlock the key in gpg-agent or ssh-agent, and check user.name and user.email."
+        } else {
+            "Check `git config user.name` and `git config user.email`."
+        };
+        made.map_err(|error| Error::wrong(error.cause, next))?.parse()
+    }
+
+    /// A commit for the engine's own use: unsigned, and the same each time for the same content.
+    pub fn scratch_commit(&self, tree: &Tree, parents: &[&Commit], message: &str) -> Result<Commit> {
+        let objects = self.objects()?;
+        let author = git2::Signature::new("rolegate", "rolegate@localhost", &git2::Time::new(0, 0))?;
+        let tree = objects.revparse_single(tree.as_str())?.peel_to_tree()?;
+        let parents =
+            parents.iter().map(|parent| Ok(objects.find_commit(oid(parent)?)?)).collect::<Result<Vec<_>>>()?;
+        objects.commit(None, &author, &author, message, &tree, &parents.iter().collect::<Vec<_>>())?.to_string().parse()
+    }
+
+    /// Stands for the base of a repository with no commit yet. It has no files, and never lands.
+    pub fn empty_start(&self) -> Result<Commit> {
+        let empty = Tree(self.objects()?.treebuilder(None)?.write()?.to_string());
+        self.scratch_commit(&empty, &[], "The empty start")
+    }
+
+    /// Applies the change from `from` to `to` on top of `onto`, without a checkout.
+    pub async fn replay(&self, from: &Commit, to: &Commit, onto: &Commit) -> Result<Merged> {
+        // git 2.39 can't be told the merge base, so each side gets a history in which `from` is the only one.
+        let ours = self.scratch_commit(&self.tree_of(onto)?, &[from], "base")?;
+        let theirs = self.scratch_commit(&self.tree_of(to)?, &[from], "task")?;
+        let options = ["--write-tree", "--name-only", "--no-messages", "-z", ours.as_str(), theirs.as_str()];
+        let finished = self.git("merge-tree").args(options).finish().await?;
+        let output = String::from_utf8_lossy(&finished.stdout);
+        let mut fields = output.split('\0').filter(|field| !field.is_empty()).map(str::to_owned);
+        match (finished.status, fields.next(), fields.collect::<Vec<_>>()) {
+            (Some(0), Some(tree), _) => Ok(Merged { tree: Tree(tree), conflicts: Vec::new() }),
+            (Some(1), Some(tree), conflicts) if !conflicts.is_empty() => Ok(Merged { tree: Tree(tree), conflicts }),
+            _ => Err(finished.error("merge-tree")),
+        }
+    }
+
+    /// Moves a task's branch, unless someone else has moved it from `old`.
+    pub async fn move_branch(
+        &self,
+        _: &Permit<act::WriteBranch>,
+        branch: &str,
+        new: &Commit,
+        old: Option<&Commit>,
+    ) -> Result<()> {
+        let old = old.map_or("", Commit::as_str);
+        self.git("update-ref").args([&format!("refs/heads/{branch}"), new.as_str(), old]).bytes().await.map(drop)
+    }
+
+    /// Deletes a task's branch, unless someone else has moved it from `old`.
+    pub async fn delete_branch(&self, _: &Permit<act::Delete>, branch: &str, old: &Commit) -> Result<()> {
+        self.git("update-ref").args(["-d", &format!("refs/heads/{branch}"), old.as_str()]).bytes().await.map(drop)
+    }
+
+    /// Saves a commit from garbage collection, as `refs/rolegate/NAME`.
+    pub async fn keep(&self, name: &str, commit: &Commit) -> Result<()> {
+        self.git("update-ref").args([&format!("refs/rolegate/{name}"), commit.as_str()]).bytes().await.map(drop)
+    }
+}

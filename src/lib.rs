@@ -1,0 +1,17 @@
+//! rolegate lets one person run a team of coding agents and keep the last word.
+//!
+//! The modules are layers, and each imports only those below it. `docs/architecture.md` has the table.
+
+pub mod agent;
+pub mod cli;
+pub mod config;
+pub mod error;
+pub mod files;
+pub mod forge;
+pub mod git;
+pub mod policy;
+pub mod review;
+pub mod sandbox;
+pub mod store;
+pub mod text;
+pub mod workflow;

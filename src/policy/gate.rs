@@ -1,0 +1,99 @@
+//! The only place where a [`Permit`] is made.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::{Act, Action, Condition, Role, Table};
+use crate::error::Error;
+use crate::workflow::TaskId;
+
+/// Who is asking.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Seat {
+    User,
+    Pm { user_turn: bool },
+    Developer(TaskId),
+    Reviewer,
+    Merger,
+}
+
+/// What an act is done to.
+#[derive(Clone, Copy, Debug)]
+pub enum Target {
+    Repository,
+    Task(TaskId),
+    ThrowawayCheckout,
+}
+
+/// Proof that the gate allowed one kind of act. Git and forge writes demand one.
+#[derive(Debug)]
+pub struct Permit<A: Act>(PhantomData<A>);
+
+/// A refusal. Whoever receives one has it logged.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("The permission table does not let the {role} use `{attempt}` here.")]
+pub struct Denial {
+    pub role: Role,
+    /// The action or the tool.
+    pub attempt: String,
+}
+
+impl From<Denial> for Error {
+    fn from(denial: Denial) -> Self {
+        Self::refused(denial, "`rolegate policy` shows what each role may do.")
+    }
+}
+
+/// The table, as it applies to one seat.
+#[derive(Clone, Debug)]
+pub struct Gate {
+    table: Arc<Table>,
+    seat: Seat,
+}
+
+impl Gate {
+    pub fn new(table: Arc<Table>, seat: Seat) -> Self {
+        Self { table, seat }
+    }
+
+    pub fn role(&self) -> Role {
+        match self.seat {
+            Seat::User => Role::User,
+            Seat::Pm { .. } => Role::Pm,
+            Seat::Developer(_) => Role::Developer,
+            Seat::Reviewer => Role::Reviewer,
+            Seat::Merger => Role::Merger,
+        }
+    }
+
+    pub fn permit<A: Act>(&self, target: Target) -> Result<Permit<A>, Denial> {
+        if self.allows(A::ACTION, target) { Ok(Permit(PhantomData)) } else { Err(self.denial(A::ACTION)) }
+    }
+
+    /// A model's call of a tool, which acts on the place where its role works. An unknown tool is refused.
+    pub fn tool(&self, name: &str) -> Result<(), Denial> {
+        let target = match self.seat {
+            Seat::Developer(task) => Target::Task(task),
+            Seat::Reviewer => Target::ThrowawayCheckout,
+            Seat::User | Seat::Pm { .. } | Seat::Merger => Target::Repository,
+        };
+        match self.table.action_of(name) {
+            Some(action) if self.allows(action, target) => Ok(()),
+            _ => Err(self.denial(name)),
+        }
+    }
+
+    fn allows(&self, action: Action, target: Target) -> bool {
+        self.table.condition(self.role(), action).is_some_and(|condition| match condition {
+            Condition::Yes => true,
+            Condition::OwnTask => matches!(target, Target::Task(task) if self.seat == Seat::Developer(task)),
+            Condition::ThrowawayCheckout => matches!(target, Target::ThrowawayCheckout),
+            Condition::WithGrant | Condition::AfterEnd => false,
+            Condition::UserTurn => self.seat == Seat::Pm { user_turn: true },
+        })
+    }
+
+    fn denial(&self, attempt: impl ToString) -> Denial {
+        Denial { role: self.role(), attempt: attempt.to_string() }
+    }
+}

@@ -1,0 +1,1 @@
+//! The review pipeline. Code selects, packs, anchors and decides; models only judge.

@@ -1,0 +1,54 @@
+//! Opens a SQLite file, and brings its schema up to date.
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+
+use crate::error::{Error, IoContext, Result};
+
+/// `migrations[n]` takes the schema from version `n` to `n + 1`. A released one never changes.
+pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
+    if let Some(folder) = path.parent() {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).on("create", folder)?;
+    }
+    let mut database = Connection::open(path)?;
+    database.busy_timeout(Duration::from_secs(30))?;
+    if pending(&database, path, migrations)?.is_empty() {
+        return Ok(database);
+    }
+    // Two first commands would otherwise race to switch the journal, and SQLite does not wait for that.
+    let folder = path.parent().unwrap_or(path);
+    let first_use = std::fs::File::open(folder).on("open", folder)?;
+    first_use.lock().on("lock", folder)?;
+    database.pragma_update(None, "journal_mode", "wal")?;
+    let upgrade = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    for migration in pending(&upgrade, path, migrations)? {
+        upgrade.execute_batch(migration)?;
+    }
+    upgrade.pragma_update(None, "user_version", migrations.len() as u32)?;
+    upgrade.commit()?;
+    Ok(database)
+}
+
+fn pending<'a>(database: &Connection, path: &Path, migrations: &'a [&'a str]) -> Result<&'a [&'a str]> {
+    let version: u32 = database.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    migrations.get(version as usize..).ok_or_else(|| {
+        let cause = format!("A newer rolegate wrote {}: its format is version {version}.", path.display());
+        Error::wrong(cause, "Upgrade rolegate. The file was left as it is.")
+    })
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        let next = match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) => {
+                "Check that the disk has free space and can be written, then try again. What was recorded is safe."
+            }
+            _ => "Check the files in `.git/rolegate`, or restore them from a backup.",
+        };
+        Self::wrong(format!("Could not use rolegate's store: {error}."), next)
+    }
+}

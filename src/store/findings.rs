@@ -1,0 +1,1 @@
+//! Past findings, and what users thought of them.

@@ -1,0 +1,4 @@
+//! What rolegate remembers, in SQLite files in the repository's git directory.
+
+pub mod database;
+pub mod findings;

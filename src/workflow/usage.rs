@@ -1,0 +1,57 @@
+//! Tokens spent.
+
+use std::iter::Sum;
+use std::ops::{Add, AddAssign};
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    /// All that the model read, cached or not.
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// The part of the input that the provider's cache served.
+    pub cached_tokens: u64,
+}
+
+impl Usage {
+    /// What counts against a budget, where a cache read is a tenth.
+    pub fn charged(self) -> u64 {
+        let cached = self.cached_tokens.min(self.input_tokens);
+        (self.input_tokens - cached + cached / 10).saturating_add(self.output_tokens)
+    }
+}
+
+impl Add for Usage {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            input_tokens: self.input_tokens.saturating_add(other.input_tokens),
+            output_tokens: self.output_tokens.saturating_add(other.output_tokens),
+            cached_tokens: self.cached_tokens.saturating_add(other.cached_tokens),
+        }
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), Add::add)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cache_read_counts_a_tenth() {
+        assert_eq!(Usage { input_tokens: 1100, output_tokens: 7, cached_tokens: 1000 }.charged(), 207);
+    }
+}

@@ -1,0 +1,97 @@
+//! What a review found, and the rule that turns it into a verdict.
+
+use serde::{Deserialize, Serialize};
+
+use super::ModelName;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub verdict: Decision,
+    /// The worst among the findings.
+    pub severity: Severity,
+    /// The reviewer's own words.
+    pub summary: String,
+    /// P0 and P1, with those of earlier rounds that are still open.
+    pub blockers: Vec<Finding>,
+    /// P2.
+    pub suggestions: Vec<Finding>,
+    pub reviewer_model: ModelName,
+    pub coverage: Coverage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Decision {
+    Approve,
+    RequestChanges,
+    Comment,
+}
+
+/// Sorts the worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+pub enum Severity {
+    P0,
+    P1,
+    P2,
+    #[serde(rename = "none")]
+    #[strum(serialize = "none")]
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    New,
+    Old,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    /// Comes from the quoted code, so it outlasts a shift of lines.
+    pub id: String,
+    pub path: String,
+    /// `None` where the quote was found nowhere.
+    pub line: Option<u32>,
+    pub side: Side,
+    pub severity: Severity,
+    pub message: String,
+    pub quote: String,
+    pub unsure: bool,
+    /// The lenses that agree on it.
+    pub lenses: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Coverage {
+    pub reviewed: Vec<String>,
+    pub skipped: Vec<Unread>,
+    pub failed: Vec<Unread>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unread {
+    pub path: String,
+    pub reason: String,
+}
+
+impl Verdict {
+    /// Code computes the decision. No model states it.
+    pub fn new(summary: String, findings: Vec<Finding>, reviewer_model: ModelName, coverage: Coverage) -> Self {
+        let severity = findings.iter().map(|finding| finding.severity).min().unwrap_or(Severity::None);
+        let (blockers, suggestions): (Vec<_>, _) = findings.into_iter().partition(|one| one.severity <= Severity::P1);
+        let verdict = if blockers.iter().any(|blocker| !blocker.unsure) {
+            Decision::RequestChanges
+        } else if blockers.is_empty() && coverage.failed.is_empty() && !coverage.reviewed.is_empty() {
+            Decision::Approve
+        } else {
+            Decision::Comment
+        };
+        Self { verdict, severity, summary, blockers, suggestions, reviewer_model, coverage }
+    }
+
+    /// Whether nothing stands against a merge: an approval, or a change whose files were all skipped.
+    pub fn is_clear(&self) -> bool {
+        self.blockers.is_empty() && self.coverage.failed.is_empty()
+    }
+}

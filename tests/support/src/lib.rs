@@ -1,0 +1,22 @@
+//! What rolegate's tests share: a scripted model on loopback, and a scratch machine to run the real binary on.
+
+pub mod gitea;
+mod model;
+mod server;
+mod world;
+
+use std::time::{Duration, Instant};
+
+pub use model::{Model, Reply, Request, Role};
+pub use server::Server;
+pub use world::{Background, KEY, Outcome, World};
+
+/// Waits for something that another process brings about. The deadline only keeps a failing test from hanging.
+#[track_caller]
+pub fn until(what: &str, mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(90);
+    while !condition() {
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
