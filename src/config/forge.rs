@@ -1,7 +1,51 @@
 //! One forge, and the account that rolegate uses there.
 
-use serde::Deserialize;
+use std::path::PathBuf;
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ForgeSettings {}
+use serde::Deserialize;
+use url::Url;
+
+use super::Span;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ForgeSettings {
+    pub kind: ForgeKind,
+    /// By default, the usual place for that kind of forge on the host.
+    pub api_url: Option<Url>,
+    /// On GitHub, with neither this nor `app`, the token comes from `gh`.
+    pub token_env: Option<String>,
+    pub app: Option<AppSettings>,
+    pub webhook_secret_env: Option<String>,
+    /// Whose comment on a PR counts as the user's word.
+    #[serde(default)]
+    pub approvers: Vec<String>,
+    /// Where `serve` reviews other people's PRs, as `org/name`.
+    #[serde(default)]
+    pub review_repos: Vec<String>,
+    /// How often `serve` looks for news.
+    #[serde(default = "every_minute")]
+    pub poll: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum ForgeKind {
+    Local,
+    Github,
+    Gitea,
+}
+
+/// A GitHub App that is installed on the repository.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AppSettings {
+    pub id: u64,
+    /// The PEM file that GitHub issued.
+    pub private_key_file: PathBuf,
+}
+
+fn every_minute() -> Span {
+    Span::seconds(60)
+}

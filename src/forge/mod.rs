@@ -1,12 +1,22 @@
 //! Where pull requests live: one trait, and a back end for each kind of forge.
 
+mod history;
+mod local;
+mod setup;
+
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use crate::error::Result;
+pub use setup::open;
+
+use crate::error::{Error, Result};
+use crate::git::Repo;
 use crate::policy::{Permit, act};
 use crate::workflow::verdict::Side;
 use crate::workflow::{Commit, Strategy};
+
+/// The label of a PR whose head rolegate has reviewed.
+pub const REVIEWED_LABEL: &str = "rolegate/reviewed";
 
 /// Each write is safe to repeat: it looks for its own earlier result first.
 #[async_trait]
@@ -36,6 +46,9 @@ pub trait Forge: Send + Sync {
     /// Merges that head and no other.
     async fn merge(&self, permit: &Permit<act::Merge>, landing: &Landing<'_>) -> Result<Landed>;
 
+    /// Fast-forwards the local base to the forge's, where that is safe. Where it is not, nothing happens.
+    async fn catch_up(&self, permit: &Permit<act::Delete>, base: &str) -> Result<()>;
+
     async fn close_issue(&self, permit: &Permit<act::Merge>, issue: u64) -> Result<()>;
 
     /// Closes the PR of a task that the user cancelled.
@@ -45,6 +58,21 @@ pub trait Forge: Send + Sync {
     async fn delete_branch(&self, permit: &Permit<act::Delete>, branch: &str, head: &Commit, base: &str) -> Result<()>;
 
     async fn issue(&self, number: u64) -> Result<Issue>;
+
+    /// The account that rolegate acts as.
+    async fn login(&self) -> Result<String>;
+
+    /// Nothing is fetched.
+    async fn open_prs(&self) -> Result<Vec<PullRequest>>;
+
+    /// Anyone's PR, with its head and its base fetched.
+    async fn pull(&self, pr: u64) -> Result<Pull>;
+
+    /// Adds or removes [`REVIEWED_LABEL`].
+    async fn mark_reviewed(&self, permit: &Permit<act::PostReview>, pr: u64, reviewed: bool) -> Result<()>;
+
+    /// Those of rolegate's line comments that someone has voted on.
+    async fn thumbs(&self, pr: u64) -> Result<Vec<Thumbs>>;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -138,6 +166,22 @@ pub struct Landing<'a> {
     pub message: &'a str,
 }
 
+impl Landing<'_> {
+    /// The message's last paragraph.
+    fn trailers(&self) -> &str {
+        self.message.trim_end().rsplit_once("\n\n").map_or("", |(_, trailers)| trailers)
+    }
+
+    /// Whether the base is where the checks saw it, and the head holds all of it.
+    fn stands_on(&self, repo: &Repo, tip: Option<&Commit>) -> Result<bool> {
+        Ok(tip == self.base_tip && tip.map_or(Ok(true), |tip| repo.contains(self.head, tip))?)
+    }
+
+    fn closed(&self) -> Error {
+        Error::refused(format!("PR {} is closed.", self.pr), "Reopen it, or cancel the task.")
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Landed {
     /// Fetched, and in the local base too where that is safe.
@@ -152,4 +196,51 @@ pub enum Landed {
 pub struct Issue {
     pub title: String,
     pub body: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PullRequest {
+    pub number: u64,
+    pub title: String,
+    pub body: String,
+    pub author: String,
+    pub draft: bool,
+    pub head: Commit,
+    /// `None` if the head is in a fork.
+    pub branch: Option<String>,
+    pub base: String,
+    pub url: Option<String>,
+}
+
+/// A PR whose commits are in the repository.
+#[derive(Clone, Debug)]
+pub struct Pull {
+    pub request: PullRequest,
+    pub state: PrState,
+    /// Where the PR's own change starts.
+    pub merge_base: Commit,
+}
+
+impl Pull {
+    fn new(repo: &Repo, request: PullRequest, state: PrState, base_tip: Option<Commit>) -> Result<Self> {
+        // Once the base holds the head, only the base from before the merge shows where the change began.
+        let before = match &state {
+            PrState::Merged(landed) => repo.resolve(&format!("{landed}^"))?,
+            PrState::Open | PrState::Closed => base_tip,
+        };
+        let shared = before.map(|before| repo.merge_base(&before, &request.head)).transpose()?.flatten();
+        Ok(Self { merge_base: shared.map_or_else(|| repo.empty_start(), Ok)?, request, state })
+    }
+}
+
+/// The votes on one of rolegate's line comments.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Thumbs {
+    /// The [`ReviewPost::key`] that it was posted under.
+    pub review: String,
+    /// Its place in [`ReviewPost::comments`], from 0.
+    pub comment: usize,
+    /// Logins.
+    pub up: Vec<String>,
+    pub down: Vec<String>,
 }

@@ -1,0 +1,118 @@
+//! The local forge's PRs, on disk.
+
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{Connection, OptionalExtension, Params, Row};
+
+use crate::error::{Error, IoContext, Result};
+use crate::forge::Proposal;
+use crate::workflow::Commit;
+
+const SCHEMA: &str = "
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = NORMAL;
+    CREATE TABLE IF NOT EXISTS prs (
+        number INTEGER PRIMARY KEY, branch TEXT NOT NULL, base TEXT NOT NULL, title TEXT NOT NULL, body TEXT NOT NULL,
+        head TEXT NOT NULL, closed INTEGER NOT NULL DEFAULT 0, landing TEXT
+    );
+    CREATE INDEX IF NOT EXISTS by_branch ON prs (branch);
+";
+
+pub struct Record {
+    pub number: u64,
+    pub branch: String,
+    pub base: String,
+    pub title: String,
+    pub body: String,
+    /// The branch's tip when it was last published.
+    pub head: Commit,
+    pub closed: bool,
+    /// Written before the base moves. The PR is merged if the base holds this commit.
+    pub landing: Option<Commit>,
+}
+
+pub struct Ledger(Connection);
+
+impl Ledger {
+    pub fn open(folder: &Path) -> Result<Self> {
+        std::fs::create_dir_all(folder).on("create", folder)?;
+        let connection = Connection::open(folder.join("forge.sqlite")).map_err(broken)?;
+        connection.busy_timeout(Duration::from_secs(30)).map_err(broken)?;
+        connection.execute_batch(SCHEMA).map_err(broken)?;
+        Ok(Self(connection))
+    }
+
+    pub fn get(&self, number: u64) -> Result<Record> {
+        self.find("number = ?", [number.cast_signed()])?.ok_or_else(|| {
+            Error::wrong(format!("There is no PR {number} on the local forge."), "`rolegate status` lists the tasks.")
+        })
+    }
+
+    pub fn newest_of(&self, branch: &str) -> Result<Option<Record>> {
+        self.find("branch = ? ORDER BY number DESC", [branch])
+    }
+
+    pub fn has_landed(&self, commit: &Commit) -> Result<bool> {
+        Ok(self.find("landing = ?", [commit.as_str()])?.is_some())
+    }
+
+    pub fn not_closed(&self) -> Result<Vec<Record>> {
+        let mut query = self.0.prepare("SELECT * FROM prs WHERE NOT closed").map_err(broken)?;
+        query.query_map([], record).and_then(Iterator::collect).map_err(broken)
+    }
+
+    /// With no number, the PR takes the next one.
+    pub fn save(&self, number: Option<u64>, proposal: &Proposal<'_>, head: &Commit) -> Result<u64> {
+        let Proposal { branch, base, title, markdown } = proposal;
+        self.write(
+            "REPLACE INTO prs (number, branch, base, title, body, head) VALUES (?, ?, ?, ?, ?, ?)",
+            (number.map(u64::cast_signed), branch, base, title, markdown, head.as_str()),
+        )?;
+        Ok(self.0.last_insert_rowid().cast_unsigned())
+    }
+
+    pub fn intend(&self, number: u64, base: &str, landing: &Commit) -> Result<()> {
+        self.write(
+            "UPDATE prs SET base = ?, landing = ? WHERE number = ?",
+            (base, landing.as_str(), number.cast_signed()),
+        )
+    }
+
+    pub fn close(&self, number: u64) -> Result<()> {
+        self.write("UPDATE prs SET closed = 1 WHERE number = ?", [number.cast_signed()])
+    }
+
+    pub fn retarget(&self, from: &str, to: &str) -> Result<()> {
+        self.write("UPDATE prs SET base = ? WHERE base = ?", [to, from])
+    }
+
+    fn find(&self, condition: &str, values: impl Params) -> Result<Option<Record>> {
+        self.0.query_row(&format!("SELECT * FROM prs WHERE {condition}"), values, record).optional().map_err(broken)
+    }
+
+    fn write(&self, statement: &str, values: impl Params) -> Result<()> {
+        self.0.execute(statement, values).map(drop).map_err(broken)
+    }
+}
+
+fn record(row: &Row<'_>) -> rusqlite::Result<Record> {
+    let commit = |id: String| id.parse().map_err(|error: Error| rusqlite::types::FromSqlError::Other(error.into()));
+    Ok(Record {
+        number: row.get::<_, i64>("number")?.cast_unsigned(),
+        branch: row.get("branch")?,
+        base: row.get("base")?,
+        title: row.get("title")?,
+        body: row.get("body")?,
+        head: commit(row.get("head")?)?,
+        closed: row.get("closed")?,
+        landing: row.get::<_, Option<String>>("landing")?.map(commit).transpose()?,
+    })
+}
+
+fn broken(error: rusqlite::Error) -> Error {
+    Error::wrong(
+        format!("Could not use the local forge's records: {error}."),
+        "Check the free disk space, and the permissions of rolegate/forge.sqlite in the git directory.",
+    )
+}

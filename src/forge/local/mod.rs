@@ -1,0 +1,207 @@
+//! The forge with no server: a PR is a branch of the user's repository, and a record beside it.
+//!
+//! Reviews and replies have no page to go to. `rolegate show` prints them from the event log.
+
+mod land;
+mod ledger;
+
+use std::sync::{Mutex, PoisonError};
+
+use async_trait::async_trait;
+
+use self::ledger::{Ledger, Record};
+use super::{
+    Ci, Forge, Issue, Landed, Landing, PrState, Proposal, Published, Pull, PullRequest, Pushed, ReviewPost, Snapshot,
+    Thumbs, history,
+};
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::git::checkout::Advanced;
+use crate::policy::{Permit, act};
+use crate::workflow::Commit;
+
+pub struct Local {
+    repo: Repo,
+    /// Opened at first use, since most commands never ask about a PR.
+    ledger: Mutex<Option<Ledger>>,
+}
+
+impl Local {
+    pub fn new(repo: &Repo) -> Self {
+        Self { repo: repo.clone(), ledger: Mutex::new(None) }
+    }
+
+    fn ledger<T>(&self, work: impl FnOnce(&Ledger) -> Result<T>) -> Result<T> {
+        match &mut *self.ledger.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some(ledger) => work(ledger),
+            unopened => work(unopened.insert(Ledger::open(&self.repo.private_dir())?)),
+        }
+    }
+
+    fn record(&self, pr: u64) -> Result<Record> {
+        self.ledger(|ledger| ledger.get(pr))
+    }
+
+    /// rolegate's own merge, if the base took it.
+    fn landed(&self, record: &Record) -> Result<Option<Commit>> {
+        let Some(landing) = &record.landing else { return Ok(None) };
+        // git collects a commit that never landed.
+        match (self.repo.resolve(landing.as_str())?, self.repo.branch_tip(&record.base)?) {
+            (Some(landing), Some(tip)) if self.repo.contains(&tip, &landing)? => Ok(Some(landing)),
+            _ => Ok(None),
+        }
+    }
+
+    fn merged_by_hand(&self, record: &Record, head: &Commit) -> Result<Option<Commit>> {
+        let Some(base_tip) = self.repo.branch_tip(&record.base)? else { return Ok(None) };
+        let Some(arrival) = history::arrival(&self.repo, &base_tip, head)? else { return Ok(None) };
+        // The base also holds a branch that was reset to it, and the same change from another task.
+        let reset =
+            self.repo.contains(&base_tip, head)? && history::arrival(&self.repo, &base_tip, &record.head)?.is_none();
+        Ok((!reset && !self.ledger(|ledger| ledger.has_landed(&arrival))?).then_some(arrival))
+    }
+
+    fn snapshot(&self, record: &Record) -> Result<Snapshot> {
+        let tip = self.repo.branch_tip(&record.branch)?;
+        let head = tip.clone().unwrap_or_else(|| record.head.clone());
+        let state = if let Some(landed) = self.landed(record)? {
+            PrState::Merged(landed)
+        } else if record.closed || self.repo.resolve(head.as_str())?.is_none() {
+            PrState::Closed
+        } else if let Some(arrival) = self.merged_by_hand(record, &head)? {
+            PrState::Merged(arrival)
+        } else if tip.is_some() {
+            PrState::Open
+        } else {
+            PrState::Closed
+        };
+        Ok(Snapshot { state, head, remarks: Vec::new() })
+    }
+}
+
+#[async_trait]
+impl Forge for Local {
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    async fn tip(&self, branch: &str) -> Result<Option<Commit>> {
+        self.repo.branch_tip(branch)
+    }
+
+    async fn push(&self, _: &Permit<act::WriteBranch>, _: &str, _: &Commit) -> Result<Pushed> {
+        Ok(Pushed::Done)
+    }
+
+    async fn publish(&self, _: &Permit<act::OpenPr>, proposal: &Proposal<'_>) -> Result<Published> {
+        let head = self.repo.branch_tip(proposal.branch)?.ok_or_else(|| {
+            Error::wrong(format!("The branch {} is gone.", proposal.branch), "Restore it, or cancel the task.")
+        })?;
+        let open = match self.ledger(|ledger| ledger.newest_of(proposal.branch))? {
+            Some(record) if !record.closed && self.landed(&record)?.is_none() => Some(record.number),
+            _ => None,
+        };
+        Ok(Published { number: self.ledger(|ledger| ledger.save(open, proposal, &head))?, url: None })
+    }
+
+    async fn reply(&self, _: &Permit<act::OpenPr>, _: u64, _: &str, _: &str) -> Result<()> {
+        Ok(())
+    }
+
+    async fn post_review(&self, _: &Permit<act::PostReview>, _: u64, _: &ReviewPost) -> Result<()> {
+        Ok(())
+    }
+
+    async fn look(&self, pr: u64) -> Result<Snapshot> {
+        self.snapshot(&self.record(pr)?)
+    }
+
+    async fn ci(&self, _: &Commit) -> Result<Ci> {
+        Ok(Ci::Absent)
+    }
+
+    async fn merge(&self, _: &Permit<act::Merge>, landing: &Landing<'_>) -> Result<Landed> {
+        let record = self.record(landing.pr)?;
+        if let Some(landed) = self.landed(&record)? {
+            return Ok(Landed::Merged(landed));
+        }
+        if record.closed {
+            return Err(landing.closed());
+        }
+        if self.repo.branch_tip(&record.branch)?.as_ref() != Some(landing.head) {
+            return Ok(Landed::HeadMoved);
+        }
+        if !landing.stands_on(&self.repo, self.repo.branch_tip(landing.base)?.as_ref())? {
+            return Ok(Landed::BaseMoved);
+        }
+        let commit = land::build(&self.repo, landing).await?;
+        self.ledger(|ledger| ledger.intend(landing.pr, landing.base, &commit))?;
+        Ok(match self.repo.advance(landing.base, landing.base_tip, &commit).await? {
+            Advanced::Done => Landed::Merged(commit),
+            Advanced::Moved => Landed::BaseMoved,
+        })
+    }
+
+    async fn catch_up(&self, _: &Permit<act::Delete>, _: &str) -> Result<()> {
+        Ok(())
+    }
+
+    async fn close_issue(&self, _: &Permit<act::Merge>, issue: u64) -> Result<()> {
+        Err(no_issue(issue))
+    }
+
+    async fn close(&self, _: &Permit<act::Delete>, pr: u64) -> Result<()> {
+        self.ledger(|ledger| ledger.close(pr))
+    }
+
+    async fn delete_branch(&self, _: &Permit<act::Delete>, branch: &str, _: &Commit, base: &str) -> Result<()> {
+        self.ledger(|ledger| ledger.retarget(branch, base))
+    }
+
+    async fn issue(&self, number: u64) -> Result<Issue> {
+        Err(no_issue(number))
+    }
+
+    async fn login(&self) -> Result<String> {
+        Ok(LOGIN.to_owned())
+    }
+
+    async fn open_prs(&self) -> Result<Vec<PullRequest>> {
+        let mut open = Vec::new();
+        for record in self.ledger(Ledger::not_closed)? {
+            let Snapshot { state, head, .. } = self.snapshot(&record)?;
+            open.extend((state == PrState::Open).then(|| describe(record, head)));
+        }
+        Ok(open)
+    }
+
+    async fn pull(&self, pr: u64) -> Result<Pull> {
+        let record = self.record(pr)?;
+        let Snapshot { state, head, .. } = self.snapshot(&record)?;
+        let base_tip = self.repo.branch_tip(&record.base)?;
+        Pull::new(&self.repo, describe(record, head), state, base_tip)
+    }
+
+    async fn mark_reviewed(&self, _: &Permit<act::PostReview>, _: u64, _: bool) -> Result<()> {
+        Ok(())
+    }
+
+    async fn thumbs(&self, _: u64) -> Result<Vec<Thumbs>> {
+        Ok(Vec::new())
+    }
+}
+
+const LOGIN: &str = "rolegate";
+
+fn describe(record: Record, head: Commit) -> PullRequest {
+    let Record { number, title, body, branch, base, .. } = record;
+    let author = LOGIN.to_owned();
+    PullRequest { number, title, body, author, draft: false, head, branch: Some(branch), base, url: None }
+}
+
+fn no_issue(number: u64) -> Error {
+    Error::wrong(
+        format!("The local forge has no issues, so there is no issue {number}."),
+        "Give the text with `--body`, or set up the forge of `origin` as docs/forges.md shows.",
+    )
+}
