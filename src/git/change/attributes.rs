@@ -1,0 +1,28 @@
+//! The `.gitattributes` of one commit.
+
+use git2::{AttrCheckFlags, AttrValue};
+
+use crate::error::Result;
+use crate::git::Repo;
+use crate::git::read::oid;
+use crate::workflow::Commit;
+
+/// `None` inside where the commit has no such file, which spares a search for each path.
+pub struct Attributes(Option<git2::Repository>);
+
+impl Attributes {
+    pub fn at(repo: &Repo, commit: &Commit) -> Result<Self> {
+        let objects = repo.objects()?;
+        // This index lives in memory only. It is how libgit2 is told to read a commit and not the checkout.
+        let mut index = objects.index()?;
+        index.read_tree(&objects.find_commit(oid(commit)?)?.tree()?)?;
+        Ok(Self(index.iter().any(|entry| entry.path.ends_with(b".gitattributes")).then_some(objects)))
+    }
+
+    pub fn is_set(&self, path: &str, name: &str) -> Result<bool> {
+        let Some(objects) = &self.0 else { return Ok(false) };
+        let value =
+            objects.get_attr_bytes(path.as_ref(), name, AttrCheckFlags::INDEX_ONLY | AttrCheckFlags::NO_SYSTEM)?;
+        Ok(matches!(AttrValue::from_bytes(value), AttrValue::True | AttrValue::String("true")))
+    }
+}

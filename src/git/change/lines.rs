@@ -1,0 +1,59 @@
+//! The lines that differ between two texts.
+
+use git2::{DiffOptions, Patch};
+
+use crate::error::Result;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mark {
+    Added,
+    Removed,
+    Context,
+}
+
+#[derive(Clone, Debug)]
+pub struct Line {
+    pub mark: Mark,
+    /// Its number in the old text. An added line has that of the next old line.
+    pub old: u32,
+    /// Its number in the new text. A removed line has that of the next new line.
+    pub new: u32,
+    /// With its line end, if it has one.
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Hunk {
+    /// The nearest line above that starts a definition, by git's guess.
+    pub heading: String,
+    pub lines: Vec<Line>,
+}
+
+pub fn hunks(old: &[u8], new: &[u8], context: u32) -> Result<Vec<Hunk>> {
+    let mut options = DiffOptions::new();
+    options.force_text(true).indent_heuristic(true).context_lines(context);
+    let patch = Patch::from_buffers(old, None, new, None, Some(&mut options))?;
+    (0..patch.num_hunks()).map(|index| hunk(&patch, index)).collect()
+}
+
+fn hunk(patch: &Patch<'_>, index: usize) -> Result<Hunk> {
+    let (header, length) = patch.hunk(index)?;
+    // An empty side starts at the line before the hunk.
+    let mut old = header.old_start() + u32::from(header.old_lines() == 0);
+    let mut new = header.new_start() + u32::from(header.new_lines() == 0);
+    let mut lines = Vec::with_capacity(length);
+    for position in 0..length {
+        let line = patch.line_in_hunk(index, position)?;
+        let mark = match line.origin() {
+            '+' => Mark::Added,
+            '-' => Mark::Removed,
+            ' ' => Mark::Context,
+            _ => continue,
+        };
+        lines.push(Line { mark, old, new, bytes: line.content().to_vec() });
+        old += u32::from(mark != Mark::Added);
+        new += u32::from(mark != Mark::Removed);
+    }
+    let heading = String::from_utf8_lossy(header.header()).splitn(3, "@@").nth(2).unwrap_or("").trim().to_owned();
+    Ok(Hunk { heading, lines })
+}

@@ -1,0 +1,159 @@
+//! What differs between two commits.
+
+mod attributes;
+mod lines;
+mod snapshot;
+
+use git2::{DiffFindOptions, DiffFormat, DiffOptions, FileMode, Oid};
+
+pub use attributes::Attributes;
+pub use lines::{Hunk, Line, Mark, hunks};
+
+use super::Repo;
+use super::read::oid;
+use crate::error::Result;
+use crate::workflow::Commit;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ChangedFile {
+    pub path: String,
+    /// Lines. A binary file has none.
+    pub added: usize,
+    pub removed: usize,
+}
+
+/// One file, as it stands in one commit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Version {
+    pub path: String,
+    pub id: Oid,
+    pub mode: FileMode,
+}
+
+/// One file, before and after. At least one of the two is there.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Delta {
+    pub old: Option<Version>,
+    pub new: Option<Version>,
+}
+
+impl Delta {
+    /// The new path, or the old one of a deleted file.
+    pub fn path(&self) -> &str {
+        self.new.as_ref().or(self.old.as_ref()).map_or("", |version| &version.path)
+    }
+}
+
+/// What a delta does, without where in the file it does it.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Edit {
+    paths: [Option<String>; 2],
+    /// Only if they differ.
+    modes: Option<[Option<FileMode>; 2]>,
+    content: Content,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+enum Content {
+    Lines(Vec<(Mark, Vec<u8>)>),
+    Binary([Option<Oid>; 2]),
+}
+
+/// Reads changes. No attribute has a say in what it finds, so a change can't hide itself.
+pub struct Changes(git2::Repository);
+
+impl Changes {
+    pub fn open(repo: &Repo) -> Result<Self> {
+        repo.objects().map(Self)
+    }
+
+    /// In the order of their paths. A renamed file is one delta.
+    pub fn deltas(&self, from: &Commit, to: &Commit) -> Result<Vec<Delta>> {
+        let version = |file: git2::DiffFile<'_>| {
+            let path = String::from_utf8_lossy(file.path_bytes().filter(|_| file.exists())?).into_owned();
+            Some(Version { path, id: file.id(), mode: file.mode() })
+        };
+        let diff = self.diff(from, to, DiffOptions::new().include_typechange(true))?;
+        Ok(diff.deltas().map(|one| Delta { old: version(one.old_file()), new: version(one.new_file()) }).collect())
+    }
+
+    pub fn version(&self, commit: &Commit, path: &str) -> Result<Option<Version>> {
+        // A path that git can't hold, such as an absolute one, names no file.
+        let entry = self.0.find_commit(oid(commit)?)?.tree()?.get_path(path.as_ref()).ok();
+        let modes = [FileMode::Blob, FileMode::BlobExecutable, FileMode::Link, FileMode::Commit];
+        Ok(entry.and_then(|entry| {
+            let mode = modes.into_iter().find(|mode| i32::from(*mode) == entry.filemode())?;
+            Some(Version { path: path.to_owned(), id: entry.id(), mode })
+        }))
+    }
+
+    pub fn size(&self, version: &Version) -> Result<usize> {
+        if version.mode == FileMode::Commit { Ok(0) } else { Ok(self.0.odb()?.read_header(version.id)?.0) }
+    }
+
+    /// A file that is not there is empty, and a submodule is the line that names its commit.
+    pub fn bytes(&self, version: Option<&Version>) -> Result<Vec<u8>> {
+        Ok(match version {
+            None => Vec::new(),
+            Some(Version { mode: FileMode::Commit, id, .. }) => format!("Subproject commit {id}\n").into_bytes(),
+            Some(Version { id, .. }) => self.0.find_blob(*id)?.content().to_vec(),
+        })
+    }
+
+    pub fn edit(&self, delta: &Delta) -> Result<Edit> {
+        let sides = [delta.old.as_ref(), delta.new.as_ref()];
+        let (old, new) = (self.bytes(sides[0])?, self.bytes(sides[1])?);
+        let content = if old.contains(&0) || new.contains(&0) {
+            Content::Binary(sides.map(|side| side.map(|version| version.id)))
+        } else {
+            let lines = hunks(&old, &new, 0)?.into_iter().flat_map(|hunk| hunk.lines);
+            Content::Lines(lines.map(|line| (line.mark, line.bytes)).collect())
+        };
+        Ok(Edit {
+            paths: sides.map(|side| side.map(|version| version.path.clone())),
+            modes: Some(sides.map(|side| side.map(|version| version.mode))).filter(|[old, new]| old != new),
+            content,
+        })
+    }
+
+    fn diff(&self, from: &Commit, to: &Commit, options: &mut DiffOptions) -> Result<git2::Diff<'_>> {
+        let (old, new) = (self.0.find_commit(oid(from)?)?.tree()?, self.0.find_commit(oid(to)?)?.tree()?);
+        let mut diff = self.0.diff_tree_to_tree(Some(&old), Some(&new), Some(options))?;
+        diff.find_similar(Some(DiffFindOptions::new().renames(true)))?;
+        Ok(diff)
+    }
+}
+
+impl Repo {
+    pub fn changed_files(&self, from: &Commit, to: &Commit) -> Result<Vec<ChangedFile>> {
+        let changes = Changes::open(self)?;
+        let counted = |delta: &Delta| {
+            let lines = match changes.edit(delta)?.content {
+                Content::Lines(lines) => lines,
+                Content::Binary(_) => Vec::new(),
+            };
+            let added = lines.iter().filter(|(mark, _)| *mark == Mark::Added).count();
+            Ok(ChangedFile { path: delta.path().to_owned(), added, removed: lines.len() - added })
+        };
+        changes.deltas(from, to)?.iter().map(counted).collect()
+    }
+
+    /// The unified diff, as `git diff` prints it.
+    pub fn patch(&self, from: &Commit, to: &Commit) -> Result<String> {
+        let mut patch = Vec::new();
+        Changes::open(self)?.diff(from, to, &mut DiffOptions::new())?.print(DiffFormat::Patch, |_, _, line| {
+            patch.extend(u8::try_from(line.origin()).ok().filter(|origin| b"+- ".contains(origin)));
+            patch.extend_from_slice(line.content());
+            true
+        })?;
+        Ok(String::from_utf8_lossy(&patch).into_owned())
+    }
+
+    /// Whether two changes add and remove the same lines in the same files, whatever stands around them.
+    pub fn is_same_change(&self, one: (&Commit, &Commit), other: (&Commit, &Commit)) -> Result<bool> {
+        let changes = Changes::open(self)?;
+        let edits =
+            |(from, to)| changes.deltas(from, to)?.iter().map(|one| changes.edit(one)).collect::<Result<Vec<_>>>();
+        Ok(edits(one)? == edits(other)?)
+    }
+}
