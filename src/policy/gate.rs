@@ -1,11 +1,11 @@
-//! The only place where a [`Permit`] is made.
+//! The only place where a [`Permit`] or a [`Grant`] is made.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::{Act, Action, Condition, Role, Table};
 use crate::error::Error;
-use crate::workflow::TaskId;
+use crate::workflow::{Consent, Task, TaskId};
 
 /// Who is asking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,10 +19,24 @@ pub enum Seat {
 
 /// What an act is done to.
 #[derive(Clone, Copy, Debug)]
-pub enum Target {
+pub enum Target<'a> {
     Repository,
     Task(TaskId),
     ThrowawayCheckout,
+    /// The head that the user's word covers.
+    Granted(&'a Grant),
+    /// What a task leaves behind, if it has ended.
+    Remains(&'a Task),
+}
+
+/// Proof that the user's own words cover a task's present head.
+#[derive(Debug)]
+pub struct Grant(Consent);
+
+impl Grant {
+    pub fn consent(&self) -> &Consent {
+        &self.0
+    }
 }
 
 /// Proof that the gate allowed one kind of act. Git and forge writes demand one.
@@ -66,8 +80,21 @@ impl Gate {
         }
     }
 
-    pub fn permit<A: Act>(&self, target: Target) -> Result<Permit<A>, Denial> {
+    pub fn permit<A: Act>(&self, target: Target<'_>) -> Result<Permit<A>, Denial> {
         if self.allows(A::ACTION, target) { Ok(Permit(PhantomData)) } else { Err(self.denial(A::ACTION)) }
+    }
+
+    /// The grant that a recorded consent gives: for that head alone, and for no role but the merger.
+    pub fn grant(&self, task: &Task) -> Result<Grant, Denial> {
+        let covers =
+            |consent: &&Consent| task.head_commit() == Some(&consent.head) && (consent.overriding || task.is_cleared());
+        let consent = task.consent.as_ref().filter(covers).filter(|_| self.seat == Seat::Merger);
+        consent.cloned().map(Grant).ok_or_else(|| self.denial(Action::Merge))
+    }
+
+    /// For an act that changes only rolegate's own records, and so needs no permit.
+    pub fn check(&self, action: Action) -> Result<(), Denial> {
+        if self.allows(action, Target::Repository) { Ok(()) } else { Err(self.denial(action)) }
     }
 
     /// A model's call of a tool, which acts on the place where its role works. An unknown tool is refused.
@@ -83,12 +110,13 @@ impl Gate {
         }
     }
 
-    fn allows(&self, action: Action, target: Target) -> bool {
+    fn allows(&self, action: Action, target: Target<'_>) -> bool {
         self.table.condition(self.role(), action).is_some_and(|condition| match condition {
             Condition::Yes => true,
             Condition::OwnTask => matches!(target, Target::Task(task) if self.seat == Seat::Developer(task)),
             Condition::ThrowawayCheckout => matches!(target, Target::ThrowawayCheckout),
-            Condition::WithGrant | Condition::AfterEnd => false,
+            Condition::WithGrant => matches!(target, Target::Granted(_)),
+            Condition::AfterEnd => matches!(target, Target::Remains(task) if task.end.is_some()),
             Condition::UserTurn => self.seat == Seat::Pm { user_turn: true },
         })
     }

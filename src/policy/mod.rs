@@ -3,5 +3,5 @@
 mod gate;
 mod table;
 
-pub use gate::{Denial, Gate, Permit, Seat, Target};
+pub use gate::{Denial, Gate, Grant, Permit, Seat, Target};
 pub use table::{Act, Action, Condition, Narrowing, Role, Table, act};

@@ -1,8 +1,33 @@
 //! The rules of a task's life, as pure functions. Nothing here does I/O.
+//!
+//! A [`Command`] or a job's [`Outcome`] is turned into [`Fact`]s. [`State::apply`] folds recorded facts into
+//! tasks, and [`State::due`] derives from the tasks what is left to do.
 
+mod apply;
+mod block;
+mod command;
+mod consent;
+mod dispatch;
+mod event;
+mod feedback;
 mod ids;
+pub mod index;
+mod outcome;
+mod state;
+mod task;
 mod usage;
 pub mod verdict;
+mod word;
 
+pub use block::{Block, Hold};
+pub use command::{Command, NewTask, Sender};
+pub use consent::{Channel, Consent, Person};
+pub use dispatch::{Job, Layer};
+pub use event::{Actor, Carried, Effect, Event, Fact, Record};
+pub use feedback::{CheckFailure, FORGE_CI, Feedback};
 pub use ids::{Commit, ModelName, Strategy, TaskId};
+pub use outcome::{Comment, Move, News, Outcome, Rules};
+pub use state::{Board, Message, Source, State};
+pub use task::{Description, End, Footing, Head, Iteration, PullRequest, Review, Status, Step, Task, Writer};
 pub use usage::Usage;
+pub use word::{Order, Selection};

@@ -1,0 +1,52 @@
+//! The append-only log of events.
+
+use rusqlite::params;
+
+use super::{Store, decode, encode, snapshot};
+use crate::error::Result;
+use crate::workflow::{Effect, Event, Record, State, TaskId};
+
+impl Store {
+    /// Adds records that `state` already includes: all of them, or none.
+    pub fn append(&mut self, records: &[Record], state: &State) -> Result<()> {
+        // Any commit survives a crash. What allows a merge has to survive a power cut too.
+        let precedes_merge = records.iter().any(|record| record.event == Event::Intended { effect: Effect::Merge });
+        self.0.pragma_update(None, "synchronous", if precedes_merge { "full" } else { "normal" })?;
+        let transaction = self.0.transaction()?;
+        for record in records {
+            let row = params![record.seq as i64, record.task.map(|task| task.0), encode(record)?];
+            transaction.prepare_cached("INSERT INTO events VALUES (?, ?, ?)")?.execute(row)?;
+        }
+        snapshot::save(&transaction, state, records.iter().filter_map(|record| record.task).collect())?;
+        Ok(transaction.commit()?)
+    }
+
+    pub fn last_seq(&self) -> Result<u64> {
+        Ok(self.0.query_row("SELECT coalesce(max(seq), 0) FROM events", [], |row| row.get::<_, i64>(0))? as u64)
+    }
+
+    /// Visits the records after `seq`, oldest first, without holding them all.
+    pub fn each_record(&self, seq: u64, mut visit: impl FnMut(Record) -> Result<()>) -> Result<()> {
+        let mut query = self.0.prepare_cached("SELECT record FROM events WHERE seq > ? ORDER BY seq")?;
+        let mut rows = query.query([seq as i64])?;
+        while let Some(row) = rows.next()? {
+            visit(decode(&row.get::<_, String>(0)?)?)?;
+        }
+        Ok(())
+    }
+
+    pub fn records_of(&self, task: TaskId) -> Result<Vec<Record>> {
+        let mut query = self.0.prepare_cached("SELECT record FROM events WHERE task = ? ORDER BY seq")?;
+        query.query_and_then([task.0], |row| decode(&row.get::<_, String>(0)?))?.collect()
+    }
+
+    /// The state that the log alone gives.
+    pub fn replay(&self) -> Result<State> {
+        let mut state = State::default();
+        self.each_record(0, |record| {
+            state.apply(&record);
+            Ok(())
+        })?;
+        Ok(state)
+    }
+}

@@ -1,0 +1,82 @@
+//! A cache of the state, so that no command has to replay a long log. It can always be rebuilt.
+
+use std::collections::BTreeSet;
+
+use rusqlite::{Connection, OptionalExtension, params};
+
+use super::{Store, decode, encode};
+use crate::error::Result;
+use crate::workflow::{State, Task, TaskId};
+
+/// Another release may fold the same log into other fields, so it never trusts this one's snapshot.
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Which tasks a reader needs. It may get more.
+#[derive(Clone, Copy, Debug)]
+pub enum Scope {
+    All,
+    /// Those with work left, and this many of the newest others.
+    Unfinished {
+        and_newest: u32,
+    },
+    One(TaskId),
+}
+
+impl Store {
+    pub fn state(&self, scope: Scope) -> Result<State> {
+        self.snapshot(scope)?.map_or_else(|| self.replay(), Ok)
+    }
+
+    pub fn task(&self, id: TaskId) -> Result<Task> {
+        self.state(Scope::One(id))?.tasks.remove(&id).ok_or_else(|| id.unknown())
+    }
+
+    /// The whole state, for the one writer. A snapshot that can't be used is replaced.
+    pub fn state_to_write(&mut self) -> Result<State> {
+        if let Some(state) = self.snapshot(Scope::All)? {
+            return Ok(state);
+        }
+        let state = self.replay()?;
+        let transaction = self.0.transaction()?;
+        transaction.execute("DELETE FROM snapshot_tasks", [])?;
+        save(&transaction, &state, state.tasks.keys().copied().collect())?;
+        transaction.commit()?;
+        Ok(state)
+    }
+
+    fn snapshot(&self, scope: Scope) -> Result<Option<State>> {
+        let moment = self.0.unchecked_transaction()?;
+        let board = moment
+            .query_row("SELECT board FROM snapshot_board WHERE version = ?", [VERSION], |row| row.get::<_, String>(0));
+        let Some(Ok(board)) = board.optional()?.as_deref().map(decode) else { return Ok(None) };
+        let (filter, number) = match scope {
+            Scope::All => ("id > ?", 0),
+            Scope::Unfinished { and_newest } => (
+                "finished = 0 OR id IN (SELECT id FROM snapshot_tasks WHERE finished = 1 ORDER BY id DESC LIMIT ?)",
+                and_newest,
+            ),
+            Scope::One(id) => ("id = ?", id.0),
+        };
+        let mut query = moment.prepare_cached(&format!("SELECT task FROM snapshot_tasks WHERE {filter}"))?;
+        let mut state = State { board, ..State::default() };
+        for json in query.query_map([number], |row| row.get::<_, String>(0))? {
+            let Ok(task) = decode::<Task>(&json?) else { return Ok(None) };
+            state.tasks.insert(task.id, task);
+        }
+        Ok(Some(state))
+    }
+}
+
+pub(super) fn save(database: &Connection, state: &State, changed: BTreeSet<TaskId>) -> Result<()> {
+    let mut put_board =
+        database.prepare_cached("REPLACE INTO snapshot_board (rowid, version, board) VALUES (1, ?, ?)")?;
+    put_board.execute([VERSION, &encode(&state.board)?])?;
+    for task in changed.iter().filter_map(|id| state.tasks.get(id)) {
+        database.prepare_cached("REPLACE INTO snapshot_tasks VALUES (?, ?, ?)")?.execute(params![
+            task.id.0,
+            task.tidied,
+            encode(task)?
+        ])?;
+    }
+    Ok(())
+}

@@ -1,0 +1,196 @@
+//! How each event changes its task. No decision is made here, so a log folds the same under any settings.
+
+use super::task::Tries;
+use super::{Actor, Block, Carried, Commit, Effect, End, Event, Feedback, Head, ModelName, Record, Task, Writer};
+
+impl Task {
+    pub(super) fn apply(&mut self, record: &Record) {
+        let before = self.status();
+        if settles_intent(&record.event) {
+            self.intent = None;
+        }
+        self.fold(record);
+        if self.status() != before {
+            self.since = record.at;
+        }
+    }
+
+    fn fold(&mut self, record: &Record) {
+        match record.event.clone() {
+            Event::Created { iteration, title, body, after, issue } => {
+                *self = Self {
+                    id: self.id,
+                    iteration,
+                    title,
+                    body,
+                    after,
+                    issue,
+                    since: record.at,
+                    developing: true,
+                    ..Self::default()
+                };
+            }
+            Event::Spent { model, verified, usage, .. } => {
+                *self.spend.entry(record.actor).or_default() += usage;
+                self.pause = None;
+                if record.actor == Actor::Developer {
+                    self.add_writer(model, verified);
+                }
+            }
+            Event::Based { footing } => (self.footing, self.unsettled) = (Some(footing), false),
+            Event::HandedOut { agent, model } => {
+                (self.developer, self.handouts) = (Some(agent), self.handouts + 1);
+                self.add_writer(model, false);
+            }
+            Event::TakenBack => self.developer = None,
+            Event::WorktreeSet { path, at } => self.worktree = Some((path, at)),
+            Event::HostsRefused { hosts } => self.refused_hosts.extend(hosts),
+            Event::HostsOpened { hosts } => self.refused_hosts.retain(|host| !hosts.contains(host)),
+            Event::Submitted { head, description } => {
+                if let Some((_, at)) = &mut self.worktree {
+                    at.clone_from(&head);
+                }
+                (self.head, self.description, self.consent) = (Some(Head::new(head)), description, None);
+                self.developing = false;
+                self.feedback.clear();
+            }
+            Event::SentBack { feedback } => self.send_back(feedback),
+            Event::ChecksPassed { head, tested, waived } => {
+                self.tries.failed = 0;
+                self.tries.last_failed_check = None;
+                self.update_head(&head, |head| (head.tested, head.failed_checks) = (Some(tested), waived));
+            }
+            Event::CheckFailed { head, command } => {
+                self.tries.last_failed_check = Some(command.clone());
+                self.consent = None;
+                self.update_head(&head, |head| head.failed_checks.push(command));
+            }
+            Event::Intended { effect } => self.intend(effect),
+            Event::Published { head, pr } => {
+                self.pr = Some(pr);
+                self.update_head(&head, |head| head.published = true);
+            }
+            Event::Reviewed { review } => {
+                self.tries.rounds = if review.verdict.is_clear() { 0 } else { self.tries.rounds + 1 };
+                self.update_head(&review.head, |head| head.reviewed = true);
+                self.review_unposted = true;
+                self.reviews.push(*review);
+            }
+            Event::ReviewPosted => self.review_unposted = false,
+            Event::Moved { head, carried, conflicts, .. } => self.move_head(head, carried, conflicts),
+            Event::Commented { id, .. } => {
+                self.heard.insert(id);
+            }
+            Event::Blocked { block } => {
+                if matches!(block, Block::Question { .. }) {
+                    self.feedback.clear();
+                }
+                (self.block, self.consent, self.pause, self.since) = (Some(block), None, None, record.at);
+            }
+            Event::Paused { cause, until } => self.pause = Some((cause, until)),
+            Event::Resumed { onto_newest_base } => {
+                (self.block, self.pause, self.consent, self.tries) = (None, None, None, Tries::default());
+                self.unsettled |= onto_newest_base;
+            }
+            Event::Unchained { from } => {
+                self.after.retain(|task| !from.contains(task));
+                self.unsettled = true;
+            }
+            Event::Allowed { fingerprints } => self.allowed.extend(fingerprints),
+            Event::Consented { consent } => {
+                (self.consent, self.consent_seq) = (Some(consent), record.seq);
+                (self.merge_deadline, self.tries.moves) = (None, 0);
+            }
+            Event::MergeWaits { until, .. } => self.merge_deadline = Some(until),
+            Event::MergeRefused { .. } => self.consent = None,
+            Event::Merged { commit, by_hand } => self.finish(End::Merged { commit, by_hand }),
+            Event::Cancelled { on_forge } => self.finish(End::Cancelled { on_forge }),
+            Event::Tidied { .. } => (self.tidied, self.worktree) = (true, None),
+            Event::Said { .. }
+            | Event::Replied { .. }
+            | Event::ReplyFailed { .. }
+            | Event::MergeProposed { .. }
+            | Event::Denied { .. }
+            | Event::Refused { .. }
+            | Event::Warned { .. }
+            | Event::BaseChosen { .. }
+            | Event::RecipeInferred { .. } => {}
+        }
+    }
+
+    fn add_writer(&mut self, model: ModelName, verified: bool) {
+        match self.writers.iter_mut().find(|writer| writer.model.is_same_model(&model)) {
+            Some(writer) => writer.verified |= verified,
+            None => self.writers.push(Writer { model, verified }),
+        }
+    }
+
+    /// News of any other commit is stale, and changes nothing.
+    fn update_head(&mut self, commit: &Commit, update: impl FnOnce(&mut Head)) {
+        if let Some(head) = self.head.as_mut().filter(|head| head.commit == *commit) {
+            update(head);
+        }
+    }
+
+    fn send_back(&mut self, feedback: Feedback) {
+        match &feedback {
+            Feedback::Stalled { .. } => self.tries.stalls += 1,
+            Feedback::CiFailed { .. } => self.tries.red_ci += 1,
+            _ if feedback.is_guidance() => self.guidance.push(feedback.clone()),
+            _ if feedback.is_failed_try() => {
+                // The developer's turn ended, so it has seen all that was pending.
+                self.feedback.clear();
+                self.tries.failed += 1;
+            }
+            _ => {}
+        }
+        self.feedback.push(feedback);
+        (self.developing, self.consent) = (true, None);
+    }
+
+    fn intend(&mut self, effect: Effect) {
+        self.intent = Some(effect);
+        // From here on the head may be on the forge, so later heads must descend from it.
+        if let (Effect::Push, Some(head), Some(footing)) = (effect, &self.head, &mut self.footing) {
+            footing.parents = vec![head.commit.clone()];
+            self.has_branch = true;
+        }
+    }
+
+    fn move_head(&mut self, commit: Commit, carried: Carried, conflicts: Vec<String>) {
+        let mut head = Head { conflicts, ..Head::new(commit) };
+        match self.head.take().filter(|_| carried >= Carried::Verdict) {
+            Some(old) => {
+                head.tested = old.tested.filter(|_| carried == Carried::VerdictAndChecks);
+                (head.reviewed, head.failed_checks) = (old.reviewed, old.failed_checks);
+                if let Some(consent) = &mut self.consent {
+                    consent.head = head.commit.clone();
+                }
+            }
+            None => self.consent = None,
+        }
+        (self.head, self.merge_deadline) = (Some(head), None);
+        self.tries.moves += 1;
+    }
+
+    fn finish(&mut self, end: End) {
+        (self.end, self.consent, self.block, self.pause) = (Some(end), None, None, None);
+    }
+}
+
+/// Whether the event is how a job with an outside effect can end.
+fn settles_intent(event: &Event) -> bool {
+    matches!(
+        event,
+        Event::Published { .. }
+            | Event::ReviewPosted
+            | Event::Moved { .. }
+            | Event::SentBack { .. }
+            | Event::Blocked { .. }
+            | Event::MergeWaits { .. }
+            | Event::MergeRefused { .. }
+            | Event::Merged { .. }
+            | Event::Cancelled { .. }
+            | Event::Tidied { .. }
+    )
+}

@@ -1,0 +1,317 @@
+//! What the user and the PM can ask for, and the facts that follow.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Actor, Block, Commit, Event, Fact, Feedback, Iteration, Order, Person, Selection, Source, State, Status, Strategy,
+    Task, TaskId, word,
+};
+use crate::error::{Error, Result};
+use crate::text;
+
+const MAX_TEXT_BYTES: usize = 200_000;
+const MAX_TITLE_CHARS: usize = 200;
+const MAX_TASKS_AT_ONCE: usize = 100;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Sender {
+    User(Person),
+    Pm { user_turn: bool },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Command {
+    /// A merge order, or else a message for the PM.
+    Say {
+        text: String,
+    },
+    /// With `seen`, each named task must still be at that head.
+    Merge {
+        order: Order,
+        words: String,
+        seen: Option<Commit>,
+    },
+    Plan {
+        title: String,
+        request: String,
+        tasks: Vec<NewTask>,
+    },
+    Answer {
+        task: TaskId,
+        text: String,
+    },
+    Revise {
+        task: TaskId,
+        text: String,
+    },
+    Retry {
+        task: TaskId,
+    },
+    Cancel {
+        task: TaskId,
+    },
+    Allow {
+        task: TaskId,
+    },
+    Accept {
+        task: TaskId,
+    },
+    Drop {
+        task: TaskId,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct NewTask {
+    pub title: String,
+    pub body: String,
+    pub after: Vec<TaskId>,
+    /// Earlier tasks of the same plan, counted from 1.
+    pub after_positions: Vec<usize>,
+    pub issue: Option<u64>,
+}
+
+impl Sender {
+    pub fn actor(&self) -> Actor {
+        match self {
+            Self::User(_) => Actor::User,
+            Self::Pm { .. } => Actor::Pm,
+        }
+    }
+}
+
+impl Command {
+    /// The task whose work the command redirects.
+    pub fn steered(&self) -> Option<TaskId> {
+        match self {
+            Self::Say { .. } | Self::Merge { .. } | Self::Plan { .. } => None,
+            Self::Answer { task, .. }
+            | Self::Revise { task, .. }
+            | Self::Retry { task }
+            | Self::Cancel { task }
+            | Self::Allow { task }
+            | Self::Accept { task }
+            | Self::Drop { task } => Some(*task),
+        }
+    }
+}
+
+impl State {
+    pub fn decide(&self, sender: &Sender, command: &Command) -> Result<Vec<Fact>> {
+        let actor = sender.actor();
+        match (command, sender) {
+            (Command::Say { text }, Sender::User(person)) => self.hear(text, person),
+            (Command::Merge { order, words, seen }, Sender::User(person)) => {
+                self.merge(order, person, words, seen.as_ref())
+            }
+            (Command::Say { .. } | Command::Merge { .. }, Sender::Pm { .. }) => {
+                Err(Error::refused("Only the user gives the word.", "Call `propose_merge` to ask them."))
+            }
+            (Command::Plan { title, request, tasks }, _) => self.plan(actor, title, request, tasks),
+            (Command::Answer { task, text }, _) => answer(self.live(*task)?, actor, text),
+            (Command::Revise { task, text }, _) => {
+                Ok(guide(self.live(*task)?, actor, Feedback::Revision { text: bounded("revision", text)? }))
+            }
+            (Command::Retry { task }, _) => self.retry(self.live(*task)?, actor),
+            (Command::Cancel { task }, _) => {
+                Ok(vec![Event::Cancelled { on_forge: false }.by(actor, self.unended(*task)?.id)])
+            }
+            (Command::Allow { task }, _) => allow(self.live(*task)?, actor),
+            (Command::Accept { task }, _) => {
+                Ok(vec![Event::Resumed { onto_newest_base: false }.by(actor, self.proposal(*task)?.id)])
+            }
+            (Command::Drop { task }, _) => {
+                Ok(vec![Event::Cancelled { on_forge: false }.by(actor, self.proposal(*task)?.id)])
+            }
+        }
+    }
+
+    fn hear(&self, message: &str, person: &Person) -> Result<Vec<Fact>> {
+        let text = bounded("message", message)?;
+        let order = Order::parse(&text);
+        let agrees = word::is_yes(&text)
+            || order.as_ref().is_some_and(|order| order.selection == Selection::Only && !order.overriding);
+        match (&self.board.question, order) {
+            (Some((task, head)), _) if agrees => {
+                let order = Order {
+                    selection: Selection::Named([*task].into()),
+                    strategy: Strategy::default(),
+                    overriding: false,
+                };
+                self.merge(&order, person, &text, Some(head))
+            }
+            (_, Some(order)) => self.take_order(&order, person, &text),
+            (_, None) => Ok(vec![Event::Said { text, source: Source::User }.by(Actor::User, None)]),
+        }
+    }
+
+    fn merge(&self, order: &Order, person: &Person, words: &str, seen: Option<&Commit>) -> Result<Vec<Fact>> {
+        let facts = self.take_order(order, person, words)?;
+        let unseen = |fact: &&Fact| matches!(&fact.event, Event::Consented { consent } if seen.is_some_and(|seen| *seen != consent.head));
+        match facts.iter().find(unseen).and_then(|fact| fact.task) {
+            Some(id) => Err(Error::refused(
+                format!("{id} has moved on from the commit that you were shown, so nothing was merged."),
+                format!("Look at it again with `rolegate show {}`.", id.0),
+            )),
+            None => Ok(facts),
+        }
+    }
+
+    pub(super) fn plan(&self, actor: Actor, title: &str, request: &str, tasks: &[NewTask]) -> Result<Vec<Fact>> {
+        if !(1..=MAX_TASKS_AT_ONCE).contains(&tasks.len()) {
+            return Err(Error::wrong(
+                format!("An iteration can't have {} tasks.", tasks.len()),
+                format!("Give it 1 to {MAX_TASKS_AT_ONCE}."),
+            ));
+        }
+        let iteration =
+            Iteration { number: self.board.iterations + 1, title: title_from(title)?, request: request.to_owned() };
+        let first = self.next_task_id().0;
+        let create = |(task, id): (&NewTask, u32)| {
+            let event = Event::Created {
+                iteration: iteration.clone(),
+                title: title_from(&task.title)?,
+                body: within_limit("body", &task.body)?.to_owned(),
+                after: self.predecessors_of(task, first..id)?,
+                issue: task.issue,
+            };
+            Ok(event.by(actor, TaskId(id)))
+        };
+        tasks.iter().zip(first..).map(create).collect()
+    }
+
+    /// A task can only come after older ones, so there are no cycles.
+    fn predecessors_of(&self, task: &NewTask, earlier_in_plan: std::ops::Range<u32>) -> Result<Vec<TaskId>> {
+        let mut after = Vec::new();
+        for &id in &task.after {
+            if self.task(id)?.status() == Status::Cancelled {
+                return Err(Error::refused(
+                    format!("{id} was cancelled, so nothing can come after it."),
+                    "Leave it out.",
+                ));
+            }
+            after.push(id);
+        }
+        for &position in &task.after_positions {
+            let id = position.checked_sub(1).and_then(|index| earlier_in_plan.clone().nth(index)).ok_or_else(|| {
+                let cause = format!("`{}` can't come after position {position}.", text::one_line(&task.title));
+                Error::wrong(cause, "`after` lists tasks that stand earlier in `tasks`, counted from 1.")
+            })?;
+            after.push(TaskId(id));
+        }
+        after.sort();
+        after.dedup();
+        Ok(after)
+    }
+
+    fn retry(&self, task: &Task, actor: Actor) -> Result<Vec<Fact>> {
+        if task.status() != Status::Blocked && task.pause.is_none() {
+            let next =
+                format!("`rolegate run` goes on with the work. `rolegate revise {} TEXT` changes it.", task.id.0);
+            return Err(Error::refused(
+                format!("{} is {}, so there is nothing to retry.", task.id, task.status()),
+                next,
+            ));
+        }
+        let from: Vec<_> =
+            self.unmerged_predecessors(task).filter(|first| first.end.is_some()).map(|first| first.id).collect();
+        let unchained = (!from.is_empty()).then_some(Event::Unchained { from });
+        Ok(unchained
+            .into_iter()
+            .chain([Event::Resumed { onto_newest_base: true }])
+            .map(|event| event.by(actor, task.id))
+            .collect())
+    }
+
+    fn unended(&self, id: TaskId) -> Result<&Task> {
+        let task = self.task(id)?;
+        match task.end {
+            Some(_) => Err(Error::refused(
+                format!("{id} is already {}.", task.status()),
+                "`rolegate task add` starts a new task.",
+            )),
+            None => Ok(task),
+        }
+    }
+
+    /// A task that the user has agreed to, and that has not ended.
+    fn live(&self, id: TaskId) -> Result<&Task> {
+        let task = self.unended(id)?;
+        match task.block {
+            Some(Block::Proposed { .. }) => Err(Error::refused(
+                format!("{id} is only proposed."),
+                format!("Run `rolegate task accept {0}` or `rolegate task drop {0}`.", id.0),
+            )),
+            _ => Ok(task),
+        }
+    }
+
+    fn proposal(&self, id: TaskId) -> Result<&Task> {
+        let task = self.unended(id)?;
+        match task.block {
+            Some(Block::Proposed { .. }) => Ok(task),
+            _ => Err(Error::refused(
+                format!("{id} is {}, and not a proposal.", task.status()),
+                format!("`rolegate cancel {}` ends it.", id.0),
+            )),
+        }
+    }
+}
+
+fn answer(task: &Task, actor: Actor, answer: &str) -> Result<Vec<Fact>> {
+    let Some(Block::Question { question }) = &task.block else {
+        let next = format!("`rolegate revise {} TEXT` tells its developer what to change.", task.id.0);
+        return Err(Error::refused(format!("{} has asked no question.", task.id), next));
+    };
+    Ok(guide(task, actor, Feedback::Answer { question: question.clone(), answer: bounded("answer", answer)? }))
+}
+
+pub(super) fn guide(task: &Task, actor: Actor, feedback: Feedback) -> Vec<Fact> {
+    [Event::Resumed { onto_newest_base: false }, Event::SentBack { feedback }]
+        .map(|event| event.by(actor, task.id))
+        .into()
+}
+
+fn allow(task: &Task, actor: Actor) -> Result<Vec<Fact>> {
+    let mut events = Vec::new();
+    if let Some(Block::Held { holds }) = &task.block {
+        events.push(Event::Allowed { fingerprints: holds.iter().map(|hold| hold.fingerprint.clone()).collect() });
+    }
+    if !task.refused_hosts.is_empty() {
+        events.push(Event::HostsOpened { hosts: task.refused_hosts.clone() });
+    }
+    if events.is_empty() {
+        let cause = format!("{} asks for no host, CI change or suspected secret.", task.id);
+        return Err(Error::refused(cause, "`rolegate status` shows what waits for you."));
+    }
+    if task.status() == Status::Blocked {
+        events.push(Event::Resumed { onto_newest_base: false });
+    }
+    Ok(events.into_iter().map(|event| event.by(actor, task.id)).collect())
+}
+
+fn title_from(title: &str) -> Result<String> {
+    let title = text::one_line(&bounded("title", title)?);
+    if title.is_empty() || title.chars().count() > MAX_TITLE_CHARS {
+        return Err(Error::wrong(
+            format!("A title has 1 to {MAX_TITLE_CHARS} characters."),
+            "Put the rest in the body.",
+        ));
+    }
+    Ok(title)
+}
+
+fn bounded(what: &str, text: &str) -> Result<String> {
+    match within_limit(what, text)?.trim() {
+        "" => Err(Error::wrong(format!("The {what} is empty."), "Give it some text.")),
+        text => Ok(text.to_owned()),
+    }
+}
+
+fn within_limit<'a>(what: &str, text: &'a str) -> Result<&'a str> {
+    if text.len() > MAX_TEXT_BYTES {
+        let cause = format!("The {what} has {} bytes, and the limit is {MAX_TEXT_BYTES}.", text.len());
+        return Err(Error::wrong(cause, "Commit the long part as a file, and name that file."));
+    }
+    Ok(text)
+}

@@ -1,0 +1,230 @@
+//! What the log holds. Stored logs must open in every later release, so a name here never changes.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Block, Commit, Consent, Description, Feedback, Footing, Iteration, ModelName, PullRequest, Review, Source, TaskId,
+    Usage,
+};
+use crate::error::Error;
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Actor {
+    User,
+    Pm,
+    Developer,
+    Reviewer,
+    Merger,
+    Engine,
+}
+
+/// An event that is yet to be recorded.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fact {
+    pub actor: Actor,
+    pub task: Option<TaskId>,
+    pub event: Event,
+}
+
+/// One line of the log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub seq: u64,
+    pub at: Timestamp,
+    pub actor: Actor,
+    pub task: Option<TaskId>,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Event {
+    /// A message for the PM.
+    Said {
+        text: String,
+        source: Source,
+    },
+    /// The PM has dealt with the oldest message.
+    Replied {
+        text: String,
+    },
+    ReplyFailed {
+        error: Error,
+    },
+    /// The engine's own question to the user.
+    MergeProposed {
+        head: Commit,
+    },
+    /// The gate's refusal of an action or a tool.
+    Denied {
+        attempt: String,
+    },
+    /// A command that the rules turned down.
+    Refused {
+        error: Error,
+    },
+    /// A fault that holds nothing up.
+    Warned {
+        error: Error,
+    },
+    /// One model call. `verified` says that the provider named the model.
+    Spent {
+        day: Date,
+        model: ModelName,
+        verified: bool,
+        usage: Usage,
+    },
+    BaseChosen {
+        branch: String,
+    },
+    RecipeInferred {
+        setup: Vec<String>,
+        checks: Vec<String>,
+    },
+    HostsOpened {
+        hosts: BTreeSet<String>,
+    },
+
+    Created {
+        iteration: Iteration,
+        title: String,
+        body: String,
+        after: Vec<TaskId>,
+        issue: Option<u64>,
+    },
+    Based {
+        footing: Footing,
+    },
+    HandedOut {
+        agent: String,
+        model: ModelName,
+    },
+    /// The next hand-out starts a new conversation.
+    TakenBack,
+    WorktreeSet {
+        path: PathBuf,
+        at: Commit,
+    },
+    HostsRefused {
+        hosts: BTreeSet<String>,
+    },
+    Submitted {
+        head: Commit,
+        description: Description,
+    },
+    SentBack {
+        feedback: Feedback,
+    },
+    /// `tested` is false in a repository with no checks.
+    ChecksPassed {
+        head: Commit,
+        tested: bool,
+        waived: Vec<String>,
+    },
+    CheckFailed {
+        head: Commit,
+        command: String,
+    },
+    /// An outside effect is about to happen. It stays open until the task's next outcome.
+    Intended {
+        effect: Effect,
+    },
+    Published {
+        head: Commit,
+        pr: PullRequest,
+    },
+    Reviewed {
+        review: Box<Review>,
+    },
+    ReviewPosted,
+    /// The head changed, and the developer had no part in it.
+    Moved {
+        head: Commit,
+        carried: Carried,
+        conflicts: Vec<String>,
+        by_hand: bool,
+    },
+    Commented {
+        id: String,
+        author: String,
+        text: String,
+    },
+    Blocked {
+        block: Block,
+    },
+    Paused {
+        cause: String,
+        until: Timestamp,
+    },
+    /// The user, or the PM for them, has lifted the block and reset the limits on tries.
+    Resumed {
+        onto_newest_base: bool,
+    },
+    /// The predecessors that were cancelled no longer count.
+    Unchained {
+        from: Vec<TaskId>,
+    },
+    Allowed {
+        fingerprints: Vec<String>,
+    },
+    Consented {
+        consent: Consent,
+    },
+    MergeWaits {
+        on: String,
+        until: Timestamp,
+    },
+    /// The consent is used up, and nothing was merged.
+    MergeRefused {
+        error: Error,
+    },
+    Merged {
+        commit: Commit,
+        by_hand: bool,
+    },
+    Cancelled {
+        on_forge: bool,
+    },
+    /// `kept` names the refs that hold unmerged work.
+    Tidied {
+        kept: Vec<String>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Effect {
+    Push,
+    PullRequest,
+    Review,
+    Merge,
+    Delete,
+}
+
+/// What a moved head inherits from the old one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Carried {
+    Nothing,
+    /// Its own diff is the same, so the verdict and the grant hold.
+    Verdict,
+    /// Its whole tree is the same too.
+    VerdictAndChecks,
+}
+
+impl Event {
+    pub fn by(self, actor: Actor, task: impl Into<Option<TaskId>>) -> Fact {
+        Fact { actor, task: task.into(), event: self }
+    }
+}

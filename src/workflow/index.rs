@@ -1,0 +1,86 @@
+//! The readable index: `.pm/iterations.json`, and `status --json`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Actor, Commit, End, ModelName, PullRequest, Review, State, Status, Task, TaskId, Usage};
+
+#[derive(Serialize)]
+pub struct Index<'a> {
+    version: u32,
+    iterations: Vec<IterationEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct IterationEntry<'a> {
+    id: String,
+    title: &'a str,
+    request: &'a str,
+    tasks: Vec<TaskEntry<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct TaskEntry<'a> {
+    id: TaskId,
+    title: &'a str,
+    after: &'a [TaskId],
+    state: Status,
+    waiting_for: Option<String>,
+    paused_until: Option<Timestamp>,
+    branch: Option<String>,
+    worktree: Option<std::borrow::Cow<'a, str>>,
+    head: Option<&'a Commit>,
+    developer_models: Vec<ModelName>,
+    pr: Option<&'a PullRequest>,
+    reviews: &'a [Review],
+    merge_commit: Option<&'a Commit>,
+    usage: Usage,
+    usage_by_role: &'a BTreeMap<Actor, Usage>,
+}
+
+impl<'a> Index<'a> {
+    pub fn of(state: &'a State) -> Self {
+        let tasks: Vec<_> = state.tasks.values().collect();
+        let iterations = tasks.chunk_by(|one, next| one.iteration.number == next.iteration.number).map(|tasks| {
+            let iteration = &tasks[0].iteration;
+            let tasks = tasks.iter().copied().map(TaskEntry::of).collect();
+            IterationEntry { id: iteration.id(), title: &iteration.title, request: &iteration.request, tasks }
+        });
+        Self { version: 1, iterations: iterations.collect() }
+    }
+}
+
+impl<'a> TaskEntry<'a> {
+    pub fn of(task: &'a Task) -> Self {
+        Self {
+            id: task.id,
+            title: &task.title,
+            after: &task.after,
+            state: task.status(),
+            waiting_for: task.waiting_for(),
+            paused_until: task.pause.as_ref().map(|(_, until)| *until),
+            branch: task.has_branch.then(|| task.branch()),
+            worktree: task.worktree.as_ref().map(|(path, _)| Path::to_string_lossy(path)),
+            head: task.head_commit(),
+            developer_models: task.writer_models(),
+            pr: task.pr.as_ref(),
+            reviews: &task.reviews,
+            merge_commit: match &task.end {
+                Some(End::Merged { commit, .. }) => Some(commit),
+                _ => None,
+            },
+            usage: task.usage(),
+            usage_by_role: &task.spend,
+        }
+    }
+}
+
+impl super::Iteration {
+    /// Such as `iter-001`.
+    pub fn id(&self) -> String {
+        format!("iter-{:03}", self.number)
+    }
+}

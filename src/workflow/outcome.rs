@@ -1,0 +1,322 @@
+//! How a job can end, and what follows: the design's table of events.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::command::guide;
+use super::verdict::Decision;
+use super::{
+    Actor, Block, Carried, Channel, CheckFailure, Commit, Description, Event, FORGE_CI, Fact, Feedback, Footing, Hold,
+    NewTask, Order, Person, PullRequest, Review, Selection, State, Step, Task,
+};
+use crate::error::{Error, Result};
+
+const TRIES_PER_HANDOUT: u32 = 2;
+const HANDOUTS: u32 = 2;
+const RED_CI_TRIES: u32 = 3;
+const MOVES_PER_MERGE: u32 = 10;
+/// For a quota whose provider does not say when it resets.
+const QUOTA_PAUSE: Duration = Duration::from_secs(15 * 60);
+const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Rules {
+    pub review_rounds: u32,
+    pub ci_wait: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Outcome {
+    /// A new footing, and the head on it if there is one that had to move.
+    Stacked {
+        footing: Footing,
+        moved: Option<Move>,
+    },
+    Submitted {
+        head: Commit,
+        description: Description,
+    },
+    /// The developer's turn ended without a commit.
+    Rejected(Feedback),
+    Asked {
+        question: String,
+    },
+    SetupFailed(CheckFailure),
+    Checked {
+        head: Commit,
+        tested: bool,
+    },
+    CheckFailed {
+        head: Commit,
+        failure: CheckFailure,
+        on_base_too: bool,
+    },
+    Held(Vec<Hold>),
+    Published {
+        head: Commit,
+        pr: PullRequest,
+    },
+    Reviewed(Box<Review>),
+    Posted,
+    News(News),
+    /// The merge has to wait for this.
+    Waiting {
+        on: String,
+    },
+    Merged {
+        commit: Commit,
+    },
+    Tidied {
+        kept: Vec<String>,
+    },
+    Stalled {
+        cause: String,
+    },
+    QuotaSpent {
+        cause: String,
+        resets: Option<Timestamp>,
+    },
+    BudgetSpent {
+        limit: String,
+    },
+    /// Nothing is wrong with the task, and the step is due again.
+    Interrupted,
+    Failed(Error),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Move {
+    pub head: Commit,
+    pub carried: Carried,
+    pub conflicts: Vec<String>,
+}
+
+/// What people and CI have done to the PR.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum News {
+    Merged { commit: Commit },
+    Closed,
+    Open { pushed: Option<(Footing, Move)>, red_ci: Option<String>, comments: Vec<Comment> },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Comment {
+    pub id: String,
+    pub author: String,
+    pub by_approver: bool,
+    pub requests_changes: bool,
+    pub at: Timestamp,
+    pub text: String,
+}
+
+impl Step {
+    pub fn actor(self) -> Actor {
+        match self {
+            Self::Develop | Self::Publish => Actor::Developer,
+            Self::Review | Self::Post => Actor::Reviewer,
+            Self::Land | Self::Tidy => Actor::Merger,
+            Self::Stack | Self::Check | Self::Look => Actor::Engine,
+        }
+    }
+}
+
+impl State {
+    pub fn conclude(&self, task: &Task, step: Step, outcome: Outcome, rules: Rules, now: Timestamp) -> Vec<Fact> {
+        let events = match outcome {
+            Outcome::News(news) => return self.take_news(task, news),
+            Outcome::Stacked { footing, moved } => restack(task, footing, moved, false),
+            Outcome::Submitted { head, description } => vec![Event::Submitted { head, description }],
+            Outcome::Rejected(feedback) => failed_try(task, feedback),
+            Outcome::Asked { question } => vec![blocked(Block::Question { question })],
+            Outcome::SetupFailed(failure) => vec![blocked(Block::SetupFailed(failure))],
+            Outcome::Checked { head, tested } => {
+                let waived = task.consent.iter().flat_map(|consent| consent.waived.clone()).collect();
+                vec![Event::ChecksPassed { head, tested, waived }]
+            }
+            Outcome::CheckFailed { head, failure, on_base_too } => failed_check(task, head, failure, on_base_too),
+            Outcome::Held(holds) => vec![blocked(Block::Held { holds })],
+            Outcome::Published { head, pr } => vec![Event::Published { head, pr }],
+            Outcome::Reviewed(review) => vec![Event::Reviewed { review }],
+            Outcome::Posted => [Event::ReviewPosted].into_iter().chain(after_review(task, rules)).collect(),
+            Outcome::Waiting { on } => wait(task, on, rules, now),
+            Outcome::Merged { commit } => vec![Event::Merged { commit, by_hand: false }],
+            Outcome::Tidied { kept } => vec![Event::Tidied { kept }],
+            Outcome::Stalled { cause } => stalled(task, cause),
+            Outcome::QuotaSpent { cause, resets } => {
+                vec![Event::Paused { cause, until: resets.unwrap_or(now + QUOTA_PAUSE).max(now + SHORTEST_PAUSE) }]
+            }
+            Outcome::BudgetSpent { limit } => vec![blocked(Block::Budget { limit })],
+            Outcome::Interrupted => Vec::new(),
+            Outcome::Failed(error) => vec![match step {
+                Step::Land => Event::MergeRefused { error },
+                Step::Look | Step::Tidy => Event::Warned { error },
+                _ => blocked(Block::Fault { error }),
+            }],
+        };
+        let actor_of = |event: &Event| match event {
+            Event::TakenBack => Actor::Pm,
+            Event::MergeRefused { .. } => Actor::Merger,
+            _ => step.actor(),
+        };
+        events.into_iter().map(|event| Fact { actor: actor_of(&event), task: Some(task.id), event }).collect()
+    }
+
+    /// Work outside a task starts only if the user accepts it.
+    pub fn propose(&self, by: &Task, title: &str, body: &str) -> Result<Vec<Fact>> {
+        let task = NewTask { title: title.to_owned(), body: body.to_owned(), ..NewTask::default() };
+        let mut facts =
+            self.plan(Actor::Developer, title, &format!("Proposed by the developer of {}", by.id), &[task])?;
+        facts.push(blocked(Block::Proposed { by: by.id }).by(Actor::Developer, self.next_task_id()));
+        Ok(facts)
+    }
+
+    fn take_news(&self, task: &Task, news: News) -> Vec<Fact> {
+        let (pushed, red_ci, comments) = match news {
+            News::Merged { commit } => {
+                return vec![Event::Merged { commit, by_hand: task.consent.is_none() }.by(Actor::Merger, task.id)];
+            }
+            News::Closed => return vec![Event::Cancelled { on_forge: true }.by(Actor::Engine, task.id)],
+            News::Open { pushed, red_ci, comments } => (pushed, red_ci, comments),
+        };
+        let events = match (pushed, red_ci) {
+            (Some((footing, moved)), _) => {
+                restack(task, footing, Some(Move { carried: Carried::Nothing, ..moved }), true)
+            }
+            (None, Some(output)) => failed_ci(task, output),
+            (None, None) => Vec::new(),
+        };
+        let comments: Vec<_> = comments.into_iter().filter(|comment| !task.heard.contains(&comment.id)).collect();
+        let requests_changes = |comment: &&Comment| comment.by_approver && comment.requests_changes;
+        // An order does not outlast other news: the person who wrote it had not seen that.
+        let is_quiet = events.is_empty() && !comments.iter().any(|comment| requests_changes(&comment));
+        let mut facts: Vec<_> = events.into_iter().map(|event| event.by(Actor::Engine, task.id)).collect();
+        for Comment { id, author, text, .. } in comments.iter().cloned() {
+            facts.push(Event::Commented { id, author, text }.by(Actor::Engine, task.id));
+        }
+        for comment in comments.iter().filter(requests_changes) {
+            facts.extend(guide(task, Actor::User, Feedback::Revision { text: comment.text.clone() }));
+        }
+        facts.extend(comments.iter().filter(|_| is_quiet).find_map(|comment| self.word_in(comment, task)));
+        facts
+    }
+
+    /// An approver's order covers this PR alone, and only if the head was already waiting when it was written.
+    fn word_in(&self, comment: &Comment, task: &Task) -> Option<Fact> {
+        let order = Order::parse(&comment.text).filter(|_| comment.by_approver && task.consent.is_none())?;
+        if matches!(&order.selection, Selection::Named(tasks) if !tasks.contains(&task.id)) {
+            return None;
+        }
+        let approver = Person { name: comment.author.clone(), channel: Channel::Forge };
+        let consent = if comment.at < task.since || !task.head.as_ref()?.published {
+            let cause =
+                format!("{} wrote the word on the PR of {} before this head was ready.", comment.author, task.id);
+            Err(Error::refused(cause, "Write it again once the task is ready."))
+        } else {
+            self.consent_for(task, &order, &[], &approver, &comment.text)
+        };
+        Some(
+            consent
+                .map_or_else(|error| Event::Refused { error }, |consent| Event::Consented { consent })
+                .by(Actor::User, task.id),
+        )
+    }
+}
+
+fn blocked(block: Block) -> Event {
+    Event::Blocked { block }
+}
+
+/// Tells the user why their word came to nothing, if they gave one.
+fn end_merge(task: &Task, cause: impl std::fmt::Display) -> Option<Event> {
+    let error =
+        Error::refused(cause, "The new head needs a new review and a new word. `rolegate run` goes on with it.");
+    task.consent.is_some().then_some(Event::MergeRefused { error })
+}
+
+fn restack(task: &Task, footing: Footing, moved: Option<Move>, by_hand: bool) -> Vec<Event> {
+    let Some(Move { head, carried, conflicts }) = moved else { return vec![Event::Based { footing }] };
+    let carried = if conflicts.is_empty() { carried } else { Carried::Nothing };
+    let refusal = match carried {
+        _ if by_hand => end_merge(task, "Someone else has moved the task's branch. Their commits are kept."),
+        _ if !conflicts.is_empty() => {
+            end_merge(task, format!("The change conflicts with the base in {}.", conflicts.join(", ")))
+        }
+        Carried::Nothing => end_merge(task, "On top of the new base, the change is not the one that was reviewed."),
+        _ if task.consent.is_some() && task.tries.moves >= MOVES_PER_MERGE => Some(Event::MergeRefused {
+            error: Error::refused(
+                "The base keeps moving faster than the checks run.",
+                "Give the word again at a quieter time.",
+            ),
+        }),
+        _ => None,
+    };
+    // A push by hand may be the very thing that a blocked task waited for.
+    let resumed = (by_hand && task.block.is_some()).then_some(Event::Resumed { onto_newest_base: false });
+    let sent_back = (!conflicts.is_empty()).then_some(Event::SentBack { feedback: Feedback::Conflict });
+    let moved = [Event::Based { footing }, Event::Moved { head, carried, conflicts, by_hand }];
+    refusal.into_iter().chain(moved).chain(resumed).chain(sent_back).collect()
+}
+
+/// One more try, then two with a fresh start, then the user.
+fn failed_try(task: &Task, feedback: Feedback) -> Vec<Event> {
+    let failed = task.tries.failed + 1;
+    let escalation = if failed >= TRIES_PER_HANDOUT * HANDOUTS || task.block.is_some() {
+        Some(blocked(Block::OutOfTries { last: feedback.clone() }))
+    } else {
+        failed.is_multiple_of(TRIES_PER_HANDOUT).then_some(Event::TakenBack)
+    };
+    [Event::SentBack { feedback }].into_iter().chain(escalation).collect()
+}
+
+fn failed_check(task: &Task, head: Commit, failure: CheckFailure, on_base_too: bool) -> Vec<Event> {
+    let mut events =
+        Vec::from_iter(end_merge(task, format!("The check `{}` fails on the merged result.", failure.command)));
+    events.push(Event::CheckFailed { head, command: failure.command.clone() });
+    if on_base_too {
+        events.push(blocked(Block::BaseFails(failure)));
+    } else {
+        events.extend(failed_try(task, Feedback::CheckFailed(failure)));
+    }
+    events
+}
+
+fn failed_ci(task: &Task, output: String) -> Vec<Event> {
+    let feedback = Feedback::CiFailed { output };
+    let mut events = Vec::from_iter(end_merge(task, "The forge's CI has failed."));
+    events.extend(task.head_commit().map(|head| Event::CheckFailed { head: head.clone(), command: FORGE_CI.into() }));
+    events.push(Event::SentBack { feedback: feedback.clone() });
+    if task.tries.red_ci >= RED_CI_TRIES || task.block.is_some() {
+        events.push(blocked(Block::OutOfTries { last: feedback }));
+    }
+    events
+}
+
+fn stalled(task: &Task, cause: String) -> Vec<Event> {
+    let feedback = Feedback::Stalled { cause };
+    let escalation = (task.tries.stalls + 1 >= HANDOUTS).then(|| blocked(Block::OutOfTries { last: feedback.clone() }));
+    [Event::SentBack { feedback }, Event::TakenBack].into_iter().chain(escalation).collect()
+}
+
+fn after_review(task: &Task, rules: Rules) -> Vec<Event> {
+    let Some(review) = task.review().filter(|review| !review.verdict.is_clear()) else { return Vec::new() };
+    if review.verdict.verdict != Decision::RequestChanges {
+        return Vec::from_iter((!task.developing).then(|| blocked(Block::Inconclusive)));
+    }
+    let escalation = (task.tries.rounds >= rules.review_rounds).then(|| blocked(Block::OutOfRounds));
+    [Event::SentBack { feedback: Feedback::Blockers }].into_iter().chain(escalation).collect()
+}
+
+fn wait(task: &Task, on: String, rules: Rules, now: Timestamp) -> Vec<Event> {
+    match task.merge_deadline {
+        Some(deadline) if now >= deadline => {
+            let cause = format!("The merge waited for {on} as long as the limit `ci_wait` allows.");
+            vec![Event::MergeRefused {
+                error: Error::refused(cause, "Look at the PR on the forge, then give the word again."),
+            }]
+        }
+        Some(_) if task.intent.is_none() => Vec::new(),
+        deadline => vec![Event::MergeWaits { on, until: deadline.unwrap_or(now + rules.ci_wait) }],
+    }
+}

@@ -1,0 +1,131 @@
+//! All that the log adds up to.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::{Actor, Commit, Event, Fact, Record, Task, TaskId, Usage};
+use crate::error::{Error, Result};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct State {
+    pub tasks: BTreeMap<TaskId, Task>,
+    pub board: Board,
+}
+
+/// What belongs to no one task.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Board {
+    /// The last record that was applied.
+    pub seq: u64,
+    pub iterations: u32,
+    /// What the PM has yet to read, oldest first.
+    pub inbox: VecDeque<Message>,
+    /// The merge that the engine has just asked about.
+    pub question: Option<(TaskId, Commit)>,
+    pub base: Option<String>,
+    /// The inferred `setup` and `checks` that the user was last told of.
+    pub recipe: Option<(Vec<String>, Vec<String>)>,
+    /// Those that `setup` has reached, and those that the user has allowed.
+    pub hosts: BTreeSet<String>,
+    pub day: Date,
+    pub day_spend: BTreeMap<Actor, Usage>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub seq: u64,
+    pub text: String,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    User,
+}
+
+impl State {
+    pub fn apply(&mut self, record: &Record) {
+        self.board.apply(record);
+        if let Some(id) = record.task {
+            self.tasks.entry(id).or_insert_with(|| Task { id, ..Task::default() }).apply(record);
+        }
+    }
+
+    /// Numbers the facts and applies them. The records are for the log.
+    pub fn accept(&mut self, facts: Vec<Fact>, at: Timestamp) -> Vec<Record> {
+        let mut records = Vec::new();
+        for Fact { actor, task, event } in facts {
+            if !self.board.already_knows(&event, task) {
+                records.push(Record { seq: self.board.seq + 1, at, actor, task, event });
+                records.last().inspect(|record| self.apply(record));
+            }
+        }
+        records
+    }
+
+    pub fn task(&self, id: TaskId) -> Result<&Task> {
+        self.tasks.get(&id).ok_or_else(|| id.unknown())
+    }
+
+    pub fn live_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.values().filter(|task| task.end.is_none())
+    }
+
+    pub(super) fn next_task_id(&self) -> TaskId {
+        TaskId(self.tasks.last_key_value().map_or(0, |(id, _)| id.0) + 1)
+    }
+}
+
+impl TaskId {
+    pub fn unknown(self) -> Error {
+        Error::wrong(format!("There is no task {self}."), "`rolegate status` lists the tasks.")
+    }
+}
+
+impl Board {
+    /// The tokens that count against the day's budget.
+    pub fn charged_on(&self, day: Date) -> u64 {
+        if day == self.day { self.day_spend.values().copied().sum::<Usage>().charged() } else { 0 }
+    }
+
+    fn apply(&mut self, record: &Record) {
+        self.seq = record.seq;
+        // Only the user's very next message can answer the question, and only if nothing was said in between.
+        if record.actor == Actor::User || matches!(record.event, Event::Replied { .. }) {
+            self.question = None;
+        }
+        match &record.event {
+            Event::Said { text, source } => {
+                self.inbox.push_back(Message { seq: record.seq, text: text.clone(), source: source.clone() });
+            }
+            Event::Replied { .. } | Event::ReplyFailed { .. } => drop(self.inbox.pop_front()),
+            Event::MergeProposed { head } => self.question = record.task.map(|task| (task, head.clone())),
+            Event::Spent { day, usage, .. } => {
+                if *day > self.day {
+                    (self.day, self.day_spend) = (*day, BTreeMap::new());
+                }
+                *self.day_spend.entry(record.actor).or_default() += *usage;
+            }
+            Event::BaseChosen { branch } => self.base = Some(branch.clone()),
+            Event::RecipeInferred { setup, checks } => self.recipe = Some((setup.clone(), checks.clone())),
+            Event::HostsOpened { hosts } => self.hosts.extend(hosts.iter().cloned()),
+            Event::Created { iteration, .. } => self.iterations = self.iterations.max(iteration.number),
+            _ => {}
+        }
+    }
+
+    /// Jobs that run side by side find out the same things.
+    fn already_knows(&self, event: &Event, task: Option<TaskId>) -> bool {
+        match event {
+            Event::RecipeInferred { setup, checks } => {
+                self.recipe.as_ref().is_some_and(|known| (&known.0, &known.1) == (setup, checks))
+            }
+            Event::HostsOpened { hosts } => task.is_none() && hosts.is_subset(&self.hosts),
+            _ => false,
+        }
+    }
+}
