@@ -1,19 +1,55 @@
 //! A model at work: one trait, and a back end for each kind of agent.
 
+mod builtin;
+mod provider;
+pub mod team;
 mod tool;
 mod transcript;
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-pub use tool::{ToolResult, ToolSpec, Toolbox, arguments};
-pub use transcript::{Call, Entry};
+pub use tool::{Bash, ToolResult, ToolSpec, Toolbox, arguments, reading_tools};
+pub use transcript::{Call, Entry, Thinking, Thought};
 
-use crate::error::Error;
+use crate::config::UserConfig;
+use crate::config::models::AgentKind;
+use crate::error::{Error, Result};
 use crate::policy::{Denial, Gate};
 use crate::workflow::{ModelName, Usage};
+
+/// Looks up an environment variable.
+pub type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// The agent of that name, once its settings and its key are found. Nothing is sent yet.
+pub fn connect(config: &UserConfig, name: &str) -> Result<Arc<dyn Agent>> {
+    connect_with(config, name, &|variable| std::env::var(variable).ok())
+}
+
+/// [`connect`], with the keys taken from `variables`.
+pub fn connect_with(config: &UserConfig, name: &str, variables: Variables) -> Result<Arc<dyn Agent>> {
+    let settings = team::settings(config, name)?;
+    match settings.kind {
+        AgentKind::Builtin => {
+            let (provider_name, provider) = team::provider(config, name)?;
+            let endpoint = provider::Endpoint::new(provider_name, provider, variables)?;
+            Ok(Arc::new(builtin::Builtin(provider::Model::new(endpoint, settings.clone()))))
+        }
+    }
+}
+
+/// The name and value of each variable that is set and holds a provider's key or header.
+pub fn held_keys(config: &UserConfig) -> Vec<(String, String)> {
+    let names: BTreeSet<&str> = (config.providers.values())
+        .flat_map(|provider| provider.headers_env.values().map(String::as_str).chain(provider.key_variable()))
+        .collect();
+    let held = |name: &str| Some((name.to_owned(), provider::secret_part(&std::env::var(name).ok()?).to_owned()));
+    names.into_iter().filter_map(held).filter(|(_, key)| !key.is_empty()).collect()
+}
 
 #[async_trait]
 pub trait Agent: Send + Sync {
@@ -38,7 +74,7 @@ pub struct Turn<'a> {
     /// Decides which tools are offered, and checks each call all the same.
     pub gate: &'a Gate,
     pub observer: &'a dyn Observer,
-    /// How long a model call or a tool call may show no progress.
+    /// How long a model call may show no progress. A toolbox keeps its own deadlines.
     pub stall: Duration,
     pub temperature: Option<f64>,
 }
@@ -67,6 +103,9 @@ pub trait Observer: Send + Sync {
 
     /// A piece of a reply that is still arriving.
     fn streaming(&self, _text: &str) {}
+
+    /// The provider has a brief fault, and is asked again after `wait`. What had arrived of the reply is void.
+    fn retrying(&self, _cause: &str, _wait: Duration) {}
 }
 
 /// Why a turn did not reach its end.

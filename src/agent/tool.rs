@@ -3,8 +3,12 @@
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+
+use super::Stop;
+use crate::files::{Glob, Grep, Read};
 
 #[async_trait]
 pub trait Toolbox: Send {
@@ -12,6 +16,11 @@ pub trait Toolbox: Send {
 
     /// Only called once the gate has agreed. The error goes back to the model as the call's result.
     async fn call(&mut self, name: &str, arguments: Value) -> Result<ToolResult, String>;
+
+    /// Asked after each call: a reason why the turn can't go on, such as a command that stalled.
+    fn stop(&mut self) -> Option<Stop> {
+        None
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,6 +49,17 @@ impl ToolSpec {
         let description = schema.remove("description").and_then(|text| text.as_str().map(str::to_owned));
         Self { name, description: description.unwrap_or_default(), schema: schema.to_value() }
     }
+}
+
+/// Run a command with bash, from the repository's root. Each call is a new shell, with no terminal and no input.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct Bash {
+    pub command: String,
+}
+
+/// The tools that [`crate::files::Query`] answers.
+pub fn reading_tools() -> Vec<ToolSpec> {
+    vec![ToolSpec::of::<Read>("read"), ToolSpec::of::<Grep>("grep"), ToolSpec::of::<Glob>("glob")]
 }
 
 /// A call's arguments, or what to tell the model about them. Nothing is repaired.

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::workflow::ModelName;
+
 /// A history only grows, so storing each entry as it comes is enough to resume after a crash.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -14,6 +16,8 @@ pub enum Entry {
     Reply {
         text: String,
         calls: Vec<Call>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        thinking: Option<Thinking>,
     },
     Result {
         call: String,
@@ -26,9 +30,41 @@ pub enum Entry {
     },
 }
 
+impl Entry {
+    /// About how many bytes a model reads for this entry.
+    pub(super) fn size(&self) -> usize {
+        match self {
+            Self::Input { text } | Self::Result { text, .. } | Self::Summary { text } => text.len(),
+            Self::Reply { text, calls, .. } => text.len() + calls.iter().map(Call::size).sum::<usize>(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     pub id: String,
     pub name: String,
+    /// An object, or the text that the model sent in place of one.
     pub arguments: Value,
+}
+
+impl Call {
+    pub(super) fn size(&self) -> usize {
+        self.name.len() + self.arguments.to_string().len()
+    }
+}
+
+/// The reasoning that a provider wants back unchanged with its reply. Any other model would refuse it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Thinking {
+    pub model: ModelName,
+    pub thoughts: Vec<Thought>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Thought {
+    Text(String),
+    Signature(String),
+    Opaque(Value),
 }

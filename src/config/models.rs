@@ -1,24 +1,120 @@
-//! Providers, agents, and the roles that they play.
+//! Providers, agents, and the roles that they play. `docs/models.md` explains each key.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::{NonZeroU32, NonZeroU64};
+use std::path::PathBuf;
 
 use serde::Deserialize;
+use url::Url;
 
+use super::Span;
 use crate::workflow::ModelName;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Provider {
-    pub kind: String,
-    pub base_url: Option<String>,
+    pub kind: ProviderKind,
+    pub base_url: Option<Url>,
     pub api_key_env: Option<String>,
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+    /// Each header's name, and the variable that holds its value.
+    #[serde(default)]
+    pub headers_env: BTreeMap<String, String>,
+    pub proxy: Option<Url>,
+    /// PEM certificates to trust beside the system's.
+    pub ca_file: Option<PathBuf>,
+    /// How long to wait, in all, for a brief fault to pass.
+    #[serde(default = "default_retry_for")]
+    pub retry_for: Span,
+}
+
+fn default_retry_for() -> Span {
+    Span::seconds(5 * 60)
+}
+
+impl Provider {
+    /// A vendor's usual variable is never assumed for another address, which would then receive the vendor's key.
+    pub fn key_variable(&self) -> Option<&str> {
+        let is_vendor = self.base_url.is_none() || self.kind.usual_url().is_none();
+        self.api_key_env.as_deref().or(self.kind.usual_variable().filter(|_| is_vendor))
+    }
+}
+
+/// Leaves out the addresses and headers, where a user may have put a password.
+impl fmt::Debug for Provider {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Provider").field("kind", &self.kind).finish_non_exhaustive()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display, strum::EnumIter)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum ProviderKind {
+    OpenAi,
+    Anthropic,
+    Gemini,
+    Azure,
+    Bedrock,
+    OpenRouter,
+    DeepSeek,
+    Ollama,
+}
+
+impl ProviderKind {
+    /// `None` where the address depends on the account or the region.
+    pub fn usual_url(self) -> Option<&'static str> {
+        match self {
+            Self::OpenAi => Some("https://api.openai.com/v1"),
+            Self::Anthropic => Some("https://api.anthropic.com/v1"),
+            Self::Gemini => Some("https://generativelanguage.googleapis.com/v1beta"),
+            Self::OpenRouter => Some("https://openrouter.ai/api/v1"),
+            Self::DeepSeek => Some("https://api.deepseek.com/v1"),
+            Self::Ollama => Some("http://localhost:11434"),
+            Self::Azure | Self::Bedrock => None,
+        }
+    }
+
+    pub fn usual_variable(self) -> Option<&'static str> {
+        match self {
+            Self::OpenAi => Some("OPENAI_API_KEY"),
+            Self::Anthropic => Some("ANTHROPIC_API_KEY"),
+            Self::Gemini => Some("GEMINI_API_KEY"),
+            Self::Azure => Some("AZURE_OPENAI_API_KEY"),
+            Self::Bedrock => Some("AWS_BEARER_TOKEN_BEDROCK"),
+            Self::OpenRouter => Some("OPENROUTER_API_KEY"),
+            Self::DeepSeek => Some("DEEPSEEK_API_KEY"),
+            Self::Ollama => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AgentSettings {
+    #[serde(default)]
+    pub kind: AgentKind,
     pub provider: Option<String>,
     pub model: ModelName,
     /// The name that other agents of the same model go by, where a gateway renames it.
     pub identity: Option<ModelName>,
+    #[serde(default = "default_context_tokens")]
+    pub context_tokens: NonZeroU64,
+    /// The longest reply to ask for.
+    pub output_tokens: Option<NonZeroU32>,
+}
+
+fn default_context_tokens() -> NonZeroU64 {
+    const { NonZeroU64::new(128_000).unwrap() }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum AgentKind {
+    #[default]
+    Builtin,
 }
 
 /// Each entry names an agent.
