@@ -1,7 +1,39 @@
-//! How deep a review goes.
+//! How deep a review goes, and what it looks for.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 
 use serde::Deserialize;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct ReviewSettings {}
+pub struct ReviewSettings {
+    pub depth: Depth,
+    /// How many packs are reviewed side by side.
+    pub parallel: NonZeroUsize,
+    /// More words that mark a path as risky.
+    pub risky: Vec<String>,
+    /// The user's own lenses: a name, and what to look for.
+    pub lenses: BTreeMap<String, String>,
+}
+
+impl Default for ReviewSettings {
+    fn default() -> Self {
+        Self {
+            depth: Depth::default(),
+            parallel: const { NonZeroUsize::new(4).unwrap() },
+            risky: Vec::new(),
+            lenses: BTreeMap::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Depth {
+    /// Defects and security, and only what would block a merge
+    Light,
+    /// Every lens
+    #[default]
+    Full,
+}

@@ -1,1 +1,120 @@
-//! Past findings, and what users thought of them.
+//! Past findings, what users thought of them, and the reports of a scan that is not finished.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use rusqlite::{Connection, OptionalExtension, Row};
+use serde::Serialize;
+
+use super::database;
+use crate::error::{Error, Result};
+use crate::workflow::verdict::Verdict;
+
+const MIGRATIONS: [&str; 1] = ["
+    CREATE TABLE raised (
+        id TEXT NOT NULL, model TEXT NOT NULL, lens TEXT NOT NULL, path TEXT NOT NULL, message TEXT NOT NULL,
+        PRIMARY KEY (id, model, lens)
+    );
+    CREATE TABLE marks (id TEXT PRIMARY KEY, mark TEXT NOT NULL, marked_by TEXT NOT NULL, at TEXT NOT NULL);
+    CREATE TABLE scan_reports (scan TEXT NOT NULL, key TEXT NOT NULL, report TEXT NOT NULL, PRIMARY KEY (scan, key));
+"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, clap::ValueEnum)]
+#[strum(serialize_all = "snake_case")]
+pub enum Mark {
+    Useful,
+    Wrong,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Marked {
+    pub id: String,
+    pub path: String,
+    pub message: String,
+}
+
+/// How the findings of one lens, or one model, were received.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Score {
+    pub name: String,
+    pub raised: u32,
+    pub useful: u32,
+    pub wrong: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Scores {
+    pub lenses: Vec<Score>,
+    pub models: Vec<Score>,
+}
+
+pub struct Findings(Connection);
+
+impl Findings {
+    pub fn open(private_dir: &Path) -> Result<Self> {
+        database::open(&private_dir.join("findings.db"), &MIGRATIONS).map(Self)
+    }
+
+    /// A finding that is raised again counts once.
+    pub fn record(&self, verdict: &Verdict) -> Result<()> {
+        let all = self.0.unchecked_transaction()?;
+        for finding in verdict.findings() {
+            for lens in &finding.lenses {
+                let row = (&finding.id, &verdict.reviewer_model.0, lens, &finding.path, &finding.message);
+                all.prepare_cached("INSERT OR REPLACE INTO raised VALUES (?, ?, ?, ?, ?)")?.execute(row)?;
+            }
+        }
+        Ok(all.commit()?)
+    }
+
+    /// The ids of the findings that are marked wrong.
+    pub fn dismissed(&self) -> Result<BTreeSet<String>> {
+        let mut query = self.0.prepare("SELECT id FROM marks WHERE mark = 'wrong'")?;
+        Ok(query.query_map((), |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+
+    /// `id` may be the start of one. The latest mark stands.
+    pub fn mark(&self, id: &str, mark: Mark, by: &str) -> Result<Marked> {
+        let mut query = self.0.prepare("SELECT id, path, message FROM raised WHERE instr(id, ?) = 1 GROUP BY id LIMIT 2")?;
+        let marked = |row: &Row<'_>| Ok(Marked { id: row.get(0)?, path: row.get(1)?, message: row.get(2)? });
+        let mut found: Vec<_> = query.query_map([id], marked)?.collect::<Result<_, _>>()?;
+        let next = "Copy the whole id from the review, which shows it with each finding.";
+        let marked = found.pop().filter(|_| !id.is_empty());
+        let marked = marked.ok_or_else(|| Error::wrong(format!("No finding has the id `{id}`."), next))?;
+        if !found.is_empty() {
+            return Err(Error::wrong(format!("The ids of several findings start with `{id}`."), next));
+        }
+        let row = (&marked.id, mark.to_string(), by, jiff::Timestamp::now().to_string());
+        self.0.execute("INSERT OR REPLACE INTO marks VALUES (?, ?, ?, ?)", row)?;
+        Ok(marked)
+    }
+
+    pub fn scores(&self) -> Result<Scores> {
+        Ok(Scores { lenses: self.scores_by("lens")?, models: self.scores_by("model")? })
+    }
+
+    fn scores_by(&self, column: &'static str) -> Result<Vec<Score>> {
+        let mut query = self.0.prepare(&format!(
+            "SELECT name, count(*), count(*) FILTER (WHERE mark = 'useful'), count(*) FILTER (WHERE mark = 'wrong')
+             FROM (SELECT DISTINCT id, {column} AS name FROM raised) LEFT JOIN marks USING (id)
+             GROUP BY name ORDER BY name"
+        ))?;
+        let score = |row: &Row<'_>| Ok(Score { name: row.get(0)?, raised: row.get(1)?, useful: row.get(2)?, wrong: row.get(3)? });
+        Ok(query.query_map((), score)?.collect::<Result<_, _>>()?)
+    }
+
+    pub fn scan_report(&self, scan: &str, key: &str) -> Result<Option<String>> {
+        let query = "SELECT report FROM scan_reports WHERE scan = ? AND key = ?";
+        Ok(self.0.query_row(query, (scan, key), |row| row.get(0)).optional()?)
+    }
+
+    pub fn keep_scan_report(&self, scan: &str, key: &str, report: &str) -> Result<()> {
+        self.0.execute("INSERT OR REPLACE INTO scan_reports VALUES (?, ?, ?)", (scan, key, report))?;
+        Ok(())
+    }
+
+    pub fn forget_scan(&self, scan: &str) -> Result<()> {
+        self.0.execute("DELETE FROM scan_reports WHERE scan = ?", [scan])?;
+        Ok(())
+    }
+}

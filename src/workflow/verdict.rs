@@ -56,6 +56,10 @@ pub struct Finding {
     pub side: Side,
     pub severity: Severity,
     pub message: String,
+    /// What else was said about the same code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<String>,
+    /// The code itself, from `line` on. Where there is no line, the model's quote.
     pub quote: String,
     pub unsure: bool,
     /// The lenses that agree on it.
@@ -75,11 +79,30 @@ pub struct Unread {
     pub reason: String,
 }
 
+impl Unread {
+    pub fn new(path: impl Into<String>, reason: impl Into<String>) -> Self {
+        Self { path: path.into(), reason: reason.into() }
+    }
+}
+
+impl Severity {
+    pub fn blocks(self) -> bool {
+        self <= Self::P1
+    }
+}
+
+impl Finding {
+    /// All that was said about this code, the most specific first.
+    pub fn messages(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.message).chain(&self.also).map(String::as_str)
+    }
+}
+
 impl Verdict {
     /// Code computes the decision. No model states it.
     pub fn new(summary: String, findings: Vec<Finding>, reviewer_model: ModelName, coverage: Coverage) -> Self {
         let severity = findings.iter().map(|finding| finding.severity).min().unwrap_or(Severity::None);
-        let (blockers, suggestions): (Vec<_>, _) = findings.into_iter().partition(|one| one.severity <= Severity::P1);
+        let (blockers, suggestions): (Vec<_>, _) = findings.into_iter().partition(|one| one.severity.blocks());
         let verdict = if blockers.iter().any(|blocker| !blocker.unsure) {
             Decision::RequestChanges
         } else if blockers.is_empty() && coverage.failed.is_empty() && !coverage.reviewed.is_empty() {
@@ -88,6 +111,10 @@ impl Verdict {
             Decision::Comment
         };
         Self { verdict, severity, summary, blockers, suggestions, reviewer_model, coverage }
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.blockers.iter().chain(&self.suggestions)
     }
 
     /// Whether nothing stands against a merge: an approval, or a change whose files were all skipped.

@@ -1,0 +1,74 @@
+//! One conversation with the reviewing model.
+
+use async_trait::async_trait;
+use tokio_util::sync::CancellationToken;
+
+use super::Reviewer;
+use crate::agent::{Ending, Entry, Observer, Stop, Toolbox, Turn};
+use crate::policy::Denial;
+use crate::workflow::{ModelName, Usage};
+
+const TEMPERATURE: f64 = 0.2;
+
+pub struct Conversation<'a> {
+    pub name: String,
+    pub system: &'a str,
+    /// A message of its own, since providers cache whole messages.
+    pub material: String,
+    pub question: String,
+    pub ending: Ending,
+    /// Cancelled once the model starts to answer. By then the provider has cached the prompt.
+    pub answered: CancellationToken,
+}
+
+impl Reviewer<'_> {
+    pub(super) async fn converse(&self, conversation: Conversation<'_>, tools: &mut dyn Toolbox) -> Result<String, Stop> {
+        let Conversation { name, system, material, question, ending, answered } = conversation;
+        let observer = Signalling { inner: self.watcher.observer(&name), answered };
+        let mut history = vec![Entry::Input { text: material }];
+        observer.record(&history[0]).await;
+        let turn = Turn {
+            system,
+            input: Some(question),
+            tools,
+            ending,
+            gate: self.gate,
+            observer: &observer,
+            stall: self.stall,
+            temperature: Some(TEMPERATURE),
+        };
+        let last_words = self.agent.run(&mut history, turn).await;
+        self.watcher.ended(&name);
+        last_words
+    }
+}
+
+struct Signalling<'a> {
+    inner: Box<dyn Observer + 'a>,
+    answered: CancellationToken,
+}
+
+#[async_trait]
+impl Observer for Signalling<'_> {
+    async fn may_spend(&self) -> Result<(), Stop> {
+        self.inner.may_spend().await
+    }
+
+    async fn spent(&self, model: Option<&ModelName>, usage: Usage) {
+        self.inner.spent(model, usage).await;
+        self.answered.cancel();
+    }
+
+    async fn record(&self, entry: &Entry) {
+        self.inner.record(entry).await;
+    }
+
+    async fn denied(&self, denial: &Denial) {
+        self.inner.denied(denial).await;
+    }
+
+    fn streaming(&self, text: &str) {
+        self.inner.streaming(text);
+        self.answered.cancel();
+    }
+}

@@ -1,0 +1,97 @@
+//! One file's change, as text.
+
+use git2::FileMode;
+
+use crate::error::Result;
+use crate::git::change::{Changes, Delta, Hunk, Line, Mark, Version, hunks};
+use crate::text;
+
+const CONTEXT_LINES: u32 = 3;
+
+pub struct FileDiff {
+    pub path: String,
+    /// What the lines don't show, such as a rename or a new mode.
+    pub notes: Vec<String>,
+    pub old: String,
+    pub new: String,
+    pub hunks: Vec<Hunk>,
+}
+
+impl FileDiff {
+    pub fn load(changes: &Changes, delta: &Delta) -> Result<Self> {
+        Self::of(delta, read(changes, delta.old.as_ref())?, read(changes, delta.new.as_ref())?)
+    }
+
+    pub fn of(delta: &Delta, old: String, new: String) -> Result<Self> {
+        let mut notes = notes(delta);
+        let line_ends = |text: &str| if text.contains("\r\n") { "CRLF" } else { "LF" };
+        if !old.is_empty() && !new.is_empty() && line_ends(&old) != line_ends(&new) {
+            notes.push(format!("line ends change from {} to {}", line_ends(&old), line_ends(&new)));
+        }
+        let diff = Self::between(delta.path(), &old, &new)?;
+        if diff.hunks.is_empty() && notes.is_empty() {
+            notes.push("only the encoding, line ends or bytes that are not UTF-8 change".into());
+        }
+        Ok(Self { notes, ..diff })
+    }
+
+    /// Line ends are made alike first, so that a change to all of them does not bury the real one.
+    pub fn between(path: &str, old: &str, new: &str) -> Result<Self> {
+        let [old, new] = [old, new].map(|text| {
+            let mut text = text.replace("\r\n", "\n");
+            text.extend((!text.is_empty() && !text.ends_with('\n')).then_some('\n'));
+            text
+        });
+        let hunks = hunks(old.as_bytes(), new.as_bytes(), CONTEXT_LINES)?;
+        Ok(Self { path: path.to_owned(), notes: Vec::new(), old, new, hunks })
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = &Line> {
+        self.hunks.iter().flat_map(|hunk| &hunk.lines)
+    }
+
+    pub fn count(&self, mark: Mark) -> usize {
+        self.lines().filter(|line| line.mark == mark).count()
+    }
+}
+
+/// Empty where there is no such file.
+pub fn read(changes: &Changes, version: Option<&Version>) -> Result<String> {
+    Ok(text::decode(&changes.bytes(version)?).into_owned())
+}
+
+/// Whether nothing changes but the file's content.
+pub fn is_plain_edit(delta: &Delta) -> bool {
+    matches!((&delta.old, &delta.new), (Some(old), Some(new)) if old.path == new.path && old.mode == new.mode)
+}
+
+fn notes(delta: &Delta) -> Vec<String> {
+    match (&delta.old, &delta.new) {
+        (None, Some(new)) => vec![format!("new {}", noun(new.mode))],
+        (Some(old), None) => vec![format!("deleted {}", noun(old.mode))],
+        (Some(old), Some(new)) => {
+            let renamed = (old.path != new.path).then(|| format!("renamed from {}", shown_path(&old.path)));
+            let mode = if old.mode == new.mode {
+                (new.mode == FileMode::Link).then(|| noun(new.mode).to_owned())
+            } else {
+                Some(format!("{} becomes {}", noun(old.mode), noun(new.mode)))
+            };
+            renamed.into_iter().chain(mode).collect()
+        }
+        (None, None) => Vec::new(),
+    }
+}
+
+fn noun(mode: FileMode) -> &'static str {
+    match mode {
+        FileMode::BlobExecutable => "executable file",
+        FileMode::Link => "symbolic link",
+        FileMode::Commit => "submodule",
+        _ => "file",
+    }
+}
+
+/// A path on one line, so that it can't pass for a part of the prompt.
+pub fn shown_path(path: &str) -> String {
+    path.replace('\n', "\\n").replace('\r', "\\r")
+}

@@ -1,0 +1,55 @@
+//! What a repository tells the agents that work on it.
+
+use std::path::{Component, Path, PathBuf};
+
+use git2::FileMode;
+
+use crate::error::Result;
+use crate::git::Repo;
+use crate::git::change::Changes;
+use crate::text;
+use crate::workflow::Commit;
+
+const MAX_BYTES: usize = 32_000;
+const MAX_LINKS: usize = 8;
+
+/// The commit's `AGENTS.md`, or else its `CLAUDE.md`.
+pub fn instructions(repo: &Repo, commit: &Commit) -> Result<Option<String>> {
+    let changes = Changes::open(repo)?;
+    for name in ["AGENTS.md", "CLAUDE.md"] {
+        let bytes = read_through_links(&changes, commit, name)?;
+        let content = text::decode(&bytes).replace("\r\n", "\n");
+        if !content.trim().is_empty() {
+            return Ok(Some(text::clip(content.trim(), MAX_BYTES).into_owned()));
+        }
+    }
+    Ok(None)
+}
+
+/// Empty if there is no such file, or if a link leads out of the repository.
+fn read_through_links(changes: &Changes, commit: &Commit, name: &str) -> Result<Vec<u8>> {
+    let mut path = PathBuf::from(name);
+    for _ in 0..MAX_LINKS {
+        let version = changes.version(commit, &path.to_string_lossy())?;
+        let bytes = changes.bytes(version.as_ref())?;
+        if version.is_none_or(|version| version.mode != FileMode::Link) {
+            return Ok(bytes);
+        }
+        let Some(target) = follow(&path, text::decode(&bytes).as_ref().as_ref()) else { break };
+        path = target;
+    }
+    Ok(Vec::new())
+}
+
+fn follow(link: &Path, target: &Path) -> Option<PathBuf> {
+    let mut path = link.parent()?.to_owned();
+    for part in target.components() {
+        match part {
+            Component::Normal(name) => path.push(name),
+            Component::CurDir => {}
+            Component::ParentDir => path.pop().then_some(())?,
+            Component::RootDir | Component::Prefix(_) => return None,
+        }
+    }
+    Some(path)
+}

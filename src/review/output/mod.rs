@@ -1,0 +1,64 @@
+//! A verdict, for each of its readers.
+
+pub mod markdown;
+
+use crate::workflow::verdict::{Coverage, Decision, Finding, Side, Unread, Verdict};
+
+/// As in "1 file" and "2 files".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn headline(verdict: &Verdict) -> &'static str {
+    match verdict.verdict {
+        Decision::Approve => "Approved",
+        Decision::RequestChanges => "Changes requested",
+        Decision::Comment if !verdict.coverage.failed.is_empty() => "Incomplete",
+        Decision::Comment if !verdict.blockers.is_empty() => "Unsure",
+        Decision::Comment => "Nothing to read",
+    }
+}
+
+fn tally(verdict: &Verdict) -> String {
+    let Coverage { reviewed, skipped, failed } = &verdict.coverage;
+    let findings = match (verdict.blockers.len(), verdict.suggestions.len()) {
+        (0, 0) => "No findings".to_owned(),
+        (blockers, suggestions) => format!("{}, {}", counted(blockers, "blocker"), counted(suggestions, "suggestion")),
+    };
+    format!("{findings}. {} reviewed, {} skipped, {} failed.", counted(reviewed.len(), "file"), skipped.len(), failed.len())
+}
+
+fn place(finding: &Finding) -> String {
+    match (finding.line, finding.side) {
+        (Some(line), Side::New) => format!("line {line}"),
+        (Some(line), Side::Old) => format!("removed line {line}"),
+        (None, _) => "quote not found".into(),
+    }
+}
+
+/// As in "P1" and "P1, unsure".
+fn grade(finding: &Finding) -> String {
+    format!("{}{}", finding.severity, if finding.unsure { ", unsure" } else { "" })
+}
+
+/// In the order in which each key first occurs.
+fn grouped<'a, T>(items: impl IntoIterator<Item = &'a T>, key: impl Fn(&T) -> &str) -> Vec<(&'a str, Vec<&'a T>)> {
+    let mut groups: Vec<(&str, Vec<&T>)> = Vec::new();
+    for item in items {
+        match groups.iter_mut().find(|(name, _)| *name == key(item)) {
+            Some((_, group)) => group.push(item),
+            None => groups.push((key(item), vec![item])),
+        }
+    }
+    groups
+}
+
+/// Each reason once, with the first few of its files.
+fn by_reason(unread: &[Unread]) -> Vec<(&str, String)> {
+    const NAMED: usize = 20;
+    let list = |files: Vec<&Unread>| {
+        let named = files.iter().take(NAMED).map(|file| file.path.clone());
+        named.chain((files.len() > NAMED).then(|| format!("and {} more", files.len() - NAMED))).collect::<Vec<_>>().join(", ")
+    };
+    grouped(unread, |one| &one.reason).into_iter().map(|(reason, files)| (reason, list(files))).collect()
+}

@@ -1,0 +1,86 @@
+//! A file's diff as a model reads it. A large one is split into pieces, and nothing is cut.
+
+use std::fmt::Write;
+
+use super::diff::{FileDiff, shown_path};
+use crate::git::change::{Hunk, Line, Mark};
+use crate::text;
+
+/// Room for what is added to a piece after it is filled: a hunk's header and the number of the part.
+const RESERVE: usize = 300;
+/// However long the file's title is, each piece makes this much progress.
+const LEAST_ROOM: usize = 200;
+
+/// Each piece starts with the file's name, and takes at most `limit` bytes.
+pub fn split(diff: &FileDiff, limit: usize) -> Vec<String> {
+    let title = title(diff);
+    let room = limit.saturating_sub(title.len() + RESERVE).max(LEAST_ROOM);
+    let (mut bodies, mut body) = (Vec::new(), String::new());
+    for hunk in &diff.hunks {
+        // A hunk that would fit in a piece of its own is not torn.
+        let size: usize = hunk.lines.iter().map(|line| line.bytes.len() + 1).sum();
+        let mut must_break = size <= room && body.len() + size > room;
+        for (position, line) in hunk.lines.iter().enumerate() {
+            let content = String::from_utf8_lossy(&line.bytes);
+            for (part, chunk) in chunks(content.trim_end_matches('\n'), room).enumerate() {
+                if !body.is_empty() && (must_break || body.len() + chunk.len() > room) {
+                    bodies.push(std::mem::take(&mut body));
+                }
+                must_break = false;
+                if body.is_empty() || (position, part) == (0, 0) {
+                    write_header(&mut body, hunk, line, part > 0);
+                }
+                let _ = writeln!(body, "{}{chunk}", sign(line.mark));
+            }
+        }
+    }
+    if bodies.is_empty() {
+        return vec![format!("{title}\n{body}")];
+    }
+    bodies.push(body);
+    bodies.iter().zip(1..).map(|(body, part)| format!("{title}, part {part} of {}\n{body}", bodies.len())).collect()
+}
+
+/// The title and the changed lines alone, from a file's pieces, in about `limit` bytes.
+pub fn condense(pieces: &[String], limit: usize) -> String {
+    let title = pieces.first().and_then(|piece| piece.lines().next()).unwrap_or_default();
+    let mut lines = pieces.iter().flat_map(|piece| piece.lines()).filter(|line| line.starts_with(['+', '-', '@']));
+    let mut shown = format!("{title}\n");
+    while let Some(line) = lines.next() {
+        if shown.len() + line.len() > limit {
+            let _ = writeln!(shown, "[{} more lines: call `diff`]", lines.count() + 1);
+            break;
+        }
+        let _ = writeln!(shown, "{line}");
+    }
+    shown
+}
+
+fn title(diff: &FileDiff) -> String {
+    let notes = if diff.notes.is_empty() { String::new() } else { format!(" ({})", diff.notes.join("; ")) };
+    format!("## {}{notes}", shown_path(&diff.path))
+}
+
+fn write_header(body: &mut String, hunk: &Hunk, line: &Line, is_mid_line: bool) {
+    let heading = if is_mid_line { "(one long line goes on)".into() } else { text::one_line(&hunk.heading) };
+    let heading = &heading[..heading.floor_char_boundary(80)];
+    let _ = writeln!(body, "{}", format!("@@ -{} +{} @@ {heading}", line.old, line.new).trim_end());
+}
+
+fn sign(mark: Mark) -> char {
+    match mark {
+        Mark::Added => '+',
+        Mark::Removed => '-',
+        Mark::Context => ' ',
+    }
+}
+
+/// One chunk, unless the line is longer than a piece.
+fn chunks(line: &str, room: usize) -> impl Iterator<Item = &str> {
+    let mut rest = Some(line);
+    std::iter::from_fn(move || {
+        let (chunk, after) = rest.map(|rest| rest.split_at(rest.floor_char_boundary(room)))?;
+        rest = Some(after).filter(|after| !after.is_empty());
+        Some(chunk)
+    })
+}

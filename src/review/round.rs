@@ -1,0 +1,135 @@
+//! What a later round takes over from the last one: the files that need no second look, and the open blockers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::anchor::Index;
+use super::diff::FileDiff;
+use super::{Assignment, Earlier};
+use crate::error::Result;
+use crate::git::Repo;
+use crate::git::change::{Changes, Delta, Mark};
+use crate::workflow::Commit;
+use crate::workflow::verdict::{Finding, Side};
+
+pub type Deltas = BTreeMap<String, Delta>;
+
+pub fn by_path(deltas: Vec<Delta>) -> Deltas {
+    deltas.into_iter().map(|delta| (delta.path().to_owned(), delta)).collect()
+}
+
+/// How much of a file's change is still to be read.
+pub enum Unseen {
+    All,
+    Only(Delta),
+    Nothing,
+}
+
+/// A blocker of the last round, at its present line.
+#[derive(Clone, Debug)]
+pub struct Prior {
+    pub finding: Finding,
+    /// Its code is still there.
+    pub is_open: bool,
+}
+
+pub struct LastRound<'a> {
+    changes: &'a Changes,
+    earlier: &'a Earlier,
+    to: &'a Commit,
+    /// The part of the earlier change that was read.
+    reviewed: Deltas,
+    /// From the earlier head to this one, by old path. `None` if a forced push has lost that head.
+    since: Option<Deltas>,
+}
+
+impl<'a> LastRound<'a> {
+    pub fn load(repo: &Repo, changes: &'a Changes, assignment: &'a Assignment) -> Result<Option<Self>> {
+        let Some(earlier) = &assignment.earlier else { return Ok(None) };
+        let mut round = Self { changes, earlier, to: &assignment.to, reviewed: Deltas::new(), since: None };
+        if repo.resolve(earlier.from.as_str())?.and(repo.resolve(earlier.head.as_str())?).is_some() {
+            let read: BTreeSet<_> = earlier.verdict.coverage.reviewed.iter().collect();
+            round.reviewed = by_path(changes.deltas(&earlier.from, &earlier.head)?);
+            round.reviewed.retain(|path, _| read.contains(path));
+            let since = changes.deltas(&earlier.head, &assignment.to)?.into_iter();
+            round.since = Some(since.filter_map(|delta| Some((delta.old.as_ref()?.path.clone(), delta))).collect());
+        }
+        Ok(Some(round))
+    }
+
+    pub fn unseen(&self, now: &Delta) -> Result<Unseen> {
+        let Some(then) = self.reviewed.get(now.path()) else { return Ok(Unseen::All) };
+        Ok(if then == now {
+            Unseen::Nothing
+        } else if then.old == now.old {
+            Unseen::Only(Delta { old: then.new.clone(), new: now.new.clone() })
+        } else if self.changes.edit(then)? == self.changes.edit(now)? {
+            Unseen::Nothing
+        } else {
+            // The base has changed this file too, and its lines must not pass for the author's.
+            Unseen::All
+        })
+    }
+
+    /// The changes that the author has taken back. They are news, though they no longer differ from the base.
+    pub fn undone(&self, now: &Deltas) -> Result<Vec<Delta>> {
+        let mut undone = Vec::new();
+        for (path, then) in self.reviewed.iter().filter(|(path, _)| !now.contains_key(*path)) {
+            let first_path = then.old.as_ref().map_or(path, |old| &old.path);
+            if self.changes.version(self.to, first_path)? == then.old && !now.contains_key(first_path) {
+                undone.push(Delta { old: then.new.clone(), new: then.old.clone() });
+            }
+        }
+        Ok(undone)
+    }
+
+    pub fn blockers(&self, now: &Deltas) -> Result<Vec<Prior>> {
+        let follow = |blocker: &Finding| {
+            let moved = self.follow(blocker, now)?;
+            Ok(Prior { is_open: moved.is_some(), finding: moved.unwrap_or_else(|| blocker.clone()) })
+        };
+        self.earlier.verdict.blockers.iter().map(follow).collect()
+    }
+
+    /// The blocker where its code now stands, or `None` if that code has changed.
+    fn follow(&self, blocker: &Finding, now: &Deltas) -> Result<Option<Finding>> {
+        let moved = |path: &str, line: Option<u32>| line.map(|line| Finding { path: path.into(), line: Some(line), ..blocker.clone() });
+        let search = |diff: &FileDiff| Index::new(diff).changed_line_with(&blocker.quote, blocker.side, blocker.line);
+        let since = match &self.since {
+            Some(since) if !since.contains_key(&blocker.path) && blocker.side == Side::New => return Ok(Some(blocker.clone())),
+            Some(since) => since.get(&blocker.path),
+            None => None,
+        };
+        let path = since.map_or(blocker.path.as_str(), Delta::path);
+        Ok(match (blocker.line, blocker.side, since) {
+            // With no line, all that can be told is whether its file has changed.
+            (None, _, _) => since.is_none().then(|| blocker.clone()),
+            (Some(_), Side::Old, _) => match now.get(path) {
+                Some(delta) => moved(path, search(&FileDiff::load(self.changes, delta)?)),
+                None => None,
+            },
+            (Some(line), Side::New, Some(since)) => {
+                let diff = FileDiff::load(self.changes, since)?;
+                moved(path, shifted(&diff, line, &blocker.quote).or_else(|| search(&diff)))
+            }
+            (Some(_), Side::New, None) => {
+                let whole = Delta { old: None, new: self.changes.version(self.to, path)? };
+                moved(path, search(&FileDiff::load(self.changes, &whole)?))
+            }
+        })
+    }
+}
+
+/// The new number of an old line, if the code that starts there is untouched.
+fn shifted(diff: &FileDiff, line: u32, code: &str) -> Option<u32> {
+    let end = line + code.lines().count().max(1) as u32;
+    let mut new_line = line;
+    for changed in diff.lines() {
+        match changed.mark {
+            Mark::Added if changed.old <= line => new_line += 1,
+            Mark::Removed if changed.old < line => new_line -= 1,
+            Mark::Added | Mark::Removed if changed.old < end => return None,
+            _ => {}
+        }
+    }
+    Some(new_line)
+}

@@ -1,0 +1,215 @@
+//! The tools of a lens, and the one tool of the fact check.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::agenda::Agenda;
+use super::diff::FileDiff;
+use super::{Shell, piece};
+use crate::agent::{self, ToolResult, ToolSpec, Toolbox, arguments};
+use crate::error::Error;
+use crate::files::{self, AtCommit, Query};
+use crate::git::Repo;
+use crate::git::change::Changes;
+use crate::workflow::verdict::Severity;
+
+/// Hand in your review. This ends your turn.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    /// One or two sentences on what the code under review does. Leave the findings out.
+    pub summary: String,
+    pub findings: Vec<Claim>,
+    /// The numbers of earlier blockers that no longer hold.
+    pub withdrawn: Option<Vec<Reference>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Claim {
+    pub path: String,
+    /// The faulty code, copied exactly.
+    pub quote: String,
+    pub severity: Grade,
+    /// What triggers the fault, what goes wrong, and how to mend it.
+    pub message: String,
+    /// Only needed if the quote occurs more than once.
+    pub line: Option<u32>,
+    pub unsure: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub enum Grade {
+    P0,
+    P1,
+    P2,
+}
+
+impl From<Grade> for Severity {
+    fn from(grade: Grade) -> Self {
+        match grade {
+            Grade::P0 => Self::P0,
+            Grade::P1 => Self::P1,
+            Grade::P2 => Self::P2,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(with = "usize")]
+pub enum Reference {
+    Number(usize),
+    Text(String),
+}
+
+impl Reference {
+    /// The position, from 0, of the blocker that it names by number or by id.
+    pub fn position(&self, ids: &[&str]) -> Option<usize> {
+        let number = match self {
+            Self::Number(number) => *number,
+            Self::Text(text) => ids.iter().position(|id| id == text).map(|at| at + 1).or_else(|| text.parse().ok())?,
+        };
+        number.checked_sub(1).filter(|position| *position < ids.len())
+    }
+}
+
+/// Show the whole change to one file.
+#[derive(Deserialize, JsonSchema)]
+struct Diff {
+    path: String,
+    /// Which part of a long diff, from 1.
+    part: Option<usize>,
+}
+
+/// Before you review a large change, list what could go wrong in it.
+#[derive(Deserialize, JsonSchema)]
+struct Plan {
+    /// Each names a place, a risk within your concern, and how you will check it. The worst come first.
+    checks: Vec<String>,
+}
+
+/// Run a shell command in a throwaway checkout of the code under review. Other reviewers share it.
+#[derive(Deserialize, JsonSchema)]
+struct Bash {
+    command: String,
+}
+
+/// Every lens has the same tools, since they are the start of the prompt that the provider caches.
+pub struct LensTools<'a> {
+    pub repo: &'a Repo,
+    pub agenda: &'a Arc<Agenda>,
+    pub shell: Option<&'a dyn Shell>,
+    /// Whether this conversation was shown the earlier blockers.
+    pub may_withdraw: bool,
+    pub report: Option<Report>,
+}
+
+#[async_trait]
+impl Toolbox for LensTools<'_> {
+    fn specs(&self) -> Vec<ToolSpec> {
+        specs(self.agenda.plans, self.shell.is_some())
+    }
+
+    async fn call(&mut self, name: &str, given: Value) -> Result<ToolResult, String> {
+        let (repo, agenda) = (self.repo.clone(), Arc::clone(self.agenda));
+        let output = match (name, self.shell) {
+            ("report", _) => return self.accept(arguments(given)?),
+            ("plan", _) => Ok(format!("Now make those {} checks, then report.", arguments::<Plan>(given)?.checks.len())),
+            ("bash", Some(shell)) => shell.run(&arguments::<Bash>(given)?.command).await,
+            ("diff", _) => blocking(move || show_diff(&repo, &agenda, &arguments(given)?)).await,
+            _ => {
+                let query = Query::from_call(name, &given).ok_or_else(|| format!("There is no tool `{name}` here."))??;
+                blocking(move || query.answer(&AtCommit::open(&repo, &agenda.assignment.to).map_err(cause)?)).await
+            }
+        };
+        output.map(ToolResult::Output)
+    }
+}
+
+impl LensTools<'_> {
+    fn accept(&mut self, mut report: Report) -> Result<ToolResult, String> {
+        if report.findings.iter().any(|claim| claim.message.trim().is_empty()) {
+            return Err("A finding has no message. Send the whole report again.".into());
+        }
+        report.withdrawn = report.withdrawn.filter(|_| self.may_withdraw);
+        self.report = Some(report);
+        Ok(ToolResult::EndTurn)
+    }
+}
+
+pub fn specs(plans: bool, has_shell: bool) -> Vec<ToolSpec> {
+    let mut specs = agent::reading_tools();
+    specs.push(ToolSpec::of::<Diff>("diff"));
+    specs.extend(has_shell.then(|| ToolSpec::of::<Bash>("bash")));
+    specs.extend(plans.then(|| ToolSpec::of::<Plan>("plan")));
+    specs.push(ToolSpec::of::<Report>("report"));
+    specs
+}
+
+fn show_diff(repo: &Repo, agenda: &Agenda, Diff { path, part }: &Diff) -> Result<String, String> {
+    let delta = agenda.deltas.get(&agenda.path_meant_by(path));
+    let delta = delta.ok_or_else(|| format!("{path} is not part of the change. `read` shows it."))?;
+    let diff = Changes::open(repo).and_then(|changes| FileDiff::load(&changes, delta)).map_err(cause)?;
+    if super::select::is_binary(&diff.path, &diff.new) || super::select::is_binary(&diff.path, &diff.old) {
+        return Err(format!("{path} is binary."));
+    }
+    let pieces = piece::split(&diff, files::MAX_OUTPUT);
+    let piece = pieces.get(part.unwrap_or(1).saturating_sub(1));
+    piece.cloned().ok_or_else(|| format!("The diff of {path} has {} parts.", pieces.len()))
+}
+
+fn cause(error: Error) -> String {
+    error.cause
+}
+
+async fn blocking(work: impl FnOnce() -> Result<String, String> + Send + 'static) -> Result<String, String> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| error.to_string())?
+}
+
+/// Discard the findings that the diff disproves. This ends your turn.
+#[derive(Deserialize, JsonSchema)]
+struct Discard {
+    /// The numbers under which they were shown.
+    ids: Vec<usize>,
+}
+
+pub struct FactCheckTools {
+    pub shown: usize,
+    /// Numbers from 1.
+    pub discarded: Vec<usize>,
+}
+
+#[async_trait]
+impl Toolbox for FactCheckTools {
+    fn specs(&self) -> Vec<ToolSpec> {
+        vec![ToolSpec::of::<Discard>("discard")]
+    }
+
+    async fn call(&mut self, name: &str, given: Value) -> Result<ToolResult, String> {
+        if name != "discard" {
+            return Err("The only tool here is `discard`.".into());
+        }
+        let Discard { ids } = arguments(given)?;
+        if let Some(wrong) = ids.iter().find(|id| !(1..=self.shown).contains(id)) {
+            return Err(format!("There is no finding {wrong}. They are numbered from 1 to {}.", self.shown));
+        }
+        self.discarded = ids;
+        Ok(ToolResult::EndTurn)
+    }
+}
+
+pub struct NoTools;
+
+#[async_trait]
+impl Toolbox for NoTools {
+    fn specs(&self) -> Vec<ToolSpec> {
+        Vec::new()
+    }
+
+    async fn call(&mut self, _: &str, _: Value) -> Result<ToolResult, String> {
+        Err("There are no tools here. Answer in words.".into())
+    }
+}
