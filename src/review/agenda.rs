@@ -101,8 +101,15 @@ pub fn preview(desk: &Desk, assignment: &Assignment, scan: Option<&Scan>) -> Res
     let tools = tools::specs(agenda.plans, false);
     let tools: usize = tools.iter().map(|tool| tool.description.len() + tool.schema.to_string().len()).sum();
     let Coverage { skipped, failed, .. } = agenda.coverage;
-    let mut preview =
-        Preview { files: agenda.files, skipped, failed, lenses: Vec::new(), calls: 0, input_tokens: 0, cacheable_tokens: 0 };
+    let mut preview = Preview {
+        files: agenda.files,
+        skipped,
+        failed,
+        lenses: Vec::new(),
+        calls: 0,
+        input_tokens: 0,
+        cacheable_tokens: 0,
+    };
     for sitting in &agenda.sittings {
         let shared = ((tools + agenda.system.len()) / BYTES_PER_TOKEN) as u64 + sitting.tokens();
         for (position, pass) in sitting.passes.iter().enumerate() {
@@ -172,7 +179,13 @@ impl Desk {
         bytes.min(usize::try_from(self.context_tokens).unwrap_or(usize::MAX).saturating_mul(5) / 4)
     }
 
-    fn select(&self, changes: &Changes, assignment: &Assignment, deltas: &Deltas, last_round: Option<&LastRound<'_>>) -> Result<Selection> {
+    fn select(
+        &self,
+        changes: &Changes,
+        assignment: &Assignment,
+        deltas: &Deltas,
+        last_round: Option<&LastRound<'_>>,
+    ) -> Result<Selection> {
         let selector = Selector::load(&self.repo, assignment)?;
         let mut selection = Selection::default();
         selection.coverage.skipped.clone_from(&assignment.withheld);
@@ -205,9 +218,12 @@ impl Agenda {
     /// Models put `./`, `a/` or `b/` before a path, and copy it as the prompt spelt it.
     pub fn path_meant_by(&self, given: &str) -> String {
         let bare = given.trim_start_matches("./");
-        let spellings = [Some(given), Some(bare), bare.strip_prefix("a/"), bare.strip_prefix("b/"), bare.strip_prefix('/')];
+        let spellings =
+            [Some(given), Some(bare), bare.strip_prefix("a/"), bare.strip_prefix("b/"), bare.strip_prefix('/')];
         let exact = spellings.into_iter().flatten().find(|path| self.deltas.contains_key(*path));
-        let is_meant = |(path, delta): &(&String, &Delta)| shown_path(path) == bare || delta.old.as_ref().is_some_and(|old| old.path == bare);
+        let is_meant = |(path, delta): &(&String, &Delta)| {
+            shown_path(path) == bare || delta.old.as_ref().is_some_and(|old| old.path == bare)
+        };
         exact.or_else(|| self.deltas.iter().find(is_meant).map(|(path, _)| path.as_str())).unwrap_or(bare).to_owned()
     }
 }

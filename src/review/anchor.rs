@@ -61,11 +61,19 @@ impl<'a> Index<'a> {
     /// `hint` decides among equal quotes of the same standing.
     pub fn locate(&self, quote: &str, hint: Option<u32>) -> Option<Place> {
         let best = readings(quote).iter().find_map(|quote| self.matches(quote, hint).into_iter().min())?;
-        let (side, text) = if best.standing == Standing::Removed { (Side::Old, &self.old) } else { (Side::New, &self.new) };
+        let (side, text) =
+            if best.standing == Standing::Removed { (Side::Old, &self.old) } else { (Side::New, &self.new) };
         let range = text.range(best.line, best.last);
-        let earlier = (1..best.line).filter(|line| text.squeezed[text.start(*line)..].starts_with(&text.squeezed[range.clone()]));
-        let repeat = earlier.filter(|line| text.range(*line, *line).len() == text.range(best.line, best.line).len()).count();
-        Some(Place { side, line: best.line, code: text.lines[best.line as usize - 1..best.last as usize].join("\n"), repeat })
+        let earlier =
+            (1..best.line).filter(|line| text.squeezed[text.start(*line)..].starts_with(&text.squeezed[range.clone()]));
+        let repeat =
+            earlier.filter(|line| text.range(*line, *line).len() == text.range(best.line, best.line).len()).count();
+        Some(Place {
+            side,
+            line: best.line,
+            code: text.lines[best.line as usize - 1..best.last as usize].join("\n"),
+            repeat,
+        })
     }
 
     /// Where exactly these lines were added, or removed.
@@ -81,7 +89,8 @@ impl<'a> Index<'a> {
         for (side, text) in [(Side::New, &self.new), (Side::Old, &self.old)] {
             for range in text.occurrences(&needle) {
                 let (first, last) = (text.line_at(range.start), text.line_at(range.end - 1));
-                let changed = text.changed.range(first..=last).copied().find(|line| !text.range(*line, *line).is_empty());
+                let changed =
+                    text.changed.range(first..=last).copied().find(|line| !text.range(*line, *line).is_empty());
                 let standing = match (side, changed) {
                     (Side::New, Some(_)) => Standing::Added,
                     (Side::Old, Some(_)) => Standing::Removed,
@@ -162,7 +171,8 @@ fn readings(quote: &str) -> [String; 4] {
 ///
 /// A suggestion's id differs from a blocker's, so that dismissing a trifle can't hide a fault in the same code.
 pub fn fingerprint(path: &str, place: &Place, severity: Severity) -> String {
-    let identity = format!("{path}\0{:?}\0{}\0{}\0{}", place.side, squeeze(&place.code), place.repeat, severity.blocks());
+    let identity =
+        format!("{path}\0{:?}\0{}\0{}\0{}", place.side, squeeze(&place.code), place.repeat, severity.blocks());
     hex::encode(&Sha256::digest(identity)[..6])
 }
 

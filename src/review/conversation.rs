@@ -22,7 +22,11 @@ pub struct Conversation<'a> {
 }
 
 impl Reviewer<'_> {
-    pub(super) async fn converse(&self, conversation: Conversation<'_>, tools: &mut dyn Toolbox) -> Result<String, Stop> {
+    pub(super) async fn converse(
+        &self,
+        conversation: Conversation<'_>,
+        tools: &mut dyn Toolbox,
+    ) -> Result<String, Stop> {
         let Conversation { name, system, material, question, ending, answered } = conversation;
         let observer = Signalling { inner: self.watcher.observer(&name), answered };
         let mut history = vec![Entry::Input { text: material }];

@@ -63,7 +63,8 @@ pub fn is_test(path: &str) -> bool {
 pub fn is_risky(path: &str, more_words: &[String]) -> bool {
     let path = path.to_lowercase();
     let more_words = more_words.iter().filter(|word| !word.is_empty());
-    RISKY_WORDS.split(' ').any(|word| path.contains(word)) || more_words.into_iter().any(|word| path.contains(&word.to_lowercase()))
+    RISKY_WORDS.split(' ').any(|word| path.contains(word))
+        || more_words.into_iter().any(|word| path.contains(&word.to_lowercase()))
 }
 
 pub fn looks_secret(path: &str) -> bool {
@@ -72,7 +73,8 @@ pub fn looks_secret(path: &str) -> bool {
         return false;
     }
     let is_data = language(path).is_none_or(|language| language == "YAML" || language == "Shell") && !is_document(path);
-    let names_a_secret = ["secret", "credential", "service-account", "service_account"].iter().any(|word| name.contains(word));
+    let names_a_secret =
+        ["secret", "credential", "service-account", "service_account"].iter().any(|word| name.contains(word));
     [".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"].iter().any(|start| name.starts_with(start))
         || is_among(&extension, "env pem key p8 p12 pfx ppk jks keystore kdbx token tfvars tfstate kubeconfig")
         || is_among(&name, ".netrc .npmrc .pypirc .pgpass .htpasswd .dockercfg .dev.vars auth.json token.json")
@@ -107,14 +109,24 @@ mod tests {
 
     #[test]
     fn related_files_share_a_subject() {
-        for path in ["src/cart.c", "include/cart.h", "tests/test_cart.py", "CartTest.java", "cart/mod.rs", "cart.spec.ts", "cart_zh_CN.properties"] {
+        for path in [
+            "src/cart.c",
+            "include/cart.h",
+            "tests/test_cart.py",
+            "CartTest.java",
+            "cart/mod.rs",
+            "cart.spec.ts",
+            "cart_zh_CN.properties",
+        ] {
             assert_eq!(subject(path), "cart", "{path}");
         }
     }
 
     #[test]
     fn secrets_are_told_from_the_code_that_handles_them() {
-        for path in [".env", "api/.env.local", "prod.env", "tls/server.KEY", "id_ed25519", "secrets.yaml", ".aws/config"] {
+        for path in
+            [".env", "api/.env.local", "prod.env", "tls/server.KEY", "id_ed25519", "secrets.yaml", ".aws/config"]
+        {
             assert!(looks_secret(path), "{path}");
         }
         for path in [".env.example", "id_ed25519.pub", "src/secrets.rs", "docs/credentials.md", "keyboard.json"] {

@@ -23,7 +23,11 @@ pub struct Raised<T> {
 }
 
 /// Each claim comes with the name of its lens.
-pub fn anchored(changes: &Changes, agenda: &Agenda, claims: Vec<Raised<(Claim, String)>>) -> Result<Vec<Raised<Finding>>> {
+pub fn anchored(
+    changes: &Changes,
+    agenda: &Agenda,
+    claims: Vec<Raised<(Claim, String)>>,
+) -> Result<Vec<Raised<Finding>>> {
     let mut by_path: BTreeMap<String, Vec<_>> = BTreeMap::new();
     for claim in claims {
         by_path.entry(agenda.path_meant_by(&claim.what.0.path)).or_default().push(claim);
@@ -62,7 +66,11 @@ fn finding(path: &str, claim: Claim, place: Option<Place>, lens: String) -> Find
         severity,
         message: claim.message.trim().to_owned(),
         also: Vec::new(),
-        quote: if place.code.len() <= MAX_QUOTE { place.code } else { text::clip(&claim.quote, MAX_QUOTE).into_owned() },
+        quote: if place.code.len() <= MAX_QUOTE {
+            place.code
+        } else {
+            text::clip(&claim.quote, MAX_QUOTE).into_owned()
+        },
         unsure: claim.unsure == Some(true) || line.is_none(),
         lenses: vec![lens],
     }
@@ -105,7 +113,8 @@ pub fn with_open_blockers(mut findings: Vec<Finding>, open: impl Iterator<Item =
 
 /// By severity, and then by confidence: the number of lenses that agree.
 pub fn sort(findings: &mut [Finding]) {
-    findings.sort_by_cached_key(|one| (one.severity, Reverse(one.lenses.len()), one.unsure, one.path.clone(), one.line));
+    findings
+        .sort_by_cached_key(|one| (one.severity, Reverse(one.lenses.len()), one.unsure, one.path.clone(), one.line));
 }
 
 fn is_duplicate(one: &Finding, other: &Finding) -> bool {

@@ -95,7 +95,8 @@ pub fn overview(files: &[File], limit: usize) -> Pack<'_> {
         }
     }
     let unlisted = files.len() - shown.len();
-    let mut diff = String::from("This change is large, so unchanged lines are left out and long diffs are shortened.\n");
+    let mut diff =
+        String::from("This change is large, so unchanged lines are left out and long diffs are shortened.\n");
     diff.extend(shown.into_values().chain((unlisted > 0).then(|| format!("[{unlisted} more files]\n"))));
     Pack { files: by_size, diff }
 }
@@ -147,16 +148,27 @@ mod tests {
 
     #[test]
     fn risky_paths_and_large_changes_go_first_with_their_relatives() {
-        let sizes = [("README.md", 90), ("a/small.py", 70), ("b/big.py", 80), ("c/ledger.py", 40), ("tests/test_ledger.py", 40)];
+        let sizes = [
+            ("README.md", 90),
+            ("a/small.py", 70),
+            ("b/big.py", 80),
+            ("c/ledger.py", 40),
+            ("tests/test_ledger.py", 40),
+        ];
         let files = sizes.map(|(path, lines)| file(path, "", &"some = 1\n".repeat(lines), 1300));
-        let expected = [vec!["c/ledger.py", "tests/test_ledger.py"], vec!["b/big.py"], vec!["a/small.py"], vec!["README.md"]];
+        let expected =
+            [vec!["c/ledger.py", "tests/test_ledger.py"], vec!["b/big.py"], vec!["a/small.py"], vec!["README.md"]];
         assert_eq!(paths(&fill(&files, Batch::Directory, 1300)), expected);
     }
 
     #[test]
     fn a_batch_keeps_to_a_folder_or_to_a_language() {
-        let files = ["a/one.go", "a/two.py", "b/three.go", "b/four.py"].map(|path| file(path, "", &"x\n".repeat(120), 900));
-        assert_eq!(paths(&fill(&files, Batch::Directory, 900)), [["a/one.go", "a/two.py"], ["b/four.py", "b/three.go"]]);
+        let files =
+            ["a/one.go", "a/two.py", "b/three.go", "b/four.py"].map(|path| file(path, "", &"x\n".repeat(120), 900));
+        assert_eq!(
+            paths(&fill(&files, Batch::Directory, 900)),
+            [["a/one.go", "a/two.py"], ["b/four.py", "b/three.go"]]
+        );
         assert_eq!(paths(&fill(&files, Batch::Language, 900)), [["a/one.go", "b/three.go"], ["b/four.py", "a/two.py"]]);
     }
 

@@ -48,7 +48,11 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    async fn prepare(reviewer: &'a Reviewer<'a>, assignment: &Assignment, scan: Option<(&'a Scan, &'a dyn Journal)>) -> Result<Self> {
+    async fn prepare(
+        reviewer: &'a Reviewer<'a>,
+        assignment: &Assignment,
+        scan: Option<(&'a Scan, &'a dyn Journal)>,
+    ) -> Result<Self> {
         let desk = Desk {
             repo: reviewer.repo.clone(),
             settings: reviewer.settings.clone(),
@@ -75,7 +79,8 @@ impl<'a> Run<'a> {
             raised = merge::merged(raised, &assignment.dismissed);
         }
         raised.retain(|Raised { what: finding, .. }| {
-            !assignment.dismissed.contains(&finding.id) && (finding.severity.blocks() || assignment.depth == Depth::Full)
+            !assignment.dismissed.contains(&finding.id)
+                && (finding.severity.blocks() || assignment.depth == Depth::Full)
         });
         let mut by_pack: BTreeMap<usize, Vec<Finding>> = BTreeMap::new();
         for Raised { what, pack } in raised {
@@ -177,7 +182,12 @@ impl<'a> Run<'a> {
         if self.survive(self.reviewer.converse(conversation, &mut tools).await)?.is_err() {
             return Ok(findings);
         }
-        Ok(findings.into_iter().zip(1..).filter(|(_, number)| !tools.discarded.contains(number)).map(|(kept, _)| kept).collect())
+        Ok(findings
+            .into_iter()
+            .zip(1..)
+            .filter(|(_, number)| !tools.discarded.contains(number))
+            .map(|(kept, _)| kept)
+            .collect())
     }
 
     /// Silence is not withdrawal.
@@ -186,7 +196,8 @@ impl<'a> Run<'a> {
         let ids: Vec<_> = earlier.iter().map(|prior| prior.finding.id.as_str()).collect();
         let references = outcomes.iter().flatten().flatten().flat_map(|report| report.withdrawn.iter().flatten());
         let withdrawn: BTreeSet<_> = references.filter_map(|reference| reference.position(&ids)).collect();
-        let open = earlier.iter().enumerate().filter(|(position, prior)| prior.is_open && !withdrawn.contains(position));
+        let open =
+            earlier.iter().enumerate().filter(|(position, prior)| prior.is_open && !withdrawn.contains(position));
         open.map(|(_, prior)| prior.finding.clone()).collect()
     }
 
@@ -247,7 +258,11 @@ impl<'a> Run<'a> {
             name: "summary".into(),
             system: prompt::SCAN_SUMMARY,
             material: format!("# The reviewers' notes\n\n{}", text::clip(notes, MAX_SUMMARY_INPUT / 4)),
-            question: format!("# The {} findings\n\n{}", findings.len(), text::clip(&prompt::numbered(findings), MAX_SUMMARY_INPUT)),
+            question: format!(
+                "# The {} findings\n\n{}",
+                findings.len(),
+                text::clip(&prompt::numbered(findings), MAX_SUMMARY_INPUT)
+            ),
             ending: Ending::Reply,
             answered: CancellationToken::new(),
         };

@@ -64,7 +64,8 @@ pub fn rules(rules: &Rules, files: &[&File]) -> String {
     if paths_by_text.is_empty() {
         return String::new();
     }
-    let mut prompt = String::from("# Rules\n\nApply those that fall within your concern, each only to the files that it names.\n\n");
+    let mut prompt =
+        String::from("# Rules\n\nApply those that fall within your concern, each only to the files that it names.\n\n");
     for (text, paths) in paths_by_text {
         let _ = write!(prompt, "For {}:\n{text}\n\n", paths.join(", "));
     }
@@ -75,7 +76,9 @@ pub fn rules(rules: &Rules, files: &[&File]) -> String {
 pub fn concern(lenses: &[&Lens], depth: Depth, to_plan: &[&str]) -> String {
     let mut prompt = String::new();
     if lenses.len() > 1 {
-        prompt.push_str("This change is small, so all these concerns are yours. Each one's limits apply to it alone.\n\n");
+        prompt.push_str(
+            "This change is small, so all these concerns are yours. Each one's limits apply to it alone.\n\n",
+        );
     }
     for lens in lenses {
         let _ = write!(prompt, "# Your concern: {}\n\n{}\n\n", lens.name, lens.prompt);
@@ -85,7 +88,8 @@ pub fn concern(lenses: &[&Lens], depth: Depth, to_plan: &[&str]) -> String {
     }
     if !to_plan.is_empty() && lenses.iter().any(|lens| lens.reach != Reach::Whole) {
         let paths: Vec<_> = to_plan.iter().map(|path| shown_path(path)).collect();
-        let _ = write!(prompt, "Call `plan` first, for the large changes in {}. Then follow your plan.", paths.join(", "));
+        let _ =
+            write!(prompt, "Call `plan` first, for the large changes in {}. Then follow your plan.", paths.join(", "));
     }
     prompt.trim_end().to_owned()
 }

@@ -92,10 +92,14 @@ impl<'a> LastRound<'a> {
 
     /// The blocker where its code now stands, or `None` if that code has changed.
     fn follow(&self, blocker: &Finding, now: &Deltas) -> Result<Option<Finding>> {
-        let moved = |path: &str, line: Option<u32>| line.map(|line| Finding { path: path.into(), line: Some(line), ..blocker.clone() });
+        let moved = |path: &str, line: Option<u32>| {
+            line.map(|line| Finding { path: path.into(), line: Some(line), ..blocker.clone() })
+        };
         let search = |diff: &FileDiff| Index::new(diff).changed_line_with(&blocker.quote, blocker.side, blocker.line);
         let since = match &self.since {
-            Some(since) if !since.contains_key(&blocker.path) && blocker.side == Side::New => return Ok(Some(blocker.clone())),
+            Some(since) if !since.contains_key(&blocker.path) && blocker.side == Side::New => {
+                return Ok(Some(blocker.clone()));
+            }
             Some(since) => since.get(&blocker.path),
             None => None,
         };

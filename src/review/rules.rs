@@ -40,7 +40,8 @@ impl Rules {
     pub fn load(repo: &Repo, folders: &Folders, assignment: &Assignment) -> Result<Self> {
         let mut layers = Vec::new();
         if let Some(path) = &assignment.rule_file {
-            let missing = || Error::wrong(format!("There is no rule file {}.", path.display()), "Check the path after --rule.");
+            let missing =
+                || Error::wrong(format!("There is no rule file {}.", path.display()), "Check the path after --rule.");
             layers.push(layer_in(path)?.ok_or_else(missing)?);
         }
         if let Some(bytes) = repo.file_at(&assignment.trusted, REPOSITORY_FILE)? {
@@ -52,7 +53,8 @@ impl Rules {
     }
 
     pub fn of(&self, path: &str) -> Vec<&Rule> {
-        let mut matches = self.0.iter().map(|layer| layer.iter().filter(|rule| rule.paths.matches(path)).collect::<Vec<_>>());
+        let mut matches =
+            self.0.iter().map(|layer| layer.iter().filter(|rule| rule.paths.matches(path)).collect::<Vec<_>>());
         matches.find(|rules| !rules.is_empty()).unwrap_or_default()
     }
 }

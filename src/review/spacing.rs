@@ -12,7 +12,8 @@ pub fn is_all_that_changed(path: &str, old: &str, new: &str) -> bool {
         return false;
     }
     let backticks_quote = is_among(&extension, "go js mjs cjs ts mts cts");
-    let tokens = |text| filled_lines(text).map(|line| (keeps_indentation.then(|| indentation(line)), tokens(line.trim())));
+    let tokens =
+        |text| filled_lines(text).map(|line| (keeps_indentation.then(|| indentation(line)), tokens(line.trim())));
     tokens(old).eq(tokens(new)) && ![old, new].iter().any(|text| may_quote_across_lines(text, backticks_quote))
 }
 
@@ -30,7 +31,11 @@ fn may_quote_across_lines(text: &str, backticks_quote: bool) -> bool {
         let is_left_open = |quote| line.matches(quote).count() % 2 == 1;
         let opens_by_marker = ["'''", "\"\"\"", "R\"", "r#", "@\"", "\\\""].iter().any(|marker| line.contains(marker));
         let hides_a_quote = line.contains("'\"'");
-        is_left_open('"') || opens_by_marker || hides_a_quote || line.trim_end().ends_with('\\') || (backticks_quote && line.contains('`'))
+        is_left_open('"')
+            || opens_by_marker
+            || hides_a_quote
+            || line.trim_end().ends_with('\\')
+            || (backticks_quote && line.contains('`'))
     })
 }
 

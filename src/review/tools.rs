@@ -117,11 +117,14 @@ impl Toolbox for LensTools<'_> {
         let (repo, agenda) = (self.repo.clone(), Arc::clone(self.agenda));
         let output = match (name, self.shell) {
             ("report", _) => return self.accept(arguments(given)?),
-            ("plan", _) => Ok(format!("Now make those {} checks, then report.", arguments::<Plan>(given)?.checks.len())),
+            ("plan", _) => {
+                Ok(format!("Now make those {} checks, then report.", arguments::<Plan>(given)?.checks.len()))
+            }
             ("bash", Some(shell)) => shell.run(&arguments::<Bash>(given)?.command).await,
             ("diff", _) => blocking(move || show_diff(&repo, &agenda, &arguments(given)?)).await,
             _ => {
-                let query = Query::from_call(name, &given).ok_or_else(|| format!("There is no tool `{name}` here."))??;
+                let query =
+                    Query::from_call(name, &given).ok_or_else(|| format!("There is no tool `{name}` here."))??;
                 blocking(move || query.answer(&AtCommit::open(&repo, &agenda.assignment.to).map_err(cause)?)).await
             }
         };

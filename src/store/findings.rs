@@ -75,7 +75,8 @@ impl Findings {
 
     /// `id` may be the start of one. The latest mark stands.
     pub fn mark(&self, id: &str, mark: Mark, by: &str) -> Result<Marked> {
-        let mut query = self.0.prepare("SELECT id, path, message FROM raised WHERE instr(id, ?) = 1 GROUP BY id LIMIT 2")?;
+        let mut query =
+            self.0.prepare("SELECT id, path, message FROM raised WHERE instr(id, ?) = 1 GROUP BY id LIMIT 2")?;
         let marked = |row: &Row<'_>| Ok(Marked { id: row.get(0)?, path: row.get(1)?, message: row.get(2)? });
         let mut found: Vec<_> = query.query_map([id], marked)?.collect::<Result<_, _>>()?;
         let next = "Copy the whole id from the review, which shows it with each finding.";
@@ -99,7 +100,9 @@ impl Findings {
              FROM (SELECT DISTINCT id, {column} AS name FROM raised) LEFT JOIN marks USING (id)
              GROUP BY name ORDER BY name"
         ))?;
-        let score = |row: &Row<'_>| Ok(Score { name: row.get(0)?, raised: row.get(1)?, useful: row.get(2)?, wrong: row.get(3)? });
+        let score = |row: &Row<'_>| {
+            Ok(Score { name: row.get(0)?, raised: row.get(1)?, useful: row.get(2)?, wrong: row.get(3)? })
+        };
         Ok(query.query_map((), score)?.collect::<Result<_, _>>()?)
     }
 

@@ -65,7 +65,12 @@ fn by_file(findings: &[Finding], elsewhere: impl Fn(&Finding) -> Option<&'static
             let _ = write!(page, "**{}**, {}", grade(finding), place(finding));
             let _ = match elsewhere(finding) {
                 Some(pointer) => write!(page, ": {pointer}.\n\n"),
-                None => write!(page, "\n\n{}\n\n{}\n\n", text::fenced(&text::for_terminal(&finding.quote)), explanation(finding)),
+                None => write!(
+                    page,
+                    "\n\n{}\n\n{}\n\n",
+                    text::fenced(&text::for_terminal(&finding.quote)),
+                    explanation(finding)
+                ),
             };
         }
     }
@@ -74,7 +79,12 @@ fn by_file(findings: &[Finding], elsewhere: impl Fn(&Finding) -> Option<&'static
 
 fn explanation(finding: &Finding) -> String {
     let messages: Vec<_> = finding.messages().map(prose).collect();
-    format!("{}\n\n{ID_START}{} · {}</sub>", messages.join("\n\nAlso: "), finding.id, inline(&finding.lenses.join(", ")))
+    format!(
+        "{}\n\n{ID_START}{} · {}</sub>",
+        messages.join("\n\nAlso: "),
+        finding.id,
+        inline(&finding.lenses.join(", "))
+    )
 }
 
 fn reasons(unread: &[Unread]) -> String {
@@ -97,7 +107,10 @@ fn prose(words: &str) -> String {
         if !is_paired {
             return text::for_markdown(line);
         }
-        let shown = parts.iter().enumerate().map(|(at, part)| if at % 2 == 1 { text::for_terminal(part) } else { text::for_markdown(part) });
+        let shown = parts
+            .iter()
+            .enumerate()
+            .map(|(at, part)| if at % 2 == 1 { text::for_terminal(part) } else { text::for_markdown(part) });
         shown.collect::<Vec<_>>().join("`")
     };
     words.lines().map(line).collect::<Vec<_>>().join("\n")

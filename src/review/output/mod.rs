@@ -25,7 +25,12 @@ fn tally(verdict: &Verdict) -> String {
         (0, 0) => "No findings".to_owned(),
         (blockers, suggestions) => format!("{}, {}", counted(blockers, "blocker"), counted(suggestions, "suggestion")),
     };
-    format!("{findings}. {} reviewed, {} skipped, {} failed.", counted(reviewed.len(), "file"), skipped.len(), failed.len())
+    format!(
+        "{findings}. {} reviewed, {} skipped, {} failed.",
+        counted(reviewed.len(), "file"),
+        skipped.len(),
+        failed.len()
+    )
 }
 
 fn place(finding: &Finding) -> String {
@@ -58,7 +63,10 @@ fn by_reason(unread: &[Unread]) -> Vec<(&str, String)> {
     const NAMED: usize = 20;
     let list = |files: Vec<&Unread>| {
         let named = files.iter().take(NAMED).map(|file| file.path.clone());
-        named.chain((files.len() > NAMED).then(|| format!("and {} more", files.len() - NAMED))).collect::<Vec<_>>().join(", ")
+        named
+            .chain((files.len() > NAMED).then(|| format!("and {} more", files.len() - NAMED)))
+            .collect::<Vec<_>>()
+            .join(", ")
     };
     grouped(unread, |one| &one.reason).into_iter().map(|(reason, files)| (reason, list(files))).collect()
 }
