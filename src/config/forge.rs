@@ -43,7 +43,17 @@ pub enum ForgeKind {
 pub struct AppSettings {
     pub id: u64,
     /// The PEM file that GitHub issued.
-    pub private_key_file: PathBuf,
+    private_key_file: PathBuf,
+}
+
+impl AppSettings {
+    /// With `~` as the user's home.
+    pub fn key_file(&self) -> PathBuf {
+        match (self.private_key_file.strip_prefix("~"), std::env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => self.private_key_file.clone(),
+        }
+    }
 }
 
 fn every_minute() -> Span {

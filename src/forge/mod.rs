@@ -1,13 +1,19 @@
 //! Where pull requests live: one trait, and a back end for each kind of forge.
 
+mod closing;
 mod history;
+mod land;
 mod local;
+pub mod outgoing;
+mod remote;
 mod setup;
+pub mod webhook;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-pub use setup::open;
+pub use closing::without_closing_words;
+pub use setup::{Site, open, open_named, origin_site, remember, unconfigured_github};
 
 use crate::error::{Error, Result};
 use crate::git::Repo;
@@ -62,7 +68,10 @@ pub trait Forge: Send + Sync {
     /// The account that rolegate acts as.
     async fn login(&self) -> Result<String>;
 
-    /// Nothing is fetched.
+    /// The tokens and webhook secrets that must not be pushed, by name and value.
+    async fn held_keys(&self) -> Result<Vec<(String, String)>>;
+
+    /// Oldest first. Nothing is fetched.
     async fn open_prs(&self) -> Result<Vec<PullRequest>>;
 
     /// Anyone's PR, with its head and its base fetched.
@@ -134,7 +143,7 @@ pub struct Remark {
     /// Unique within the PR.
     pub id: String,
     pub author: String,
-    /// Whether the user's settings list the author, and nobody else has edited the text.
+    /// Whether the user's settings list the author, and the text stands unedited.
     pub by_approver: bool,
     pub requests_changes: bool,
     /// When it was written or last edited, by this machine's clock.

@@ -1,14 +1,204 @@
 //! Chooses the forge from the user's settings.
 
+use std::fs;
+use std::io::{ErrorKind, Write};
 use std::sync::Arc;
+
+use atomic_write_file::AtomicWriteFile;
+use toml_edit::{DocumentMut, Item, Table};
+use url::Url;
 
 use super::Forge;
 use super::local::Local;
-use crate::config::UserConfig;
-use crate::error::Result;
+use super::remote::{Remote, variable};
+use crate::config::forge::{ForgeKind, ForgeSettings};
+use crate::config::{Folders, UserConfig};
+use crate::error::{Error, IoContext, Result};
 use crate::git::Repo;
+use crate::git::remote::Peer;
+use crate::text;
+
+const GITHUB: &str = "github.com";
+
+/// A repository on a forge that the settings name.
+pub struct Site<'a> {
+    /// The key under `[forges]`.
+    pub host: &'a str,
+    pub settings: &'a ForgeSettings,
+    pub api: Url,
+    /// As `org/name`.
+    pub repository: String,
+}
 
 /// The forge of `origin`. It makes no network call.
-pub async fn open(repo: &Repo, _config: &UserConfig) -> Result<Arc<dyn Forge>> {
-    Ok(Arc::new(Local::new(repo)))
+pub async fn open(repo: &Repo, config: &UserConfig) -> Result<Arc<dyn Forge>> {
+    match origin_site(repo, config)?.zip(repo.origin()?) {
+        Some((site, url)) => Ok(Arc::new(Remote::new(repo, Peer::origin(repo, url), site, held_keys(config))?)),
+        None => Ok(Arc::new(Local::new(repo))),
+    }
+}
+
+/// The repository `org/name` on the forge that the settings list under `host`. Its commits are fetched into `repo`.
+pub fn open_named(repo: &Repo, config: &UserConfig, host: &str, name: &str) -> Result<Arc<dyn Forge>> {
+    let settings = config.forges.get(host).filter(|settings| settings.kind != ForgeKind::Local).ok_or_else(|| {
+        Error::wrong(format!("The settings name no GitHub or Gitea at {host}."), "docs/forges.md shows how to add one.")
+    })?;
+    let repository = checked_name(name)?;
+    let website = match &settings.api_url {
+        Some(api) => website_of(api),
+        None => format!("https://{host}"),
+    };
+    let site = Site { host, settings, api: api_of(settings, &website)?, repository };
+    let peer = Peer::at(repo, address(&format!("{website}/{name}.git"))?);
+    Ok(Arc::new(Remote::new(repo, peer, site, held_keys(config))?))
+}
+
+/// Where `origin` is, unless its forge is the local one.
+pub fn origin_site<'a>(repo: &Repo, config: &'a UserConfig) -> Result<Option<Site<'a>>> {
+    if config.forges.is_empty() {
+        return Ok(None);
+    }
+    repo.origin()?.map_or(Ok(None), |origin| site_at(&origin, config))
+}
+
+fn site_at<'a>(origin: &Url, config: &'a UserConfig) -> Result<Option<Site<'a>>> {
+    let Some((host, settings)) = entry(origin, config).filter(|(_, settings)| settings.kind != ForgeKind::Local) else {
+        return Ok(None);
+    };
+    let path = origin.path().trim_end_matches('/').trim_end_matches(".git");
+    // Gitea may be served from a folder.
+    let (folder, name) = path.split_at(path.rmatch_indices('/').nth(1).map_or(0, |(at, _)| at));
+    let website = match origin.scheme() {
+        "http" | "https" => format!("{}{folder}", origin.origin().ascii_serialization()),
+        _ => format!("https://{}", web_host(origin)),
+    };
+    let repository = checked_name(name.trim_start_matches('/'))?;
+    Ok(Some(Site { host, settings, api: api_of(settings, &website)?, repository }))
+}
+
+/// An SSH port says nothing about the forge, so such an address also matches its bare host.
+fn entry<'a>(origin: &Url, config: &'a UserConfig) -> Option<(&'a str, &'a ForgeSettings)> {
+    let host = web_host(origin);
+    let with_port = origin.port_or_known_default().map(|port| format!("{host}:{port}"));
+    let bare = (origin.port().is_none() || !origin.scheme().starts_with("http")).then_some(host);
+    let listed = |name: String| config.forges.iter().find(|(key, _)| key.eq_ignore_ascii_case(&name));
+    with_port.into_iter().chain(bare).find_map(listed).map(|(key, settings)| (key.as_str(), settings))
+}
+
+fn web_host(origin: &Url) -> String {
+    let host = origin.host_str().unwrap_or_default().to_lowercase();
+    if matches!(host.as_str(), "ssh.github.com" | "www.github.com") { GITHUB.to_owned() } else { host }
+}
+
+fn api_of(settings: &ForgeSettings, website: &str) -> Result<Url> {
+    match (&settings.api_url, settings.kind, website.strip_prefix("https://")) {
+        (Some(api), ..) => address(api.as_str()),
+        (None, ForgeKind::Gitea, _) => address(&format!("{website}/api/v1")),
+        (None, _, Some(host)) if host == GITHUB || host.ends_with(".ghe.com") => {
+            address(&format!("https://api.{host}"))
+        }
+        (None, ..) => address(&format!("{website}/api/v3")),
+    }
+}
+
+fn website_of(api: &Url) -> String {
+    let api = api.as_str().trim_end_matches('/');
+    api.rsplit_once("/api/v").map_or_else(|| api.replacen("://api.", "://", 1), |(website, _)| website.to_owned())
+}
+
+fn address(text: &str) -> Result<Url> {
+    let plain = |url: &Url| matches!(url.scheme(), "http" | "https") && url.username().is_empty();
+    Url::parse(text).ok().filter(plain).ok_or_else(|| {
+        Error::wrong("A forge's address is not a plain HTTP one.", "Set its `api_url`, as in `https://host/api/v1`.")
+    })
+}
+
+fn checked_name(name: &str) -> Result<String> {
+    let plain = |part: &str| {
+        !part.trim_matches('.').is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    if name.split_once('/').is_some_and(|(org, name)| plain(org) && plain(name)) {
+        return Ok(name.to_owned());
+    }
+    Err(Error::wrong(format!("`{name}` is not a repository on a forge."), "Name one as `org/name`."))
+}
+
+/// The secrets that the `[forges]` settings name, each with where it is from.
+fn held_keys(config: &UserConfig) -> Vec<(String, String)> {
+    let mut held = Vec::new();
+    for (host, settings) in &config.forges {
+        let names = settings.token_env.iter().chain(&settings.webhook_secret_env);
+        held.extend(names.filter_map(|name| Some((name.clone(), variable(name, host).ok()?))));
+        if let Some(path) = settings.app.as_ref().map(|app| app.key_file()) {
+            // The first line is a header and the second is much the same in every key.
+            let telling = fs::read_to_string(&path).ok().and_then(|pem| pem.lines().nth(2).map(str::to_owned));
+            held.extend(telling.map(|line| (path.display().to_string(), line)));
+        }
+    }
+    held
+}
+
+/// The host to ask the user about: `origin` is on GitHub, and the settings say nothing of it.
+pub fn unconfigured_github(repo: &Repo, config: &UserConfig) -> Option<String> {
+    let origin = repo.origin().ok()??;
+    (web_host(&origin) == GITHUB && entry(&origin, config).is_none()).then(|| GITHUB.to_owned())
+}
+
+/// Adds the user's answer to their settings, and leaves the rest of the file as they wrote it.
+pub fn remember(folders: &Folders, host: &str, kind: ForgeKind) -> Result<()> {
+    // The file may be a link into a repository of dotfiles.
+    let path = fs::canonicalize(folders.config_file()).unwrap_or_else(|_| folders.config_file());
+    let saved = match fs::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+        read => read.on("read", &path)?,
+    };
+    crate::config::file::parse::<UserConfig>(&saved, &path.display().to_string())?;
+    let mut document: DocumentMut = text::decode(&saved).parse().map_err(Error::bug)?;
+    let mut entry = Table::new();
+    entry["kind"] = toml_edit::value(kind.to_string());
+    let exported = ["GH_TOKEN", "GITHUB_TOKEN"].into_iter().find(|name| variable(name, host).is_ok());
+    if let Some(name) = exported.filter(|_| kind == ForgeKind::Github) {
+        entry["token_env"] = toml_edit::value(name);
+    }
+    let mut headless = Table::new();
+    headless.set_implicit(true);
+    if let Some(forges) = document.entry("forges").or_insert(Item::Table(headless)).as_table_like_mut() {
+        forges.insert(host, Item::Table(entry));
+    }
+    fs::create_dir_all(&folders.config).on("create", &folders.config)?;
+    let mut file = AtomicWriteFile::open(&path).on("write", &path)?;
+    file.write_all(document.to_string().as_bytes()).and_then(|()| file.commit()).on("write", &path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found(origin: &str) -> Option<String> {
+        let entries = "'github.com'.kind = 'github'\n'Git.Example.org'.kind = 'gitea'\n'corp:8443'.kind = 'github'";
+        let config = toml::from_str(&format!("[forges]\n{entries}\nmine.kind = 'local'")).unwrap();
+        let site = site_at(&origin.parse().unwrap(), &config).unwrap()?;
+        Some(format!("{} {} {}", site.api, website_of(&site.api), site.repository))
+    }
+
+    #[test]
+    fn origin_gives_the_api_and_the_name() {
+        for github in ["https://me:pw@github.com/o/n.git/", "ssh://git@ssh.github.com:443/o/n.git"] {
+            assert_eq!(found(github).unwrap(), "https://api.github.com/ https://github.com o/n");
+        }
+        assert_eq!(found("https://corp:8443/o/n").unwrap(), "https://corp:8443/api/v3 https://corp:8443 o/n");
+        assert_eq!(
+            found("https://git.example.org/code/o/n.git").unwrap(),
+            "https://git.example.org/code/api/v1 https://git.example.org/code o/n"
+        );
+    }
+
+    #[test]
+    fn another_host_or_port_gets_no_token() {
+        for other in
+            ["https://corp/o/n", "https://github.com:444/o/n", "https://github.com.test/o/n", "http://mine/o/n"]
+        {
+            assert_eq!(found(other), None);
+        }
+    }
 }

@@ -67,7 +67,7 @@ impl Repo {
     }
 
     /// Moves a branch forward to `to`, unless it has commits of its own or the user's files are in the way.
-    pub async fn advance_if_safe(&self, branch: &str, to: &Commit) -> Result<()> {
+    pub(crate) async fn advance_if_safe(&self, branch: &str, to: &Commit) -> Result<()> {
         let Some(from) = self.branch_tip(branch)? else { return Ok(()) };
         if from != *to
             && self.contains(to, &from)?

@@ -2,7 +2,6 @@
 //!
 //! Reviews and replies have no page to go to. `rolegate show` prints them from the event log.
 
-mod land;
 mod ledger;
 
 use std::sync::{Mutex, PoisonError};
@@ -12,7 +11,7 @@ use async_trait::async_trait;
 use self::ledger::{Ledger, Record};
 use super::{
     Ci, Forge, Issue, Landed, Landing, PrState, Proposal, Published, Pull, PullRequest, Pushed, ReviewPost, Snapshot,
-    Thumbs, history,
+    Thumbs, history, land,
 };
 use crate::error::{Error, Result};
 use crate::git::Repo;
@@ -164,6 +163,10 @@ impl Forge for Local {
 
     async fn login(&self) -> Result<String> {
         Ok(LOGIN.to_owned())
+    }
+
+    async fn held_keys(&self) -> Result<Vec<(String, String)>> {
+        Ok(Vec::new())
     }
 
     async fn open_prs(&self) -> Result<Vec<PullRequest>> {

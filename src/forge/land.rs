@@ -16,7 +16,6 @@ pub async fn build(repo: &Repo, landing: &Landing<'_>) -> Result<Commit> {
             let steps = replay(repo, landing).await?;
             if let [earlier @ .., last] = &steps[..]
                 && !earlier.is_empty()
-                && last.tree == tree
             {
                 return chain(repo, landing, earlier, last).await;
             }
@@ -25,13 +24,15 @@ pub async fn build(repo: &Repo, landing: &Landing<'_>) -> Result<Commit> {
     repo.commit(&tree, &parents, landing.message).await
 }
 
-struct Step {
+pub struct Step {
     tree: Tree,
     message: String,
 }
 
-/// The head's own commits on top of the base, less those that the base has already. None if one conflicts.
-async fn replay(repo: &Repo, landing: &Landing<'_>) -> Result<Vec<Step>> {
+/// The head's own commits on top of the base, less those that the base has already.
+///
+/// There are none if they don't add up to the head's tree, as when a merge among them settled a conflict.
+pub async fn replay(repo: &Repo, landing: &Landing<'_>) -> Result<Vec<Step>> {
     let empty = repo.empty_start()?;
     let mut onto = landing.base_tip.unwrap_or(&empty).clone();
     let mut steps = Vec::new();
@@ -45,7 +46,7 @@ async fn replay(repo: &Repo, landing: &Landing<'_>) -> Result<Vec<Step>> {
             steps.push(Step { tree: merged.tree, message: own.message });
         }
     }
-    Ok(steps)
+    Ok(if repo.tree_of(&onto)? == repo.tree_of(landing.head)? { steps } else { Vec::new() })
 }
 
 async fn chain(repo: &Repo, landing: &Landing<'_>, earlier: &[Step], last: &Step) -> Result<Commit> {

@@ -1,0 +1,209 @@
+//! A repository's REST API: requests, pages and refusals.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
+use http::{HeaderMap, Method, StatusCode};
+use jiff::{SignedDuration, Timestamp};
+use octocrab::secrecy::ExposeSecret;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::{Mutex, OnceCell};
+use url::Url;
+
+use super::client::{Client, Credential};
+use super::fault::{Attempt, Fault};
+use super::pace::{self, Pace, header};
+use crate::config::forge::ForgeKind;
+use crate::error::Error;
+use crate::text;
+
+/// How often one request may be turned back by a rate limit.
+const LIMIT_TRIES: u32 = 5;
+const MOST_PAGES: usize = 1000;
+/// Replies kept for conditional requests.
+const MOST_CACHED_BYTES: usize = 32 << 20;
+
+pub struct Api {
+    kind: ForgeKind,
+    root: Url,
+    /// As `org/name`.
+    pub repository: String,
+    pub credential: Credential,
+    client: OnceCell<Client>,
+    pace: Pace,
+    cache: Mutex<HashMap<String, Reply>>,
+    clock_offset: Mutex<SignedDuration>,
+}
+
+#[derive(Clone)]
+pub struct Reply {
+    pub status: StatusCode,
+    pub body: Bytes,
+    headers: HeaderMap,
+    /// The method and the path.
+    request: String,
+}
+
+impl Api {
+    pub fn new(kind: ForgeKind, root: Url, repository: String, credential: Credential) -> Self {
+        // GitHub's own servers ask for this. Those that people run themselves limit nothing by default.
+        let hosted = root.domain().is_some_and(|host| host == "api.github.com" || host.ends_with(".ghe.com"));
+        let pace = Pace::new(Duration::from_secs(hosted.into()));
+        let (client, cache, clock_offset) = Default::default();
+        Self { kind, root, repository, credential, client, pace, cache, clock_offset }
+    }
+
+    pub async fn client(&self) -> Attempt<&Client> {
+        self.client.get_or_try_init(|| Client::sign_in(self.kind, &self.root, &self.repository, &self.credential)).await
+    }
+
+    pub async fn token(&self) -> Attempt<String> {
+        Ok(self.client().await?.token(&self.credential).await?.expose_secret().to_owned())
+    }
+
+    /// What to add to the forge's times to get this machine's.
+    pub async fn clock_offset(&self) -> SignedDuration {
+        *self.clock_offset.lock().await
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Attempt<T> {
+        self.send(Method::GET, path, None).await?.success()?.json()
+    }
+
+    pub async fn write(&self, method: Method, path: &str, body: Value) -> Attempt<Reply> {
+        self.send(method, path, Some(body)).await?.success()
+    }
+
+    /// Every page of a list.
+    pub async fn list<T: DeserializeOwned>(&self, path: &str) -> Attempt<Vec<T>> {
+        self.list_under(path, "").await
+    }
+
+    /// Every page of the list that lies at a JSON pointer in each reply.
+    pub async fn list_under<T: DeserializeOwned>(&self, path: &str, pointer: &str) -> Attempt<Vec<T>> {
+        let (size_key, size) = if self.kind == ForgeKind::Gitea { ("limit", 50) } else { ("per_page", 100) };
+        let joint = if path.contains('?') { '&' } else { '?' };
+        let mut all = Vec::new();
+        for page in 1..=MOST_PAGES {
+            let paged = format!("{path}{joint}{size_key}={size}&page={page}");
+            let reply = self.send(Method::GET, &paged, None).await?.success()?;
+            let list = reply.json::<Value>()?.pointer_mut(pointer).map(Value::take);
+            let list = list.ok_or_else(|| reply.unexpected(format!("it lacks {pointer}")))?;
+            let items: Option<Vec<T>> = serde_json::from_value(list).map_err(|error| reply.unexpected(error))?;
+            let count = items.as_ref().map_or(0, Vec::len);
+            all.extend(items.into_iter().flatten());
+            let more = match header(&reply.headers, "x-total-count").and_then(|total| total.parse().ok()) {
+                Some(total) => all.len() < total,
+                // A full page that has not changed comes from the cache, whose `Link` may be out of date.
+                None => count == size || header(&reply.headers, "link").is_some_and(|to| to.contains("rel=\"next\"")),
+            };
+            if count == 0 || !more {
+                return Ok(all);
+            }
+        }
+        Err(Error::wrong(format!("The forge's list of {path} has over {MOST_PAGES} pages."), "Check `api_url`.").into())
+    }
+
+    /// A path with no leading slash lies under the repository. Any reply that the caller might expect is returned.
+    pub async fn send(&self, method: Method, path: &str, body: Option<Value>) -> Attempt<Reply> {
+        let under = if path.starts_with('/') { String::new() } else { format!("/repos/{}/", self.repository) };
+        let path = format!("{under}{path}").trim_end_matches('/').to_owned();
+        for earlier in 0..LIMIT_TRIES {
+            self.pace.admit(method != Method::GET).await?;
+            let reply = self.exchange(&method, &path, body.as_ref()).await?;
+            if reply.status.is_success() {
+                return Ok(reply);
+            }
+            let wait = pace::asked_wait(reply.status, &reply.headers, &reply.message(), earlier);
+            if let Some(wait) = wait {
+                self.pace.hold(wait).await;
+            }
+            match reply.status.as_u16() {
+                401 => return Err(self.credential.refusal(&reply.message()).into()),
+                408 | 500.. => return Err(Fault::Brief(reply.error())),
+                _ if wait.is_none() => return Ok(reply),
+                _ => {}
+            }
+        }
+        Err(Error::wrong("The forge's rate limit keeps turning rolegate back.", "Try again later.").into())
+    }
+
+    async fn exchange(&self, method: &Method, path: &str, body: Option<&Value>) -> Attempt<Reply> {
+        let url = format!("{}{path}", self.root.as_str().trim_end_matches('/'));
+        let mut request = http::Request::builder().method(method).uri(url).header(ACCEPT, "application/json");
+        let cached = if method == Method::GET { self.cache.lock().await.get(path).cloned() } else { None };
+        if let Some(tag) = cached.as_ref().and_then(|cached| cached.headers.get(ETAG)) {
+            request = request.header(IF_NONE_MATCH, tag);
+        }
+        if body.is_some() {
+            request = request.header(CONTENT_TYPE, "application/json");
+        }
+        let request = request.body(body.map(Value::to_string).unwrap_or_default()).map_err(Error::bug)?;
+        let client = self.client().await?;
+        let sent = Timestamp::now();
+        let (parts, body) = client.send(request, &self.credential).await?.into_parts();
+        if let Some(offset) = pace::clock_offset(&parts.headers, sent, Timestamp::now()) {
+            *self.clock_offset.lock().await = offset;
+        }
+        let reply = Reply { status: parts.status, headers: parts.headers, body, request: format!("{method} {path}") };
+        if method == Method::GET && reply.status == StatusCode::OK && reply.headers.contains_key(ETAG) {
+            let mut cache = self.cache.lock().await;
+            if cache.values().map(|kept| kept.body.len()).sum::<usize>() > MOST_CACHED_BYTES {
+                cache.clear();
+            }
+            cache.insert(path.to_owned(), reply.clone());
+        }
+        Ok(cached.filter(|_| reply.status == StatusCode::NOT_MODIFIED).unwrap_or(reply))
+    }
+}
+
+impl Reply {
+    pub fn success(self) -> Attempt<Self> {
+        if self.status.is_success() { Ok(self) } else { Err(self.error().into()) }
+    }
+
+    pub fn json<T: DeserializeOwned>(&self) -> Attempt<T> {
+        Ok(serde_json::from_slice(&self.body).map_err(|error| self.unexpected(error))?)
+    }
+
+    /// The forge's own words.
+    pub fn message(&self) -> String {
+        let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
+        let details =
+            body["errors"].as_array().into_iter().flatten().map(|error| error.get("message").unwrap_or(error));
+        let parts = [&body["message"], &body["details"]["message"]].into_iter().chain(details);
+        let said = parts.filter_map(Value::as_str).collect::<Vec<_>>().join(" ");
+        text::one_line(&text::clip(if said.is_empty() { self.status.as_str() } else { &said }, 1000))
+    }
+
+    pub fn error(&self) -> Error {
+        let scopes = ["x-accepted-github-permissions", "x-accepted-oauth-scopes"]
+            .iter()
+            .find_map(|name| header(&self.headers, name).filter(|scopes| !scopes.is_empty()));
+        let next = match (self.status.as_u16(), scopes) {
+            (300..400, _) => "The repository or the API has moved. Correct `origin` or `api_url`.".to_owned(),
+            (403, Some(scopes)) => format!("Give the token `{scopes}`."),
+            (403, None) => "Give the token the scopes that docs/forges.md lists.".to_owned(),
+            (404, _) => "Check that it exists, that the token may see it, and `api_url`.".to_owned(),
+            (500.., _) => "Try again when the forge is well.".to_owned(),
+            _ => "Mend what the forge reports, then try again.".to_owned(),
+        };
+        Error::wrong(
+            format!("The forge answered {} to {}: {}", self.status.as_u16(), self.request, self.message()),
+            next,
+        )
+    }
+
+    fn unexpected(&self, fault: impl std::fmt::Display) -> Error {
+        let cause = format!("The forge's reply to {} is not what its API promises: {fault}.", self.request);
+        Error::wrong(cause, "Check the forge's `kind` and `api_url`.")
+    }
+}
+
+/// Text as one part of a path or a query.
+pub fn escaped(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.as_bytes()).collect()
+}

@@ -1,0 +1,164 @@
+//! What CI says about a commit, and whether it is going to say anything.
+
+use http::Method;
+
+use super::Remote;
+use super::fault::{Attempt, Fault};
+use super::wire::{Identified, Job, Repository, Status};
+use crate::error::Result;
+use crate::forge::{Ci, history};
+use crate::text;
+use crate::workflow::Commit;
+
+/// How many earlier commits are asked for a sign of CI.
+const ANCESTORS: usize = 5;
+const MOST_LOGS: usize = 5;
+const OUTPUT_BYTES: usize = 8_000;
+const REPORT_BYTES: usize = 48_000;
+
+pub struct Check {
+    pub name: String,
+    pub standing: Standing,
+    pub output: String,
+    /// Whether the forge's own workflows ran it.
+    pub by_actions: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    Passed,
+    Failed,
+    Open,
+}
+
+impl Standing {
+    /// A cancelled run, or one that awaits consent, says nothing about the code.
+    pub fn of(word: &str) -> Self {
+        match word {
+            "success" | "neutral" | "skipped" | "warning" => Self::Passed,
+            "failure" | "error" | "timed_out" | "startup_failure" => Self::Failed,
+            _ => Self::Open,
+        }
+    }
+}
+
+impl Remote {
+    pub(super) async fn ci_of(&self, head: &Commit) -> Attempt<Ci> {
+        let checks = self.checks(head).await?;
+        let failed: Vec<_> = checks.iter().filter(|check| check.standing == Standing::Failed).collect();
+        if !failed.is_empty() {
+            return Ok(Ci::Failed(self.report(head, &failed).await?));
+        }
+        if checks.is_empty() {
+            return Ok(if self.expects_ci(head).await? { Ci::Pending } else { Ci::Absent });
+        }
+        Ok(if checks.iter().all(|check| check.standing == Standing::Passed) { Ci::Passed } else { Ci::Pending })
+    }
+
+    async fn checks(&self, commit: &Commit) -> Attempt<Vec<Check>> {
+        let statuses: Vec<Status> = self.api.list_under(&format!("commits/{commit}/status"), "/statuses").await?;
+        let mut checks = self.dialect.check_runs(&self.api, commit).await?;
+        checks.extend(statuses.into_iter().map(|Status { context, state, description, target_url }| Check {
+            name: context,
+            standing: Standing::of(&state),
+            by_actions: target_url.as_ref().is_some_and(|url| url.contains("/actions/runs/")),
+            output: [description, target_url].into_iter().flatten().collect::<Vec<_>>().join("\n"),
+        }));
+        Ok(checks)
+    }
+
+    async fn report(&self, head: &Commit, failed: &[&Check]) -> Attempt<String> {
+        let section = |check: &&Check| format!("{} failed.\n{}", check.name, text::clip(&check.output, OUTPUT_BYTES));
+        let mut sections: Vec<_> = failed.iter().map(section).collect();
+        if failed.iter().any(|check| check.by_actions) {
+            match self.logs(head).await {
+                Ok(logs) => sections.extend(logs),
+                Err(Fault::Lasting(error)) => sections.push(format!("The logs could not be read. {}", error.cause)),
+                Err(brief) => return Err(brief),
+            }
+        }
+        Ok(text::clip(&sections.join("\n\n"), REPORT_BYTES).into_owned())
+    }
+
+    async fn logs(&self, head: &Commit) -> Attempt<Vec<String>> {
+        let mut logs = Vec::new();
+        for run in self.api.list_under::<Identified>(&format!("actions/runs?head_sha={head}"), "/workflow_runs").await?
+        {
+            for job in self.api.list_under::<Job>(&format!("actions/runs/{}/jobs", run.id), "/jobs").await? {
+                if logs.len() < MOST_LOGS && job.conclusion.as_deref().map(Standing::of) == Some(Standing::Failed) {
+                    let reply = self.api.send(Method::GET, &format!("actions/jobs/{}/logs", job.id), None).await?;
+                    let log = text::decode(&reply.success()?.body).into_owned();
+                    // What follows the failure is the runner tidying up.
+                    let log = log.split("Post job cleanup.").next().unwrap_or_default();
+                    logs.push(format!("The log of {}:\n{}", job.name, text::clip(log, OUTPUT_BYTES)));
+                }
+            }
+        }
+        Ok(logs)
+    }
+
+    /// For a commit with no result: whether a workflow is due to run on it, or CI reported on the ones before it.
+    async fn expects_ci(&self, head: &Commit) -> Attempt<bool> {
+        let repository: Repository = self.api.get("").await?;
+        if repository.has_actions != Some(false) && self.has_workflow_for_prs(head)? {
+            return Ok(true);
+        }
+        let trunk = self.peer.last_seen(&repository.default_branch)?;
+        for back in 1..=ANCESTORS {
+            let Some(earlier) = self.repo.resolve(&format!("{head}~{back}"))? else { break };
+            let on_trunk = trunk.as_ref().map_or(Ok(false), |trunk| self.repo.contains(trunk, &earlier))?;
+            // Many workflows run on the trunk alone, such as those that deploy.
+            if self.checks(&earlier).await?.iter().any(|check| !(on_trunk && check.by_actions)) {
+                return Ok(true);
+            }
+            if on_trunk {
+                break;
+            }
+        }
+        Ok(false)
+    }
+
+    fn has_workflow_for_prs(&self, head: &Commit) -> Result<bool> {
+        let objects = self.repo.objects()?;
+        let tree = history::find(&objects, head)?.tree()?;
+        let folder = |path: &&str| objects.find_tree(tree.get_path(path.as_ref()).ok()?.id()).ok();
+        // Only the first of the folders that exists is used.
+        let Some(folder) = self.dialect.workflow_folders().iter().find_map(folder) else { return Ok(false) };
+        let is_yaml = |name: &[u8]| name.ends_with(b".yml") || name.ends_with(b".yaml");
+        let files = folder.iter().filter(|file| is_yaml(file.name_bytes()));
+        let mut blobs = files.filter_map(|file| objects.find_blob(file.id()).ok());
+        Ok(blobs.any(|blob| runs_on_every_pr(&text::decode(blob.content()))))
+    }
+}
+
+/// Whether a workflow's `on` has a trigger that no filter can keep from a PR's new commit.
+fn runs_on_every_pr(workflow: &str) -> bool {
+    let lines = workflow.lines().filter_map(|line| line.split('#').next()).filter(|line| !line.trim().is_empty());
+    let mut lines = lines.skip_while(|line| !line.replace(['"', '\''], "").starts_with("on:"));
+    let section = lines.next().into_iter().chain(lines.take_while(|line| line.starts_with([' ', '-'])));
+    let words: Vec<_> = section.flat_map(|line| line.split([' ', ':', ',', '[', ']', '{', '}', '"', '\''])).collect();
+    let has = |word: &str| words.contains(&word);
+    let on_pr = has("pull_request") && (!has("types") || has("synchronize"));
+    let on_push = has("push") && !has("branches") && !has("tags");
+    (on_pr || on_push) && !has("paths") && !has("paths-ignore")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_workflow_that_must_run_is_waited_for() {
+        for due in ["on: push", "'on': [push, pull_request]", "on:\n  push:\n    branches: [main]\n\n  pull_request:"] {
+            assert!(runs_on_every_pr(&format!("name: CI\r\n{due}\njobs:\n  paths: x\n")), "{due}");
+        }
+        for not_due in [
+            "on:\n  push:\n    tags: ['v*']",
+            "on: schedule # not pull_request",
+            "on:\n  pull_request:\n    types: [closed]",
+            "on:\n  pull_request:\n    paths: [docs/**]",
+        ] {
+            assert!(!runs_on_every_pr(&format!("{not_due}\njobs:\n  run: git push\n")), "{not_due}");
+        }
+    }
+}

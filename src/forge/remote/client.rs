@@ -1,0 +1,193 @@
+//! The account that rolegate has on a forge, and the HTTP client that signs in as it.
+
+use std::error::Error as _;
+use std::process::Stdio;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{AUTHORIZATION, HeaderValue};
+use http_body_util::BodyExt;
+use octocrab::secrecy::{ExposeSecret, SecretString};
+use octocrab::{EncodingKey, Octocrab};
+use serde::Deserialize;
+use url::Url;
+
+use super::fault::{Attempt, Fault};
+use crate::config::forge::{ForgeKind, ForgeSettings};
+use crate::error::{Error, IoContext, Result};
+use crate::text;
+
+const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
+const REQUEST_DEADLINE: Duration = Duration::from_secs(60);
+
+/// An App's token must outlast the push that it is handed to.
+const TOKEN_MARGIN: jiff::SignedDuration = jiff::SignedDuration::from_mins(15);
+
+/// What the settings name, before any of it is used.
+pub enum Credential {
+    Variable { name: String, token: SecretString },
+    App { id: u64, key: EncodingKey },
+    Gh { host: String },
+}
+
+impl Credential {
+    pub fn read(host: &str, settings: &ForgeSettings) -> Result<Self> {
+        let mistake = |cause: &str, next: &str| Err(Error::wrong(format!("[forges.\"{host}\"] {cause}"), next));
+        match (settings.kind, &settings.token_env, &settings.app) {
+            (_, Some(name), None) => Ok(Self::Variable { name: name.clone(), token: variable(name, host)?.into() }),
+            (ForgeKind::Github, None, None) => Ok(Self::Gh { host: host.to_owned() }),
+            (ForgeKind::Github, None, Some(app)) => {
+                let path = app.key_file();
+                let key = EncodingKey::from_rsa_pem(&std::fs::read(&path).on("read", &path)?).map_err(|_| {
+                    let cause = format!("{} is not an RSA private key in PEM form.", path.display());
+                    Error::wrong(cause, "Generate one on the App's settings page.")
+                })?;
+                Ok(Self::App { id: app.id, key })
+            }
+            (ForgeKind::Github, Some(_), Some(_)) => mistake("has both `token_env` and `app`.", "Remove one of them."),
+            (_, _, Some(_)) => mistake("has `app`, which only GitHub knows.", "Use `token_env` alone."),
+            (_, None, None) => mistake("has no `token_env`.", "Set it to the name of a variable that holds a token."),
+        }
+    }
+
+    /// Where the user would go to replace it.
+    pub fn source(&self) -> String {
+        match self {
+            Self::Variable { name, .. } => name.clone(),
+            Self::App { id, .. } => format!("GitHub App {id}"),
+            Self::Gh { .. } => "`gh auth token`".to_owned(),
+        }
+    }
+
+    pub fn refusal(&self, said: &str) -> Error {
+        let cause = format!("The forge did not accept the token from {}: {said}", self.source());
+        Error::wrong(cause, "Replace it with a valid one. docs/forges.md lists the scopes.")
+    }
+}
+
+/// A secret from the environment.
+pub fn variable(name: &str, host: &str) -> Result<String> {
+    let value = std::env::var(name).unwrap_or_default().trim().to_owned();
+    if value.is_empty() {
+        let cause = format!("The variable {name} is not set, and [forges.\"{host}\"] names it.");
+        return Err(Error::wrong(cause, format!("Export {name}, then try again.")));
+    }
+    Ok(value)
+}
+
+pub enum Client {
+    Gitea {
+        http: reqwest::Client,
+        token: SecretString,
+    },
+    Github {
+        octocrab: Octocrab,
+        token: SecretString,
+    },
+    /// octocrab renews the installation's token.
+    App {
+        octocrab: Octocrab,
+        login: String,
+    },
+}
+
+#[derive(Deserialize)]
+struct Installation {
+    id: u64,
+    app_slug: String,
+}
+
+impl Client {
+    pub async fn sign_in(kind: ForgeKind, api: &Url, repository: &str, credential: &Credential) -> Attempt<Self> {
+        let failed = |error| octocrab_fault(credential, error);
+        // A redirect can turn a write into a read, which would pass for a success.
+        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+        let http = http.connect_timeout(CONNECT_DEADLINE).timeout(REQUEST_DEADLINE).user_agent("rolegate").build();
+        let http = http.map_err(|error| Error::wrong(with_causes(&error), "Install the system's CA certificates."))?;
+        let token = match credential {
+            Credential::Variable { token, .. } => token.clone(),
+            Credential::Gh { host } => ask_gh(host).await?,
+            Credential::App { id, key } => {
+                let builder = Octocrab::builder().base_uri(api.as_str()).map_err(failed)?;
+                let app = builder.app((*id).into(), key.clone()).build_with_reqwest(http).map_err(failed)?;
+                let route = format!("/repos/{repository}/installation");
+                let Installation { id, app_slug } = app.get(route, None::<&()>).await.map_err(failed)?;
+                let octocrab = app.installation(id.into()).map_err(failed)?;
+                return Ok(Self::App { octocrab, login: format!("{app_slug}[bot]") });
+            }
+        };
+        if !token.expose_secret().bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(credential.refusal("it has a space, or a character that is not ASCII.").into());
+        }
+        if kind == ForgeKind::Gitea {
+            return Ok(Self::Gitea { http, token });
+        }
+        let builder = Octocrab::builder().base_uri(api.as_str()).map_err(failed)?.personal_token(token.clone());
+        Ok(Self::Github { octocrab: builder.build_with_reqwest(http).map_err(failed)?, token })
+    }
+
+    pub async fn token(&self, credential: &Credential) -> Attempt<SecretString> {
+        match self {
+            Self::Gitea { token, .. } | Self::Github { token, .. } => Ok(token.clone()),
+            Self::App { octocrab, .. } => {
+                let token = octocrab.installation_token_with_buffer(TOKEN_MARGIN).await;
+                token.map_err(|error| octocrab_fault(credential, error))
+            }
+        }
+    }
+
+    pub async fn send(&self, mut request: http::Request<String>, as_: &Credential) -> Attempt<http::Response<Bytes>> {
+        match self {
+            Self::Gitea { http, token } => {
+                let mut login =
+                    HeaderValue::try_from(format!("token {}", token.expose_secret())).map_err(Error::bug)?;
+                login.set_sensitive(true);
+                request.headers_mut().insert(AUTHORIZATION, login);
+                let response = http.execute(request.try_into().map_err(Error::bug)?).await;
+                let (parts, body) = http::Response::from(response.map_err(|error| unreachable(&error))?).into_parts();
+                let body = body.collect().await.map_err(|error| unreachable(&error))?;
+                Ok(http::Response::from_parts(parts, body.to_bytes()))
+            }
+            Self::Github { octocrab, .. } | Self::App { octocrab, .. } => {
+                let failed = |error| octocrab_fault(as_, error);
+                let (parts, body) = octocrab.execute(request).await.map_err(failed)?.into_parts();
+                Ok(http::Response::from_parts(parts, body.collect().await.map_err(failed)?.to_bytes()))
+            }
+        }
+    }
+}
+
+async fn ask_gh(host: &str) -> Result<SecretString> {
+    let mut gh = tokio::process::Command::new("gh");
+    gh.args(["auth", "token", "--hostname", host]).stdin(Stdio::null()).kill_on_drop(true);
+    match tokio::time::timeout(REQUEST_DEADLINE, gh.output()).await {
+        Ok(Ok(output)) if output.status.success() => Ok(text::decode(&output.stdout).trim().into()),
+        _ => Err(Error::wrong(
+            format!("`gh` gave no token for {host}."),
+            format!("Run `gh auth login --hostname {host}`, or set `token_env` under [forges.\"{host}\"]."),
+        )),
+    }
+}
+
+/// octocrab reads a reply itself only while it signs in as an App.
+fn octocrab_fault(credential: &Credential, error: octocrab::Error) -> Fault {
+    match &error {
+        octocrab::Error::GitHub { source, .. } if source.status_code.is_client_error() => Fault::Lasting(Error::wrong(
+            format!("Could not sign in as {}: {}", credential.source(), source.message),
+            "Check the App's id and key, and that it is installed on the repository.",
+        )),
+        // Its own text ends in a backtrace.
+        _ => unreachable(error.source().unwrap_or(&error)),
+    }
+}
+
+fn unreachable(error: &dyn std::error::Error) -> Fault {
+    let cause = format!("Could not reach the forge: {}.", with_causes(error));
+    Fault::Brief(Error::wrong(cause, "Check the connection and `api_url`, then try again."))
+}
+
+fn with_causes(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(Some(error), |&error| error.source());
+    let first_line = |error: &dyn std::error::Error| error.to_string().lines().next().unwrap_or_default().to_owned();
+    causes.map(first_line).collect::<Vec<_>>().join(": ")
+}

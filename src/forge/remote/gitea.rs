@@ -1,0 +1,98 @@
+//! Gitea.
+
+use async_trait::async_trait;
+use http::Method;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::Mutex;
+
+use super::api::Api;
+use super::ci::Check;
+use super::dialect::{Answer, Dialect, Order};
+use super::fault::Attempt;
+use super::wire::{Comment, Pr, Reaction, Review, User};
+use crate::forge::LineComment;
+use crate::workflow::Commit;
+use crate::workflow::verdict::Side;
+
+#[derive(Default)]
+pub struct Gitea {
+    /// Gitea lets two labels have one name, so only one caller at a time may find it missing.
+    label_turn: Mutex<()>,
+}
+
+#[derive(Deserialize)]
+struct Label {
+    id: u64,
+    name: String,
+}
+
+#[async_trait]
+impl Dialect for Gitea {
+    async fn login(&self, api: &Api) -> Attempt<String> {
+        Ok(api.get::<User>("/user").await?.login)
+    }
+
+    async fn prs_from(&self, api: &Api, _: &str) -> Attempt<Vec<Pr>> {
+        api.list("pulls?state=open").await
+    }
+
+    async fn line_comments(&self, api: &Api, pr: u64, reviews: &[Review]) -> Attempt<Vec<Comment>> {
+        let mut comments = Vec::new();
+        for review in reviews.iter().filter(|review| review.comments_count > 0 && !review.is_draft()) {
+            comments.extend(api.get::<Vec<Comment>>(&format!("pulls/{pr}/reviews/{}/comments", review.id)).await?);
+        }
+        comments.sort_by_key(|comment| comment.id);
+        Ok(comments)
+    }
+
+    fn line_of(&self, comment: &Comment) -> Option<u32> {
+        comment.position.max(comment.original_position)
+    }
+
+    fn placed(&self, comment: &LineComment, body: String) -> Value {
+        let side = if comment.side == Side::New { "new_position" } else { "old_position" };
+        json!({ "path": comment.path, side: comment.line, "body": body })
+    }
+
+    async fn reactions(&self, api: &Api, line_comment: u64) -> Attempt<Vec<Reaction>> {
+        Ok(api.get::<Option<_>>(&format!("issues/comments/{line_comment}/reactions")).await?.unwrap_or_default())
+    }
+
+    async fn set_label(&self, api: &Api, pr: u64, label: &str, present: bool) -> Attempt<()> {
+        let labels = format!("issues/{pr}/labels");
+        if !present {
+            for held in api.get::<Vec<Label>>(&labels).await?.iter().filter(|held| held.name == label) {
+                api.send(Method::DELETE, &format!("{labels}/{}", held.id), None).await?.success()?;
+            }
+            return Ok(());
+        }
+        let _turn = self.label_turn.lock().await;
+        let known = match api.list::<Label>("labels").await?.into_iter().find(|known| known.name == label) {
+            Some(known) => known,
+            None => api.write(Method::POST, "labels", json!({ "name": label, "color": "#6e7781" })).await?.json()?,
+        };
+        api.write(Method::POST, &labels, json!({ "labels": [known.id] })).await.map(drop)
+    }
+
+    async fn check_runs(&self, _: &Api, _: &Commit) -> Attempt<Vec<Check>> {
+        Ok(Vec::new())
+    }
+
+    fn workflow_folders(&self) -> &'static [&'static str] {
+        &[".gitea/workflows", ".github/workflows"]
+    }
+
+    async fn merge(&self, api: &Api, order: &Order<'_>) -> Attempt<Answer> {
+        let Order { pr, head, strategy, subject, rest } = order;
+        // Gitea ignores GitHub's `sha`, and would merge any head.
+        let body =
+            json!({ "Do": strategy, "head_commit_id": head, "MergeTitleField": subject, "MergeMessageField": rest });
+        let reply = api.send(Method::POST, &format!("pulls/{pr}/merge"), Some(body)).await?;
+        match reply.status.as_u16() {
+            200 => Ok(Answer::Merged),
+            405 if reply.message().contains("try again later") => Err(order.undecided()),
+            _ => Answer::refusal(&reply),
+        }
+    }
+}

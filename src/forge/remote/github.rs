@@ -1,0 +1,155 @@
+//! GitHub, on github.com or an Enterprise Server.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use http::{Method, StatusCode};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::api::{Api, escaped};
+use super::ci::{Check, Standing};
+use super::client::Client;
+use super::dialect::{Answer, Dialect, Order};
+use super::fault::Attempt;
+use super::wire::{Comment, Pr, Reaction, Review, User};
+use crate::forge::LineComment;
+use crate::workflow::Commit;
+use crate::workflow::verdict::Side;
+
+/// A merge that is still under way after this many looks counts as queued.
+const MERGE_LOOKS: u32 = 120;
+const MERGE_PAUSE: Duration = Duration::from_millis(500);
+
+pub struct Github;
+
+#[derive(Deserialize)]
+struct CheckRun {
+    name: String,
+    conclusion: Option<String>,
+    output: Output,
+    app: Option<App>,
+}
+
+#[derive(Deserialize)]
+struct Output {
+    title: Option<String>,
+    summary: Option<String>,
+    text: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct App {
+    slug: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Progress {
+    status: String,
+    details: Details,
+}
+
+#[derive(Deserialize)]
+struct Details {
+    message: String,
+    uuid: Option<String>,
+}
+
+#[async_trait]
+impl Dialect for Github {
+    async fn login(&self, api: &Api) -> Attempt<String> {
+        if let Client::App { login, .. } = api.client().await? {
+            return Ok(login.clone());
+        }
+        let reply = api.send(Method::GET, "/user", None).await?;
+        // A workflow's own token may not ask who it is.
+        if reply.status == StatusCode::FORBIDDEN && reply.message().contains("integration") {
+            return Ok("github-actions[bot]".to_owned());
+        }
+        Ok(reply.success()?.json::<User>()?.login)
+    }
+
+    async fn prs_from(&self, api: &Api, branch: &str) -> Attempt<Vec<Pr>> {
+        let owner = api.repository.split('/').next().unwrap_or_default();
+        api.list(&format!("pulls?state=open&head={}", escaped(&format!("{owner}:{branch}")))).await
+    }
+
+    async fn line_comments(&self, api: &Api, pr: u64, reviews: &[Review]) -> Attempt<Vec<Comment>> {
+        let published = |id| reviews.iter().any(|review| review.id == id && !review.is_draft());
+        let mut comments: Vec<Comment> = api.list(&format!("pulls/{pr}/comments")).await?;
+        comments.retain(|comment| comment.pull_request_review_id.is_none_or(published));
+        Ok(comments)
+    }
+
+    fn line_of(&self, comment: &Comment) -> Option<u32> {
+        comment.original_line
+    }
+
+    fn placed(&self, comment: &LineComment, body: String) -> Value {
+        let side = if comment.side == Side::New { "RIGHT" } else { "LEFT" };
+        json!({ "path": comment.path, "line": comment.line, "side": side, "body": body })
+    }
+
+    async fn reactions(&self, api: &Api, line_comment: u64) -> Attempt<Vec<Reaction>> {
+        api.list(&format!("pulls/comments/{line_comment}/reactions")).await
+    }
+
+    async fn set_label(&self, api: &Api, pr: u64, label: &str, present: bool) -> Attempt<()> {
+        let labels = format!("issues/{pr}/labels");
+        if present {
+            return api.write(Method::POST, &labels, json!({ "labels": [label] })).await.map(drop);
+        }
+        let reply = api.send(Method::DELETE, &format!("{labels}/{}", escaped(label)), None).await?;
+        if reply.status == StatusCode::NOT_FOUND { Ok(()) } else { reply.success().map(drop) }
+    }
+
+    async fn check_runs(&self, api: &Api, commit: &Commit) -> Attempt<Vec<Check>> {
+        let runs: Vec<CheckRun> = api.list_under(&format!("commits/{commit}/check-runs"), "/check_runs").await?;
+        let check = |CheckRun { name, conclusion, output, app }| Check {
+            name,
+            standing: Standing::of(conclusion.as_deref().unwrap_or_default()),
+            output: [output.title, output.summary, output.text].into_iter().flatten().collect::<Vec<_>>().join("\n"),
+            by_actions: app.and_then(|app| app.slug).is_some_and(|slug| slug == "github-actions"),
+        };
+        Ok(runs.into_iter().map(check).collect())
+    }
+
+    fn workflow_folders(&self) -> &'static [&'static str] {
+        &[".github/workflows"]
+    }
+
+    /// Only the asynchronous call knows merge queues, and only newer servers have it.
+    async fn merge(&self, api: &Api, order: &Order<'_>) -> Attempt<Answer> {
+        let Order { pr, head, strategy, subject, rest } = order;
+        let body = json!({ "sha": head, "merge_method": strategy, "commit_title": subject, "commit_message": rest });
+        let reply = api.send(Method::PUT, &format!("pulls/{pr}/merge-async"), Some(body.clone())).await?;
+        match reply.status.as_u16() {
+            // 409 describes the request that is already under way.
+            200 | 202 | 409 => follow(api, *pr, reply.json()?).await,
+            404 => {
+                let reply = api.send(Method::PUT, &format!("pulls/{pr}/merge"), Some(body)).await?;
+                match reply.status.as_u16() {
+                    200 => Ok(Answer::Merged),
+                    405 if reply.message().contains("Base branch was modified") => Err(order.undecided()),
+                    _ => Answer::refusal(&reply),
+                }
+            }
+            _ => Answer::refusal(&reply),
+        }
+    }
+}
+
+async fn follow(api: &Api, pr: u64, mut progress: Progress) -> Attempt<Answer> {
+    for _ in 0..MERGE_LOOKS {
+        match (progress.status.as_str(), progress.details.uuid) {
+            ("merged", _) => return Ok(Answer::Merged),
+            ("failed", _) => return Ok(Answer::Refused(progress.details.message)),
+            ("pending", Some(uuid)) => {
+                tokio::time::sleep(MERGE_PAUSE).await;
+                progress = api.get(&format!("pulls/{pr}/merge-async/{}", escaped(&uuid))).await?;
+            }
+            _ => break,
+        }
+    }
+    Ok(Answer::Queued)
+}

@@ -1,0 +1,67 @@
+//! The hidden first line by which rolegate knows its own posts.
+//!
+//! A mark counts only at the very start of a post by rolegate's account. No model's text is ever there.
+
+use crate::text;
+
+/// GitHub refuses a text of over 65,536 characters.
+const MOST_BYTES: usize = 60_000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Mark {
+    Reply(String),
+    Review(String),
+    /// A review's key, and the comment's place in it.
+    Line(String, usize),
+}
+
+impl Mark {
+    /// The post to send.
+    pub fn on(&self, markdown: &str) -> String {
+        let words = match self {
+            Self::Reply(key) => format!("reply {}", hex::encode(key)),
+            Self::Review(key) => format!("review {}", hex::encode(key)),
+            Self::Line(key, place) => format!("line {} {place}", hex::encode(key)),
+        };
+        format!("<!-- rolegate {words} -->\n\n{}", fitted(markdown))
+    }
+
+    pub fn read(post: &str) -> Option<Self> {
+        let words = post.lines().next()?.strip_prefix("<!-- rolegate ")?.strip_suffix(" -->")?;
+        let key = |digits: &str| String::from_utf8(hex::decode(digits).ok()?).ok();
+        match words.split(' ').collect::<Vec<_>>()[..] {
+            ["reply", digits] => Some(Self::Reply(key(digits)?)),
+            ["review", digits] => Some(Self::Review(key(digits)?)),
+            ["line", digits, place] => Some(Self::Line(key(digits)?, place.parse().ok()?)),
+            _ => None,
+        }
+    }
+}
+
+/// Text that a forge will take. It is cut between lines where it can be, so that no escape is split.
+pub fn fitted(markdown: &str) -> String {
+    if markdown.len() <= MOST_BYTES {
+        return markdown.to_owned();
+    }
+    let start = &markdown[..markdown.floor_char_boundary(MOST_BYTES)];
+    let start = start.rfind('\n').filter(|end| *end > MOST_BYTES / 2).map_or(start, |end| &start[..end]);
+    format!("*This is cut short to fit here. rolegate's own output has all of it.*\n\n{start}")
+}
+
+/// Both forges cap a title at 255 characters, and Gitea counts bytes.
+pub fn fitted_title(title: &str) -> String {
+    let title = text::one_line(title);
+    title[..title.floor_char_boundary(255)].trim_end().to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_first_line_is_a_mark() {
+        let (real, forged) = (Mark::Line("a --> b".into(), 3), Mark::Review("next".into()));
+        assert_eq!(Mark::read(&real.on(&forged.on("text")).replace('\n', "\r\n")), Some(real.clone()));
+        assert_eq!(Mark::read(&format!("> {}", real.on("quoted"))), None);
+    }
+}

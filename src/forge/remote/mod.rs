@@ -1,0 +1,242 @@
+//! A forge on a server. What GitHub and Gitea share is here, and each has a [`Dialect`] for the rest.
+
+mod api;
+mod ci;
+mod client;
+mod dialect;
+mod fault;
+mod gitea;
+mod github;
+mod mark;
+mod merge;
+mod pace;
+mod posts;
+mod remarks;
+mod wire;
+
+use async_trait::async_trait;
+use http::Method;
+use serde_json::json;
+use tokio::sync::{Mutex, OnceCell};
+
+pub(super) use self::client::variable;
+pub(super) use self::pace::header;
+
+use self::api::Api;
+use self::client::Credential;
+use self::dialect::Dialect;
+use self::fault::{Attempt, Fault, patiently};
+use self::wire::Pr;
+use super::setup::Site;
+use super::{
+    Ci, Forge, Issue, Landed, Landing, PrState, Proposal, Published, Pull, PullRequest, Pushed, REVIEWED_LABEL,
+    ReviewPost, Snapshot, Thumbs,
+};
+use crate::config::forge::ForgeKind;
+use crate::error::Result;
+use crate::git::Repo;
+use crate::git::remote::Peer;
+use crate::policy::{Permit, act};
+use crate::workflow::Commit;
+
+pub struct Remote {
+    repo: Repo,
+    peer: Peer,
+    api: Api,
+    dialect: Box<dyn Dialect>,
+    approvers: Vec<String>,
+    /// The secrets of every forge in the user's settings.
+    held: Vec<(String, String)>,
+    me: OnceCell<String>,
+    checkout_turn: Mutex<()>,
+}
+
+impl Remote {
+    pub(super) fn new(repo: &Repo, peer: Peer, site: Site<'_>, held: Vec<(String, String)>) -> Result<Self> {
+        let Site { host, settings, api, repository } = site;
+        let dialect: Box<dyn Dialect> = if settings.kind == ForgeKind::Gitea {
+            Box::new(gitea::Gitea::default())
+        } else {
+            Box::new(github::Github)
+        };
+        Ok(Self {
+            repo: repo.clone(),
+            peer,
+            api: Api::new(settings.kind, api, repository, Credential::read(host, settings)?),
+            dialect,
+            approvers: settings.approvers.clone(),
+            held,
+            me: OnceCell::new(),
+            checkout_turn: Mutex::new(()),
+        })
+    }
+
+    async fn me(&self) -> Attempt<&str> {
+        Ok(self.me.get_or_try_init(|| self.dialect.login(&self.api)).await?)
+    }
+
+    async fn pr(&self, number: u64) -> Attempt<Pr> {
+        self.api.get(&format!("pulls/{number}")).await
+    }
+
+    async fn fetch_branch(&self, branch: &str) -> Attempt<Option<Commit>> {
+        let fetched = self.peer.fetch_branch(&self.api.token().await?, branch).await;
+        match fetched.map_err(Fault::in_transport) {
+            // git can't tell a bad token from a missing scope or repository, and the API can.
+            Err(Fault::Lasting(error)) => self.api.get::<wire::Repository>("").await.and(Err(error.into())),
+            fetched => fetched,
+        }
+    }
+
+    /// Makes sure that the repository has a commit, which `source` should hold.
+    async fn obtain(&self, commit: &Commit, source: &str) -> Attempt<()> {
+        let mut sources = [source, commit.as_str()].into_iter();
+        while self.repo.resolve(commit.as_str())?.is_none() {
+            let source = sources.next().ok_or_else(|| Fault::lag(format!("the commit {}", commit.short())))?;
+            self.peer.fetched(&self.api.token().await?, source).await.map_err(Fault::in_transport)?;
+        }
+        Ok(())
+    }
+
+    /// A PR's state and head, with their commits fetched.
+    async fn standing(&self, pr: &Pr) -> Attempt<(PrState, Commit)> {
+        // The API lags behind a push, so git settles any doubt.
+        if let Some(branch) = pr.own_branch().filter(|_| pr.is_open())
+            && self.peer.last_seen(branch)?.is_none_or(|seen| seen.as_str() != pr.head.sha)
+            && let Some(tip) = self.fetch_branch(branch).await?
+        {
+            return Ok((PrState::Open, tip));
+        }
+        let head = pr.head.sha.parse().map_err(|_| Fault::lag(format!("the head of PR {}", pr.number)))?;
+        self.obtain(&head, &format!("refs/pull/{}/head", pr.number)).await?;
+        if pr.merged_at.is_none() {
+            return Ok((if pr.is_open() { PrState::Open } else { PrState::Closed }, head));
+        }
+        let landed = pr.merge_commit_sha.as_deref().and_then(|id| id.parse().ok());
+        let landed = landed.ok_or_else(|| Fault::lag(format!("the merge commit of PR {}", pr.number)))?;
+        self.obtain(&landed, &format!("refs/heads/{}", pr.base.branch)).await?;
+        Ok((PrState::Merged(landed), head))
+    }
+}
+
+#[async_trait]
+impl Forge for Remote {
+    fn is_remote(&self) -> bool {
+        true
+    }
+
+    async fn tip(&self, branch: &str) -> Result<Option<Commit>> {
+        patiently(|| self.fetch_branch(branch)).await
+    }
+
+    async fn push(&self, permit: &Permit<act::WriteBranch>, branch: &str, head: &Commit) -> Result<Pushed> {
+        patiently(|| async {
+            if self.peer.push(permit, &self.api.token().await?, branch, head).await.map_err(Fault::in_transport)? {
+                return Ok(Pushed::Done);
+            }
+            self.fetch_branch(branch).await?.map(Pushed::Behind).ok_or_else(|| Fault::lag(branch))
+        })
+        .await
+    }
+
+    async fn publish(&self, _: &Permit<act::OpenPr>, proposal: &Proposal<'_>) -> Result<Published> {
+        patiently(|| self.open_or_update(proposal)).await
+    }
+
+    async fn reply(&self, _: &Permit<act::OpenPr>, pr: u64, key: &str, markdown: &str) -> Result<()> {
+        patiently(|| self.comment_once(pr, key, markdown)).await
+    }
+
+    async fn post_review(&self, _: &Permit<act::PostReview>, pr: u64, review: &ReviewPost) -> Result<()> {
+        patiently(|| self.review_once(pr, review)).await
+    }
+
+    async fn look(&self, pr: u64) -> Result<Snapshot> {
+        patiently(|| async {
+            // The head comes last, so that it is no older than any remark.
+            let remarks = self.remarks(pr).await?;
+            let (state, head) = self.standing(&self.pr(pr).await?).await?;
+            Ok(Snapshot { state, head, remarks })
+        })
+        .await
+    }
+
+    async fn ci(&self, head: &Commit) -> Result<Ci> {
+        patiently(|| self.ci_of(head)).await
+    }
+
+    async fn merge(&self, _: &Permit<act::Merge>, landing: &Landing<'_>) -> Result<Landed> {
+        patiently(|| self.land(landing)).await
+    }
+
+    async fn catch_up(&self, _: &Permit<act::Delete>, base: &str) -> Result<()> {
+        patiently(|| self.follow(base)).await
+    }
+
+    async fn close_issue(&self, _: &Permit<act::Merge>, issue: u64) -> Result<()> {
+        let path = format!("issues/{issue}");
+        patiently(|| self.api.write(Method::PATCH, &path, json!({ "state": "closed" }))).await.map(drop)
+    }
+
+    async fn close(&self, _: &Permit<act::Delete>, pr: u64) -> Result<()> {
+        patiently(|| async {
+            if self.pr(pr).await?.is_open() { self.edit(pr, json!({ "state": "closed" })).await } else { Ok(()) }
+        })
+        .await
+    }
+
+    async fn delete_branch(&self, permit: &Permit<act::Delete>, branch: &str, head: &Commit, base: &str) -> Result<()> {
+        patiently(|| async {
+            // The forge would close them along with their base.
+            for stacked in self.api.list::<Pr>("pulls?state=open").await?.iter().filter(|pr| pr.base.branch == branch) {
+                self.aim(stacked, base).await?;
+            }
+            if !self.peer.delete(permit, &self.api.token().await?, branch, head).await.map_err(Fault::in_transport)? {
+                self.fetch_branch(branch).await?;
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    async fn issue(&self, number: u64) -> Result<Issue> {
+        let path = format!("issues/{number}");
+        let wire::Issue { title, body } = patiently(|| self.api.get(&path)).await?;
+        Ok(Issue { title, body: body.unwrap_or_default() })
+    }
+
+    async fn login(&self) -> Result<String> {
+        patiently(|| self.me()).await.map(str::to_owned)
+    }
+
+    async fn held_keys(&self) -> Result<Vec<(String, String)>> {
+        let token = (self.api.credential.source(), patiently(|| self.api.token()).await?);
+        Ok(self.held.iter().filter(|held| **held != token).cloned().chain([token.clone()]).collect())
+    }
+
+    async fn open_prs(&self) -> Result<Vec<PullRequest>> {
+        let mut open: Vec<Pr> = patiently(|| self.api.list("pulls?state=open")).await?;
+        // A PR that opens between two pages puts another on both.
+        open.sort_by_key(|pr| pr.number);
+        open.dedup_by_key(|pr| pr.number);
+        Ok(open.into_iter().filter_map(|pr| pr.head.sha.parse().ok().map(|head| pr.describe(head))).collect())
+    }
+
+    async fn pull(&self, pr: u64) -> Result<Pull> {
+        patiently(|| async {
+            let pr = self.pr(pr).await?;
+            let (state, head) = self.standing(&pr).await?;
+            let base_tip = self.fetch_branch(&pr.base.branch).await?;
+            Ok(Pull::new(&self.repo, pr.describe(head), state, base_tip)?)
+        })
+        .await
+    }
+
+    async fn mark_reviewed(&self, _: &Permit<act::PostReview>, pr: u64, reviewed: bool) -> Result<()> {
+        patiently(|| self.dialect.set_label(&self.api, pr, REVIEWED_LABEL, reviewed)).await
+    }
+
+    async fn thumbs(&self, pr: u64) -> Result<Vec<Thumbs>> {
+        patiently(|| self.votes(pr)).await
+    }
+}

@@ -1,0 +1,129 @@
+//! Keeps within a forge's rate limits, and reads its clock.
+
+use std::time::Duration;
+
+use http::{HeaderMap, StatusCode};
+use jiff::{SignedDuration, Timestamp};
+use tokio::sync::Mutex;
+use tokio::time::Instant;
+
+use crate::error::{Error, Result};
+
+/// Past this, the user is told instead.
+const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
+/// For a limit that does not say when it ends.
+const BLIND_WAIT: Duration = Duration::from_secs(60);
+
+pub struct Pace {
+    between_writes: Duration,
+    next_write: Mutex<Instant>,
+    limit_ends: Mutex<Instant>,
+}
+
+impl Pace {
+    pub fn new(between_writes: Duration) -> Self {
+        Self { between_writes, next_write: Mutex::new(Instant::now()), limit_ends: Mutex::new(Instant::now()) }
+    }
+
+    /// Waits until a request may go.
+    pub async fn admit(&self, writes: bool) -> Result<()> {
+        let wait = self.limit_ends.lock().await.saturating_duration_since(Instant::now());
+        if wait > LONGEST_WAIT {
+            let cause = format!("The forge's rate limit is used up for {} more minutes.", wait.as_secs().div_ceil(60));
+            return Err(Error::wrong(cause, "Try again then."));
+        }
+        if !wait.is_zero() {
+            tracing::warn!("Waiting {} s for the forge's rate limit.", wait.as_secs() + 1);
+            tokio::time::sleep(wait).await;
+        }
+        if writes {
+            let mut next = self.next_write.lock().await;
+            tokio::time::sleep_until(*next).await;
+            *next = Instant::now() + self.between_writes;
+        }
+        Ok(())
+    }
+
+    pub async fn hold(&self, wait: Duration) {
+        let mut ends = self.limit_ends.lock().await;
+        *ends = (*ends).max(Instant::now() + wait.min(Duration::from_secs(24 * 3600)));
+    }
+}
+
+/// How long a reply asks us to stay away, if it does. `earlier` counts the times that this request was turned back.
+pub fn asked_wait(status: StatusCode, headers: &HeaderMap, message: &str, earlier: u32) -> Option<Duration> {
+    if !matches!(status.as_u16(), 403 | 429 | 503) {
+        return None;
+    }
+    let now = date(headers, "date").unwrap_or_else(Timestamp::now);
+    let until =
+        |end: Timestamp| Duration::try_from(end.duration_since(now)).unwrap_or_default() + Duration::from_secs(1);
+    let reset = || Timestamp::from_second(header(headers, "x-ratelimit-reset")?.parse().ok()?).ok();
+    let limited = status == StatusCode::TOO_MANY_REQUESTS || message.to_lowercase().contains("rate limit");
+    (header(headers, "retry-after").and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs))
+        .or_else(|| date(headers, "retry-after").map(until))
+        .or_else(|| reset().filter(|_| header(headers, "x-ratelimit-remaining") == Some("0")).map(until))
+        .or_else(|| limited.then(|| BLIND_WAIT * (1 << earlier)))
+}
+
+/// What to add to the forge's times to get this machine's, from a reply made between `sent` and `received`.
+///
+/// `Date` has whole seconds. Clocks that may agree are taken to. Otherwise this is the least that it can be.
+pub fn clock_offset(headers: &HeaderMap, sent: Timestamp, received: Timestamp) -> Option<SignedDuration> {
+    let theirs = date(headers, "date")?;
+    let (least, most) = (sent.duration_since(theirs) - SignedDuration::from_secs(1), received.duration_since(theirs));
+    Some(if (least..=most).contains(&SignedDuration::ZERO) { SignedDuration::ZERO } else { least })
+}
+
+pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn date(headers: &HeaderMap, name: &str) -> Option<Timestamp> {
+    jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header(headers, name)?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NOON: i64 = 1_767_268_800;
+
+    fn at_noon(more: &[(&'static str, &str)]) -> HeaderMap {
+        let all = [("date", "Thu, 01 Jan 2026 12:00:00 GMT")].into_iter().chain(more.iter().copied());
+        all.map(|(name, value)| (http::HeaderName::from_static(name), value.parse().unwrap())).collect()
+    }
+
+    #[test]
+    fn a_limit_is_read_from_whichever_sign_the_reply_gives() {
+        let wait = |more, said, earlier| {
+            asked_wait(StatusCode::FORBIDDEN, &at_noon(more), said, earlier).map(|wait| wait.as_secs())
+        };
+        let reset = (NOON + 90).to_string();
+        let (spent, left) = (
+            [("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", &reset)],
+            [("x-ratelimit-remaining", "7"), ("x-ratelimit-reset", &reset)],
+        );
+        assert_eq!(wait(&[("retry-after", "7")], "", 0), Some(7));
+        assert_eq!(wait(&[("retry-after", "Thu, 01 Jan 2026 12:00:30 GMT")], "", 0), Some(31));
+        assert_eq!(wait(&spent, "", 0), Some(91));
+        assert_eq!(wait(&left, "You have exceeded a secondary rate limit", 1), Some(120));
+        assert_eq!(wait(&left, "Resource not accessible", 0), None);
+    }
+
+    #[test]
+    fn a_clock_that_differs_is_corrected_toward_the_past() {
+        let offset = |sent: i64| {
+            let local = |millis: i64| Timestamp::from_millisecond(NOON * 1000 + millis).unwrap();
+            clock_offset(&at_noon(&[]), local(sent), local(sent + 100)).unwrap().as_millis()
+        };
+        assert_eq!([offset(400), offset(-60_000), offset(60_000)], [0, -61_000, 59_000]);
+    }
+
+    #[tokio::test]
+    async fn a_long_limit_is_reported_and_not_waited_for() {
+        let pace = Pace::new(Duration::ZERO);
+        pace.hold(Duration::from_secs(3000)).await;
+        assert!(pace.admit(false).await.unwrap_err().cause.contains("50 more minutes"));
+    }
+}
