@@ -1,7 +1,97 @@
-//! What the user opens up in the sandbox.
+//! What the user opens up in the sandbox, and its caps.
+
+use std::collections::BTreeMap;
+use std::num::{NonZeroU16, NonZeroU32};
+use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct SandboxSettings {}
+pub struct SandboxSettings {
+    pub hosts: Vec<HostPattern>,
+    /// Closes every host to everything but `setup` on the base.
+    pub offline: bool,
+    /// Ports on the host's loopback that appear on the sandbox's.
+    pub host_ports: Vec<NonZeroU16>,
+    /// Shown read-only, each at its own path.
+    pub mounts: Vec<Mount>,
+    /// Variables with the values given here.
+    pub env: BTreeMap<String, String>,
+    /// Variables with the values that rolegate itself was given.
+    pub pass_env: Vec<String>,
+    /// Ignored files of the user's checkout, such as `.env`.
+    pub copy: Vec<RepoFile>,
+    /// Half of the machine's memory if absent.
+    pub memory_mb: Option<NonZeroU32>,
+    pub processes: Option<NonZeroU32>,
+}
+
+/// `example.org`, `*.example.org` or either with a port.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct HostPattern(pub String);
+
+impl TryFrom<String> for HostPattern {
+    type Error = String;
+
+    fn try_from(pattern: String) -> Result<Self, String> {
+        let name = pattern.strip_prefix("*.").unwrap_or(&pattern);
+        if name.contains(['*', '@']) || name.parse::<http::uri::Authority>().is_err() {
+            return Err(format!(
+                "`{pattern}` is not a host. Write `example.org`, `*.example.org` or `example.org:8443`"
+            ));
+        }
+        let bare = pattern.strip_suffix(":443").or(pattern.strip_suffix(":80")).unwrap_or(&pattern);
+        Ok(Self(bare.to_ascii_lowercase()))
+    }
+}
+
+/// An absolute path, or one that starts with `~/`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "PathBuf")]
+pub struct Mount(pub PathBuf);
+
+impl TryFrom<PathBuf> for Mount {
+    type Error = String;
+
+    fn try_from(path: PathBuf) -> Result<Self, String> {
+        if (path.is_absolute() || path.starts_with("~")) && path.components().count() > 1 {
+            Ok(Self(path))
+        } else {
+            Err(format!("`{}` is not a folder below `/` or `~`", path.display()))
+        }
+    }
+}
+
+/// A path from the top of the repository that stays inside it.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct RepoFile(pub String);
+
+impl TryFrom<String> for RepoFile {
+    type Error = String;
+
+    fn try_from(path: String) -> Result<Self, String> {
+        let plain = path.trim_start_matches("./");
+        let is_name = |part| matches!(part, Component::Normal(name) if name != ".git");
+        if !plain.is_empty() && Path::new(plain).components().all(is_name) {
+            Ok(Self(plain.to_owned()))
+        } else {
+            Err(format!("`{path}` is not a file's path from the top of the repository"))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_of_the_wrong_shape_is_named() {
+        for (key, value) in [("hosts", "https://a.org"), ("hosts", "*"), ("mounts", "/"), ("copy", "../.env")] {
+            let error = toml::from_str::<SandboxSettings>(&format!("{key} = ['{value}']")).unwrap_err();
+            assert!(error.message().contains(&format!("`{value}` is not")), "{error}");
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! The tools `read`, `grep` and `glob`, alike for a commit and for a directory inside a sandbox.
 
+mod change;
 mod source;
 
 use std::fmt::Write;

@@ -1,6 +1,284 @@
 //! Where workers run: bubblewrap, a private git directory, and one way out through a proxy.
+//!
+//! `docs/sandbox.md` says what a sandbox can reach, and why.
 
-/// rolegate's own binary is each sandbox's first process. `None` if this process is not one of those.
-pub fn run_if_inside() -> Option<std::process::ExitCode> {
-    None
+mod bubblewrap;
+mod folders;
+mod git;
+mod inside;
+mod mirrors;
+mod network;
+mod policy;
+mod protocol;
+mod recipe;
+mod self_test;
+mod session;
+mod shell;
+mod view;
+mod warm;
+mod workspace;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use tokio::sync::{OnceCell, RwLock};
+
+use self::folders::{Layout, Writable};
+use self::git::entry::Entry;
+pub use self::inside::run_if_inside;
+use self::network::{Hosts, Proxy};
+pub use self::protocol::{End, Ran};
+pub use self::recipe::Recipe;
+pub use self::view::Machine;
+use self::view::View;
+use self::workspace::Kind;
+pub use self::workspace::Workspace;
+use crate::config::Folders;
+use crate::config::sandbox::SandboxSettings;
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::policy::{Permit, act};
+use crate::workflow::{Commit, TaskId};
+
+/// What a job's sandboxes have in common.
+#[derive(Clone, Copy, Debug)]
+pub struct Site<'a> {
+    pub task: TaskId,
+    /// A commit of the base branch, and so trusted.
+    pub base: &'a Commit,
+    pub recipe: &'a Recipe,
+    /// Those that `setup` has reached before, or that the user has allowed. The config's are added to them.
+    pub hosts: &'a BTreeSet<String>,
+    pub stall: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub command: String,
+    pub output: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Prepared {
+    pub failure: Option<Failure>,
+    pub reached: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Checks,
+    Review,
+}
+
+/// The sandboxes of one repository. Cheap to clone.
+#[derive(Clone)]
+pub struct Sandboxes(Arc<Shared>);
+
+struct Shared {
+    machine: Machine,
+    repo: Repo,
+    folders: Folders,
+    settings: SandboxSettings,
+    layout: Layout,
+    /// Set once the self-test has passed.
+    view: OnceCell<View>,
+    /// Guards what `setup` left on the base.
+    base: RwLock<()>,
+}
+
+impl Sandboxes {
+    pub fn new(repo: Repo, folders: &Folders, settings: SandboxSettings) -> Self {
+        Self::on(Machine::current(), repo, folders, settings)
+    }
+
+    pub fn on(machine: Machine, repo: Repo, folders: &Folders, settings: SandboxSettings) -> Self {
+        let (layout, folders) = (Layout(folders.state.join(repo.key())), folders.clone());
+        Self(Arc::new(Shared {
+            machine,
+            repo,
+            folders,
+            settings,
+            layout,
+            view: OnceCell::new(),
+            base: RwLock::default(),
+        }))
+    }
+
+    /// Every way to start a workspace passes this first. A success is remembered.
+    pub async fn self_test(&self) -> Result<()> {
+        let shared = &*self.0;
+        let test = async {
+            let view = View::survey(&shared.machine, &shared.repo, &shared.folders, &shared.settings)?;
+            shared.layout.sweep()?;
+            self_test::pass(shared, &view).await.map(|()| view)
+        };
+        shared.view.get_or_try_init(|| test).await.map(drop)
+    }
+
+    pub fn worktree_path(&self, task: TaskId) -> PathBuf {
+        self.0.layout.worktree(task)
+    }
+
+    pub fn has_worktree(&self, task: TaskId) -> bool {
+        self.0.whole_mark(task).exists() && self.worktree_path(task).is_dir()
+    }
+
+    /// Runs `setup` on the base with the network open, unless it has passed there before.
+    pub async fn prepare_base(&self, _: &Permit<act::RunCommands>, site: &Site<'_>) -> Result<Prepared> {
+        self.self_test().await?;
+        if site.recipe.setup.is_empty() {
+            return Ok(Prepared::default());
+        }
+        let record = self.0.layout.base().join("reached").join(fingerprint(site.base, site.recipe));
+        let recall = || {
+            let reached = serde_json::from_slice(&fs::read(&record).ok()?).ok()?;
+            Some(Prepared { failure: None, reached })
+        };
+        if let Some(prepared) = recall() {
+            return Ok(prepared);
+        }
+        let _alone = self.0.base.write().await;
+        if let Some(prepared) = recall() {
+            return Ok(prepared);
+        }
+        let workspace = self.workspace(Kind::Base, site, site.base)?;
+        if let Some(failure) = workspace.set_up().await? {
+            // Not closed, so that nothing half-made is kept.
+            return Ok(Prepared { failure: Some(failure), reached: workspace.proxy.reached() });
+        }
+        for command in &site.recipe.warm_up {
+            workspace.run(command).await?;
+        }
+        let reached = workspace.proxy.reached();
+        workspace.close().await;
+        folders::save(&record, serde_json::to_vec(&reached).map_err(Error::bug)?)?;
+        Ok(Prepared { failure: None, reached })
+    }
+
+    /// The task's worktree, whose head is `at`. It is made if it is missing, and otherwise its files are left alone.
+    pub async fn worktree(&self, _: &Permit<act::RunCommands>, site: &Site<'_>, at: &Commit) -> Result<Workspace> {
+        self.self_test().await?;
+        let (shared, task) = (&*self.0, site.task);
+        let (writable, entry) = (shared.writable(task), Entry { repo: &shared.repo, task });
+        let workspace = self.workspace(Kind::Worktree, site, at)?;
+        if self.has_worktree(task) {
+            entry.add(&writable.work, at).await?;
+            return Ok(workspace);
+        }
+        self.clear(task).await?;
+        shared.copy_from_base(&writable).await?;
+        git::private::create(&shared.repo, &writable.git, at)?;
+        entry.add(&writable.work, at).await?;
+        workspace.git().await?.check_out(at, at).await?;
+        folders::save(&shared.whole_mark(task), serde_json::to_vec(site.recipe).map_err(Error::bug)?)?;
+        Ok(workspace)
+    }
+
+    /// A clean checkout that goes when it is closed. It costs nothing until it is used.
+    pub async fn checkout(
+        &self,
+        _: &Permit<act::RunCommands>,
+        site: &Site<'_>,
+        at: &Commit,
+        purpose: Purpose,
+    ) -> Result<Workspace> {
+        self.self_test().await?;
+        self.workspace(Kind::Checkout(purpose), site, at)
+    }
+
+    /// The worktree's unignored files as a commit on `at`, if any of them is new or changed.
+    pub async fn rescue(&self, task: TaskId, at: &Commit) -> Result<Option<Commit>> {
+        let worktree = self.worktree_path(task);
+        if !self.has_worktree(task) {
+            return Ok(None);
+        }
+        self.self_test().await?;
+        Entry { repo: &self.0.repo, task }.add(&worktree, at).await?;
+        let recipe = fs::read(self.0.whole_mark(task)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let (recipe, hosts) = (recipe.unwrap_or_default(), BTreeSet::new());
+        let site = Site { task, base: at, recipe: &recipe, hosts: &hosts, stall: protocol::LONGEST_RUN };
+        match self.unfinished_work(Kind::Worktree, &site).await {
+            Err(_) => self.unfinished_work(Kind::Salvage, &site).await,
+            found => found,
+        }
+    }
+
+    /// Removes the worktree, its entry in git and the task's other folders. It is safe to repeat.
+    pub async fn remove(&self, _: &Permit<act::Delete>, task: TaskId) -> Result<()> {
+        self.clear(task).await
+    }
+
+    async fn clear(&self, task: TaskId) -> Result<()> {
+        let folders = [self.0.layout.task(task), self.worktree_path(task)];
+        Entry { repo: &self.0.repo, task }.remove()?;
+        if folders.iter().any(|folder| folder.exists()) { self.0.layout.discard(&folders).await } else { Ok(()) }
+    }
+
+    async fn unfinished_work(&self, kind: Kind, site: &Site<'_>) -> Result<Option<Commit>> {
+        let workspace = self.workspace(kind, site, site.base)?;
+        let commit = workspace.snapshot().await?;
+        let holds_work = workspace.git().await?.holds_work(&commit, site.base)?;
+        workspace.close().await;
+        Ok(holds_work.then_some(commit))
+    }
+
+    fn workspace(&self, kind: Kind, site: &Site<'_>, at: &Commit) -> Result<Workspace> {
+        let settings = &self.0.settings;
+        let hosts = match kind {
+            Kind::Base => Hosts::Any,
+            _ if settings.offline => Hosts::none(),
+            _ => Hosts::Only(site.hosts.iter().chain(settings.hosts.iter().map(|host| &host.0)).cloned().collect()),
+        };
+        Ok(Workspace {
+            shared: Arc::clone(&self.0),
+            kind,
+            task: site.task,
+            base: site.base.clone(),
+            recipe: site.recipe.clone(),
+            stall: site.stall,
+            proxy: Arc::new(Proxy::new(hosts, Arc::clone(&self.0.view()?.upstream))),
+            head: Mutex::new(at.clone()),
+            live: OnceCell::new(),
+        })
+    }
+}
+
+impl Shared {
+    fn view(&self) -> Result<&View> {
+        self.view.get().ok_or_else(|| Error::bug("A sandbox was asked for before its self-test."))
+    }
+
+    fn writable(&self, task: TaskId) -> Writable {
+        Writable { work: self.layout.worktree(task), ..Writable::under(&self.layout.task(task)) }
+    }
+
+    /// Written once a worktree is whole. It holds the recipe, whose leftovers a rescue must know.
+    fn whole_mark(&self, task: TaskId) -> PathBuf {
+        self.layout.task(task).join("recipe.json")
+    }
+
+    /// What the task's last checks left.
+    fn checked(&self, task: TaskId) -> PathBuf {
+        self.layout.task(task).join("checked")
+    }
+
+    async fn copy_from_base(&self, to: &Writable) -> Result<()> {
+        let _unchanged = self.base.read().await;
+        warm::copy(&self.layout.base().join("kept"), to).await
+    }
+}
+
+/// Names what `setup` depends on.
+fn fingerprint(base: &Commit, recipe: &Recipe) -> String {
+    hex::encode(Sha256::digest(format!("{base}\0{}", recipe.setup.join("\0"))))
+}
+
+/// No value here is left half-changed by a panic, so a poisoned lock is as good as any.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,0 +1,124 @@
+//! One sandbox's command line, and the files that it is handed.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio::process::Command;
+use tokio::task::JoinSet;
+
+use super::folders::{self, Writable};
+use super::network::{self, PROXY_PORT, Proxy};
+use super::protocol::{BOOT_FILE, Boot, Caps, place};
+use super::view::View;
+use crate::config::sandbox::SandboxSettings;
+use crate::error::{Error, Result};
+
+/// Not root, even for root: programs such as `tar` expect root to have the capabilities that are dropped here.
+const WORKER: &str = "1000";
+const DEFAULT_PROCESSES: usize = 2048;
+
+pub struct Plan<'a> {
+    pub view: &'a View,
+    pub settings: &'a SandboxSettings,
+    /// New for this sandbox.
+    pub scratch: &'a Path,
+    pub writable: &'a Writable,
+    pub proxy: &'a Arc<Proxy>,
+    /// More to mount read-only.
+    pub mounts: BTreeSet<PathBuf>,
+    /// Files to write inside, once it runs.
+    pub files: Vec<(String, Vec<u8>)>,
+}
+
+/// The host's side of [`place::GIVEN`]. What is in its `etc` also appears in `/etc`.
+pub fn given(scratch: &Path) -> PathBuf {
+    scratch.join("given")
+}
+
+impl Plan<'_> {
+    /// The command, and the listeners that must outlive it.
+    pub fn command(mut self, mode: &str) -> Result<(Command, JoinSet<()>)> {
+        let given = given(self.scratch);
+        let host_ports: BTreeSet<u16> = self.settings.host_ports.iter().map(|port| port.get()).collect();
+        let in_etc = self.hand_in(&given, &host_ports)?;
+        let listeners = network::listen(&given, self.proxy, &host_ports)?;
+
+        let mut command = Command::new(&self.view.bubblewrap);
+        command.env_clear().envs(&self.view.env).current_dir("/").kill_on_drop(true);
+        command.args(["--unshare-all", "--unshare-user", "--uid", WORKER, "--gid", WORKER, "--hostname", "sandbox"]);
+        command.args(["--cap-drop", "ALL", "--new-session", "--die-with-parent", "--as-pid-1"]);
+        command.args(["--proc", "/proc", "--dev", "/dev"]);
+        mount(&mut command, "--bind", self.scratch.join("tmp"), "/tmp");
+        command.args(["--symlink", "/tmp", "/var/tmp"]);
+        self.mount_machine(&mut command);
+        for name in in_etc {
+            mount(
+                &mut command,
+                "--symlink",
+                Path::new(place::GIVEN).join("etc").join(&name),
+                Path::new("/etc").join(name),
+            );
+        }
+        mount(&mut command, "--ro-bind", &self.view.program, place::PROGRAM);
+        mount(&mut command, "--ro-bind", &given, place::GIVEN);
+        mount(&mut command, "--bind", &self.writable.home, place::HOME);
+        mount(&mut command, "--bind", &self.writable.git, place::GIT);
+        mount(&mut command, "--bind", &self.writable.work, place::WORK);
+        // The only mount within a folder that a worker has had. No worker can move it, so it is never a link.
+        mount(&mut command, "--ro-bind", given.join("gitfile"), format!("{}/.git", place::WORK));
+        command.args(["--remount-ro", "/", "--chdir", place::WORK, "--", place::PROGRAM, mode]);
+        Ok((command, listeners))
+    }
+
+    /// Returns the names in `etc`.
+    fn hand_in(&mut self, given: &Path, host_ports: &BTreeSet<u16>) -> Result<Vec<std::ffi::OsString>> {
+        for folder in [&self.scratch.join("tmp"), &self.writable.home, &self.writable.git] {
+            folders::make(folder)?;
+        }
+        let etc = given.join("etc");
+        folders::save(&given.join("gitfile"), format!("gitdir: {}\n", place::GIT))?;
+        folders::save(&etc.join("passwd"), format!("worker:x:{WORKER}:{WORKER}::{}:/bin/sh\n", place::HOME))?;
+        folders::save(&etc.join("group"), format!("worker:x:{WORKER}:\n"))?;
+        folders::save(&etc.join("hosts"), "127.0.0.1 localhost sandbox\n::1 localhost\n")?;
+        let mut files = std::mem::take(&mut self.files);
+        for (path, text) in &self.view.files {
+            match path.strip_prefix("/etc") {
+                Ok(name) => folders::save(&etc.join(name), text)?,
+                Err(_) => files.push((path.display().to_string(), text.clone().into())),
+            }
+        }
+        let boot = Boot { ports: host_ports.iter().copied().chain([PROXY_PORT]).collect(), files, caps: self.caps() };
+        folders::save(&given.join(BOOT_FILE), serde_json::to_vec(&boot).map_err(Error::bug)?)?;
+        Ok(fs::read_dir(&etc).into_iter().flatten().flatten().map(|entry| entry.file_name()).collect())
+    }
+
+    fn caps(&self) -> Caps {
+        let machine = rustix::system::sysinfo();
+        let half = (machine.totalram as u64 * u64::from(machine.mem_unit)) >> 21;
+        Caps {
+            memory_mb: self.settings.memory_mb.map_or(half, |cap| cap.get().into()),
+            processes: self.settings.processes.map_or(DEFAULT_PROCESSES, |cap| cap.get() as usize),
+        }
+    }
+
+    /// In the order of their paths, so that a folder comes before what lies in it.
+    fn mount_machine(&self, command: &mut Command) {
+        let all: BTreeSet<_> = self.view.mounts.iter().chain(&self.view.hidden).chain(&self.mounts).collect();
+        for path in all {
+            if self.view.hidden.contains(path) {
+                command.arg("--tmpfs").arg(path);
+            } else if let Some(target) = fs::read_link(path).ok().filter(|_| path.parent() == Some(Path::new("/"))) {
+                mount(command, "--symlink", target, path);
+            } else {
+                mount(command, "--ro-bind", path, path);
+            }
+        }
+    }
+}
+
+fn mount(command: &mut Command, kind: &str, from: impl AsRef<OsStr>, to: impl AsRef<OsStr>) {
+    command.arg(kind).arg(from).arg(to);
+}

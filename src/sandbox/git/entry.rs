@@ -1,0 +1,97 @@
+//! A task's entry among the user's worktrees, laid out as `gitrepository-layout` describes.
+//!
+//! `git worktree` would do, but its commands fail when two run at once, get slower with each worktree,
+//! and run `git status` among a worker's files.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use atomic_write_file::AtomicWriteFile;
+
+use super::tree_at;
+use crate::error::{IoContext, Result};
+use crate::git::Repo;
+use crate::sandbox::folders;
+use crate::workflow::{Commit, TaskId};
+
+const GITLINK: u32 = 0o160_000;
+
+pub struct Entry<'a> {
+    pub repo: &'a Repo,
+    pub task: TaskId,
+}
+
+impl Entry<'_> {
+    /// Lists the folder as a detached worktree, unless it is one already.
+    pub async fn add(&self, worktree: &Path, at: &Commit) -> Result<()> {
+        let (entry, draft, gitfile) = (self.path(), self.draft(), worktree.join(".git"));
+        let line = |start: &str, path: &Path| [start.as_bytes(), path.as_os_str().as_encoded_bytes(), b"\n"].concat();
+        if !fs::symlink_metadata(&gitfile).is_ok_and(|facts| facts.is_file()) {
+            folders::remove(&gitfile)?;
+            folders::save(&gitfile, line("gitdir: ", &entry))?;
+        }
+        if entry.exists() {
+            return Ok(());
+        }
+        folders::save(&draft.join("gitdir"), line("", &gitfile.canonicalize().on("find", &gitfile)?))?;
+        folders::save(&draft.join("commondir"), "../..\n")?;
+        if self.has_reftable() {
+            folders::save(&draft.join("HEAD"), "ref: refs/heads/.invalid\n")?;
+            folders::make(&draft.join("reftable"))?;
+        } else {
+            folders::save(&draft.join("HEAD"), format!("{at}\n"))?;
+        }
+        folders::make(&self.repo.common_dir().join("worktrees"))?;
+        fs::rename(&draft, &entry).on("make", &entry)?;
+        self.point_at(at).await
+    }
+
+    /// Moves `HEAD` and the index, and touches no working file.
+    pub async fn point_at(&self, commit: &Commit) -> Result<()> {
+        if !self.path().exists() {
+            return Ok(());
+        }
+        self.write_index(commit)?;
+        if self.has_reftable() {
+            let git = self.repo.git("update-ref").env("GIT_DIR", self.path());
+            return git.args(["--no-deref", "HEAD", commit.as_str()]).bytes().await.map(drop);
+        }
+        let head = self.path().join("HEAD");
+        let written = AtomicWriteFile::open(&head).and_then(|mut file| writeln!(file, "{commit}").and(file.commit()));
+        written.on("write", &head)
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        // Git passes over an entry without this file, so a crash leaves nothing that it would trip on.
+        folders::remove(&self.path().join("gitdir"))?;
+        folders::remove(&self.path())?;
+        folders::remove(&self.draft())
+    }
+
+    fn write_index(&self, commit: &Commit) -> Result<()> {
+        let (objects, next) = (self.repo.objects()?, self.path().join("index.next"));
+        folders::remove(&next.with_extension("next.lock"))?;
+        let mut index = git2::Index::open_ext(&next, objects.object_format())?;
+        index.read_tree(&tree_at(&objects, commit)?)?;
+        // The user's `git status` would otherwise run in each submodule, on settings that a worker can write.
+        for mut submodule in index.iter().filter(|entry| entry.mode == GITLINK).collect::<Vec<_>>() {
+            submodule.flags |= git2::IndexEntryFlag::VALID.bits();
+            index.add(&submodule)?;
+        }
+        index.write()?;
+        fs::rename(&next, self.path().join("index")).on("write", &next)
+    }
+
+    fn has_reftable(&self) -> bool {
+        self.repo.common_dir().join("reftable").is_dir()
+    }
+
+    fn path(&self) -> PathBuf {
+        self.repo.common_dir().join(format!("worktrees/rolegate-{}", self.task))
+    }
+
+    fn draft(&self) -> PathBuf {
+        self.repo.private_dir().join(format!("worktree-{}", self.task))
+    }
+}

@@ -1,0 +1,166 @@
+//! A sandbox's own git directory, and what it borrows from the user's repository.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use crate::error::{IoContext, Result};
+use crate::git::Repo;
+use crate::sandbox::folders;
+use crate::sandbox::policy::fits;
+use crate::sandbox::protocol::place;
+use crate::workflow::Commit;
+
+/// Lists the files that `setup` made, for git to ignore. It is in the home, and so is copied along with them.
+pub const MADE_BY_SETUP: &str = "/sandbox/home/.made-by-setup";
+pub const BRANCH: &str = "refs/heads/task";
+
+/// The user's settings that decide how files become objects.
+const SHARED_SETTINGS: [&str; 7] =
+    ["core.autocrlf", "core.eol", "core.safecrlf", "core.whitespace", "filter.*", "hooks.*", "i18n.commitencoding"];
+
+/// Makes the directory, in a place where no worker has been.
+pub fn create(repo: &Repo, folder: &Path, at: &Commit) -> Result<()> {
+    let format = if at.as_str().len() == 64 { "sha256" } else { "sha1" };
+    let version = u8::from(format != "sha1");
+    let mut config =
+        format!("[core]\nrepositoryformatversion = {version}\n[include]\npath = {}/gitconfig\n", place::GIVEN);
+    config.extend((version > 0).then(|| format!("[extensions]\nobjectformat = {format}\n")));
+    folders::save(&folder.join("config"), config)?;
+    folders::save(&folder.join("HEAD"), format!("ref: {BRANCH}\n"))?;
+    folders::save(&folder.join(BRANCH), format!("{at}\n"))?;
+    folders::save(&folder.join("packed-refs"), tags(repo)?)?;
+    let objects = real(&repo.common_dir().join("objects"))?;
+    folders::save(&folder.join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
+    folders::make(&folder.join("info"))?;
+    symlink(MADE_BY_SETUP, folder.join("info/exclude")).on("make", folder)?;
+    for name in ["shallow", "info/attributes"] {
+        if let Ok(content) = fs::read(repo.common_dir().join(name)) {
+            folders::save(&folder.join(name), content)?;
+        }
+    }
+    Ok(())
+}
+
+/// Builds take their version from `git describe`.
+fn tags(repo: &Repo) -> Result<Vec<u8>> {
+    let (objects, mut lines) = (repo.objects()?, Vec::new());
+    for tag in objects.references_glob("refs/tags/*")?.flatten() {
+        if let Some(target) = tag.target() {
+            lines.extend([format!("{target} ").as_bytes(), tag.name_bytes(), b"\n"].concat());
+        }
+    }
+    Ok(lines)
+}
+
+/// A git directory's objects, those that it borrows in turn, and its LFS files.
+pub fn object_stores(git_dir: &Path) -> BTreeSet<PathBuf> {
+    let (mut stores, mut open) = (BTreeSet::new(), vec![git_dir.join("objects"), git_dir.join("lfs/objects")]);
+    while let Some(named) = open.pop() {
+        let Ok(store) = named.canonicalize() else { continue };
+        if stores.insert(store.clone()) {
+            let borrowed = fs::read_to_string(store.join("info/alternates")).unwrap_or_default();
+            let borrowed = borrowed.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+            open.extend(borrowed.map(|line| store.join(line)));
+        }
+    }
+    stores
+}
+
+/// Where the final commit finds the user's hooks.
+#[derive(Default)]
+pub struct Hooks {
+    /// A `core.hooksPath` within the checkout.
+    pub in_checkout: Option<String>,
+    /// Whether there is a copy of them among the given files.
+    pub copied: bool,
+}
+
+/// Writes the user's git settings, ignore rules and hooks among the given files.
+pub fn hand_in(repo: &Repo, home: &Path, given: &Path, ignored: &str) -> Result<Hooks> {
+    let config = repo.objects()?.config()?.snapshot()?;
+    let hooks = copy_hooks(repo, config.get_path("core.hooksPath").ok(), &given.join("hooks"))?;
+
+    let read = |path: PathBuf| fs::read(path).unwrap_or_default();
+    let users = |key, default| read(config.get_path(key).unwrap_or_else(|_| home.join(".config/git").join(default)));
+    let excludes = [users("core.excludesFile", "ignore"), read(repo.common_dir().join("info/exclude")), ignored.into()];
+    folders::save(&given.join("excludes"), excludes.join(&b'\n'))?;
+    folders::save(&given.join("attributes"), users("core.attributesFile", "attributes"))?;
+
+    let mut own = String::new();
+    config.entries(None)?.for_each(|entry| {
+        let name = String::from_utf8_lossy(entry.name_bytes());
+        if SHARED_SETTINGS.iter().any(|pattern| fits(pattern, &name)) {
+            let value = if entry.has_value() { String::from_utf8_lossy(entry.value_bytes()) } else { "true".into() };
+            set(&mut own, &name, &value);
+        }
+    })?;
+    set(&mut own, "core.excludesFile", &format!("{}/excludes", place::GIVEN));
+    set(&mut own, "core.attributesFile", &format!("{}/attributes", place::GIVEN));
+    for (name, value) in [("gc.auto", "0"), ("maintenance.auto", "false"), ("core.fsync", "none")] {
+        set(&mut own, name, value);
+    }
+    // An LFS file that the user has not fetched stays a pointer.
+    set(&mut own, "lfs.skipDownloadErrors", "true");
+    folders::save(&given.join("gitconfig"), own)?;
+
+    // These hold for the repositories that a project's tests make, too.
+    let mut system = String::new();
+    for (name, default) in [("user.name", "rolegate"), ("user.email", "rolegate@localhost")] {
+        set(&mut system, name, config.get_str(name).unwrap_or(default));
+    }
+    folders::save(&given.join("etc/gitconfig"), system)?;
+    Ok(hooks)
+}
+
+fn copy_hooks(repo: &Repo, setting: Option<PathBuf>, copy: &Path) -> Result<Hooks> {
+    let folder = setting.as_ref().map_or(repo.common_dir().join("hooks"), |path| repo.root().join(path));
+    let within = setting.and(folder.strip_prefix(repo.root()).ok().filter(|path| !path.starts_with(".git")));
+    let mut hooks = Hooks { in_checkout: within.and_then(Path::to_str).map(str::to_owned), copied: false };
+    let walk = ignore::WalkBuilder::new(&folder).standard_filters(false).follow_links(true).max_depth(Some(3)).build();
+    for hook in walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) {
+        let name = hook.path().strip_prefix(&folder).unwrap_or(Path::new(""));
+        if name.extension().is_none_or(|extension| extension != "sample") {
+            folders::make(copy.join(name).parent().unwrap_or(copy))?;
+            fs::copy(hook.path(), copy.join(name)).on("copy", hook.path())?;
+            hooks.copied = true;
+        }
+    }
+    Ok(hooks)
+}
+
+/// Appends one setting in the syntax of git's files.
+fn set(config: &mut String, name: &str, value: &str) {
+    let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
+    let (section, key) = name.rsplit_once('.').unwrap_or_default();
+    let section = section.split_once('.').map_or(section.into(), |(section, sub)| format!("{section} {}", quoted(sub)));
+    let _ = writeln!(config, "[{section}]\n{key} = {}", quoted(value));
+}
+
+/// A pattern for git's ignore rules that matches this one path.
+pub fn exact_pattern(path: &str) -> String {
+    let escaped = path.chars().flat_map(|c| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
+    format!("/{}\n", escaped.collect::<String>())
+}
+
+/// A partial clone fetches a commit's files on demand, which only the host can do.
+pub async fn fetch_missing(repo: &Repo, commit: &Commit) -> Result<()> {
+    let config = repo.objects()?.config()?;
+    if config.entries(Some(r"^(remote\..*\.promisor|extensions\.partialclone)$"))?.next().is_none() {
+        return Ok(());
+    }
+    // Counting lines needs every file, and git asks for them in one batch.
+    let everything = ["-r", "--shortstat", repo.empty_start()?.as_str(), commit.as_str()].map(str::to_owned);
+    repo.git("diff-tree").args(everything).bytes().await.map(drop).map_err(|error| {
+        crate::error::Error::wrong(
+            format!("This is a partial clone, and its missing files could not be fetched. {}", error.cause),
+            "Check that `git fetch` works here, then try again.",
+        )
+    })
+}
+
+pub fn real(path: &Path) -> Result<PathBuf> {
+    path.canonicalize().on("find", path)
+}

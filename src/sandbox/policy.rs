@@ -1,0 +1,42 @@
+//! `policies/sandbox.toml`, as types.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Policy {
+    pub system: Vec<String>,
+    pub programs: Vec<String>,
+    pub toolchain_marks: Vec<String>,
+    pub variables: Vec<String>,
+    pub path_variables: Vec<String>,
+    pub proxy_variables: Vec<String>,
+    pub toolchains: BTreeMap<String, String>,
+    pub fixed: BTreeMap<String, String>,
+    pub settings: Vec<SettingsFile>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SettingsFile {
+    pub path: String,
+    #[serde(default)]
+    pub from: Vec<String>,
+    pub keys: Vec<String>,
+}
+
+impl Policy {
+    pub fn builtin() -> Self {
+        toml::from_str(include_str!("../../policies/sandbox.toml")).expect("the embedded policy is valid")
+    }
+}
+
+/// Whether a name fits a pattern with at most one `*`.
+pub fn fits(pattern: &str, name: &str) -> bool {
+    match pattern.split_once('*') {
+        Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+        None => name == pattern,
+    }
+}

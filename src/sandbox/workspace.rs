@@ -1,0 +1,274 @@
+//! A commit's files in a sandbox: a task's worktree, or a checkout that is thrown away.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::sync::OnceCell;
+
+use super::bubblewrap::{self, Plan};
+use super::folders::{self, Scratch, Writable};
+use super::git::WorkerGit;
+use super::git::entry::Entry;
+use super::git::private::{self, Hooks};
+use super::git::submodules::{self, Pin, UsersCopy};
+use super::network::Proxy;
+use super::protocol::{End, Program, Ran, Request};
+use super::session::Session;
+use super::{Failure, Purpose, Recipe, Shared, fingerprint, locked, warm};
+use crate::error::{Error, IoContext, Result};
+use crate::files::Query;
+use crate::policy::{Permit, act};
+use crate::workflow::{Commit, TaskId};
+
+/// The most that `sandbox.copy` takes from one file.
+const MAX_COPIED: u64 = 4 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Worktree,
+    /// A task's worktree, seen through a new git directory since its own is broken.
+    Salvage,
+    Checkout(Purpose),
+    /// A checkout of the base, for `setup` to run in.
+    Base,
+}
+
+/// Its sandbox starts when it is first needed. Dropping it ends every process in there.
+pub struct Workspace {
+    pub(super) shared: Arc<Shared>,
+    pub(super) kind: Kind,
+    pub(super) task: TaskId,
+    pub(super) base: Commit,
+    pub(super) recipe: Recipe,
+    pub(super) stall: Duration,
+    pub(super) proxy: Arc<Proxy>,
+    pub(super) head: Mutex<Commit>,
+    pub(super) live: OnceCell<Live>,
+}
+
+pub(super) struct Live {
+    // The order matters: the processes end before their folders go.
+    session: Session,
+    scratch: Scratch,
+    writable: Writable,
+    borrowed: Borrowed,
+}
+
+/// What a sandbox has from the user's repository.
+pub(super) struct Borrowed {
+    hooks: Hooks,
+    copied: Vec<String>,
+    pins: Vec<Pin>,
+}
+
+impl Workspace {
+    /// Runs the recipe's `setup`. A worktree needs that only once for each base.
+    pub async fn set_up(&self) -> Result<Option<Failure>> {
+        let stamp = (self.kind == Kind::Worktree).then(|| self.shared.layout.task(self.task).join("set-up"));
+        let inputs = fingerprint(&self.base, &self.recipe);
+        if self.recipe.setup.is_empty() || stamp.iter().flat_map(fs::read_to_string).any(|done| done == inputs) {
+            return Ok(None);
+        }
+        let git = self.git().await?;
+        let before = git.untracked().await?;
+        let failure = self.run_all(&self.recipe.setup).await?;
+        git.ignore(&(&git.untracked().await? - &before)).await?;
+        if let (None, Some(stamp)) = (&failure, stamp) {
+            folders::save(&stamp, inputs)?;
+        }
+        Ok(failure)
+    }
+
+    /// Runs the recipe's checks, up to the first that fails or stalls.
+    pub async fn check(&self) -> Result<Option<Failure>> {
+        self.run_all(&self.recipe.checks).await
+    }
+
+    /// Runs a command in bash. What it leaves in the background lives until the workspace closes.
+    pub async fn run(&self, command: &str) -> Result<Ran> {
+        let arguments = ["bash", "-c", command].map(str::to_owned).to_vec();
+        let program = Program { arguments, stall: self.stall, capture: false };
+        Ok(self.live().await?.session.run(program, Bytes::new()).await?.0)
+    }
+
+    /// The inner value is for the model, as with `write` and `edit`.
+    pub async fn query(&self, query: Query) -> Result<Result<String, String>> {
+        self.live().await?.session.file_tool(Request::Query(query)).await
+    }
+
+    pub async fn write(&self, path: &str, content: &str) -> Result<Result<String, String>> {
+        self.live().await?.session.file_tool(Request::Write { path: path.into(), content: content.into() }).await
+    }
+
+    pub async fn edit(&self, path: &str, old: &str, new: &str) -> Result<Result<String, String>> {
+        self.live()
+            .await?
+            .session
+            .file_tool(Request::Edit { path: path.into(), old: old.into(), new: new.into() })
+            .await
+    }
+
+    /// Commits inside, with the repository's hooks. Only the tree of the result counts.
+    /// The inner error is what git or a hook said, for the developer.
+    pub async fn commit(&self, _: &Permit<act::WriteBranch>, message: &str) -> Result<Result<Commit, String>> {
+        self.git().await?.commit(&self.head(), message).await
+    }
+
+    /// All unignored files as they are, with no hooks, as a commit on the head.
+    pub async fn snapshot(&self) -> Result<Commit> {
+        self.git().await?.snapshot(&self.head()).await
+    }
+
+    /// Moves `HEAD` to `head`, and makes the working files those of `files`. Ignored files stay.
+    pub async fn reset(&self, head: &Commit, files: &Commit) -> Result<()> {
+        self.git().await?.check_out(head, files).await?;
+        *locked(&self.head) = head.clone();
+        if self.kind == Kind::Worktree {
+            Entry { repo: &self.shared.repo, task: self.task }.point_at(head).await?;
+        }
+        Ok(())
+    }
+
+    /// The hosts that a command asked for in vain, and that the user could allow.
+    pub fn refused_hosts(&self) -> BTreeSet<String> {
+        self.proxy.refused()
+    }
+
+    /// Returns once every process has ended.
+    pub async fn close(mut self) {
+        let kept = self.kept_in().filter(|_| self.live.initialized());
+        let stripped = match (&kept, self.live.get()) {
+            (Some(_), Some(live)) => self.git_in(live).keep_only_ignored().await.is_ok(),
+            _ => false,
+        };
+        let Some(Live { session, scratch, writable, .. }) = self.live.take() else { return };
+        if session.end().await
+            && let Some(kept) = kept.filter(|_| stripped)
+        {
+            // Without it, the next sandbox only starts cold.
+            let _ = warm::keep(&writable, &kept);
+        }
+        scratch.remove().await;
+    }
+
+    /// Where this workspace's downloads and builds go when it closes.
+    fn kept_in(&self) -> Option<PathBuf> {
+        let task = self.shared.layout.task(self.task);
+        match self.kind {
+            Kind::Base => Some(self.shared.layout.base().join("kept")),
+            Kind::Checkout(Purpose::Checks) if task.exists() => Some(self.shared.checked(self.task)),
+            _ => None,
+        }
+    }
+
+    async fn run_all(&self, commands: &[String]) -> Result<Option<Failure>> {
+        for command in commands {
+            let Ran { end, mut output } = self.run(command).await?;
+            if end != End::Exited(0) {
+                let empty = self.live().await?.borrowed.pins.iter().filter(|pin| pin.copy == UsersCopy::Absent);
+                output.extend(empty.map(|Pin { path, .. }| {
+                    format!("\n[The submodule {path} is empty, as in the user's checkout. `git submodule update --init` there fills it.]")
+                }));
+                return Ok(Some(Failure { command: command.clone(), output }));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn head(&self) -> Commit {
+        locked(&self.head).clone()
+    }
+
+    pub(super) async fn git(&self) -> Result<WorkerGit<'_>> {
+        Ok(self.git_in(self.live().await?))
+    }
+
+    fn git_in<'a>(&'a self, live: &'a Live) -> WorkerGit<'a> {
+        let Borrowed { hooks, copied, pins } = &live.borrowed;
+        WorkerGit { repo: &self.shared.repo, session: &live.session, hooks, copied, pins, stall: self.stall }
+    }
+
+    async fn live(&self) -> Result<&Live> {
+        let worktree = self.shared.layout.worktree(self.task);
+        if self.kind == Kind::Worktree && !worktree.join(".git").exists() {
+            return Err(Error::wrong(
+                format!("The worktree of {} has vanished from {}.", self.task, worktree.display()),
+                format!("`rolegate retry {}` makes it again from the task's last commit.", self.task),
+            ));
+        }
+        self.live.get_or_try_init(|| self.start()).await
+    }
+
+    async fn start(&self) -> Result<Live> {
+        let scratch = self.shared.layout.scratch()?;
+        let (head, mut writable) = (self.head(), Writable::under(&scratch.path));
+        match self.kind {
+            Kind::Worktree => writable = self.shared.writable(self.task),
+            Kind::Salvage => writable = Writable { git: writable.git, ..self.shared.writable(self.task) },
+            Kind::Checkout(_) | Kind::Base => self.start_warm(&writable).await?,
+        }
+        if self.kind != Kind::Worktree {
+            private::create(&self.shared.repo, &writable.git, &head)?;
+        }
+        let (plan, borrowed) = self.plan(&scratch, &writable)?;
+        let live = Live { session: Session::start(plan)?, scratch, writable, borrowed };
+        if matches!(self.kind, Kind::Checkout(_) | Kind::Base) {
+            self.git_in(&live).check_out(&head, &head).await?;
+        }
+        Ok(live)
+    }
+
+    async fn start_warm(&self, writable: &Writable) -> Result<()> {
+        let checked = self.shared.checked(self.task);
+        match self.kept_in() {
+            Some(kept) if warm::take(&kept, writable) => {}
+            _ if self.kind == Kind::Base => {}
+            _ if Writable::under(&checked).work.exists() => warm::copy(&checked, writable).await?,
+            _ => self.shared.copy_from_base(writable).await?,
+        }
+        folders::make(&writable.work)
+    }
+
+    pub(super) fn plan<'a>(&'a self, scratch: &'a Scratch, writable: &'a Writable) -> Result<(Plan<'a>, Borrowed)> {
+        let Shared { repo, settings, .. } = &*self.shared;
+        let mut pins = submodules::pins(repo, &self.head())?;
+        if self.base != self.head() {
+            pins.extend(submodules::pins(repo, &self.base)?);
+        }
+        let mut mounts = private::object_stores(repo.common_dir());
+        for pin in &pins {
+            if let UsersCopy::At(git_dir) = &pin.copy {
+                mounts.extend(private::object_stores(git_dir));
+            }
+        }
+        let files = self.files_to_copy()?;
+        let copied: Vec<String> = files.iter().map(|(path, _)| path.clone()).collect();
+        let leftovers = self.recipe.leftovers.iter().map(|pattern| format!("{pattern}\n"));
+        let ignored: String = leftovers.chain(copied.iter().map(|path| private::exact_pattern(path))).collect();
+        let hooks = private::hand_in(repo, &self.shared.folders.home, &bubblewrap::given(&scratch.path), &ignored)?;
+        let (view, proxy) = (self.shared.view()?, &self.proxy);
+        let plan = Plan { view, settings, scratch: &scratch.path, writable, proxy, mounts, files };
+        Ok((plan, Borrowed { hooks, copied, pins }))
+    }
+
+    /// The settings hold for all the user's repositories, so a file that this one lacks or tracks is passed over.
+    fn files_to_copy(&self) -> Result<Vec<(String, Vec<u8>)>> {
+        let (repo, mut files) = (&self.shared.repo, Vec::new());
+        for name in self.shared.settings.copy.iter().map(|file| &file.0) {
+            let path = repo.root().join(name);
+            let Ok(facts) = fs::metadata(&path) else { continue };
+            if !facts.is_file() || facts.len() > MAX_COPIED {
+                let cause = format!("`sandbox.copy` names {name}, which is not a file of at most 4 MiB.");
+                return Err(Error::wrong(cause, "Use `sandbox.mounts` for folders and large files."));
+            }
+            if repo.file_at(&self.base, name)?.is_none() {
+                files.push((name.clone(), fs::read(&path).on("read", &path)?));
+            }
+        }
+        Ok(files)
+    }
+}
