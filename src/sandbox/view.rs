@@ -39,10 +39,15 @@ impl Machine {
         std::env::split_paths(self.variable("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute())
     }
 
-    fn upstream_proxy(&self) -> Matcher {
+    fn upstream_proxy(&self) -> Result<Matcher> {
         let either = |name: &str| self.variable(name).or(self.variable(&name.to_uppercase())).unwrap_or_default();
         let builder = Matcher::builder().all(either("all_proxy")).no(either("no_proxy"));
-        builder.http(either("http_proxy")).https(either("https_proxy")).build_lossy()
+        builder.http(either("http_proxy")).https(either("https_proxy")).build_strict().map_err(|_| {
+            Error::wrong(
+                "One of http_proxy, https_proxy and all_proxy is not a proxy's address.",
+                "Correct or unset it.",
+            )
+        })
     }
 }
 
@@ -73,7 +78,7 @@ impl View {
         let private = private.iter().flat_map(|folder| [folder.to_path_buf(), real(folder)]).collect();
         let (policy, program) = (Policy::builtin(), machine.program.clone());
         let (mounts, hidden, env, files) = Default::default();
-        let view = Self { bubblewrap, program, mounts, hidden, env, files, upstream: machine.upstream_proxy().into() };
+        let view = Self { bubblewrap, program, mounts, hidden, env, files, upstream: machine.upstream_proxy()?.into() };
         let mut survey = Survey { view, machine, policy: &policy, home: &folders.home, private };
         survey.system();
         survey.toolchains(repo.root());
