@@ -1,0 +1,137 @@
+//! Repositories as users have them.
+
+use support::World;
+
+use crate::rig::{PROGRAM, Rig, TASK, commit, permit, save_script, sh};
+
+/// Moves the rig to another folder of its world, which a git command makes.
+fn moved(mut rig: Rig, git: &[&str]) -> Rig {
+    rig.world.git(&[git, &["../other 项目"]].concat());
+    rig.world.repo = rig.world.root.join("other 项目");
+    rig
+}
+
+fn with_history() -> (Rig, String) {
+    let rig = Rig::new();
+    rig.world.commit(&[("deep/file", "deep")]);
+    rig.world.git(&["config", "uploadpack.allowFilter", "true"]);
+    let url = format!("file://{}", rig.world.repo.display());
+    (rig, url)
+}
+
+async fn carries_a_change(rig: &Rig) {
+    let (workspace, sandboxes) = (rig.worktree().await, rig.sandboxes());
+    sh(&workspace, "git log --oneline && cp deep/file copy").await;
+    let result = commit(&workspace).await.unwrap();
+    assert_eq!(rig.changes(&result), "A copy");
+    workspace.reset(&result, &result).await.unwrap();
+    let path = sandboxes.worktree_path(TASK).display().to_string();
+    assert_eq!(rig.world.git(&["-C", &path, "status", "--short"]), "");
+    assert_eq!(rig.world.git(&["-C", &path, "rev-parse", "HEAD"]), result.as_str());
+    workspace.close().await;
+    sandboxes.remove(&permit(), TASK).await.unwrap();
+    assert!(!rig.world.git(&["worktree", "list"]).contains("PM-task"));
+}
+
+#[tokio::test]
+async fn shallow_partial_sparse_and_borrowing_clones_work() {
+    for options in [&["--depth=1"][..], &["--filter=blob:none", "--sparse"], &["--reference=."]] {
+        let (rig, url) = with_history();
+        carries_a_change(&moved(rig, &[&["clone", "-q"], options, &[&url]].concat())).await;
+    }
+}
+
+#[tokio::test]
+async fn a_linked_worktree_works() {
+    carries_a_change(&moved(with_history().0, &["worktree", "add", "-q", "--detach"])).await;
+}
+
+#[tokio::test]
+async fn sha_256_works() {
+    let rig = moved(Rig::new(), &["init", "-q", "--object-format=sha256"]);
+    rig.world.commit(&[("deep/file", "deep")]);
+    carries_a_change(&rig).await;
+}
+
+#[tokio::test]
+async fn reftable_works() {
+    let rig = moved(Rig::new(), &["init", "-q", "--ref-format=reftable"]);
+    rig.world.commit(&[("deep/file", "deep")]);
+    carries_a_change(&rig).await;
+}
+
+#[tokio::test]
+async fn a_repository_with_no_commit_works() {
+    let rig = Rig::on(World::unborn(PROGRAM));
+    let start = rig.repo().empty_start().unwrap();
+    let workspace = rig.sandboxes().worktree(&permit(), &rig.site(TASK, &start), &start).await.unwrap();
+    sh(&workspace, "echo x > first").await;
+    assert_eq!(rig.world.files(commit(&workspace).await.unwrap().as_str()), ["first"]);
+}
+
+#[tokio::test]
+async fn tags_line_ends_and_ignore_rules_are_the_users() {
+    let rig = Rig::new();
+    rig.world.git(&["tag", "-am", "First", "v1"]);
+    rig.world.git(&["config", "core.autocrlf", "input"]);
+    rig.world.write(".git/info/exclude", "*.mine");
+    let workspace = rig.worktree().await;
+    assert_eq!(sh(&workspace, r"git describe; printf '# Shop\r\n' > README.md; touch a.mine").await, "v1");
+    assert_eq!(rig.changes(&commit(&workspace).await.unwrap()), "");
+}
+
+fn with_submodule() -> Rig {
+    let (rig, url) = with_history();
+    let rig = moved(rig, &["init", "-q"]);
+    rig.world.git(&["-c", "protocol.file.allow=always", "submodule", "add", "-q", &url, "lib"]);
+    rig.world.commit(&[("app", "x")]);
+    rig
+}
+
+#[tokio::test]
+async fn a_submodule_is_filled_and_an_edit_in_it_is_refused_but_rescued() {
+    let rig = with_submodule();
+    let workspace = rig.worktree().await;
+    sh(&workspace, "cp lib/deep/file copy").await;
+    assert_eq!(rig.changes(&commit(&workspace).await.unwrap()), "A copy");
+    sh(&workspace, "echo edit >> lib/deep/file").await;
+    assert!(commit(&workspace).await.unwrap_err().contains("submodule lib"));
+    assert!(
+        rig.changes(&rig.sandboxes().rescue(TASK, &rig.head()).await.unwrap().unwrap()).contains("A lib/deep/file")
+    );
+    sh(&workspace, "git -C lib commit -qam mine").await;
+    assert!(commit(&workspace).await.unwrap_err().contains("user's copy lacks"));
+}
+
+#[tokio::test]
+async fn the_users_git_status_does_not_run_a_submodules_settings() {
+    let rig = with_submodule();
+    let (monitor, ran) = (rig.world.root.join("monitor"), rig.world.root.join("ran"));
+    save_script(&monitor, &format!("touch {}; false", ran.display()));
+    sh(&rig.worktree().await, &format!("git -C lib config core.fsmonitor {}", monitor.display())).await;
+    rig.world.git(&["-C", rig.sandboxes().worktree_path(TASK).to_str().unwrap(), "status"]);
+    assert!(!ran.exists());
+}
+
+#[tokio::test]
+async fn a_submodule_that_the_user_lacks_is_named() {
+    let mut rig = with_submodule();
+    let head = rig.world.tip("HEAD");
+    rig.world.git(&["update-index", "--cacheinfo", &format!("160000,{head},lib")]);
+    rig.world.git(&["commit", "-qm", "Move the pin"]);
+    assert!(rig.try_worktree(TASK).await.err().unwrap().cause.contains("submodule lib lacks"));
+
+    rig.world.git(&["submodule", "deinit", "-f", "lib"]);
+    rig.recipe.checks = vec!["test -e lib/deep".into()];
+    assert!(rig.worktree().await.check().await.unwrap().unwrap().output.contains("submodule lib is empty"));
+}
+
+#[tokio::test]
+async fn lfs_without_its_program_is_named() {
+    let mut rig = Rig::new();
+    rig.world.commit(&[(".gitattributes", "*.bin filter=lfs\n")]);
+    save_script(&rig.world.root.join("bin/git-lfs"), "exit 127");
+    let path = format!("{}/bin:{}", rig.world.root.display(), rig.world.env["PATH"]);
+    rig.world.env.insert("PATH".into(), path);
+    assert!(rig.try_worktree(TASK).await.err().unwrap().cause.contains("Git LFS"));
+}

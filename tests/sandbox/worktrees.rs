@@ -1,0 +1,135 @@
+//! A worktree's life, and the way that work leaves it.
+
+use std::fs;
+
+use rolegate::sandbox::Purpose;
+use rolegate::workflow::TaskId;
+
+use crate::rig::{Rig, TASK, commit, permit, save, save_script, sh};
+
+#[tokio::test]
+async fn only_a_tree_leaves_and_the_users_git_is_untouched() {
+    let rig = Rig::new();
+    let before = (rig.world.git(&["for-each-ref"]), rig.world.read(".git/config"));
+    let workspace = rig.worktree().await;
+    assert_eq!(rig.changes(&commit(&workspace).await.unwrap()), "");
+    let script = "echo x > new.txt; git add -A; git commit -qm mine; git tag mine; git config core.fsmonitor false
+                  rm README.md; seq 150 | split -l1 - part; ! echo x 2>/dev/null > .git";
+    sh(&workspace, script).await;
+    let result = commit(&workspace).await.unwrap();
+    assert!(rig.changes(&result).starts_with("D README.md A new.txt A part"));
+    assert_eq!(rig.world.tip(&format!("{result}^")), rig.world.tip("HEAD"));
+    assert_eq!((rig.world.git(&["for-each-ref"]), rig.world.read(".git/config")), before);
+    rig.world.git(&["fsck", "--strict"]);
+}
+
+#[tokio::test]
+async fn a_reset_moves_both_heads_and_keeps_ignored_files() {
+    let rig = Rig::new();
+    rig.world.commit(&[(".gitignore", "built\n")]);
+    let (workspace, path) = (rig.worktree().await, rig.sandboxes().worktree_path(TASK));
+    let on_host = |arguments: &[&str]| rig.world.git(&[&["-C", path.to_str().unwrap()], arguments].concat());
+    sh(&workspace, "echo x > new.txt; echo x > built").await;
+    let result = commit(&workspace).await.unwrap();
+    workspace.reset(&result, &result).await.unwrap();
+    assert_eq!((on_host(&["rev-parse", "HEAD"]), on_host(&["status", "--short"])), (result.to_string(), String::new()));
+
+    sh(&workspace, "echo x > stray.txt").await;
+    workspace.reset(&rig.head(), &result).await.unwrap();
+    assert_eq!(sh(&workspace, "git status --short --ignored").await, "A  new.txt\n!! built");
+    assert_eq!(on_host(&["status", "--short"]), "?? new.txt");
+}
+
+#[tokio::test]
+async fn the_users_hooks_see_the_whole_change_and_run_inside() {
+    let canary = |rig: &Rig| rig.world.root.join("ran-outside");
+    for (folder, setting) in [(".git/hooks", None), ("tools", Some("tools")), ("../global", Some(""))] {
+        let rig = Rig::new();
+        let hook = format!("touch {}; ! git diff --cached | grep DRAFT", canary(&rig).display());
+        save_script(&rig.world.repo.join(folder).join("pre-commit"), &hook);
+        let absolute = rig.world.root.join("global").display().to_string();
+        if let Some(setting) = setting {
+            rig.world.git(&["config", "core.hooksPath", if setting.is_empty() { &absolute } else { setting }]);
+        }
+        let workspace = rig.worktree().await;
+        sh(&workspace, "echo DRAFT > note; git add -A; git commit -qnm mine; git config core.hooksPath none").await;
+        assert!(commit(&workspace).await.unwrap_err().contains("+DRAFT"), "{folder}");
+        assert_eq!(rig.changes(&workspace.snapshot().await.unwrap()), "A note");
+        sh(&workspace, "echo final > note").await;
+        assert_eq!(rig.changes(&commit(&workspace).await.unwrap()), "A note");
+        assert!(!canary(&rig).exists());
+    }
+}
+
+#[tokio::test]
+async fn a_repository_that_a_worker_makes_is_committed_as_plain_files() {
+    let rig = Rig::new();
+    let workspace = rig.worktree().await;
+    let script = "for r in staged unborn unborn/deeper; do git init -q $r; echo x > $r/file; done
+                  git -C staged add file; git -C staged commit -qm one; git add staged 2>/dev/null";
+    sh(&workspace, script).await;
+    let wanted = "A staged/file A unborn/deeper/file A unborn/file";
+    assert_eq!(rig.changes(&workspace.snapshot().await.unwrap()), wanted);
+    assert_eq!(rig.changes(&commit(&workspace).await.unwrap()), wanted);
+}
+
+#[tokio::test]
+async fn unfinished_files_outlive_the_sandbox_and_are_rescued() {
+    let rig = Rig::new();
+    let (sandboxes, head) = (rig.sandboxes(), rig.head());
+    assert_eq!(sandboxes.rescue(TASK, &head).await.unwrap(), None);
+    sh(&rig.worktree().await, "rm README.md").await;
+    assert_eq!(sandboxes.rescue(TASK, &head).await.unwrap(), None);
+    for damage in ["echo draft > draft.txt", "rm -rf /sandbox/git/*"] {
+        sh(&rig.worktree().await, damage).await;
+        assert_eq!(rig.changes(&sandboxes.rescue(TASK, &head).await.unwrap().unwrap()), "D README.md A draft.txt");
+    }
+}
+
+#[tokio::test]
+async fn a_vanished_worktree_stops_the_work_and_can_be_made_again() {
+    let rig = Rig::new();
+    let workspace = rig.worktree().await;
+    fs::remove_dir_all(rig.sandboxes().worktree_path(TASK)).unwrap();
+    assert!(workspace.commit(&permit(), "A change").await.unwrap_err().cause.contains("vanished"));
+    assert_eq!(rig.sandboxes().rescue(TASK, &rig.head()).await.unwrap(), None);
+    assert_eq!(sh(&rig.worktree().await, "cat README.md").await, "# Shop");
+}
+
+#[tokio::test]
+async fn removal_takes_the_task_and_nothing_else() {
+    let rig = Rig::new();
+    let (sandboxes, outside) = (rig.sandboxes(), rig.world.root.join("outside"));
+    save(&outside.join("file"), "mine");
+    rig.world.git(&["worktree", "add", "-q", "--detach", "../unplugged"]);
+    fs::remove_dir_all(rig.world.root.join("unplugged")).unwrap();
+    let workspace = rig.worktree().await;
+    sh(&workspace, &format!("ln -s {} door; mkdir -p ~/a/b; chmod -R a-w ~/a", outside.display())).await;
+    workspace.close().await;
+    let checkout = rig.checkout(TaskId(1), &rig.head(), Purpose::Review).await;
+    sh(&checkout, "test -e README.md").await;
+    assert_eq!(rig.world.git(&["worktree", "list"]).lines().count(), 3);
+    checkout.close().await;
+
+    for _ in 0..2 {
+        sandboxes.remove(&permit(), TASK).await.unwrap();
+    }
+    let listed = rig.world.git(&["worktree", "list"]);
+    assert!(listed.contains("unplugged") && listed.lines().count() == 2 && outside.join("file").exists());
+    let state = rig.world.home.join("state").join(rig.repo().key());
+    for folder in ["tasks", "worktrees", "scratch"] {
+        assert_eq!(fs::read_dir(state.join(folder)).unwrap().count(), 0, "{folder}");
+    }
+}
+
+#[tokio::test]
+async fn a_dead_supervisors_checkouts_are_swept_and_a_live_ones_stay() {
+    let rig = Rig::new();
+    let live = rig.checkout(TASK, &rig.head(), Purpose::Review).await;
+    sh(&live, "true").await;
+    let dead = rig.world.home.join("state").join(rig.repo().key()).join("scratch/dead");
+    save(&dead.join("work/file"), "x");
+    rig.sandboxes().self_test().await.unwrap();
+    assert!(!dead.exists());
+    sh(&live, "test -e README.md").await;
+}
