@@ -6,7 +6,7 @@ use super::pack::{self, File, Pack};
 use super::round::{Deltas, LastRound, Prior, Unseen, by_path};
 use super::rules::Rules;
 use super::select::{Choice, Selector};
-use super::{Assignment, Batch, Scan, instructions, prompt, tools};
+use super::{Assignment, Batch, Earlier, Scan, instructions, prompt, tools};
 use crate::config::Folders;
 use crate::config::review::ReviewSettings;
 use crate::error::Result;
@@ -149,7 +149,10 @@ impl Desk {
 
         let mut lenses = lens::chosen(&assignment, &self.settings);
         lenses.retain(|lens| !selection.files.is_empty() && (scan.is_none() || lens.reach != Reach::Whole));
-        if let Some(earlier) = assignment.earlier.as_ref().filter(|_| !earlier_blockers.is_empty()) {
+        let has_news = |earlier: &&Earlier| {
+            earlier.head != assignment.to || !earlier.replies.is_empty() || !selection.files.is_empty()
+        };
+        if let Some(earlier) = assignment.earlier.as_ref().filter(has_news).filter(|_| !earlier_blockers.is_empty()) {
             lenses.push(Lens::follow_up(&prompt::earlier_blockers(&earlier_blockers, &earlier.replies)));
         }
         let is_large = |file: &File| file.changed_lines() >= PLAN_LINES;

@@ -1,5 +1,7 @@
 //! One conversation with the reviewing model.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
@@ -74,5 +76,9 @@ impl Observer for Signalling<'_> {
     fn streaming(&self, text: &str) {
         self.inner.streaming(text);
         self.answered.cancel();
+    }
+
+    fn retrying(&self, cause: &str, wait: Duration) {
+        self.inner.retrying(cause, wait);
     }
 }

@@ -37,6 +37,7 @@ pub use agenda::{Desk, Preview, PreviewedFile, preview};
 pub use instructions::instructions;
 pub use output::markdown::{comment, finding_id, post};
 pub use scan::{Batch, Journal, Scan};
+pub use select::settings_at;
 pub use uncommitted::uncommitted;
 
 pub use crate::config::review::Depth;

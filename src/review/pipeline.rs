@@ -63,7 +63,7 @@ impl<'a> Run<'a> {
         let agenda = blocking(move || desk.agenda(assignment, options.as_ref())).await?;
         // Calls under way can't be taken back, so under a limit they amount to a tenth of it, or to one call.
         let largest = agenda.sittings.iter().map(Sitting::tokens).max().unwrap_or(0) + agenda.system.len() as u64;
-        let pace = scan.and_then(|(scan, _)| scan.max_tokens).map_or(u64::MAX, |limit| limit / 10 / largest);
+        let pace = scan.map_or(u64::MAX, |(scan, _)| scan.max_tokens / 10 / largest);
         let permits = |count: u64| Semaphore::new(count.clamp(1, u16::MAX.into()) as usize);
         let packs_at_once = permits(pace.min(reviewer.settings.parallel.get() as u64));
         Ok(Self { reviewer, agenda: Arc::new(agenda), scan, packs_at_once, passes_at_once: permits(pace) })

@@ -13,7 +13,7 @@ pub struct Scan {
     pub merge: bool,
     pub summary: bool,
     /// The limit that the watcher's observers enforce. The scan paces itself, so as not to run far past it.
-    pub max_tokens: Option<u64>,
+    pub max_tokens: u64,
 }
 
 impl Scan {

@@ -7,6 +7,7 @@ use crate::config::{RepoConfig, file};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::git::change::{Attributes, Changes, Delta, Version};
+use crate::workflow::Commit;
 
 pub const MAX_FILE_BYTES: usize = 16 << 20;
 pub const BINARY: &str = "binary";
@@ -25,8 +26,7 @@ pub struct Selector {
 
 impl Selector {
     pub fn load(repo: &Repo, assignment: &Assignment) -> Result<Self> {
-        let settings = repo.file_at(&assignment.trusted, RepoConfig::PATH)?;
-        let settings: RepoConfig = file::parse(&settings.unwrap_or_default(), RepoConfig::PATH)?;
+        let settings = settings_at(repo, &assignment.trusted)?;
         Ok(Self {
             skip: Patterns::new(&[settings.skip, assignment.skip.clone()].concat(), RepoConfig::PATH)?,
             attributes: Attributes::at(repo, &assignment.trusted)?,
@@ -56,6 +56,12 @@ impl Selector {
             None
         })
     }
+}
+
+/// The repository's settings as a commit has them, whatever the checkout says.
+pub fn settings_at(repo: &Repo, commit: &Commit) -> Result<RepoConfig> {
+    let name = format!("{} at {}", RepoConfig::PATH, commit.short());
+    file::parse(&repo.file_at(commit, RepoConfig::PATH)?.unwrap_or_default(), &name)
 }
 
 fn by_content(changes: &Changes, delta: &Delta) -> Result<Choice> {

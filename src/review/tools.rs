@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::agenda::Agenda;
 use super::diff::FileDiff;
 use super::{Shell, piece};
-use crate::agent::{self, ToolResult, ToolSpec, Toolbox, arguments};
+use crate::agent::{self, Bash, ToolResult, ToolSpec, Toolbox, arguments};
 use crate::error::Error;
 use crate::files::{self, AtCommit, Query};
 use crate::git::Repo;
@@ -89,12 +89,6 @@ struct Diff {
 struct Plan {
     /// Each names a place, a risk within your concern, and how you will check it. The worst come first.
     checks: Vec<String>,
-}
-
-/// Run a shell command in a throwaway checkout of the code under review. Other reviewers share it.
-#[derive(Deserialize, JsonSchema)]
-struct Bash {
-    command: String,
 }
 
 /// Every lens has the same tools, since they are the start of the prompt that the provider caches.

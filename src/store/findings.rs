@@ -1,13 +1,15 @@
-//! Past findings, what users thought of them, and the reports of a scan that is not finished.
+//! Past findings and what users thought of them, each PR's last posted review, and the progress of scans.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use rusqlite::{Connection, OptionalExtension, Row};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::database;
+use crate::config::review::Depth;
 use crate::error::{Error, Result};
+use crate::workflow::Commit;
 use crate::workflow::verdict::Verdict;
 
 const MIGRATIONS: [&str; 1] = ["
@@ -16,6 +18,7 @@ const MIGRATIONS: [&str; 1] = ["
         PRIMARY KEY (id, model, lens)
     );
     CREATE TABLE marks (id TEXT PRIMARY KEY, mark TEXT NOT NULL, marked_by TEXT NOT NULL, at TEXT NOT NULL);
+    CREATE TABLE rounds (pr TEXT PRIMARY KEY, round TEXT NOT NULL);
     CREATE TABLE scan_reports (scan TEXT NOT NULL, key TEXT NOT NULL, report TEXT NOT NULL, PRIMARY KEY (scan, key));
 "];
 
@@ -46,6 +49,17 @@ pub struct Score {
 pub struct Scores {
     pub lenses: Vec<Score>,
     pub models: Vec<Score>,
+}
+
+/// The last review that was posted on a PR.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Round {
+    pub from: Commit,
+    pub head: Commit,
+    pub depth: Depth,
+    pub verdict: Verdict,
+    /// The ids of the findings of this round and of all before it.
+    pub reported: BTreeSet<String>,
 }
 
 pub struct Findings(Connection);
@@ -104,6 +118,19 @@ impl Findings {
             Ok(Score { name: row.get(0)?, raised: row.get(1)?, useful: row.get(2)?, wrong: row.get(3)? })
         };
         Ok(query.query_map((), score)?.collect::<Result<_, _>>()?)
+    }
+
+    /// `pr` is any name that tells the PR from those of other repositories, such as its URL.
+    pub fn last_round(&self, pr: &str) -> Result<Option<Round>> {
+        let round: Option<String> =
+            self.0.query_row("SELECT round FROM rounds WHERE pr = ?", [pr], |row| row.get(0)).optional()?;
+        round.map(|round| serde_json::from_str(&round).map_err(Error::bug)).transpose()
+    }
+
+    pub fn keep_round(&self, pr: &str, round: &Round) -> Result<()> {
+        let round = serde_json::to_string(round).map_err(Error::bug)?;
+        self.0.execute("INSERT OR REPLACE INTO rounds VALUES (?, ?)", (pr, round))?;
+        Ok(())
     }
 
     pub fn scan_report(&self, scan: &str, key: &str) -> Result<Option<String>> {

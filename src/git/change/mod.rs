@@ -11,7 +11,7 @@ pub use lines::{Hunk, Line, Mark, hunks};
 
 use super::Repo;
 use super::read::oid;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::workflow::Commit;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -136,6 +136,22 @@ impl Repo {
             Ok(ChangedFile { path: delta.path().to_owned(), added, removed: lines.len() - added })
         };
         changes.deltas(from, to)?.iter().map(counted).collect()
+    }
+
+    /// Where a commit's own change starts, and what it says of it. A root commit starts from nothing.
+    pub fn parent_and_message(&self, commit: &Commit) -> Result<(Commit, String)> {
+        let objects = self.objects()?;
+        let found = objects.find_commit(oid(commit)?)?;
+        // A shallow clone hides the parents of its oldest commits, but their headers still name them.
+        let parent = match (found.parent_ids().next(), found.header_field_bytes("parent")) {
+            (Some(parent), _) => parent.to_string().parse()?,
+            (None, Err(_)) => self.empty_start()?,
+            (None, Ok(_)) => {
+                let cause = format!("This shallow clone lacks the parent of {}.", commit.short());
+                return Err(Error::wrong(cause, "Run `git fetch --deepen 1`, then try again."));
+            }
+        };
+        Ok((parent, String::from_utf8_lossy(found.message_bytes()).into_owned()))
     }
 
     /// The unified diff, as `git diff` prints it.

@@ -1,6 +1,8 @@
 //! A verdict, for each of its readers.
 
 pub mod markdown;
+pub mod sarif;
+pub mod terminal;
 
 use crate::workflow::verdict::{Coverage, Decision, Finding, Side, Unread, Verdict};
 

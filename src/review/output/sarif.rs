@@ -1,0 +1,73 @@
+//! A verdict as SARIF 2.1.0, for code scanning and editors.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::workflow::verdict::{Finding, Side, Unread, Verdict};
+
+pub fn document(verdict: &Verdict) -> Value {
+    let lenses: BTreeSet<_> = verdict.findings().map(rule).collect();
+    let rules = lenses.iter().map(|lens| json!({"id": lens, "shortDescription": {"text": format!("The {lens} lens")}}));
+    let failed = verdict.coverage.failed.iter().map(|file| notification("error", file));
+    let skipped = verdict.coverage.skipped.iter().map(|file| notification("note", file));
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "rolegate", "version": env!("CARGO_PKG_VERSION"), "rules": Value::from_iter(rules)}},
+            "invocations": [{
+                "executionSuccessful": verdict.coverage.failed.is_empty(),
+                "toolExecutionNotifications": Value::from_iter(failed.chain(skipped)),
+            }],
+            "results": Value::from_iter(verdict.findings().map(result)),
+            "properties": {"verdict": verdict.verdict, "summary": verdict.summary, "model": verdict.reviewer_model},
+        }],
+    })
+}
+
+fn rule(finding: &Finding) -> &str {
+    finding.lenses.first().map_or("review", String::as_str)
+}
+
+fn result(finding: &Finding) -> Value {
+    let level = match (finding.severity.blocks(), finding.unsure) {
+        (true, false) => "error",
+        (true, true) => "warning",
+        (false, _) => "note",
+    };
+    let mut place = location(&finding.path);
+    let mut words = finding.messages().collect::<Vec<_>>().join("\n\n");
+    match (finding.line, finding.side) {
+        (Some(line), Side::New) => {
+            place["physicalLocation"]["region"] = json!({"startLine": line, "snippet": {"text": finding.quote}});
+        }
+        // A region is read against the new file, where this number is another line's.
+        (Some(line), Side::Old) => words = format!("At removed line {line}: {words}"),
+        (None, _) => {}
+    }
+    json!({
+        "ruleId": rule(finding),
+        "level": level,
+        "message": message(&words),
+        "locations": [place],
+        "partialFingerprints": {"rolegate/v1": finding.id},
+        "properties": {"severity": finding.severity, "lenses": finding.lenses},
+    })
+}
+
+fn notification(level: &str, file: &Unread) -> Value {
+    json!({"level": level, "message": message(&file.reason), "locations": [location(&file.path)]})
+}
+
+/// In SARIF's plain text, `[words](target)` is a link.
+fn message(words: &str) -> Value {
+    json!({"text": words.replace("](", "] (")})
+}
+
+fn location(path: &str) -> Value {
+    let encoded =
+        |part: &str| url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>().replace('+', "%20");
+    let uri = path.split('/').filter(|part| !part.is_empty()).map(encoded).collect::<Vec<_>>().join("/");
+    json!({"physicalLocation": {"artifactLocation": {"uri": uri}}})
+}
