@@ -43,12 +43,15 @@ pub fn connect_with(config: &UserConfig, name: &str, variables: Variables) -> Re
 }
 
 /// The name and value of each variable that is set and holds a provider's key or header.
+///
+/// A placeholder such as `ollama` is left out, since ordinary code holds such words.
 pub fn held_keys(config: &UserConfig) -> Vec<(String, String)> {
+    const SHORTEST_KEY: usize = 8;
     let names: BTreeSet<&str> = (config.providers.values())
         .flat_map(|provider| provider.headers_env.values().map(String::as_str).chain(provider.key_variable()))
         .collect();
     let held = |name: &str| Some((name.to_owned(), provider::secret_part(&std::env::var(name).ok()?).to_owned()));
-    names.into_iter().filter_map(held).filter(|(_, key)| !key.is_empty()).collect()
+    names.into_iter().filter_map(held).filter(|(_, key)| key.len() >= SHORTEST_KEY).collect()
 }
 
 #[async_trait]

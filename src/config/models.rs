@@ -72,7 +72,7 @@ impl ProviderKind {
             Self::Gemini => Some("https://generativelanguage.googleapis.com/v1beta"),
             Self::OpenRouter => Some("https://openrouter.ai/api/v1"),
             Self::DeepSeek => Some("https://api.deepseek.com/v1"),
-            Self::Ollama => Some("http://localhost:11434"),
+            Self::Ollama => Some("http://localhost:11434/v1"),
             Self::Azure | Self::Bedrock => None,
         }
     }

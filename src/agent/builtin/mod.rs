@@ -9,6 +9,7 @@ use self::repeats::{Repeats, Repetition};
 use super::provider::{Answer, Failure, Model, Prompt, estimated_tokens};
 use super::{Agent, Call, Ending, Entry, Stop, Thinking, ToolResult, ToolSpec, Turn};
 use crate::error::Error;
+use crate::policy::Denial;
 use crate::text;
 use crate::workflow::ModelName;
 
@@ -148,7 +149,7 @@ impl Run<'_, '_> {
     }
 
     async fn run_call(&mut self, call: &Call) -> Step {
-        let outcome = if let Err(denial) = self.turn.gate.tool(&call.name) {
+        let outcome = if let Err(denial) = self.check(call) {
             self.turn.observer.denied(&denial).await;
             Err(denial.to_string())
         } else if call.arguments.is_object() {
@@ -180,6 +181,13 @@ impl Run<'_, '_> {
         };
         self.record_result(call, shown, failed).await;
         self.turn.tools.stop().map_or(step, Step::Stopped)
+    }
+
+    /// A role may hold back a tool that the table allows, as a reviewer does with `bash` on a stranger's code.
+    fn check(&self, call: &Call) -> Result<(), Denial> {
+        self.turn.gate.tool(&call.name)?;
+        let is_offered = self.offered.iter().any(|spec| spec.name == call.name);
+        is_offered.then_some(()).ok_or_else(|| Denial { role: self.turn.gate.role(), attempt: call.name.clone() })
     }
 
     /// A summary is only worth its call if it can free a good part of the context.

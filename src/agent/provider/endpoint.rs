@@ -57,10 +57,11 @@ impl Endpoint {
             ProviderKind::Anthropic => AdapterKind::Anthropic,
             ProviderKind::Gemini => AdapterKind::Gemini,
             ProviderKind::Bedrock => AdapterKind::BedrockApi,
-            ProviderKind::Ollama => AdapterKind::Ollama,
-            ProviderKind::OpenAi | ProviderKind::Azure | ProviderKind::OpenRouter | ProviderKind::DeepSeek => {
-                super::CHAT_COMPLETIONS
-            }
+            ProviderKind::OpenAi
+            | ProviderKind::Ollama
+            | ProviderKind::Azure
+            | ProviderKind::OpenRouter
+            | ProviderKind::DeepSeek => super::CHAT_COMPLETIONS,
         }
     }
 
@@ -122,10 +123,10 @@ fn base_url(name: &str, provider: &Provider) -> Result<Url> {
     })?;
     // Each vendor's own client takes these forms, so users have them at hand.
     let path = match (provider.kind, url.path().trim_end_matches('/')) {
-        (ProviderKind::Anthropic, path) => format!("{}/v1", path.trim_end_matches("/v1")),
+        (ProviderKind::Anthropic | ProviderKind::Ollama, path) => format!("{}/v1", path.trim_end_matches("/v1")),
         (ProviderKind::Gemini, "") => "/v1beta".to_owned(),
-        (ProviderKind::Azure, "") => "/openai/v1".to_owned(),
-        (ProviderKind::Ollama, path) => path.trim_end_matches("/v1").to_owned(),
+        (ProviderKind::Azure, "" | "/openai") => "/openai/v1".to_owned(),
+
         (_, path) => path.trim_end_matches("/chat/completions").to_owned(),
     };
     url.set_path(&format!("{path}/"));

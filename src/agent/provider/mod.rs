@@ -100,8 +100,11 @@ impl Model {
     async fn attempt(&self, prompt: Prompt<'_>, observer: &dyn Observer, stall: Duration) -> Result<Answer, Fault> {
         let (name, mut reading) = (&self.settings.model, Reading::default());
         let options = self.options(prompt).with_raw_frame_sink_arc(reading.tap.clone());
-        let call =
-            self.endpoint.client.exec_chat_stream(self.endpoint.target(name), prompt.render(name), Some(&options));
+        let call = self.endpoint.client.exec_chat_stream(
+            self.endpoint.target(name),
+            prompt.render(name, self.endpoint.kind),
+            Some(&options),
+        );
         let stream = call.await?.stream;
         let show = |piece: &str| {
             if prompt.conversing {
@@ -118,19 +121,26 @@ impl Model {
             });
             observer.spent(reading.model(), usage).await;
         }
-        outcome
+        outcome.and_then(|answer| self.check_all_was_read(prompt, answer))
+    }
+
+    /// Ollama cuts a prompt down to its own window without a word, and a review of half a change could approve it.
+    fn check_all_was_read(&self, prompt: Prompt<'_>, answer: Answer) -> Result<Answer, Fault> {
+        let counted = answer.usage.filter(|_| self.endpoint.kind == ProviderKind::Ollama);
+        match counted.map(|usage| (usage.input_tokens, estimated_tokens(prompt.size()))) {
+            Some((read, sent)) if read < sent / 2 => Err(Fault::Overflow(format!(
+                "it read {read} of about {sent} tokens. OLLAMA_CONTEXT_LENGTH on the server sets how many it reads."
+            ))),
+            _ => Ok(answer),
+        }
     }
 
     fn options(&self, prompt: Prompt<'_>) -> ChatOptions {
         let max_tokens = self.settings.output_tokens.map(u32::from);
-        let extra_body = match self.endpoint.kind {
-            // Ollama's own default is a small window, past which it drops the prompt's start without a word.
-            ProviderKind::Ollama => Some(json!({"options": {"num_ctx": self.settings.context_tokens}})),
-            ProviderKind::OpenRouter if prompt.conversing && self.settings.model.0.starts_with("anthropic/") => {
-                Some(json!({"cache_control": {"type": "ephemeral"}}))
-            }
-            _ => None,
-        };
+        let routes_to_anthropic =
+            self.endpoint.kind == ProviderKind::OpenRouter && self.settings.model.0.starts_with("anthropic/");
+        let extra_body =
+            (routes_to_anthropic && prompt.conversing).then(|| json!({"cache_control": {"type": "ephemeral"}}));
         ChatOptions {
             temperature: prompt.temperature,
             max_tokens,

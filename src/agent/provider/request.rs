@@ -6,6 +6,7 @@ use genai::chat::{
 use serde_json::json;
 
 use crate::agent::{Call, Entry, Thought, ToolSpec};
+use crate::config::models::ProviderKind;
 use crate::workflow::ModelName;
 
 #[derive(Clone, Copy)]
@@ -25,10 +26,13 @@ impl Prompt<'_> {
         self.system.len() + tools.chain(self.entries.iter().map(Entry::size)).sum::<usize>()
     }
 
-    pub(super) fn render(&self, model: &ModelName) -> ChatRequest {
+    pub(super) fn render(&self, model: &ModelName, kind: ProviderKind) -> ChatRequest {
         let mut messages = messages(self.entries, model);
         if !self.system.is_empty() {
             messages.insert(0, ChatMessage::system(self.system));
+        }
+        if kind == ProviderKind::Bedrock {
+            alternate(&mut messages);
         }
         if self.conversing {
             mark_for_cache(&mut messages);
@@ -92,6 +96,18 @@ fn results(calls: &[Call], results: &[Entry]) -> ChatMessage {
         _ => None,
     });
     responses.collect::<Vec<_>>().into()
+}
+
+/// Bedrock wants the two sides to take turns, so an input joins the input or the results before it.
+fn alternate(messages: &mut Vec<ChatMessage>) {
+    messages.dedup_by(|next, kept| {
+        let joins = next.role == ChatRole::User && matches!(kept.role, ChatRole::User | ChatRole::Tool);
+        if joins {
+            kept.role = ChatRole::User;
+            kept.content.extend(std::mem::take(&mut next.content));
+        }
+        joins
+    });
 }
 
 /// Anthropic caches a prefix only where it is marked, and takes four marks. They go where conversations

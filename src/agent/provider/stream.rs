@@ -10,8 +10,8 @@ use genai::chat::{
 };
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
+use tracing::Dispatch;
 use tracing::instrument::WithSubscriber;
-use tracing::subscriber::NoSubscriber;
 
 use super::fault::Fault;
 use crate::agent::{Call, Thought};
@@ -87,7 +87,7 @@ impl Reading {
         let mut deadline = Instant::now() + stall;
         while self.bytes() <= MAX_REPLY_BYTES {
             // genai logs a refusal's body, which may quote the key.
-            let next = stream.next().with_subscriber(NoSubscriber::default());
+            let next = stream.next().with_subscriber(Dispatch::none());
             let event = timeout_at(deadline, next).await.map_err(|_| Fault::Stalled)?;
             let before = self.bytes();
             match event.ok_or_else(|| self.ended_early())?? {
@@ -120,7 +120,7 @@ impl Reading {
 
     fn finish(&self, end: StreamEnd, kind: ProviderKind) -> Result<Answer, Fault> {
         // For these, genai also reports an end when the connection merely closes.
-        let names_its_end = matches!(kind, ProviderKind::Gemini | ProviderKind::Bedrock | ProviderKind::Ollama);
+        let names_its_end = matches!(kind, ProviderKind::Gemini | ProviderKind::Bedrock);
         if names_its_end && end.captured_stop_reason.is_none() {
             return Err(self.ended_early());
         }
