@@ -1,0 +1,189 @@
+//! An agent with a toolbox and an observer that remember what happens to them.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use rolegate::agent::{self, Agent, Bash, Ending, Entry, Observer, Stop, ToolResult, ToolSpec, Toolbox, Turn};
+use rolegate::config::UserConfig;
+use rolegate::policy::{Denial, Gate, Seat, Table};
+use rolegate::workflow::{ModelName, TaskId, Usage};
+use serde_json::{Value, json};
+use support::{Model, Reply};
+
+pub const KEY: &str = "dummy-key-0123456789";
+
+pub fn config(text: &str) -> UserConfig {
+    toml::from_str(text).unwrap()
+}
+
+/// Each argument holds lines for that table. `TEST_KEY` is the one variable that is set.
+pub fn connect(provider: &str, agent: &str) -> rolegate::error::Result<Arc<dyn Agent>> {
+    let config = config(&format!("[providers.p]\n{provider}\n[agents.a]\nprovider = 'p'\n{agent}"));
+    agent::connect_with(&config, "a", &|name| (name == "TEST_KEY").then(|| format!("{KEY}\r\n")))
+}
+
+pub fn provider(kind: &str, url: &str) -> String {
+    format!("kind = '{kind}'\nbase_url = '{url}'\napi_key_env = 'TEST_KEY'\nretry_for = '300ms'\n")
+}
+
+pub fn bash(command: &str) -> Reply {
+    Reply::call("bash", json!({"command": command}))
+}
+
+pub fn submit() -> Reply {
+    Reply::call("submit", json!({"summary": "Done."}))
+}
+
+/// Gives the replies in order, and then repeats the last.
+pub fn scripted(replies: impl IntoIterator<Item = Reply>) -> Model {
+    let (model, replies) = (Model::start(), Mutex::new(replies.into_iter().collect::<VecDeque<_>>()));
+    model.script(move |_| {
+        let mut replies = replies.lock().unwrap();
+        if replies.len() > 1 { replies.pop_front() } else { replies.front().cloned() }
+    });
+    model
+}
+
+/// `bash` runs nothing: it knows a few commands, and echoes the rest.
+#[derive(Default)]
+pub struct Tools {
+    pub ran: Vec<String>,
+}
+
+#[async_trait]
+impl Toolbox for Tools {
+    fn specs(&self) -> Vec<ToolSpec> {
+        ["bash", "submit", "cancel"].map(ToolSpec::of::<Bash>).into()
+    }
+
+    async fn call(&mut self, name: &str, arguments: Value) -> Result<ToolResult, String> {
+        if name == "submit" {
+            return arguments.get("summary").map(|_| ToolResult::EndTurn).ok_or("no summary".into());
+        }
+        let Bash { command } = agent::arguments(arguments)?;
+        self.ran.push(command.clone());
+        Ok(ToolResult::Output(match command.split(' ').collect::<Vec<_>>()[..] {
+            ["print", bytes, ..] => "x".repeat(bytes.parse().unwrap()),
+            ["clock"] => self.ran.len().to_string(),
+            _ => format!("ran {command}"),
+        }))
+    }
+
+    fn stop(&mut self) -> Option<Stop> {
+        (self.ran.last()? == "hang").then_some(Stop::Stalled)
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Heard {
+    pub entries: Vec<Entry>,
+    pub spent: Vec<(Option<ModelName>, Usage)>,
+    pub denied: Vec<String>,
+    pub streamed: String,
+    pub waits: Vec<Duration>,
+}
+
+#[derive(Default)]
+pub struct Listener {
+    heard: Mutex<Heard>,
+    pub paid_calls: Option<usize>,
+}
+
+#[async_trait]
+impl Observer for Listener {
+    async fn may_spend(&self) -> Result<(), Stop> {
+        let is_spent = self.paid_calls == Some(self.heard.lock().unwrap().spent.len());
+        if is_spent { Err(Stop::Budget("task_tokens")) } else { Ok(()) }
+    }
+
+    async fn spent(&self, model: Option<&ModelName>, usage: Usage) {
+        self.heard.lock().unwrap().spent.push((model.cloned(), usage));
+    }
+
+    /// Through JSON, as a store keeps it.
+    async fn record(&self, entry: &Entry) {
+        self.heard.lock().unwrap().entries.push(serde_json::from_value(json!(entry)).unwrap());
+    }
+
+    async fn denied(&self, denial: &Denial) {
+        self.heard.lock().unwrap().denied.push(denial.attempt.clone());
+    }
+
+    fn streaming(&self, text: &str) {
+        self.heard.lock().unwrap().streamed.push_str(text);
+    }
+
+    fn retrying(&self, cause: &str, wait: Duration) {
+        assert!(!cause.contains(KEY));
+        self.heard.lock().unwrap().waits.push(wait);
+    }
+}
+
+/// A developer, unless a test changes it.
+pub struct Rig {
+    pub agent: Arc<dyn Agent>,
+    pub history: Vec<Entry>,
+    pub tools: Tools,
+    pub listener: Listener,
+    pub ending: Ending,
+    pub stall: Duration,
+    pub temperature: Option<f64>,
+}
+
+impl Rig {
+    pub fn on(model: &Model) -> Self {
+        Self::new(&provider("openai", &model.url()), "model = 'm'")
+    }
+
+    pub fn new(provider: &str, agent: &str) -> Self {
+        Self {
+            agent: connect(provider, agent).unwrap(),
+            history: Vec::new(),
+            tools: Tools::default(),
+            listener: Listener::default(),
+            ending: Ending::Call("submit"),
+            stall: Duration::from_secs(90),
+            temperature: None,
+        }
+    }
+
+    pub async fn work(&mut self) -> Result<String, Stop> {
+        self.turn(Some("The task.")).await
+    }
+
+    pub async fn turn(&mut self, input: Option<&str>) -> Result<String, Stop> {
+        let turn = Turn {
+            system: "The system prompt.",
+            input: input.map(str::to_owned),
+            tools: &mut self.tools,
+            ending: self.ending,
+            gate: &Gate::new(Arc::new(Table::builtin()), Seat::Developer(TaskId(1))),
+            observer: &self.listener,
+            stall: self.stall,
+            temperature: self.temperature,
+        };
+        self.agent.run(&mut self.history, turn).await
+    }
+
+    /// The words of a turn that needs the user.
+    pub async fn failure(&mut self) -> String {
+        match self.work().await {
+            Err(Stop::Failed(error)) => error.to_string(),
+            other => panic!("{other:?}"),
+        }
+    }
+
+    pub fn heard(&self) -> Heard {
+        self.listener.heard.lock().unwrap().clone()
+    }
+
+    pub fn results(&self) -> Vec<&str> {
+        let results = self.history.iter().filter_map(|entry| match entry {
+            Entry::Result { text, .. } => Some(text.as_str()),
+            _ => None,
+        });
+        results.collect()
+    }
+}
