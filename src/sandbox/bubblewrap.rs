@@ -14,7 +14,7 @@ use super::network::{self, PROXY_PORT, Proxy};
 use super::protocol::{BOOT_FILE, Boot, Caps, place};
 use super::view::View;
 use crate::config::sandbox::SandboxSettings;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// Not root, even for root: programs such as `tar` expect root to have the capabilities that are dropped here.
 const WORKER: &str = "1000";
@@ -33,7 +33,7 @@ pub struct Plan<'a> {
     pub files: Vec<(String, Vec<u8>)>,
 }
 
-/// The host's side of [`place::GIVEN`]. What is in its `etc` also appears in `/etc`.
+/// The host's side of [`place::GIVEN`].
 pub fn given(scratch: &Path) -> PathBuf {
     scratch.join("given")
 }
@@ -43,7 +43,7 @@ impl Plan<'_> {
     pub fn command(mut self, mode: &str) -> Result<(Command, JoinSet<()>)> {
         let given = given(self.scratch);
         let host_ports: BTreeSet<u16> = self.settings.host_ports.iter().map(|port| port.get()).collect();
-        let in_etc = self.hand_in(&given, &host_ports)?;
+        self.hand_in(&given, &host_ports)?;
         let listeners = network::listen(&given, self.proxy, &host_ports)?;
 
         let mut command = Command::new(&self.view.bubblewrap);
@@ -54,14 +54,7 @@ impl Plan<'_> {
         mount(&mut command, "--bind", self.scratch.join("tmp"), "/tmp");
         command.args(["--symlink", "/tmp", "/var/tmp"]);
         self.mount_machine(&mut command);
-        for name in in_etc {
-            mount(
-                &mut command,
-                "--symlink",
-                Path::new(place::GIVEN).join("etc").join(&name),
-                Path::new("/etc").join(name),
-            );
-        }
+        self.mount_settings(&mut command, &given)?;
         mount(&mut command, "--ro-bind", &self.view.program, place::PROGRAM);
         mount(&mut command, "--ro-bind", &given, place::GIVEN);
         mount(&mut command, "--bind", &self.writable.home, place::HOME);
@@ -73,26 +66,36 @@ impl Plan<'_> {
         Ok((command, listeners))
     }
 
-    /// Returns the names in `etc`.
-    fn hand_in(&mut self, given: &Path, host_ports: &BTreeSet<u16>) -> Result<Vec<std::ffi::OsString>> {
+    fn hand_in(&mut self, given: &Path, host_ports: &BTreeSet<u16>) -> Result<()> {
         for folder in [&self.scratch.join("tmp"), &self.writable.home, &self.writable.git] {
             folders::make(folder)?;
         }
-        let etc = given.join("etc");
         folders::save(&given.join("gitfile"), format!("gitdir: {}\n", place::GIT))?;
-        folders::save(&etc.join("passwd"), format!("worker:x:{WORKER}:{WORKER}::{}:/bin/sh\n", place::HOME))?;
-        folders::save(&etc.join("group"), format!("worker:x:{WORKER}:\n"))?;
-        folders::save(&etc.join("hosts"), "127.0.0.1 localhost sandbox\n::1 localhost\n")?;
         let mut files = std::mem::take(&mut self.files);
-        for (path, text) in &self.view.files {
-            match path.strip_prefix("/etc") {
-                Ok(name) => folders::save(&etc.join(name), text)?,
-                Err(_) => files.push((path.display().to_string(), text.clone().into())),
-            }
-        }
+        let in_home = self.view.files.iter().filter(|(path, _)| path.starts_with(place::HOME));
+        files.extend(in_home.map(|(path, text)| (path.display().to_string(), text.clone().into())));
         let boot = Boot { ports: host_ports.iter().copied().chain([PROXY_PORT]).collect(), files, caps: self.caps() };
-        folders::save(&given.join(BOOT_FILE), serde_json::to_vec(&boot).map_err(Error::bug)?)?;
-        Ok(fs::read_dir(&etc).into_iter().flatten().flatten().map(|entry| entry.file_name()).collect())
+        folders::record(&given.join(BOOT_FILE), &boot)
+    }
+
+    /// The sandbox's own system files, and the copies that cover settings files within a toolchain.
+    fn mount_settings(&self, command: &mut Command, given: &Path) -> Result<()> {
+        for (name, text) in [
+            ("passwd", format!("worker:x:{WORKER}:{WORKER}::{}:/bin/sh\n", place::HOME)),
+            ("group", format!("worker:x:{WORKER}:\n")),
+            ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n".into()),
+        ] {
+            folders::save(&given.join(name), text)?;
+            // A link costs far less than a mount.
+            mount(command, "--symlink", Path::new(place::GIVEN).join(name), Path::new("/etc").join(name));
+        }
+        let outside_home = self.view.files.iter().filter(|(path, _)| !path.starts_with(place::HOME));
+        for (number, (path, text)) in outside_home.enumerate() {
+            let copy = given.join(format!("settings-{number}"));
+            folders::save(&copy, text)?;
+            mount(command, "--ro-bind", copy, path);
+        }
+        Ok(())
     }
 
     fn caps(&self) -> Caps {

@@ -2,10 +2,13 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::error::{IoContext, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::error::{Error, IoContext, Result};
 use crate::workflow::TaskId;
 
 /// One repository's folder under the user's state directory.
@@ -52,6 +55,7 @@ impl Layout {
     pub async fn discard(&self, folders: &[PathBuf]) -> Result<()> {
         let bin = self.scratch()?;
         for (number, folder) in folders.iter().enumerate() {
+            reopen(folder);
             match fs::rename(folder, bin.path.join(number.to_string())) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 moved => moved.on("remove", folder)?,
@@ -104,6 +108,15 @@ pub fn save(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     fs::write(path, content).on("write", path)
 }
 
+pub fn record(path: &Path, value: &impl Serialize) -> Result<()> {
+    save(path, serde_json::to_vec(value).map_err(Error::bug)?)
+}
+
+/// `None` if the record is missing, or a crash cut it short.
+pub fn recall<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
 /// Removes a file, a link or a whole folder, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
     let removed = match fs::symlink_metadata(path) {
@@ -112,6 +125,20 @@ pub fn remove(path: &Path) -> Result<()> {
         _ => fs::remove_file(path),
     };
     removed.on("remove", path)
+}
+
+/// Undoes a worker's `chmod` of a folder that was mounted for it, and so can't be a link.
+pub fn reopen(folder: &Path) {
+    if fs::metadata(folder).is_ok_and(|facts| facts.mode() & 0o700 != 0o700) {
+        let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
+    }
+}
+
+/// Whether nothing in a folder has changed since a file was written. The kernel sets these times, not a worker.
+pub fn is_older(folder: &Path, than: &fs::Metadata) -> bool {
+    let is_older = |facts: fs::Metadata| (facts.ctime(), facts.ctime_nsec()) < (than.mtime(), than.mtime_nsec());
+    let mut walk = ignore::WalkBuilder::new(folder).standard_filters(false).build();
+    walk.all(|entry| entry.and_then(|entry| entry.metadata()).is_ok_and(is_older))
 }
 
 /// Go makes the folders of its module cache read-only.

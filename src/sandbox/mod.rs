@@ -135,10 +135,7 @@ impl Sandboxes {
             return Ok(Prepared::default());
         }
         let record = self.0.layout.base().join("reached").join(fingerprint(site.base, site.recipe));
-        let recall = || {
-            let reached = serde_json::from_slice(&fs::read(&record).ok()?).ok()?;
-            Some(Prepared { failure: None, reached })
-        };
+        let recall = || folders::recall(&record).map(|reached| Prepared { failure: None, reached });
         if let Some(prepared) = recall() {
             return Ok(prepared);
         }
@@ -156,7 +153,7 @@ impl Sandboxes {
         }
         let reached = workspace.proxy.reached();
         workspace.close().await;
-        folders::save(&record, serde_json::to_vec(&reached).map_err(Error::bug)?)?;
+        folders::record(&record, &reached)?;
         Ok(Prepared { failure: None, reached })
     }
 
@@ -167,7 +164,12 @@ impl Sandboxes {
         let (writable, entry) = (shared.writable(task), Entry { repo: &shared.repo, task });
         let workspace = self.workspace(Kind::Worktree, site, at)?;
         if self.has_worktree(task) {
-            entry.add(&writable.work, at).await?;
+            self.mend(task, at).await?;
+            if !git::private::is_whole(&writable.git) {
+                folders::remove(&writable.git)?;
+                git::private::create(&shared.repo, &writable.git, at)?;
+                workspace.git().await?.adopt(at).await?;
+            }
             return Ok(workspace);
         }
         self.clear(task).await?;
@@ -175,7 +177,7 @@ impl Sandboxes {
         git::private::create(&shared.repo, &writable.git, at)?;
         entry.add(&writable.work, at).await?;
         workspace.git().await?.check_out(at, at).await?;
-        folders::save(&shared.whole_mark(task), serde_json::to_vec(site.recipe).map_err(Error::bug)?)?;
+        folders::record(&shared.whole_mark(task), site.recipe)?;
         Ok(workspace)
     }
 
@@ -193,14 +195,12 @@ impl Sandboxes {
 
     /// The worktree's unignored files as a commit on `at`, if any of them is new or changed.
     pub async fn rescue(&self, task: TaskId, at: &Commit) -> Result<Option<Commit>> {
-        let worktree = self.worktree_path(task);
-        if !self.has_worktree(task) {
+        if !self.has_worktree(task) || self.is_untouched(task, at)? {
             return Ok(None);
         }
         self.self_test().await?;
-        Entry { repo: &self.0.repo, task }.add(&worktree, at).await?;
-        let recipe = fs::read(self.0.whole_mark(task)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let (recipe, hosts) = (recipe.unwrap_or_default(), BTreeSet::new());
+        self.mend(task, at).await?;
+        let (recipe, hosts) = (folders::recall(&self.0.whole_mark(task)).unwrap_or_default(), BTreeSet::new());
         let site = Site { task, base: at, recipe: &recipe, hosts: &hosts, stall: protocol::LONGEST_RUN };
         match self.unfinished_work(Kind::Worktree, &site).await {
             Err(_) => self.unfinished_work(Kind::Salvage, &site).await,
@@ -211,6 +211,20 @@ impl Sandboxes {
     /// Removes the worktree, its entry in git and the task's other folders. It is safe to repeat.
     pub async fn remove(&self, _: &Permit<act::Delete>, task: TaskId) -> Result<()> {
         self.clear(task).await
+    }
+
+    /// Undoes what would keep a sandbox from starting on a worktree.
+    async fn mend(&self, task: TaskId, at: &Commit) -> Result<()> {
+        let Writable { work, home, git } = self.0.writable(task);
+        [&work, &home, &git].into_iter().for_each(|folder| folders::reopen(folder));
+        Entry { repo: &self.0.repo, task }.add(&work, at).await
+    }
+
+    /// Whether the worktree was last reset to the files of `at`, and nothing in it has changed since.
+    fn is_untouched(&self, task: TaskId, at: &Commit) -> Result<bool> {
+        let (mark, tree) = (self.0.reset_mark(task), self.0.repo.tree_of(at)?);
+        Ok(fs::read_to_string(&mark).is_ok_and(|marked| marked == tree.as_str())
+            && fs::metadata(&mark).is_ok_and(|mark| folders::is_older(&self.worktree_path(task), &mark)))
     }
 
     async fn clear(&self, task: TaskId) -> Result<()> {
@@ -260,6 +274,11 @@ impl Shared {
     /// Written once a worktree is whole. It holds the recipe, whose leftovers a rescue must know.
     fn whole_mark(&self, task: TaskId) -> PathBuf {
         self.layout.task(task).join("recipe.json")
+    }
+
+    /// Holds the tree of the worktree's last reset, and dates from just before it.
+    fn reset_mark(&self, task: TaskId) -> PathBuf {
+        self.layout.task(task).join("reset")
     }
 
     /// What the task's last checks left.

@@ -12,7 +12,7 @@ use crate::files::Query;
 
 /// Every workspace is at the same paths inside, so that builds stay valid when they are copied to another.
 pub mod place {
-    pub const WORK: &str = "/workspace";
+    pub const WORK: &str = "/sandbox/work";
     pub const HOME: &str = "/sandbox/home";
     pub const GIT: &str = "/sandbox/git";
     pub const PROGRAM: &str = "/sandbox/rolegate";

@@ -90,7 +90,7 @@ fn cargo(project: &Project) -> Option<Recipe> {
 
 fn go(project: &Project) -> Option<Recipe> {
     project.has("go.mod").then(|| Recipe {
-        warm_up: vec!["go build ./...".into()],
+        warm_up: vec!["go test -run '^$' ./...".into()],
         ..Recipe::of("go.mod", &["go mod download"], &["go test ./..."], &[])
     })
 }
@@ -119,8 +119,12 @@ fn node(project: &Project) -> Option<Recipe> {
     let mut recipe = Recipe::of("package.json", &[&install], checks, &leftovers);
     if tool != "npm" {
         // The user's own copy often lives in a cache in their home, which the sandbox doesn't have.
-        let version = named.split('+').next().filter(|_| tool == "pnpm" && !named.is_empty()).unwrap_or(tool);
-        let get = if tool == "yarn" && !named.is_empty() { "corepack" } else { version };
+        let get = match named.split('+').next().unwrap_or_default() {
+            "" => tool,
+            // Later versions of Yarn are not packages of their own.
+            version if tool == "yarn" && !version.starts_with("yarn@1.") => "corepack",
+            version => version,
+        };
         recipe.setup.insert(0, format!("{tool} --version || npm install --global --prefix ~/.local {}", quoted(get)));
     }
     Some(recipe)

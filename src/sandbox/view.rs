@@ -9,7 +9,7 @@ use hyper_util::client::proxy::matcher::Matcher;
 
 use super::mirrors::without_logins;
 use super::network::PROXY_PORT;
-use super::policy::{Policy, fits};
+use super::policy::{Policy, SettingsFile, fits};
 use super::protocol::place;
 use crate::config::Folders;
 use crate::config::sandbox::SandboxSettings;
@@ -147,15 +147,27 @@ impl Survey<'_> {
     }
 
     fn mirror_settings(&mut self) {
+        let prefixes: BTreeSet<_> = self.machine.path_folders().filter_map(|bin| Some(real(bin.parent()?))).collect();
         for file in &self.policy.settings {
-            let mut sources = file.from.iter().chain([&file.path]).filter_map(|path| self.expand(path));
-            let Some(source) = sources.find_map(|path| fs::read(path).ok()) else { continue };
-            let copy = file.filter(&text::decode(&source));
-            for path in &copy.needs {
-                self.show(path);
+            if let Some(name) = file.path.strip_prefix("{prefix}/") {
+                for path in prefixes.iter().map(|prefix| prefix.join(name)).filter(|path| path.is_file()) {
+                    self.copy_settings(file, &path, real(&path));
+                }
+                continue;
             }
-            self.view.files.insert(file.path.replacen('~', place::HOME, 1).into(), copy.text);
+            let mut sources = file.from.iter().chain([&file.path]).filter_map(|path| self.expand(path));
+            if let Some(source) = sources.find(|path| path.is_file()) {
+                self.copy_settings(file, &source, file.path.replacen('~', place::HOME, 1).into());
+            }
         }
+    }
+
+    fn copy_settings(&mut self, file: &SettingsFile, source: &Path, inside: PathBuf) {
+        let copy = file.filter(&text::decode(&fs::read(source).unwrap_or_default()));
+        for path in &copy.needs {
+            self.show(path);
+        }
+        self.view.files.insert(inside, copy.text);
     }
 
     fn users_own(&mut self, settings: &SandboxSettings) -> Result<()> {

@@ -74,9 +74,13 @@ impl Workspace {
             return Ok(None);
         }
         let git = self.git().await?;
-        let before = git.untracked().await?;
-        let failure = self.run_all(&self.recipe.setup).await?;
-        git.ignore(&(&git.untracked().await? - &before)).await?;
+        let is_warm = git.has_ignored().await?;
+        let mut failure = self.run_setup(&git).await?;
+        // A command such as `mkdir build` works only once.
+        if failure.is_some() && is_warm {
+            git.remove_ignored().await?;
+            failure = self.run_setup(&git).await?;
+        }
         if let (None, Some(stamp)) = (&failure, stamp) {
             folders::save(&stamp, inputs)?;
         }
@@ -125,9 +129,15 @@ impl Workspace {
 
     /// Moves `HEAD` to `head`, and makes the working files those of `files`. Ignored files stay.
     pub async fn reset(&self, head: &Commit, files: &Commit) -> Result<()> {
-        self.git().await?.check_out(head, files).await?;
+        let (git, mark) = (self.git().await?, self.shared.reset_mark(self.task));
+        let (is_worktree, draft) = (self.kind == Kind::Worktree, mark.with_extension("draft"));
+        if is_worktree {
+            folders::save(&draft, self.shared.repo.tree_of(files)?.as_str())?;
+        }
+        git.check_out(head, files).await?;
         *locked(&self.head) = head.clone();
-        if self.kind == Kind::Worktree {
+        if is_worktree {
+            fs::rename(&draft, &mark).on("write", &mark)?;
             Entry { repo: &self.shared.repo, task: self.task }.point_at(head).await?;
         }
         Ok(())
@@ -163,6 +173,14 @@ impl Workspace {
             Kind::Checkout(Purpose::Checks) if task.exists() => Some(self.shared.checked(self.task)),
             _ => None,
         }
+    }
+
+    /// What `setup` makes is not the developer's work, so git ignores it from then on.
+    async fn run_setup(&self, git: &WorkerGit<'_>) -> Result<Option<Failure>> {
+        let before = git.untracked().await?;
+        let failure = self.run_all(&self.recipe.setup).await?;
+        git.ignore(&(&git.untracked().await? - &before)).await?;
+        Ok(failure)
     }
 
     async fn run_all(&self, commands: &[String]) -> Result<Option<Failure>> {
@@ -246,13 +264,26 @@ impl Workspace {
             }
         }
         let files = self.files_to_copy()?;
-        let copied: Vec<String> = files.iter().map(|(path, _)| path.clone()).collect();
+        let copied = self.ever_copied(files.iter().map(|(path, _)| path.clone()).collect())?;
         let leftovers = self.recipe.leftovers.iter().map(|pattern| format!("{pattern}\n"));
         let ignored: String = leftovers.chain(copied.iter().map(|path| private::exact_pattern(path))).collect();
         let hooks = private::hand_in(repo, &self.shared.folders.home, &bubblewrap::given(&scratch.path), &ignored)?;
         let (view, proxy) = (self.shared.view()?, &self.proxy);
         let plan = Plan { view, settings, scratch: &scratch.path, writable, proxy, mounts, files };
         Ok((plan, Borrowed { hooks, copied, pins }))
+    }
+
+    /// A worktree still holds a file after the user has taken it off the list.
+    fn ever_copied(&self, mut names: BTreeSet<String>) -> Result<Vec<String>> {
+        if matches!(self.kind, Kind::Worktree | Kind::Salvage) {
+            let record = self.shared.layout.task(self.task).join("copied.json");
+            let before: BTreeSet<String> = folders::recall(&record).unwrap_or_default();
+            names.extend(before.iter().cloned());
+            if names != before {
+                folders::record(&record, &names)?;
+            }
+        }
+        Ok(names.into_iter().collect())
     }
 
     /// The settings hold for all the user's repositories, so a file that this one lacks or tracks is passed over.

@@ -32,14 +32,16 @@ async fn toolchains_and_mirrors_come_without_their_credentials() {
     let mut rig = Rig::new();
     let home = rig.world.home.clone();
     save_script(&home.join(".cargo/bin/tool"), "cat $RUSTUP_HOME/version");
+    save_script(&home.join(".nvm/node/bin/node"), "");
+    save(&home.join(".nvm/node/etc/npmrc"), &format!("_auth={SECRET}"));
     save(&home.join(".rustup/version"), "1.2");
     save(&home.join(".cargo/credentials.toml"), SECRET);
     save(&home.join(".npmrc"), &format!("registry=https://mirror.test\n//mirror.test/:_authToken={SECRET}\n"));
-    let path = format!("{0}/.cargo/bin:{0}:{1}", home.display(), rig.world.env["PATH"]);
+    let path = format!("{0}/.cargo/bin:{0}/.nvm/node/bin:{0}:{1}", home.display(), rig.world.env["PATH"]);
     rig.world.env.insert("PATH".into(), path);
     rig.world.env.insert("PIP_INDEX_URL".into(), format!("https://me:{SECRET}@mirror.test"));
     let workspace = rig.worktree().await;
-    assert_eq!(sh(&workspace, "tool").await, "1.2");
+    assert_eq!(sh(&workspace, "node && tool").await, "1.2");
     assert_eq!(
         sh(&workspace, "cat ~/.npmrc; echo $PIP_INDEX_URL").await,
         "registry=https://mirror.test\nhttps://mirror.test"
@@ -60,6 +62,8 @@ async fn the_user_adds_mounts_variables_and_files_and_none_is_committed() {
     sh(&workspace, "echo '!.env' > .gitignore; git add -f .env; git commit -qm mine").await;
     assert_eq!(rig.changes(&workspace.snapshot().await.unwrap()), "A .gitignore");
     assert_eq!(rig.changes(&commit(&workspace).await.unwrap()), "A .gitignore");
+    rig.settings.clear();
+    assert_eq!(rig.changes(&commit(&rig.worktree().await).await.unwrap()), "A .gitignore");
 }
 
 #[tokio::test]

@@ -53,6 +53,16 @@ async fn checks_see_the_base_and_their_own_past_and_nothing_of_a_developer_revie
 }
 
 #[tokio::test]
+async fn a_setup_that_works_only_once_still_works() {
+    let mut rig = Rig::new();
+    rig.world.write(".env", "mine");
+    rig.settings = "copy = ['.env']".into();
+    rig.recipe.setup = vec!["mkdir build && cp .env build/".into()];
+    assert_eq!(rig.prepare().await.failure, None);
+    assert_eq!(rig.worktree().await.set_up().await.unwrap(), None);
+}
+
+#[tokio::test]
 async fn a_failed_setup_is_reported_and_tried_again() {
     let mut rig = Rig::new();
     rig.recipe.setup = vec!["true".into(), "echo no-$((6*7)); false".into()];

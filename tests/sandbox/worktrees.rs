@@ -87,6 +87,24 @@ async fn unfinished_files_outlive_the_sandbox_and_are_rescued() {
 }
 
 #[tokio::test]
+async fn a_change_after_the_last_reset_is_rescued_even_with_its_old_date() {
+    let rig = Rig::new();
+    let (sandboxes, head, workspace) = (rig.sandboxes(), rig.head(), rig.worktree().await);
+    workspace.reset(&head, &head).await.unwrap();
+    assert_eq!(sandboxes.rescue(TASK, &head).await.unwrap(), None);
+    sh(&workspace, "echo more >> README.md; touch -r shop.py README.md").await;
+    assert_eq!(rig.changes(&sandboxes.rescue(TASK, &head).await.unwrap().unwrap()), "M README.md");
+}
+
+#[tokio::test]
+async fn a_worktree_that_its_worker_wrecked_works_again_with_its_files() {
+    let rig = Rig::new();
+    rig.world.commit(&[(".gitignore", "*.md\n")]);
+    sh(&rig.worktree().await, "echo x > draft; rm -rf /sandbox/git/*; chmod 0 ~ .").await;
+    assert_eq!(rig.changes(&commit(&rig.worktree().await).await.unwrap()), "A draft");
+}
+
+#[tokio::test]
 async fn a_vanished_worktree_stops_the_work_and_can_be_made_again() {
     let rig = Rig::new();
     let workspace = rig.worktree().await;

@@ -6,7 +6,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::git::Repo;
 use crate::sandbox::folders;
 use crate::sandbox::policy::fits;
@@ -42,6 +42,13 @@ pub fn create(repo: &Repo, folder: &Path, at: &Commit) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// False once a worker has deleted a part that git can't do without.
+pub fn is_whole(folder: &Path) -> bool {
+    ["HEAD", "config", "refs", "objects/info/alternates"]
+        .iter()
+        .all(|name| folder.join(name).symlink_metadata().is_ok())
 }
 
 /// Builds take their version from `git describe`.
@@ -111,7 +118,7 @@ pub fn hand_in(repo: &Repo, home: &Path, given: &Path, ignored: &str) -> Result<
     for (name, default) in [("user.name", "rolegate"), ("user.email", "rolegate@localhost")] {
         set(&mut system, name, config.get_str(name).unwrap_or(default));
     }
-    folders::save(&given.join("etc/gitconfig"), system)?;
+    folders::save(&given.join("identity"), system)?;
     Ok(hooks)
 }
 
@@ -154,7 +161,7 @@ pub async fn fetch_missing(repo: &Repo, commit: &Commit) -> Result<()> {
     // Counting lines needs every file, and git asks for them in one batch.
     let everything = ["-r", "--shortstat", repo.empty_start()?.as_str(), commit.as_str()].map(str::to_owned);
     repo.git("diff-tree").args(everything).bytes().await.map(drop).map_err(|error| {
-        crate::error::Error::wrong(
+        Error::wrong(
             format!("This is a partial clone, and its missing files could not be fetched. {}", error.cause),
             "Check that `git fetch` works here, then try again.",
         )

@@ -31,9 +31,9 @@ const TREAT_AS_FOLDERS: &str = r#"
         git update-index --add --replace --cacheinfo "100644,$empty,$folder/.rolegate" || exit
     done"#;
 
-/// Leaves only the ignored files.
+/// Arguments: ignored files that must go too.
 const STRIP: &str = r#"
-    git clean -ffdq && git ls-files -z >/tmp/.tracked && xargs -0r rm -rf -- </tmp/.tracked &&
+    rm -f -- "$@" && git clean -ffdq && git ls-files -z >/tmp/.tracked && xargs -0r rm -rf -- </tmp/.tracked &&
     { xargs -0r dirname -z -- </tmp/.tracked | sort -zru | xargs -0r rmdir -p -- 2>/dev/null; true; }"#;
 
 pub struct WorkerGit<'a> {
@@ -114,8 +114,31 @@ impl WorkerGit<'_> {
         Ok(())
     }
 
+    /// Leaves the ignored files, other than those that were copied in.
     pub async fn keep_only_ignored(&self) -> Result<()> {
-        self.script(STRIP, &[]).await?.map(drop).map_err(failed)
+        let copied: Vec<&str> = self.copied.iter().map(String::as_str).collect();
+        self.script(STRIP, &copied).await?.map(drop).map_err(failed)
+    }
+
+    /// Whether an earlier `setup` or build has left anything.
+    pub async fn has_ignored(&self) -> Result<bool> {
+        Ok(!self.clean_ignored("--dry-run").await?.is_empty())
+    }
+
+    pub async fn remove_ignored(&self) -> Result<()> {
+        self.clean_ignored("--quiet").await.map(drop)
+    }
+
+    /// Gives a new git directory its index, and leaves the files alone.
+    pub async fn adopt(&self, head: &Commit) -> Result<()> {
+        self.git(&["read-tree", head.as_str()]).await.map(drop)
+    }
+
+    async fn clean_ignored(&self, option: &str) -> Result<String> {
+        let spare = |path: &String| format!("--exclude=!{}", private::exact_pattern(path).trim_end());
+        let spared: Vec<String> = self.copied.iter().map(spare).collect();
+        self.git(&["clean", "-ffdX", option].into_iter().chain(spared.iter().map(String::as_str)).collect::<Vec<_>>())
+            .await
     }
 
     /// A git that was killed leaves its locks behind.

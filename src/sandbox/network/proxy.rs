@@ -79,6 +79,9 @@ impl Proxy {
         let unclear = || Stop(StatusCode::BAD_REQUEST, "This is the sandbox's proxy. Name a host.".into());
         let host = request.uri().host().filter(|host| host.len() < MAX_NAME).ok_or_else(unclear)?;
         let host = url::Host::parse(host).ok().filter(|host| !host.to_string().contains('*')).ok_or_else(unclear)?;
+        if !is_tunnel && request.uri().scheme_str() != Some("http") {
+            return Err(Stop(StatusCode::BAD_REQUEST, "The sandbox's proxy carries HTTPS only by CONNECT.".into()));
+        }
         let port = request.uri().port_u16().unwrap_or(if is_tunnel { 443 } else { 80 });
         let scheme = if is_tunnel { "https" } else { "http" };
         let upstream = self.upstream.intercept(&format!("{scheme}://{host}:{port}").parse()?);
