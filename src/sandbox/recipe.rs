@@ -1,9 +1,11 @@
 //! The commands that set a project up and check it: the repository's own, or those that its manifests imply.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::policy::fits;
 use crate::config::RepoConfig;
 use crate::error::Result;
 use crate::files::{AtCommit, Source};
@@ -40,7 +42,7 @@ impl Recipe {
             recipe.checks.extend(part.checks);
         }
         // A pattern must not hide new files in a folder that the repository tracks.
-        recipe.leftovers.retain(|pattern| !project.has(pattern.trim_matches('/')));
+        recipe.leftovers.retain(|pattern| !project.tracks(pattern));
         recipe.setup = config.setup.clone().unwrap_or(recipe.setup);
         recipe.checks = config.checks.clone().unwrap_or(recipe.checks);
         Ok(recipe)
@@ -62,6 +64,7 @@ impl Recipe {
 struct Project {
     top: BTreeSet<String>,
     files: AtCommit,
+    paths: OnceCell<Vec<String>>,
 }
 
 impl Project {
@@ -69,11 +72,27 @@ impl Project {
         let objects = repo.objects()?;
         let tree = objects.revparse_single(base.as_str())?.peel_to_tree()?;
         let top = tree.iter().map(|entry| String::from_utf8_lossy(entry.name_bytes()).into_owned()).collect();
-        Ok(Self { top, files: AtCommit::open(repo, base)? })
+        Ok(Self { top, files: AtCommit::open(repo, base)?, paths: OnceCell::new() })
     }
 
     fn has(&self, name: &str) -> bool {
         self.top.contains(name)
+    }
+
+    /// Whether a tracked path has the name in a leftover's pattern.
+    fn tracks(&self, pattern: &str) -> bool {
+        match pattern.trim_end_matches('/').strip_prefix('/') {
+            Some(name) => self.has(name),
+            None => self
+                .paths()
+                .iter()
+                .flat_map(|path| path.split('/'))
+                .any(|name| fits(pattern.trim_end_matches('/'), name)),
+        }
+    }
+
+    fn paths(&self) -> &[String] {
+        self.paths.get_or_init(|| self.files.paths().unwrap_or_default())
     }
 
     fn text(&self, path: &str) -> Option<String> {
@@ -115,7 +134,7 @@ fn node(project: &Project) -> Option<Recipe> {
     let has_tests = manifest["scripts"]["test"].as_str().is_some_and(|script| !script.contains("no test specified"));
     let test = format!("{tool} test");
     let checks: &[&str] = if has_tests { &[&test] } else { &[] };
-    let leftovers = ["node_modules/", "/.nyc_output/", "/coverage/"];
+    let leftovers = ["node_modules/", "/.nyc_output/", "/package-lock.json"];
     let mut recipe = Recipe::of("package.json", &[&install], checks, &leftovers);
     if tool != "npm" {
         // The user's own copy often lives in a cache in their home, which the sandbox doesn't have.
@@ -139,8 +158,7 @@ fn python(project: &Project) -> Option<Recipe> {
     let manifest = manifests.into_iter().find(|name| project.has(name))?;
     let pyproject: serde_json::Value =
         project.text("pyproject.toml").and_then(|text| toml::from_str(&text).ok()).unwrap_or_default();
-    let paths = project.files.paths().unwrap_or_default();
-    let has_tests = paths.iter().any(|path| {
+    let has_tests = project.paths().iter().any(|path| {
         let name = path.rsplit('/').next().unwrap_or(path);
         name.ends_with("_test.py") || name.starts_with("test_") && name.ends_with(".py")
     });
@@ -149,7 +167,7 @@ fn python(project: &Project) -> Option<Recipe> {
     } else if project.has("poetry.lock") {
         vec![with_own_copy("poetry", "VIRTUAL_ENV=~/.venv", "install", &serde_json::Value::Null)]
     } else {
-        pip_installs(project, &pyproject, &paths)
+        pip_installs(project, &pyproject)
     };
     let checks: &[&str] = if has_tests { &["python -m pytest"] } else { &[] };
     let leftovers = ["__pycache__/", "*.egg-info/", ".pytest_cache/", ".hypothesis/", "/.coverage", "/.venv/"];
@@ -168,7 +186,7 @@ fn with_own_copy(tool: &str, variable: &str, arguments: &str, project: &serde_js
     format!("test -x ~/.{tool}/bin/{tool} || {{ {get}; }} && {variable} ~/.{tool}/bin/{tool} {arguments}{extra}")
 }
 
-fn pip_installs(project: &Project, pyproject: &serde_json::Value, paths: &[String]) -> Vec<String> {
+fn pip_installs(project: &Project, pyproject: &serde_json::Value) -> Vec<String> {
     let mut wanted = Vec::new();
     if project.has("setup.py") || pyproject["project"].is_object() || pyproject["build-system"].is_object() {
         // The extras of a `setup.py` can't be read without running it, and pip only warns of one that is missing.
@@ -180,7 +198,7 @@ fn pip_installs(project: &Project, pyproject: &serde_json::Value, paths: &[Strin
         ["requirements-*.txt", "requirements_*.txt", "*-requirements.txt", "requirements/*.txt", "*/requirements.txt"]
             .map(|pattern| pattern.replace('*', name))
     });
-    let for_tests = for_tests.into_iter().find(|path| paths.contains(path));
+    let for_tests = for_tests.into_iter().find(|path| project.paths().contains(path));
     let lists = project.has("requirements.txt").then(|| "requirements.txt".to_owned()).into_iter().chain(for_tests);
     wanted.extend(lists.map(|path| format!("-r {path}")));
     let mut commands = Vec::new();

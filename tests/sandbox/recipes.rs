@@ -50,3 +50,10 @@ fn a_lock_file_is_a_leftover_only_if_the_repository_has_none() {
     let ignores_lock = |files| infer(files, "").leftovers.contains(&"/Cargo.lock".to_owned());
     assert!(ignores_lock(&[("Cargo.toml", "")]) && !ignores_lock(&[("Cargo.toml", ""), ("Cargo.lock", "")]));
 }
+
+#[test]
+fn a_folder_that_the_repository_tracks_is_no_leftover() {
+    let ignores_modules = |files| infer(files, "").leftovers.contains(&"node_modules/".to_owned());
+    assert!(ignores_modules(&[("package.json", "{}")]));
+    assert!(!ignores_modules(&[("package.json", "{}"), ("test/node_modules/a.js", "")]));
+}

@@ -4,10 +4,7 @@
 //! and run `git status` among a worker's files.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
-
-use atomic_write_file::AtomicWriteFile;
 
 use super::tree_at;
 use crate::error::{IoContext, Result};
@@ -57,9 +54,9 @@ impl Entry<'_> {
             let git = self.repo.git("update-ref").env("GIT_DIR", self.path());
             return git.args(["--no-deref", "HEAD", commit.as_str()]).bytes().await.map(drop);
         }
-        let head = self.path().join("HEAD");
-        let written = AtomicWriteFile::open(&head).and_then(|mut file| writeln!(file, "{commit}").and(file.commit()));
-        written.on("write", &head)
+        let next = self.path().join("HEAD.next");
+        folders::save(&next, format!("{commit}\n"))?;
+        fs::rename(&next, self.path().join("HEAD")).on("write", &next)
     }
 
     pub fn remove(&self) -> Result<()> {
