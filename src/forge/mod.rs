@@ -55,7 +55,7 @@ pub trait Forge: Send + Sync {
     /// Fast-forwards the local base to the forge's, where that is safe. Where it is not, nothing happens.
     async fn catch_up(&self, permit: &Permit<act::Delete>, base: &str) -> Result<()>;
 
-    async fn close_issue(&self, permit: &Permit<act::Merge>, issue: u64) -> Result<()>;
+    async fn close_issue(&self, permit: &Permit<act::Delete>, issue: u64) -> Result<()>;
 
     /// Closes the PR of a task that the user cancelled.
     async fn close(&self, permit: &Permit<act::Delete>, pr: u64) -> Result<()>;
@@ -249,6 +249,7 @@ pub struct Thumbs {
     pub review: String,
     /// Its place in [`ReviewPost::comments`], from 0.
     pub comment: usize,
+    pub markdown: String,
     /// Logins.
     pub up: Vec<String>,
     pub down: Vec<String>,

@@ -78,25 +78,36 @@ impl Repo {
         Ok(())
     }
 
-    /// The worktree that has the branch checked out. It is refused if the user is in the middle of something there.
+    /// Whether one of the user's worktrees is on the branch, or is rebasing it.
+    pub fn is_checked_out(&self, branch: &str) -> Result<bool> {
+        Ok(self.worktree_on(branch)?.is_some())
+    }
+
+    /// The folder of that worktree. It is refused if the user is in the middle of something there.
     fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>> {
+        let Some((folder, state)) = self.worktree_on(branch)? else { return Ok(None) };
+        let Some(operation) = unfinished(state) else { return Ok(Some(folder)) };
+        Err(Error::refused(
+            format!("A {operation} of {branch} is in progress in {}.", folder.display()),
+            format!("Finish or abort the {operation}, then merge again."),
+        ))
+    }
+
+    fn worktree_on(&self, branch: &str) -> Result<Option<(PathBuf, RepositoryState)>> {
         let name = format!("refs/heads/{branch}");
         let linked = fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
-        let places = [self.root.clone(), self.common_dir.clone()].into_iter().chain(linked.map(|entry| entry.path()));
-        for worktree in places.filter_map(|place| Repository::open(place).ok()) {
-            let Some(folder) = worktree.workdir().filter(|folder| folder.is_dir()) else { continue };
+        let git_dirs = [self.common_dir.clone()].into_iter().chain(linked.map(|entry| entry.path()));
+        for git_dir in git_dirs.filter(|git_dir| may_be_on(git_dir, &name)) {
+            // A git directory that lies apart from its checkout does not know where that is.
+            let own = self.objects().ok().filter(|own| own.path() == git_dir);
+            let Some(worktree) = own.or_else(|| Repository::open(&git_dir).ok()) else { continue };
             let head = optional(worktree.find_reference("HEAD"))?;
             let on_branch = head.is_some_and(|head| head.symbolic_target_bytes() == Some(name.as_bytes()));
-            if !on_branch && !is_rebasing(&worktree, &name) {
-                continue;
+            if let Some(folder) = worktree.workdir().filter(|folder| folder.is_dir())
+                && (on_branch || is_rebasing(&git_dir, &name))
+            {
+                return Ok(Some((folder.to_owned(), worktree.state())));
             }
-            return match unfinished(worktree.state()) {
-                None => Ok(Some(folder.to_owned())),
-                Some(operation) => Err(Error::refused(
-                    format!("A {operation} of {branch} is in progress in {}.", folder.display()),
-                    format!("Finish or abort the {operation}, then merge again."),
-                )),
-            };
         }
         Ok(None)
     }
@@ -117,11 +128,19 @@ impl Repo {
     }
 }
 
+/// Spares opening each task's worktree. With reftable, the file `HEAD` holds only a placeholder.
+fn may_be_on(git_dir: &Path, name: &str) -> bool {
+    match fs::read(git_dir.join("HEAD")).unwrap_or_default().trim_ascii().strip_prefix(b"ref: ") {
+        Some(target) => target == name.as_bytes() || target == b"refs/heads/.invalid",
+        None => is_rebasing(git_dir, name),
+    }
+}
+
 /// A rebase detaches `HEAD`, and would put the branch back when it ends.
-fn is_rebasing(worktree: &Repository, name: &str) -> bool {
+fn is_rebasing(git_dir: &Path, name: &str) -> bool {
     ["rebase-merge/head-name", "rebase-apply/head-name"]
         .iter()
-        .any(|file| fs::read(worktree.path().join(file)).is_ok_and(|saved| saved.trim_ascii() == name.as_bytes()))
+        .any(|file| fs::read(git_dir.join(file)).is_ok_and(|saved| saved.trim_ascii() == name.as_bytes()))
 }
 
 fn unfinished(state: RepositoryState) -> Option<&'static str> {

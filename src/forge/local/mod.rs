@@ -145,7 +145,7 @@ impl Forge for Local {
         Ok(())
     }
 
-    async fn close_issue(&self, _: &Permit<act::Merge>, issue: u64) -> Result<()> {
+    async fn close_issue(&self, _: &Permit<act::Delete>, issue: u64) -> Result<()> {
         Err(no_issue(issue))
     }
 

@@ -68,7 +68,8 @@ impl Remote {
     }
 
     async fn report(&self, head: &Commit, failed: &[&Check]) -> Attempt<String> {
-        let section = |check: &&Check| format!("{} failed.\n{}", check.name, text::clip(&check.output, OUTPUT_BYTES));
+        let section =
+            |check: &&Check| format!("{} failed.\n{}", check.name, text::clip(check.output.trim(), OUTPUT_BYTES));
         let mut sections: Vec<_> = failed.iter().map(section).collect();
         if failed.iter().any(|check| check.by_actions) {
             match self.logs(head).await {

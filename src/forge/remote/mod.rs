@@ -80,11 +80,14 @@ impl Remote {
     }
 
     async fn fetch_branch(&self, branch: &str) -> Attempt<Option<Commit>> {
-        let fetched = self.peer.fetch_branch(&self.api.token().await?, branch).await;
-        match fetched.map_err(Fault::in_transport) {
-            // git can't tell a bad token from a missing scope or repository, and the API can.
+        self.diagnosed(self.peer.fetch_branch(&self.api.token().await?, branch).await).await
+    }
+
+    /// git can't tell a bad token from a missing scope or repository, and the API can.
+    async fn diagnosed<T>(&self, transported: Result<T>) -> Attempt<T> {
+        match transported.map_err(Fault::in_transport) {
             Err(Fault::Lasting(error)) => self.api.get::<wire::Repository>("").await.and(Err(error.into())),
-            fetched => fetched,
+            other => other,
         }
     }
 
@@ -93,7 +96,7 @@ impl Remote {
         let mut sources = [source, commit.as_str()].into_iter();
         while self.repo.resolve(commit.as_str())?.is_none() {
             let source = sources.next().ok_or_else(|| Fault::lag(format!("the commit {}", commit.short())))?;
-            self.peer.fetched(&self.api.token().await?, source).await.map_err(Fault::in_transport)?;
+            self.diagnosed(self.peer.fetched(&self.api.token().await?, source).await).await?;
         }
         Ok(())
     }
@@ -131,7 +134,7 @@ impl Forge for Remote {
 
     async fn push(&self, permit: &Permit<act::WriteBranch>, branch: &str, head: &Commit) -> Result<Pushed> {
         patiently(|| async {
-            if self.peer.push(permit, &self.api.token().await?, branch, head).await.map_err(Fault::in_transport)? {
+            if self.diagnosed(self.peer.push(permit, &self.api.token().await?, branch, head).await).await? {
                 return Ok(Pushed::Done);
             }
             self.fetch_branch(branch).await?.map(Pushed::Behind).ok_or_else(|| Fault::lag(branch))
@@ -173,7 +176,7 @@ impl Forge for Remote {
         patiently(|| self.follow(base)).await
     }
 
-    async fn close_issue(&self, _: &Permit<act::Merge>, issue: u64) -> Result<()> {
+    async fn close_issue(&self, _: &Permit<act::Delete>, issue: u64) -> Result<()> {
         let path = format!("issues/{issue}");
         patiently(|| self.api.write(Method::PATCH, &path, json!({ "state": "closed" }))).await.map(drop)
     }
@@ -191,7 +194,7 @@ impl Forge for Remote {
             for stacked in self.api.list::<Pr>("pulls?state=open").await?.iter().filter(|pr| pr.base.branch == branch) {
                 self.aim(stacked, base).await?;
             }
-            if !self.peer.delete(permit, &self.api.token().await?, branch, head).await.map_err(Fault::in_transport)? {
+            if !self.diagnosed(self.peer.delete(permit, &self.api.token().await?, branch, head).await).await? {
                 self.fetch_branch(branch).await?;
             }
             Ok(())

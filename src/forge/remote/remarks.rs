@@ -93,7 +93,8 @@ impl Remote {
                 given.map(|reaction| wire::login(&reaction.user).to_owned()).collect::<Vec<_>>()
             });
             if !up.is_empty() || !down.is_empty() {
-                votes.push(Thumbs { review, comment: place, up, down });
+                let markdown = comment.body.split_once('\n').unwrap_or_default().1.trim_start().to_owned();
+                votes.push(Thumbs { review, comment: place, markdown, up, down });
             }
         }
         Ok(votes)

@@ -1,0 +1,185 @@
+//! The local forge's merge, in checkouts as users have them.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::time::Duration;
+
+use rolegate::config::forge::ForgeKind;
+use rolegate::error::Kind;
+use rolegate::forge::PrState;
+use rolegate::workflow::Strategy;
+
+use crate::rig::{Files, Rig, Task, merged, permit, unborn_world};
+
+const NOTE: Files<'_> = &[("note.txt", "one\n")];
+
+async fn with_task(files: Files<'_>) -> (Rig, Task) {
+    let rig = Rig::new(ForgeKind::Local).await;
+    let task = rig.task("pm/one", files).await;
+    (rig, task)
+}
+
+fn status(rig: &Rig) -> String {
+    rig.world.git(&["status", "--porcelain", "--ignored"])
+}
+
+fn script(rig: &Rig, path: &str, text: &str) {
+    rig.world.write(path, format!("#!/bin/sh\n{text}\n"));
+    fs::set_permissions(rig.world.repo.join(path), fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+async fn refused(rig: &Rig, task: &Task, names: &str) {
+    let before = (rig.repo.branch_tip("main").unwrap(), status(rig));
+    let error = rig.merge(task, Strategy::Squash).await.unwrap_err();
+    assert!(error.kind == Kind::Refused && error.cause.contains(names), "{error}");
+    assert_eq!((rig.repo.branch_tip("main").unwrap(), status(rig)), before);
+    assert_eq!(rig.forge.look(task.pr).await.unwrap().state, PrState::Open);
+}
+
+#[tokio::test]
+async fn uncommitted_work_survives_whatever_the_settings_and_no_hook_runs() {
+    let (rig, task) = with_task(NOTE).await;
+    for (key, value) in [("merge.ff", "false"), ("merge.autostash", "true"), ("merge.verifySignatures", "true")] {
+        rig.world.git(&["config", key, value]);
+    }
+    rig.world.git(&["config", "branch.main.mergeOptions", "--squash --no-commit"]);
+    rig.world.write("README.md", "# Staged\n");
+    rig.world.git(&["add", "README.md"]);
+    rig.world.write("shop.py", "# unstaged\n");
+    rig.world.write("scratch.txt", "untracked\n");
+    for hook in ["post-merge", "reference-transaction"] {
+        script(&rig, &format!(".git/hooks/{hook}"), "touch hooked.txt");
+    }
+    let before = status(&rig);
+    let landed = merged(rig.merge(&task, Strategy::Squash).await);
+    assert_eq!(
+        (rig.world.tip("HEAD"), status(&rig), rig.world.read("note.txt")),
+        (landed.to_string(), before, "one\n".into())
+    );
+}
+
+#[tokio::test]
+async fn no_file_of_the_users_is_overwritten() {
+    let files =
+        [("README.md", "# Store\n"), ("本地.cfg", "x\n"), ("cache/a", "x\n"), ("out", "x\n"), ("new.txt", "x\n")];
+    let (rig, task) = with_task(&files).await;
+    rig.world.write(".git/info/exclude", "本地.cfg\ncache\nout/\n");
+    for (mine, named) in [
+        ("本地.cfg", "本地.cfg"),
+        ("cache", "cache"),
+        ("out/mine", "out"),
+        ("new.txt", "new.txt"),
+        ("README.md", "README.md"),
+    ] {
+        rig.world.write(mine, "mine\n");
+        refused(&rig, &task, named).await;
+        assert_eq!(rig.world.read(mine), "mine\n");
+        rig.world.git(&["clean", "-fdx"]);
+    }
+    rig.world.git(&["add", "README.md"]);
+    refused(&rig, &task, "README.md").await;
+    rig.world.git(&["reset", "--hard"]);
+    merged(rig.merge(&task, Strategy::Squash).await);
+}
+
+#[tokio::test]
+async fn a_rebase_or_a_merge_in_progress_is_named() {
+    let (rig, task) = with_task(NOTE).await;
+    rig.world.git(&["-c", "sequence.editor=sed -i 1ibreak", "rebase", "-i", "--root"]);
+    refused(&rig, &task, "rebase").await;
+    rig.world.git(&["rebase", "--abort"]);
+    rig.commit("side", &[("side.txt", "x\n")]);
+    rig.world.git(&["merge", "--no-ff", "--no-commit", "side"]);
+    refused(&rig, &task, "A merge of main").await;
+}
+
+#[tokio::test]
+async fn the_base_moves_wherever_it_is_checked_out_or_if_nowhere() {
+    let (rig, task) = with_task(NOTE).await;
+    rig.world.git(&["switch", "-c", "side"]);
+    merged(rig.merge(&task, Strategy::Squash).await);
+    rig.world.git(&["worktree", "add", "../linked", "main"]);
+    merged(rig.merge(&rig.task("pm/two", &[("two.txt", "2\n")]).await, Strategy::Squash).await);
+    assert_eq!([status(&rig), rig.world.git(&["-C", "../linked", "status", "--porcelain"])], ["", ""]);
+    assert_eq!([rig.world.read("../linked/note.txt"), rig.world.read("../linked/two.txt")], ["one\n", "2\n"]);
+    assert_eq!(rig.world.files("HEAD"), ["README.md", "shop.py"]);
+}
+
+#[tokio::test]
+async fn a_sparse_checkout_stays_sparse() {
+    let (rig, task) = with_task(&[("near/a", "x\n"), ("far/b", "x\n")]).await;
+    rig.world.git(&["sparse-checkout", "set", "--sparse-index", "near"]);
+    merged(rig.merge(&task, Strategy::Squash).await);
+    assert!(status(&rig).is_empty() && rig.world.repo.join("near/a").exists() && !rig.world.repo.join("far").exists());
+}
+
+#[tokio::test]
+async fn the_first_commit_of_a_repository_spares_ignored_files_too() {
+    for (strategy, commits) in [(Strategy::Squash, "1"), (Strategy::Rebase, "2"), (Strategy::Merge, "3")] {
+        let rig = Rig::around(unborn_world(), ForgeKind::Local).await;
+        rig.commit("pm/one", &[("local.cfg", "x\n")]);
+        let task = rig.task("pm/one", NOTE).await;
+        rig.world.write(".git/info/exclude", "local.cfg\n");
+        rig.world.write("local.cfg", "mine\n");
+        refused(&rig, &task, "local.cfg").await;
+        rig.world.git(&["clean", "-fdx"]);
+        merged(rig.merge(&task, strategy).await);
+        assert_eq!([&rig.world.git(&["rev-list", "--count", "main"]), &status(&rig)], [commits, ""]);
+    }
+}
+
+#[tokio::test]
+async fn a_rebase_that_would_lose_a_resolution_lands_as_one_commit() {
+    let (rig, _) = with_task(&[("README.md", "# Ours\n")]).await;
+    rig.commit("pm/one", NOTE);
+    let base = rig.world.commit(&[("README.md", "# Theirs\n")]);
+    let resolved = rig.world.git(&["commit-tree", "pm/one^{tree}", "-p", "pm/one", "-p", "main", "-m", "Resolve"]);
+    rig.world.git(&["branch", "-f", "pm/one", &resolved]);
+    merged(rig.merge(&rig.propose("pm/one", "main").await, Strategy::Rebase).await);
+    assert_eq!((rig.world.tip("main^"), rig.world.tip("main^{tree}")), (base, rig.world.tip("pm/one^{tree}")));
+}
+
+#[tokio::test]
+async fn a_merge_that_is_cut_off_in_the_checkout_lands_once() {
+    let (rig, task) = with_task(NOTE).await;
+    let base = rig.on_forge("main");
+    script(&rig, ".git/slow", "touch .git/entered; until test -e .git/go || ! test -e .git; do sleep 0.02; done; cat");
+    rig.world.git(&["config", "filter.slow.smudge", ".git/slow"]);
+    rig.world.write(".git/info/attributes", "note.txt filter=slow\n");
+    let entered = async {
+        while !rig.world.repo.join(".git/entered").exists() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    tokio::select! {
+        ended = rig.merge(&task, Strategy::Squash) => panic!("it ended early: {ended:?}"),
+        () = entered => {}
+    }
+    rig.world.write(".git/go", "");
+    support::until("git to finish alone", || rig.world.tip("main") != base.as_str());
+    let landed = merged(rig.reopened("").await.merge(&permit(), &task.landing(Some(&base), Strategy::Squash)).await);
+    assert_eq!([rig.world.tip("main"), rig.world.tip("main^"), status(&rig)], [landed.as_str(), base.as_str(), ""]);
+}
+
+#[tokio::test]
+async fn only_a_real_merge_by_hand_counts_as_one() {
+    let (rig, first) = with_task(NOTE).await;
+    rig.commit("pm/twin", &[("note.txt", "draft\n")]);
+    let twin = rig.task("pm/twin", NOTE).await;
+    let [reset, deleted, by_hand] = [
+        rig.task("reset", &[("a", "x")]).await,
+        rig.task("deleted", &[("b", "x")]).await,
+        rig.task("by-hand", &[("c", "x")]).await,
+    ];
+    merged(rig.merge(&first, Strategy::Squash).await);
+    rig.world.git(&["branch", "-f", "reset", "main~"]);
+    rig.world.git(&["merge", "--no-edit", "by-hand"]);
+    let landed = rig.on_forge("main");
+    rig.world.commit(&[("later.txt", "x\n")]);
+    rig.world.git(&["branch", "-D", "deleted", "by-hand"]);
+    for (task, state) in
+        [(twin, PrState::Open), (reset, PrState::Open), (deleted, PrState::Closed), (by_hand, PrState::Merged(landed))]
+    {
+        assert_eq!(rig.forge.look(task.pr).await.unwrap().state, state, "{}", task.branch);
+    }
+}

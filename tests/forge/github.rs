@@ -1,0 +1,175 @@
+//! What only GitHub does, as far as the fake can show it.
+
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
+use rolegate::config::forge::ForgeKind;
+use rolegate::error::Kind;
+use rolegate::forge::{Ci, Landed, PrState};
+use rolegate::workflow::Strategy;
+use rolegate::workflow::verdict::Side;
+use serde_json::json;
+use support::gitea::tool;
+use support::github::{APP_ID, APP_LOGIN, Job, token_of};
+
+use crate::rig::{Rig, Task, merged, permit};
+
+async fn with_task() -> (Rig, Task) {
+    let rig = Rig::new(ForgeKind::Github).await;
+    let task = rig.task("pm/one", &[("note.txt", "one\n")]).await;
+    (rig, task)
+}
+
+#[tokio::test]
+async fn the_fake_refuses_what_the_description_does() {
+    let (rig, _) = with_task().await;
+    let wrong = [
+        ("POST", "pulls/1/reviews", json!({ "event": "APPROVED" })),
+        ("PUT", "pulls/1/merge", json!({ "head_commit_id": "a" })),
+        ("GET", "pulls?limit=50", json!(null)),
+        ("POST", "pulls/1/merge", json!({})),
+    ];
+    for (method, path, body) in wrong {
+        assert_eq!((rig.hosted().attempt("bot", method, path, body).0, rig.github().violations().len()), (400, 1));
+    }
+}
+
+#[tokio::test]
+async fn a_queued_pr_is_not_merged_until_it_lands() {
+    let (rig, task) = with_task().await;
+    rig.github().set(|github| github.merge_queue = true);
+    for _ in 0..2 {
+        assert_eq!(rig.merge(&task, Strategy::Squash).await.unwrap(), Landed::Queued);
+        assert_eq!(rig.forge.look(task.pr).await.unwrap().state, PrState::Open);
+    }
+    rig.github().run_queue(task.pr);
+    assert_eq!(rig.forge.look(task.pr).await.unwrap().state, PrState::Merged(rig.on_forge("main")));
+}
+
+#[tokio::test]
+async fn protection_and_stacks_are_refusals_on_new_and_old_servers() {
+    let (rig, task) = with_task().await;
+    for (older, position, reason) in [(false, None, "approving"), (true, None, "approving"), (true, Some(2), "stack")] {
+        rig.github()
+            .set(|github| (github.protects_main, github.older_server, github.stack_position) = (true, older, position));
+        let error = rig.merge(&task, Strategy::Squash).await.unwrap_err();
+        assert!(error.kind == Kind::Refused && error.cause.contains(reason), "{error}");
+    }
+    rig.github().set(|github| (github.protects_main, github.stack_position) = (false, None));
+    assert_eq!(merged(rig.merge(&task, Strategy::Squash).await), rig.on_forge("main"));
+}
+
+#[tokio::test]
+async fn a_head_that_the_api_does_not_show_yet_is_not_taken_for_a_move() {
+    let (rig, _) = with_task().await;
+    rig.github().set(|github| github.lags = true);
+    let task = rig.task("pm/one", &[("more.txt", "x\n")]).await;
+    assert_eq!(rig.forge.look(task.pr).await.unwrap().head, task.head);
+    rig.github().served();
+    let catch_up = async {
+        while !rig.github().served().iter().any(|(id, _)| *id == "pulls/get") {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        rig.github().set(|github| github.lags = false);
+    };
+    merged(tokio::join!(rig.merge(&task, Strategy::Squash), catch_up).0);
+}
+
+#[tokio::test]
+async fn a_refused_position_loses_no_review() {
+    let (rig, task) = with_task().await;
+    rig.github().set(|github| github.refuses_line_comments = true);
+    rig.forge.post_review(&permit(), task.pr, &task.review("key", &[("note.txt", 1, Side::New)])).await.unwrap();
+    let [review] = &rig.hosted().reviews(task.pr)[..] else { panic!("not one review") };
+    assert!(review["body"].as_str().unwrap().contains("About note.txt at 1."));
+}
+
+#[tokio::test]
+async fn a_failed_job_brings_its_log() {
+    let (rig, task) = with_task().await;
+    let job = |name, conclusion, log| Job { commit: task.head.to_string(), name, conclusion, log };
+    rig.github().set(|github| github.jobs = vec![job("lint", Some("skipped"), "Quiet."), job("unit", None, "")]);
+    assert_eq!(rig.forge.ci(&task.head).await.unwrap(), Ci::Pending);
+    rig.github().set(|github| github.jobs[1] = job("unit", Some("failure"), "2 != 3\nPost job cleanup.\nNoise."));
+    let report = "unit failed.\n\n\nThe log of unit:\n2 != 3\n";
+    assert_eq!(rig.forge.ci(&task.head).await.unwrap(), Ci::Failed(report.to_owned()));
+}
+
+#[tokio::test]
+async fn a_workflow_of_the_trunk_alone_is_not_waited_for() {
+    let (rig, task) = with_task().await;
+    let commit = rig.forge.tip("main").await.unwrap().unwrap().to_string();
+    rig.github().set(|github| github.jobs.push(Job { commit, name: "deploy", conclusion: Some("success"), log: "" }));
+    assert_eq!(rig.forge.ci(&task.head).await.unwrap(), Ci::Absent);
+}
+
+#[tokio::test]
+async fn polling_follows_pages_and_costs_no_quota() {
+    let (rig, _) = with_task().await;
+    for name in ["two", "three", "four"] {
+        rig.task(name, &[(name, "x\n")]).await;
+    }
+    let open = rig.forge.open_prs().await.unwrap();
+    rig.github().served();
+    assert_eq!((open.len(), &rig.forge.open_prs().await.unwrap()), (4, &open));
+    assert_eq!(rig.github().served(), [("pulls/list", 304); 2]);
+}
+
+#[tokio::test]
+async fn a_limit_is_obeyed_and_a_missing_scope_is_named() {
+    let (rig, _) = with_task().await;
+    let refuse =
+        |status, header, value: &str| rig.github().set(|github| github.refusals.push((status, header, value.into())));
+    refuse(403, "retry-after", "1");
+    let asked = Instant::now();
+    assert_eq!(rig.forge.open_prs().await.unwrap().len(), 1);
+    assert!(asked.elapsed() >= Duration::from_secs(1));
+
+    refuse(403, "x-accepted-github-permissions", "pull_requests=read");
+    assert!(rig.forge.open_prs().await.unwrap_err().next.contains("pull_requests=read"));
+
+    rig.github().served();
+    refuse(429, "retry-after", "3000");
+    for _ in 0..2 {
+        assert!(rig.forge.open_prs().await.unwrap_err().cause.contains("rate limit"));
+    }
+    assert_eq!(rig.github().served().len(), 1);
+}
+
+#[tokio::test]
+async fn a_clock_that_runs_ahead_makes_no_comment_later() {
+    let (rig, task) = with_task().await;
+    rig.github().set(|github| github.clock_ahead = SignedDuration::from_mins(10));
+    let before = Timestamp::now();
+    rig.hosted().comment("maintainer", task.pr, "merge");
+    let after = Timestamp::now();
+    let at = rig.forge.look(task.pr).await.unwrap().remarks[0].at;
+    assert!((before - SignedDuration::from_mins(1)..after).contains(&at), "{at} is not just before {after}");
+}
+
+#[tokio::test]
+async fn the_token_can_come_from_gh() {
+    let (rig, _) = with_task().await;
+    let forge = rig.reopened(&rig.settings.replace("token_env = 'TOKEN_github'", "")).await;
+    assert_eq!(forge.login().await.unwrap(), "bot");
+    assert_eq!(forge.held_keys().await.unwrap(), [("`gh auth token`".to_owned(), token_of("bot"))]);
+}
+
+#[tokio::test]
+async fn an_app_signs_in_pushes_and_knows_its_own_posts() {
+    let mut rig = Rig::new(ForgeKind::Github).await;
+    let key = rig.world.home.join("app.pem");
+    assert!(rig.world.command(tool("openssl")).args(["genrsa", "-out"]).arg(&key).output().unwrap().status.success());
+    let app = format!("app = {{ id = {APP_ID}, private_key_file = '{}' }}", key.display());
+    rig.forge = rig.reopened(&rig.settings.replace("token_env = 'TOKEN_github'", &app)).await;
+    assert!(rig.forge.login().await.unwrap_err().cause.contains("GitHub App 42"));
+
+    rig.github().set(|github| github.app_key = Some(key));
+    let task = rig.task("pm/one", &[("note.txt", "one\n")]).await;
+    for _ in 0..2 {
+        rig.forge.reply(&permit(), task.pr, "key", "Mended.").await.unwrap();
+    }
+    let [comment] = &rig.hosted().list("issues/1/comments")[..] else { panic!("not one comment") };
+    assert_eq!(comment["user"]["login"], APP_LOGIN);
+    assert!(rig.forge.held_keys().await.unwrap().iter().any(|(_, value)| *value == token_of(APP_LOGIN)));
+}

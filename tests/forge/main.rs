@@ -1,0 +1,29 @@
+//! The forge trait, against the local forge, a real Gitea and a fake GitHub.
+#![cfg(test)]
+
+/// Makes a test of each function for each of the forges.
+macro_rules! on_forges {
+    ([$($module:ident: $kind:ident),*], $tests:tt) => {
+        $(on_forges!(@one $module, $kind, $tests);)*
+    };
+    (@one $module:ident, $kind:ident, [$($test:ident),* $(,)?]) => {
+        mod $module {
+            $(
+                #[tokio::test]
+                async fn $test() {
+                    super::$test(crate::rig::Rig::new(rolegate::config::forge::ForgeKind::$kind).await).await;
+                }
+            )*
+        }
+    };
+}
+
+mod checkout;
+mod everywhere;
+mod faults;
+mod gitea;
+mod github;
+mod outgoing;
+mod rig;
+mod servers;
+mod setup;
