@@ -9,7 +9,7 @@ use rolegate::error::Kind;
 use rolegate::forge::PrState;
 use rolegate::workflow::Strategy;
 
-use crate::rig::{Files, Rig, Task, merged, permit, unborn_world};
+use crate::rig::{Files, Rig, Task, merged, permit, unborn_world, world};
 
 const NOTE: Files<'_> = &[("note.txt", "one\n")];
 
@@ -103,6 +103,16 @@ async fn the_base_moves_wherever_it_is_checked_out_or_if_nowhere() {
     assert_eq!([status(&rig), rig.world.git(&["-C", "../linked", "status", "--porcelain"])], ["", ""]);
     assert_eq!([rig.world.read("../linked/note.txt"), rig.world.read("../linked/two.txt")], ["one\n", "2\n"]);
     assert_eq!(rig.world.files("HEAD"), ["README.md", "shop.py"]);
+}
+
+#[tokio::test]
+async fn a_git_directory_apart_from_its_checkout_is_no_obstacle() {
+    let world = world();
+    world.git(&["init", "-q", "--separate-git-dir", "../apart"]);
+    let rig = Rig::around(world, ForgeKind::Local).await;
+    merged(rig.merge(&rig.task("pm/one", NOTE).await, Strategy::Squash).await);
+    assert_eq!([status(&rig), rig.world.read("note.txt")], ["", "one\n"]);
+    assert!(rig.repo.is_checked_out("main").unwrap() && !rig.repo.is_checked_out("pm/one").unwrap());
 }
 
 #[tokio::test]

@@ -1,1 +1,134 @@
-//! A real Gitea on loopback.
+//! A real Gitea on loopback, which all the tests of one binary share.
+
+mod hosted;
+mod tools;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::net::TcpListener;
+use std::os::unix::fs::{MetadataExt, chown};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use serde_json::json;
+
+pub use self::hosted::{Hosted, TOKEN_VARIABLE, USERS};
+pub use self::tools::{fetched, tool};
+use crate::{World, until};
+
+const NOBODY: u32 = 65534;
+
+/// Its input is a pipe from the test binary, so it wakes when that ends, in whatever way.
+const KEEPER: &str = r#"trap '' INT TERM; "$0" web > web.log 2>&1 & read -r _; kill -9 $!; wait; rm -rf "$HOME""#;
+
+pub struct Gitea {
+    host: String,
+    tokens: BTreeMap<&'static str, String>,
+    repositories: AtomicU32,
+    _keeper: Child,
+}
+
+impl Gitea {
+    pub fn shared() -> &'static Self {
+        static SHARED: LazyLock<Gitea> = LazyLock::new(Gitea::start);
+        &SHARED
+    }
+
+    pub fn token(&self, user: &str) -> &str {
+        &self.tokens[user]
+    }
+
+    /// Puts the world's repository in a new one here, and sets rolegate up to use it.
+    pub fn host(&self, world: &mut World) -> Hosted {
+        let name = format!("shop{}", self.repositories.fetch_add(1, Ordering::Relaxed));
+        let hosted = Hosted::new("gitea", &self.host, "/api/v1", &name, self.tokens.clone());
+        hosted.call("bot", "POST", "/user/repos", json!({ "name": name, "default_branch": "main" }));
+        hosted.call("bot", "PUT", "collaborators/maintainer", json!({ "permission": "write" }));
+        hosted.adopt(world);
+        until("Gitea to see the first push", || hosted.get("")["empty"] == false);
+        hosted
+    }
+
+    fn start() -> Self {
+        let home = Home::new();
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        home.configure(port);
+        home.run("migrate");
+        let token_of = |user| {
+            let account = format!("--username {user} --email {user}@example.org --random-password");
+            let said = home.run(&format!("admin user create {account} --must-change-password=false --access-token"));
+            let line = said.lines().find(|line| line.starts_with("Access token")).expect(&said);
+            (user, line.rsplit(' ').next().unwrap().to_owned())
+        };
+        let tokens = USERS.map(token_of).into();
+        let mut keeper = home.command("/bin/sh".as_ref());
+        keeper
+            .args(["-c", KEEPER])
+            .arg(&home.program)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let keeper = keeper.spawn().unwrap();
+        let host = format!("127.0.0.1:{port}");
+        until("Gitea to start", || hosted::http().get(format!("http://{host}/api/healthz")).call().is_ok());
+        Self { host, tokens, repositories: AtomicU32::new(1), _keeper: keeper }
+    }
+}
+
+struct Home {
+    folder: PathBuf,
+    program: PathBuf,
+    /// Gitea refuses to run as root.
+    other_user: Option<u32>,
+}
+
+impl Home {
+    fn new() -> Self {
+        let mut program = tool("gitea");
+        let folder = tempfile::Builder::new().prefix("rolegate-gitea-").tempdir().unwrap().keep();
+        let other_user = (folder.metadata().unwrap().uid() == 0).then_some(NOBODY);
+        if other_user.is_some() {
+            // The other user may have no way to reach root's own copy. A child copies it, since a file
+            // that this process had open for writing could be busy in a fork by another thread.
+            assert!(Command::new("install").arg(&program).arg(folder.join("gitea")).status().unwrap().success());
+            program = folder.join("gitea");
+        }
+        Self { folder, program, other_user }
+    }
+
+    fn configure(&self, port: u16) {
+        let settings = format!(
+            "[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nDISABLE_SSH = true\nOFFLINE_MODE = true\n\
+             ROOT_URL = http://127.0.0.1:{port}/\n\
+             [database]\nDB_TYPE = sqlite3\nSQLITE_JOURNAL_MODE = WAL\nSQLITE_TIMEOUT = 20000\n\
+             [security]\nINSTALL_LOCK = true\n\
+             [cron.update_checker]\nENABLED = false\n\
+             [webhook]\nALLOWED_HOST_LIST = loopback\n"
+        );
+        let file = self.folder.join("custom/conf/app.ini");
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(&file, settings).unwrap();
+        for path in file.ancestors().take_while(|path| path.starts_with(&self.folder)) {
+            chown(path, self.other_user, self.other_user).unwrap();
+        }
+    }
+
+    fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.folder).env_clear().env("PATH", "/usr/local/bin:/usr/bin:/bin");
+        command.env("HOME", &self.folder).env("GITEA_WORK_DIR", &self.folder);
+        if let Some(user) = self.other_user {
+            command.uid(user).gid(user);
+        }
+        command
+    }
+
+    fn run(&self, line: &str) -> String {
+        let output = self.command(&self.program).args(line.split(' ')).output().unwrap();
+        assert!(output.status.success(), "gitea {line}: {output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+}

@@ -1,6 +1,7 @@
 //! What rolegate's tests share: a scripted model on loopback, and a scratch machine to run the real binary on.
 
 pub mod gitea;
+pub mod github;
 mod model;
 mod server;
 mod world;
