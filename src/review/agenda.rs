@@ -1,28 +1,24 @@
 //! All that is settled before a model is called: which files, in which packs, under which lenses.
 
 use super::diff::shown_path;
-use super::lens::{self, FOLLOW_UP, Lens, Reach};
-use super::pack::{self, File, Pack};
-use super::round::{Deltas, LastRound, Prior, Unseen, by_path};
+use super::lens::{self, Lens, Reach};
+use super::pack::File;
+use super::preview::PreviewedFile;
+use super::round::{Deltas, LastRound, Prior, by_path};
 use super::rules::Rules;
-use super::select::{Choice, Selector};
-use super::{Assignment, Batch, Earlier, Scan, instructions, prompt, tools};
+use super::select::Selector;
+use super::sitting::{Seating, Sitting};
+use super::{Assignment, Earlier, Scan, instructions, prompt};
 use crate::config::Folders;
 use crate::config::review::ReviewSettings;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::git::change::{Changes, Delta};
-use crate::workflow::verdict::{Coverage, Unread};
+use crate::workflow::verdict::Coverage;
 
 /// Models miss more as a prompt grows, so a pack stays well under what they could hold.
 const PACK_BYTES: usize = 64_000;
 const OVERVIEW_BYTES: usize = 160_000;
-const BYTES_PER_TOKEN: usize = 4;
-/// A change within both of these takes one call.
-const TINY_LINES: usize = 30;
-const TINY_BYTES: usize = 8_000;
-/// A file with this many changed lines gets a plan.
-const PLAN_LINES: usize = 50;
 
 pub struct Agenda {
     pub assignment: Assignment,
@@ -42,88 +38,6 @@ pub struct Agenda {
     pub earlier_blockers: Vec<Prior>,
 }
 
-/// One pack, and the conversations about it.
-pub struct Sitting {
-    pub paths: Vec<String>,
-    pub is_whole_change: bool,
-    /// What stands before the diff.
-    context: String,
-    pub diff: String,
-    pub passes: Vec<Pass>,
-}
-
-/// One conversation.
-pub struct Pass {
-    pub lens: String,
-    pub concern: String,
-    pub may_withdraw: bool,
-}
-
-impl Sitting {
-    /// The first message of each pass.
-    pub fn brief(&self) -> String {
-        if self.diff.is_empty() {
-            return format!("{}No file has changed since the last round.", self.context);
-        }
-        format!("{}# The code to review\n\n{}", self.context, self.diff)
-    }
-
-    pub fn tokens(&self) -> u64 {
-        ((self.context.len() + self.diff.len()) / BYTES_PER_TOKEN) as u64
-    }
-}
-
-/// What a review would read and cost.
-#[derive(Debug, serde::Serialize)]
-pub struct Preview {
-    pub files: Vec<PreviewedFile>,
-    pub skipped: Vec<Unread>,
-    pub failed: Vec<Unread>,
-    pub lenses: Vec<String>,
-    /// If each lens answers at once, and finds nothing to check.
-    pub calls: usize,
-    pub input_tokens: u64,
-    /// The part of the input that repeats an earlier call's start.
-    pub cacheable_tokens: u64,
-}
-
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct PreviewedFile {
-    pub path: String,
-    pub added: usize,
-    pub removed: usize,
-    pub rules: Vec<String>,
-}
-
-/// Calls no model. Blocks on I/O.
-pub fn preview(desk: &Desk, assignment: &Assignment, scan: Option<&Scan>) -> Result<Preview> {
-    let agenda = desk.agenda(assignment.clone(), scan)?;
-    let tools = tools::specs(agenda.plans, false);
-    let tools: usize = tools.iter().map(|tool| tool.description.len() + tool.schema.to_string().len()).sum();
-    let Coverage { skipped, failed, .. } = agenda.coverage;
-    let mut preview = Preview {
-        files: agenda.files,
-        skipped,
-        failed,
-        lenses: Vec::new(),
-        calls: 0,
-        input_tokens: 0,
-        cacheable_tokens: 0,
-    };
-    for sitting in &agenda.sittings {
-        let shared = ((tools + agenda.system.len()) / BYTES_PER_TOKEN) as u64 + sitting.tokens();
-        for (position, pass) in sitting.passes.iter().enumerate() {
-            preview.calls += 1;
-            preview.input_tokens += shared + (pass.concern.len() / BYTES_PER_TOKEN) as u64;
-            preview.cacheable_tokens += if position > 0 { shared } else { 0 };
-            if !preview.lenses.contains(&pass.lens) {
-                preview.lenses.push(pass.lens.clone());
-            }
-        }
-    }
-    Ok(preview)
-}
-
 /// What it takes to draw up an agenda.
 #[derive(Clone, Debug)]
 pub struct Desk {
@@ -139,13 +53,18 @@ impl Desk {
     pub(super) fn agenda(&self, assignment: Assignment, scan: Option<&Scan>) -> Result<Agenda> {
         let changes = Changes::open(&self.repo)?;
         let rules = Rules::load(&self.repo, &self.folders, &assignment)?;
-        let mut deltas = by_path(changes.deltas(&assignment.from, &assignment.to)?);
-        deltas.retain(|path, _| scan.is_none_or(|scan| scan.covers(path)));
-        let last_round = LastRound::load(&self.repo, &changes, &assignment)?;
-        let mut earlier_blockers = last_round.as_ref().map_or(Ok(Vec::new()), |round| round.blockers(&deltas))?;
+        let mut change = changes.deltas(&assignment.from, &assignment.to)?;
+        change.retain(|delta| scan.is_none_or(|scan| scan.covers(delta.path())));
+        let deltas = by_path(change.clone());
+        let last_round = LastRound::load(&self.repo, &changes, &assignment, &deltas)?;
+        let mut earlier_blockers = last_round.as_ref().map_or(Ok(Vec::new()), LastRound::blockers)?;
         earlier_blockers.retain(|prior| !assignment.dismissed.contains(&prior.finding.id));
-        let mut selection = self.select(&changes, &assignment, &deltas, last_round.as_ref())?;
-        selection.coverage.skipped.retain(|one| scan.is_none_or(|scan| scan.covers(&one.path)));
+
+        let to_file = |diff: &_| File::new(diff, self.limit(PACK_BYTES), &self.settings.risky);
+        let mut selection =
+            Selector::load(&self.repo, &changes, &assignment)?.select(change, last_round.as_ref(), to_file)?;
+        let withheld = assignment.withheld.iter().filter(|file| scan.is_none_or(|scan| scan.covers(&file.path)));
+        selection.coverage.skipped.extend(withheld.cloned());
 
         let mut lenses = lens::chosen(&assignment, &self.settings);
         lenses.retain(|lens| !selection.files.is_empty() && (scan.is_none() || lens.reach != Reach::Whole));
@@ -155,8 +74,7 @@ impl Desk {
         if let Some(earlier) = assignment.earlier.as_ref().filter(has_news).filter(|_| !earlier_blockers.is_empty()) {
             lenses.push(Lens::follow_up(&prompt::earlier_blockers(&earlier_blockers, &earlier.replies)));
         }
-        let is_large = |file: &File| file.changed_lines() >= PLAN_LINES;
-        let plans = scan.map_or_else(|| selection.files.iter().any(is_large), |scan| scan.plan);
+        let plans = scan.is_none_or(|scan| scan.plan) && selection.files.iter().any(File::needs_a_plan);
         let seating = Seating { assignment: &assignment, scan, selection: &selection, rules: &rules, plans };
         let sittings = seating.sittings(&lenses, self.limit(PACK_BYTES), self.limit(OVERVIEW_BYTES));
 
@@ -181,40 +99,6 @@ impl Desk {
     fn limit(&self, bytes: usize) -> usize {
         bytes.min(usize::try_from(self.context_tokens).unwrap_or(usize::MAX).saturating_mul(5) / 4)
     }
-
-    fn select(
-        &self,
-        changes: &Changes,
-        assignment: &Assignment,
-        deltas: &Deltas,
-        last_round: Option<&LastRound<'_>>,
-    ) -> Result<Selection> {
-        let selector = Selector::load(&self.repo, assignment)?;
-        let mut selection = Selection::default();
-        selection.coverage.skipped.clone_from(&assignment.withheld);
-        let mut unseen = Vec::new();
-        for delta in deltas.values() {
-            match last_round.map_or(Ok(Unseen::All), |round| round.unseen(delta))? {
-                Unseen::All => unseen.push((delta.clone(), false)),
-                Unseen::Only(since) => unseen.push((since, true)),
-                Unseen::Nothing => selection.coverage.reviewed.push(delta.path().to_owned()),
-            }
-        }
-        let undone: Vec<Delta> = last_round.map_or(Ok(Vec::new()), |round| round.undone(deltas))?;
-        for (delta, was_read) in unseen.into_iter().chain(undone.into_iter().map(|delta| (delta, true))) {
-            let path = delta.path().to_owned();
-            match selector.choose(changes, &delta)? {
-                Choice::Read(diff) => {
-                    selection.files.push(File::new(&diff, self.limit(PACK_BYTES), &self.settings.risky));
-                    selection.since.extend(was_read.then_some((path, delta)));
-                }
-                Choice::Skip(_) if was_read => selection.coverage.reviewed.push(path),
-                Choice::Skip(reason) => selection.coverage.skipped.push(Unread::new(path, reason)),
-                Choice::Fail(reason) => selection.coverage.failed.push(Unread::new(path, reason)),
-            }
-        }
-        Ok(selection)
-    }
 }
 
 impl Agenda {
@@ -228,77 +112,5 @@ impl Agenda {
             shown_path(path) == bare || delta.old.as_ref().is_some_and(|old| old.path == bare)
         };
         exact.or_else(|| self.deltas.iter().find(is_meant).map(|(path, _)| path.as_str())).unwrap_or(bare).to_owned()
-    }
-}
-
-#[derive(Default)]
-struct Selection {
-    files: Vec<File>,
-    coverage: Coverage,
-    since: Deltas,
-}
-
-/// Seats the lenses at the packs.
-struct Seating<'a> {
-    assignment: &'a Assignment,
-    scan: Option<&'a Scan>,
-    selection: &'a Selection,
-    rules: &'a Rules,
-    plans: bool,
-}
-
-impl Seating<'_> {
-    fn sittings(&self, lenses: &[Lens], pack_limit: usize, overview_limit: usize) -> Vec<Sitting> {
-        let files = &self.selection.files;
-        let mut packs = pack::fill(files, self.scan.map_or(Batch::Directory, |scan| scan.batch), pack_limit);
-        let lenses: Vec<_> = lenses.iter().collect();
-        if packs.len() <= 1 {
-            // The one pack is the whole change, so every lens shares its prompt.
-            let sitting = (!lenses.is_empty()).then(|| self.sitting(packs.pop().unwrap_or_default(), &lenses, true));
-            return sitting.into_iter().collect();
-        }
-        let (wide, narrow): (Vec<_>, Vec<_>) = lenses.into_iter().partition(|lens| lens.reach == Reach::Whole);
-        let mut sittings: Vec<_> = packs.into_iter().map(|pack| self.sitting(pack, &narrow, false)).collect();
-        sittings.extend((!wide.is_empty()).then(|| self.sitting(pack::overview(files, overview_limit), &wide, true)));
-        sittings
-    }
-
-    fn sitting(&self, pack: Pack<'_>, lenses: &[&Lens], is_whole_change: bool) -> Sitting {
-        let lenses: Vec<_> = lenses.iter().copied().filter(|lens| lens.applies_to(&pack.files)).collect();
-        let large = pack.files.iter().filter(|file| self.plans && file.changed_lines() >= PLAN_LINES);
-        let to_plan: Vec<_> = large.map(|file| file.path.as_str()).collect();
-        let changed_lines: usize = pack.files.iter().map(|file| file.changed_lines()).sum();
-        let is_tiny = is_whole_change && changed_lines <= TINY_LINES && pack.diff.len() <= TINY_BYTES;
-        let pass = |lenses: &[&Lens]| Pass {
-            lens: if let [only] = lenses { only.name.clone() } else { "combined".into() },
-            concern: prompt::concern(lenses, self.assignment.depth, &to_plan),
-            may_withdraw: lenses.iter().any(|lens| lens.name == FOLLOW_UP),
-        };
-        let mut context = self.context(is_whole_change);
-        if lenses.iter().any(|lens| lens.reach != Reach::Whole) {
-            context.push_str(&prompt::rules(self.rules, &pack.files));
-        }
-        Sitting {
-            passes: lenses.chunks(if is_tiny { lenses.len().max(1) } else { 1 }).map(pass).collect(),
-            paths: pack.files.iter().map(|file| file.path.clone()).collect(),
-            is_whole_change,
-            context,
-            diff: pack.diff,
-        }
-    }
-
-    fn context(&self, is_whole_change: bool) -> String {
-        let Selection { files, coverage, since } = self.selection;
-        let mut context = prompt::purpose(self.assignment);
-        if self.scan.is_some() {
-            return context + prompt::SCAN;
-        }
-        if !since.is_empty() || !coverage.reviewed.is_empty() {
-            context.push_str(prompt::LATER_ROUND);
-        }
-        if !is_whole_change || *coverage != Coverage::default() {
-            context.push_str(&prompt::file_list(files, coverage));
-        }
-        context
     }
 }

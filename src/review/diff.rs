@@ -3,7 +3,7 @@
 use git2::FileMode;
 
 use crate::error::Result;
-use crate::git::change::{Changes, Delta, Hunk, Line, Mark, Version, hunks};
+use crate::git::change::{Changes, Delta, Hunk, Line, Mark, hunks};
 use crate::text;
 
 const CONTEXT_LINES: u32 = 3;
@@ -19,16 +19,17 @@ pub struct FileDiff {
 
 impl FileDiff {
     pub fn load(changes: &Changes, delta: &Delta) -> Result<Self> {
-        Self::of(delta, read(changes, delta.old.as_ref())?, read(changes, delta.new.as_ref())?)
+        let (old, new) = (changes.bytes(delta.old.as_ref())?, changes.bytes(delta.new.as_ref())?);
+        Self::of(delta, &text::decode(&old), &text::decode(&new))
     }
 
-    pub fn of(delta: &Delta, old: String, new: String) -> Result<Self> {
+    pub fn of(delta: &Delta, old: &str, new: &str) -> Result<Self> {
         let mut notes = notes(delta);
         let line_ends = |text: &str| if text.contains("\r\n") { "CRLF" } else { "LF" };
-        if !old.is_empty() && !new.is_empty() && line_ends(&old) != line_ends(&new) {
-            notes.push(format!("line ends change from {} to {}", line_ends(&old), line_ends(&new)));
+        if !old.is_empty() && !new.is_empty() && line_ends(old) != line_ends(new) {
+            notes.push(format!("line ends change from {} to {}", line_ends(old), line_ends(new)));
         }
-        let diff = Self::between(delta.path(), &old, &new)?;
+        let diff = Self::between(delta.path(), old, new)?;
         if diff.hunks.is_empty() && notes.is_empty() {
             notes.push("only the encoding, line ends or bytes that are not UTF-8 change".into());
         }
@@ -53,11 +54,6 @@ impl FileDiff {
     pub fn count(&self, mark: Mark) -> usize {
         self.lines().filter(|line| line.mark == mark).count()
     }
-}
-
-/// Empty where there is no such file.
-pub fn read(changes: &Changes, version: Option<&Version>) -> Result<String> {
-    Ok(text::decode(&changes.bytes(version)?).into_owned())
 }
 
 /// Whether nothing changes but the file's content.

@@ -18,11 +18,13 @@ mod pack;
 mod patterns;
 mod piece;
 mod pipeline;
+mod preview;
 mod prompt;
 mod round;
 mod rules;
 mod scan;
 mod select;
+mod sitting;
 mod spacing;
 mod tools;
 mod uncommitted;
@@ -33,9 +35,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-pub use agenda::{Desk, Preview, PreviewedFile, preview};
+pub use agenda::Desk;
 pub use instructions::instructions;
 pub use output::markdown::{comment, finding_id, post};
+pub use preview::{Preview, PreviewedFile, preview};
 pub use scan::{Batch, Journal, Scan};
 pub use select::settings_at;
 pub use uncommitted::uncommitted;

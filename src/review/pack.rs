@@ -7,6 +7,8 @@ use super::diff::FileDiff;
 use super::{Batch, kind, piece};
 use crate::git::change::Mark;
 
+const PLAN_LINES: usize = 50;
+
 /// A file that is to be read.
 pub struct File {
     pub path: String,
@@ -40,6 +42,10 @@ impl File {
 
     pub fn changed_lines(&self) -> usize {
         self.added + self.removed
+    }
+
+    pub fn needs_a_plan(&self) -> bool {
+        self.changed_lines() >= PLAN_LINES
     }
 
     pub fn bytes(&self) -> usize {

@@ -21,6 +21,6 @@ impl Patterns {
 
     /// `path` starts at the repository's root.
     pub fn matches(&self, path: &str) -> bool {
-        self.0.matched_path_or_any_parents(path, false).is_ignore()
+        self.0.matched_path_or_any_parents(path.trim_start_matches('/'), false).is_ignore()
     }
 }

@@ -8,9 +8,10 @@ use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::agenda::{Agenda, Desk, Pass, Sitting};
+use super::agenda::{Agenda, Desk};
 use super::conversation::Conversation;
 use super::merge::{self, Raised};
+use super::sitting::{Pass, Sitting};
 use super::tools::{FactCheckTools, LensTools, NoTools, Report};
 use super::{Assignment, Depth, Journal, Reviewer, Scan, prompt};
 use crate::agent::{Ending, Stop};

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use super::diff::shown_path;
 use super::lens::{Lens, Reach};
+use super::output::place;
 use super::pack::File;
 use super::round::Prior;
 use super::rules::Rules;
@@ -88,8 +89,11 @@ pub fn concern(lenses: &[&Lens], depth: Depth, to_plan: &[&str]) -> String {
     }
     if !to_plan.is_empty() && lenses.iter().any(|lens| lens.reach != Reach::Whole) {
         let paths: Vec<_> = to_plan.iter().map(|path| shown_path(path)).collect();
-        let _ =
-            write!(prompt, "Call `plan` first, for the large changes in {}. Then follow your plan.", paths.join(", "));
+        let _ = write!(
+            prompt,
+            "Call `plan` first, for the large changes in {}. Your first look-ups can go in the same reply.",
+            paths.join(", ")
+        );
     }
     prompt.trim_end().to_owned()
 }
@@ -111,8 +115,7 @@ pub fn numbered<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
 }
 
 fn described(finding: &Finding) -> String {
-    let line = finding.line.map_or(", where this quote was not found".into(), |line| format!(":{line}"));
     let messages = finding.messages().collect::<Vec<_>>().join("\n");
     let (path, quote) = (shown_path(&finding.path), text::fenced(&finding.quote));
-    format!("{} at {path}{line}\n{quote}\n{}\n", finding.severity, text::clip(&messages, MAX_REMARK))
+    format!("{} in {path}, {}\n{quote}\n{}\n", finding.severity, place(finding), text::clip(&messages, MAX_REMARK))
 }

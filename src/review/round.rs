@@ -36,6 +36,7 @@ pub struct LastRound<'a> {
     changes: &'a Changes,
     earlier: &'a Earlier,
     to: &'a Commit,
+    now: &'a Deltas,
     /// The part of the earlier change that was read.
     reviewed: Deltas,
     /// From the earlier head to this one, by old path. `None` if a forced push has lost that head.
@@ -43,9 +44,14 @@ pub struct LastRound<'a> {
 }
 
 impl<'a> LastRound<'a> {
-    pub fn load(repo: &Repo, changes: &'a Changes, assignment: &'a Assignment) -> Result<Option<Self>> {
+    pub fn load(
+        repo: &Repo,
+        changes: &'a Changes,
+        assignment: &'a Assignment,
+        now: &'a Deltas,
+    ) -> Result<Option<Self>> {
         let Some(earlier) = &assignment.earlier else { return Ok(None) };
-        let mut round = Self { changes, earlier, to: &assignment.to, reviewed: Deltas::new(), since: None };
+        let mut round = Self { changes, earlier, to: &assignment.to, now, reviewed: Deltas::new(), since: None };
         if repo.resolve(earlier.from.as_str())?.and(repo.resolve(earlier.head.as_str())?).is_some() {
             let read: BTreeSet<_> = earlier.verdict.coverage.reviewed.iter().collect();
             round.reviewed = by_path(changes.deltas(&earlier.from, &earlier.head)?);
@@ -71,27 +77,27 @@ impl<'a> LastRound<'a> {
     }
 
     /// The changes that the author has taken back. They are news, though they no longer differ from the base.
-    pub fn undone(&self, now: &Deltas) -> Result<Vec<Delta>> {
+    pub fn undone(&self) -> Result<Vec<Delta>> {
         let mut undone = Vec::new();
-        for (path, then) in self.reviewed.iter().filter(|(path, _)| !now.contains_key(*path)) {
+        for (path, then) in self.reviewed.iter().filter(|(path, _)| !self.now.contains_key(*path)) {
             let first_path = then.old.as_ref().map_or(path, |old| &old.path);
-            if self.changes.version(self.to, first_path)? == then.old && !now.contains_key(first_path) {
+            if self.changes.version(self.to, first_path)? == then.old && !self.now.contains_key(first_path) {
                 undone.push(Delta { old: then.new.clone(), new: then.old.clone() });
             }
         }
         Ok(undone)
     }
 
-    pub fn blockers(&self, now: &Deltas) -> Result<Vec<Prior>> {
+    pub fn blockers(&self) -> Result<Vec<Prior>> {
         let follow = |blocker: &Finding| {
-            let moved = self.follow(blocker, now)?;
+            let moved = self.follow(blocker)?;
             Ok(Prior { is_open: moved.is_some(), finding: moved.unwrap_or_else(|| blocker.clone()) })
         };
         self.earlier.verdict.blockers.iter().map(follow).collect()
     }
 
     /// The blocker where its code now stands, or `None` if that code has changed.
-    fn follow(&self, blocker: &Finding, now: &Deltas) -> Result<Option<Finding>> {
+    fn follow(&self, blocker: &Finding) -> Result<Option<Finding>> {
         let moved = |path: &str, line: Option<u32>| {
             line.map(|line| Finding { path: path.into(), line: Some(line), ..blocker.clone() })
         };
@@ -107,7 +113,7 @@ impl<'a> LastRound<'a> {
         Ok(match (blocker.line, blocker.side, since) {
             // With no line, all that can be told is whether its file has changed.
             (None, _, _) => since.is_none().then(|| blocker.clone()),
-            (Some(_), Side::Old, _) => match now.get(path) {
+            (Some(_), Side::Old, _) => match self.now.get(path) {
                 Some(delta) => moved(path, search(&FileDiff::load(self.changes, delta)?)),
                 None => None,
             },

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::agenda::Agenda;
-use super::diff::FileDiff;
+use super::select::{self, Choice};
 use super::{Shell, piece};
 use crate::agent::{self, Bash, ToolResult, ToolSpec, Toolbox, arguments};
 use crate::error::Error;
@@ -149,10 +149,10 @@ pub fn specs(plans: bool, has_shell: bool) -> Vec<ToolSpec> {
 fn show_diff(repo: &Repo, agenda: &Agenda, Diff { path, part }: &Diff) -> Result<String, String> {
     let delta = agenda.deltas.get(&agenda.path_meant_by(path));
     let delta = delta.ok_or_else(|| format!("{path} is not part of the change. `read` shows it."))?;
-    let diff = Changes::open(repo).and_then(|changes| FileDiff::load(&changes, delta)).map_err(cause)?;
-    if super::select::is_binary(&diff.path, &diff.new) || super::select::is_binary(&diff.path, &diff.old) {
-        return Err(format!("{path} is binary."));
-    }
+    let diff = match Changes::open(repo).and_then(|changes| select::by_content(&changes, delta)).map_err(cause)? {
+        Choice::Read(diff) => diff,
+        Choice::Skip(reason) | Choice::Fail(reason) => return Err(format!("{path} is not shown: {reason}.")),
+    };
     let pieces = piece::split(&diff, files::MAX_OUTPUT);
     let piece = pieces.get(part.unwrap_or(1).saturating_sub(1));
     piece.cloned().ok_or_else(|| format!("The diff of {path} has {} parts.", pieces.len()))

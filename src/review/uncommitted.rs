@@ -4,14 +4,11 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
-use super::{Assignment, kind, select};
+use super::select::{self, Nature};
+use super::{Assignment, kind};
 use crate::error::{IoContext, Result};
 use crate::git::Repo;
-use crate::text;
 use crate::workflow::verdict::Unread;
-
-/// As much as git reads to tell a binary.
-const SAMPLE_BYTES: u64 = 8_000;
 
 /// From `HEAD` to the files on disk. A withheld file is not in the commit under review, so no tool can read it either.
 pub async fn uncommitted(repo: &Repo) -> Result<Assignment> {
@@ -40,7 +37,9 @@ fn reason_to_withhold(file: &Path, name: &str) -> Result<Option<&'static str>> {
     // A large binary would be copied into the repository only to be skipped.
     let mut sample = Vec::new();
     if fs::symlink_metadata(file).is_ok_and(|facts| facts.is_file()) {
-        File::open(file).and_then(|opened| opened.take(SAMPLE_BYTES).read_to_end(&mut sample)).on("read", file)?;
+        File::open(file)
+            .and_then(|opened| opened.take(select::SAMPLE_BYTES as u64).read_to_end(&mut sample))
+            .on("read", file)?;
     }
-    Ok(select::is_binary(name, &text::decode(&sample)).then_some(select::BINARY))
+    Ok((select::nature(name, &sample) == Nature::Binary).then_some(select::BINARY))
 }

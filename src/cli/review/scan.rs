@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::session::{self, Options, Session};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Kind, Result};
 use crate::git::Repo;
 use crate::review::{self, Assignment, Batch, Journal, Scan};
 use crate::store::findings::Findings;
@@ -56,11 +56,15 @@ impl Arguments {
         if self.restart {
             journal.forget()?;
         }
-        let verdict = session.run(&*agent, "whole files", Some((&scan, &journal))).await?;
-        if verdict.coverage.failed.is_empty() {
+        let outcome = session.run(&*agent, "whole files", Some((&scan, &journal))).await;
+        // A refusal voids the scan, and so what it has read.
+        if outcome
+            .as_ref()
+            .map_or_else(|error| error.kind == Kind::Refused, |verdict| verdict.coverage.failed.is_empty())
+        {
             journal.forget()?;
         }
-        Ok(session::status(&verdict))
+        Ok(session::status(&outcome?))
     }
 }
 

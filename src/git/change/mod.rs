@@ -87,10 +87,6 @@ impl Changes {
         }))
     }
 
-    pub fn size(&self, version: &Version) -> Result<usize> {
-        if version.mode == FileMode::Commit { Ok(0) } else { Ok(self.0.odb()?.read_header(version.id)?.0) }
-    }
-
     /// A file that is not there is empty, and a submodule is the line that names its commit.
     pub fn bytes(&self, version: Option<&Version>) -> Result<Vec<u8>> {
         Ok(match version {

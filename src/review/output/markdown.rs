@@ -104,7 +104,9 @@ fn prose(words: &str) -> String {
     let line = |line: &str| {
         let parts: Vec<_> = line.split('`').collect();
         let is_paired = parts.len() % 2 == 1 && !line.contains("``");
-        if !is_paired {
+        // A bare URL would swallow a backtick that touches it, and so leave the span's content outside any span.
+        let stands_free = |before: &&str| matches!(before.rsplit(' ').next(), Some("" | "("));
+        if !is_paired || !parts[..parts.len() - 1].iter().step_by(2).all(stands_free) {
             return text::for_markdown(line);
         }
         let shown = parts
@@ -114,4 +116,16 @@ fn prose(words: &str) -> String {
         shown.collect::<Vec<_>>().join("`")
     };
     words.lines().map(line).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_sound_code_span_keeps_its_form() {
+        assert_eq!(prose("`<b>` and (`a_b`) <i>"), r"`<b>` and (`a_b`) \<i\>");
+        assert_eq!(prose("`<b>\n`"), "\\`\\<b\\>\n\\`");
+        assert_eq!(prose("http://a.example/`x <b>`"), r"http://a.example/\`x \<b\>\`");
+    }
 }

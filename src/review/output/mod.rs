@@ -35,7 +35,7 @@ fn tally(verdict: &Verdict) -> String {
     )
 }
 
-fn place(finding: &Finding) -> String {
+pub(super) fn place(finding: &Finding) -> String {
     match (finding.line, finding.side) {
         (Some(line), Side::New) => format!("line {line}"),
         (Some(line), Side::Old) => format!("removed line {line}"),

@@ -1,0 +1,163 @@
+//! What each conversation is told, and what it may do.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::*;
+
+/// Each call's lenses, in alphabetical order.
+fn calls(world: &World) -> Vec<String> {
+    let mut calls: Vec<_> =
+        world.model.requests_of(Role::Reviewer).iter().map(|one| lenses_of(one).join("+")).collect();
+    calls.sort();
+    calls
+}
+
+#[test]
+fn a_tiny_change_takes_one_call() {
+    let world = changed(&[], &[("b.py", BILLING)]);
+    assert_eq!(verdict(&world, 0)["verdict"], "approve");
+    let [request] = &world.model.requests()[..] else { panic!("{:?}", calls(&world)) };
+    assert_eq!(lenses_of(request), ["defects", "security", "maintainability", "tests", "consistency"]);
+    assert_eq!(request.tools(), ["read", "grep", "glob", "diff", "report"]);
+    assert_eq!(request.body["temperature"], 0.2);
+}
+
+#[test]
+fn the_lenses_differ_only_in_their_last_message_and_wait_for_the_first() {
+    let world = changed(&[], &[("a.py", &filler("a", 40))]);
+    world.configure("[review.lenses]\nlicences = 'Find copied code.'");
+    let answered = Arc::new(AtomicBool::new(false));
+    world.model.script(move |request| {
+        if lenses_of(request) == ["defects"] {
+            // Long enough for a lens that did not wait to arrive first.
+            std::thread::sleep(std::time::Duration::from_millis(200));
+            answered.store(true, Ordering::SeqCst);
+        }
+        (!answered.load(Ordering::SeqCst)).then(|| Reply::fault(400, "too early"))
+    });
+    verdict(&world, 0);
+    assert_eq!(calls(&world), ["consistency", "defects", "licences", "maintainability", "security", "tests"]);
+    let prefix =
+        |request: &Request| (request.body["tools"].clone(), request.messages().split_last().unwrap().1.to_vec());
+    let requests = world.model.requests();
+    assert!(requests.iter().all(|request| prefix(request) == prefix(&requests[0])));
+    assert!(prefix(&requests[0]).1[1].to_string().contains("a_39") && shown(&world, "Find copied code."));
+}
+
+#[test]
+fn a_light_review_has_two_lenses_and_no_suggestions() {
+    let world = changed(&[], &[("a.py", &filler("a", 40))]);
+    world.configure("[review]\ndepth = 'light'");
+    finds(&world, |_| vec![finding("a.py", "a_1 =", "P2", "A trifle")]);
+    assert_eq!(verdict(&world, 0)["suggestions"], json!([]));
+    assert_eq!(calls(&world), ["defects", "security"]);
+}
+
+#[test]
+fn documents_and_tests_skip_the_security_lens() {
+    let world = changed(&[], &[("docs/guide.md", &filler("a", 20)), ("tests/test_a.py", &filler("b", 20))]);
+    verdict(&world, 0);
+    assert_eq!(calls(&world), ["consistency", "defects", "maintainability", "tests"]);
+}
+
+#[test]
+fn consistency_sees_all_the_packs_and_the_risky_one_goes_first() {
+    let files = [("a/plain.py", &*filler("plain", 2_000)), ("z/ledger.py", &filler("ledger", 1_500))];
+    let world = changed(&[], &files);
+    world.configure("[review]\nparallel = 1\nrisky = ['Ledger']");
+    verdict(&world, 0);
+    let requests = world.model.requests();
+    let sees = |request: &Request| ["+plain_1999 ", "+ledger_1499 "].map(|line| request.text().contains(line));
+    assert_eq!((sees(&requests[0]), sees(&requests[4])), ([false, true], [true, false]));
+    assert!(requests[0].text().contains("a/plain.py +2000 -0"));
+    assert_eq!(
+        (lenses_of(&requests[8]), sees(&requests[8]), requests.len()),
+        (vec!["consistency".into()], [true, true], 9)
+    );
+}
+
+#[test]
+fn a_large_file_is_planned_and_explored_in_one_conversation_at_the_reviewed_commit() {
+    let world = changed(&[], &[("big.py", &filler("big", 50)), ("small.py", &filler("small", 49))]);
+    world.write("shop.py", "marker_checkout = 1\n");
+    let steps = [
+        ("plan", json!({"checks": ["marker-plan"]})),
+        ("read", json!({"path": "shop.py"})),
+        ("grep", json!({"pattern": "sum|marker"})),
+        ("diff", json!({"path": "./small.py"})),
+        ("bash", json!({"command": "true"})),
+        ("write", json!({"path": "planted.py", "content": "x"})),
+    ];
+    world.model.script(move |request| {
+        let (tool, arguments) =
+            steps.get((request.messages().len() - 3) / 2).filter(|_| lenses_of(request) == ["defects"])?;
+        Some(Reply::call(tool, arguments.clone()))
+    });
+    review(&world, &[]).exits(0).says("does not let the reviewer use `write`");
+    let last = world.model.requests().into_iter().max_by_key(|request| request.messages().len()).unwrap().text();
+    for part in
+        ["`plan` first, for the large changes in big.py.", "2\t    return sum(prices)", "shop.py:2:", "use `bash`"]
+    {
+        assert!(last.contains(part), "{part}");
+    }
+    assert_eq!(last.matches("+small_48 ").count(), 2);
+    assert!(!last.contains("marker_checkout") && !world.repo.join("planted.py").exists());
+}
+
+#[test]
+fn each_file_gets_the_rules_of_the_first_layer_that_matches_it() {
+    let rule = |pattern: &str, text: &str| format!("[[rule]]\npaths = ['{pattern}']\ntext = '{text}'\n");
+    let base = rule("**/*.py", "repo-python") + &rule("*.java", "repo-java");
+    let change = [
+        (".pm/rules.toml", &*rule("**", "from-the-change")),
+        ("a.py", "a\n"),
+        ("pay/b.py", "b\n"),
+        ("c.go", "c\n"),
+        ("d.rs", "d\n"),
+    ];
+    let world = changed(&[(".pm/rules.toml", &base)], &change);
+    std::fs::write(
+        world.config_file().with_file_name("rules.toml"),
+        rule("*.py", "user-python") + &rule("*.go", "user-go"),
+    )
+    .unwrap();
+    std::fs::write(world.root.join("flag.toml"), rule("pay/", "flag-pay")).unwrap();
+    review(&world, &["--rule", "../flag.toml"]).exits(0);
+    for applied in ["For a.py:\nrepo-python", "For pay/b.py:\nflag-pay", "For c.go:\nuser-go", "For d.rs:\n- `unwrap`"]
+    {
+        assert!(shown(&world, applied), "{applied}");
+    }
+    assert!(
+        [":\nuser-python", ":\nrepo-java", ":\nfrom-the-change", "goroutine"].iter().all(|text| !shown(&world, text))
+    );
+    review(&world, &["--rule", "missing.toml"]).exits(2).says("There is no rule file missing.toml");
+    std::fs::write(world.root.join("flag.toml"), rule("a{b", "x")).unwrap();
+    review(&world, &["--rule", "../flag.toml"]).exits(2).says("flag.toml has a wrong path");
+}
+
+#[test]
+fn the_bases_instructions_and_the_users_background_are_in_the_prompt() {
+    let world = world();
+    std::os::unix::fs::symlink("docs/../docs/agents.md", world.repo.join("AGENTS.md")).unwrap();
+    world.git(&["add", "AGENTS.md"]);
+    world.commit(&[("docs/agents.md", "marker-base")]);
+    world.commit(&[("docs/agents.md", "marker-change")]);
+    review(&world, &["--background", "marker-background"]).exits(0);
+    let system = world.model.requests()[0].messages()[0].to_string();
+    assert!(system.contains("marker-base") && !system.contains("marker-change") && shown(&world, "marker-background"));
+}
+
+#[test]
+fn an_excluded_model_never_reviews_even_through_a_router() {
+    let world = changed(&[], &[("a.py", "a = 1\n")]);
+    let settings = std::fs::read_to_string(world.config_file()).unwrap();
+    std::fs::write(world.config_file(), settings.replace("['b']", "['b', 'c']")).unwrap();
+    for _ in 0..6 {
+        review(&world, &["--exclude-model", "vendor/Model-B"]).exits(0);
+    }
+    assert!(world.model.requests().iter().all(|request| request.model() == "model-c"));
+    review(&world, &["--exclude-model", "model-b", "--exclude-model", "c"]).exits(2).says("leaves no reviewer");
+    world.model.script(|_| Some(Reply { model: Some("model-b".into()), ..report(vec![]) }));
+    assert_eq!(review(&world, &["--exclude-model", "model-b"]).exits(1).says("void").stdout, "");
+}

@@ -1,0 +1,253 @@
+//! A task's reviews, one after another, through the library.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use rolegate::agent::{self, Entry, Observer, Stop};
+use rolegate::config::{Folders, UserConfig};
+use rolegate::git::Repo;
+use rolegate::policy::{Denial, Gate, Seat, Table};
+use rolegate::review::{Assignment, Earlier, Reviewer, Shell, Watcher};
+use rolegate::workflow::verdict::{Decision, Verdict};
+use rolegate::workflow::{ModelName, Usage};
+
+use super::*;
+
+const MEAN: &str = "def mean(xs):\n    return sum(xs) / len(xs)\n";
+
+#[derive(Clone, Copy)]
+struct Purse(Option<&'static str>);
+
+impl Watcher for Purse {
+    fn observer(&self, _: &str) -> Box<dyn Observer + '_> {
+        Box::new(*self)
+    }
+}
+
+#[async_trait]
+impl Observer for Purse {
+    async fn may_spend(&self) -> Result<(), Stop> {
+        self.0.map_or(Ok(()), |limit| Err(Stop::Budget(limit)))
+    }
+    async fn spent(&self, _: Option<&ModelName>, _: Usage) {}
+    async fn record(&self, _: &Entry) {}
+    async fn denied(&self, _: &Denial) {}
+}
+
+struct Echo;
+
+#[async_trait]
+impl Shell for Echo {
+    async fn run(&self, command: &str) -> Result<String, String> {
+        Ok(format!("ran {command}"))
+    }
+}
+
+/// The branch `task`, on top of `main`.
+struct Task {
+    world: World,
+    earlier: Option<Earlier>,
+    purse: Purse,
+    /// All that the lenses were told in the last round.
+    told: String,
+}
+
+impl Task {
+    fn new(base: &[(&str, &str)]) -> Self {
+        let world = changed(&[], &[base, &[("base.txt", "base\n")]].concat());
+        world.git(&["checkout", "-q", "-b", "task"]);
+        Self { world, earlier: None, purse: Purse(None), told: String::new() }
+    }
+
+    /// Commits the files, if there are any, and reviews the branch with a model that reports these findings.
+    fn round(&mut self, files: &[(&str, &str)], findings: &[Value]) -> Verdict {
+        if !files.is_empty() {
+            self.world.commit(files);
+        }
+        let findings = findings.to_vec();
+        finds(&self.world, move |_| findings.clone());
+        self.review().unwrap()
+    }
+
+    fn review(&mut self) -> Result<Verdict, Stop> {
+        let World { home, repo, model, .. } = &self.world;
+        let folders = Folders {
+            home: home.clone(),
+            config: home.join(".config/rolegate"),
+            state: home.clone(),
+            cache: home.clone(),
+        };
+        let config = UserConfig::load(&folders).unwrap();
+        let reviewer = Reviewer {
+            repo: &Repo::discover(repo).unwrap(),
+            agent: &*agent::connect_with(&config, "b", &|_| Some(support::KEY.into())).unwrap(),
+            gate: &Gate::new(Arc::new(Table::builtin()), Seat::Reviewer),
+            watcher: &self.purse,
+            settings: &config.review,
+            folders: &folders,
+            stall: Duration::from_secs(90),
+            shell: Some(&Echo),
+        };
+        let [from, head] =
+            [self.world.git(&["merge-base", "main", "task"]), self.world.tip("task")].map(|id| id.parse().unwrap());
+        let task = Some("Add a mean\n\nIt *must* take <any> list.".into());
+        let assignment = Assignment { task, earlier: self.earlier.take(), ..Assignment::new(from, head) };
+        let asked = model.requests_of(Role::Reviewer).len();
+        let review: futures::future::BoxFuture<'_, _> = Box::pin(reviewer.review(&assignment));
+        let verdict = tokio::runtime::Runtime::new().unwrap().block_on(review)?;
+        self.told = model.requests_of(Role::Reviewer)[asked..].iter().map(Request::text).collect();
+        let Assignment { from, to: head, .. } = assignment;
+        self.earlier = Some(Earlier { from, head, verdict: verdict.clone(), replies: Vec::new(), reported: [].into() });
+        Ok(verdict)
+    }
+
+    fn merge_base_with(&self, files: &[(&str, &str)]) {
+        self.world.git(&["checkout", "-q", "main"]);
+        self.world.commit(files);
+        self.world.git(&["checkout", "-q", "task"]);
+        self.world.git(&["merge", "-q", "--no-edit", "main"]);
+    }
+}
+
+fn divides() -> [Value; 1] {
+    [finding("stats.py", "sum(xs) / ", "P1", "marker-divides")]
+}
+
+fn lines(verdict: &Verdict) -> Vec<(&str, Option<u32>)> {
+    verdict.blockers.iter().map(|blocker| (blocker.path.as_str(), blocker.line)).collect()
+}
+
+#[test]
+fn a_task_adds_its_own_words_the_acceptance_lens_and_a_shell() {
+    let mut task = Task::new(&[]);
+    task.world.commit(&[("stats.py", MEAN)]);
+    task.world.model.queue(Role::Reviewer, [Reply::call("bash", json!({"command": "pytest"}))]);
+    assert_eq!(task.review().unwrap().verdict, Decision::Approve);
+    assert!(
+        ["It *must* take <any> list.", "concern: acceptance", "ran pytest"].iter().all(|text| task.told.contains(text))
+    );
+
+    task.purse = Purse(Some("task_tokens"));
+    task.world.commit(&[("more.py", "m = 1\n")]);
+    assert_eq!(task.review(), Err(Stop::Budget("task_tokens")));
+}
+
+#[test]
+fn a_blocker_follows_its_code_and_stays_open_until_that_changes() {
+    let mut task = Task::new(&[]);
+    let first = task.round(&[("stats.py", MEAN)], &divides());
+
+    let aside = task.round(&[("aside.txt", "marker-aside\n")], &[]);
+    assert_eq!((aside.verdict, &aside.blockers), (Decision::RequestChanges, &first.blockers));
+    assert_eq!(aside.coverage.reviewed, ["aside.txt", "stats.py"]);
+    assert!(
+        task.told.contains("marker-aside") && task.told.contains("marker-divides") && !task.told.contains("+def mean")
+    );
+
+    task.world.git(&["mv", "stats.py", "maths.py"]);
+    let moved = task.round(
+        &[("maths.py", &format!("import os\n{MEAN}"))],
+        &[finding("maths.py", "len(xs)", "P1", "marker-divides")],
+    );
+    assert_eq!((lines(&moved), &moved.blockers[0].id), (vec![("maths.py", Some(3))], &first.blockers[0].id));
+
+    let mended =
+        task.round(&[("maths.py", &format!("import os\n{}", MEAN.replace("len(xs)", "max(len(xs), 1)")))], &[]);
+    assert_eq!(mended.verdict, Decision::Approve);
+    assert!(task.told.contains("-    return sum(xs) / len(xs)") && !task.told.contains("+import os"));
+}
+
+#[test]
+fn a_new_fault_on_a_mended_line_is_a_new_finding() {
+    let mut task = Task::new(&[]);
+    let first = task.round(&[("stats.py", MEAN)], &divides());
+    let second = task.round(&[("stats.py", &MEAN.replace("len(xs)", "(len(xs) + 1)"))], &divides());
+    assert_eq!(lines(&second), lines(&first));
+    assert_ne!(second.blockers[0].id, first.blockers[0].id);
+}
+
+#[test]
+fn an_equal_line_elsewhere_neither_keeps_a_blocker_open_nor_closes_it() {
+    let twice = "a = risky()\nb = 1\na = risky()\n";
+    let second = json!({"path": "a.py", "quote": "risky()", "line": 3, "severity": "P1", "message": "Risky"});
+    for (next, open) in
+        [("a = risky()\nb = 1\na = safe()\n", vec![]), ("b = 1\na = risky()\n", vec![("a.py", Some(2))])]
+    {
+        let mut task = Task::new(&[]);
+        task.round(&[("a.py", twice)], std::slice::from_ref(&second));
+        assert_eq!(lines(&task.round(&[("a.py", next)], &[])), open);
+    }
+}
+
+#[test]
+fn a_disputed_blocker_is_put_to_the_reviewer_and_only_withdrawal_ends_it() {
+    let mut task = Task::new(&[]);
+    task.round(&[("stats.py", MEAN)], &divides());
+    assert_eq!((task.round(&[], &[]).verdict, task.told.as_str()), (Decision::RequestChanges, ""));
+    let answers = [
+        (Reply::fault(400, "no"), Decision::RequestChanges),
+        (Reply::call("report", json!({"summary": "", "findings": [], "withdrawn": [0, 2]})), Decision::RequestChanges),
+        (Reply::call("report", json!({"summary": "", "findings": [], "withdrawn": [1]})), Decision::Approve),
+    ];
+    for (answer, decision) in answers {
+        task.earlier.as_mut().unwrap().replies = vec!["marker-never-empty".into()];
+        task.world.model.queue(Role::Reviewer, [answer]);
+        assert_eq!(task.review().unwrap().verdict, decision);
+        assert!(task.told.contains("1. [open] P1 in stats.py, line 2") && task.told.contains("marker-never-empty"));
+    }
+}
+
+#[test]
+fn a_blocker_on_a_removal_ends_when_the_line_is_back() {
+    let mut task = Task::new(&[("b.py", BILLING)]);
+    let without = BILLING.replace("    check_owner(a)\n", "");
+    task.round(&[("b.py", &without)], &[finding("b.py", "check_owner(a)", "P0", "Gone")]);
+    assert_eq!(lines(&task.round(&[("b.py", &format!("import os\n{without}"))], &[])), [("b.py", Some(7))]);
+    assert_eq!(task.round(&[("b.py", BILLING)], &[]).verdict, Decision::Approve);
+    assert!(task.told.contains("+    check_owner(a)"), "a change that is taken back is read too");
+}
+
+#[test]
+fn removing_what_an_earlier_round_added_can_be_a_blocker() {
+    let mut task = Task::new(&[]);
+    task.round(&[("b.py", BILLING)], &[]);
+    let second = task.round(
+        &[("b.py", &BILLING.replace("    check_owner(a)\n", ""))],
+        &[finding("b.py", "check_owner(a)", "P0", "Gone")],
+    );
+    assert_eq!((second.verdict, lines(&second)), (Decision::RequestChanges, vec![("b.py", Some(7))]));
+}
+
+#[test]
+fn what_the_base_brings_is_not_reviewed() {
+    let base = filler("base", 20);
+    let mut task = Task::new(&[("stats.py", &base)]);
+    task.round(&[("stats.py", &format!("{base}{MEAN}"))], &divides());
+    task.merge_base_with(&[("stats.py", &format!("marker_base = 1\n{base}")), ("theirs.py", "marker_base = 2\n")]);
+    let second = task.round(&[], &[]);
+    assert_eq!(
+        (lines(&second), &second.coverage.reviewed),
+        (vec![("stats.py", Some(23))], &vec!["stats.py".to_owned()])
+    );
+    assert!(!task.told.contains("marker_base") && !task.told.contains("+def mean"));
+}
+
+#[test]
+fn a_failed_file_is_read_in_the_next_round() {
+    let mut task = Task::new(&[]);
+    task.world.commit(&[("stats.py", MEAN)]);
+    task.world.model.queue(Role::Reviewer, [Reply::fault(400, "no")]);
+    assert_eq!(task.review().unwrap().coverage.failed.len(), 1);
+    assert_eq!(task.round(&[], &[]).verdict, Decision::Approve);
+    assert!(task.told.contains("+def mean"));
+}
+
+#[test]
+fn a_lost_head_means_a_whole_review_that_keeps_the_blockers() {
+    let mut task = Task::new(&[]);
+    task.round(&[("stats.py", MEAN)], &divides());
+    task.earlier.as_mut().unwrap().head = "f".repeat(40).parse().unwrap();
+    assert_eq!(lines(&task.round(&[("stats.py", &format!("import os\n{MEAN}"))], &[])), [("stats.py", Some(3))]);
+    assert!(task.told.contains("+def mean"));
+}

@@ -1,0 +1,77 @@
+//! Whole files.
+
+use super::*;
+
+fn scan(world: &World, options: &[&str]) -> Outcome {
+    world.rolegate(&[&["scan", "--format", "json"], options].concat())
+}
+
+#[test]
+fn paths_are_given_from_the_current_directory() {
+    let mut world = changed(&[], &[("lib/b.py", BILLING), ("library/c.py", "c = 1\n"), (".gitignore", "built/\n")]);
+    world.write("built/d.py", "d = 1\n");
+    finds(&world, |_| vec![finding("lib/b.py", "check_owner(a)", "P1", "Ignored")]);
+    world.repo.push("lib");
+    let verdict = scan(&world, &[".", "../shop.py"]).exits(1).json();
+    assert_eq!(
+        (&verdict["coverage"]["reviewed"], column(&verdict["blockers"], "line")),
+        (&json!(["lib/b.py", "shop.py"]), json!([7]))
+    );
+    scan(&world, &["missing"]).exits(2).says("Could not scan missing");
+    scan(&world, &["../built"]).exits(2).says("nothing to scan in built");
+    scan(&world, &["../.."]).exits(2).says("outside this repository");
+}
+
+#[test]
+fn a_scan_that_runs_out_of_tokens_goes_on_where_it_stopped() {
+    let world = changed(&[], &[("a/one.py", &filler("one", 2_000)), ("b/two.py", &filler("two", 1_900))]);
+    finds(&world, |request| {
+        Vec::from_iter(request.text().contains("+one_7 ").then(|| finding("a/one.py", "one_7 =", "P1", "Wrong")))
+    });
+    world
+        .model
+        .script(|request| (request.role() == Role::FactCheck).then(|| Reply::call("discard", json!({"ids": []}))));
+    let limited = || scan(&world, &["a", "b", "--max-tokens", "70000"]).exits(1).json();
+    let first = limited();
+    assert_eq!(first["coverage"]["reviewed"], json!(["a/one.py"]));
+    assert!(first["coverage"]["failed"][0]["reason"].as_str().unwrap().contains("--max-tokens"));
+
+    let second = limited();
+    assert_eq!(
+        (&second["coverage"]["reviewed"], column(&second["blockers"], "line")),
+        (&json!(["a/one.py", "b/two.py"]), json!([8]))
+    );
+    assert_eq!(world.model.requests_of(Role::Reviewer).len(), 8, "four lenses on each of two packs, and none twice");
+    scan(&world, &["a", "b"]).exits(1);
+    assert_eq!(world.model.requests_of(Role::Reviewer).len(), 16, "a finished scan starts afresh");
+}
+
+#[test]
+fn a_file_that_changed_meanwhile_is_read_again() {
+    let world = changed(&[], &[("one.py", &filler("one", 40))]);
+    scan(&world, &["one.py", "--max-tokens", "1"]).exits(1);
+    world.write("one.py", filler("mended", 40));
+    scan(&world, &["one.py"]).exits(0);
+    assert_eq!(world.model.requests_of(Role::Reviewer).iter().filter(|one| one.text().contains("mended_0")).count(), 4);
+}
+
+#[test]
+fn the_plan_the_merging_and_the_summary_can_each_be_turned_off() {
+    let steps = |options: &[&str]| {
+        let world = changed(&[], &[("one.py", &filler("one", 60))]);
+        finds(&world, |_| vec![finding("one.py", "one_7 =", "P1", "marker-fault")]);
+        world.model.script(|request| {
+            (request.tools().is_empty() && request.text().contains("marker-fault")).then(|| Reply::text("In sum"))
+        });
+        let verdict = scan(&world, options).exits(1).json();
+        [
+            shown(&world, "`plan` first"),
+            verdict["blockers"].as_array().unwrap().len() == 1,
+            verdict["summary"] == "In sum",
+        ]
+    };
+    assert_eq!(steps(&[]), [true, true, true]);
+    assert_eq!(steps(&["--no-plan"]), [false, true, true]);
+    assert_eq!(steps(&["--no-merge"]), [true, false, true]);
+    assert_eq!(steps(&["--no-summary"]), [true, true, false]);
+}
