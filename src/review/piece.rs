@@ -41,13 +41,14 @@ pub fn split(diff: &FileDiff, limit: usize) -> Vec<String> {
     bodies.iter().zip(1..).map(|(body, part)| format!("{title}, part {part} of {}\n{body}", bodies.len())).collect()
 }
 
-/// The title and the changed lines alone, from a file's pieces, in about `limit` bytes.
+/// The title and the changed lines alone, from a file's pieces, in `limit` bytes if the title fits.
 pub fn condense(pieces: &[String], limit: usize) -> String {
+    const ROOM_FOR_NOTE: usize = 40;
     let title = pieces.first().and_then(|piece| piece.lines().next()).unwrap_or_default();
     let mut lines = pieces.iter().flat_map(|piece| piece.lines()).filter(|line| line.starts_with(['+', '-', '@']));
     let mut shown = format!("{title}\n");
     while let Some(line) = lines.next() {
-        if shown.len() + line.len() > limit {
+        if shown.len() + line.len() + ROOM_FOR_NOTE > limit {
             let _ = writeln!(shown, "[{} more lines: call `diff`]", lines.count() + 1);
             break;
         }
