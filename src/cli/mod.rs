@@ -1,16 +1,32 @@
 //! The command line: a file for each command.
 
+mod chat;
+mod demo;
+mod diff;
+mod log;
+mod merge;
+mod policy;
 mod review;
+mod shell;
+mod show;
+mod status;
+mod steer;
+mod task;
+mod view;
+mod work;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use crate::error::{IoContext, Result};
-use crate::text;
 
+/// Run a team of coding agents and keep the last word.
+///
+/// With no command, chat with the PM while the work runs. Name a task as `PM-task-003` or `3`.
+/// The exit status is 0 for done, 1 for refused or not good, and 2 for a wrong call, setting or machine.
 #[derive(Parser)]
-#[command(version, about)]
+#[command(version, max_term_width = 100)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -19,7 +35,19 @@ struct Cli {
 #[derive(clap::Subcommand)]
 enum Command {
     #[command(flatten)]
+    Steer(steer::Command),
+    Merge(merge::Args),
+    #[command(subcommand)]
+    Task(task::Command),
+    Status(status::Args),
+    Show(show::Args),
+    Diff(diff::Args),
+    Log(log::Args),
+    Shell(shell::Args),
+    #[command(flatten)]
     Review(review::Command),
+    Policy(policy::Args),
+    Demo(demo::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -27,17 +55,30 @@ pub fn main() -> ExitCode {
         return status;
     }
     run(Cli::parse()).unwrap_or_else(|error| {
-        eprintln!("error: {}", text::for_terminal(&error.to_string()));
+        view::complain(&error);
         error.exit_status().into()
     })
 }
 
-fn run(cli: Cli) -> Result<ExitCode> {
+fn run(Cli { command }: Cli) -> Result<ExitCode> {
     let runtime = tokio::runtime::Runtime::new().on("start", "the runtime")?;
-    runtime.block_on(async {
-        match cli.command {
+    let ended = runtime.block_on(async {
+        match command {
+            None => chat::run().await,
+            Some(Command::Steer(command)) => command.run().await,
+            Some(Command::Merge(args)) => args.run().await,
+            Some(Command::Task(command)) => command.run().await,
+            Some(Command::Status(args)) => args.run(),
+            Some(Command::Show(args)) => args.run(),
+            Some(Command::Diff(args)) => args.run(),
+            Some(Command::Log(args)) => args.run(),
+            Some(Command::Shell(args)) => args.run().await,
             Some(Command::Review(command)) => command.run().await,
-            None => Ok(ExitCode::SUCCESS),
+            Some(Command::Policy(args)) => args.run(),
+            Some(Command::Demo(args)) => args.run().await,
         }
-    })
+    });
+    // A read of standard input can't be cancelled, and must not keep the process alive.
+    runtime.shutdown_background();
+    ended
 }

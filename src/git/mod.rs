@@ -29,7 +29,9 @@ pub struct Repo {
 impl Repo {
     /// The repository around a directory.
     pub fn discover(from: &Path) -> Result<Self> {
-        let found = git2::Repository::discover(from).map_err(|error| match error.code() {
+        // `discover` would lose the checkout of a separate git directory.
+        let found = git2::Repository::open_ext(from, git2::RepositoryOpenFlags::CROSS_FS, None::<&Path>);
+        let found = found.map_err(|error| match error.code() {
             git2::ErrorCode::NotFound => Error::wrong(
                 format!("{} is not in a git repository.", from.display()),
                 "Change to one, or make one with `git init`.",

@@ -63,6 +63,10 @@ impl Repo {
         self.scratch_commit(&empty, &[], "The empty start")
     }
 
+    pub fn is_empty_start(&self, commit: &Commit) -> Result<bool> {
+        Ok(self.objects()?.find_commit(oid(commit)?)?.parent_count() == 0 && *commit == self.empty_start()?)
+    }
+
     /// Applies the change from `from` to `to` on top of `onto`, without a checkout.
     pub async fn replay(&self, from: &Commit, to: &Commit, onto: &Commit) -> Result<Merged> {
         // git 2.39 can't be told the merge base, so each side gets a history in which `from` is the only one.
@@ -87,6 +91,10 @@ impl Repo {
         new: &Commit,
         old: Option<&Commit>,
     ) -> Result<()> {
+        // The user may have the branch checked out, and then their files have to move with it.
+        if old.is_some() && self.is_checked_out(branch)? {
+            return self.advance(branch, old, new).await.map(drop);
+        }
         let old = old.map_or("", Commit::as_str);
         self.git("update-ref").args([&format!("refs/heads/{branch}"), new.as_str(), old]).bytes().await.map(drop)
     }

@@ -1,7 +1,7 @@
 //! Opens a SQLite file, and brings its schema up to date.
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{DirBuilder, Permissions};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::Path;
 use std::time::Duration;
 
@@ -11,16 +11,14 @@ use crate::error::{Error, IoContext, Result};
 
 /// `migrations[n]` takes the schema from version `n` to `n + 1`. A released one never changes.
 pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
-    if let Some(folder) = path.parent() {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder).on("create", folder)?;
-    }
+    let folder = path.parent().unwrap_or(path);
+    make_private(folder)?;
     let mut database = Connection::open(path)?;
     database.busy_timeout(Duration::from_secs(30))?;
     if pending(&database, path, migrations)?.is_empty() {
         return Ok(database);
     }
     // Two first commands would otherwise race to switch the journal, and SQLite does not wait for that.
-    let folder = path.parent().unwrap_or(path);
     let first_use = std::fs::File::open(folder).on("open", folder)?;
     first_use.lock().on("lock", folder)?;
     database.pragma_update(None, "journal_mode", "wal")?;
@@ -31,6 +29,12 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     upgrade.pragma_update(None, "user_version", migrations.len() as u32)?;
     upgrade.commit()?;
     Ok(database)
+}
+
+/// The folder also holds the supervisor's socket, so its mode is what keeps other users from giving the word.
+pub fn make_private(folder: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder).on("create", folder)?;
+    std::fs::set_permissions(folder, Permissions::from_mode(0o700)).on("protect", folder)
 }
 
 fn pending<'a>(database: &Connection, path: &Path, migrations: &'a [&'a str]) -> Result<&'a [&'a str]> {

@@ -43,7 +43,7 @@ impl Task {
                 self.add_writer(model, false);
             }
             Event::TakenBack => self.developer = None,
-            Event::WorktreeSet { path, at } => self.worktree = Some((path, at)),
+            Event::WorktreeSet { path, commit } => self.worktree = Some((path, commit)),
             Event::HostsRefused { hosts } => self.refused_hosts.extend(hosts),
             Event::HostsOpened { hosts } => self.refused_hosts.retain(|host| !hosts.contains(host)),
             Event::Submitted { head, description } => {

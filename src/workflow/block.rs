@@ -57,10 +57,14 @@ impl Task {
         let block = self.block.as_ref().filter(|_| self.status() == super::Status::Blocked)?;
         let mut said = format!("{}\n{}", self.cause_of(block).trim_end(), ways_out(block, self));
         if !self.refused_hosts.is_empty() {
-            let hosts = Vec::from_iter(self.refused_hosts.iter().map(String::as_str)).join(", ");
+            let hosts = self.refused_host_list();
             let _ = write!(said, "\nThe sandbox refused {hosts}. `rolegate allow {}` opens the way.", self.id.0);
         }
         Some(said)
+    }
+
+    pub(super) fn refused_host_list(&self) -> String {
+        Vec::from_iter(self.refused_hosts.iter().map(String::as_str)).join(", ")
     }
 
     fn cause_of(&self, block: &Block) -> String {
@@ -83,8 +87,8 @@ impl Task {
             }
             Block::Budget { limit } => format!("The limit `{limit}` is spent, at {} tokens.", self.usage().charged()),
             Block::Held { holds } => {
-                let lines: String = holds.iter().map(|hold| format!("\n- {}: {}", hold.path, hold.reason)).collect();
-                format!("Nothing was pushed, because of:{lines}")
+                let lines: String = holds.iter().map(|hold| format!("\n- {}", hold.reason)).collect();
+                format!("Nothing was pushed.{lines}")
             }
             Block::Orphaned { cancelled } => format!("It comes after {cancelled}, which was cancelled."),
             Block::Fault { error } => error.to_string(),

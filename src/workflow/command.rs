@@ -287,6 +287,10 @@ fn allow(task: &Task, actor: Actor) -> Result<Vec<Fact>> {
     if task.status() == Status::Blocked {
         events.push(Event::Resumed { onto_newest_base: false });
     }
+    if let Some(Block::Question { question }) = &task.block {
+        let answer = format!("The user has allowed {}.", task.refused_host_list());
+        events.push(Event::SentBack { feedback: Feedback::Answer { question: question.clone(), answer } });
+    }
     Ok(events.into_iter().map(|event| event.by(actor, task.id)).collect())
 }
 

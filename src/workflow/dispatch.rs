@@ -63,8 +63,8 @@ impl State {
         }
     }
 
-    /// What follows for other tasks when one leaves the merge queue or is cancelled. Ask until it is empty.
-    pub fn consequences(&self) -> Vec<Fact> {
+    /// What follows for other tasks when one leaves the merge queue or is cancelled.
+    pub(super) fn consequences(&self) -> Vec<Fact> {
         let consequence = |task: &Task| {
             let cancelled = self.unmerged_predecessors(task).find(|first| first.end.is_some());
             if let Some(first) = cancelled.filter(|_| task.block.is_none()) {

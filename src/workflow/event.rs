@@ -113,7 +113,7 @@ pub enum Event {
     TakenBack,
     WorktreeSet {
         path: PathBuf,
-        at: Commit,
+        commit: Commit,
     },
     HostsRefused {
         hosts: BTreeSet<String>,

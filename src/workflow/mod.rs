@@ -26,7 +26,7 @@ pub use dispatch::{Job, Layer};
 pub use event::{Actor, Carried, Effect, Event, Fact, Record};
 pub use feedback::{CheckFailure, FORGE_CI, Feedback};
 pub use ids::{Commit, ModelName, Strategy, TaskId};
-pub use outcome::{Comment, Move, News, Outcome, Rules};
+pub use outcome::{Comment, Move, News, Outcome, Reply, Rules};
 pub use state::{Board, Message, Source, State};
 pub use task::{Description, End, Footing, Head, Iteration, PullRequest, Review, Status, Step, Task, Writer};
 pub use usage::Usage;

@@ -9,7 +9,7 @@ use super::command::guide;
 use super::verdict::Decision;
 use super::{
     Actor, Block, Carried, Channel, CheckFailure, Commit, Description, Event, FORGE_CI, Fact, Feedback, Footing, Hold,
-    NewTask, Order, Person, PullRequest, Review, Selection, State, Step, Task,
+    NewTask, Order, Person, PullRequest, Review, Selection, State, Step, Task, TaskId,
 };
 use crate::error::{Error, Result};
 
@@ -111,6 +111,14 @@ pub struct Comment {
     pub text: String,
 }
 
+/// How the PM's turn ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub text: String,
+    /// The task and head that it thinks the user wants merged.
+    pub proposal: Option<(TaskId, Commit)>,
+}
+
 impl Step {
     pub fn actor(self) -> Actor {
         match self {
@@ -161,6 +169,18 @@ impl State {
             _ => step.actor(),
         };
         events.into_iter().map(|event| Fact { actor: actor_of(&event), task: Some(task.id), event }).collect()
+    }
+
+    pub fn conclude_reply(&self, reply: Result<Reply>) -> Vec<Fact> {
+        let Reply { text, proposal } = match reply {
+            Ok(reply) => reply,
+            Err(error) => return vec![Event::ReplyFailed { error }.by(Actor::Pm, None)],
+        };
+        // The engine's question comes last, so that a `yes` can't be meant for anything else.
+        let is_last = self.board.inbox.len() <= 1;
+        let question =
+            proposal.filter(|_| is_last).map(|(task, head)| Event::MergeProposed { head }.by(Actor::Engine, task));
+        [Event::Replied { text }.by(Actor::Pm, None)].into_iter().chain(question).collect()
     }
 
     /// Work outside a task starts only if the user accepts it.

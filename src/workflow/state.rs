@@ -55,14 +55,18 @@ impl State {
         }
     }
 
-    /// Numbers the facts and applies them. The records are for the log.
-    pub fn accept(&mut self, facts: Vec<Fact>, at: Timestamp) -> Vec<Record> {
+    /// Applies the facts, and what follows from them for other tasks. The records are for the log.
+    pub fn accept(&mut self, mut facts: Vec<Fact>, at: Timestamp) -> Vec<Record> {
         let mut records = Vec::new();
-        for Fact { actor, task, event } in facts {
-            if !self.board.already_knows(&event, task) {
-                records.push(Record { seq: self.board.seq + 1, at, actor, task, event });
-                records.last().inspect(|record| self.apply(record));
+        while !facts.is_empty() {
+            for Fact { actor, task, event } in facts {
+                if !self.board.already_knows(&event, task) {
+                    let record = Record { seq: self.board.seq + 1, at, actor, task, event };
+                    self.apply(&record);
+                    records.push(record);
+                }
             }
+            facts = self.consequences();
         }
         records
     }

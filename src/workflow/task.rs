@@ -241,6 +241,19 @@ impl Task {
         self.writers.iter().map(|writer| writer.model.clone()).collect()
     }
 
+    /// What the task asks for: its title and body, and all that the user has added since.
+    pub fn statement(&self) -> String {
+        let added = self.guidance.iter().filter_map(|guidance| match guidance {
+            Feedback::Answer { question, answer } => {
+                Some(format!("The developer asked: {question}\nThe answer: {answer}"))
+            }
+            Feedback::Revision { text } => Some(format!("The user later asked for this: {text}")),
+            _ => None,
+        });
+        let parts = [format!("{}: {}", self.id, self.title), self.body.clone()].into_iter().chain(added);
+        parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+    }
+
     /// Such as `pm/task-001-add-discounts`.
     pub fn branch(&self) -> String {
         let words = self.title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());

@@ -154,8 +154,8 @@ pub fn exact_pattern(path: &str) -> String {
 
 /// A partial clone fetches a commit's files on demand, which only the host can do.
 pub async fn fetch_missing(repo: &Repo, commit: &Commit) -> Result<()> {
-    let config = repo.objects()?.config()?;
-    if config.entries(Some(r"^(remote\..*\.promisor|extensions\.partialclone)$"))?.next().is_none() {
+    let promisors = r"^(remote\..*\.promisor|extensions\.partialclone)$";
+    if repo.objects()?.config()?.entries(Some(promisors))?.next().is_none() {
         return Ok(());
     }
     // Counting lines needs every file, and git asks for them in one batch.

@@ -1,0 +1,94 @@
+mod script;
+
+use std::fs;
+use std::path::Path;
+use std::process::ExitCode;
+
+use super::work::{Detach, Terminal};
+use super::{chat, view};
+use crate::config::{Folders, RepoConfig};
+use crate::error::{IoContext, Result};
+use crate::git::Repo;
+use crate::supervisor::{Project, Until};
+use crate::workflow::{Command, TaskId};
+
+const REQUEST: &str = "Add a discount function to the shop.";
+const FILES: [(&str, &str); 3] = [
+    ("shop.sh", "# Prices are in cents.\ntotal() { echo $(($1 + $2)); }\n"),
+    ("test.sh", "set -e\n. ./shop.sh\ntest \"$(total 200 300)\" = 500\n"),
+    (RepoConfig::PATH, "checks = [\"sh test.sh\"]\n"),
+];
+
+/// Watch the whole loop in a temporary repository, with scripted models and no key
+#[derive(clap::Args)]
+pub struct Args {}
+
+impl Args {
+    pub async fn run(self) -> Result<ExitCode> {
+        let folder = tempfile::Builder::new().prefix("rolegate-demo-").tempdir().on("create", std::env::temp_dir())?;
+        let project = stage(&folder.path().canonicalize().on("find", folder.path())?, &script::serve().await?).await?;
+        view::print("The models in this demo are scripts. The sandbox, git, the checks and the gate are real.");
+        view::print(&format!(
+            "It all happens in {}, which is deleted afterwards.\n\n> {REQUEST}",
+            project.repo.root().display()
+        ));
+        Terminal::with(project, play).await
+    }
+}
+
+async fn play(terminal: &mut Terminal) -> Result<ExitCode> {
+    terminal.carry_out(Some(Command::Say { text: REQUEST.into() }), Until::Settled, Detach::default()).await?;
+    let is_merged = |project: &Project| Ok(project.store()?.task(TaskId(1))?.is_merged());
+    let status = chat::converse(terminal, is_merged).await?;
+    let project = terminal.session.project();
+    if is_merged(project)? {
+        let commit = project.repo.git("log").args(["-1", "--stat", "--no-color", "--format=%B"]).text().await?;
+        view::print(&format!(
+            "\nThe base now has:\n{}\n\nTo work in your own repository, see docs/settings.md.",
+            view::quoted(&commit)
+        ));
+    } else {
+        view::print("\nYou did not say `merge`, so nothing was merged.");
+    }
+    Ok(status)
+}
+
+/// A repository and settings that owe nothing to the user's own.
+async fn stage(root: &Path, url: &str) -> Result<Project> {
+    let shop = root.join("shop");
+    let folders = Folders {
+        home: root.join("home"),
+        config: root.join("config"),
+        state: root.join("state"),
+        cache: root.join("cache"),
+    };
+    let agents = ["pm", "developer", "reviewer"]
+        .map(|name| format!("[agents.{name}]\nprovider = 'script'\nmodel = 'scripted-{name}'\n"));
+    let roles = "[roles]\npm = 'pm'\ndevelopers = ['developer']\nreviewers = ['reviewer']\n";
+    save(
+        &folders.config_file(),
+        &format!("[providers.script]\nkind = 'openai'\nbase_url = '{url}'\n{}{roles}", agents.concat()),
+    )?;
+    FILES.iter().try_for_each(|(name, content)| save(&shop.join(name), content))?;
+
+    let created = git2::Repository::init_opts(
+        &shop,
+        git2::RepositoryInitOptions::new().initial_head("main")?.external_template(false),
+    )?;
+    let mut settings = created.config()?;
+    let own = [
+        ("user.name", "Demo"),
+        ("user.email", "demo@example.org"),
+        ("commit.gpgsign", "false"),
+        ("core.hooksPath", "/dev/null"),
+    ];
+    own.iter().try_for_each(|(name, value)| settings.set_str(name, value))?;
+    let repo = Repo::discover(&shop)?;
+    repo.git("add").args(["--force", "."]).bytes().await?;
+    repo.git("commit").args(["--quiet", "--message", "Open the shop"]).bytes().await?;
+    Ok(Project { repo, folders })
+}
+
+fn save(path: &Path, content: &str) -> Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, content)).on("write", path)
+}

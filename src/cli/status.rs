@@ -1,0 +1,34 @@
+use std::process::ExitCode;
+
+use super::view;
+use crate::error::Result;
+use crate::store::Scope;
+use crate::supervisor::Project;
+use crate::workflow::index::Index;
+
+const FINISHED_SHOWN: u32 = 10;
+
+/// Show the iterations, what they have cost, and what waits for you
+#[derive(clap::Args)]
+pub struct Args {
+    /// List every finished task, and not only the last ten
+    #[arg(long)]
+    all: bool,
+    /// Print the document that .pm/iterations.json holds
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let project = Project::here()?;
+        let scope = if self.all || self.json { Scope::All } else { Scope::Unfinished { and_newest: FINISHED_SHOWN } };
+        let state = project.store()?.state(scope)?;
+        if self.json {
+            view::print_json(&Index::of(&state));
+        } else {
+            view::print(&view::report::status(&project, &state)?);
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,168 @@
+//! What the commands that change something share: send a command, follow the work, and report.
+
+use std::fs::File;
+use std::io::IsTerminal;
+use std::process::{ExitCode, Stdio};
+
+use process_wrap::tokio::{CommandWrap, ProcessSession};
+
+use super::view;
+use crate::config::forge::ForgeKind;
+use crate::error::{Error, IoContext, Result};
+use crate::forge;
+use crate::roles::Signal;
+use crate::store::{Scope, Store};
+use crate::supervisor::{Project, Receipt, Session, Until};
+use crate::workflow::{Channel, Command, Event, Person, Sender};
+
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct Detach {
+    /// Return at once, and leave the work running in the background.
+    #[arg(long)]
+    pub detach: bool,
+}
+
+pub struct Terminal {
+    pub session: Session,
+    store: Store,
+    /// The last record that was shown.
+    shown: u64,
+    /// The PM's failure to answer, which makes the command fail.
+    unanswered: Option<Error>,
+}
+
+impl Terminal {
+    pub fn open(project: Project) -> Result<Self> {
+        offer_github(&project)?;
+        let store = project.store()?;
+        Ok(Self { shown: store.last_seq()?, store, session: Session::new(project), unanswered: None })
+    }
+
+    /// Runs `work`, and stops the supervisor cleanly afterwards or at a signal.
+    pub async fn with(project: Project, work: impl AsyncFnOnce(&mut Self) -> Result<ExitCode>) -> Result<ExitCode> {
+        let mut terminal = Self::open(project)?;
+        let ended = tokio::select! {
+            biased;
+            () = interrupted() => Err(Error::refused("Stopped, and nothing is lost.", "`rolegate run` goes on with the work.")),
+            ended = work(&mut terminal) => ended,
+        };
+        tokio::select! {
+            closed = terminal.session.close() => closed?,
+            () = interrupted() => {}
+        }
+        ended
+    }
+
+    pub async fn send(&self, command: Command) -> Result<Receipt> {
+        let repo = &self.session.project().repo;
+        let name = match (repo.setting("user.name")?, repo.setting("user.email")?) {
+            (Some(name), Some(email)) => format!("{name} <{email}>"),
+            (name, email) => name.or(email).or(std::env::var("USER").ok()).unwrap_or_else(|| "the user".into()),
+        };
+        self.session.send(Sender::User(Person { name, channel: Channel::Terminal }), command).await
+    }
+
+    /// Sends the command, works, and reports. It fails if a merge that was asked for did not happen.
+    pub async fn carry_out(&mut self, command: Option<Command>, until: Until, how: Detach) -> Result<ExitCode> {
+        let receipt = match command {
+            Some(command) => self.send(command).await?,
+            None => Receipt::default(),
+        };
+        if how.detach {
+            self.show_news()?;
+            return self.detach().await.map(|()| ExitCode::SUCCESS);
+        }
+        self.follow(until).await?;
+        self.report(until)?;
+        if let Some(error) = self.unanswered.take() {
+            return Ok(error.exit_status().into());
+        }
+        let all_merged = receipt.to_merge.iter().all(|id| self.store.task(*id).is_ok_and(|task| task.is_merged()));
+        Ok(if all_merged { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    /// Shows the news as it comes.
+    pub async fn follow(&mut self, until: Until) -> Result<()> {
+        let Self { session, store, shown, unanswered } = self;
+        let hear = |signal| match signal {
+            // If the log can't be read now, it can't at the end either, where that is reported.
+            Signal::Changed => drop(show_news(store, shown, unanswered)),
+            Signal::Retrying(cause) => view::aside(&cause),
+            Signal::Typing(_) => {}
+        };
+        let waited = session.wait(until, hear).await;
+        self.show_news().and(waited)
+    }
+
+    pub fn show_news(&mut self) -> Result<()> {
+        show_news(&self.store, &mut self.shown, &mut self.unanswered)
+    }
+
+    fn report(&self, until: Until) -> Result<()> {
+        let state = self.store.state(Scope::Unfinished { and_newest: 0 })?;
+        view::print(&view::report::after_work(self.session.project(), &state, until)?);
+        Ok(())
+    }
+
+    /// Hands the work to a process of its own, once it is clear that it can start.
+    pub async fn detach(&self) -> Result<()> {
+        self.session.preflight().await?;
+        self.session.close().await?;
+        let repo = &self.session.project().repo;
+        let path = repo.private_dir().join("background.log");
+        let log = File::options().create(true).append(true).open(&path).on("write", &path)?;
+        let mut command = tokio::process::Command::new(std::env::current_exe().on("find", "rolegate")?);
+        command
+            .arg("run")
+            .current_dir(repo.root())
+            .stdin(Stdio::null())
+            .stdout(log.try_clone().on("write", &path)?)
+            .stderr(log);
+        let child = CommandWrap::from(command).wrap(ProcessSession).spawn().on("start", "rolegate")?;
+        let id = child.id().unwrap_or_default();
+        view::print(&format!(
+            "The work goes on in the background. `rolegate run` follows it, and `kill {id}` stops it."
+        ));
+        Ok(())
+    }
+}
+
+fn show_news(store: &Store, shown: &mut u64, unanswered: &mut Option<Error>) -> Result<()> {
+    store.each_record(*shown, |record| {
+        *shown = record.seq;
+        match &record.event {
+            Event::ReplyFailed { error } => view::complain(unanswered.insert(error.clone())),
+            _ => view::events::news(&record).iter().for_each(|line| view::print(line)),
+        }
+        Ok(())
+    })
+}
+
+/// Ctrl-C or `kill`.
+async fn interrupted() {
+    use tokio::signal::unix::{SignalKind, signal};
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate()];
+    let mut signals: Vec<_> = kinds.into_iter().filter_map(|kind| signal(kind).ok()).collect();
+    if signals.is_empty() {
+        return std::future::pending().await;
+    }
+    futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+}
+
+/// Asks once, and only where someone can answer. Until then, nothing leaves the machine.
+fn offer_github(project: &Project) -> Result<()> {
+    let is_attended = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
+    let Some(host) = forge::unconfigured_github(&project.repo, &project.user_config()?).filter(|_| is_attended) else {
+        return Ok(());
+    };
+    let question = format!(
+        "`origin` is on {host}. Push tasks there and open real pull requests, for all your repositories on it?"
+    );
+    forge::remember(
+        &project.folders,
+        &host,
+        if view::confirm(&question)? { ForgeKind::Github } else { ForgeKind::Local },
+    )?;
+    view::print(&format!("Saved under [forges] in {}.", project.folders.config_file().display()));
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! Runs the checks on a clean checkout of the head.
+
+use super::desk::Desk;
+use super::site::{self, Ground};
+use crate::error::Result;
+use crate::policy::Target;
+use crate::sandbox::Purpose;
+use crate::workflow::{CheckFailure, Commit, Feedback, Job, Outcome};
+
+pub(super) async fn check(desk: &Desk<'_>, job: &Job) -> Result<Outcome> {
+    let (task, repo) = (&job.task, &desk.workshop.repo);
+    let (start, head) = (&site::footing(task)?.start, site::head(task)?.clone());
+    if repo.tree_of(&head)? == repo.tree_of(start)? {
+        return Ok(Outcome::Rejected(Feedback::NoChange));
+    }
+    let mut ground = Ground::survey(desk, job, Target::Task(task.id))?;
+    let waived = task.consent.as_ref().map_or(&[][..], |consent| &consent.waived);
+    ground.recipe.checks.retain(|check| !waived.contains(check));
+    if ground.recipe.checks.is_empty() {
+        return Ok(Outcome::Checked { head, tested: false });
+    }
+    if let Some(failure) = ground.prepare(desk).await? {
+        return Ok(Outcome::SetupFailed(failure));
+    }
+    let failure = match run(desk, &ground, &head).await? {
+        Run::Passed => return Ok(Outcome::Checked { head, tested: true }),
+        Run::NeedsHost(failure) => return Ok(Outcome::SetupFailed(failure)),
+        Run::Failed(failure) => failure,
+    };
+    let mut on_base_too = false;
+    if task.tries.last_failed_check.as_ref() == Some(&failure.command) {
+        ground.recipe.checks.retain(|check| *check == failure.command);
+        on_base_too = !matches!(run(desk, &ground, start).await?, Run::Passed);
+    }
+    Ok(Outcome::CheckFailed { head, failure, on_base_too })
+}
+
+enum Run {
+    Passed,
+    /// A check, or a `setup` that works on the base and so was broken by the change.
+    Failed(CheckFailure),
+    /// `setup` was refused a host, which only the user can allow.
+    NeedsHost(CheckFailure),
+}
+
+async fn run(desk: &Desk<'_>, ground: &Ground<'_>, commit: &Commit) -> Result<Run> {
+    let checkout = ground.checkout(commit, Purpose::Checks).await?;
+    if let Some(failure) = checkout.set_up().await?.map(site::failure) {
+        let was_refused = site::leave(desk, checkout).await?;
+        return Ok(if was_refused { Run::NeedsHost(failure) } else { Run::Failed(failure) });
+    }
+    let failure = checkout.check().await?.map(site::failure);
+    site::leave(desk, checkout).await?;
+    Ok(failure.map_or(Run::Passed, Run::Failed))
+}

@@ -1,0 +1,88 @@
+//! What the developer is told.
+
+use crate::text;
+use crate::workflow::{Feedback, Task};
+
+pub(super) fn system(instructions: Option<String>, checks: &[String]) -> String {
+    let checks = match checks {
+        [] => "This repository has no checks, so test your change as best you can.".to_owned(),
+        checks => format!("These must pass:\n\n{}", text::fenced(&checks.join("\n"))),
+    };
+    let instructions =
+        instructions.map(|text| format!("\n\n# The repository's instructions\n\n{text}")).unwrap_or_default();
+    format!("{}\n# The checks\n\n{checks}{instructions}", include_str!("../../../roles/developer.md"))
+}
+
+/// The first message of a conversation, with all that a newcomer to the task needs.
+pub(super) fn opening(task: &Task) -> String {
+    let mut parts = vec![format!("# Your task\n\n{}", task.statement())];
+    if task.handouts > 1 {
+        parts.push(
+            "Another developer began this task, and their work is in the worktree. Look at it with git first.".into(),
+        );
+    }
+    let mut pending: Vec<_> = task.feedback.iter().filter(|feedback| !feedback.is_guidance()).cloned().collect();
+    let has_blockers = task.reviews.last().is_some_and(|review| !review.verdict.blockers.is_empty());
+    let has_conflicts = task.head.as_ref().is_some_and(|head| !head.conflicts.is_empty());
+    for (holds, feedback) in [(has_blockers, Feedback::Blockers), (has_conflicts, Feedback::Conflict)] {
+        if holds && !pending.contains(&feedback) {
+            pending.push(feedback);
+        }
+    }
+    parts.extend(pending.iter().map(|feedback| told(task, feedback)));
+    parts.join("\n\n")
+}
+
+pub(super) fn follow_up(task: &Task) -> String {
+    if task.feedback.is_empty() {
+        return "The work was paused, and any command that was running has ended. Go on with the task.".into();
+    }
+    task.feedback.iter().map(|feedback| told(task, feedback)).collect::<Vec<_>>().join("\n\n")
+}
+
+fn told(task: &Task, feedback: &Feedback) -> String {
+    let output = text::fenced(feedback.output().unwrap_or_default());
+    match feedback {
+        Feedback::CheckFailed(failure) => format!(
+            "`{}` failed on a clean checkout of the work, which has none of the worktree's ignored files. \
+             Mend the cause, and submit again.\n\n{output}",
+            failure.command
+        ),
+        Feedback::CommitRefused { .. } => {
+            format!("The commit was refused. Mend the cause, and submit again.\n\n{output}")
+        }
+        Feedback::NoChange => {
+            "Nothing that git tracks differs from the base. Make the change, or `ask` if none is needed.".into()
+        }
+        Feedback::CiFailed { .. } => {
+            format!("CI failed on the pull request. Mend the cause, and submit again.\n\n{output}")
+        }
+        Feedback::Blockers => {
+            format!("The reviewer requests changes. Fix each blocker, or dispute it in `replies`.\n{}", findings(task))
+        }
+        Feedback::Conflict => format!(
+            "The code beneath the task has moved, and is now merged into the worktree. These files conflict: {}. \
+             Resolve each so that both changes are kept, remove the markers, and submit again.",
+            task.head.as_ref().map(|head| head.conflicts.join(", ")).unwrap_or_default()
+        ),
+        Feedback::Stalled { cause } => format!("The last attempt was stopped. {cause} Avoid whatever led to that."),
+        Feedback::Answer { answer, .. } => format!("The answer to your question:\n\n{answer}"),
+        Feedback::Revision { text } => format!("The user wants this changed:\n\n{text}"),
+    }
+}
+
+fn findings(task: &Task) -> String {
+    let Some(verdict) = task.reviews.last().map(|review| &review.verdict) else { return String::new() };
+    let listed = verdict.blockers.iter().chain(&verdict.suggestions).map(|finding| {
+        let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let weight = if verdict.blockers.contains(finding) { "Blocker" } else { "Optional" };
+        format!(
+            "\n{weight} ({}) at {}{line}\n{}\n{}\n",
+            finding.severity,
+            finding.path,
+            text::fenced(&finding.quote),
+            finding.messages().collect::<Vec<_>>().join("\n")
+        )
+    });
+    listed.collect()
+}

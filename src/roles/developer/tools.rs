@@ -1,0 +1,182 @@
+//! The developer's tools. Those that touch files do so inside the sandbox.
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::agent::{self, Bash, Stop, ToolResult, ToolSpec, Toolbox, arguments};
+use crate::error::Result;
+use crate::files::Query;
+use crate::roles::desk::Desk;
+use crate::sandbox::{End, Ran, Workspace};
+use crate::text;
+use crate::workflow::{Description, TaskId};
+
+/// Of what ends up in a commit, a PR or a question to the user.
+const MAX_PROSE: usize = 20_000;
+const PROPOSALS_PER_TURN: u32 = 3;
+
+/// Create a file, or replace all of it. Missing folders are made.
+#[derive(Deserialize, JsonSchema)]
+struct Write {
+    path: String,
+    content: String,
+}
+
+/// Replace one piece of a file.
+#[derive(Deserialize, JsonSchema)]
+struct Edit {
+    path: String,
+    /// The exact text, without line numbers. It must occur exactly once.
+    old: String,
+    new: String,
+}
+
+/// Ask the user something that only they can decide. This ends your turn, and your files are kept.
+#[derive(Deserialize, JsonSchema)]
+struct Ask {
+    /// Clear to someone who has not seen the code, with the options and your advice.
+    question: String,
+}
+
+/// Suggest work outside your task. It starts only if the user accepts it.
+#[derive(Deserialize, JsonSchema)]
+struct ProposeTask {
+    title: String,
+    /// Enough for another developer to do it.
+    body: String,
+}
+
+/// Hand in the work. This ends your turn, and all that is in the worktree is committed.
+#[derive(Deserialize, JsonSchema)]
+struct Submit {
+    /// The pull request's description, in plain text: what the whole change does, why, and how you tested it.
+    summary: String,
+    /// For what changed since your last submission, in the repository's style. The default is the task's title.
+    commit_message: Option<String>,
+    /// One for each blocker: which it is, and how you fixed it or why it is wrong.
+    replies: Option<Vec<String>>,
+}
+
+pub(super) enum Conclusion {
+    Submitted(Description),
+    Asked(String),
+}
+
+pub(super) struct Tools<'a> {
+    desk: &'a Desk<'a>,
+    task: TaskId,
+    worktree: &'a Workspace,
+    proposals: u32,
+    conclusion: Option<Conclusion>,
+    stop: Option<Stop>,
+}
+
+impl<'a> Tools<'a> {
+    pub fn new(desk: &'a Desk<'a>, task: TaskId, worktree: &'a Workspace) -> Self {
+        Self { desk, task, worktree, proposals: 0, conclusion: None, stop: None }
+    }
+
+    pub fn conclusion(self) -> Option<Conclusion> {
+        self.conclusion
+    }
+
+    /// The sandbox's own failure stops the turn. Anything else is for the model to read.
+    fn sandboxed<T>(&mut self, result: Result<T>) -> Result<T, String> {
+        result.map_err(|error| {
+            self.stop = Some(error.clone().into());
+            error.cause
+        })
+    }
+
+    async fn bash(&mut self, Bash { command, .. }: Bash) -> Result<String, String> {
+        let ran = self.sandboxed(self.worktree.run(&command).await)?;
+        if ran.end == End::Stalled {
+            let command = text::one_line(&text::clip(&command, 200));
+            self.stop =
+                Some(Stop::Stuck(format!("The command `{command}` made no progress within the limit `stall`.")));
+        }
+        shown(ran)
+    }
+
+    fn propose(&mut self, ProposeTask { title, body }: ProposeTask) -> Result<String, String> {
+        if self.proposals == PROPOSALS_PER_TURN {
+            return Err("That is enough proposals. Mention the rest in your summary.".into());
+        }
+        self.desk.journal.propose(self.task, &title, &body).map_err(|error| error.to_string())?;
+        self.proposals += 1;
+        Ok("The user will decide on it. Go on with your own task.".into())
+    }
+}
+
+#[async_trait]
+impl Toolbox for Tools<'_> {
+    fn specs(&self) -> Vec<ToolSpec> {
+        let own = [
+            ToolSpec::of::<Bash>("bash"),
+            ToolSpec::of::<Write>("write"),
+            ToolSpec::of::<Edit>("edit"),
+            ToolSpec::of::<Ask>("ask"),
+            ToolSpec::of::<ProposeTask>("propose_task"),
+            ToolSpec::of::<Submit>("submit"),
+        ];
+        agent::reading_tools().into_iter().chain(own).collect()
+    }
+
+    async fn call(&mut self, name: &str, input: Value) -> Result<ToolResult, String> {
+        let output = match name {
+            "bash" => self.bash(arguments(input)?).await,
+            "write" => {
+                let Write { path, content } = arguments(input)?;
+                self.sandboxed(self.worktree.write(&path, &content).await)?
+            }
+            "edit" => {
+                let Edit { path, old, new } = arguments(input)?;
+                self.sandboxed(self.worktree.edit(&path, &old, &new).await)?
+            }
+            "propose_task" => self.propose(arguments(input)?),
+            "ask" => {
+                self.conclusion = Some(Conclusion::Asked(prose(arguments::<Ask>(input)?.question)?));
+                return Ok(ToolResult::EndTurn);
+            }
+            "submit" => {
+                self.conclusion = Some(Conclusion::Submitted(description(arguments(input)?)?));
+                return Ok(ToolResult::EndTurn);
+            }
+            _ => {
+                let query = Query::from_call(name, &input).ok_or_else(|| format!("You have no tool `{name}`."))??;
+                self.sandboxed(self.worktree.query(query).await)?
+            }
+        };
+        output.map(ToolResult::Output)
+    }
+
+    fn stop(&mut self) -> Option<Stop> {
+        self.stop.take()
+    }
+}
+
+/// A command's output and how it ended, as a model reads them.
+pub(in crate::roles) fn shown(Ran { end, output }: Ran) -> Result<String, String> {
+    match end {
+        End::Exited(0) if output.is_empty() => Ok("[no output]".into()),
+        End::Exited(0) => Ok(output),
+        End::Exited(status) => Err(format!("{output}\n[exit status {status}]")),
+        End::Stalled => Err(format!("{output}\n[ended, since it made no progress]")),
+    }
+}
+
+fn description(Submit { summary, commit_message, replies }: Submit) -> Result<Description, String> {
+    let replies = replies.unwrap_or_default();
+    prose(replies.concat())?;
+    Ok(Description { summary: prose(summary)?, commit_message: prose(commit_message.unwrap_or_default())?, replies })
+}
+
+fn prose(text: String) -> Result<String, String> {
+    if text.len() > MAX_PROSE {
+        Err(format!("That is too long. Say it in {MAX_PROSE} bytes at most."))
+    } else {
+        Ok(text)
+    }
+}

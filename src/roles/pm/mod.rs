@@ -1,0 +1,64 @@
+//! The PM: reads the base, talks with the user, and hands out work.
+
+mod tools;
+
+use super::desk::{self, Desk};
+use super::{Journal, Workshop};
+use crate::agent::{Ending, Entry, Stop, Turn};
+use crate::error::Result;
+use crate::policy::Seat;
+use crate::workflow::{Message, Reply, Source, Task};
+use crate::{review, text};
+use tools::Tools;
+
+/// One conversation, which goes on from run to run.
+const CONVERSATION: &str = "pm";
+const TASKS_LISTED: usize = 50;
+
+pub async fn reply(workshop: &Workshop, journal: &dyn Journal, message: &Message) -> Result<Reply> {
+    let desk = Desk::new(workshop, journal, Seat::Pm { user_turn: message.source == Source::User }, None);
+    converse(&desk, message).await.map_err(desk::error_of)
+}
+
+async fn converse(desk: &Desk<'_>, message: &Message) -> Result<Reply, Stop> {
+    let workshop = desk.workshop;
+    let (agent, base) = (workshop.pm()?, workshop.base_commit().await?);
+    let scribe = desk.scribe(CONVERSATION, agent.model());
+    let mut history = scribe.history()?;
+    let heading = format!("[Message {}, from the user]", message.seq);
+    let was_begun =
+        history.iter().any(|entry| matches!(entry, Entry::Input { text, .. } if text.starts_with(&heading)));
+    let instructions = review::instructions(&workshop.repo, &base)?;
+    let instructions =
+        instructions.map(|text| format!("\n# The repository's instructions\n\n{text}")).unwrap_or_default();
+    let mut tools = Tools::new(desk, message, base);
+    let turn = Turn {
+        system: &format!("{}{instructions}", include_str!("../../../roles/pm.md")),
+        input: (!was_begun).then(|| format!("{heading}\n{}\n\n[The engine's note]\n{}", message.text, overview(desk))),
+        tools: &mut tools,
+        ending: Ending::Reply,
+        gate: &desk.gate,
+        observer: &scribe,
+        stall: workshop.limits.stall.duration(),
+        temperature: None,
+    };
+    let text = agent.run(&mut history, turn).await?;
+    Ok(Reply { text, proposal: tools.proposal() })
+}
+
+fn overview(desk: &Desk<'_>) -> String {
+    let tasks = desk.journal.live_tasks();
+    let mut lines: Vec<_> = tasks.iter().take(TASKS_LISTED).map(headline).collect();
+    match tasks.len() {
+        0 => lines.push("No task is open.".into()),
+        count if count > TASKS_LISTED => lines.push(format!("{} more are open.", count - TASKS_LISTED)),
+        _ => {}
+    }
+    lines.join("\n")
+}
+
+fn headline(task: &Task) -> String {
+    let cause =
+        task.waiting_for().map(|cause| format!(" {}", text::one_line(&text::clip(&cause, 600)))).unwrap_or_default();
+    format!("{} ({}) is {}.{cause}", task.id, task.title, task.status())
+}

@@ -1,0 +1,198 @@
+//! The PM's tools. They read the base commit, and send the supervisor the same commands as the user does.
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::agent::{self, ToolResult, ToolSpec, Toolbox, arguments};
+use crate::error::{Error, Result};
+use crate::files::{AtCommit, Query};
+use crate::roles::desk::Desk;
+use crate::workflow::{Command, Commit, Message, NewTask, Sender, Source, Status, TaskId};
+
+/// Start work on a request, as one or more tasks. They begin at once.
+#[derive(Deserialize, JsonSchema)]
+struct CreateIteration {
+    title: String,
+    tasks: Vec<PlannedTask>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct PlannedTask {
+    /// Short and imperative, like a commit's subject.
+    title: String,
+    /// All that the developer and the reviewer will know, with the acceptance criteria.
+    body: String,
+    /// The positions in `tasks`, from 1, of earlier tasks that this one builds on.
+    after: Option<Vec<usize>>,
+    /// The ids of open tasks from earlier iterations that this one builds on.
+    after_open: Option<Vec<TaskName>>,
+}
+
+/// Have the engine ask the user whether to merge a ready task. It asks once your turn ends.
+#[derive(Deserialize, JsonSchema)]
+struct ProposeMerge {
+    task: TaskName,
+}
+
+/// One task in full: its text, its state, the developer's summary and the latest review. With no task, the open ones.
+#[derive(Deserialize, JsonSchema)]
+struct StatusOf {
+    task: Option<TaskName>,
+}
+
+/// Pass the user's answer on to the developer that asked a question.
+#[derive(Deserialize, JsonSchema)]
+struct Answer {
+    task: TaskName,
+    text: String,
+}
+
+/// Send an open task back to its developer, with what to change.
+#[derive(Deserialize, JsonSchema)]
+struct Revise {
+    task: TaskName,
+    text: String,
+}
+
+/// Let a blocked task try again.
+#[derive(Deserialize, JsonSchema)]
+struct Retry {
+    task: TaskName,
+}
+
+/// End a task without merging it. Its work is kept.
+#[derive(Deserialize, JsonSchema)]
+struct Cancel {
+    task: TaskName,
+}
+
+/// Such as `PM-task-003`.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(with = "String")]
+struct TaskName(Value);
+
+impl TaskName {
+    /// Models send a bare number as often as a string.
+    fn id(&self) -> Result<TaskId> {
+        self.0.as_str().map_or_else(|| self.0.to_string().parse(), str::parse)
+    }
+}
+
+pub(super) struct Tools<'a> {
+    desk: &'a Desk<'a>,
+    message: &'a Message,
+    base: Commit,
+    proposal: Option<(TaskId, Commit)>,
+}
+
+impl<'a> Tools<'a> {
+    pub fn new(desk: &'a Desk<'a>, message: &'a Message, base: Commit) -> Self {
+        Self { desk, message, base, proposal: None }
+    }
+
+    pub fn proposal(self) -> Option<(TaskId, Commit)> {
+        self.proposal
+    }
+
+    /// Returns how the tasks concerned now stand.
+    async fn send(&self, command: Result<Command>) -> Result<String> {
+        let journal = self.desk.journal;
+        let tasks = journal.command(Sender::Pm { user_turn: self.message.source == Source::User }, command?).await?;
+        Ok(tasks
+            .into_iter()
+            .map(|id| journal.task(id).map(|task| super::headline(&task)))
+            .collect::<Result<Vec<_>>>()?
+            .join("\n"))
+    }
+
+    fn plan(&self, CreateIteration { title, tasks }: CreateIteration) -> Result<Command> {
+        // A turn that was cut short by a crash may send its plan again.
+        let is_twin =
+            |task: &crate::workflow::Task| task.iteration.request == self.message.text && task.iteration.title == title;
+        if let Some(twin) = self.desk.journal.live_tasks().into_iter().find(is_twin) {
+            return Err(Error::refused(
+                format!("That iteration is already open, with {}.", twin.id),
+                "Tell the user so.",
+            ));
+        }
+        let new_task = |PlannedTask { title, body, after, after_open }| {
+            let after_open = after_open.iter().flatten().map(TaskName::id).collect::<Result<_>>()?;
+            Ok(NewTask { title, body, after: after_open, after_positions: after.unwrap_or_default(), issue: None })
+        };
+        Ok(Command::Plan {
+            title,
+            request: self.message.text.clone(),
+            tasks: tasks.into_iter().map(new_task).collect::<Result<_>>()?,
+        })
+    }
+
+    fn propose_merge(&mut self, ProposeMerge { task }: ProposeMerge) -> Result<String> {
+        let task = self.desk.journal.task(task.id()?)?;
+        let Some(head) = task.head_commit().filter(|_| task.status() == Status::Ready) else {
+            return Err(Error::refused(super::headline(&task), "Only a ready task can be proposed."));
+        };
+        if self.proposal.as_ref().is_some_and(|(other, _)| *other != task.id) {
+            return Err(Error::refused(
+                "The engine asks about one task at a time.",
+                "Tell the user that `merge all` or `merge 1 and 2` names several.",
+            ));
+        }
+        self.proposal = Some((task.id, head.clone()));
+        Ok("The engine will ask the user after your reply. Nothing is merged yet.".into())
+    }
+
+    fn status(&self, StatusOf { task }: StatusOf) -> Result<String> {
+        let Some(name) = task else { return Ok(super::overview(self.desk)) };
+        let task = self.desk.journal.task(name.id()?)?;
+        let mut parts = vec![task.statement(), format!("It is {}.", task.status())];
+        parts.extend(task.waiting_for());
+        parts.extend(task.head.is_some().then(|| format!("The developer's summary:\n{}", task.description.summary)));
+        parts.extend(task.reviews.last().map(|review| format!("The latest review:\n{}", review.comment)));
+        Ok(parts.join("\n\n"))
+    }
+}
+
+#[async_trait]
+impl Toolbox for Tools<'_> {
+    fn specs(&self) -> Vec<ToolSpec> {
+        let own = [
+            ToolSpec::of::<CreateIteration>("create_iteration"),
+            ToolSpec::of::<StatusOf>("status"),
+            ToolSpec::of::<ProposeMerge>("propose_merge"),
+            ToolSpec::of::<Answer>("answer"),
+            ToolSpec::of::<Revise>("revise"),
+            ToolSpec::of::<Retry>("retry"),
+            ToolSpec::of::<Cancel>("cancel"),
+        ];
+        agent::reading_tools().into_iter().chain(own).collect()
+    }
+
+    async fn call(&mut self, name: &str, input: Value) -> Result<ToolResult, String> {
+        let result = match name {
+            "create_iteration" => self.send(self.plan(arguments(input)?)).await,
+            "status" => self.status(arguments(input)?),
+            "propose_merge" => self.propose_merge(arguments(input)?),
+            "answer" => {
+                let Answer { task, text } = arguments(input)?;
+                self.send(task.id().map(|task| Command::Answer { task, text })).await
+            }
+            "revise" => {
+                let Revise { task, text } = arguments(input)?;
+                self.send(task.id().map(|task| Command::Revise { task, text })).await
+            }
+            "retry" => self.send(arguments::<Retry>(input)?.task.id().map(|task| Command::Retry { task })).await,
+            "cancel" => self.send(arguments::<Cancel>(input)?.task.id().map(|task| Command::Cancel { task })).await,
+            _ => {
+                let query = Query::from_call(name, &input).ok_or_else(|| format!("You have no tool `{name}`."))??;
+                let (repo, base) = (self.desk.workshop.repo.clone(), self.base.clone());
+                let answer = tokio::task::spawn_blocking(move || {
+                    query.answer(&AtCommit::open(&repo, &base).map_err(|error| error.cause)?)
+                });
+                return answer.await.map_err(|panic| panic.to_string())?.map(ToolResult::Output);
+            }
+        };
+        result.map(ToolResult::Output).map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,96 @@
+//! Gets a task's sandboxes ready: the recipe, the hosts that it may reach, and the base's setup.
+
+use std::collections::BTreeSet;
+use std::process::ExitCode;
+
+use super::Workshop;
+use super::desk::Desk;
+use crate::error::{Error, Result};
+use crate::policy::{Permit, Seat, Target, act};
+use crate::sandbox::{Failure, Purpose, Recipe, Site, Workspace};
+use crate::workflow::{Actor, CheckFailure, Commit, Event, Footing, Job, Task, TaskId};
+
+pub(super) struct Ground<'a> {
+    workshop: &'a Workshop,
+    permit: Permit<act::RunCommands>,
+    task: TaskId,
+    base: Commit,
+    hosts: BTreeSet<String>,
+    pub recipe: Recipe,
+}
+
+impl<'a> Ground<'a> {
+    pub fn survey(desk: &Desk<'a>, job: &Job, target: Target<'_>) -> Result<Self> {
+        let ground = Self::new(desk.workshop, desk.permit(target)?, job)?;
+        if !ground.recipe.inferred_from.is_empty() {
+            let Recipe { setup, checks, .. } = ground.recipe.clone();
+            desk.journal.record(Event::RecipeInferred { setup, checks }.by(Actor::Engine, None))?;
+        }
+        Ok(ground)
+    }
+
+    fn new(workshop: &'a Workshop, permit: Permit<act::RunCommands>, job: &Job) -> Result<Self> {
+        let base = footing(&job.task)?.base.clone();
+        let recipe = Recipe::for_base(&workshop.repo, &base, &workshop.settings)?;
+        Ok(Self { workshop, permit, task: job.task.id, base, hosts: job.hosts.clone(), recipe })
+    }
+
+    /// Runs `setup` on the base, if it has not run there yet, and learns which hosts it needs.
+    pub async fn prepare(&mut self, desk: &Desk<'_>) -> Result<Option<CheckFailure>> {
+        let prepared = self.workshop.sandboxes.prepare_base(&self.permit, &self.site()).await?;
+        self.hosts.extend(prepared.reached.iter().cloned());
+        desk.journal.record(Event::HostsOpened { hosts: prepared.reached }.by(Actor::Engine, None))?;
+        Ok(prepared.failure.map(failure))
+    }
+
+    pub async fn worktree(&self, at: &Commit) -> Result<Workspace> {
+        self.workshop.sandboxes.worktree(&self.permit, &self.site(), at).await
+    }
+
+    pub async fn checkout(&self, at: &Commit, purpose: Purpose) -> Result<Workspace> {
+        self.workshop.sandboxes.checkout(&self.permit, &self.site(), at, purpose).await
+    }
+
+    fn site(&self) -> Site<'_> {
+        let stall = self.workshop.limits.stall.duration();
+        Site { task: self.task, base: &self.base, recipe: &self.recipe, hosts: &self.hosts, stall }
+    }
+}
+
+/// Closes a workspace and logs the hosts that it was refused. Returns whether there were any.
+pub(super) async fn leave(desk: &Desk<'_>, workspace: Workspace) -> Result<bool> {
+    let hosts = workspace.refused_hosts();
+    workspace.close().await;
+    let was_refused = !hosts.is_empty();
+    if was_refused {
+        desk.record(Event::HostsRefused { hosts })?;
+    }
+    Ok(was_refused)
+}
+
+pub(super) fn failure(Failure { command, output }: Failure) -> CheckFailure {
+    CheckFailure { command, output }
+}
+
+pub(super) fn footing(task: &Task) -> Result<&Footing> {
+    task.footing
+        .as_ref()
+        .ok_or_else(|| Error::refused(format!("{} has not started.", task.id), "`rolegate run` starts it."))
+}
+
+pub(super) fn head(task: &Task) -> Result<&Commit> {
+    task.head_commit().ok_or_else(|| Error::bug(format!("{} has no head at a step that needs one.", task.id)))
+}
+
+/// The user's own shell in a task's worktree, with the reach that its developer has.
+pub async fn open_shell(workshop: &Workshop, job: &Job) -> Result<ExitCode> {
+    let task = &job.task;
+    let Some((_, at)) = &task.worktree else {
+        return Err(Error::refused(
+            format!("{} is {}, and has no worktree.", task.id, task.status()),
+            "`rolegate status` lists the others.",
+        ));
+    };
+    let ground = Ground::new(workshop, workshop.gate(Seat::User).permit(Target::Task(task.id))?, job)?;
+    ground.worktree(at).await?.shell().await
+}

@@ -1,0 +1,97 @@
+//! Works out what a task stands on, and moves its head there.
+
+use super::desk::Desk;
+use super::site;
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::policy::{Target, act};
+use crate::workflow::{Carried, Commit, Footing, Job, Layer, Move, Outcome, Task};
+
+pub(super) async fn stack(desk: &Desk<'_>, job: &Job) -> Result<Outcome> {
+    let repo = &desk.workshop.repo;
+    let (base, mut start) = match job.stack.first() {
+        Some(first) if !job.builds_on_merged => (first.base.clone(), first.start.clone()),
+        _ => desk.workshop.base_commit().await.map(|tip| (tip.clone(), tip))?,
+    };
+    for layer in &job.stack {
+        start = add_layer(repo, start, layer).await?;
+    }
+    let stacked_on = job.stack.iter().map(|layer| (layer.task, layer.head.clone())).collect();
+    move_onto(desk, &job.task, Footing { start, base, stacked_on, parents: Vec::new() }).await
+}
+
+async fn add_layer(repo: &Repo, beneath: Commit, layer: &Layer) -> Result<Commit> {
+    if layer.start == beneath {
+        return Ok(layer.head.clone());
+    }
+    let merged = repo.replay(&layer.start, &layer.head, &beneath).await?;
+    if !merged.conflicts.is_empty() {
+        let cause = format!(
+            "{} conflicts with the rest of what this task comes after, in {}.",
+            layer.task,
+            merged.conflicts.join(", ")
+        );
+        return Err(Error::refused(
+            cause,
+            format!("Merge those tasks first. The conflict then goes to the developer of {}.", layer.task),
+        ));
+    }
+    let parents = independent(repo, vec![beneath, layer.head.clone()])?;
+    repo.commit(&merged.tree, &Vec::from_iter(&parents), &format!("Bring in {}", layer.task)).await
+}
+
+/// Gives the task a new start, with its own change on top. The footing's parents are filled in here.
+pub(super) async fn move_onto(desk: &Desk<'_>, task: &Task, footing: Footing) -> Result<Outcome> {
+    let repo = &desk.workshop.repo;
+    let (Some(old), Some(head)) = (&task.footing, task.head_commit()) else {
+        let parents = independent(repo, vec![footing.start.clone()])?;
+        return Ok(Outcome::Stacked { footing: Footing { parents, ..footing }, moved: None });
+    };
+    if old.start == footing.start {
+        return Ok(Outcome::Stacked { footing: Footing { parents: old.parents.clone(), ..footing }, moved: None });
+    }
+    let (parents, mut moved) = join(desk, task, &old.start, &footing.start).await?;
+    if moved.conflicts.is_empty() && repo.is_same_change((&old.start, head), (&footing.start, &moved.head))? {
+        let same_tree = repo.tree_of(head)? == repo.tree_of(&moved.head)?;
+        moved.carried = if same_tree { Carried::VerdictAndChecks } else { Carried::Verdict };
+    }
+    Ok(Outcome::Stacked { footing: Footing { parents, ..footing }, moved: Some(moved) })
+}
+
+/// Puts the task's change since `from` on top of `onto`. Returns the new head, after its parents.
+pub(super) async fn join(desk: &Desk<'_>, task: &Task, from: &Commit, onto: &Commit) -> Result<(Vec<Commit>, Move)> {
+    desk.permit::<act::WriteBranch>(Target::Task(task.id))?;
+    let (repo, old) = (&desk.workshop.repo, site::footing(task)?);
+    let merged = repo.replay(from, site::head(task)?, onto).await?;
+    let pushed = old.parents.iter().filter(|parent| **parent != old.start);
+    let parents = independent(repo, pushed.chain([onto]).cloned().collect())?;
+    let message = match parents.as_slice() {
+        [only] if only == onto => task.description.commit_message.clone(),
+        _ => format!("Bring {} into {}", onto.short(), task.id),
+    };
+    let unmended = task.head.iter().flat_map(|head| head.conflicts.clone());
+    let conflicts: Vec<_> =
+        unmended.filter(|path| !merged.conflicts.contains(path)).chain(merged.conflicts.clone()).collect();
+    let head = if conflicts.is_empty() {
+        repo.commit(&merged.tree, &Vec::from_iter(&parents), &message).await?
+    } else {
+        repo.scratch_commit(&merged.tree, &Vec::from_iter(&parents), &message)?
+    };
+    Ok((parents, Move { head, carried: Carried::Nothing, conflicts }))
+}
+
+/// Without those that another already contains, and without the stand-in for an unborn base.
+fn independent(repo: &Repo, mut commits: Vec<Commit>) -> Result<Vec<Commit>> {
+    commits.dedup();
+    let mut kept = Vec::new();
+    for commit in &commits {
+        let mut redundant = repo.is_empty_start(commit)?;
+        for other in commits.iter().filter(|other| *other != commit) {
+            redundant |= repo.contains(other, commit)?;
+        }
+        if !redundant {
+            kept.push(commit.clone());
+        }
+    }
+    Ok(kept)
+}

@@ -1,0 +1,72 @@
+//! Cleans up after a merge or a cancel. Whatever did not land is saved under `refs/rolegate/` before anything is deleted.
+
+use super::desk::Desk;
+use crate::error::Result;
+use crate::policy::{Permit, Target, act};
+use crate::workflow::{Commit, Effect, End, Outcome, Task};
+
+pub(super) async fn tidy(desk: &Desk<'_>, task: &Task) -> Result<Outcome> {
+    let (workshop, branch) = (desk.workshop, task.branch());
+    let permit = desk.permit::<act::Delete>(Target::Remains(task))?;
+    desk.intend(Effect::Delete)?;
+
+    let local_tip = if task.has_branch { workshop.repo.branch_tip(&branch)? } else { None };
+    let kept = keep_unmerged(desk, task, local_tip.as_ref()).await?;
+    workshop.sandboxes.remove(&permit, task.id).await?;
+    tidy_forge(desk, &permit, task).await?;
+    // Deleting the branch from under a checkout of the user's would leave that checkout with no commit.
+    if let Some(tip) = local_tip
+        && !workshop.repo.is_checked_out(&branch)?
+    {
+        workshop.repo.delete_branch(&permit, &branch, &tip).await?;
+    }
+    Ok(Outcome::Tidied { kept })
+}
+
+async fn keep_unmerged(desk: &Desk<'_>, task: &Task, local_tip: Option<&Commit>) -> Result<Vec<String>> {
+    let repo = &desk.workshop.repo;
+    let files = match &task.worktree {
+        Some((_, at)) => desk.workshop.sandboxes.rescue(task.id, at).await?,
+        None => None,
+    };
+    // The head of a task that was merged by hand may be newer than what was merged.
+    let has_landed = task.is_merged() && task.head.as_ref().is_some_and(|head| head.published);
+    let head = task.head_commit().filter(|_| !has_landed);
+    let branch = match (local_tip, task.head_commit()) {
+        (Some(tip), Some(head)) if repo.contains(head, tip)? => None,
+        (tip, _) => tip,
+    };
+    let mut kept = Vec::new();
+    for (part, commit) in [("worktree", files.as_ref()), ("head", head), ("branch", branch)] {
+        let name = format!("{}/{part}", task.id);
+        // After a crash the worktree may be half gone, and the first copy is the whole one.
+        let is_kept = repo.resolve(&format!("refs/rolegate/{name}"))?.is_some();
+        if let Some(commit) = commit.filter(|_| !is_kept) {
+            repo.keep(&name, commit).await?;
+        }
+        if is_kept || commit.is_some() {
+            kept.push(format!("refs/rolegate/{name}"));
+        }
+    }
+    Ok(kept)
+}
+
+async fn tidy_forge(desk: &Desk<'_>, permit: &Permit<act::Delete>, task: &Task) -> Result<()> {
+    let (forge, base) = (desk.workshop.forge().await?, &desk.workshop.base);
+    match (&task.end, &task.pr) {
+        // Whoever closed the PR may want its branch.
+        (Some(End::Cancelled { on_forge: true }), _) => return Ok(()),
+        (Some(End::Cancelled { .. }), Some(pr)) => forge.close(permit, pr.number).await?,
+        (Some(End::Merged { .. }), _) => {
+            if let Some(issue) = task.issue {
+                forge.close_issue(permit, issue).await?;
+            }
+            forge.catch_up(permit, base).await?;
+        }
+        _ => {}
+    }
+    match task.footing.as_ref().and_then(|footing| footing.parents.first()).filter(|_| task.has_branch) {
+        Some(pushed) => forge.delete_branch(permit, &task.branch(), pushed, base).await,
+        None => Ok(()),
+    }
+}

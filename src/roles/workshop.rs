@@ -1,0 +1,117 @@
+//! What all jobs share: the repository, the settings, the sandbox and the forge.
+
+use std::sync::Arc;
+
+use tokio::sync::OnceCell;
+
+use crate::agent::{self, Agent, team};
+use crate::config::{Folders, Limits, RepoConfig, UserConfig};
+use crate::error::{Error, Result};
+use crate::forge::{self, Forge};
+use crate::git::Repo;
+use crate::policy::{Gate, Seat, Table};
+use crate::sandbox::Sandboxes;
+use crate::workflow::{Commit, Rules, Step};
+
+pub const TASK_TOKENS: &str = "task_tokens";
+pub const DAY_TOKENS: &str = "day_tokens";
+
+pub struct Workshop {
+    pub repo: Repo,
+    pub folders: Folders,
+    pub config: UserConfig,
+    pub settings: RepoConfig,
+    pub limits: Limits,
+    /// The branch that tasks start from and merge into.
+    pub base: String,
+    pub(super) sandboxes: Sandboxes,
+    table: Arc<Table>,
+    forge: OnceCell<Arc<dyn Forge>>,
+    git_works: OnceCell<()>,
+    team_works: OnceCell<()>,
+    base_exists: OnceCell<()>,
+}
+
+impl Workshop {
+    /// Touches nothing, so that a command pays only for what it uses.
+    pub fn new(repo: Repo, folders: Folders, config: UserConfig, settings: RepoConfig, base: String) -> Self {
+        Self {
+            sandboxes: Sandboxes::new(repo.clone(), &folders, config.sandbox.clone()),
+            table: Arc::new(Table::builtin().narrowed(&settings.deny)),
+            limits: config.limits.tightened(settings.limits),
+            forge: OnceCell::new(),
+            git_works: OnceCell::new(),
+            team_works: OnceCell::new(),
+            base_exists: OnceCell::new(),
+            repo,
+            folders,
+            config,
+            settings,
+            base,
+        }
+    }
+
+    pub fn gate(&self, seat: Seat) -> Gate {
+        Gate::new(self.table.clone(), seat)
+    }
+
+    pub fn rules(&self) -> Rules {
+        Rules { review_rounds: self.limits.review_rounds.get(), ci_wait: self.limits.ci_wait.duration() }
+    }
+
+    pub async fn forge(&self) -> Result<&dyn Forge> {
+        Ok(self.forge.get_or_try_init(|| forge::open(&self.repo, &self.config)).await?.as_ref())
+    }
+
+    /// Finds a wrong setting or a missing tool before a step starts, where it would otherwise block each task in turn.
+    pub async fn preflight(&self, step: Step) -> Result<()> {
+        self.forge().await?;
+        if matches!(step, Step::Look | Step::Post | Step::Tidy) {
+            return Ok(());
+        }
+        self.git_works.get_or_try_init(|| self.repo.check_git()).await?;
+        if matches!(step, Step::Develop | Step::Review) {
+            self.team_works.get_or_try_init(async || self.check_team()).await?;
+            self.base_exists.get_or_try_init(async || self.base_tip().await.map(drop)).await?;
+            self.sandboxes.self_test().await?;
+        }
+        Ok(())
+    }
+
+    fn check_team(&self) -> Result<()> {
+        team::validate(&self.config)?;
+        let roles = &self.config.roles;
+        roles
+            .developers
+            .iter()
+            .chain(&roles.reviewers)
+            .try_for_each(|name| agent::connect(&self.config, name).map(drop))
+    }
+
+    pub fn pm(&self) -> Result<Arc<dyn Agent>> {
+        team::validate(&self.config)?;
+        let name = self.config.roles.pm.as_ref().ok_or_else(|| {
+            let next = format!(
+                "Set `pm` under [roles] in {}. `rolegate task add` needs no PM.",
+                self.folders.config_file().display()
+            );
+            Error::wrong("No agent plays the PM.", next)
+        })?;
+        agent::connect(&self.config, name)
+    }
+
+    /// The forge's tip of the base. `None` in a repository with no commit yet.
+    pub(super) async fn base_tip(&self) -> Result<Option<Commit>> {
+        let tip = self.forge().await?.tip(&self.base).await?;
+        if tip.is_none() && self.repo.resolve("HEAD")?.is_some() {
+            let next = format!("Create or push that branch, or set `base` in {}.", RepoConfig::PATH);
+            return Err(Error::wrong(format!("The base branch `{}` does not exist.", self.base), next));
+        }
+        Ok(tip)
+    }
+
+    /// What a new task starts from.
+    pub(super) async fn base_commit(&self) -> Result<Commit> {
+        self.base_tip().await?.map_or_else(|| self.repo.empty_start(), Ok)
+    }
+}

@@ -1,0 +1,104 @@
+//! Takes a command through the gate and the workflow's rules.
+
+use super::{Answer, Engine};
+use crate::error::{Error, Result};
+use crate::policy::{Action, Seat};
+use crate::roles::Journal;
+use crate::supervisor::Receipt;
+use crate::workflow::{Command, Event, Fact, Sender, TaskId};
+
+pub(super) struct Order {
+    pub sender: Sender,
+    pub command: Command,
+    pub answer: Answer,
+}
+
+impl Engine {
+    pub(super) fn obey(&mut self, order: Order) {
+        match self.busy_task(&order) {
+            Some(task) => {
+                self.jobs.interrupt(Some(task));
+                self.held_back.push(order);
+            }
+            None => drop(order.answer.send(self.carry_out(&order.sender, &order.command))),
+        }
+    }
+
+    pub(super) fn release_held_back(&mut self) {
+        for order in std::mem::take(&mut self.held_back) {
+            self.obey(order);
+        }
+    }
+
+    /// The task that the command would redirect in the middle of a step.
+    fn busy_task(&self, Order { sender, command, .. }: &Order) -> Option<TaskId> {
+        let (task, books) = (command.steered()?, self.ledger.books());
+        self.workshop.gate(seat(sender)).check(action(command)).ok()?;
+        let redirects = |fact: &Fact| matches!(fact.event, Event::Resumed { .. } | Event::Cancelled { .. });
+        let is_unsettled = books.state.task(task).ok()?.intent.is_some() && self.halt.is_none();
+        ((self.jobs.has(task) || is_unsettled) && books.state.decide(sender, command).ok()?.iter().any(redirects))
+            .then_some(task)
+    }
+
+    fn carry_out(&self, sender: &Sender, command: &Command) -> Result<Receipt> {
+        if let Err(denial) = self.workshop.gate(seat(sender)).check(action(command)) {
+            self.ledger.record(Event::Denied { attempt: denial.attempt.clone() }.by(sender.actor(), None))?;
+            return Err(denial.into());
+        }
+        let mut receipt = Receipt::default();
+        let written = self.ledger.write(|state| {
+            let facts = state.decide(sender, command)?;
+            self.check_can_follow(
+                &facts,
+                command.steered().and_then(|task| state.tasks.get(&task)?.intent.map(|_| task)),
+            )?;
+            receipt = Receipt::of(&facts);
+            Ok(facts)
+        });
+        if let Err(error) = &written {
+            self.ledger.record(Event::Refused { error: error.clone() }.by(sender.actor(), None))?;
+        }
+        written.map(|()| receipt)
+    }
+
+    /// A message that no PM can read is refused, and not left in the inbox.
+    fn check_can_follow(&self, facts: &[Fact], unsettled: Option<TaskId>) -> Result<()> {
+        if let (Some(task), Some(halt)) = (unsettled, &self.halt) {
+            return Err(Error::wrong(
+                format!("{task} was interrupted, and can't be settled. {}", halt.error.cause),
+                &halt.error.next,
+            ));
+        }
+        if facts.iter().any(|fact| matches!(fact.event, Event::Said { .. })) {
+            self.workshop.pm()?;
+        }
+        Ok(())
+    }
+}
+
+impl Receipt {
+    fn of(facts: &[Fact]) -> Self {
+        let mut tasks: Vec<_> = facts.iter().filter_map(|fact| fact.task).collect();
+        tasks.dedup();
+        let ordered = facts.iter().filter(|fact| matches!(fact.event, Event::Consented { .. } | Event::Refused { .. }));
+        Self { tasks, to_merge: ordered.filter_map(|fact| fact.task).collect() }
+    }
+}
+
+fn seat(sender: &Sender) -> Seat {
+    match *sender {
+        Sender::User(_) => Seat::User,
+        Sender::Pm { user_turn } => Seat::Pm { user_turn },
+    }
+}
+
+fn action(command: &Command) -> Action {
+    match command {
+        Command::Say { .. } | Command::Merge { .. } => Action::DecideMerge,
+        Command::Plan { .. } | Command::Retry { .. } => Action::CreateTask,
+        Command::Answer { .. } | Command::Revise { .. } | Command::Cancel { .. } | Command::Drop { .. } => {
+            Action::SteerTask
+        }
+        Command::Allow { .. } | Command::Accept { .. } => Action::Allow,
+    }
+}

@@ -1,0 +1,189 @@
+//! The supervisor's loop: take what has come in, start what is due, answer those who wait.
+
+mod commands;
+mod scheduling;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use jiff::Timestamp;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::Project;
+use super::index_file::IndexFile;
+use super::jobs::{Ended, Jobs};
+use super::ledger::Ledger;
+use super::protocol::{Envelope, Handle, Receipt, Request, Until};
+use crate::error::{Error, Result};
+use crate::roles::{Journal, Workshop};
+use crate::workflow::{Actor, Event, Outcome, Step, TaskId};
+use commands::Order;
+
+/// A timer does not run while the machine sleeps, and a pause ends by the wall clock.
+const LONGEST_SLEEP: Duration = Duration::from_secs(20);
+
+type Answer = oneshot::Sender<Result<Receipt>>;
+
+pub(super) struct Engine {
+    project: Project,
+    workshop: Arc<Workshop>,
+    settings_stamp: [Option<SystemTime>; 2],
+    ledger: Arc<Ledger>,
+    index: IndexFile,
+    jobs: Jobs,
+    waiters: Vec<Waiter>,
+    /// Commands that wait for their task's job to end, or for its open intent to be settled.
+    held_back: Vec<Order>,
+    /// The tasks whose PRs are to be looked at, and when all of them next are.
+    to_look_at: BTreeSet<TaskId>,
+    next_poll: Instant,
+    backoffs: HashMap<TaskId, scheduling::Backoff>,
+    halt: Option<Halt>,
+}
+
+/// A wrong setting or a missing tool, and the kinds of step that it keeps from starting.
+struct Halt {
+    error: Error,
+    steps: Vec<Step>,
+}
+
+struct Waiter {
+    until: Until,
+    is_own: bool,
+    answer: Answer,
+}
+
+impl Engine {
+    pub fn open(project: Project, handle: Handle) -> Result<Self> {
+        let ledger = Arc::new(Ledger::open(project.repo.private_dir(), handle)?);
+        let settings_stamp = project.settings_stamp();
+        let workshop = Arc::new(project.workshop(&ledger.books().state.board)?);
+        ledger.books().limits = workshop.limits;
+        if ledger.books().state.board.base.is_none() {
+            ledger.record(Event::BaseChosen { branch: workshop.base.clone() }.by(Actor::Engine, None))?;
+        }
+        Ok(Self {
+            index: IndexFile::new(project.repo.clone())?,
+            jobs: Jobs::default(),
+            waiters: Vec::new(),
+            held_back: Vec::new(),
+            to_look_at: BTreeSet::new(),
+            next_poll: Instant::now(),
+            backoffs: HashMap::new(),
+            halt: None,
+            project,
+            workshop,
+            settings_stamp,
+            ledger,
+        })
+    }
+
+    /// Runs until `stop`, or until the store can't be written.
+    pub async fn run(mut self, mut requests: mpsc::UnboundedReceiver<Envelope>, stop: CancellationToken) -> Result<()> {
+        let served = self.serve(&mut requests, &stop).await;
+        drop(requests);
+        self.jobs.interrupt(None);
+        // An outside effect that has begun is seen through.
+        while let Some(ended) = self.jobs.next().await {
+            let _ = self.conclude(ended);
+        }
+        served.and_then(|()| self.update_index())
+    }
+
+    async fn serve(
+        &mut self,
+        requests: &mut mpsc::UnboundedReceiver<Envelope>,
+        stop: &CancellationToken,
+    ) -> Result<()> {
+        loop {
+            self.waiters.retain(|waiter| !waiter.answer.is_closed());
+            self.release_held_back();
+            let later = self.dispatch().await?;
+            self.ledger.books().check()?;
+            self.answer_waiters()?;
+            let index_due = self.index.due(&self.ledger.books().state);
+            tokio::select! {
+                biased;
+                () = stop.cancelled() => return Ok(()),
+                Some(envelope) = requests.recv() => self.take(envelope).await,
+                () = sleep_until(index_due) => self.update_index()?,
+                Some(ended) = self.jobs.next() => self.conclude(ended)?,
+                () = tokio::time::sleep(later.min(LONGEST_SLEEP)) => {}
+            }
+        }
+    }
+
+    async fn take(&mut self, Envelope { request, is_own, reply: answer }: Envelope) {
+        if let Err(error) = self.reload_settings() {
+            let _ = answer.send(Err(error));
+            return;
+        }
+        match request {
+            Request::Command(sender, command) => self.obey(Order { sender, command, answer }),
+            Request::Preflight => drop(answer.send(self.preflight().await.map(|()| Receipt::default()))),
+            Request::Wait(until) => {
+                if until >= Until::Settled {
+                    self.look_for_news();
+                }
+                self.waiters.push(Waiter { until, is_own, answer });
+            }
+        }
+    }
+
+    /// A supervisor that stays up takes new settings at the next command. Running jobs keep the old ones.
+    fn reload_settings(&mut self) -> Result<()> {
+        let stamp = self.project.settings_stamp();
+        if stamp != self.settings_stamp {
+            let mut books = self.ledger.books();
+            self.workshop = Arc::new(self.project.workshop(&books.state.board)?);
+            (self.settings_stamp, books.limits) = (stamp, self.workshop.limits);
+        }
+        self.halt = None;
+        Ok(())
+    }
+
+    fn conclude(&mut self, ended: Ended) -> Result<()> {
+        match ended {
+            Ended::Task(id, step, outcome) => {
+                let must_wait =
+                    matches!((&outcome, step), (Outcome::Waiting { .. }, _) | (Outcome::Failed(_), Step::Tidy));
+                self.pace(id, must_wait);
+                let rules = self.workshop.rules();
+                self.ledger.write(|state| Ok(state.conclude(state.task(id)?, step, outcome, rules, Timestamp::now())))
+            }
+            Ended::Pm(reply) => self.ledger.write(|state| Ok(state.conclude_reply(reply))),
+            Ended::Interrupted => Ok(()),
+        }
+    }
+
+    fn answer_waiters(&mut self) -> Result<()> {
+        let (done, waiting): (Vec<_>, _) =
+            std::mem::take(&mut self.waiters).into_iter().partition(|waiter| self.has_reached(waiter.until));
+        self.waiters = waiting;
+        if !done.is_empty() {
+            self.update_index()?;
+        }
+        for waiter in done {
+            let _ = waiter
+                .answer
+                .send(self.halt.as_ref().map_or_else(|| Ok(Receipt::default()), |halt| Err(halt.error.clone())));
+        }
+        Ok(())
+    }
+
+    fn update_index(&mut self) -> Result<()> {
+        let books = self.ledger.books();
+        books.check()?;
+        self.index.update(&books.state)
+    }
+}
+
+async fn sleep_until(moment: Option<Instant>) {
+    match moment {
+        Some(moment) => tokio::time::sleep_until(moment).await,
+        None => std::future::pending().await,
+    }
+}

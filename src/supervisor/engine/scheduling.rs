@@ -1,0 +1,192 @@
+//! Which of the steps that are due may start now. This is plain code, and costs no tokens.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::{Engine, Halt};
+use crate::error::Result;
+use crate::forge;
+use crate::roles::Journal;
+use crate::supervisor::Until;
+use crate::supervisor::jobs::Work;
+use crate::workflow::{Actor, Event, Step, Task, TaskId};
+
+const CHORES_AT_ONCE: usize = 2;
+const FIRST_BACKOFF: Duration = Duration::from_millis(500);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(20);
+const TIDY_TRIES: u32 = 3;
+const LOCAL_POLL: Duration = Duration::from_secs(60);
+
+pub(super) struct Backoff {
+    tries: u32,
+    not_before: Instant,
+}
+
+/// Each lane has its own limit, so that a merge never waits for a developer to finish.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Lane {
+    Work,
+    Merge,
+    Chore,
+}
+
+struct Candidate {
+    task: TaskId,
+    step: Step,
+    /// The step whose settings and tools must be in order.
+    leads_to: Step,
+    lane: Lane,
+    /// The least that someone must be waiting for, for it to start.
+    serves: Until,
+    wait: Duration,
+}
+
+impl Engine {
+    /// Starts what can start, and returns how long until something else might.
+    pub(super) async fn dispatch(&mut self) -> Result<Duration> {
+        let demand = self.waiters.iter().filter(|waiter| waiter.is_own).map(|waiter| waiter.until).max();
+        let mut later = Duration::MAX;
+        if demand == Some(Until::Stopped) {
+            if self.next_poll <= Instant::now() {
+                self.look_for_news();
+            }
+            later = self.next_poll - Instant::now();
+        }
+        if demand >= Some(Until::Settled) {
+            self.start_pm();
+        }
+        for candidate in self.candidates() {
+            let is_awaited = self.held_back.iter().any(|order| order.command.steered() == Some(candidate.task));
+            if (demand < Some(candidate.serves) && !is_awaited) || self.jobs.has(candidate.task) {
+                continue;
+            }
+            if !candidate.wait.is_zero() {
+                later = later.min(candidate.wait);
+            } else if self.has_room(candidate.lane) && !self.start(&candidate).await? {
+                // Look again at once, without the steps that can't start.
+                return Ok(Duration::ZERO);
+            }
+        }
+        Ok(later)
+    }
+
+    pub(super) fn has_reached(&self, until: Until) -> bool {
+        let is_pending = || self.candidates().iter().any(|candidate| candidate.serves <= until);
+        match until {
+            Until::Merged => !is_pending(),
+            Until::Settled => {
+                self.jobs.running().next().is_none()
+                    && self.ledger.books().state.board.inbox.is_empty()
+                    && !is_pending()
+            }
+            Until::Stopped => false,
+        }
+    }
+
+    pub(super) async fn preflight(&self) -> Result<()> {
+        for candidate in self.candidates() {
+            self.workshop.preflight(candidate.leads_to).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn look_for_news(&mut self) {
+        self.to_look_at =
+            self.ledger.books().state.live_tasks().filter(|task| task.pr.is_some()).map(|task| task.id).collect();
+        let site = forge::origin_site(&self.workshop.repo, &self.workshop.config).ok().flatten();
+        self.next_poll = Instant::now() + site.map_or(LOCAL_POLL, |site| site.settings.poll.duration());
+    }
+
+    /// Notes whether the task's next step has to wait a while, each time for longer.
+    pub(super) fn pace(&mut self, task: TaskId, must_wait: bool) {
+        let tries = self.backoffs.remove(&task).map_or(0, |backoff| backoff.tries);
+        if must_wait {
+            let pause = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(tries)).min(LONGEST_BACKOFF);
+            self.backoffs.insert(task, Backoff { tries: tries + 1, not_before: Instant::now() + pause });
+        }
+    }
+
+    /// News comes first, since it may make the next step pointless.
+    fn candidates(&self) -> Vec<Candidate> {
+        let books = self.ledger.books();
+        let is_day_spent = books.is_day_spent();
+        let wants_look = |task: &Task| {
+            self.to_look_at.contains(&task.id) && task.consent.is_none() && task.intent.is_none() && task.end.is_none()
+        };
+        let looks = self.to_look_at.iter().filter_map(|id| books.state.tasks.get(id)).filter(|task| wants_look(task));
+        let steps = books.state.due().filter(|(task, _)| !wants_look(task));
+        let can_start = |candidate: &Candidate| match candidate.leads_to {
+            step if self.halt.as_ref().is_some_and(|halt| halt.steps.contains(&step)) => false,
+            Step::Develop | Step::Review => !is_day_spent,
+            // Each run tries again to clean up what it could not.
+            Step::Tidy => self.backoffs.get(&candidate.task).is_none_or(|backoff| backoff.tries < TIDY_TRIES),
+            _ => true,
+        };
+        looks
+            .map(|task| (task, Step::Look))
+            .chain(steps)
+            .map(|(task, step)| self.candidate(task, step))
+            .filter(can_start)
+            .collect()
+    }
+
+    fn candidate(&self, task: &Task, step: Step) -> Candidate {
+        let paused =
+            task.pause.as_ref().filter(|_| step != Step::Look).map(|(_, until)| until.duration_since(Timestamp::now()));
+        let backoff = self.backoffs.get(&task.id).map(|backoff| backoff.not_before - Instant::now());
+        let wait = paused.and_then(|left| Duration::try_from(left).ok()).max(backoff).unwrap_or_default();
+        let serves = if task.consent.is_some() || step == Step::Tidy { Until::Merged } else { Until::Settled };
+        // A task takes its footing only when a developer can start, so that it starts from a fresh base.
+        let leads_to = if step == Step::Stack && task.head.is_none() { Step::Develop } else { step };
+        Candidate { task: task.id, step, leads_to, lane: lane(task, step), serves, wait }
+    }
+
+    fn has_room(&self, wanted: Lane) -> bool {
+        let books = self.ledger.books();
+        let in_lane = |work: &Work| matches!(*work, Work::Task(id, step) if books.state.task(id).is_ok_and(|task| lane(task, step) == wanted));
+        let limit = match wanted {
+            Lane::Work => books.limits.parallel.get() as usize,
+            Lane::Merge => 1,
+            Lane::Chore => CHORES_AT_ONCE,
+        };
+        self.jobs.running().filter(in_lane).count() < limit
+    }
+
+    /// Returns false if a setting or a tool is wrong for this kind of step.
+    async fn start(&mut self, &Candidate { task, step, leads_to, .. }: &Candidate) -> Result<bool> {
+        if let Err(error) = self.workshop.preflight(leads_to).await {
+            if self.halt.is_none() && self.waiters.iter().any(|waiter| waiter.until == Until::Stopped) {
+                self.ledger.record(Event::Warned { error: error.clone() }.by(Actor::Engine, None))?;
+            }
+            self.halt.get_or_insert(Halt { error, steps: Vec::new() }).steps.push(leads_to);
+            return Ok(false);
+        }
+        if step == Step::Look {
+            self.to_look_at.remove(&task);
+        }
+        let books = self.ledger.books();
+        self.jobs.start_task(
+            self.workshop.clone(),
+            self.ledger.clone(),
+            books.state.job(books.state.task(task)?, step),
+        );
+        Ok(true)
+    }
+
+    fn start_pm(&mut self) {
+        let message = self.ledger.books().state.board.inbox.front().cloned();
+        if let Some(message) = message.filter(|_| !self.jobs.running().any(|work| work == Work::Pm)) {
+            self.jobs.start_pm(self.workshop.clone(), self.ledger.clone(), message);
+        }
+    }
+}
+
+fn lane(task: &Task, step: Step) -> Lane {
+    match step {
+        Step::Tidy | Step::Look => Lane::Chore,
+        _ if task.consent.is_some() => Lane::Merge,
+        _ => Lane::Work,
+    }
+}

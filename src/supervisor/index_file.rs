@@ -1,0 +1,74 @@
+//! Keeps `.pm/iterations.json` close behind the log. Nothing ever reads it back.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, ErrorKind, Write};
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::error::{IoContext, Result};
+use crate::git::Repo;
+use crate::workflow::State;
+use crate::workflow::index::Index;
+
+const PATH: &str = ".pm/iterations.json";
+const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
+/// However long the history, writing it takes at most this share of the supervisor's time.
+const PAUSE_PER_WRITE_TIME: u32 = 50;
+
+pub(super) struct IndexFile {
+    repo: Repo,
+    written: Option<u64>,
+    not_before: Instant,
+}
+
+impl IndexFile {
+    pub fn new(repo: Repo) -> Result<Self> {
+        exclude_from_git(&repo)?;
+        Ok(Self { repo, written: None, not_before: Instant::now() + SHORTEST_PAUSE })
+    }
+
+    /// When to call [`IndexFile::update`], if the file is behind.
+    pub fn due(&self, state: &State) -> Option<Instant> {
+        (self.written != Some(state.board.seq)).then_some(self.not_before)
+    }
+
+    pub fn update(&mut self, state: &State) -> Result<()> {
+        if self.due(state).is_none() {
+            return Ok(());
+        }
+        let (started, path) = (Instant::now(), self.repo.root().join(PATH));
+        let draft = path.with_extension("json.new");
+        fs::create_dir_all(self.repo.root().join(".pm")).on("create", ".pm")?;
+        // A draft that a crash left behind could be a link.
+        let _ = fs::remove_file(&draft);
+        let mut file = BufWriter::new(File::create_new(&draft).on("write", &draft)?);
+        serde_json::to_writer_pretty(&mut file, &Index::of(state))
+            .map_err(Into::into)
+            .and_then(|()| file.flush())
+            .on("write", &draft)?;
+        fs::rename(&draft, &path).on("write", &path)?;
+        self.written = Some(state.board.seq);
+        self.not_before = Instant::now() + SHORTEST_PAUSE.max(started.elapsed() * PAUSE_PER_WRITE_TIME);
+        Ok(())
+    }
+}
+
+fn exclude_from_git(repo: &Repo) -> Result<()> {
+    let (folder, pattern) = (repo.common_dir().join("info"), format!("/{PATH}*"));
+    let path = folder.join("exclude");
+    let patterns = match fs::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+        read => read.on("read", &path)?,
+    };
+    if patterns.split(|byte| *byte == b'\n').any(|line| line.trim_ascii() == pattern.as_bytes()) {
+        return Ok(());
+    }
+    fs::create_dir_all(&folder).on("create", &folder)?;
+    File::options()
+        .create(true)
+        .append(true)
+        .open(&path)
+        .and_then(|mut file| file.write_all(format!("\n{pattern}\n").as_bytes()))
+        .on("write", &path)
+}

@@ -1,0 +1,127 @@
+//! The state and its log, changed together. Jobs reach them as a [`Journal`].
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use async_trait::async_trait;
+use jiff::{Timestamp, ZonedDateTime};
+
+use super::protocol::{Handle, Request};
+use crate::agent::{Entry, Stop};
+use crate::config::Limits;
+use crate::error::{Error, Result};
+use crate::roles::{DAY_TOKENS, Journal, Signal, TASK_TOKENS};
+use crate::store::Store;
+use crate::store::findings::Findings;
+use crate::workflow::{Command, Event, Fact, Sender, State, Task, TaskId};
+
+pub(super) struct Ledger {
+    books: Mutex<Books>,
+    folder: PathBuf,
+    handle: Handle,
+}
+
+pub(super) struct Books {
+    pub state: State,
+    pub limits: Limits,
+    store: Store,
+    /// After a failed write the state is ahead of the log, so nothing more may be done on it.
+    broken: Option<Error>,
+}
+
+impl Ledger {
+    pub fn open(folder: PathBuf, handle: Handle) -> Result<Self> {
+        let mut store = Store::open(&folder)?;
+        let books = Books { state: store.state_to_write()?, limits: Limits::default(), store, broken: None };
+        Ok(Self { books: Mutex::new(books), folder, handle })
+    }
+
+    pub fn books(&self) -> MutexGuard<'_, Books> {
+        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Decides and records in one step, so that the state can't change in between.
+    pub fn write(&self, decide: impl FnOnce(&State) -> Result<Vec<Fact>>) -> Result<()> {
+        let books = &mut *self.books();
+        books.check()?;
+        let records = books.state.accept(decide(&books.state)?, Timestamp::now());
+        if records.is_empty() {
+            return Ok(());
+        }
+        books.store.append(&records, &books.state).inspect_err(|error| books.broken = Some(error.clone()))?;
+        self.signal(Signal::Changed);
+        for record in &records {
+            if let Event::Reviewed { review } = &record.event {
+                Findings::open(&self.folder)?.record(&review.verdict)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Books {
+    pub fn check(&self) -> Result<()> {
+        self.broken.clone().map_or(Ok(()), Err)
+    }
+
+    pub fn is_day_spent(&self) -> bool {
+        self.state.board.charged_on(ZonedDateTime::now().date()) >= self.limits.day_tokens.get()
+    }
+}
+
+#[async_trait]
+impl Journal for Ledger {
+    fn record(&self, fact: Fact) -> Result<()> {
+        self.write(|_| Ok(vec![fact]))
+    }
+
+    fn may_spend(&self, task: Option<TaskId>) -> Result<(), Stop> {
+        let books = self.books();
+        books.check()?;
+        let spent = task.and_then(|task| books.state.tasks.get(&task)).map_or(0, |task| task.usage().charged());
+        if spent >= books.limits.task_tokens.get() {
+            Err(Stop::Budget(TASK_TOKENS))
+        } else if books.is_day_spent() {
+            Err(Stop::Budget(DAY_TOKENS))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn history(&self, task: Option<TaskId>, conversation: &str) -> Result<Vec<Entry>> {
+        self.books().store.history(task, conversation)
+    }
+
+    fn transcribe(&self, task: Option<TaskId>, conversation: &str, entry: &Entry) -> Result<()> {
+        let books = &mut *self.books();
+        let written = books.store.transcribe(task, conversation, entry, matches!(entry, Entry::Summary { .. }));
+        written.inspect_err(|error| books.broken = Some(error.clone()))
+    }
+
+    fn signal(&self, signal: Signal) {
+        // Nobody may be listening.
+        let _ = self.handle.signals.send(signal);
+    }
+
+    fn task(&self, id: TaskId) -> Result<Task> {
+        self.books().state.task(id).cloned()
+    }
+
+    fn live_tasks(&self) -> Vec<Task> {
+        self.books().state.live_tasks().cloned().collect()
+    }
+
+    fn dismissed_findings(&self) -> Result<BTreeSet<String>> {
+        Findings::open(&self.folder)?.dismissed()
+    }
+
+    fn propose(&self, by: TaskId, title: &str, body: &str) -> Result<()> {
+        self.write(|state| state.propose(state.task(by)?, title, body))
+    }
+
+    async fn command(&self, sender: Sender, command: Command) -> Result<Vec<TaskId>> {
+        let answer = self.handle.ask(Request::Command(sender, command), true, drop).await;
+        Ok(answer.ok_or_else(|| Error::refused("rolegate is stopping.", "Try again in the next run."))??.tasks)
+    }
+}

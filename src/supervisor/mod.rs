@@ -1,0 +1,16 @@
+//! The only writer. It takes commands, appends events and runs jobs.
+//!
+//! One process at a time is a repository's supervisor. A [`Session`] becomes it, or reaches the one that is.
+
+mod engine;
+mod index_file;
+mod jobs;
+mod ledger;
+mod project;
+mod protocol;
+mod session;
+mod socket;
+
+pub use project::Project;
+pub use protocol::{Receipt, Until};
+pub use session::Session;

@@ -1,0 +1,64 @@
+//! What a way in asks of the supervisor, and what it hears back.
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::{broadcast, mpsc, oneshot};
+
+use crate::error::Result;
+use crate::roles::Signal;
+use crate::workflow::{Command, Sender, TaskId};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Request {
+    Command(Sender, Command),
+    Wait(Until),
+    /// Check the settings and tools that the pending work needs, and start nothing.
+    Preflight,
+}
+
+/// How long to wait. A supervisor does only the work that its own process waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Until {
+    /// The merge queue is empty, and what has ended is cleaned up. No model is called.
+    Merged,
+    /// All that is left waits for the user.
+    Settled,
+    Stopped,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    /// Those that the command created or changed.
+    pub tasks: Vec<TaskId>,
+    /// Those of them that it asked to merge.
+    pub to_merge: Vec<TaskId>,
+}
+
+pub(super) struct Envelope {
+    pub request: Request,
+    /// Whether it came from the supervisor's own process.
+    pub is_own: bool,
+    pub reply: oneshot::Sender<Result<Receipt>>,
+}
+
+/// A line to a supervisor in this process.
+#[derive(Clone)]
+pub(super) struct Handle {
+    pub requests: mpsc::UnboundedSender<Envelope>,
+    pub signals: broadcast::Sender<Signal>,
+}
+
+impl Handle {
+    /// `None` if the supervisor stopped without acting on the request.
+    pub async fn ask(&self, request: Request, is_own: bool, mut hear: impl FnMut(Signal)) -> Option<Result<Receipt>> {
+        let mut signals = self.signals.subscribe();
+        let (reply, mut answer) = oneshot::channel();
+        self.requests.send(Envelope { request, is_own, reply }).ok()?;
+        loop {
+            tokio::select! {
+                biased;
+                signal = signals.recv() => hear(signal.unwrap_or(Signal::Changed)),
+                answer = &mut answer => return answer.ok(),
+            }
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! A command's line to the supervisor. With none running, the command's own process becomes it.
+
+use std::fs::{File, TryLockError};
+use std::path::Path;
+use std::time::Duration;
+
+use tokio::sync::{Mutex, broadcast, mpsc};
+use tokio::task::JoinHandle;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::engine::Engine;
+use super::protocol::{Handle, Receipt, Request, Until};
+use super::{Project, socket};
+use crate::error::{Error, IoContext, Result};
+use crate::roles::Signal;
+use crate::workflow::{Command, Sender};
+
+const RETRY_PAUSE: Duration = Duration::from_millis(20);
+/// How long a supervisor may hold the lock without answering, as it starts or stops.
+const HANDOVER: Duration = Duration::from_secs(120);
+/// How long a dead supervisor's git may run on. A helper that git started may hold the lock for good.
+const ORPHAN_WAIT: Duration = Duration::from_secs(60);
+
+pub struct Session {
+    project: Project,
+    own: Mutex<Option<Supervisor>>,
+}
+
+struct Supervisor {
+    handle: Handle,
+    stop: CancellationToken,
+    task: JoinHandle<Result<()>>,
+}
+
+impl Session {
+    pub fn new(project: Project) -> Self {
+        Self { project, own: Mutex::new(None) }
+    }
+
+    pub fn project(&self) -> &Project {
+        &self.project
+    }
+
+    /// Returns once the command is in the log. The work that follows from it needs someone to [`Session::wait`].
+    pub async fn send(&self, sender: Sender, command: Command) -> Result<Receipt> {
+        self.ask(Request::Command(sender, command), drop).await
+    }
+
+    /// If another process is the supervisor and ends first, this one takes over.
+    pub async fn wait(&self, until: Until, hear: impl FnMut(Signal)) -> Result<()> {
+        self.ask(Request::Wait(until), hear).await.map(drop)
+    }
+
+    pub async fn preflight(&self) -> Result<()> {
+        self.ask(Request::Preflight, drop).await.map(drop)
+    }
+
+    /// Stops this process's supervisor, if it has one. Interrupted work goes on in the next run.
+    pub async fn close(&self) -> Result<()> {
+        let Some(supervisor) = self.own.lock().await.take() else { return Ok(()) };
+        supervisor.stop.cancel();
+        supervisor.task.await.map_err(Error::bug)?
+    }
+
+    async fn ask(&self, request: Request, mut hear: impl FnMut(Signal)) -> Result<Receipt> {
+        let mut tries = 0;
+        loop {
+            if let Some(handle) = self.own_supervisor().await? {
+                let Some(answer) = handle.ask(request, true, hear).await else {
+                    self.close().await?;
+                    return Err(Error::refused("rolegate was stopped.", "`rolegate run` goes on with the work."));
+                };
+                return answer;
+            }
+            if let Some(answer) = socket::ask(&self.project.repo.private_dir(), &request, &mut hear).await {
+                return answer;
+            }
+            tries += 1;
+            if RETRY_PAUSE * tries > HANDOVER {
+                return Err(Error::wrong(
+                    "Another rolegate holds this repository, and does not answer.",
+                    "Stop it, then try again.",
+                ));
+            }
+            tokio::time::sleep(RETRY_PAUSE).await;
+        }
+    }
+
+    async fn own_supervisor(&self) -> Result<Option<Handle>> {
+        let mut own = self.own.lock().await;
+        if own.is_none() {
+            *own = Supervisor::try_start(&self.project).await?;
+        }
+        Ok(own.as_ref().map(|supervisor| supervisor.handle.clone()))
+    }
+}
+
+impl Supervisor {
+    /// `None` if another process is the supervisor. The kernel frees the lock of a dead one, so no id is ever trusted.
+    async fn try_start(project: &Project) -> Result<Option<Self>> {
+        let folder = project.repo.private_dir();
+        crate::store::database::make_private(&folder)?;
+        let Some(lock) = try_lock(&folder.join("supervisor.lock"))? else { return Ok(None) };
+        let listener = socket::bind(&folder)?;
+        let project =
+            Project { repo: project.repo.clone().with_child_lock(outlast_git(&folder).await?), ..project.clone() };
+
+        let (requests, inbox) = mpsc::unbounded_channel();
+        let handle = Handle { requests, signals: broadcast::Sender::new(1024) };
+        let (engine, stop) = (Engine::open(project, handle.clone())?, CancellationToken::new());
+        let (listening, stopping) = (socket::listen(listener, handle.clone(), stop.clone()), stop.clone());
+        let task = tokio::spawn(async move {
+            let running = async {
+                let _stop_listening = stopping.drop_guard_ref();
+                engine.run(inbox, stopping.clone()).await
+            };
+            let (ran, ()) = tokio::join!(running, listening);
+            drop(lock);
+            ran
+        });
+        Ok(Some(Self { handle, stop, task }))
+    }
+}
+
+/// Waits for any git that a killed supervisor left running, and returns the lock that this one's children will hold.
+async fn outlast_git(folder: &Path) -> Result<File> {
+    let (path, deadline) = (folder.join("git.lock"), Instant::now() + ORPHAN_WAIT);
+    loop {
+        if let Some(lock) = try_lock(&path)? {
+            return Ok(lock);
+        }
+        if Instant::now() > deadline {
+            std::fs::remove_file(&path).on("remove", &path)?;
+        }
+        tokio::time::sleep(RETRY_PAUSE).await;
+    }
+}
+
+fn try_lock(path: &Path) -> Result<Option<File>> {
+    let file = File::options().create(true).read(true).append(true).open(path).on("open", path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error).on("lock", path),
+    }
+}

@@ -1,0 +1,125 @@
+//! The private socket, on which other processes reach the supervisor. Each connection carries one request.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use futures::{SinkExt, StreamExt};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::mpsc;
+use tokio_util::codec::{Framed, LinesCodec};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::protocol::{Handle, Receipt, Request};
+use crate::error::{Error, IoContext, Result};
+use crate::roles::Signal;
+
+const NAME: &str = "supervisor.socket";
+const MAX_LINE: usize = 8 << 20;
+/// So that a client that was suspended can't keep the supervisor from ending.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Serialize, Deserialize)]
+enum Frame {
+    /// A client sends nothing before this, so until then it is free to try elsewhere.
+    Hello {
+        version: String,
+    },
+    Signal(Signal),
+    /// `None` if the supervisor is stopping, and has not acted on the request.
+    Answer(Option<Result<Receipt>>),
+}
+
+/// The socket's address. A repository's own path may be too long for one.
+struct Address {
+    path: PathBuf,
+    _folder: File,
+}
+
+impl Address {
+    fn within(folder: &Path) -> Result<Self> {
+        use std::os::fd::AsRawFd;
+        let open = File::open(folder).on("open", folder)?;
+        let short = if cfg!(target_os = "linux") {
+            format!("/proc/self/fd/{}", open.as_raw_fd()).into()
+        } else {
+            folder.to_owned()
+        };
+        Ok(Self { path: short.join(NAME), _folder: open })
+    }
+}
+
+struct Line(Framed<UnixStream, LinesCodec>);
+
+impl Line {
+    fn new(stream: UnixStream) -> Self {
+        Self(Framed::new(stream, LinesCodec::new_with_max_length(MAX_LINE)))
+    }
+
+    async fn send(&mut self, message: &impl Serialize) -> Option<()> {
+        tokio::time::timeout(PATIENCE, self.0.send(serde_json::to_string(message).ok()?)).await.ok()?.ok()
+    }
+
+    async fn receive<T: DeserializeOwned>(&mut self) -> Option<T> {
+        serde_json::from_str(&self.0.next().await?.ok()?).ok()
+    }
+}
+
+/// Only the holder of the supervisor's lock may call this.
+pub(super) fn bind(folder: &Path) -> Result<UnixListener> {
+    let address = Address::within(folder)?;
+    let _ = std::fs::remove_file(&address.path);
+    UnixListener::bind(&address.path).on("listen on", folder.join(NAME))
+}
+
+/// Serves until `stop`, and then until each client has had its answer.
+pub(super) async fn listen(listener: UnixListener, handle: Handle, stop: CancellationToken) {
+    let clients = TaskTracker::new();
+    while let Some(Ok((stream, _))) = stop.run_until_cancelled(listener.accept()).await {
+        clients.spawn(serve(Line::new(stream), handle.clone()));
+    }
+    drop(listener);
+    clients.close();
+    clients.wait().await;
+}
+
+async fn serve(mut line: Line, handle: Handle) -> Option<()> {
+    line.send(&Frame::Hello { version: env!("CARGO_PKG_VERSION").into() }).await?;
+    let request = tokio::time::timeout(PATIENCE, line.receive()).await.ok()??;
+    let (heard, mut signals) = mpsc::unbounded_channel();
+    let mut answer = std::pin::pin!(handle.ask(request, false, |signal| drop(heard.send(signal))));
+    loop {
+        tokio::select! {
+            answer = &mut answer => return line.send(&Frame::Answer(answer)).await,
+            Some(signal) = signals.recv() => line.send(&Frame::Signal(signal)).await?,
+            _ = line.0.next() => return None,
+        }
+    }
+}
+
+/// `None` if no supervisor acted on the request, so that it is safe to send it again.
+pub(super) async fn ask(folder: &Path, request: &Request, mut hear: impl FnMut(Signal)) -> Option<Result<Receipt>> {
+    let mut line = Line::new(UnixStream::connect(&Address::within(folder).ok()?.path).await.ok()?);
+    let Frame::Hello { version } = line.receive().await? else { return None };
+    if version != env!("CARGO_PKG_VERSION") {
+        return Some(Err(Error::wrong(
+            format!("rolegate {version} is running in this repository."),
+            "Stop it, then try again.",
+        )));
+    }
+    line.send(request).await?;
+    loop {
+        match (line.receive().await, request) {
+            (Some(Frame::Signal(signal)), _) => hear(signal),
+            (Some(Frame::Answer(answer)), _) => return answer,
+            (_, Request::Wait(_) | Request::Preflight) => return None,
+            (_, Request::Command(..)) => {
+                let cause = "The running rolegate ended before it answered.";
+                return Some(Err(Error::wrong(cause, "`rolegate log` shows whether the command was carried out.")));
+            }
+        }
+    }
+}
