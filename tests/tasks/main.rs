@@ -1,0 +1,85 @@
+//! Tasks from a request to the merge, through the real binary, with real git and a real sandbox. The models are scripts.
+#![cfg(test)]
+
+mod chains;
+mod crashes;
+mod faults;
+mod gate;
+mod life;
+mod repositories;
+mod supervisor;
+
+use std::sync::{Arc, Condvar, Mutex};
+
+use serde_json::{Value, json};
+use support::{Reply, Role, World};
+
+fn world() -> World {
+    World::new(env!("CARGO_BIN_EXE_rolegate"))
+}
+
+fn set_checks(world: &World, checks: &[&str]) {
+    world.commit(&[(".pm/config.toml", &format!("checks = {}\n", json!(checks)))]);
+}
+
+fn waiting_for(world: &World, task: &str) -> String {
+    world.expect(task, "blocked")["waiting_for"].as_str().unwrap().to_owned()
+}
+
+fn field(world: &World, task: &str, name: &str) -> String {
+    world.task(task)[name].as_str().unwrap().to_owned()
+}
+
+fn count(world: &World, kind: &str) -> usize {
+    world.events().iter().filter(|event| event["kind"] == kind).count()
+}
+
+/// The reviewer raises a blocker on this code, whenever it is shown it.
+fn object_to(world: &World, path: &'static str, quote: &'static str) {
+    let finding = json!({"path": path, "quote": quote, "severity": "P1", "message": "This runs the user's input"});
+    world.model.script(move |request| {
+        let report = json!({"summary": "Unsafe", "findings": [finding]});
+        (request.role() == Role::Reviewer && request.text().contains(&format!("+{quote}")))
+            .then(|| Reply::call("report", report))
+    });
+}
+
+fn plan(tasks: Value) -> Reply {
+    Reply::call("create_iteration", json!({"title": "A plan", "tasks": tasks}))
+}
+
+/// No worktree or branch is left, and the user's checkout is clean.
+#[track_caller]
+fn assert_tidy(world: &World) {
+    assert_eq!(world.git(&["worktree", "list"]).lines().count(), 1);
+    assert_eq!(world.git(&["branch", "--format=%(refname:short)"]), "main");
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
+}
+
+/// Holds a scripted model until the test lets it go.
+#[derive(Clone, Default)]
+struct Latch(Arc<(Mutex<bool>, Condvar)>);
+
+impl Latch {
+    fn wait(&self) {
+        drop(self.0.1.wait_while(self.0.0.lock().unwrap(), |is_open| !*is_open).unwrap());
+    }
+
+    fn open(&self) {
+        *self.0.0.lock().unwrap() = true;
+        self.0.1.notify_all();
+    }
+}
+
+/// Each developer stops at its first request.
+fn hold_developers(world: &World) -> Latch {
+    let latch = Latch::default();
+    let held = latch.clone();
+    world.model.script(move |request| {
+        if request.role() == Role::Developer {
+            held.wait();
+        }
+        None
+    });
+    latch
+}

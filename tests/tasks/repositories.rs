@@ -1,0 +1,188 @@
+//! Repositories as people have them, and work that must not be lost.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::json;
+use support::{Reply, Role, World};
+
+use crate::{assert_tidy, field, waiting_for, world};
+
+fn land_a_note(world: &World) {
+    let task = world.ready("Add a note", &["echo a > a.txt"]);
+    world.rolegate(&["merge", &task]).exits(0);
+}
+
+#[test]
+fn a_cancel_keeps_committed_and_unfinished_work() {
+    let world = world();
+    let task = world.ready("Draft", &["echo one > done.txt"]);
+    let write = Reply::call("write", json!({"path": "draft.txt", "content": "unfinished\n"}));
+    world.model.queue(Role::Developer, [write, Reply::call("ask", json!({"question": "More?"}))]);
+    world.rolegate(&["revise", &task, "Write more"]).exits(0);
+    world.rolegate(&["cancel", &task]).exits(0).says("refs/rolegate/PM-task-001/worktree");
+    assert_eq!(world.files("refs/rolegate/PM-task-001/worktree"), ["README.md", "done.txt", "draft.txt", "shop.py"]);
+    assert_tidy(&world);
+}
+
+#[test]
+fn a_merge_keeps_what_the_user_left_in_the_worktree_and_spares_a_links_target() {
+    let world = world();
+    let task = world.ready("Add a note", &["echo a > a.txt"]);
+    let worktree = field(&world, &task, "worktree");
+    fs::write(Path::new(&worktree).join("mine.txt"), "by hand\n").unwrap();
+    std::os::unix::fs::symlink(&world.home, Path::new(&worktree).join("door")).unwrap();
+    world.rolegate(&["merge", &task]).exits(0);
+    assert_eq!(world.git(&["show", "refs/rolegate/PM-task-001/worktree:mine.txt"]), "by hand");
+    assert!(world.config_file().exists() && !world.files("main").contains(&"mine.txt".into()));
+}
+
+#[test]
+fn a_commit_by_hand_outlasts_a_revision() {
+    let world = world();
+    let task = world.ready("Greet", &["echo hi > a.txt", "echo hello > a.txt"]);
+    let branch = field(&world, &task, "branch");
+    world.git(&["checkout", "-q", &branch]);
+    let by_hand = world.commit(&[("b.txt", "mine\n")]);
+    world.rolegate(&["revise", &task, "More formal"]).exits(0);
+    world.expect(&task, "ready");
+    world.git(&["merge-base", "--is-ancestor", &by_hand, &branch]);
+    assert_eq!((world.read("a.txt"), world.read("b.txt")), ("hello\n".into(), "mine\n".into()));
+
+    world.rolegate(&["merge", &task]).exits(0);
+    assert_eq!(world.git(&["status", "--porcelain"]), "", "the branch that the user is on stays");
+}
+
+#[test]
+fn a_squash_by_hand_is_noticed_and_cleaned_up() {
+    let world = world();
+    let task = world.ready("Add a note", &["echo a > a.txt"]);
+    world.git(&["merge", "-q", "--squash", &field(&world, &task, "branch")]);
+    world.git(&["commit", "-q", "-m", "By hand"]);
+    world.rolegate(&["run"]).exits(0).says("merged by hand");
+    assert_tidy(&world);
+}
+
+#[test]
+fn a_worktree_that_was_deleted_is_made_again() {
+    let world = world();
+    let task = world.ready("Greet", &["echo hi > a.txt", "echo there >> a.txt"]);
+    fs::remove_dir_all(field(&world, &task, "worktree")).unwrap();
+    world.rolegate(&["revise", &task, "More"]).exits(0);
+    world.rolegate(&["merge", &task]).exits(0);
+    assert_eq!(world.read("a.txt"), "hi\nthere\n");
+}
+
+#[test]
+fn a_branch_of_the_same_name_is_left_alone() {
+    let world = world();
+    world.git(&["checkout", "-q", "-b", "pm/task-001-add-a-note"]);
+    let mine = world.commit(&[("mine.txt", "")]);
+    world.git(&["checkout", "-q", "main"]);
+    let task = world.add("Add a note", &["echo a > a.txt"]);
+    world.rolegate(&["run"]).exits(0);
+    assert!(waiting_for(&world, &task).contains("already exists"));
+    world.rolegate(&["cancel", &task]).exits(0);
+    assert_eq!(world.tip("pm/task-001-add-a-note"), mine);
+}
+
+#[test]
+fn the_base_is_origins_default_branch_even_from_a_linked_worktree_at_a_long_path() {
+    let mut world = world();
+    world.git(&["branch", "-m", "develop"]);
+    world.git(&["symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/develop"]);
+    let main_checkout = world.root.join("a long name 项目 ".repeat(8));
+    fs::rename(&world.repo, &main_checkout).unwrap();
+    world.repo.clone_from(&main_checkout);
+    world.git(&["worktree", "add", "-q", "-b", "side", "../linked"]);
+    world.repo = world.root.join("linked");
+    land_a_note(&world);
+    assert!(main_checkout.join("a.txt").exists() && !world.repo.join("a.txt").exists());
+}
+
+#[test]
+fn an_unknown_base_or_identity_is_named_before_any_token_is_spent() {
+    let world = world();
+    world.git(&["checkout", "-q", "--detach"]);
+    world.rolegate(&["task", "add", "A"]).exits(2).says("No branch is checked out");
+    world.git(&["checkout", "-q", "main"]);
+    world.add("Add a note", &["echo a > a.txt"]);
+    world.write(".pm/config.toml", "base = 'trunk'");
+    world.rolegate(&["run"]).exits(2).says("`trunk` does not exist");
+    world.write(".pm/config.toml", "");
+    fs::write(world.home.join(".gitconfig"), "[user]\nuseConfigOnly = true\n").unwrap();
+    world.rolegate(&["run"]).exits(2).says("user.name");
+    assert!(world.model.requests().is_empty());
+}
+
+#[test]
+fn two_tasks_land_in_a_repository_with_no_commit() {
+    let world = World::unborn(env!("CARGO_BIN_EXE_rolegate"));
+    world.add("One", &["echo a > a.txt"]);
+    world.ready("Two", &["echo b > b.txt"]);
+    world.rolegate(&["merge", "all"]).exits(0);
+    assert_eq!(world.git(&["log", "--format=%s"]), "PM-task-002: Two\nPM-task-001: One");
+    assert_tidy(&world);
+}
+
+#[test]
+fn commits_are_signed_or_the_task_says_why_not() {
+    let world = world();
+    let key = world.home.join("key").display().to_string();
+    for (name, value) in [("commit.gpgsign", "true"), ("gpg.format", "ssh"), ("user.signingkey", &key)] {
+        world.git(&["config", name, value]);
+    }
+    let make_key = |passphrase| {
+        let _ = fs::remove_file(&key);
+        assert!(
+            world
+                .command("ssh-keygen")
+                .args(["-q", "-t", "ed25519", "-N", passphrase, "-f", &key])
+                .status()
+                .unwrap()
+                .success()
+        );
+    };
+    make_key("a passphrase");
+    let task = world.add("Add a note", &["echo a > a.txt"]);
+    world.rolegate(&["run"]).exits(0);
+    assert!(waiting_for(&world, &task).contains("Unlock the key"));
+
+    make_key("");
+    world.rolegate(&["retry", &task]).exits(0);
+    let head = field(&world, &task, "head");
+    world.rolegate(&["merge", &task]).exits(0);
+    for commit in [head.as_str(), "main"] {
+        assert!(world.git(&["cat-file", "commit", commit]).contains("BEGIN SSH SIGNATURE"));
+    }
+}
+
+#[test]
+fn other_layouts_of_git_carry_a_task_to_the_merge() {
+    let layouts: [&[&[&str]]; 4] = [
+        &[&["sparse-checkout", "set", "--sparse-index", "docs"]],
+        &[&["update-index", "--split-index"], &["config", "core.autocrlf", "input"], &["config", "merge.ff", "false"]],
+        &[&["init", "-q", "--separate-git-dir", "../elsewhere.git"]],
+        &[&["gc", "-q"], &["config", "core.hooksPath", ".githooks"], &["config", "extensions.worktreeConfig", "true"]],
+    ];
+    for commands in layouts {
+        let world = world();
+        world.commit(&[("src/lib.txt", "kept\n")]);
+        commands.iter().for_each(|command| drop(world.git(command)));
+        let settings = world.git(&["config", "--list"]);
+        land_a_note(&world);
+        assert_eq!(world.files("main"), ["README.md", "a.txt", "shop.py", "src/lib.txt"], "{commands:?}");
+        assert_eq!(world.git(&["config", "--list"]), settings);
+        assert_tidy(&world);
+    }
+}
+
+#[test]
+fn a_sha256_repository_works() {
+    let world = World::unborn(env!("CARGO_BIN_EXE_rolegate"));
+    fs::remove_dir_all(world.repo.join(".git")).unwrap();
+    world.git(&["init", "-q", "-b", "main", "--object-format=sha256"]);
+    world.commit(&[("README.md", "")]);
+    land_a_note(&world);
+    assert_eq!(field(&world, "PM-task-001", "merge_commit").len(), 64);
+}

@@ -1,0 +1,110 @@
+//! One supervisor for each repository: how commands share it, stop it and leave it running.
+
+use std::process::Command;
+
+use support::{Background, Role, World, until};
+
+use crate::{count, field, hold_developers, world};
+
+fn developers_at_work(world: &World, wanted: usize) {
+    until("the developers to start", || world.model.requests_of(Role::Developer).len() >= wanted);
+}
+
+fn interrupt(process: &mut Background) -> Option<i32> {
+    Command::new("kill").args(["-INT", &process.0.id().to_string()]).status().unwrap();
+    process.0.wait().unwrap().code()
+}
+
+#[test]
+fn a_second_terminal_joins_the_work_and_takes_it_over() {
+    let world = world();
+    let task = world.add("Add a note", &["echo a > a.txt"]);
+    let latch = hold_developers(&world);
+    let mut first = world.start(&["run"]);
+    developers_at_work(&world, 1);
+    let mut second = world.start(&["run"]);
+    let later = world.add("Added meanwhile", &["echo b > b.txt"]);
+    until("the running supervisor to take the new task", || field(&world, &later, "state") == "ready");
+
+    assert_eq!(interrupt(&mut first), Some(1));
+    latch.open();
+    assert!(second.0.wait().unwrap().success());
+    world.expect(&task, "ready");
+    assert_eq!((count(&world, "handed_out"), count(&world, "reviewed")), (2, 2));
+}
+
+#[test]
+fn no_more_than_parallel_tasks_run_at_once() {
+    let world = world();
+    world.configure("[limits]\nparallel = 2");
+    for name in ["a", "b", "c"] {
+        world.add(name, &[&format!("echo > {name}")]);
+    }
+    let latch = hold_developers(&world);
+    let mut run = world.start(&["run"]);
+    developers_at_work(&world, 2);
+    assert_eq!(field(&world, "PM-task-003", "state"), "queued");
+    latch.open();
+    assert!(run.0.wait().unwrap().success());
+    world.expect("PM-task-003", "ready");
+}
+
+#[test]
+fn a_cancel_ends_a_running_worker_and_keeps_its_files() {
+    let world = world();
+    let task = world.add("Work slowly", &["echo half > half.txt; sleep 600"]);
+    let mut run = world.start(&["run"]);
+    let has_begun = || {
+        world.task(&task)["worktree"].as_str().is_some_and(|path| std::path::Path::new(path).join("half.txt").exists())
+    };
+    until("the file", has_begun);
+    world.rolegate(&["cancel", &task]).exits(0);
+    assert!(run.0.wait().unwrap().success());
+    assert_eq!(world.git(&["show", "refs/rolegate/PM-task-001/worktree:half.txt"]), "half");
+}
+
+#[test]
+fn detached_work_goes_on_after_the_command_returns() {
+    let world = world();
+    let task = world.add("Add a note", &["echo a > a.txt"]);
+    let latch = hold_developers(&world);
+    world.rolegate(&["run", "--detach"]).exits(0).says("in the background");
+    developers_at_work(&world, 1);
+    latch.open();
+    until("the task to be ready", || field(&world, &task, "state") == "ready");
+    world.rolegate(&["merge", &task]).exits(0);
+}
+
+/// The repository is copied to a small file system of its own, which is then filled up.
+#[test]
+fn a_full_disk_is_named_and_the_store_still_opens() {
+    let world = world();
+    world.add("Add a note", &["echo a > a.txt"]);
+    let script = r#"
+        cp -a . ../small && cd ../small || exit
+        cat /dev/zero > .git/filler 2> /dev/null
+        "$0" task add Another; echo "status $?"
+        rm .git/filler; "$0" status"#;
+    let small = world.root.join("small").display().to_string();
+    std::fs::create_dir(&small).unwrap();
+    let options = [
+        "--dev-bind",
+        "/",
+        "/",
+        "--size",
+        "2000000",
+        "--tmpfs",
+        &small,
+        "sh",
+        "-c",
+        script,
+        env!("CARGO_BIN_EXE_rolegate"),
+    ];
+    let output = world.command("bwrap").args(options).output().unwrap();
+    let said = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
+    assert!(
+        ["space", "status 2", "PM-task-001  queued"].iter().all(|text| said.contains(text))
+            && !said.contains("Another"),
+        "{said}"
+    );
+}
