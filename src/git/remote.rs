@@ -1,5 +1,8 @@
 //! Fetches and pushes.
 
+use std::fs;
+use std::path::PathBuf;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::sync::Mutex;
 use url::Url;
@@ -14,7 +17,23 @@ use crate::workflow::Commit;
 const FETCH: [&str; 5] = ["--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"];
 const PUSH: [&str; 4] = ["--porcelain", "--no-verify", "--no-follow-tags", "--no-recurse-submodules"];
 
+const LONGEST_LFS_POINTER: usize = 1024;
+
 impl Repo {
+    /// All that a push sends for a blob: the blob, after the content that it stands for if it is an LFS pointer.
+    pub fn content_behind(&self, blob: &[u8]) -> Vec<u8> {
+        let pointer = str::from_utf8(blob).ok().filter(|_| blob.len() < LONGEST_LFS_POINTER).unwrap_or_default();
+        let hash = pointer.lines().find_map(|line| line.strip_prefix("oid sha256:"));
+        let hash = hash.filter(|hash| hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let stored =
+            hash.and_then(|hash| fs::read(self.lfs_store().join(&hash[..2]).join(&hash[2..4]).join(hash)).ok());
+        stored.map_or_else(|| blob.to_vec(), |content| [&content, b"\n".as_slice(), blob].concat())
+    }
+
+    fn lfs_store(&self) -> PathBuf {
+        self.common_dir.join("lfs/objects")
+    }
+
     /// Where `origin` is, if that is on a server. `git@host:path` reads as the `ssh:` address that it stands for.
     pub fn origin(&self) -> Result<Option<Url>> {
         let objects = self.objects()?;
@@ -87,7 +106,17 @@ impl Peer {
 
     /// Never forces. `false` if the branch has commits that `head` lacks.
     pub async fn push(&self, _: &Permit<act::WriteBranch>, token: &str, branch: &str, head: &Commit) -> Result<bool> {
+        self.upload_lfs_files(token, head).await?;
         self.update(self.git("push", token), &format!("{head}:refs/heads/{branch}")).await
+    }
+
+    /// A hook does this for the user's own pushes, and rolegate runs none.
+    async fn upload_lfs_files(&self, token: &str, head: &Commit) -> Result<()> {
+        if !self.repo.lfs_store().is_dir() || self.repo.setting("filter.lfs.clean")?.is_none() {
+            return Ok(());
+        }
+        let finished = self.git("lfs", token).args(["push", &self.name, head.as_str()]).finish().await?;
+        if finished.status == Some(0) { Ok(()) } else { Err(self.failure("push LFS files to", &finished)) }
     }
 
     /// `false` if the branch is not at `head`, or not there at all.

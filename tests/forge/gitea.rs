@@ -6,10 +6,12 @@ use axum::body::Bytes;
 use axum::http::HeaderMap;
 use rolegate::config::forge::ForgeKind;
 use rolegate::error::Kind;
+use rolegate::forge::outgoing;
 use rolegate::forge::webhook::{Action, Secret};
 use rolegate::workflow::Strategy;
 use rolegate::workflow::verdict::Side;
 use serde_json::{Value, json};
+use support::gitea::tool;
 use support::{Server, until};
 
 use crate::rig::{HOOK_SECRET, Rig, config, permit};
@@ -61,6 +63,22 @@ async fn a_forks_pr_is_fetched_and_never_taken_for_a_tasks() {
     assert_eq!(theirs["commit"]["sha"], request.head.as_str());
     assert_eq!(rig.world.git(&["show", &format!("{}:theirs.txt", request.head)]), "x");
     assert_eq!(rig.task("pm/one", NOTE).await.pr, 2);
+}
+
+#[tokio::test]
+async fn lfs_files_are_searched_and_pushed() {
+    let rig = Rig::new(ForgeKind::Gitea).await;
+    let (base, content) = (rig.on_forge("main"), "a large file's words");
+    rig.world.command(tool("git-lfs")).args(["install", "--local", "--skip-repo"]).output().unwrap();
+    rig.world.git(&["switch", "-c", "pm/one"]);
+    rig.world.commit(&[(".gitattributes", "*.bin filter=lfs -text\n"), ("data.bin", content)]);
+    assert!(rig.world.git(&["show", "HEAD:data.bin"]).contains("oid sha256:"));
+    std::fs::remove_file(rig.world.repo.join(".git/hooks/pre-push")).unwrap();
+    let task = rig.propose("pm/one", "main").await;
+    assert_eq!(rig.hosted().get(&format!("media/data.bin?ref={}", task.head)), content);
+    let found = outgoing::inspect(&rig.repo, &[base], &task.head, &[("KEY".into(), content.into())]).unwrap();
+    assert_eq!(found[0].path, "data.bin");
+    assert!(!rig.world.repo.join(".git/hooks/pre-push").exists());
 }
 
 #[tokio::test]

@@ -65,7 +65,7 @@ pub fn inspect(repo: &Repo, published: &[Commit], head: &Commit, held: &[(String
     for commit in history::between(&objects, published, head)? {
         search.add(Passage { path: MESSAGE.to_owned(), new: commit.message_bytes().to_vec(), old: Vec::new() })?;
         for file in own_changes(&objects, &commit)? {
-            let content = |id: &Oid| objects.find_blob(*id).map(|blob| blob.content().to_vec());
+            let content = |id: &Oid| objects.find_blob(*id).map(|blob| repo.content_behind(blob.content()));
             if file.old.is_empty() {
                 search.add(Passage { path: file.path.clone(), new: file.path.clone().into(), old: Vec::new() })?;
             }

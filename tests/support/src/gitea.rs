@@ -102,7 +102,7 @@ impl Home {
     fn configure(&self, port: u16) {
         let settings = format!(
             "[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nDISABLE_SSH = true\nOFFLINE_MODE = true\n\
-             ROOT_URL = http://127.0.0.1:{port}/\n\
+             LFS_START_SERVER = true\nROOT_URL = http://127.0.0.1:{port}/\n\
              [database]\nDB_TYPE = sqlite3\nSQLITE_JOURNAL_MODE = WAL\nSQLITE_TIMEOUT = 20000\n\
              [security]\nINSTALL_LOCK = true\n\
              [cron.update_checker]\nENABLED = false\n\
