@@ -74,3 +74,11 @@ async fn memory_and_processes_have_caps() {
         assert!(ran.end == End::Exited(137) && ran.output.contains(key), "{ran:?}");
     }
 }
+
+#[test]
+fn the_user_can_open_a_shell_in_a_tasks_sandbox() {
+    let world = Rig::new().world;
+    let task = world.ready("Add a note", &["echo note > note.txt"]);
+    let typed = "echo $(cat note.txt) in $PWD with ${MODEL_KEY:-no key}; exit 7";
+    world.rolegate_with_input(&["shell", &task], typed).exits(7).says("note in /sandbox/work with no key");
+}
