@@ -48,6 +48,7 @@ pub use crate::config::review::Depth;
 use crate::agent::{Agent, Observer};
 use crate::config::Folders;
 use crate::config::review::ReviewSettings;
+use crate::error::Result;
 use crate::git::Repo;
 use crate::policy::Gate;
 use crate::workflow::Commit;
@@ -122,6 +123,16 @@ impl Assignment {
             rule_file: None,
             withheld: Vec::new(),
         }
+    }
+
+    /// In a partial clone, fetches the change and the files that govern its review.
+    pub async fn fetch_contents(&self, repo: &Repo) -> Result<()> {
+        if !repo.is_partial_clone()? {
+            return Ok(());
+        }
+        let governing = [".pm", "AGENTS.md", "CLAUDE.md", "*.gitattributes"];
+        repo.fetch_contents(&repo.empty_start()?, &self.trusted, &governing).await?;
+        repo.fetch_contents(&self.from, &self.to, &[]).await
     }
 }
 

@@ -13,7 +13,7 @@ pub fn is_all_that_changed(path: &str, old: &str, new: &str) -> bool {
     }
     let backticks_quote = is_among(&extension, "go js mjs cjs ts mts cts");
     let tokens =
-        |text| filled_lines(text).map(|line| (keeps_indentation.then(|| indentation(line)), tokens(line.trim())));
+        |text| filled_lines(text).map(|line| (keeps_indentation.then(|| indentation(line)), tokens(line.trim_ascii())));
     tokens(old).eq(tokens(new)) && ![old, new].iter().any(|text| may_quote_across_lines(text, backticks_quote))
 }
 
@@ -41,7 +41,7 @@ fn may_quote_across_lines(text: &str, backticks_quote: bool) -> bool {
 
 /// A line that may hold a string, a regular expression or a macro is one token.
 fn tokens(line: &str) -> Vec<&str> {
-    if line.contains(['"', '\'', '`', '/', '#']) {
+    if line.contains(['"', '\'', '`', '/', '#', '\r']) {
         return vec![line];
     }
     let is_word = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.') || !byte.is_ascii();
@@ -78,6 +78,7 @@ mod tests {
             ("a.c", "#define f(x) x\n", "#define f (x) x\n"),
             ("a.js", "s = `\nx\n`;\n", "s = `\n  x\n`;\n"),
             ("a.js", "return x;\n", "return\nx;\n"),
+            ("a.js", "return x;\n", "return\rx;\n"),
             ("a.rs", "let s = \"\nx\n\";\n", "let s = \"\n x\n\";\n"),
             ("a.sh", "a=1\n", "a = 1\n"),
             ("Makefile", "a:\n\tb\n", "a:\n  b\n"),

@@ -37,6 +37,28 @@ fn a_shallow_clones_oldest_commit_is_not_taken_for_a_root() {
 }
 
 #[test]
+fn a_partial_clone_fetches_what_it_lacks() {
+    let mut world = changed(&[("AGENTS.md", "marker-rules"), ("a.py", "marker_old = 1\n")], &[("a.py", "a = 2\n")]);
+    world.commit(&[("AGENTS.md", "Later"), ("a.py", "a = 3\n")]);
+    world.git(&["config", "uploadpack.allowFilter", "true"]);
+    world.git(&["clone", "-q", "--filter=blob:none", &format!("file://{}", world.repo.display()), "../clone"]);
+    world.repo = world.root.join("clone");
+    assert_eq!(reviewed(&world, &["--commit", "HEAD^"]), json!(["a.py"]));
+    assert!(shown(&world, "-marker_old") && shown(&world, "marker-rules"));
+}
+
+#[test]
+fn a_repository_with_sha256_ids_is_reviewed_too() {
+    let world = World::unborn(env!("CARGO_BIN_EXE_rolegate"));
+    std::fs::remove_dir_all(world.repo.join(".git")).unwrap();
+    world.git(&["init", "-q", "--object-format=sha256"]);
+    world.commit(&[(".gitattributes", "b.py linguist-generated\n"), ("a.py", "a = 1\n")]);
+    world.write("a.py", "a = 2\n");
+    world.write("b.py", "b = 2\n");
+    assert_eq!(reviewed(&world, &[]), json!(["a.py"]));
+}
+
+#[test]
 fn uncommitted_work_is_read_and_left_exactly_as_it_was() {
     let world = changed(&[], &[(".gitignore", "ignored.py\n"), ("gone.py", "g = 1\n")]);
     for path in ["shop.py", "staged.py", "new folder/untracked.py", "ignored.py"] {

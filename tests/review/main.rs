@@ -6,6 +6,7 @@ mod feedback;
 mod findings;
 mod lenses;
 mod outputs;
+mod pull_request;
 mod rounds;
 mod scan;
 mod selection;

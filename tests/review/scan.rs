@@ -75,3 +75,10 @@ fn the_plan_the_merging_and_the_summary_can_each_be_turned_off() {
     assert_eq!(steps(&["--no-merge"]), [true, false, true]);
     assert_eq!(steps(&["--no-summary"]), [true, true, false]);
 }
+
+#[test]
+fn a_scan_follows_the_skip_list_on_disk() {
+    let world = world();
+    world.write(".pm/config.toml", "skip = ['*.md', '.pm/']");
+    assert_eq!(scan(&world, &[]).exits(0).json()["coverage"]["reviewed"], json!(["shop.py"]));
+}

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::session::{self, Options, Session};
 use crate::config::{Folders, UserConfig};
 use crate::error::{Error, Result};
-use crate::forge::{self, Pull};
+use crate::forge::{self, Forge, Pull, PullRequest};
 use crate::git::Repo;
 use crate::policy::Target;
 use crate::review::{self, Assignment, Earlier};
@@ -48,7 +48,7 @@ impl Arguments {
             (_, _, Some(revision)) => one_commit(&repo, revision)?,
             _ => (review::uncommitted(&repo).await?, "the uncommitted change".into()),
         };
-        let mut session = Session::open(repo, self.options, assignment)?;
+        let mut session = Session::open(repo, self.options, assignment).await?;
         if session.is_preview() {
             return session.preview(None);
         }
@@ -64,29 +64,35 @@ impl Arguments {
         let Pull { request, merge_base, .. } = forge.pull(number).await?;
         let background = Some(format!("{}\n\n{}", request.title, request.body));
         let assignment = Assignment { background, ..Assignment::new(merge_base, request.head.clone()) };
-        let mut session = Session::open(repo, self.options, assignment)?;
+        let mut session = Session::open(repo, self.options, assignment).await?;
         let subject = format!("PR {number} at {}", request.head.short());
         if session.is_preview() {
             return session.preview(None);
         }
-        if !self.post {
-            return Ok(session::status(&review(&mut session, &subject).await?));
-        }
-
-        let permit = session.gate.permit(Target::Repository)?;
-        let (findings, name) =
-            (Findings::open(&session.repo.private_dir())?, request.url.unwrap_or(number.to_string()));
-        session.assignment.earlier = findings.last_round(&name)?.map(|round| earlier(round, &session.assignment));
-        let verdict = review(&mut session, &subject).await?;
-        let Assignment { from, to: head, depth, earlier, .. } = session.assignment;
-        let before = earlier.map(|earlier| earlier.reported).unwrap_or_default();
-        let reported = before.iter().chain(verdict.findings().map(|finding| &finding.id)).cloned().collect();
-        let post = review::post(&verdict, &head, key(&head, &verdict, &reported), &before);
-        forge.post_review(&permit, number, &post).await?;
-        let status = session::status(&verdict);
-        findings.keep_round(&name, &Round { from, head, depth, verdict, reported })?;
-        Ok(status)
+        let verdict = if self.post {
+            review_and_post(&mut session, &subject, &*forge, &request).await?
+        } else {
+            review(&mut session, &subject).await?
+        };
+        Ok(session::status(&verdict))
     }
+}
+
+/// Goes on from the last review that was posted on this PR.
+async fn review_and_post(session: &mut Session, subject: &str, forge: &dyn Forge, pr: &PullRequest) -> Result<Verdict> {
+    let permit = session.gate.permit(Target::Repository)?;
+    let findings = Findings::open(&session.repo.private_dir())?;
+    let name = pr.url.clone().unwrap_or_else(|| pr.number.to_string());
+    session.assignment.earlier = findings.last_round(&name)?.map(|round| earlier(round, &session.assignment));
+    let verdict = review(session, subject).await?;
+
+    let Assignment { from, to: head, depth, earlier, .. } = session.assignment.clone();
+    let before = earlier.map(|earlier| earlier.reported).unwrap_or_default();
+    let reported = before.iter().chain(verdict.findings().map(|finding| &finding.id)).cloned().collect();
+    let post = review::post(&verdict, &head, key(&head, &verdict, &reported), &before);
+    forge.post_review(&permit, pr.number, &post).await?;
+    findings.keep_round(&name, &Round { from, head, depth, verdict: verdict.clone(), reported })?;
+    Ok(verdict)
 }
 
 async fn review(session: &mut Session, subject: &str) -> Result<Verdict> {

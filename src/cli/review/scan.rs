@@ -40,9 +40,10 @@ pub struct Arguments {
 impl Arguments {
     pub async fn run(self, repo: Repo) -> Result<ExitCode> {
         let paths = self.paths.iter().map(|path| from_root(&repo, path)).collect::<Result<Vec<_>>>()?;
-        let assignment = Assignment { from: repo.empty_start()?, ..review::uncommitted(&repo).await? };
+        let on_disk = review::uncommitted(&repo).await?;
+        let assignment = Assignment { from: repo.empty_start()?, trusted: on_disk.to.clone(), ..on_disk };
         check_that_each_holds_files(&repo, &assignment, &paths)?;
-        let mut session = Session::open(repo, self.options, assignment)?;
+        let mut session = Session::open(repo, self.options, assignment).await?;
         let (plan, merge, summary) = (!self.no_plan, !self.no_merge, !self.no_summary);
         let scan = Scan { paths, batch: self.batch, plan, merge, summary, max_tokens: session.max_tokens() };
         if session.is_preview() {

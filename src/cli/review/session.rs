@@ -75,7 +75,8 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn open(repo: Repo, options: Options, assignment: Assignment) -> Result<Self> {
+    pub async fn open(repo: Repo, options: Options, assignment: Assignment) -> Result<Self> {
+        assignment.fetch_contents(&repo).await?;
         let folders = Folders::locate()?;
         let config = UserConfig::load(&folders)?;
         let settings = review::settings_at(&repo, &assignment.trusted)?;

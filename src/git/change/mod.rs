@@ -150,6 +150,16 @@ impl Repo {
         Ok((parent, String::from_utf8_lossy(found.message_bytes()).into_owned()))
     }
 
+    pub fn is_partial_clone(&self) -> Result<bool> {
+        Ok(self.objects()?.config()?.entries(Some(r"^remote\..*\.promisor$"))?.next().is_some())
+    }
+
+    /// Has git fetch what a partial clone lacks of a change, since libgit2 can't. With no `paths`, all of it.
+    pub async fn fetch_contents(&self, from: &Commit, to: &Commit, paths: &[&str]) -> Result<()> {
+        let diff = self.git("diff").args(["--shortstat", "--no-ext-diff", "--no-textconv", from.as_str(), to.as_str()]);
+        diff.arg("--").args(paths).bytes().await.map(drop)
+    }
+
     /// The unified diff, as `git diff` prints it.
     pub fn patch(&self, from: &Commit, to: &Commit) -> Result<String> {
         let mut patch = Vec::new();
