@@ -99,7 +99,7 @@ async fn remarks_are_what_people_wrote(rig: Rig) {
         ("visitor", "note.txt:1: merge", false, false),
     ];
     assert_eq!(seen, expected);
-    assert!(remarks.iter().all(|one| (started - Duration::from_secs(1)..Timestamp::now()).contains(&one.at)));
+    assert!(remarks.iter().all(|one| (started - Duration::from_secs(60)..Timestamp::now()).contains(&one.at)));
 }
 
 async fn an_edited_comment_is_not_the_approvers_word(rig: Rig) {

@@ -68,11 +68,12 @@ pub fn asked_wait(status: StatusCode, headers: &HeaderMap, message: &str, earlie
 
 /// What to add to the forge's times to get this machine's, from a reply made between `sent` and `received`.
 ///
-/// `Date` has whole seconds. Clocks that may agree are taken to. Otherwise this is the least that it can be.
+/// `Date` has whole seconds. Clocks that agree in a quick reply are taken to. Otherwise this is the least that it can be.
 pub fn clock_offset(headers: &HeaderMap, sent: Timestamp, received: Timestamp) -> Option<SignedDuration> {
     let theirs = date(headers, "date")?;
     let (least, most) = (sent.duration_since(theirs) - SignedDuration::from_secs(1), received.duration_since(theirs));
-    Some(if (least..=most).contains(&SignedDuration::ZERO) { SignedDuration::ZERO } else { least })
+    let agree = (least..=most).contains(&SignedDuration::ZERO) && most - least <= SignedDuration::from_secs(2);
+    Some(if agree { SignedDuration::ZERO } else { least })
 }
 
 pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
@@ -113,11 +114,12 @@ mod tests {
 
     #[test]
     fn a_clock_that_differs_is_corrected_toward_the_past() {
-        let offset = |sent: i64| {
+        let offset = |sent: i64, took: i64| {
             let local = |millis: i64| Timestamp::from_millisecond(NOON * 1000 + millis).unwrap();
-            clock_offset(&at_noon(&[]), local(sent), local(sent + 100)).unwrap().as_millis()
+            clock_offset(&at_noon(&[]), local(sent), local(sent + took)).unwrap().as_millis()
         };
-        assert_eq!([offset(400), offset(-60_000), offset(60_000)], [0, -61_000, 59_000]);
+        assert_eq!([offset(400, 100), offset(-60_000, 100), offset(60_000, 100)], [0, -61_000, 59_000]);
+        assert_eq!(offset(-20_000, 30_000), -21_000, "a slow reply can hide a clock that runs ahead");
     }
 
     #[tokio::test]

@@ -20,6 +20,9 @@ pub use self::tools::{fetched, tool};
 use crate::{World, until};
 
 const NOBODY: u32 = 65534;
+const ADMIN: &str = "keeper";
+/// Those that docs/forges.md asks for, and no more.
+const BOT_SCOPES: &str = "write:repository,write:issue,read:user";
 
 /// Its input is a pipe from the test binary, so it wakes when that ends, in whatever way.
 const KEEPER: &str = r#"trap '' INT TERM; "$0" web > web.log 2>&1 & read -r _; kill -9 $!; wait; rm -rf "$HOME""#;
@@ -45,7 +48,7 @@ impl Gitea {
     pub fn host(&self, world: &mut World) -> Hosted {
         let name = format!("shop{}", self.repositories.fetch_add(1, Ordering::Relaxed));
         let hosted = Hosted::new("gitea", &self.host, "/api/v1", &name, self.tokens.clone());
-        hosted.call("bot", "POST", "/user/repos", json!({ "name": name, "default_branch": "main" }));
+        hosted.call(ADMIN, "POST", "/admin/users/bot/repos", json!({ "name": name, "default_branch": "main" }));
         hosted.call("bot", "PUT", "collaborators/maintainer", json!({ "permission": "write" }));
         hosted.adopt(world);
         until("Gitea to see the first push", || hosted.get("")["empty"] == false);
@@ -59,11 +62,13 @@ impl Gitea {
         home.run("migrate");
         let token_of = |user| {
             let account = format!("--username {user} --email {user}@example.org --random-password");
-            let said = home.run(&format!("admin user create {account} --must-change-password=false --access-token"));
+            let scopes = if user == "bot" { BOT_SCOPES } else { "all" };
+            let rights = format!("--admin={} --access-token --access-token-scopes {scopes}", user == ADMIN);
+            let said = home.run(&format!("admin user create {account} --must-change-password=false {rights}"));
             let line = said.lines().find(|line| line.starts_with("Access token")).expect(&said);
             (user, line.rsplit(' ').next().unwrap().to_owned())
         };
-        let tokens = USERS.map(token_of).into();
+        let tokens = [ADMIN].into_iter().chain(USERS).map(token_of).collect();
         let mut keeper = home.command("/bin/sh".as_ref());
         keeper
             .args(["-c", KEEPER])
