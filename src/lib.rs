@@ -13,6 +13,7 @@ pub mod policy;
 pub mod review;
 pub mod roles;
 pub mod sandbox;
+pub mod serve;
 pub mod store;
 pub mod supervisor;
 pub mod text;

@@ -64,6 +64,9 @@ pub trait Agent: Send + Sync {
 
     /// Adds the turn to `history`, and returns the model's last words.
     async fn run(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<String, Stop>;
+
+    /// Replaces the conversation with notes on it, if it is long enough to be worth a call. Returns whether it was.
+    async fn compact(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<bool, Stop>;
 }
 
 /// One stretch of work: from a message to the model's answer, or to a call that ends the turn.

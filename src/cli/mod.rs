@@ -4,9 +4,11 @@ mod chat;
 mod demo;
 mod diff;
 mod log;
+mod login;
 mod merge;
 mod policy;
 mod review;
+mod setup;
 mod shell;
 mod show;
 mod status;
@@ -46,6 +48,10 @@ enum Command {
     Shell(shell::Args),
     #[command(flatten)]
     Review(review::Command),
+    #[command(flatten)]
+    Setup(setup::Command),
+    #[command(flatten)]
+    Login(login::Command),
     Policy(policy::Args),
     Demo(demo::Args),
 }
@@ -74,6 +80,8 @@ fn run(Cli { command }: Cli) -> Result<ExitCode> {
             Some(Command::Log(args)) => args.run(),
             Some(Command::Shell(args)) => args.run().await,
             Some(Command::Review(command)) => command.run().await,
+            Some(Command::Setup(command)) => command.run().await,
+            Some(Command::Login(command)) => command.run().await,
             Some(Command::Policy(args)) => args.run(),
             Some(Command::Demo(args)) => args.run().await,
         }

@@ -41,6 +41,16 @@ impl Agent for Builtin {
         let offered = turn.tools.specs().into_iter().filter(|spec| turn.gate.tool(spec.name).is_ok()).collect();
         Run { agent: self, history, turn, offered, repeats: Repeats::default(), counted: None }.finish().await
     }
+
+    async fn compact(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<bool, Stop> {
+        let mut run =
+            Run { agent: self, history, turn, offered: Vec::new(), repeats: Repeats::default(), counted: None };
+        let is_worth_it = run.can_free_much();
+        if is_worth_it {
+            run.compact().await?;
+        }
+        Ok(is_worth_it)
+    }
 }
 
 /// What came of a reply, or of one of its calls.
@@ -190,13 +200,16 @@ impl Run<'_, '_> {
         is_offered.then_some(()).ok_or_else(|| Denial { role: self.turn.gate.role(), attempt: call.name.clone() })
     }
 
-    /// A summary is only worth its call if it can free a good part of the context.
     fn is_nearly_full(&self) -> bool {
         let tokens = |entries: &[Entry]| estimated_tokens(entries.iter().map(Entry::size).sum());
         let counted = self.counted.map_or(0, |(count, length)| count + tokens(&self.history[length..]));
         let used = counted.max(estimated_tokens(self.prompt().size()));
-        let context = self.agent.context_tokens();
-        used > context / 4 * 3 && tokens(compact::work(self.window())) > context / 8
+        used > self.agent.context_tokens() / 4 * 3 && self.can_free_much()
+    }
+
+    /// A summary is only worth its call if it can free a good part of the context.
+    fn can_free_much(&self) -> bool {
+        estimated_tokens(compact::work(self.window()).iter().map(Entry::size).sum()) > self.agent.context_tokens() / 8
     }
 
     async fn compact(&mut self) -> Result<(), Stop> {

@@ -1,0 +1,1 @@
+//! Findings as diagnostics, in any editor.

@@ -1,0 +1,1 @@
+//! The tools that rolegate offers to other agents.

@@ -1,0 +1,4 @@
+//! The ways in for other programs.
+
+pub mod lsp;
+pub mod mcp;
