@@ -8,6 +8,8 @@ mod login;
 mod merge;
 mod policy;
 mod review;
+mod schedule;
+mod serve;
 mod setup;
 mod shell;
 mod show;
@@ -46,6 +48,9 @@ enum Command {
     Diff(diff::Args),
     Log(log::Args),
     Shell(shell::Args),
+    Serve(serve::Args),
+    #[command(subcommand)]
+    Schedule(schedule::Command),
     #[command(flatten)]
     Review(review::Command),
     #[command(flatten)]
@@ -82,6 +87,8 @@ fn run(Cli { command }: Cli) -> Result<ExitCode> {
             Some(Command::Review(command)) => command.run().await,
             Some(Command::Setup(command)) => command.run().await,
             Some(Command::Login(command)) => command.run().await,
+            Some(Command::Serve(args)) => args.run().await,
+            Some(Command::Schedule(command)) => command.run().await,
             Some(Command::Policy(args)) => args.run(),
             Some(Command::Demo(args)) => args.run().await,
         }

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::IsTerminal;
 use std::process::{ExitCode, Stdio};
+use std::sync::Arc;
 
 use process_wrap::tokio::{CommandWrap, ProcessSession};
 
@@ -23,7 +24,7 @@ pub struct Detach {
 }
 
 pub struct Terminal {
-    pub session: Session,
+    pub session: Arc<Session>,
     store: Store,
     /// The last record that was shown.
     shown: u64,
@@ -35,7 +36,7 @@ impl Terminal {
     pub fn open(project: Project) -> Result<Self> {
         offer_github(&project)?;
         let store = project.store()?;
-        Ok(Self { shown: store.last_seq()?, store, session: Session::new(project), unanswered: None })
+        Ok(Self { shown: store.last_seq()?, store, session: Arc::new(Session::new(project)), unanswered: None })
     }
 
     /// Runs `work`, and stops the supervisor cleanly afterwards or at a signal.
@@ -106,7 +107,7 @@ impl Terminal {
 
     /// Hands the work to a process of its own, once it is clear that it can start.
     pub async fn detach(&self) -> Result<()> {
-        self.session.preflight().await?;
+        self.session.preflight(Until::Settled).await?;
         self.session.close().await?;
         let repo = &self.session.project().repo;
         let path = repo.private_dir().join("background.log");

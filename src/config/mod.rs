@@ -1,5 +1,6 @@
 //! The user's settings and the repository's, which have different rights.
 
+mod bot;
 pub mod file;
 pub mod forge;
 mod limits;
@@ -33,6 +34,7 @@ pub struct UserConfig {
     pub forges: BTreeMap<String, forge::ForgeSettings>,
     pub sandbox: sandbox::SandboxSettings,
     pub review: review::ReviewSettings,
+    pub bot: bot::BotSettings,
 }
 
 impl UserConfig {

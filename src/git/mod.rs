@@ -49,6 +49,15 @@ impl Repo {
         })
     }
 
+    /// A repository of rolegate's own, made if it is not there yet.
+    pub fn create(path: &Path) -> Result<Self> {
+        git2::Repository::init_opts(
+            path,
+            git2::RepositoryInitOptions::new().initial_head("main")?.external_template(false),
+        )?;
+        Self::discover(path)
+    }
+
     /// Each git child holds this locked file open. One that outlives a killed supervisor then makes the next wait.
     pub fn with_child_lock(self, lock: File) -> Self {
         Self { child_lock: Some(Arc::new(lock)), ..self }

@@ -33,6 +33,8 @@ pub trait Journal: Send + Sync {
     /// The findings that the user has marked as wrong.
     fn dismissed_findings(&self) -> Result<BTreeSet<String>>;
 
+    fn mark_finding(&self, id: &str, is_useful: bool, by: &str) -> Result<()>;
+
     fn propose(&self, by: TaskId, title: &str, body: &str) -> Result<()>;
 
     /// Returns the tasks that the command concerned.
@@ -152,7 +154,7 @@ impl Observer for Scribe<'_> {
 pub(super) fn error_of(stop: Stop) -> Error {
     match stop {
         Stop::Failed(error) => error,
-        Stop::Budget(limit) => Error::refused(&stop, format!("Raise `{limit}` under [limits], or wait for tomorrow.")),
+        Stop::Budget(limit) => Error::refused(&stop, format!("Raise `{limit}` under [limits], then try again.")),
         Stop::Quota { resets: Some(time), .. } => Error::refused(
             &stop,
             format!("Try again after {}.", time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R")),

@@ -1,5 +1,6 @@
 //! The roles. Each turns a job into an outcome, and leaves the deciding to the workflow.
 
+pub mod bot;
 mod checks;
 mod desk;
 mod developer;
@@ -11,6 +12,7 @@ mod reviewer;
 mod site;
 mod stacking;
 mod tidy;
+mod watch;
 mod workshop;
 
 pub use desk::{Journal, Signal};

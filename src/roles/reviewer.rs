@@ -6,43 +6,30 @@ use async_trait::async_trait;
 use rand::seq::IndexedRandom;
 use tokio::sync::{Mutex, OnceCell};
 
-use super::desk::{Desk, Scribe};
+use super::desk::Desk;
 use super::site::{self, Ground};
+use super::watch::Watch;
 use super::{developer, news};
-use crate::agent::{self, Entry, Observer, Stop, team};
+use crate::agent::{self, Stop, team};
 use crate::config::UserConfig;
 use crate::error::{Error, Result};
-use crate::policy::{Denial, Target, act};
-use crate::review::{self, Assignment, Earlier, Reviewer, Shell, Watcher};
+use crate::policy::{Target, act};
+use crate::review::{self, Assignment, Earlier, Shell};
 use crate::sandbox::{Purpose, Workspace};
-use crate::workflow::{Effect, Job, ModelName, Outcome, Review, Task, Usage};
+use crate::workflow::{Effect, Job, Outcome, Review, Task};
 
 pub(super) async fn review(desk: &Desk<'_>, job: &Job) -> Result<Outcome, Stop> {
     let (workshop, task) = (desk.workshop, &job.task);
     let name = draw(&workshop.config, task)?;
     let agent = agent::connect(&workshop.config, name)?;
     let assignment = assignment(desk, task)?;
-    let watch = Watch { desk, task, asked: agent.model(), answered: std::sync::Mutex::default() };
+    let watch = Watch::new(desk, agent.as_ref(), format!("reviewer-{}", task.reviews.len() + 1), task.writer_models());
     let checkout = Checkout { desk, job, opened: OnceCell::new() };
-    let reviewer = Reviewer {
-        repo: &workshop.repo,
-        agent: agent.as_ref(),
-        gate: &desk.gate,
-        watcher: &watch,
-        settings: &workshop.config.review,
-        folders: &workshop.folders,
-        stall: workshop.limits.stall.duration(),
-        shell: Some(&checkout),
-    };
-    let verdict = reviewer.review(&assignment).await;
+    let review = watch.review(&workshop.repo, name, assignment, Some(&checkout)).await;
     if let Some(opened) = checkout.opened.into_inner() {
         site::leave(desk, opened.into_inner()).await?;
     }
-    watch.check_independence()?;
-    let (verdict, Assignment { from: start, to: head, .. }) = (verdict?, assignment);
-    let verified = !watch.answered().contains(&None);
-    let comment = review::comment(&verdict, &head);
-    Ok(Outcome::Reviewed(Box::new(Review { start, head, agent: name.to_owned(), verified, comment, verdict })))
+    Ok(Outcome::Reviewed(Box::new(review?)))
 }
 
 pub(super) async fn post(desk: &Desk<'_>, task: &Task) -> Result<Outcome> {
@@ -91,70 +78,6 @@ fn assignment(desk: &Desk<'_>, task: &Task) -> Result<Assignment> {
 fn reported(reviews: &[Review]) -> BTreeSet<String> {
     let findings = reviews.iter().flat_map(|review| review.verdict.blockers.iter().chain(&review.verdict.suggestions));
     findings.map(|finding| finding.id.clone()).collect()
-}
-
-/// Notes which models answer, since a router may fall back to the one that wrote the task.
-struct Watch<'a> {
-    desk: &'a Desk<'a>,
-    task: &'a Task,
-    asked: &'a ModelName,
-    answered: std::sync::Mutex<BTreeSet<Option<ModelName>>>,
-}
-
-impl Watch<'_> {
-    fn answered(&self) -> std::sync::MutexGuard<'_, BTreeSet<Option<ModelName>>> {
-        self.answered.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-    }
-
-    fn check_independence(&self) -> Result<()> {
-        let config = &self.desk.workshop.config;
-        let wrote_it =
-            |model: &&ModelName| self.task.writers.iter().any(|writer| team::is_same(config, &writer.model, model));
-        self.answered().iter().flatten().find(wrote_it).map_or(Ok(()), |model| {
-            let cause = format!(
-                "The review is void: {} was asked, but {model} answered, and that model wrote the task.",
-                self.asked
-            );
-            Err(Error::refused(cause, "Turn off the provider's fallback, or change `reviewers`."))
-        })
-    }
-}
-
-impl Watcher for Watch<'_> {
-    fn observer(&self, conversation: &str) -> Box<dyn Observer + '_> {
-        let name = format!("reviewer-{} {conversation}", self.task.reviews.len() + 1);
-        Box::new(Witness { watch: self, scribe: self.desk.scribe(name, self.asked) })
-    }
-}
-
-struct Witness<'a> {
-    watch: &'a Watch<'a>,
-    scribe: Scribe<'a>,
-}
-
-#[async_trait]
-impl Observer for Witness<'_> {
-    async fn may_spend(&self) -> Result<(), Stop> {
-        self.watch.check_independence()?;
-        self.scribe.may_spend().await
-    }
-
-    async fn spent(&self, model: Option<&ModelName>, usage: Usage) {
-        self.watch.answered().insert(model.cloned());
-        self.scribe.spent(model, usage).await;
-    }
-
-    async fn record(&self, entry: &Entry) {
-        self.scribe.record(entry).await;
-    }
-
-    async fn denied(&self, denial: &Denial) {
-        self.scribe.denied(denial).await;
-    }
-
-    fn retrying(&self, cause: &str, wait: std::time::Duration) {
-        self.scribe.retrying(cause, wait);
-    }
 }
 
 /// The throwaway checkout, made when a lens first runs a command. Lenses take turns in it.

@@ -1,5 +1,6 @@
 //! Cleans up after a merge or a cancel. Whatever did not land is saved under `refs/rolegate/` before anything is deleted.
 
+use super::bot::{self, Places};
 use super::desk::Desk;
 use crate::error::Result;
 use crate::policy::{Permit, Target, act};
@@ -53,6 +54,10 @@ async fn keep_unmerged(desk: &Desk<'_>, task: &Task, local_tip: Option<&Commit>)
 
 async fn tidy_forge(desk: &Desk<'_>, permit: &Permit<act::Delete>, task: &Task) -> Result<()> {
     let (forge, base) = (desk.workshop.forge().await?, &desk.workshop.base);
+    let has_comments = task.reviews.iter().any(|review| !review.verdict.blockers.is_empty());
+    if let (Some(origin), Some(pr), true) = (Places::origin(desk.workshop), &task.pr, has_comments) {
+        bot::count_votes(desk.workshop, desk.journal, forge, &origin.host, pr.number).await?;
+    }
     match (&task.end, &task.pr) {
         // Whoever closed the PR may want its branch.
         (Some(End::Cancelled { on_forge: true }), _) => return Ok(()),

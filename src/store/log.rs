@@ -17,7 +17,16 @@ impl Store {
             let row = params![record.seq as i64, record.task.map(|task| task.0), encode(record)?];
             transaction.prepare_cached("INSERT INTO events VALUES (?, ?, ?)")?.execute(row)?;
         }
-        snapshot::save(&transaction, state, records.iter().filter_map(|record| record.task).collect())?;
+        let pulls = records.iter().filter_map(|record| match &record.event {
+            Event::Pull { pull, .. } => Some(pull),
+            _ => None,
+        });
+        snapshot::save(
+            &transaction,
+            state,
+            records.iter().filter_map(|record| record.task).collect(),
+            pulls.collect(),
+        )?;
         Ok(transaction.commit()?)
     }
 

@@ -32,6 +32,7 @@ const MIGRATIONS: &[&str] = &["
     CREATE TABLE snapshot_board (version TEXT NOT NULL, board TEXT NOT NULL);
     CREATE TABLE snapshot_tasks (id INTEGER PRIMARY KEY, finished INTEGER NOT NULL, task TEXT NOT NULL);
     CREATE INDEX snapshot_tasks_by_finished ON snapshot_tasks (finished);
+    CREATE TABLE snapshot_pulls (id TEXT PRIMARY KEY, pull TEXT NOT NULL);
 "];
 
 /// The event log, which is the truth, with the transcripts and a snapshot of what the log adds up to.

@@ -6,7 +6,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::{Store, decode, encode};
 use crate::error::Result;
-use crate::workflow::{State, Task, TaskId};
+use crate::workflow::{Pull, PullId, State, Task, TaskId};
 
 /// Another release may fold the same log into other fields, so it never trusts this one's snapshot.
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -14,6 +14,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Which tasks a reader needs. It may get more.
 #[derive(Clone, Copy, Debug)]
 pub enum Scope {
+    /// With other people's PRs too.
     All,
     /// Those with work left, and this many of the newest others.
     Unfinished {
@@ -38,8 +39,8 @@ impl Store {
         }
         let state = self.replay()?;
         let transaction = self.0.transaction()?;
-        transaction.execute("DELETE FROM snapshot_tasks", [])?;
-        save(&transaction, &state, state.tasks.keys().copied().collect())?;
+        transaction.execute_batch("DELETE FROM snapshot_tasks; DELETE FROM snapshot_pulls")?;
+        save(&transaction, &state, state.tasks.keys().copied().collect(), state.pulls.keys().collect())?;
         transaction.commit()?;
         Ok(state)
     }
@@ -63,15 +64,34 @@ impl Store {
             let Ok(task) = decode::<Task>(&json?) else { return Ok(None) };
             state.tasks.insert(task.id, task);
         }
+        if matches!(scope, Scope::All) {
+            for json in moment
+                .prepare_cached("SELECT pull FROM snapshot_pulls")?
+                .query_map([], |row| row.get::<_, String>(0))?
+            {
+                let Ok(pull) = decode::<Pull>(&json?) else { return Ok(None) };
+                state.pulls.insert(pull.id.clone(), pull);
+            }
+        }
         Ok(Some(state))
     }
 }
 
-pub(super) fn save(database: &Connection, state: &State, changed: BTreeSet<TaskId>) -> Result<()> {
+pub(super) fn save(
+    database: &Connection,
+    state: &State,
+    tasks: BTreeSet<TaskId>,
+    pulls: BTreeSet<&PullId>,
+) -> Result<()> {
     let mut put_board =
         database.prepare_cached("REPLACE INTO snapshot_board (rowid, version, board) VALUES (1, ?, ?)")?;
     put_board.execute([VERSION, &encode(&state.board)?])?;
-    for task in changed.iter().filter_map(|id| state.tasks.get(id)) {
+    for pull in pulls.into_iter().filter_map(|id| state.pulls.get(id)) {
+        database
+            .prepare_cached("REPLACE INTO snapshot_pulls VALUES (?, ?)")?
+            .execute([encode(&pull.id)?, encode(pull)?])?;
+    }
+    for task in tasks.iter().filter_map(|id| state.tasks.get(id)) {
         database.prepare_cached("REPLACE INTO snapshot_tasks VALUES (?, ?, ?)")?.execute(params![
             task.id.0,
             task.tidied,

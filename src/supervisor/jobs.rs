@@ -1,24 +1,26 @@
-//! The jobs that are running: at most one for each task, and one for the PM.
+//! The jobs that are running.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use tokio::task::{AbortHandle, JoinSet};
 
-use super::ledger::Ledger;
 use crate::error::{Error, Result};
-use crate::roles::{self, Workshop};
-use crate::workflow::{Job, Message, Outcome, Reply, Step, TaskId};
+use crate::workflow::{Hosted, Listed, Outcome, PullEvent, PullId, PullStep, Reply, Step, TaskId};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Work {
     Task(TaskId, Step),
     Pm,
+    Pull(PullId, PullStep),
+    /// Lists a repository's open PRs. The flag says that someone asked for it, and it is not just a poll.
+    Sweep(Hosted, bool),
 }
 
 pub(super) enum Ended {
     Task(TaskId, Step, Outcome),
     Pm(Result<Reply>),
+    Pull(PullId, PullEvent),
+    Sweep(Hosted, bool, Result<Vec<Listed>>),
     Interrupted,
 }
 
@@ -29,47 +31,47 @@ pub(super) struct Jobs {
 }
 
 impl Work {
-    /// The long ones, which have no outside effect and so can be dropped at any moment.
-    fn is_interruptible(self) -> bool {
-        matches!(self, Self::Pm | Self::Task(_, Step::Develop | Step::Check | Step::Review))
+    pub fn concerns(&self, task: TaskId) -> bool {
+        matches!(self, Self::Task(id, _) if *id == task)
     }
 
-    fn concerns(self, task: TaskId) -> bool {
-        matches!(self, Self::Task(id, _) if id == task)
+    /// The long ones, which have no outside effect and so can be dropped at any moment.
+    fn is_interruptible(&self) -> bool {
+        use Step::{Check, Develop, Review};
+        matches!(
+            self,
+            Self::Pm | Self::Sweep(..) | Self::Task(_, Develop | Check | Review) | Self::Pull(_, PullStep::Review)
+        )
+    }
+
+    fn failed(self, error: Error) -> Ended {
+        match self {
+            Self::Task(task, step) => Ended::Task(task, step, Outcome::Failed(error)),
+            Self::Pm => Ended::Pm(Err(error)),
+            Self::Pull(pull, _) => Ended::Pull(pull, PullEvent::Failed { error, is_final: true }),
+            Self::Sweep(repository, asked) => Ended::Sweep(repository, asked, Err(error)),
+        }
     }
 }
 
 impl Jobs {
-    pub fn start_task(&mut self, workshop: Arc<Workshop>, ledger: Arc<Ledger>, job: Job) {
-        let (task, step) = (job.task.id, job.step);
-        self.start(Work::Task(task, step), async move {
-            Ended::Task(task, step, roles::perform(&workshop, &*ledger, &job).await)
-        });
-    }
-
-    pub fn start_pm(&mut self, workshop: Arc<Workshop>, ledger: Arc<Ledger>, message: Message) {
-        self.start(Work::Pm, async move { Ended::Pm(roles::pm::reply(&workshop, &*ledger, &message).await) });
-    }
-
-    fn start(&mut self, work: Work, job: impl Future<Output = Ended> + Send + 'static) {
+    pub fn start(&mut self, work: Work, job: impl Future<Output = Ended> + Send + 'static) {
         let abort = self.set.spawn(job);
         self.running.insert(abort.id(), (work, abort));
     }
 
-    pub fn running(&self) -> impl Iterator<Item = Work> {
-        self.running.values().map(|(work, _)| *work)
+    pub fn running(&self) -> impl Iterator<Item = &Work> {
+        self.running.values().map(|(work, _)| work)
     }
 
     pub fn has(&self, task: TaskId) -> bool {
         self.running().any(|work| work.concerns(task))
     }
 
-    /// With `None`, every job that can be interrupted. Each still ends through [`Jobs::next`].
-    pub fn interrupt(&self, task: Option<TaskId>) {
-        for (work, abort) in self.running.values() {
-            if work.is_interruptible() && task.is_none_or(|task| work.concerns(task)) {
-                abort.abort();
-            }
+    /// Drops those of the chosen jobs that can be dropped. Each still ends through [`Jobs::next`].
+    pub fn interrupt(&self, is_chosen: impl Fn(&Work) -> bool) {
+        for (_, abort) in self.running.values().filter(|(work, _)| work.is_interruptible() && is_chosen(work)) {
+            abort.abort();
         }
     }
 
@@ -78,11 +80,10 @@ impl Jobs {
         let joined = self.set.join_next_with_id().await?;
         let id = joined.as_ref().map_or_else(tokio::task::JoinError::id, |(id, _)| *id);
         let (work, _) = self.running.remove(&id)?;
-        Some(match (joined, work) {
-            (Ok((_, ended)), _) => ended,
-            (Err(error), _) if error.is_cancelled() => Ended::Interrupted,
-            (Err(panic), Work::Task(task, step)) => Ended::Task(task, step, Outcome::Failed(Error::bug(panic))),
-            (Err(panic), Work::Pm) => Ended::Pm(Err(Error::bug(panic))),
+        Some(match joined {
+            Ok((_, ended)) => ended,
+            Err(error) if error.is_cancelled() => Ended::Interrupted,
+            Err(panic) => work.failed(Error::bug(panic)),
         })
     }
 }

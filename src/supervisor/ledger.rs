@@ -13,8 +13,8 @@ use crate::config::Limits;
 use crate::error::{Error, Result};
 use crate::roles::{DAY_TOKENS, Journal, Signal, TASK_TOKENS};
 use crate::store::Store;
-use crate::store::findings::Findings;
-use crate::workflow::{Command, Event, Fact, Sender, State, Task, TaskId};
+use crate::store::findings::{Findings, Mark};
+use crate::workflow::{Command, Event, Fact, PullEvent, Sender, State, Task, TaskId};
 
 pub(super) struct Ledger {
     books: Mutex<Books>,
@@ -52,7 +52,9 @@ impl Ledger {
         books.store.append(&records, &books.state).inspect_err(|error| books.broken = Some(error.clone()))?;
         self.signal(Signal::Changed);
         for record in &records {
-            if let Event::Reviewed { review } = &record.event {
+            if let Event::Reviewed { review } | Event::Pull { event: PullEvent::Reviewed { review }, .. } =
+                &record.event
+            {
                 Findings::open(&self.folder)?.record(&review.verdict)?;
             }
         }
@@ -114,6 +116,12 @@ impl Journal for Ledger {
 
     fn dismissed_findings(&self) -> Result<BTreeSet<String>> {
         Findings::open(&self.folder)?.dismissed()
+    }
+
+    fn mark_finding(&self, id: &str, is_useful: bool, by: &str) -> Result<()> {
+        // The finding may be one that rolegate raised on another machine.
+        let _ = Findings::open(&self.folder)?.mark(id, if is_useful { Mark::Useful } else { Mark::Wrong }, by);
+        Ok(())
     }
 
     fn propose(&self, by: TaskId, title: &str, body: &str) -> Result<()> {

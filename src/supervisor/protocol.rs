@@ -5,14 +5,24 @@ use tokio::sync::{broadcast, mpsc, oneshot};
 
 use crate::error::Result;
 use crate::roles::Signal;
-use crate::workflow::{Command, Sender, TaskId};
+use crate::workflow::{Command, PullId, Sender, TaskId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Request {
     Command(Sender, Command),
     Wait(Until),
-    /// Check the settings and tools that the pending work needs, and start nothing.
-    Preflight,
+    /// Check the settings and tools that such a wait needs, and start nothing.
+    Preflight(Until),
+    Deliver(Delivery),
+}
+
+/// A forge's signed word that something has happened to a PR.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Delivery {
+    pub pull: PullId,
+    pub id: String,
+    /// A comment or a review, which is news only for a task.
+    pub is_remark: bool,
 }
 
 /// How long to wait. A supervisor does only the work that its own process waits for.
@@ -22,7 +32,10 @@ pub enum Until {
     Merged,
     /// All that is left waits for the user.
     Settled,
+    /// For good, with the schedules firing.
     Stopped,
+    /// The same, and the repositories in `review_repos` are polled.
+    Serving,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::engine::Engine;
-use super::protocol::{Handle, Receipt, Request, Until};
+use super::protocol::{Delivery, Handle, Receipt, Request, Until};
 use super::{Project, socket};
 use crate::error::{Error, IoContext, Result};
 use crate::roles::Signal;
@@ -52,8 +52,13 @@ impl Session {
         self.ask(Request::Wait(until), hear).await.map(drop)
     }
 
-    pub async fn preflight(&self) -> Result<()> {
-        self.ask(Request::Preflight, drop).await.map(drop)
+    pub async fn preflight(&self, until: Until) -> Result<()> {
+        self.ask(Request::Preflight(until), drop).await.map(drop)
+    }
+
+    /// Returns once the delivery is stored or dropped.
+    pub async fn deliver(&self, delivery: Delivery) -> Result<()> {
+        self.ask(Request::Deliver(delivery), drop).await.map(drop)
     }
 
     /// Stops this process's supervisor, if it has one. Interrupted work goes on in the next run.

@@ -115,7 +115,7 @@ pub(super) async fn ask(folder: &Path, request: &Request, mut hear: impl FnMut(S
         match (line.receive().await, request) {
             (Some(Frame::Signal(signal)), _) => hear(signal),
             (Some(Frame::Answer(answer)), _) => return answer,
-            (_, Request::Wait(_) | Request::Preflight) => return None,
+            (_, Request::Wait(_) | Request::Preflight(_) | Request::Deliver(_)) => return None,
             (_, Request::Command(..)) => {
                 let cause = "The running rolegate ended before it answered.";
                 return Some(Err(Error::wrong(cause, "`rolegate log` shows whether the command was carried out.")));

@@ -114,7 +114,15 @@ impl Task {
             | Event::Refused { .. }
             | Event::Warned { .. }
             | Event::BaseChosen { .. }
-            | Event::RecipeInferred { .. } => {}
+            | Event::RecipeInferred { .. }
+            | Event::ScheduleAdded { .. }
+            | Event::SchedulePaused { .. }
+            | Event::ScheduleRemoved { .. }
+            | Event::ScheduleFired { .. }
+            | Event::Reminded { .. }
+            | Event::SweepAsked
+            | Event::Swept { .. }
+            | Event::Pull { .. } => {}
         }
     }
 

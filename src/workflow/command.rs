@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Actor, Block, Commit, Event, Fact, Feedback, Iteration, Order, Person, Selection, Source, State, Status, Strategy,
-    Task, TaskId, word,
+    Actor, Block, Commit, Event, Fact, Feedback, Iteration, Order, Person, Schedule, Selection, Source, State, Status,
+    Strategy, Task, TaskId, word,
 };
 use crate::error::{Error, Result};
 use crate::text;
@@ -59,6 +59,16 @@ pub enum Command {
     Drop {
         task: TaskId,
     },
+    /// Review the open PRs of `origin` that have something new.
+    ReviewPrs,
+    AddSchedule(Schedule),
+    PauseSchedule {
+        label: String,
+        paused: bool,
+    },
+    RemoveSchedule {
+        label: String,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -84,7 +94,13 @@ impl Command {
     /// The task whose work the command redirects.
     pub fn steered(&self) -> Option<TaskId> {
         match self {
-            Self::Say { .. } | Self::Merge { .. } | Self::Plan { .. } => None,
+            Self::Say { .. }
+            | Self::Merge { .. }
+            | Self::Plan { .. }
+            | Self::ReviewPrs
+            | Self::AddSchedule(_)
+            | Self::PauseSchedule { .. }
+            | Self::RemoveSchedule { .. } => None,
             Self::Answer { task, .. }
             | Self::Revise { task, .. }
             | Self::Retry { task }
@@ -115,6 +131,14 @@ impl State {
             (Command::Retry { task }, _) => self.retry(self.live(*task)?, actor),
             (Command::Cancel { task }, _) => {
                 Ok(vec![Event::Cancelled { on_forge: false }.by(actor, self.unended(*task)?.id)])
+            }
+            (Command::ReviewPrs, _) => Ok(vec![Event::SweepAsked.by(actor, None)]),
+            (Command::AddSchedule(schedule), _) => Ok(vec![self.add_schedule(schedule)?.by(actor, None)]),
+            (Command::PauseSchedule { label, paused }, _) => {
+                Ok(vec![Event::SchedulePaused { label: self.known_schedule(label)?, paused: *paused }.by(actor, None)])
+            }
+            (Command::RemoveSchedule { label }, _) => {
+                Ok(vec![Event::ScheduleRemoved { label: self.known_schedule(label)? }.by(actor, None)])
             }
             (Command::Allow { task }, _) => allow(self.live(*task)?, actor),
             (Command::Accept { task }, _) => {
@@ -294,7 +318,7 @@ fn allow(task: &Task, actor: Actor) -> Result<Vec<Fact>> {
     Ok(events.into_iter().map(|event| event.by(actor, task.id)).collect())
 }
 
-fn title_from(title: &str) -> Result<String> {
+pub(super) fn title_from(title: &str) -> Result<String> {
     let title = text::one_line(&bounded("title", title)?);
     if title.is_empty() || title.chars().count() > MAX_TITLE_CHARS {
         return Err(Error::wrong(
@@ -312,7 +336,7 @@ fn bounded(what: &str, text: &str) -> Result<String> {
     }
 }
 
-fn within_limit<'a>(what: &str, text: &'a str) -> Result<&'a str> {
+pub(super) fn within_limit<'a>(what: &str, text: &'a str) -> Result<&'a str> {
     if text.len() > MAX_TEXT_BYTES {
         let cause = format!("The {what} has {} bytes, and the limit is {MAX_TEXT_BYTES}.", text.len());
         return Err(Error::wrong(cause, "Commit the long part as a file, and name that file."));

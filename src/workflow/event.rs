@@ -8,8 +8,8 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Block, Commit, Consent, Description, Feedback, Footing, Iteration, ModelName, PullRequest, Review, Source, TaskId,
-    Usage,
+    Block, Commit, Consent, Description, Feedback, Footing, Iteration, ModelName, PullEvent, PullId, PullRequest,
+    Review, Schedule, Source, Status, TaskId, Usage,
 };
 use crate::error::Error;
 
@@ -93,6 +93,36 @@ pub enum Event {
     },
     HostsOpened {
         hosts: BTreeSet<String>,
+    },
+
+    ScheduleAdded {
+        schedule: Schedule,
+    },
+    SchedulePaused {
+        label: String,
+        paused: bool,
+    },
+    ScheduleRemoved {
+        label: String,
+    },
+    /// `missed` says that the slot was too long ago, so nothing follows.
+    ScheduleFired {
+        label: String,
+        missed: bool,
+    },
+    /// The heartbeat's list of what has not moved.
+    Reminded {
+        tasks: Vec<(TaskId, Status)>,
+    },
+    /// The open PRs of `origin` are to be reviewed.
+    SweepAsked,
+    Swept {
+        changed: usize,
+    },
+    /// Of someone else's PR.
+    Pull {
+        pull: PullId,
+        event: PullEvent,
     },
 
     Created {

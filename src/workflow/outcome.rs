@@ -153,7 +153,7 @@ impl State {
             Outcome::Tidied { kept } => vec![Event::Tidied { kept }],
             Outcome::Stalled { cause } => stalled(task, cause),
             Outcome::QuotaSpent { cause, resets } => {
-                vec![Event::Paused { cause, until: resets.unwrap_or(now + QUOTA_PAUSE).max(now + SHORTEST_PAUSE) }]
+                vec![Event::Paused { cause, until: pause_until(resets, now) }]
             }
             Outcome::BudgetSpent { limit } => vec![blocked(Block::Budget { limit })],
             Outcome::Interrupted => Vec::new(),
@@ -242,6 +242,11 @@ impl State {
                 .by(Actor::User, task.id),
         )
     }
+}
+
+/// When to try again after a provider's quota ran out.
+pub fn pause_until(resets: Option<Timestamp>, now: Timestamp) -> Timestamp {
+    resets.unwrap_or(now + QUOTA_PAUSE).max(now + SHORTEST_PAUSE)
 }
 
 fn blocked(block: Block) -> Event {

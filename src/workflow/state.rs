@@ -6,12 +6,13 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::{Actor, Commit, Event, Fact, Record, Task, TaskId, Usage};
+use super::{Actor, Commit, Event, Fact, Pull, PullId, Record, Task, TaskId, Timer, Usage};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct State {
     pub tasks: BTreeMap<TaskId, Task>,
+    pub pulls: BTreeMap<PullId, Pull>,
     pub board: Board,
 }
 
@@ -30,6 +31,11 @@ pub struct Board {
     pub recipe: Option<(Vec<String>, Vec<String>)>,
     /// Those that `setup` has reached, and those that the user has allowed.
     pub hosts: BTreeSet<String>,
+    /// By label.
+    pub timers: BTreeMap<String, Timer>,
+    pub sweep_asked: bool,
+    /// When the user last did anything.
+    pub user_seen: Timestamp,
     pub day: Date,
     pub day_spend: BTreeMap<Actor, Usage>,
 }
@@ -45,11 +51,18 @@ pub struct Message {
 #[serde(rename_all = "snake_case")]
 pub enum Source {
     User,
+    /// With its label.
+    Schedule(String),
+    /// Not a message, but the turn at which the conversation is shortened.
+    Upkeep,
 }
 
 impl State {
     pub fn apply(&mut self, record: &Record) {
         self.board.apply(record);
+        if let Event::Pull { pull, event } = &record.event {
+            self.pulls.entry(pull.clone()).or_insert_with(|| Pull::new(pull.clone())).apply(record, event);
+        }
         if let Some(id) = record.task {
             self.tasks.entry(id).or_insert_with(|| Task { id, ..Task::default() }).apply(record);
         }
@@ -102,7 +115,31 @@ impl Board {
         if record.actor == Actor::User || matches!(record.event, Event::Replied { .. }) {
             self.question = None;
         }
+        if record.actor == Actor::User {
+            self.user_seen = record.at;
+        }
         match &record.event {
+            Event::ScheduleAdded { schedule } => {
+                let timer = Timer {
+                    schedule: schedule.clone(),
+                    made: record.at,
+                    done_until: record.at,
+                    last_fired: None,
+                    paused: false,
+                };
+                self.timers.insert(schedule.label.clone(), timer);
+            }
+            Event::SchedulePaused { label, paused } => {
+                self.advance_timer(label, record.at, |timer| timer.paused = *paused)
+            }
+            Event::ScheduleFired { label, missed } => {
+                self.advance_timer(label, record.at, |timer| {
+                    timer.last_fired = if *missed { timer.last_fired } else { Some(record.at) }
+                });
+            }
+            Event::ScheduleRemoved { label } => drop(self.timers.remove(label)),
+            Event::SweepAsked => self.sweep_asked = true,
+            Event::Swept { .. } => self.sweep_asked = false,
             Event::Said { text, source } => {
                 self.inbox.push_back(Message { seq: record.seq, text: text.clone(), source: source.clone() });
             }
@@ -119,6 +156,13 @@ impl Board {
             Event::HostsOpened { hosts } => self.hosts.extend(hosts.iter().cloned()),
             Event::Created { iteration, .. } => self.iterations = self.iterations.max(iteration.number),
             _ => {}
+        }
+    }
+
+    fn advance_timer(&mut self, label: &str, now: Timestamp, update: impl FnOnce(&mut Timer)) {
+        if let Some(timer) = self.timers.get_mut(label) {
+            timer.done_until = timer.done_until.max(now);
+            update(timer);
         }
     }
 

@@ -178,6 +178,8 @@ pub enum Status {
 }
 
 impl Task {
+    pub const BRANCH_PREFIX: &str = "pm/task-";
+
     /// What the task needs next, other tasks aside. `None` while it waits for the user, and at the end.
     pub fn step(&self) -> Option<Step> {
         if self.end.is_some() {
@@ -258,7 +260,7 @@ impl Task {
     pub fn branch(&self) -> String {
         let words = self.title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let slug: String = words.take(6).map(|word| format!("-{word:.16}").to_ascii_lowercase()).collect();
-        format!("pm/task-{:03}{slug}", self.id.0)
+        format!("{}{:03}{slug}", Self::BRANCH_PREFIX, self.id.0)
     }
 }
 

@@ -71,11 +71,8 @@ async fn stage(root: &Path, url: &str) -> Result<Project> {
     )?;
     FILES.iter().try_for_each(|(name, content)| save(&shop.join(name), content))?;
 
-    let created = git2::Repository::init_opts(
-        &shop,
-        git2::RepositoryInitOptions::new().initial_head("main")?.external_template(false),
-    )?;
-    let mut settings = created.config()?;
+    let repo = Repo::create(&shop)?;
+    let mut settings = repo.objects()?.config()?;
     let own = [
         ("user.name", "Demo"),
         ("user.email", "demo@example.org"),
@@ -83,7 +80,6 @@ async fn stage(root: &Path, url: &str) -> Result<Project> {
         ("core.hooksPath", "/dev/null"),
     ];
     own.iter().try_for_each(|(name, value)| settings.set_str(name, value))?;
-    let repo = Repo::discover(&shop)?;
     repo.git("add").args(["--force", "."]).bytes().await?;
     repo.git("commit").args(["--quiet", "--message", "Open the shop"]).bytes().await?;
     Ok(Project { repo, folders })

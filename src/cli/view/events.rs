@@ -2,7 +2,7 @@
 
 use super::{local_time, quoted};
 use crate::text;
-use crate::workflow::{Block, Carried, Event, Record};
+use crate::workflow::{Block, Carried, Event, PullEvent, Record};
 
 /// The line for someone who watches the work, if the event is worth one.
 pub fn news(record: &Record) -> Option<String> {
@@ -12,7 +12,10 @@ pub fn news(record: &Record) -> Option<String> {
         // A command's own refusal is its error, and the report at the end has the question.
         Event::Refused { .. } if record.task.is_none() => None,
         Event::Tidied { kept } if kept.is_empty() => None,
-        Event::Said { .. }
+        Event::Pull { event: PullEvent::Noticed { .. } | PullEvent::Seen { .. } | PullEvent::Posted, .. }
+        | Event::ScheduleFired { missed: false, .. }
+        | Event::SweepAsked
+        | Event::Said { .. }
         | Event::MergeProposed { .. }
         | Event::Spent { .. }
         | Event::BaseChosen { .. }
@@ -55,6 +58,27 @@ fn describe(event: &Event) -> String {
             quoted(&commands(checks))
         ),
         Event::HostsOpened { hosts } => format!("The sandbox may reach {}", list(&mut hosts.iter())),
+        Event::ScheduleAdded { schedule } => {
+            format!(
+                "The schedule `{}` is set: {}. It fires while the chat or `rolegate serve` is up.",
+                schedule.label, schedule.when
+            )
+        }
+        Event::SchedulePaused { label, paused } => {
+            format!("The schedule `{label}` is {}.", if *paused { "paused" } else { "resumed" })
+        }
+        Event::ScheduleRemoved { label } => format!("The schedule `{label}` is removed."),
+        Event::ScheduleFired { label, missed: true } => {
+            format!("The schedule `{label}` missed its time by over six hours.")
+        }
+        Event::ScheduleFired { label, .. } => format!("The schedule `{label}` fired."),
+        Event::Reminded { tasks } => {
+            let tasks: Vec<_> = tasks.iter().map(|(task, status)| format!("{task} is still {status}")).collect();
+            format!("It has been quiet. {}.", tasks.join(", "))
+        }
+        Event::SweepAsked => "asked for a review of the open PRs".into(),
+        Event::Swept { changed } => format!("Open PRs with something new: {changed}"),
+        Event::Pull { pull, event } => format!("{pull}  {}", describe_pull(event)),
         Event::Created { title, .. } => format!("created: {title}"),
         Event::Based { footing } => format!("starts from {}", footing.start.short()),
         Event::HandedOut { model, .. } => format!("handed to {model}"),
@@ -118,5 +142,26 @@ fn describe(event: &Event) -> String {
         }
         Event::Tidied { kept } if kept.is_empty() => "cleaned up".into(),
         Event::Tidied { kept } => format!("cleaned up. What did not land is kept as {}", kept.join(", ")),
+    }
+}
+
+fn describe_pull(event: &PullEvent) -> String {
+    match event {
+        PullEvent::Noticed { delivery: Some(_) } => "a webhook came".into(),
+        PullEvent::Noticed { delivery: None } => "a poll found news".into(),
+        PullEvent::Seen { sighting, .. } => format!("{} at {}", sighting.standing, sighting.head.short()),
+        PullEvent::Reviewed { review } => {
+            format!(
+                "{} reviewed by {}: {}",
+                review.head.short(),
+                review.author(),
+                super::report::verdict(&review.verdict)
+            )
+        }
+        PullEvent::Posted => "review posted".into(),
+        PullEvent::Paused { until } => {
+            format!("the provider's quota is spent, so it waits until {}", local_time(*until))
+        }
+        PullEvent::Failed { error, .. } => format!("failed\n{}", quoted(&error.to_string())),
     }
 }

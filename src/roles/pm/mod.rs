@@ -25,7 +25,12 @@ async fn converse(desk: &Desk<'_>, message: &Message) -> Result<Reply, Stop> {
     let (agent, base) = (workshop.pm()?, workshop.base_commit().await?);
     let scribe = desk.scribe(CONVERSATION, agent.model());
     let mut history = scribe.history()?;
-    let heading = format!("[Message {}, from the user]", message.seq);
+    let heading = match &message.source {
+        Source::Schedule(label) => {
+            format!("[Message {}, from the schedule \"{label}\" and not from the user]", message.seq)
+        }
+        Source::User | Source::Upkeep => format!("[Message {}, from the user]", message.seq),
+    };
     let was_begun =
         history.iter().any(|entry| matches!(entry, Entry::Input { text, .. } if text.starts_with(&heading)));
     let instructions = review::instructions(&workshop.repo, &base)?;
@@ -42,7 +47,11 @@ async fn converse(desk: &Desk<'_>, message: &Message) -> Result<Reply, Stop> {
         stall: workshop.limits.stall.duration(),
         temperature: None,
     };
-    let text = agent.run(&mut history, turn).await?;
+    let text = if message.source == Source::Upkeep {
+        agent.compact(&mut history, Turn { input: None, ..turn }).await.map(|_| String::new())?
+    } else {
+        agent.run(&mut history, turn).await?
+    };
     Ok(Reply { text, proposal: tools.proposal() })
 }
 

@@ -6,10 +6,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::agent::{self, ToolResult, ToolSpec, Toolbox, arguments};
+use crate::config::Span;
 use crate::error::{Error, Result};
 use crate::files::{AtCommit, Query};
 use crate::roles::desk::Desk;
-use crate::workflow::{Command, Commit, Message, NewTask, Sender, Source, Status, TaskId};
+use crate::workflow::{Command, Commit, Errand, Message, NewTask, Schedule, Sender, Source, Status, TaskId, When};
 
 /// Start work on a request, as one or more tasks. They begin at once.
 #[derive(Deserialize, JsonSchema)]
@@ -66,6 +67,45 @@ struct Retry {
 #[derive(Deserialize, JsonSchema)]
 struct Cancel {
     task: TaskName,
+}
+
+/// Have the engine review each open pull request on the forge that has something new, and post the reviews.
+#[derive(Deserialize, JsonSchema)]
+struct ReviewPrs {}
+
+/// Make something happen again and again. Give one of `every`, `at` and `cron`.
+#[derive(Deserialize, JsonSchema)]
+struct AddSchedule {
+    /// A short name.
+    label: String,
+    /// The message that you will get each time.
+    #[serde(default)]
+    body: String,
+    /// An interval, such as `30m` or `1h`.
+    every: Option<String>,
+    /// A local time, such as `09:00`.
+    at: Option<String>,
+    /// The weekdays for `at`, such as `mon-fri`.
+    on: Option<String>,
+    /// Five cron fields, in local time.
+    cron: Option<String>,
+    /// `pm`, the default, sends you the body. `reviews` reviews the open pull requests without you, and is free when
+    /// nothing is new. `heartbeat` reminds the user of waiting work. `compact` shortens this conversation.
+    #[schemars(with = "Option<String>")]
+    target: Option<Errand>,
+}
+
+impl AddSchedule {
+    fn command(self) -> Result<Command> {
+        let every = self.every.map(|every| every.parse().map(Span::duration)).transpose()?;
+        let when = When::new(every, self.at.as_deref(), self.on.as_deref(), self.cron.as_deref())?;
+        Ok(Command::AddSchedule(Schedule {
+            label: self.label,
+            body: self.body,
+            target: self.target.unwrap_or_default(),
+            when,
+        }))
+    }
 }
 
 /// Such as `PM-task-003`.
@@ -165,6 +205,8 @@ impl Toolbox for Tools<'_> {
             ToolSpec::of::<Revise>("revise"),
             ToolSpec::of::<Retry>("retry"),
             ToolSpec::of::<Cancel>("cancel"),
+            ToolSpec::of::<ReviewPrs>("review_prs"),
+            ToolSpec::of::<AddSchedule>("schedule"),
         ];
         agent::reading_tools().into_iter().chain(own).collect()
     }
@@ -174,6 +216,16 @@ impl Toolbox for Tools<'_> {
             "create_iteration" => self.send(self.plan(arguments(input)?)).await,
             "status" => self.status(arguments(input)?),
             "propose_merge" => self.propose_merge(arguments(input)?),
+            "review_prs" => self
+                .send(Ok(Command::ReviewPrs))
+                .await
+                .map(|_| "The engine is at it, and reports each review itself.".into()),
+            "schedule" => {
+                let added = self.send(arguments::<AddSchedule>(input)?.command()).await;
+                added.map(|_| {
+                    "Added. It fires while the chat or `rolegate serve` is up. `rolegate schedule` manages it.".into()
+                })
+            }
             "answer" => {
                 let Answer { task, text } = arguments(input)?;
                 self.send(task.id().map(|task| Command::Answer { task, text })).await

@@ -4,8 +4,9 @@ use super::{Answer, Engine};
 use crate::error::{Error, Result};
 use crate::policy::{Action, Seat};
 use crate::roles::Journal;
+use crate::roles::bot::Places;
 use crate::supervisor::Receipt;
-use crate::workflow::{Command, Event, Fact, Sender, TaskId};
+use crate::workflow::{Command, Errand, Event, Fact, Schedule, Sender, TaskId};
 
 pub(super) struct Order {
     pub sender: Sender,
@@ -17,7 +18,7 @@ impl Engine {
     pub(super) fn obey(&mut self, order: Order) {
         match self.busy_task(&order) {
             Some(task) => {
-                self.jobs.interrupt(Some(task));
+                self.jobs.interrupt(|work| work.concerns(task));
                 self.held_back.push(order);
             }
             None => drop(order.answer.send(self.carry_out(&order.sender, &order.command))),
@@ -61,7 +62,7 @@ impl Engine {
         written.map(|()| receipt)
     }
 
-    /// A message that no PM can read is refused, and not left in the inbox.
+    /// What could never be carried out is refused now, and not left waiting.
     fn check_can_follow(&self, facts: &[Fact], unsettled: Option<TaskId>) -> Result<()> {
         if let (Some(task), Some(halt)) = (unsettled, &self.halt) {
             return Err(Error::wrong(
@@ -69,8 +70,20 @@ impl Engine {
                 &halt.error.next,
             ));
         }
-        if facts.iter().any(|fact| matches!(fact.event, Event::Said { .. })) {
-            self.workshop.pm()?;
+        for fact in facts {
+            match &fact.event {
+                Event::Said { .. } => drop(self.workshop.pm()?),
+                Event::SweepAsked | Event::ScheduleAdded { schedule: Schedule { target: Errand::Reviews, .. } }
+                    if Places::origin(&self.workshop).is_none() =>
+                {
+                    let next = "Add the host of `origin` under [forges] in your settings.";
+                    return Err(Error::wrong(
+                        "The forge is local, so there are no other people's PRs to review.",
+                        next,
+                    ));
+                }
+                _ => {}
+            }
         }
         Ok(())
     }
@@ -95,7 +108,8 @@ fn seat(sender: &Sender) -> Seat {
 fn action(command: &Command) -> Action {
     match command {
         Command::Say { .. } | Command::Merge { .. } => Action::DecideMerge,
-        Command::Plan { .. } | Command::Retry { .. } => Action::CreateTask,
+        Command::Plan { .. } | Command::Retry { .. } | Command::ReviewPrs => Action::CreateTask,
+        Command::AddSchedule(_) | Command::PauseSchedule { .. } | Command::RemoveSchedule { .. } => Action::Schedule,
         Command::Answer { .. } | Command::Revise { .. } | Command::Cancel { .. } | Command::Drop { .. } => {
             Action::SteerTask
         }

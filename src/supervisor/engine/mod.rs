@@ -1,9 +1,11 @@
 //! The supervisor's loop: take what has come in, start what is due, answer those who wait.
 
+mod backoff;
+mod bot;
 mod commands;
 mod scheduling;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -20,6 +22,8 @@ use super::protocol::{Envelope, Handle, Receipt, Request, Until};
 use crate::error::{Error, Result};
 use crate::roles::{Journal, Workshop};
 use crate::workflow::{Actor, Event, Outcome, Step, TaskId};
+use backoff::Backoffs;
+use bot::Watchlist;
 use commands::Order;
 
 /// A timer does not run while the machine sleeps, and a pause ends by the wall clock.
@@ -40,7 +44,8 @@ pub(super) struct Engine {
     /// The tasks whose PRs are to be looked at, and when all of them next are.
     to_look_at: BTreeSet<TaskId>,
     next_poll: Instant,
-    backoffs: HashMap<TaskId, scheduling::Backoff>,
+    backoffs: Backoffs<TaskId>,
+    watchlist: Watchlist,
     halt: Option<Halt>,
 }
 
@@ -72,7 +77,8 @@ impl Engine {
             held_back: Vec::new(),
             to_look_at: BTreeSet::new(),
             next_poll: Instant::now(),
-            backoffs: HashMap::new(),
+            backoffs: Backoffs::default(),
+            watchlist: Watchlist::default(),
             halt: None,
             project,
             workshop,
@@ -85,7 +91,7 @@ impl Engine {
     pub async fn run(mut self, mut requests: mpsc::UnboundedReceiver<Envelope>, stop: CancellationToken) -> Result<()> {
         let served = self.serve(&mut requests, &stop).await;
         drop(requests);
-        self.jobs.interrupt(None);
+        self.jobs.interrupt(|_| true);
         // An outside effect that has begun is seen through.
         while let Some(ended) = self.jobs.next().await {
             let _ = self.conclude(ended);
@@ -123,7 +129,8 @@ impl Engine {
         }
         match request {
             Request::Command(sender, command) => self.obey(Order { sender, command, answer }),
-            Request::Preflight => drop(answer.send(self.preflight().await.map(|()| Receipt::default()))),
+            Request::Preflight(until) => drop(answer.send(self.preflight(until).await.map(|()| Receipt::default()))),
+            Request::Deliver(delivery) => drop(answer.send(self.take_delivery(delivery).map(|()| Receipt::default()))),
             Request::Wait(until) => {
                 if until >= Until::Settled {
                     self.look_for_news();
@@ -139,6 +146,7 @@ impl Engine {
         if stamp != self.settings_stamp {
             let mut books = self.ledger.books();
             self.workshop = Arc::new(self.project.workshop(&books.state.board)?);
+            self.watchlist.places = Arc::default();
             (self.settings_stamp, books.limits) = (stamp, self.workshop.limits);
         }
         self.halt = None;
@@ -150,11 +158,13 @@ impl Engine {
             Ended::Task(id, step, outcome) => {
                 let must_wait =
                     matches!((&outcome, step), (Outcome::Waiting { .. }, _) | (Outcome::Failed(_), Step::Tidy));
-                self.pace(id, must_wait);
+                self.backoffs.note(id, must_wait);
                 let rules = self.workshop.rules();
                 self.ledger.write(|state| Ok(state.conclude(state.task(id)?, step, outcome, rules, Timestamp::now())))
             }
             Ended::Pm(reply) => self.ledger.write(|state| Ok(state.conclude_reply(reply))),
+            Ended::Pull(pull, event) => self.conclude_pull(pull, event),
+            Ended::Sweep(repository, asked, listed) => self.conclude_sweep(&repository, asked, listed),
             Ended::Interrupted => Ok(()),
         }
     }

@@ -3,26 +3,20 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use tokio::time::Instant;
 
 use super::{Engine, Halt};
 use crate::error::Result;
 use crate::forge;
-use crate::roles::Journal;
+use crate::roles::{self, Journal, bot};
 use crate::supervisor::Until;
-use crate::supervisor::jobs::Work;
+use crate::supervisor::jobs::{Ended, Work};
 use crate::workflow::{Actor, Event, Step, Task, TaskId};
 
 const CHORES_AT_ONCE: usize = 2;
-const FIRST_BACKOFF: Duration = Duration::from_millis(500);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(20);
 const TIDY_TRIES: u32 = 3;
 const LOCAL_POLL: Duration = Duration::from_secs(60);
-
-pub(super) struct Backoff {
-    tries: u32,
-    not_before: Instant,
-}
 
 /// Each lane has its own limit, so that a merge never waits for a developer to finish.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,14 +42,15 @@ impl Engine {
     pub(super) async fn dispatch(&mut self) -> Result<Duration> {
         let demand = self.waiters.iter().filter(|waiter| waiter.is_own).map(|waiter| waiter.until).max();
         let mut later = Duration::MAX;
-        if demand == Some(Until::Stopped) {
+        if demand >= Some(Until::Stopped) {
             if self.next_poll <= Instant::now() {
                 self.look_for_news();
             }
-            later = self.next_poll - Instant::now();
+            later = self.fire_schedules()?.min(self.next_poll - Instant::now());
         }
         if demand >= Some(Until::Settled) {
             self.start_pm();
+            later = later.min(self.dispatch_pulls());
         }
         for candidate in self.candidates() {
             let is_awaited = self.held_back.iter().any(|order| order.command.steered() == Some(candidate.task));
@@ -80,12 +75,17 @@ impl Engine {
                 self.jobs.running().next().is_none()
                     && self.ledger.books().state.board.inbox.is_empty()
                     && !is_pending()
+                    && !self.has_pull_work()
             }
-            Until::Stopped => false,
+            Until::Stopped | Until::Serving => false,
         }
     }
 
-    pub(super) async fn preflight(&self) -> Result<()> {
+    pub(super) async fn preflight(&self, until: Until) -> Result<()> {
+        for (repository, _) in self.watched().iter().filter(|_| until == Until::Serving) {
+            self.watchlist.places.check(&self.workshop, repository).await?;
+            bot::check_reviewers(&self.workshop)?;
+        }
         for candidate in self.candidates() {
             self.workshop.preflight(candidate.leads_to).await?;
         }
@@ -97,15 +97,6 @@ impl Engine {
             self.ledger.books().state.live_tasks().filter(|task| task.pr.is_some()).map(|task| task.id).collect();
         let site = forge::origin_site(&self.workshop.repo, &self.workshop.config).ok().flatten();
         self.next_poll = Instant::now() + site.map_or(LOCAL_POLL, |site| site.settings.poll.duration());
-    }
-
-    /// Notes whether the task's next step has to wait a while, each time for longer.
-    pub(super) fn pace(&mut self, task: TaskId, must_wait: bool) {
-        let tries = self.backoffs.remove(&task).map_or(0, |backoff| backoff.tries);
-        if must_wait {
-            let pause = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(tries)).min(LONGEST_BACKOFF);
-            self.backoffs.insert(task, Backoff { tries: tries + 1, not_before: Instant::now() + pause });
-        }
     }
 
     /// News comes first, since it may make the next step pointless.
@@ -121,7 +112,7 @@ impl Engine {
             step if self.halt.as_ref().is_some_and(|halt| halt.steps.contains(&step)) => false,
             Step::Develop | Step::Review => !is_day_spent,
             // Each run tries again to clean up what it could not.
-            Step::Tidy => self.backoffs.get(&candidate.task).is_none_or(|backoff| backoff.tries < TIDY_TRIES),
+            Step::Tidy => self.backoffs.tries(&candidate.task) < TIDY_TRIES,
             _ => true,
         };
         looks
@@ -135,8 +126,9 @@ impl Engine {
     fn candidate(&self, task: &Task, step: Step) -> Candidate {
         let paused =
             task.pause.as_ref().filter(|_| step != Step::Look).map(|(_, until)| until.duration_since(Timestamp::now()));
-        let backoff = self.backoffs.get(&task.id).map(|backoff| backoff.not_before - Instant::now());
-        let wait = paused.and_then(|left| Duration::try_from(left).ok()).max(backoff).unwrap_or_default();
+
+        let wait =
+            paused.and_then(|left| Duration::try_from(left).ok()).unwrap_or_default().max(self.backoffs.wait(&task.id));
         let serves = if task.consent.is_some() || step == Step::Tidy { Until::Merged } else { Until::Settled };
         // A task takes its footing only when a developer can start, so that it starts from a fresh base.
         let leads_to = if step == Step::Stack && task.head.is_none() { Step::Develop } else { step };
@@ -145,7 +137,7 @@ impl Engine {
 
     fn has_room(&self, wanted: Lane) -> bool {
         let books = self.ledger.books();
-        let in_lane = |work: &Work| matches!(*work, Work::Task(id, step) if books.state.task(id).is_ok_and(|task| lane(task, step) == wanted));
+        let in_lane = |work: &&Work| matches!(**work, Work::Task(id, step) if books.state.task(id).is_ok_and(|task| lane(task, step) == wanted));
         let limit = match wanted {
             Lane::Work => books.limits.parallel.get() as usize,
             Lane::Merge => 1,
@@ -157,7 +149,7 @@ impl Engine {
     /// Returns false if a setting or a tool is wrong for this kind of step.
     async fn start(&mut self, &Candidate { task, step, leads_to, .. }: &Candidate) -> Result<bool> {
         if let Err(error) = self.workshop.preflight(leads_to).await {
-            if self.halt.is_none() && self.waiters.iter().any(|waiter| waiter.until == Until::Stopped) {
+            if self.halt.is_none() && self.waiters.iter().any(|waiter| waiter.until >= Until::Stopped) {
                 self.ledger.record(Event::Warned { error: error.clone() }.by(Actor::Engine, None))?;
             }
             self.halt.get_or_insert(Halt { error, steps: Vec::new() }).steps.push(leads_to);
@@ -166,20 +158,28 @@ impl Engine {
         if step == Step::Look {
             self.to_look_at.remove(&task);
         }
-        let books = self.ledger.books();
-        self.jobs.start_task(
-            self.workshop.clone(),
-            self.ledger.clone(),
-            books.state.job(books.state.task(task)?, step),
-        );
+        let (workshop, ledger, books) = (self.workshop.clone(), self.ledger.clone(), self.ledger.books());
+        let job = books.state.job(books.state.task(task)?, step);
+        self.jobs.start(Work::Task(task, step), async move {
+            Ended::Task(task, step, roles::perform(&workshop, &*ledger, &job).await)
+        });
         Ok(true)
     }
 
     fn start_pm(&mut self) {
         let message = self.ledger.books().state.board.inbox.front().cloned();
-        if let Some(message) = message.filter(|_| !self.jobs.running().any(|work| work == Work::Pm)) {
-            self.jobs.start_pm(self.workshop.clone(), self.ledger.clone(), message);
+        if let Some(message) = message.filter(|_| !self.jobs.running().any(|work| *work == Work::Pm)) {
+            let (workshop, ledger) = (self.workshop.clone(), self.ledger.clone());
+            self.jobs.start(Work::Pm, async move { Ended::Pm(roles::pm::reply(&workshop, &*ledger, &message).await) });
         }
+    }
+
+    /// Returns how long until the next one. A firing that can't be written ends the supervisor, so it is never repeated.
+    fn fire_schedules(&self) -> Result<Duration> {
+        let zone = TimeZone::system();
+        self.ledger.write(|state| Ok(state.firings(Timestamp::now(), &zone)))?;
+        let next = self.ledger.books().state.board.timers.values().filter_map(|timer| timer.next(&zone)).min();
+        Ok(next.map_or(Duration::MAX, |next| next.duration_since(Timestamp::now()).try_into().unwrap_or_default()))
     }
 }
 

@@ -4,12 +4,14 @@ pub mod gitea;
 pub mod github;
 mod model;
 mod server;
+mod serving;
 mod world;
 
 use std::time::{Duration, Instant};
 
 pub use model::{Model, Reply, Request, Role};
 pub use server::Server;
+pub use serving::{Serving, post};
 pub use world::{Background, KEY, Outcome, World};
 
 /// Waits for something that another process brings about. The deadline only keeps a failing test from hanging.

@@ -1,0 +1,125 @@
+//! Runs the review pipeline for a role, and watches who answers and what it costs.
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use super::TASK_TOKENS;
+use super::desk::{Desk, Scribe};
+use crate::agent::{Agent, Entry, Observer, Stop, team};
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::policy::Denial;
+use crate::review::{self, Assignment, Reviewer, Shell, Watcher};
+use crate::workflow::{ModelName, Review, Usage};
+
+pub(super) struct Watch<'a> {
+    desk: &'a Desk<'a>,
+    agent: &'a dyn Agent,
+    /// The start of its transcripts' names.
+    name: String,
+    writers: Vec<ModelName>,
+    tally: Mutex<Tally>,
+}
+
+#[derive(Default)]
+struct Tally {
+    /// `None` for an answer that named no model.
+    answered: BTreeSet<Option<ModelName>>,
+    usage: Usage,
+}
+
+impl<'a> Watch<'a> {
+    pub fn new(desk: &'a Desk<'a>, agent: &'a dyn Agent, name: String, writers: Vec<ModelName>) -> Self {
+        Self { desk, agent, name, writers, tally: Mutex::default() }
+    }
+
+    pub async fn review(
+        &self,
+        repo: &Repo,
+        agent_name: &str,
+        assignment: Assignment,
+        shell: Option<&dyn Shell>,
+    ) -> Result<Review, Stop> {
+        let workshop = self.desk.workshop;
+        let reviewer = Reviewer {
+            repo,
+            agent: self.agent,
+            gate: &self.desk.gate,
+            watcher: self,
+            settings: &workshop.config.review,
+            folders: &workshop.folders,
+            stall: workshop.limits.stall.duration(),
+            shell,
+        };
+        let verdict = reviewer.review(&assignment).await;
+        self.check_independence()?;
+        let (verdict, Assignment { from: start, to: head, .. }) = (verdict?, assignment);
+        let (verified, comment) = (!self.tally().answered.contains(&None), review::comment(&verdict, &head));
+        Ok(Review { start, head, agent: agent_name.to_owned(), verified, comment, verdict })
+    }
+
+    fn tally(&self) -> MutexGuard<'_, Tally> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A router may fall back to the very model that wrote the change.
+    fn check_independence(&self) -> Result<()> {
+        let wrote_it = |model: &&ModelName| {
+            self.writers.iter().any(|writer| team::is_same(&self.desk.workshop.config, writer, model))
+        };
+        self.tally().answered.iter().flatten().find(wrote_it).map_or(Ok(()), |model| {
+            let cause = format!(
+                "The review is void: {} was asked, but {model} answered, and that model wrote the task.",
+                self.agent.model()
+            );
+            Err(Error::refused(cause, "Turn off the provider's fallback, or change `reviewers`."))
+        })
+    }
+}
+
+impl Watcher for Watch<'_> {
+    fn observer(&self, conversation: &str) -> Box<dyn Observer + '_> {
+        Box::new(Witness {
+            watch: self,
+            scribe: self.desk.scribe(format!("{} {conversation}", self.name), self.agent.model()),
+        })
+    }
+}
+
+struct Witness<'a> {
+    watch: &'a Watch<'a>,
+    scribe: Scribe<'a>,
+}
+
+#[async_trait]
+impl Observer for Witness<'_> {
+    async fn may_spend(&self) -> Result<(), Stop> {
+        self.watch.check_independence()?;
+        // One stranger's PR gets no more than a task does.
+        if self.watch.tally().usage.charged() >= self.watch.desk.workshop.limits.task_tokens.get() {
+            return Err(Stop::Budget(TASK_TOKENS));
+        }
+        self.scribe.may_spend().await
+    }
+
+    async fn spent(&self, model: Option<&ModelName>, usage: Usage) {
+        self.watch.tally().answered.insert(model.cloned());
+        self.watch.tally().usage += usage;
+        self.scribe.spent(model, usage).await;
+    }
+
+    async fn record(&self, entry: &Entry) {
+        self.scribe.record(entry).await;
+    }
+
+    async fn denied(&self, denial: &Denial) {
+        self.scribe.denied(denial).await;
+    }
+
+    fn retrying(&self, cause: &str, wait: Duration) {
+        self.scribe.retrying(cause, wait);
+    }
+}

@@ -1,0 +1,1 @@
+//! The board, the PR pages and the chat, in a browser.

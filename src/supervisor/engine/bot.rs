@@ -1,0 +1,192 @@
+//! Starts the work on other people's PRs: listing them, looking at one, reviewing it and posting the review.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::Engine;
+use super::backoff::Backoffs;
+use crate::error::Result;
+use crate::roles::bot::{Bot, Places};
+use crate::supervisor::jobs::{Ended, Work};
+use crate::supervisor::{Delivery, Until};
+use crate::workflow::{Actor, Event, Hosted, Listed, Pull, PullEvent, PullId, PullStep, Task};
+
+const LOOKS_AT_ONCE: usize = 4;
+/// Votes take a request for each PR, so only some polls count them.
+const POLLS_PER_COUNT: u32 = 10;
+
+#[derive(Default)]
+pub(super) struct Watchlist {
+    pub places: Arc<Places>,
+    polls: HashMap<Hosted, Poll>,
+    backoffs: Backoffs<PullId>,
+}
+
+struct Poll {
+    next: Instant,
+    count: u32,
+    /// So that a forge that is down is reported once, and not at each poll.
+    is_failing: bool,
+}
+
+impl Engine {
+    /// Returns how long until something else might start.
+    pub(super) fn dispatch_pulls(&mut self) -> Duration {
+        let mut later = Duration::MAX;
+        let is_asked = self.ledger.books().state.board.sweep_asked;
+        if is_asked && let Some(origin) = Places::origin(&self.workshop) {
+            self.start_sweep(origin, true);
+        }
+        if self.waiters.iter().any(|waiter| waiter.until == Until::Serving) {
+            later = self.poll_repositories();
+        }
+        for (pull, step) in self.pull_steps() {
+            let paused =
+                pull.paused_until.and_then(|until| Duration::try_from(until.duration_since(Timestamp::now())).ok());
+            let wait = paused
+                .filter(|_| step == PullStep::Review)
+                .unwrap_or_default()
+                .max(self.watchlist.backoffs.wait(&pull.id));
+            if !wait.is_zero() {
+                later = later.min(wait);
+            } else if self.has_room_for(&pull.id, step) {
+                let (workshop, ledger, places) =
+                    (self.workshop.clone(), self.ledger.clone(), self.watchlist.places.clone());
+                self.jobs.start(Work::Pull(pull.id.clone(), step), async move {
+                    let event =
+                        Bot { workshop: &workshop, journal: &*ledger, places: &places }.perform(&pull, step).await;
+                    event.map_or(Ended::Interrupted, |event| Ended::Pull(pull.id, event))
+                });
+            }
+        }
+        later
+    }
+
+    /// rolegate's own doings set off no review: they are labels, remarks, or pushes to a task's branch.
+    pub(super) fn take_delivery(&mut self, Delivery { pull, id, is_remark }: Delivery) -> Result<()> {
+        if Places::origin(&self.workshop).as_ref() == Some(&pull.repository) {
+            let has_pr = |task: &&Task| task.pr.as_ref().is_some_and(|pr| pr.number == pull.number);
+            if let Some(task) = self.ledger.books().state.tasks.values().find(has_pr) {
+                self.to_look_at.insert(task.id);
+                return Ok(());
+            }
+        }
+        if is_remark || !self.watched().iter().any(|(repository, _)| *repository == pull.repository) {
+            return Ok(());
+        }
+        self.ledger.write(|state| Ok(state.take_delivery(&pull, id)))
+    }
+
+    pub(super) fn has_pull_work(&self) -> bool {
+        let is_asked = self.ledger.books().state.board.sweep_asked;
+        (is_asked && Places::origin(&self.workshop).is_some()) || !self.pull_steps().is_empty()
+    }
+
+    /// The repositories that the settings list, and how often each is polled.
+    pub(super) fn watched(&self) -> Vec<(Hosted, Duration)> {
+        let forges = self.workshop.config.forges.iter();
+        let listed = forges.flat_map(|(host, forge)| {
+            forge.review_repos.iter().map(move |name| (Hosted::new(host, name), forge.poll.duration()))
+        });
+        listed.collect()
+    }
+
+    pub(super) fn conclude_pull(&mut self, id: PullId, event: PullEvent) -> Result<()> {
+        self.watchlist.backoffs.note(id.clone(), matches!(event, PullEvent::Failed { .. }));
+        let queued_head =
+            |engine: &Self| engine.ledger.books().state.pulls.get(&id).and_then(Pull::queued_head).cloned();
+        let before = queued_head(self);
+        self.ledger.write(|_| Ok(vec![id.fact(event)]))?;
+        if queued_head(self) != before {
+            self.jobs.interrupt(|work| *work == Work::Pull(id.clone(), PullStep::Review));
+        }
+        Ok(())
+    }
+
+    pub(super) fn conclude_sweep(
+        &mut self,
+        repository: &Hosted,
+        asked: bool,
+        listed: Result<Vec<Listed>>,
+    ) -> Result<()> {
+        let poll = self.watchlist.polls.get_mut(repository);
+        let was_failing = poll.is_some_and(|poll| std::mem::replace(&mut poll.is_failing, listed.is_err()));
+        self.ledger.write(|state| {
+            let (mut facts, warning) = match listed {
+                Ok(open) => (state.take_listing(repository, &open, asked), None),
+                Err(error) => (Vec::new(), (asked || !was_failing).then_some(Event::Warned { error })),
+            };
+            let swept = asked.then_some(Event::Swept { changed: facts.len() });
+            facts.extend(warning.into_iter().chain(swept).map(|event| event.by(Actor::Engine, None)));
+            Ok(facts)
+        })
+    }
+
+    fn poll_repositories(&mut self) -> Duration {
+        let mut later = Duration::MAX;
+        for (repository, every) in self.watched() {
+            let poll = self.watchlist.polls.entry(repository.clone()).or_insert(Poll {
+                next: Instant::now(),
+                count: 0,
+                is_failing: false,
+            });
+            let is_due = poll.next <= Instant::now();
+            if is_due {
+                (poll.next, poll.count) = (Instant::now() + every, poll.count + 1);
+            }
+            later = later.min(poll.next - Instant::now());
+            if is_due {
+                self.start_sweep(repository, false);
+            }
+        }
+        later
+    }
+
+    fn start_sweep(&mut self, repository: Hosted, asked: bool) {
+        if self.jobs.running().any(|work| matches!(work, Work::Sweep(other, _) if *other == repository)) {
+            return;
+        }
+        let counts_votes =
+            asked || self.watchlist.polls.get(&repository).is_some_and(|poll| poll.count % POLLS_PER_COUNT == 1);
+        let has_findings = |pull: &&Pull| counts_votes && pull.id.repository == repository && !pull.reported.is_empty();
+        let with_findings: Vec<_> =
+            self.ledger.books().state.pulls.values().filter(has_findings).map(|pull| pull.id.number).collect();
+        let (workshop, ledger, places) = (self.workshop.clone(), self.ledger.clone(), self.watchlist.places.clone());
+        self.jobs.start(Work::Sweep(repository.clone(), asked), async move {
+            let listed =
+                Bot { workshop: &workshop, journal: &*ledger, places: &places }.list(&repository, &with_findings).await;
+            Ended::Sweep(repository, asked, listed)
+        });
+    }
+
+    /// In the order in which they came in.
+    fn pull_steps(&self) -> Vec<(Pull, PullStep)> {
+        let books = self.ledger.books();
+        let is_day_spent = books.is_day_spent();
+        let due = books.state.pulls.values().filter_map(|pull| Some((pull, pull.step()?)));
+        let mut due: Vec<_> = due
+            .filter(|(_, step)| *step != PullStep::Review || !is_day_spent)
+            .map(|(pull, step)| (pull.clone(), step))
+            .collect();
+        due.sort_by_key(|(pull, _)| pull.queued.map(|(_, since)| since).or(pull.noticed));
+        due
+    }
+
+    /// A look may run beside its PR's review, since it is what finds the push that supersedes that review.
+    fn has_room_for(&self, id: &PullId, step: PullStep) -> bool {
+        let is_review = |step: PullStep| step == PullStep::Review;
+        let running = self.jobs.running().filter_map(|work| match work {
+            Work::Pull(other, doing) => Some((other, *doing)),
+            _ => None,
+        });
+        let running: Vec<_> = running.collect();
+        let is_busy =
+            running.iter().any(|(other, doing)| *other == id && !(step == PullStep::Look && is_review(*doing)));
+        let limit = if is_review(step) { self.workshop.limits.parallel.get() as usize } else { LOOKS_AT_ONCE };
+        !is_busy && running.iter().filter(|(_, doing)| is_review(*doing) == is_review(step)).count() < limit
+    }
+}

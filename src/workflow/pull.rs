@@ -1,0 +1,265 @@
+//! Other people's PRs: what the bot knows of each, and what it owes.
+//!
+//! A delivery or a poll is only a notice to go and look. So one that is repeated, late or lost does no harm.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Actor, Commit, Event, Fact, Record, Review, State};
+use crate::error::Error;
+
+const DELIVERIES_REMEMBERED: usize = 64;
+const TRIES: u32 = 3;
+
+/// A repository on a forge.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Hosted {
+    pub host: String,
+    /// As `org/name`.
+    pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct PullId {
+    pub repository: Hosted,
+    pub number: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pull {
+    pub id: PullId,
+    /// The newest notice that has not been followed by a look.
+    pub noticed: Option<u64>,
+    deliveries: VecDeque<String>,
+    pub seen: Option<Sighting>,
+    /// Why the head that was seen is owed a review, and since when.
+    pub queued: Option<(Trigger, u64)>,
+    pub last_review: Option<Review>,
+    pub unposted: bool,
+    /// The findings that are on the PR.
+    pub reported: BTreeSet<String>,
+    pub reviews: u32,
+    failures: u32,
+    pub paused_until: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sighting {
+    pub standing: Standing,
+    pub head: Commit,
+    pub start: Commit,
+    /// The tip of the PR's base. The author chooses `start`, so no setting comes from there.
+    pub trusted: Commit,
+    pub description: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Standing {
+    Open,
+    Draft,
+    Empty,
+    Closed,
+    /// A task's own PR, which has its reviewer.
+    Own,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trigger {
+    Opened,
+    Reopened,
+    Ready,
+    Pushed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PullStep {
+    Look,
+    Review,
+    Post,
+}
+
+/// One line of a forge's list of open PRs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Listed {
+    pub number: u64,
+    pub head: Commit,
+    pub draft: bool,
+}
+
+/// What happened to a PR, as the log has it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PullEvent {
+    Noticed {
+        delivery: Option<String>,
+    },
+    /// `as_of` is the notice that the look followed.
+    Seen {
+        sighting: Sighting,
+        as_of: Option<u64>,
+    },
+    /// This is also the intent to post it.
+    Reviewed {
+        review: Box<Review>,
+    },
+    Posted,
+    Paused {
+        until: Timestamp,
+    },
+    /// `is_final` says that another try would end the same way.
+    Failed {
+        error: Error,
+        is_final: bool,
+    },
+}
+
+impl Pull {
+    pub(super) fn new(id: PullId) -> Self {
+        Self {
+            id,
+            noticed: None,
+            deliveries: VecDeque::new(),
+            seen: None,
+            queued: None,
+            last_review: None,
+            unposted: false,
+            reported: BTreeSet::new(),
+            reviews: 0,
+            failures: 0,
+            paused_until: None,
+        }
+    }
+
+    pub fn step(&self) -> Option<PullStep> {
+        match self {
+            _ if self.has_given_up() => None,
+            Self { unposted: true, .. } => Some(PullStep::Post),
+            Self { noticed: Some(_), .. } => Some(PullStep::Look),
+            _ => self.queued.map(|_| PullStep::Review),
+        }
+    }
+
+    /// The head that is waiting for its review.
+    pub fn queued_head(&self) -> Option<&Commit> {
+        self.queued.and(self.seen.as_ref()).map(|seen| &seen.head)
+    }
+
+    /// Whether the label is due on this head.
+    pub fn is_wholly_reviewed_at(&self, head: &Commit) -> bool {
+        self.last_review
+            .as_ref()
+            .is_some_and(|review| review.head == *head && review.verdict.coverage.failed.is_empty())
+    }
+
+    fn has_given_up(&self) -> bool {
+        self.failures >= TRIES
+    }
+
+    pub(super) fn apply(&mut self, record: &Record, event: &PullEvent) {
+        match event.clone() {
+            PullEvent::Noticed { delivery } => {
+                (self.noticed, self.failures) = (Some(record.seq), 0);
+                self.deliveries.extend(delivery);
+                self.deliveries.drain(..self.deliveries.len().saturating_sub(DELIVERIES_REMEMBERED));
+            }
+            PullEvent::Seen { sighting, as_of } => {
+                self.noticed = self.noticed.filter(|_| self.noticed > as_of);
+                let is_new = self.last_review.as_ref().is_none_or(|review| review.head != sighting.head);
+                let is_owed = sighting.standing == Standing::Open && is_new;
+                self.queued = is_owed.then(|| self.queued.unwrap_or((self.trigger(), record.seq)));
+                self.seen = Some(sighting);
+            }
+            // A newer push supersedes the review of an older head.
+            PullEvent::Reviewed { review } if self.queued_head() != Some(&review.head) => {}
+            PullEvent::Reviewed { review } => {
+                (self.queued, self.unposted, self.reviews, self.failures) = (None, true, self.reviews + 1, 0);
+                self.last_review = Some(*review);
+            }
+            PullEvent::Posted => {
+                (self.unposted, self.failures) = (false, 0);
+                self.reported.extend(
+                    self.last_review
+                        .iter()
+                        .flat_map(|review| review.verdict.findings())
+                        .map(|finding| finding.id.clone()),
+                );
+            }
+            PullEvent::Paused { until } => self.paused_until = Some(until),
+            PullEvent::Failed { is_final, .. } => self.failures = if is_final { TRIES } else { self.failures + 1 },
+        }
+    }
+
+    fn trigger(&self) -> Trigger {
+        match self.seen.as_ref().map(|seen| seen.standing) {
+            None | Some(Standing::Empty | Standing::Own) => Trigger::Opened,
+            Some(Standing::Closed) => Trigger::Reopened,
+            Some(Standing::Draft) => Trigger::Ready,
+            Some(Standing::Open) => Trigger::Pushed,
+        }
+    }
+
+    /// Whether the forge's list says something else than the last look did.
+    fn differs_from(&self, listed: Option<&Listed>) -> bool {
+        match (&self.seen, listed) {
+            (Some(seen), Some(listed)) => {
+                seen.head != listed.head
+                    || seen.standing == Standing::Closed
+                    || (seen.standing == Standing::Draft) != listed.draft
+            }
+            (Some(seen), None) => !matches!(seen.standing, Standing::Closed | Standing::Own),
+            (None, listed) => listed.is_some(),
+        }
+    }
+}
+
+impl Hosted {
+    /// Forges ignore the case of a repository's name.
+    pub fn new(host: &str, name: &str) -> Self {
+        Self { host: host.to_owned(), name: name.to_lowercase() }
+    }
+}
+
+impl PullId {
+    pub fn fact(&self, event: PullEvent) -> Fact {
+        let actor = if matches!(event, PullEvent::Reviewed { .. } | PullEvent::Posted) {
+            Actor::Reviewer
+        } else {
+            Actor::Engine
+        };
+        Event::Pull { pull: self.clone(), event }.by(actor, None)
+    }
+}
+
+impl fmt::Display for PullId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}#{}", self.repository.name, self.number)
+    }
+}
+
+impl State {
+    /// Nothing, for a delivery that is already stored.
+    pub fn take_delivery(&self, id: &PullId, delivery: String) -> Vec<Fact> {
+        let is_repeated = self.pulls.get(id).is_some_and(|pull| pull.deliveries.contains(&delivery));
+        Vec::from_iter((!is_repeated).then(|| id.fact(PullEvent::Noticed { delivery: Some(delivery) })))
+    }
+
+    /// A notice for each PR that has changed. One that was given up on is tried again only if someone `asked`.
+    pub fn take_listing(&self, repository: &Hosted, open: &[Listed], asked: bool) -> Vec<Fact> {
+        let known = self.pulls.keys().filter(|id| id.repository == *repository).map(|id| id.number);
+        let numbers: BTreeSet<_> = known.chain(open.iter().map(|listed| listed.number)).collect();
+        let has_news = |id: &PullId| {
+            self.pulls.get(id).is_none_or(|pull| {
+                let differs = pull.differs_from(open.iter().find(|listed| listed.number == id.number));
+                (differs && pull.noticed.is_none()) || (pull.has_given_up() && (asked || differs))
+            })
+        };
+        let ids = numbers.into_iter().map(|number| PullId { repository: repository.clone(), number });
+        ids.filter(has_news).map(|id| id.fact(PullEvent::Noticed { delivery: None })).collect()
+    }
+}

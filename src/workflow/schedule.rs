@@ -1,0 +1,214 @@
+//! Schedules, and when they fire. The clock and the time zone are arguments.
+
+use std::time::Duration;
+
+use croner::Cron;
+use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
+use jiff::civil::Time;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::{Actor, Event, Fact, Source, State, Status, command};
+use crate::error::{Error, Result};
+
+const MAX_SCHEDULES: usize = 100;
+/// A calendar slot that is older than this is no longer what the user meant.
+const LATEST_CATCH_UP: SignedDuration = SignedDuration::from_hours(6);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Schedule {
+    pub label: String,
+    pub body: String,
+    pub target: Errand,
+    pub when: When,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Errand {
+    /// Send the PM the label and the body.
+    #[default]
+    Pm,
+    /// Review the open PRs of `origin`.
+    Reviews,
+    /// Report the work that is stuck or waiting.
+    Heartbeat,
+    /// Shorten the PM's conversation.
+    Compact,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum When {
+    Every(SignedDuration),
+    /// In local time.
+    Cron(String),
+}
+
+/// A schedule, and how far it has run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Timer {
+    pub schedule: Schedule,
+    /// Intervals count from here, so neither a late firing nor a restart shifts the rhythm.
+    pub made: Timestamp,
+    /// The slots up to this moment are dealt with.
+    pub done_until: Timestamp,
+    pub last_fired: Option<Timestamp>,
+    pub paused: bool,
+}
+
+impl When {
+    /// From an interval, or a local time with optional weekdays, or a cron line.
+    pub fn new(every: Option<Duration>, at: Option<&str>, on: Option<&str>, cron: Option<&str>) -> Result<Self> {
+        match (every, at, on, cron) {
+            (Some(every), None, None, None) => {
+                let every = SignedDuration::try_from(every).ok().filter(|every| every.as_secs() >= 1);
+                every
+                    .map(Self::Every)
+                    .ok_or_else(|| Error::wrong("That interval is too short.", "The shortest is `1s`."))
+            }
+            (None, Some(at), days, None) => {
+                let time: Time = format!("{at:0>5}").parse().map_err(|_| {
+                    Error::wrong(format!("`{at}` is not a time of day."), "Write it as `09:00` or `17:30`.")
+                })?;
+                Self::calendar(format!(
+                    "{} {} * * {}",
+                    time.minute(),
+                    time.hour(),
+                    days.unwrap_or("*").replace(' ', "")
+                ))
+            }
+            (None, None, None, Some(cron)) => Self::calendar(crate::text::one_line(cron)),
+            _ => Err(Error::wrong(
+                "A schedule needs one way to say when.",
+                "Give `every`, or `at` with an optional `on`, or `cron`.",
+            )),
+        }
+    }
+
+    fn calendar(line: String) -> Result<Self> {
+        let next = "Use five fields, as in `30 9 * * mon-fri`. Weekdays are written as `mon-fri` or `sat,sun`.";
+        let first = parse(&line)
+            .and_then(|cron| cron.find_next_occurrence(&Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC), false));
+        first.map_err(|error| Error::wrong(format!("`{line}` is no calendar that ever fires: {error}"), next))?;
+        Ok(Self::Cron(line))
+    }
+}
+
+impl std::fmt::Display for When {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Every(every) => write!(f, "every {every:#}"),
+            Self::Cron(line) => write!(f, "cron {line}"),
+        }
+    }
+}
+
+/// A fixed time fires once on the days when the clocks change, even if it is skipped or repeated.
+fn parse(line: &str) -> Result<Cron, croner::errors::CronError> {
+    CronParser::builder()
+        .seconds(Seconds::Disallowed)
+        .year(Year::Disallowed)
+        .fixed_time_rule(FixedTimeRule::NoWildcard)
+        .build()
+        .parse(line)
+}
+
+impl Timer {
+    /// The first slot that is not dealt with. It may be in the past.
+    pub fn next(&self, zone: &TimeZone) -> Option<Timestamp> {
+        self.slot_after(self.done_until, zone).filter(|_| !self.paused)
+    }
+
+    fn slot_after(&self, moment: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+        match &self.schedule.when {
+            When::Every(every) => {
+                let slots = moment.duration_since(self.made).as_nanos().max(0).checked_div(every.as_nanos())? + 1;
+                Timestamp::from_nanosecond(self.made.as_nanosecond() + slots * every.as_nanos()).ok()
+            }
+            When::Cron(line) => Some(
+                parse(line)
+                    .ok()?
+                    .find_next_occurrence(&moment.to_zoned_datetime(zone.clone()), false)
+                    .ok()?
+                    .timestamp(),
+            ),
+        }
+    }
+
+    fn has_missed(&self, now: Timestamp, zone: &TimeZone) -> bool {
+        let recent = self.slot_after(self.done_until.max(now - LATEST_CATCH_UP), zone);
+        matches!(self.schedule.when, When::Cron(_)) && recent.is_none_or(|slot| slot > now)
+    }
+}
+
+impl State {
+    /// Each schedule that is due fires once, however many slots have passed.
+    pub fn firings(&self, now: Timestamp, zone: &TimeZone) -> Vec<Fact> {
+        let due = self.board.timers.values().filter(|timer| timer.next(zone).is_some_and(|slot| slot <= now));
+        let events = due.flat_map(|timer| {
+            let missed = timer.has_missed(now, zone);
+            let fired = Event::ScheduleFired { label: timer.schedule.label.clone(), missed };
+            [fired].into_iter().chain(self.errand(timer).filter(|_| !missed))
+        });
+        events.map(|event| event.by(Actor::Engine, None)).collect()
+    }
+
+    /// A firing is never the user's word: its text goes to the PM without being read as an order.
+    fn errand(&self, timer: &Timer) -> Option<Event> {
+        let Schedule { label, body, target, .. } = &timer.schedule;
+        let message = |source: Source| {
+            let is_unread = self.board.inbox.iter().any(|message| message.source == source);
+            (!is_unread).then(|| Event::Said { text: body.clone(), source })
+        };
+        match target {
+            Errand::Pm => message(Source::Schedule(label.clone())),
+            Errand::Compact => message(Source::Upkeep),
+            Errand::Reviews => Some(Event::SweepAsked),
+            Errand::Heartbeat => {
+                let unchanged =
+                    self.live_tasks().filter(|task| task.since <= timer.done_until && task.status() != Status::Queued);
+                let tasks: Vec<_> = unchanged.map(|task| (task.id, task.status())).collect();
+                (self.board.user_seen <= timer.done_until && !tasks.is_empty()).then_some(Event::Reminded { tasks })
+            }
+        }
+    }
+
+    pub(super) fn add_schedule(&self, schedule: &Schedule) -> Result<Event> {
+        let label = command::title_from(&schedule.label)?;
+        if self.board.timers.contains_key(&label) {
+            return Err(Error::refused(
+                format!("The schedule `{label}` already exists."),
+                "Remove it first, or choose another label.",
+            ));
+        }
+        if self.board.timers.len() >= MAX_SCHEDULES {
+            return Err(Error::refused(
+                format!("There are {MAX_SCHEDULES} schedules, which is the limit."),
+                "Remove one first.",
+            ));
+        }
+        let body = command::within_limit("body", &schedule.body)?.to_owned();
+        Ok(Event::ScheduleAdded { schedule: Schedule { label, body, ..schedule.clone() } })
+    }
+
+    pub(super) fn known_schedule(&self, label: &str) -> Result<String> {
+        let unknown =
+            || Error::wrong(format!("There is no schedule `{label}`."), "`rolegate schedule list` shows them.");
+        self.board.timers.contains_key(label).then(|| label.to_owned()).ok_or_else(unknown)
+    }
+}
