@@ -52,9 +52,9 @@ impl Bot<'_> {
     /// The open PRs that are not tasks. The votes on those in `with_findings` are counted on the way.
     pub async fn list(&self, repository: &Hosted, with_findings: &[u64]) -> Result<Vec<Listed>> {
         let place = self.places.get(self.workshop, repository).await?;
-        let open = place.forge().open_prs().await?;
+        let open = place.forge.open_prs().await?;
         for request in open.iter().filter(|request| with_findings.contains(&request.number)) {
-            count_votes(self.workshop, self.journal, place.forge(), &repository.host, request.number).await?;
+            count_votes(self.workshop, self.journal, place.forge.as_ref(), &repository.host, request.number).await?;
         }
         let others = open.into_iter().filter(|request| !is_task(request));
         Ok(others.map(|request| Listed { number: request.number, head: request.head, draft: request.draft }).collect())
@@ -77,8 +77,8 @@ fn is_task(request: &forge::PullRequest) -> bool {
     request.branch.as_ref().is_some_and(|branch| branch.starts_with(Task::BRANCH_PREFIX))
 }
 
-async fn look(desk: &Desk<'_>, place: &Place<'_>, pull: &Pull) -> Result<PullEvent> {
-    let (forge, number) = (place.forge(), pull.id.number);
+async fn look(desk: &Desk<'_>, place: &Place, pull: &Pull) -> Result<PullEvent> {
+    let (forge, number) = (place.forge.as_ref(), pull.id.number);
     let forge::Pull { request, state, merge_base: start } = forge.pull(number).await?;
     let standing = match state {
         _ if is_task(&request) => Standing::Own,
@@ -102,7 +102,7 @@ async fn look(desk: &Desk<'_>, place: &Place<'_>, pull: &Pull) -> Result<PullEve
     })
 }
 
-async fn review(desk: &Desk<'_>, place: &Place<'_>, pull: &Pull) -> Result<PullEvent, Stop> {
+async fn review(desk: &Desk<'_>, place: &Place, pull: &Pull) -> Result<PullEvent, Stop> {
     let config = &desk.workshop.config;
     let (seen, (trigger, _)) = pull.seen.as_ref().zip(pull.queued).ok_or_else(|| Error::bug("No review is owed."))?;
     let name = config.roles.reviewers.choose(&mut rand::rng());
@@ -138,8 +138,8 @@ async fn review(desk: &Desk<'_>, place: &Place<'_>, pull: &Pull) -> Result<PullE
     }
 }
 
-async fn post(desk: &Desk<'_>, place: &Place<'_>, pull: &Pull) -> Result<PullEvent> {
-    let (forge, number) = (place.forge(), pull.id.number);
+async fn post(desk: &Desk<'_>, place: &Place, pull: &Pull) -> Result<PullEvent> {
+    let (forge, number) = (place.forge.as_ref(), pull.id.number);
     let review = pull.last_review.as_ref().ok_or_else(|| Error::bug("There is no review to post."))?;
     let permit = desk.permit::<act::PostReview>(Target::Repository)?;
     let post =
