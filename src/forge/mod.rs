@@ -10,7 +10,6 @@ mod setup;
 pub mod webhook;
 
 use async_trait::async_trait;
-use jiff::Timestamp;
 
 pub use closing::without_closing_words;
 pub use setup::{Site, open, open_named, origin_site, remember, unconfigured_github};
@@ -18,6 +17,7 @@ pub use setup::{Site, open, open_named, origin_site, remember, unconfigured_gith
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::policy::{Permit, act};
+pub use crate::workflow::Remark;
 use crate::workflow::verdict::Side;
 use crate::workflow::{Commit, Strategy};
 
@@ -136,19 +136,6 @@ pub enum PrState {
     Open,
     Closed,
     Merged(Commit),
-}
-
-#[derive(Clone, Debug)]
-pub struct Remark {
-    /// Unique within the PR.
-    pub id: String,
-    pub author: String,
-    /// Whether the user's settings list the author, and the text stands unedited.
-    pub by_approver: bool,
-    pub requests_changes: bool,
-    /// When it was written or last edited, by this machine's clock.
-    pub at: Timestamp,
-    pub text: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

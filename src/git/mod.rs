@@ -3,6 +3,7 @@
 pub mod change;
 pub mod checkout;
 mod command;
+mod history;
 mod read;
 pub mod remote;
 mod write;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 pub use command::{Finished, Git};
+pub use history::Logged;
 pub use write::{Merged, Tree};
 
 use crate::error::{Error, Result};

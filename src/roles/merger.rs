@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::desk::Desk;
-use super::{news, site, stacking};
+use super::{news, stacking};
 use crate::error::{Error, Result};
 use crate::forge::{Ci, Landed, Landing};
 use crate::policy::{Grant, Seat, Target, act};
 use crate::text;
+use crate::workflow::trailers::Claim;
 use crate::workflow::{Consent, Effect, FORGE_CI, Footing, News, Outcome, Task};
 
 pub(super) async fn land(desk: &Desk<'_>, task: &Task) -> Result<Outcome> {
@@ -44,28 +45,8 @@ pub(super) async fn land(desk: &Desk<'_>, task: &Task) -> Result<Outcome> {
 
 /// The trailers come last, where the developer's words can't stand in for them.
 fn message(task: &Task, grant: &Grant) -> Result<String> {
-    let consent = grant.consent();
     let title = &task.pr.as_ref().ok_or_else(|| Error::bug("A task is merging without a PR."))?.title;
-    let mut trailers = vec![("Task", task.id.to_string())];
-    trailers.extend(task.writers.iter().map(|writer| ("Developer-Model", writer.to_string())));
-    match task.review() {
-        Some(review) => trailers.extend([
-            ("Reviewer-Model", review.author().to_string()),
-            ("Reviewed-Commit", review.head.to_string()),
-            ("Verdict", review.verdict.verdict.to_string()),
-        ]),
-        None => trailers.push(("Verdict", "none".into())),
-    }
-    if task.review().is_none_or(|review| review.head != consent.head) {
-        trailers.push(("Merged-Commit", site::head(task)?.to_string()));
-    }
-    trailers.extend(consent.waived.iter().map(|check| ("Waived-Check", check.clone())));
-    trailers.push(("Approved-By", consent.approver.name.clone()));
-    let how = if consent.overriding { "override" } else { "word" };
-    trailers.push(("Approval", format!("{how}, {}", consent.approver.channel)));
-
-    let trailers: Vec<_> = trailers.iter().map(|(key, value)| format!("{key}: {}", text::one_line(value))).collect();
     let summary = text::for_terminal(task.description.summary.trim());
-    let paragraphs = [title.clone(), summary, trailers.join("\n")];
+    let paragraphs = [title.clone(), summary, Claim::of(task, grant.consent()).to_string()];
     Ok(paragraphs.into_iter().filter(|paragraph| !paragraph.is_empty()).collect::<Vec<_>>().join("\n\n"))
 }

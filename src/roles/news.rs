@@ -3,8 +3,8 @@
 use super::desk::Desk;
 use super::{site, stacking};
 use crate::error::{Error, Result};
-use crate::forge::{Ci, PrState, Remark};
-use crate::workflow::{Carried, Comment, Commit, FORGE_CI, Footing, Move, News, Task};
+use crate::forge::{Ci, PrState};
+use crate::workflow::{Carried, Commit, FORGE_CI, Footing, Move, News, Task};
 
 /// `desk` is the developer's, since a push by hand may have to be joined with its work.
 pub(super) async fn look(desk: &Desk<'_>, task: &Task) -> Result<News> {
@@ -26,8 +26,7 @@ pub(super) async fn look(desk: &Desk<'_>, task: &Task) -> Result<News> {
     {
         red_ci = Some(output);
     }
-    let comments =
-        snapshot.remarks.into_iter().filter(|remark| !task.heard.contains(&remark.id)).map(comment).collect();
+    let comments = snapshot.remarks.into_iter().filter(|remark| !task.heard.contains(&remark.id)).collect();
     Ok(News::Open { pushed, red_ci, comments })
 }
 
@@ -80,8 +79,4 @@ pub(super) async fn adopt(desk: &Desk<'_>, task: &Task, theirs: &Commit) -> Resu
         None => (vec![theirs.clone()], Move { head: theirs.clone(), carried: Carried::Nothing, conflicts: Vec::new() }),
     };
     Ok((Footing { parents, ..footing }, moved))
-}
-
-fn comment(Remark { id, author, by_approver, requests_changes, at, text }: Remark) -> Comment {
-    Comment { id, author, by_approver, requests_changes, at, text }
 }

@@ -51,7 +51,8 @@ pub(super) async fn publish(desk: &Desk<'_>, job: &Job) -> Result<Outcome> {
             .reply(&may_open, pr.number, &key, &format!("**The developer replies, at {}:**{replies}", head.short()))
             .await?;
     }
-    Ok(Outcome::Published { head: head.clone(), pr: PullRequest { number: pr.number, title, url: pr.url } })
+    let change = repo.change_digest(&site::footing(task)?.start, head)?;
+    Ok(Outcome::Published { head: head.clone(), change, pr: PullRequest { number: pr.number, title, url: pr.url } })
 }
 
 async fn pushed_by_hand(desk: &Desk<'_>, task: &Task, theirs: &Commit) -> Result<Outcome> {

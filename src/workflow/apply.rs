@@ -66,7 +66,7 @@ impl Task {
                 self.update_head(&head, |head| head.failed_checks.push(command));
             }
             Event::Intended { effect } => self.intend(effect),
-            Event::Published { head, pr } => {
+            Event::Published { head, pr, .. } => {
                 self.pr = Some(pr);
                 self.update_head(&head, |head| head.published = true);
             }

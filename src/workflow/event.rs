@@ -169,8 +169,10 @@ pub enum Event {
     Intended {
         effect: Effect,
     },
+    /// `change` is a digest of the head's own diff, by which an audit knows it once the commit is gone.
     Published {
         head: Commit,
+        change: String,
         pr: PullRequest,
     },
     Reviewed {

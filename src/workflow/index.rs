@@ -6,7 +6,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Actor, Commit, End, ModelName, PullRequest, Review, State, Status, Task, TaskId, Usage};
+use super::{Actor, Commit, ModelName, PullRequest, Review, State, Status, Task, TaskId, Usage};
 
 #[derive(Serialize)]
 pub struct Index<'a> {
@@ -68,10 +68,7 @@ impl<'a> TaskEntry<'a> {
             developer_models: task.writer_models(),
             pr: task.pr.as_ref(),
             reviews: &task.reviews,
-            merge_commit: match &task.end {
-                Some(End::Merged { commit, .. }) => Some(commit),
-                _ => None,
-            },
+            merge_commit: task.merge_commit(),
             usage: task.usage(),
             usage_by_role: &task.spend,
         }

@@ -56,6 +56,7 @@ pub enum Outcome {
     Held(Vec<Hold>),
     Published {
         head: Commit,
+        change: String,
         pr: PullRequest,
     },
     Reviewed(Box<Review>),
@@ -98,15 +99,19 @@ pub struct Move {
 pub enum News {
     Merged { commit: Commit },
     Closed,
-    Open { pushed: Option<(Footing, Move)>, red_ci: Option<String>, comments: Vec<Comment> },
+    Open { pushed: Option<(Footing, Move)>, red_ci: Option<String>, comments: Vec<Remark> },
 }
 
+/// What a person wrote on a PR.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Comment {
+pub struct Remark {
+    /// Unique within the PR.
     pub id: String,
     pub author: String,
+    /// Whether the user's settings list the author, and the text stands unedited.
     pub by_approver: bool,
     pub requests_changes: bool,
+    /// When it was written or last edited, by this machine's clock.
     pub at: Timestamp,
     pub text: String,
 }
@@ -145,7 +150,7 @@ impl State {
             }
             Outcome::CheckFailed { head, failure, on_base_too } => failed_check(task, head, failure, on_base_too),
             Outcome::Held(holds) => vec![blocked(Block::Held { holds })],
-            Outcome::Published { head, pr } => vec![Event::Published { head, pr }],
+            Outcome::Published { head, change, pr } => vec![Event::Published { head, change, pr }],
             Outcome::Reviewed(review) => vec![Event::Reviewed { review }],
             Outcome::Posted => [Event::ReviewPosted].into_iter().chain(after_review(task, rules)).collect(),
             Outcome::Waiting { on } => wait(task, on, rules, now),
@@ -208,11 +213,11 @@ impl State {
             (None, None) => Vec::new(),
         };
         let comments: Vec<_> = comments.into_iter().filter(|comment| !task.heard.contains(&comment.id)).collect();
-        let requests_changes = |comment: &&Comment| comment.by_approver && comment.requests_changes;
+        let requests_changes = |comment: &&Remark| comment.by_approver && comment.requests_changes;
         // An order does not outlast other news: the person who wrote it had not seen that.
         let is_quiet = events.is_empty() && !comments.iter().any(|comment| requests_changes(&comment));
         let mut facts: Vec<_> = events.into_iter().map(|event| event.by(Actor::Engine, task.id)).collect();
-        for Comment { id, author, text, .. } in comments.iter().cloned() {
+        for Remark { id, author, text, .. } in comments.iter().cloned() {
             facts.push(Event::Commented { id, author, text }.by(Actor::Engine, task.id));
         }
         for comment in comments.iter().filter(requests_changes) {
@@ -223,7 +228,7 @@ impl State {
     }
 
     /// An approver's order covers this PR alone, and only if the head was already waiting when it was written.
-    fn word_in(&self, comment: &Comment, task: &Task) -> Option<Fact> {
+    fn word_in(&self, comment: &Remark, task: &Task) -> Option<Fact> {
         let order = Order::parse(&comment.text).filter(|_| comment.by_approver && task.consent.is_none())?;
         if matches!(&order.selection, Selection::Named(tasks) if !tasks.contains(&task.id)) {
             return None;

@@ -224,7 +224,14 @@ impl Task {
     }
 
     pub fn is_merged(&self) -> bool {
-        matches!(self.end, Some(End::Merged { .. }))
+        self.merge_commit().is_some()
+    }
+
+    pub fn merge_commit(&self) -> Option<&Commit> {
+        match &self.end {
+            Some(End::Merged { commit, .. }) => Some(commit),
+            _ => None,
+        }
     }
 
     pub fn can_be_overridden(&self) -> bool {

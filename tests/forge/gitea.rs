@@ -11,7 +11,7 @@ use rolegate::forge::webhook::{Action, Secret};
 use rolegate::workflow::Strategy;
 use rolegate::workflow::verdict::Side;
 use serde_json::{Value, json};
-use support::gitea::tool;
+use support::tool;
 use support::{Server, until};
 
 use crate::rig::{HOOK_SECRET, Rig, config, permit};

@@ -9,8 +9,8 @@ use rolegate::forge::{Ci, Landed, PrState};
 use rolegate::workflow::Strategy;
 use rolegate::workflow::verdict::Side;
 use serde_json::json;
-use support::gitea::tool;
 use support::github::{APP_ID, APP_LOGIN, Job, token_of};
+use support::tool;
 
 use crate::rig::{Rig, Task, merged, permit};
 

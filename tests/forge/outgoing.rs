@@ -62,7 +62,7 @@ fn a_second_private_key_is_not_covered_by_the_first() {
     let world = world();
     for name in ["one.pem", "two.pem"] {
         world
-            .command(support::gitea::tool("openssl"))
+            .command(support::tool("openssl"))
             .args(["genpkey", "-algorithm", "ed25519", "-out", name])
             .status()
             .unwrap();

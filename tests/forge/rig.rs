@@ -14,8 +14,9 @@ use rolegate::policy::{Act, Gate, Permit, Seat, Table, Target};
 use rolegate::workflow::verdict::Side;
 use rolegate::workflow::{Commit, Strategy};
 use support::World;
-use support::gitea::{Gitea, Hosted, TOKEN_VARIABLE};
+use support::gitea::Gitea;
 use support::github::{self, Github};
+use support::{Hosted, TOKEN_VARIABLE};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_rolegate");
 pub const MESSAGE: &str = "PM-task-001: Add a note\n\nFixes #1, it says.\n\nTask: PM-task-001\nApproved-by: Test User";

@@ -5,7 +5,7 @@ use rolegate::config::{Folders, UserConfig};
 use rolegate::error::Kind;
 use rolegate::forge;
 use rolegate::git::Repo;
-use support::gitea::tool;
+use support::tool;
 
 use crate::rig::{config, world};
 

@@ -3,14 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use hmac::{Hmac, KeyInit, Mac};
 use serde_json::json;
-use support::gitea::Hosted;
-use support::{Reply, Role, Serving, World, until};
+use support::{HOOK_SECRET, Hosted, Reply, Role, World, until};
 
-use crate::{object_to_eval, on_both, on_gitea, push_by_hand};
-
-const SECRET: &str = "hook-secret-7d1e";
+use crate::{object_to_eval, on_both, on_gitea};
 
 fn watch(world: &World, hosted: &Hosted, more: &str) {
     world.configure(&format!("{}review_repos = ['{}']\n{more}", hosted.settings(), hosted.name));
@@ -18,37 +14,9 @@ fn watch(world: &World, hosted: &Hosted, more: &str) {
 
 fn with_webhook() -> (World, Hosted) {
     let (mut world, hosted) = on_gitea();
-    world.env.insert("HOOK_SECRET".into(), SECRET.into());
+    world.env.insert("HOOK_SECRET".into(), HOOK_SECRET.into());
     watch(&world, &hosted, "poll = '1h'\nwebhook_secret_env = 'HOOK_SECRET'");
     (world, hosted)
-}
-
-fn open_pr(world: &World, hosted: &Hosted, branch: &str, title: &str, file: (&str, &str)) -> (u64, String) {
-    let head = push_by_hand(world, hosted, "main", branch, file);
-    let mut number = None;
-    until("the forge to take the PR", || {
-        number = hosted
-            .attempt("maintainer", "POST", "pulls", json!({"head": branch, "base": "main", "title": title}))
-            .1["number"]
-            .as_u64();
-        number.is_some()
-    });
-    (number.unwrap(), head)
-}
-
-fn push(world: &World, hosted: &Hosted, (pr, head): &(u64, String), branch: &str, file: (&str, &str)) -> String {
-    let head = push_by_hand(world, hosted, head, branch, file);
-    until("the forge to see the push", || hosted.get(&format!("pulls/{pr}"))["head"]["sha"] == head);
-    head
-}
-
-fn deliver(serving: &Serving, secret: &str, repository: &str, pr: u64, action: &str, id: &str) -> u16 {
-    let body = json!({"action": action, "pull_request": {"number": pr}, "repository": {"full_name": repository}, "sender": {"login": "maintainer"}}).to_string();
-    let signature = hex::encode(
-        Hmac::<sha2::Sha256>::new_from_slice(secret.as_bytes()).unwrap().chain_update(&body).finalize().into_bytes(),
-    );
-    let headers = [("x-gitea-event", "pull_request"), ("x-gitea-delivery", id), ("x-gitea-signature", &signature)];
-    support::post(&format!("{}/webhook", serving.url), &headers, body.as_bytes()).unwrap()
 }
 
 fn deliveries_stored(world: &World) -> usize {
@@ -75,12 +43,12 @@ fn polling_reviews_each_head_once_and_repeats_no_finding() {
     on_both(|world, hosted| {
         watch(world, hosted, "poll = '300ms'\n[bot]\npushed = 'light'");
         object_to_eval(world, "calc.py");
-        let pr = open_pr(world, hosted, "calc", "Add calc", ("calc.py", "eval(text)\n"));
+        let pr = hosted.open_pr(world, "calc", "Add calc", ("calc.py", "eval(text)\n"));
         let _serving = world.serve();
         until("the first review", || is_labelled(hosted, pr.0));
 
         let (is_held, asked) = (hold_reviewers(world), world.model.requests().len());
-        let head = push(world, hosted, &pr, "calc", ("more.py", "more = 1\n"));
+        let head = hosted.push_to(world, &pr, "calc", ("more.py", "more = 1\n"));
         until("the label to go", || !is_labelled(hosted, pr.0));
         is_held.store(false, SeqCst);
         until("the second review", || is_labelled(hosted, pr.0));
@@ -98,10 +66,10 @@ fn polling_reviews_each_head_once_and_repeats_no_finding() {
 fn only_a_signed_new_delivery_for_a_listed_repository_is_stored() {
     let (world, hosted) = with_webhook();
     let serving = world.serve();
-    let (pr, _) = open_pr(&world, &hosted, "calc", "Add calc", ("calc.py", "a = 1\n"));
-    assert_eq!(deliver(&serving, "another secret", &hosted.name, pr, "opened", "1"), 401);
-    assert_eq!(deliver(&serving, SECRET, "someone/else", pr, "opened", "2"), 202);
-    assert_eq!(deliver(&serving, SECRET, &hosted.name, pr, "label_updated", "3"), 202);
+    let (pr, _) = hosted.open_pr(&world, "calc", "Add calc", ("calc.py", "a = 1\n"));
+    assert_eq!(serving.deliver("another secret", &hosted.name, pr, "opened", "1"), 401);
+    assert_eq!(serving.deliver(HOOK_SECRET, "someone/else", pr, "opened", "2"), 202);
+    assert_eq!(serving.deliver(HOOK_SECRET, &hosted.name, pr, "label_updated", "3"), 202);
     assert_ne!(
         support::post(&format!("{}/webhook", serving.url), &[], &vec![0; 26 << 20]),
         Some(401),
@@ -109,14 +77,14 @@ fn only_a_signed_new_delivery_for_a_listed_repository_is_stored() {
     );
     assert_eq!(deliveries_stored(&world), 0);
     for _ in 0..2 {
-        assert_eq!(deliver(&serving, SECRET, &hosted.name, pr, "opened", "4"), 202);
+        assert_eq!(serving.deliver(HOOK_SECRET, &hosted.name, pr, "opened", "4"), 202);
     }
     assert_eq!(deliveries_stored(&world), 1);
     until("the review", || is_labelled(&hosted, pr));
 
     drop(serving);
     watch(&world, &hosted, "");
-    assert_eq!(deliver(&world.serve(), "", &hosted.name, pr, "opened", "5"), 401, "with no secret, all are refused");
+    assert_eq!(world.serve().deliver("", &hosted.name, pr, "opened", "5"), 401, "with no secret, all are refused");
 }
 
 #[test]
@@ -124,11 +92,11 @@ fn a_newer_push_supersedes_a_review_and_a_kill_loses_neither() {
     let (world, hosted) = with_webhook();
     let is_held = hold_reviewers(&world);
     let serving = world.serve();
-    let pr = open_pr(&world, &hosted, "calc", "Add calc", ("calc.py", "first = 1\n"));
-    deliver(&serving, SECRET, &hosted.name, pr.0, "opened", "1");
+    let pr = hosted.open_pr(&world, "calc", "Add calc", ("calc.py", "first = 1\n"));
+    serving.deliver(HOOK_SECRET, &hosted.name, pr.0, "opened", "1");
     until("the first review to start", || world.model.was_shown(Role::Reviewer, "first = 1"));
-    let head = push(&world, &hosted, &pr, "calc", ("calc.py", "second = 2\n"));
-    deliver(&serving, SECRET, &hosted.name, pr.0, "synchronized", "2");
+    let head = hosted.push_to(&world, &pr, "calc", ("calc.py", "second = 2\n"));
+    serving.deliver(HOOK_SECRET, &hosted.name, pr.0, "synchronized", "2");
     until("the second review to start", || world.model.was_shown(Role::Reviewer, "second = 2"));
 
     drop(serving);
@@ -142,9 +110,9 @@ fn a_newer_push_supersedes_a_review_and_a_kill_loses_neither() {
 fn one_sentence_reviews_what_is_ready_and_a_pr_supplies_no_settings() {
     let (world, hosted) = on_gitea();
     let task = world.ready("Add a note", &["echo a > a.txt"]);
-    let (draft, _) = open_pr(&world, &hosted, "draft", "WIP: later", ("draft.py", "d = 1\n"));
-    let sly = open_pr(&world, &hosted, "sly", "Tidy", (".pm/config.toml", "skip = ['**']\n"));
-    push(&world, &hosted, &sly, "sly", ("hidden.py", "hidden = 1\n"));
+    let (draft, _) = hosted.open_pr(&world, "draft", "WIP: later", ("draft.py", "d = 1\n"));
+    let sly = hosted.open_pr(&world, "sly", "Tidy", (".pm/config.toml", "skip = ['**']\n"));
+    hosted.push_to(&world, &sly, "sly", ("hidden.py", "hidden = 1\n"));
     let hourly = json!({"label": "PRs", "every": "1h", "target": "reviews"});
     let ask = || {
         world.model.queue(Role::Pm, [Reply::call("review_prs", json!({})), Reply::call("schedule", hourly.clone())]);
@@ -162,7 +130,7 @@ fn one_sentence_reviews_what_is_ready_and_a_pr_supplies_no_settings() {
 #[test]
 fn another_repository_is_watched_and_only_an_approvers_thumb_counts() {
     let (elsewhere, hosted) = on_gitea();
-    let (pr, _) = open_pr(&elsewhere, &hosted, "calc", "Add calc", ("calc.py", "eval(text)\n"));
+    let (pr, _) = hosted.open_pr(&elsewhere, "calc", "Add calc", ("calc.py", "eval(text)\n"));
     let mut world = World::new(env!("CARGO_BIN_EXE_rolegate"));
     world.env.insert("FORGE_TOKEN".into(), hosted.tokens["bot"].clone());
     watch(&world, &hosted, "poll = '100ms'");

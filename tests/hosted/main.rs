@@ -6,7 +6,8 @@ mod crashes;
 mod tasks;
 
 use serde_json::json;
-use support::gitea::{Gitea, Hosted};
+use support::Hosted;
+use support::gitea::Gitea;
 use support::github::Github;
 use support::{Reply, Role, World};
 
@@ -40,13 +41,4 @@ fn object_to_eval(world: &World, path: &'static str) {
         let is_shown = request.role() == Role::Reviewer && request.text().contains("+eval(text)");
         is_shown.then(|| Reply::call("report", json!({"summary": "Unsafe", "findings": [finding]})))
     });
-}
-
-/// Someone else commits on top of `start`, and pushes that to the branch.
-fn push_by_hand(world: &World, hosted: &Hosted, start: &str, branch: &str, file: (&str, &str)) -> String {
-    world.git(&["checkout", "-q", "--detach", start]);
-    let commit = world.commit(&[file]);
-    world.git(&["checkout", "-q", "main"]);
-    hosted.push(world, &format!("{commit}:refs/heads/{branch}"));
-    commit
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 use support::{KEY, Reply, Role, World, until};
 
-use crate::{object_to_eval, on_both, on_gitea, on_github, pr_of, push_by_hand};
+use crate::{object_to_eval, on_both, on_gitea, on_github, pr_of};
 
 fn field(world: &World, task: &str, name: &str) -> String {
     world.task(task)[name].as_str().unwrap().to_owned()
@@ -33,7 +33,7 @@ fn an_issue_becomes_a_reviewed_pr_and_then_one_commit() {
         assert!(body.contains("Parses a number") && body.contains(&format!("For #{issue}.")), "{body}");
         assert!(hosted.list(&format!("issues/{pr}/comments"))[0]["body"].as_str().unwrap().contains("No more eval"));
 
-        let moved = push_by_hand(world, hosted, "main", "main", ("later.txt", "x\n"));
+        let moved = hosted.push_by_hand(world, "main", "main", ("later.txt", "x\n"));
         world.rolegate(&["merge", &task]).exits(0);
         assert_eq!(hosted.branches(world), [("main".into(), world.tip("main"))].into());
         assert_eq!((world.tip("main^"), world.read("calc.py")), (moved, "int(text)\n".into()));
@@ -140,7 +140,7 @@ fn the_word_on_a_pr_is_an_approvers_and_covers_the_head_that_was_ready() {
         hosted.comment("maintainer", pr, "merge 7");
         world.rolegate(&["run"]).exits(0).says("visitor wrote on the PR");
         hosted.comment("maintainer", pr, "merge");
-        push_by_hand(world, hosted, &branch, &branch, ("b.txt", "unseen\n"));
+        hosted.push_by_hand(world, &branch, &branch, ("b.txt", "unseen\n"));
         until("the push to be noticed", || {
             world.rolegate(&["run"]).exits(0);
             world.expect(&task, "ready")["reviews"].as_array().unwrap().len() == 2

@@ -178,9 +178,11 @@ impl Simulation {
             (Step::Publish, 2..6) => {
                 Outcome::Held(vec![Hold { path: "a".into(), reason: "b".into(), fingerprint: "c".into() }])
             }
-            (Step::Publish, _) => {
-                Outcome::Published { head: head(), pr: PullRequest { number: 1, title: "A".into(), url: None } }
-            }
+            (Step::Publish, _) => Outcome::Published {
+                head: head(),
+                change: String::new(),
+                pr: PullRequest { number: 1, title: "A".into(), url: None },
+            },
             (Step::Review, _) => self.review(head(), luck),
             (Step::Post, _) => Outcome::Posted,
             (Step::Look, _) | (Step::Land, 35..45) => Outcome::News(self.news(job, luck)),
@@ -259,7 +261,7 @@ impl Simulation {
         // Whoever reports a push by hand, its verdict must not carry over.
         let moved = rolegate::workflow::Move { head: self.commit(), carried: Carried::Verdict, conflicts: Vec::new() };
         let pushed = luck.is_multiple_of(4).then(|| (self.footing(job), moved));
-        let comment = |by_approver, at| Comment {
+        let comment = |by_approver, at| Remark {
             id: format!("{} {by_approver}", self.clock),
             author: "someone".into(),
             by_approver,

@@ -96,7 +96,7 @@ fn describe(event: &Event) -> String {
         Event::ChecksPassed { .. } => "untested: the repository has no checks".into(),
         Event::CheckFailed { command, .. } => format!("`{}` failed", text::one_line(command)),
         Event::Intended { effect } => format!("about to do: {effect}"),
-        Event::Published { head, pr } => {
+        Event::Published { head, pr, .. } => {
             format!(
                 "PR {} is at {}{}",
                 pr.number,

@@ -1,6 +1,7 @@
 //! What differs between two commits.
 
 mod attributes;
+mod digest;
 mod lines;
 mod snapshot;
 
@@ -173,9 +174,6 @@ impl Repo {
 
     /// Whether two changes add and remove the same lines in the same files, whatever stands around them.
     pub fn is_same_change(&self, one: (&Commit, &Commit), other: (&Commit, &Commit)) -> Result<bool> {
-        let changes = Changes::open(self)?;
-        let edits =
-            |(from, to)| changes.deltas(from, to)?.iter().map(|one| changes.edit(one)).collect::<Result<Vec<_>>>();
-        Ok(edits(one)? == edits(other)?)
+        Ok(self.change_digest(one.0, one.1)? == self.change_digest(other.0, other.1)?)
     }
 }

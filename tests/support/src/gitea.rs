@@ -1,8 +1,5 @@
 //! A real Gitea on loopback, which all the tests of one binary share.
 
-mod hosted;
-mod tools;
-
 use std::collections::BTreeMap;
 use std::fs;
 use std::net::TcpListener;
@@ -15,9 +12,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::json;
 
-pub use self::hosted::{Hosted, TOKEN_VARIABLE, USERS};
-pub use self::tools::{fetched, tool};
-use crate::{World, until};
+use crate::hosted::http;
+use crate::{Hosted, USERS, World, tool, until};
 
 const NOBODY: u32 = 65534;
 const ADMIN: &str = "keeper";
@@ -78,7 +74,7 @@ impl Gitea {
             .stderr(Stdio::null());
         let keeper = keeper.spawn().unwrap();
         let host = format!("127.0.0.1:{port}");
-        until("Gitea to start", || hosted::http().get(format!("http://{host}/api/healthz")).call().is_ok());
+        until("Gitea to start", || http().get(format!("http://{host}/api/healthz")).call().is_ok());
         Self { host, tokens, repositories: AtomicU32::new(1), _keeper: keeper }
     }
 }

@@ -2,16 +2,20 @@
 
 pub mod gitea;
 pub mod github;
+mod hosted;
 mod model;
 mod server;
 mod serving;
+mod tools;
 mod world;
 
 use std::time::{Duration, Instant};
 
+pub use hosted::{HOOK_SECRET, Hosted, TOKEN_VARIABLE, USERS};
 pub use model::{Model, Reply, Request, Role};
 pub use server::Server;
 pub use serving::{Serving, post};
+pub use tools::{fetched, tool};
 pub use world::{Background, KEY, Outcome, World};
 
 /// Waits for something that another process brings about. The deadline only keeps a failing test from hanging.

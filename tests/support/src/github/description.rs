@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use serde_json::{Map, Value, json};
 
-use crate::gitea::fetched;
+use crate::fetched;
 
 static DESCRIPTION: LazyLock<Value> =
     LazyLock::new(|| serde_json::from_slice(&std::fs::read(fetched("api.github.com.json")).unwrap()).unwrap());

@@ -26,7 +26,7 @@ use self::description::Operation;
 use self::operations::Call;
 use self::state::State;
 pub use self::state::{Conditions, Job};
-use crate::gitea::{Hosted, USERS};
+use crate::{Hosted, USERS};
 use crate::{Server, World};
 
 pub const APP_ID: u64 = 42;
@@ -169,7 +169,7 @@ impl State {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("signed"), signed).unwrap();
         std::fs::write(folder.path().join("signature"), BASE64_URL_SAFE_NO_PAD.decode(signature).ok()?).unwrap();
-        let mut openssl = Command::new(crate::gitea::tool("openssl"));
+        let mut openssl = Command::new(crate::tool("openssl"));
         openssl.current_dir(&folder).args(["dgst", "-sha256", "-prverify"]).arg(self.conditions.app_key.as_ref()?);
         let verified = openssl.args(["-signature", "signature", "signed"]).output().unwrap().status.success();
         let life = claims["exp"].as_i64()? - self.now().as_second();

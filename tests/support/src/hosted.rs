@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::{World, until};
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
+
+use crate::{Serving, World, until};
 
 /// rolegate acts as `bot`, who owns the repository. `maintainer` is the one approver.
 pub const USERS: [&str; 3] = ["bot", "maintainer", "visitor"];
@@ -22,7 +25,10 @@ pub struct Hosted {
     api: String,
 }
 
-pub(super) fn http() -> ureq::Agent {
+/// The dummy secret of the tests' webhooks.
+pub const HOOK_SECRET: &str = "hook-secret-7d1e";
+
+pub(crate) fn http() -> ureq::Agent {
     ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into()
 }
 
@@ -104,6 +110,33 @@ impl Hosted {
         self.git(world, &["push", "-q"], refspec);
     }
 
+    /// The maintainer commits a file on top of `start`, and pushes that to the branch.
+    pub fn push_by_hand(&self, world: &World, start: &str, branch: &str, file: (&str, &str)) -> String {
+        world.git(&["checkout", "-q", "--detach", start]);
+        let commit = world.commit(&[file]);
+        world.git(&["checkout", "-q", "main"]);
+        self.push(world, &format!("{commit}:refs/heads/{branch}"));
+        commit
+    }
+
+    /// Returns the PR's number and its head.
+    pub fn open_pr(&self, world: &World, branch: &str, title: &str, file: (&str, &str)) -> (u64, String) {
+        let (head, mut number) = (self.push_by_hand(world, "main", branch, file), None);
+        until("the forge to take the PR", || {
+            let request = json!({ "head": branch, "base": "main", "title": title });
+            number = self.attempt("maintainer", "POST", "pulls", request).1["number"].as_u64();
+            number.is_some()
+        });
+        (number.unwrap(), head)
+    }
+
+    /// Returns the new head, once the PR shows it.
+    pub fn push_to(&self, world: &World, (pr, head): &(u64, String), branch: &str, file: (&str, &str)) -> String {
+        let head = self.push_by_hand(world, head, branch, file);
+        until("the forge to see the push", || self.get(&format!("pulls/{pr}"))["head"]["sha"] == head);
+        head
+    }
+
     pub fn fetch(&self, world: &World, refspec: &str) {
         self.git(world, &["fetch", "-q"], refspec);
     }
@@ -163,5 +196,20 @@ impl Hosted {
 
     pub fn labels(&self, pr: u64) -> Vec<String> {
         self.list(&format!("issues/{pr}/labels")).iter().map(|label| label["name"].as_str().unwrap().into()).collect()
+    }
+}
+
+impl Serving {
+    /// Sends a signed webhook as Gitea does, and returns the status.
+    pub fn deliver(&self, secret: &str, repository: &str, pr: u64, action: &str, id: &str) -> u16 {
+        let (repository, sender) = (json!({ "full_name": repository }), json!({ "login": "maintainer" }));
+        let body =
+            json!({ "action": action, "pull_request": { "number": pr }, "repository": repository, "sender": sender })
+                .to_string();
+        let signature = hex::encode(
+            Hmac::<Sha256>::new_from_slice(secret.as_bytes()).unwrap().chain_update(&body).finalize().into_bytes(),
+        );
+        let headers = [("x-gitea-event", "pull_request"), ("x-gitea-delivery", id), ("x-gitea-signature", &signature)];
+        crate::post(&format!("{}/webhook", self.url), &headers, body.as_bytes()).unwrap()
     }
 }

@@ -1,0 +1,100 @@
+mod evidence;
+
+use std::process::ExitCode;
+
+use super::view;
+use crate::error::{Error, Result};
+use crate::store::Scope;
+use crate::supervisor::Project;
+use crate::text;
+use evidence::{Audit, Merge};
+
+/// Hold the base's history against the log: who asked, who wrote, who reviewed, and who gave the word
+///
+/// Exits 1 if a commit claims an approval that the log lacks, or its change is not the reviewed one.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Leave out this commit and those before it, such as merges made in another clone
+    #[arg(long, value_name = "REVISION")]
+    since: Option<String>,
+    /// Print it as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let project = Project::here()?;
+        let (repo, store) = (&project.repo, project.store()?);
+        let base = project.workshop(&store.state(Scope::Unfinished { and_newest: 0 })?.board)?.base;
+        let unknown =
+            |name: &str| Error::wrong(format!("`{name}` names no commit."), "Check the spelling with `git log`.");
+        let since = self.since.map(|name| repo.resolve(&name)?.ok_or_else(|| unknown(&name))).transpose()?;
+        // After a merge on a forge, the user's own branch may be the one that is behind.
+        let tip = match (repo.branch_tip(&base)?, repo.resolve(&format!("refs/remotes/origin/{base}"))?) {
+            (Some(local), Some(remote)) if repo.contains(&remote, &local)? => Some(remote),
+            (local, remote) => local.or(remote),
+        };
+        let history = tip.map(|tip| repo.history(&tip, since.as_ref())).transpose()?.unwrap_or_default();
+        let audit = evidence::audit(repo, &store, &base, &history)?;
+        if self.json {
+            view::print_json(&audit)
+        } else {
+            view::print(&in_words(&audit))
+        }
+        Ok(if audit.problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+fn in_words(Audit { base, merges, by_hand, problems }: &Audit) -> String {
+    let mut parts: Vec<_> = merges.iter().map(merge_in_words).collect();
+    if !by_hand.is_empty() {
+        let rows = by_hand.iter().map(|commit| {
+            let task = commit.task.map(|task| format!(" (the PR of {task})")).unwrap_or_default();
+            vec![
+                commit.commit.short().to_owned(),
+                text::one_line(&commit.author),
+                format!("{}{task}", text::one_line(&commit.subject)),
+            ]
+        });
+        parts.push(format!(
+            "Made by hand, since rolegate's first use\n{}",
+            view::indented(&view::table(&Vec::from_iter(rows)))
+        ));
+    }
+    parts.extend(problems.iter().map(|found| format!("PROBLEM {}: {}", found.commit.short(), found.problem)));
+    let overrides = merges.iter().filter(|merge| merge.word.overriding).count();
+    parts.push(format!(
+        "On {base}: merged by rolegate {}, overrides {overrides}, by hand {}, problems {}.",
+        merges.len(),
+        by_hand.len(),
+        problems.len()
+    ));
+    parts.join("\n\n")
+}
+
+fn merge_in_words(merge: &Merge) -> String {
+    let (word, line) = (&merge.word, |text: &str| text::one_line(&text::clip(text, 300)));
+    let review = match (&merge.verdict, &merge.reviewer_model, &merge.reviewed_commit) {
+        (Some(verdict), Some(model), Some(commit)) => format!("{verdict}, by {model}, at {}", commit.short()),
+        _ => "none".into(),
+    };
+    let checks = match (word.waived.as_slice(), merge.tested) {
+        ([], true) => "passed".into(),
+        ([], false) => "none, so it was untested".into(),
+        (waived, _) => format!("waived: {}", waived.join(", ")),
+    };
+    let when = view::local_time(merge.word_at);
+    let rows = [
+        ("request", merge.request.clone()),
+        ("written by", merge.developer_models.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")),
+        ("checks", checks),
+        ("review", review),
+        ("word", format!("\"{}\", from {} ({}) at {when}", word.words, word.approver.name, word.approver.channel)),
+    ];
+    let rewritten = merge.rewritten_from.as_ref().map(|commit| ("rewritten from", commit.short().to_owned()));
+    let rows: Vec<_> =
+        rows.into_iter().chain(rewritten).map(|(label, value)| vec![label.to_owned(), line(&value)]).collect();
+    let flag = if word.overriding { "  OVERRIDE" } else { "" };
+    format!("{}  {}: {}{flag}\n{}", merge.commit.short(), merge.task, merge.title, view::indented(&view::table(&rows)))
+}

@@ -1,0 +1,91 @@
+//! The trailers of a merge's commit message: written by the merger, and read back by the audit.
+
+use super::{Consent, Task, TaskId};
+use crate::text;
+
+const TASK: &str = "Task";
+const APPROVAL: &str = "Approval";
+const KEYS: [&str; 9] = [
+    TASK,
+    "Developer-Model",
+    "Reviewer-Model",
+    "Reviewed-Commit",
+    "Verdict",
+    "Merged-Commit",
+    "Waived-Check",
+    "Approved-By",
+    APPROVAL,
+];
+
+/// What a commit says of how it came to be merged.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Claim {
+    pub task: Option<TaskId>,
+    lines: Vec<String>,
+}
+
+impl Claim {
+    pub fn of(task: &Task, consent: &Consent) -> Self {
+        let review = task.review();
+        let moved = task.head_commit().filter(|head| review.is_none_or(|review| review.head != **head));
+        let how = if consent.overriding { "override" } else { "word" };
+        let values: [Vec<String>; KEYS.len()] = [
+            vec![task.id.to_string()],
+            task.writers.iter().map(ToString::to_string).collect(),
+            review.iter().map(|review| review.author().to_string()).collect(),
+            review.iter().map(|review| review.head.to_string()).collect(),
+            vec![review.map_or_else(|| "none".into(), |review| review.verdict.verdict.to_string())],
+            moved.iter().map(ToString::to_string).collect(),
+            consent.waived.clone(),
+            vec![consent.approver.name.clone()],
+            vec![format!("{how}, {}", consent.approver.channel)],
+        ];
+        let lines = KEYS.iter().zip(values).flat_map(|(key, values)| {
+            values.into_iter().map(move |value| format!("{key}: {}", text::one_line(&value)))
+        });
+        Self { task: Some(task.id), lines: lines.collect() }
+    }
+
+    /// From the last paragraph that names an approval, since a forge may add one of its own after it.
+    pub fn in_message(message: &str) -> Option<Self> {
+        let key_of =
+            |line: &str| KEYS.into_iter().find(|key| line.split_once(": ").is_some_and(|(name, _)| name == *key));
+        let has = |paragraph: &str, wanted| paragraph.lines().any(|line| key_of(line) == Some(wanted));
+        let message = message.replace("\r\n", "\n");
+        let paragraph =
+            message.rsplit("\n\n").find(|paragraph| has(paragraph, APPROVAL) || has(paragraph, "Reviewed-Commit"))?;
+        let lines: Vec<_> =
+            paragraph.lines().filter(|line| key_of(line).is_some()).map(|line| line.trim_end().to_owned()).collect();
+        let task = lines.iter().find_map(|line| line.strip_prefix(TASK)?.strip_prefix(": ")?.parse().ok());
+        Some(Self { task, lines })
+    }
+}
+
+impl std::fmt::Display for Claim {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.lines.join("\n"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::super::{Channel, Person, Strategy};
+    use super::{Claim, Consent, Task, TaskId};
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_summary_or_name_changes_what_is_read_back(summary in "(\\PC|\n|\nApproval: word\n|\nTask: 9\n){0,20}", name in "a(\\PC|\n|\nTask: 9){0,9}") {
+            let approver = Person { name, channel: Channel::Terminal };
+            let head = "0".repeat(40).parse().unwrap();
+            let consent = Consent { head, strategy: Strategy::Squash, overriding: true, waived: Vec::new(), approver, words: String::new() };
+            let claim = Claim::of(&Task { id: TaskId(3), ..Task::default() }, &consent);
+            let message = format!("A title\n\n{summary}\n\n{claim}\n\nCo-authored-by: someone\n");
+            prop_assert_eq!(Claim::in_message(&message), Some(claim));
+        }
+    }
+}
