@@ -1,26 +1,55 @@
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use super::view;
+use super::view::{self, Canvas, Line, Page, Tone, pager};
 use crate::error::{Error, Result};
 use crate::supervisor::Project;
 use crate::workflow::TaskId;
 
-/// Print a task's own change
+/// Read a task's own change in git's pager. Piped, it is a patch for `git apply`
 #[derive(clap::Args)]
 pub struct Args {
+    /// The task, as `PM-task-003` or `3`
     task: TaskId,
 }
 
 impl Args {
-    pub fn run(self) -> Result<ExitCode> {
-        let project = Project::here()?;
+    pub async fn run(self) -> Result<ExitCode> {
+        self.print(&Project::here()?).await.map(|()| ExitCode::SUCCESS)
+    }
+
+    pub async fn print(&self, project: &Project) -> Result<()> {
         let task = project.store()?.task(self.task)?;
         let Some((footing, head)) = task.footing.as_ref().zip(task.head_commit()) else {
             let next = format!("`rolegate show {}` tells how far it has come.", task.id.0);
             return Err(Error::refused(format!("{} has no commit yet.", task.id), next));
         };
-        let patch = project.repo.patch(&footing.start, head)?;
-        view::print(patch.strip_suffix('\n').unwrap_or(&patch));
-        Ok(ExitCode::SUCCESS)
+        if std::io::stdout().is_terminal() {
+            // A pager wraps long lines itself, and may want to parse them.
+            let rows =
+                coloured(&project.repo.patch(&footing.start, head)?).rows(Canvas { columns: None, ..view::canvas() });
+            return pager::show(&project.repo, "diff", &rows).await;
+        }
+        // Unlike `git diff`, this heeds none of the settings that would spoil a patch.
+        let options = ["--patch", "--binary", "--find-renames", "--ignore-submodules=none"];
+        let patch = project.repo.git("diff-tree").args(options).args([footing.start.as_str(), head.as_str()]);
+        view::print_bytes(&patch.bytes().await?)
     }
+}
+
+/// A carriage return is spelled out too, so that a change of line ends can be seen.
+fn coloured(patch: &str) -> Page {
+    let mut is_in_header = false;
+    let line = |line: &str| {
+        is_in_header = line.starts_with("diff ") || (is_in_header && !line.starts_with('@'));
+        let tone = match line.chars().next() {
+            _ if is_in_header => Tone::Strong,
+            Some('@') => Tone::Code,
+            Some('+') => Tone::Good,
+            Some('-') => Tone::Bad,
+            _ => Tone::Plain,
+        };
+        Line::new(tone, line)
+    };
+    patch.split_terminator('\n').map(line).collect()
 }

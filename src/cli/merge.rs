@@ -29,25 +29,30 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self) -> Result<ExitCode> {
-        let selection = match self.tasks.as_slice() {
-            [all] if all.eq_ignore_ascii_case("all") => Selection::All,
-            tasks => Selection::Named(tasks.iter().map(|task| task.parse()).collect::<Result<_>>()?),
-        };
-        let strategy = match (self.merge, self.rebase) {
-            (true, _) => Strategy::Merge,
-            (_, true) => Strategy::Rebase,
-            _ => Strategy::Squash,
-        };
-        let words = format!(
-            "rolegate merge {} --{strategy}{}",
-            self.tasks.join(" "),
-            if self.overriding { " --override" } else { "" }
-        );
+        let overriding = if self.overriding { " --override" } else { "" };
         let command =
-            Command::Merge { order: Order { selection, strategy, overriding: self.overriding }, words, seen: None };
+            self.command(format!("rolegate merge {} --{}{overriding}", self.tasks.join(" "), self.strategy()))?;
         Terminal::with(Project::here()?, async |terminal| {
             terminal.carry_out(Some(command), Until::Merged, self.how).await
         })
         .await
+    }
+
+    /// `words` go into the log as the user's own.
+    pub fn command(&self, words: String) -> Result<Command> {
+        let selection = match self.tasks.as_slice() {
+            [all] if all.eq_ignore_ascii_case("all") => Selection::All,
+            tasks => Selection::Named(tasks.iter().map(|task| task.parse()).collect::<Result<_>>()?),
+        };
+        let order = Order { selection, strategy: self.strategy(), overriding: self.overriding };
+        Ok(Command::Merge { order, words, seen: None })
+    }
+
+    fn strategy(&self) -> Strategy {
+        match (self.merge, self.rebase) {
+            (true, _) => Strategy::Merge,
+            (_, true) => Strategy::Rebase,
+            _ => Strategy::Squash,
+        }
     }
 }

@@ -1,10 +1,13 @@
 //! The command line: a file for each command.
 
+mod audit;
 mod chat;
 mod demo;
 mod diff;
+mod gc;
 mod log;
 mod login;
+mod manual;
 mod merge;
 mod policy;
 mod review;
@@ -21,7 +24,7 @@ mod work;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::error::{IoContext, Result};
 
@@ -47,6 +50,7 @@ enum Command {
     Show(show::Args),
     Diff(diff::Args),
     Log(log::Args),
+    Audit(audit::Args),
     Shell(shell::Args),
     Serve(serve::Args),
     #[command(subcommand)]
@@ -58,7 +62,10 @@ enum Command {
     #[command(flatten)]
     Login(login::Command),
     Policy(policy::Args),
+    Gc(gc::Args),
     Demo(demo::Args),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 pub fn main() -> ExitCode {
@@ -80,9 +87,10 @@ fn run(Cli { command }: Cli) -> Result<ExitCode> {
             Some(Command::Merge(args)) => args.run().await,
             Some(Command::Task(command)) => command.run().await,
             Some(Command::Status(args)) => args.run(),
-            Some(Command::Show(args)) => args.run(),
-            Some(Command::Diff(args)) => args.run(),
-            Some(Command::Log(args)) => args.run(),
+            Some(Command::Show(args)) => args.run().await,
+            Some(Command::Diff(args)) => args.run().await,
+            Some(Command::Log(args)) => args.run().await,
+            Some(Command::Audit(args)) => args.run(),
             Some(Command::Shell(args)) => args.run().await,
             Some(Command::Review(command)) => command.run().await,
             Some(Command::Setup(command)) => command.run().await,
@@ -90,6 +98,8 @@ fn run(Cli { command }: Cli) -> Result<ExitCode> {
             Some(Command::Serve(args)) => args.run().await,
             Some(Command::Schedule(command)) => command.run().await,
             Some(Command::Policy(args)) => args.run(),
+            Some(Command::Gc(args)) => args.run(),
+            Some(Command::Manual(command)) => command.run(Cli::command()),
             Some(Command::Demo(args)) => args.run().await,
         }
     });

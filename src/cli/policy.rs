@@ -13,7 +13,11 @@ pub struct Args {}
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let table = Table::builtin().narrowed(&Project::here()?.settings()?.deny);
+        self.print(&Project::here()?).map(|()| ExitCode::SUCCESS)
+    }
+
+    pub fn print(&self, project: &Project) -> Result<()> {
+        let table = Table::builtin().narrowed(&project.settings()?.deny);
         let header =
             ["action".to_owned()].into_iter().chain(Role::iter().map(|role| role.to_string())).chain([String::new()]);
         let rows = table.actions().map(|(action, about)| {
@@ -22,6 +26,6 @@ impl Args {
             [action.to_string()].into_iter().chain(Role::iter().map(cell)).chain([about.to_owned()]).collect()
         });
         view::print(&view::table(&[header.collect()].into_iter().chain(rows).collect::<Vec<_>>()));
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

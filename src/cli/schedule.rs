@@ -4,7 +4,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::tz::TimeZone;
 use strum::VariantNames;
 
-use super::view;
+use super::view::{self, Tone, say};
 use super::work::Terminal;
 use crate::config::Span;
 use crate::error::Result;
@@ -20,15 +20,25 @@ pub enum Command {
     Add(Add),
     /// List the schedules, with their last and next firings
     List {
+        /// Print them as JSON
         #[arg(long)]
         json: bool,
     },
     /// Stop a schedule from firing
-    Pause { label: String },
+    Pause {
+        /// The schedule's name
+        label: String,
+    },
     /// Let a paused schedule fire again, from its next slot
-    Resume { label: String },
+    Resume {
+        /// The schedule's name
+        label: String,
+    },
     /// Delete a schedule
-    Remove { label: String },
+    Remove {
+        /// The schedule's name
+        label: String,
+    },
 }
 
 #[derive(clap::Args)]
@@ -60,8 +70,18 @@ pub struct Add {
 impl Command {
     pub async fn run(self) -> Result<ExitCode> {
         let project = Project::here()?;
-        let command = match self {
-            Self::List { json } => return list(&project, json),
+        let Some(command) = self.list_or_command(&project)? else { return Ok(ExitCode::SUCCESS) };
+        let work = async |terminal: &mut Terminal| {
+            terminal.send(command).await?;
+            terminal.show_news().map(|()| ExitCode::SUCCESS)
+        };
+        Terminal::with(project, work).await
+    }
+
+    /// Prints the list, or returns the change to make.
+    pub fn list_or_command(self, project: &Project) -> Result<Option<workflow::Command>> {
+        Ok(Some(match self {
+            Self::List { json } => return list(project, json).map(|()| None),
             Self::Add(Add { label, body, target, every, at, on, cron }) => {
                 let when = When::new(every.map(Span::duration), at.as_deref(), on.as_deref(), cron.as_deref())?;
                 workflow::Command::AddSchedule(Schedule { label, body, target, when })
@@ -69,27 +89,28 @@ impl Command {
             Self::Pause { label } => workflow::Command::PauseSchedule { label, paused: true },
             Self::Resume { label } => workflow::Command::PauseSchedule { label, paused: false },
             Self::Remove { label } => workflow::Command::RemoveSchedule { label },
-        };
-        let work = async |terminal: &mut Terminal| {
-            terminal.send(command).await?;
-            terminal.show_news().map(|()| ExitCode::SUCCESS)
-        };
-        Terminal::with(project, work).await
+        }))
     }
 }
 
-fn list(project: &Project, json: bool) -> Result<ExitCode> {
+fn list(project: &Project, json: bool) -> Result<()> {
     let timers: Vec<_> =
         project.store()?.state(Scope::Unfinished { and_newest: 0 })?.board.timers.into_values().collect();
     if json {
         view::print_json(&timers);
     } else if timers.is_empty() {
-        view::print("There are no schedules. Ask the PM for one, or use `rolegate schedule add`.");
+        view::show(&view::advice(
+            Tone::Plain,
+            &say!(
+                "There are no schedules. Ask the PM for one, or use `rolegate schedule add`.",
+                "还没有定时任务。可以让 PM 设置，或使用 `rolegate schedule add`。"
+            ),
+        ));
     } else {
         let header = ["label", "when", "target", "last", "next", "body"].map(str::to_owned).into();
         view::print(&view::table(&[header].into_iter().chain(timers.iter().map(row)).collect::<Vec<_>>()));
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn row(timer: &Timer) -> Vec<String> {

@@ -21,14 +21,17 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let project = Project::here()?;
+        self.print(&Project::here()?).map(|()| ExitCode::SUCCESS)
+    }
+
+    pub fn print(&self, project: &Project) -> Result<()> {
         let scope = if self.all || self.json { Scope::All } else { Scope::Unfinished { and_newest: FINISHED_SHOWN } };
         let state = project.store()?.state(scope)?;
         if self.json {
             view::print_json(&Index::of(&state));
         } else {
-            view::print(&view::report::status(&project, &state)?);
+            view::show(&view::report::status(project, &state)?);
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 }

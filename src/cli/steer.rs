@@ -11,6 +11,7 @@ use crate::workflow::{self, TaskId};
 pub enum Command {
     /// Send the PM one message, or give the word, then run
     Say {
+        /// A request, an answer, or an order such as `merge 2`
         #[arg(required = true)]
         text: Vec<String>,
         #[command(flatten)]
@@ -32,6 +33,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Named {
+    /// The task, as `PM-task-003` or `3`
     task: TaskId,
     #[command(flatten)]
     how: Detach,
@@ -39,7 +41,9 @@ pub struct Named {
 
 #[derive(clap::Args)]
 pub struct Told {
+    /// The task, as `PM-task-003` or `3`
     task: TaskId,
+    /// What its developer is told
     #[arg(required = true)]
     text: Vec<String>,
     #[command(flatten)]
@@ -48,8 +52,13 @@ pub struct Told {
 
 impl Command {
     pub async fn run(self) -> Result<ExitCode> {
+        let (command, how) = self.into_parts();
+        Terminal::with(Project::here()?, async |terminal| terminal.carry_out(command, Until::Settled, how).await).await
+    }
+
+    pub fn into_parts(self) -> (Option<workflow::Command>, Detach) {
         use workflow::Command::{Allow, Answer, Cancel, Retry, Revise, Say};
-        let (command, how) = match self {
+        match self {
             Self::Run(how) => (None, how),
             Self::Say { text, how } => (Some(Say { text: text.join(" ") }), how),
             Self::Answer(Told { task, text, how }) => (Some(Answer { task, text: text.join(" ") }), how),
@@ -57,7 +66,6 @@ impl Command {
             Self::Retry(Named { task, how }) => (Some(Retry { task }), how),
             Self::Allow(Named { task, how }) => (Some(Allow { task }), how),
             Self::Cancel(Named { task, how }) => (Some(Cancel { task }), how),
-        };
-        Terminal::with(Project::here()?, async |terminal| terminal.carry_out(command, Until::Settled, how).await).await
+        }
     }
 }

@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use super::view;
+use super::view::{self, say};
 use super::work::{Detach, Terminal};
 use crate::error::Result;
 use crate::forge;
@@ -13,13 +13,20 @@ pub enum Command {
     /// Queue a task with no model call, and print its id
     Add(Add),
     /// Queue a proposed task
-    Accept { task: TaskId },
+    Accept {
+        /// The task, as `PM-task-003` or `3`
+        task: TaskId,
+    },
     /// Turn a proposed task down
-    Drop { task: TaskId },
+    Drop {
+        /// The task, as `PM-task-003` or `3`
+        task: TaskId,
+    },
 }
 
 #[derive(clap::Args)]
 pub struct Add {
+    /// One line, which becomes the title of the PR
     title: String,
     /// What to do, and how to tell that it is done
     #[arg(long, default_value = "", hide_default_value = true, value_name = "TEXT", allow_hyphen_values = true)]
@@ -34,22 +41,31 @@ pub struct Add {
 
 impl Command {
     pub async fn run(self) -> Result<ExitCode> {
-        let work = async |terminal: &mut Terminal| match self {
-            Self::Add(add) => {
-                let plan = add.plan(terminal.session.project()).await?;
-                terminal.send(plan).await?.tasks.iter().for_each(|task| view::print(&task.to_string()));
-                Ok(ExitCode::SUCCESS)
+        let work = async |terminal: &mut Terminal| {
+            match self.into_command(terminal.session.project()).await? {
+                command @ workflow::Command::Drop { .. } => {
+                    return terminal.carry_out(Some(command), Until::Merged, Detach::default()).await;
+                }
+                command @ workflow::Command::Accept { task } => {
+                    terminal.send(command).await?;
+                    view::print(&say!(
+                        "{task} is queued. `rolegate run` starts it.",
+                        "{task} 已排队。`rolegate run` 会启动它。"
+                    ));
+                }
+                plan => terminal.send(plan).await?.tasks.iter().for_each(|task| view::print(&task.to_string())),
             }
-            Self::Accept { task } => {
-                terminal.send(workflow::Command::Accept { task }).await?;
-                view::print(&format!("{task} is queued. `rolegate run` starts it."));
-                Ok(ExitCode::SUCCESS)
-            }
-            Self::Drop { task } => {
-                terminal.carry_out(Some(workflow::Command::Drop { task }), Until::Merged, Detach::default()).await
-            }
+            Ok(ExitCode::SUCCESS)
         };
         Terminal::with(Project::here()?, work).await
+    }
+
+    pub async fn into_command(self, project: &Project) -> Result<workflow::Command> {
+        match self {
+            Self::Add(add) => add.plan(project).await,
+            Self::Accept { task } => Ok(workflow::Command::Accept { task }),
+            Self::Drop { task } => Ok(workflow::Command::Drop { task }),
+        }
     }
 }
 

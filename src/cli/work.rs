@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use process_wrap::tokio::{CommandWrap, ProcessSession};
 
-use super::view;
+use super::view::{self, say};
 use crate::config::forge::ForgeKind;
 use crate::error::{Error, IoContext, Result};
 use crate::forge;
@@ -18,7 +18,7 @@ use crate::workflow::{Channel, Command, Event, Person, Sender};
 
 #[derive(clap::Args, Clone, Copy, Default)]
 pub struct Detach {
-    /// Return at once, and leave the work running in the background.
+    /// Return at once, and leave the work running in the background
     #[arg(long)]
     pub detach: bool,
 }
@@ -44,7 +44,7 @@ impl Terminal {
         let mut terminal = Self::open(project)?;
         let ended = tokio::select! {
             biased;
-            () = interrupted() => Err(Error::refused("Stopped, and nothing is lost.", "`rolegate run` goes on with the work.")),
+            () = interrupted() => Err(stopped()),
             ended = work(&mut terminal) => ended,
         };
         tokio::select! {
@@ -55,12 +55,16 @@ impl Terminal {
     }
 
     pub async fn send(&self, command: Command) -> Result<Receipt> {
+        self.session.send(self.sender()?, command).await
+    }
+
+    pub fn sender(&self) -> Result<Sender> {
         let repo = &self.session.project().repo;
         let name = match (repo.setting("user.name")?, repo.setting("user.email")?) {
             (Some(name), Some(email)) => format!("{name} <{email}>"),
             (name, email) => name.or(email).or(std::env::var("USER").ok()).unwrap_or_else(|| "the user".into()),
         };
-        self.session.send(Sender::User(Person { name, channel: Channel::Terminal }), command).await
+        Ok(Sender::User(Person { name, channel: Channel::Terminal }))
     }
 
     /// Sends the command, works, and reports. It fails if a merge that was asked for did not happen.
@@ -101,7 +105,7 @@ impl Terminal {
 
     fn report(&self, until: Until) -> Result<()> {
         let state = self.store.state(Scope::Unfinished { and_newest: 0 })?;
-        view::print(&view::report::after_work(self.session.project(), &state, until)?);
+        view::show(&view::report::after_work(self.session.project(), &state, until)?);
         Ok(())
     }
 
@@ -121,8 +125,9 @@ impl Terminal {
             .stderr(log);
         let child = CommandWrap::from(command).wrap(ProcessSession).spawn().on("start", "rolegate")?;
         let id = child.id().unwrap_or_default();
-        view::print(&format!(
-            "The work goes on in the background. `rolegate run` follows it, and `kill {id}` stops it."
+        view::print(&say!(
+            "The work goes on in the background. `rolegate run` follows it, and `kill {id}` stops it.",
+            "工作将在后台继续。`rolegate run` 可跟踪进度，`kill {id}` 可将其停止。"
         ));
         Ok(())
     }
@@ -133,21 +138,30 @@ fn show_news(store: &Store, shown: &mut u64, unanswered: &mut Option<Error>) -> 
         *shown = record.seq;
         match &record.event {
             Event::ReplyFailed { error } => view::complain(unanswered.insert(error.clone())),
-            _ => view::events::news(&record).iter().for_each(|line| view::print(line)),
+            _ => view::events::news(&record).iter().for_each(view::show),
         }
         Ok(())
     })
 }
 
-/// Ctrl-C or `kill`.
+fn stopped() -> Error {
+    Error::refused(
+        say!("Stopped, and nothing is lost.", "已停止，没有任何丢失。"),
+        say!("`rolegate run` goes on with the work.", "`rolegate run` 会继续这些工作。"),
+    )
+}
+
+/// `kill`, or a Ctrl-C that is not meant for the pager.
 async fn interrupted() {
     use tokio::signal::unix::{SignalKind, signal};
-    let kinds = [SignalKind::interrupt(), SignalKind::terminate()];
-    let mut signals: Vec<_> = kinds.into_iter().filter_map(|kind| signal(kind).ok()).collect();
-    if signals.is_empty() {
+    let (Ok(mut ctrl_c), Ok(mut kill)) = (signal(SignalKind::interrupt()), signal(SignalKind::terminate())) else {
         return std::future::pending().await;
+    };
+    let for_us = async { while ctrl_c.recv().await.is_some() && view::pager::is_open() {} };
+    tokio::select! {
+        () = for_us => {}
+        _ = kill.recv() => {}
     }
-    futures::future::select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
 }
 
 /// Asks once, and only where someone can answer. Until then, nothing leaves the machine.

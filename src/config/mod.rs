@@ -1,6 +1,7 @@
 //! The user's settings and the repository's, which have different rights.
 
 mod bot;
+pub mod chat;
 pub mod file;
 pub mod forge;
 mod limits;
@@ -35,6 +36,7 @@ pub struct UserConfig {
     pub sandbox: sandbox::SandboxSettings,
     pub review: review::ReviewSettings,
     pub bot: bot::BotSettings,
+    pub chat: chat::ChatSettings,
 }
 
 impl UserConfig {

@@ -53,4 +53,39 @@ impl Store {
         };
         query.query_and_then([task.map(|task| task.0)], line)?.collect()
     }
+
+    pub fn transcript_bytes(&self, task: TaskId) -> Result<u64> {
+        let mut query =
+            self.0.prepare_cached("SELECT coalesce(sum(octet_length(entry)), 0) FROM transcripts WHERE task = ?")?;
+        Ok(query.query_row([task.0], |row| row.get::<_, i64>(0))? as u64)
+    }
+
+    /// The name and size of each of the bot's reviews that ended before a time. The PM's conversation is never one.
+    pub fn bot_conversations(&self, before: Timestamp) -> Result<Vec<(String, u64)>> {
+        let mut query = self.0.prepare_cached(
+            "SELECT conversation, sum(octet_length(entry)) FROM transcripts
+            WHERE task IS NULL AND conversation GLOB '* review [0-9]*'
+            GROUP BY conversation HAVING max(julianday(at)) < julianday(?) ORDER BY min(id)",
+        )?;
+        query.query_and_then([before.to_string()], |row| Ok((row.get(0)?, row.get::<_, i64>(1)? as u64)))?.collect()
+    }
+
+    pub fn forget_task(&self, task: TaskId) -> Result<()> {
+        self.0.execute("DELETE FROM transcripts WHERE task = ?", [task.0])?;
+        Ok(())
+    }
+
+    /// One that belongs to no task.
+    pub fn forget_conversation(&self, conversation: &str) -> Result<()> {
+        self.0.execute("DELETE FROM transcripts WHERE task IS NULL AND conversation = ?", [conversation])?;
+        Ok(())
+    }
+
+    /// Gives the room of forgotten transcripts back to the disk. A writer would have to wait all the while.
+    pub fn shrink(&self) -> Result<()> {
+        if self.0.pragma_query_value(None, "freelist_count", |row| row.get::<_, i64>(0))? > 0 {
+            self.0.execute_batch("VACUUM")?;
+        }
+        Ok(())
+    }
 }

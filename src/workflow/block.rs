@@ -1,11 +1,10 @@
 //! Why a task waits for the user, and what they can do about it.
 
-use std::fmt::Write;
-
 use serde::{Deserialize, Serialize};
 
-use super::{CheckFailure, Feedback, Task, TaskId};
+use super::{CheckFailure, Feedback, Status, Task, TaskId};
 use crate::error::Error;
+use crate::language::{Language, tr};
 use crate::text;
 
 const OUTPUT_SHOWN: usize = 1_200;
@@ -51,93 +50,168 @@ pub struct Hold {
     pub fingerprint: String,
 }
 
+impl Status {
+    pub fn name(self, language: Language) -> String {
+        let chinese = match self {
+            Self::Queued => "排队中",
+            Self::Developing => "开发中",
+            Self::Checking => "检查中",
+            Self::Reviewing => "评审中",
+            Self::Ready => "待合并",
+            Self::Blocked => "受阻",
+            Self::Merging => "合并中",
+            Self::Merged => "已合并",
+            Self::Cancelled => "已取消",
+        };
+        tr!(language, "{self}", "{chinese}")
+    }
+}
+
 impl Task {
-    /// The cause of the block, and then the ways out of it.
+    /// The cause of the block, and then the ways out of it, for scripts and models.
     pub fn waiting_for(&self) -> Option<String> {
-        let block = self.block.as_ref().filter(|_| self.status() == super::Status::Blocked)?;
-        let mut said = format!("{}\n{}", self.cause_of(block).trim_end(), ways_out(block, self));
+        self.blockage(Language::English).map(|(cause, ways_out)| format!("{cause}\n{ways_out}"))
+    }
+
+    /// The cause, which may hold a model's words or a program's output, and the ways out, which are the engine's.
+    pub fn blockage(&self, language: Language) -> Option<(String, String)> {
+        let block = self.block.as_ref().filter(|_| self.status() == Status::Blocked)?;
+        let mut ways_out = self.ways_out(block, language);
         if !self.refused_hosts.is_empty() {
-            let hosts = self.refused_host_list();
-            let _ = write!(said, "\nThe sandbox refused {hosts}. `rolegate allow {}` opens the way.", self.id.0);
+            let (hosts, n) = (language.list(&self.refused_hosts), self.id.0);
+            ways_out += &tr!(
+                language,
+                "\nThe sandbox refused {hosts}. `rolegate allow {n}` opens the way.",
+                "\n沙箱拒绝了对 {hosts} 的访问。用 `rolegate allow {n}` 放行。"
+            );
         }
-        Some(said)
+        Some((self.cause_of(block, language).trim_end().to_owned(), ways_out))
     }
 
     pub(super) fn refused_host_list(&self) -> String {
-        Vec::from_iter(self.refused_hosts.iter().map(String::as_str)).join(", ")
+        Language::English.list(&self.refused_hosts)
     }
 
-    fn cause_of(&self, block: &Block) -> String {
+    fn cause_of(&self, block: &Block, language: Language) -> String {
         let shown = |output: &str| text::clip(output.trim(), OUTPUT_SHOWN).into_owned();
         match block {
-            Block::Proposed { by } => format!("The developer of {by} proposes this task: {}", shown(&self.body)),
-            Block::Question { question } => format!("The developer asks: {question}"),
-            Block::OutOfTries { last } => {
-                format!("No tries are left, and {}.\n{}", last.headline(), shown(last.output().unwrap_or_default()))
-            }
-            Block::OutOfRounds => {
-                format!("The limit `review_rounds` is reached, and these remain:{}", self.objections())
-            }
-            Block::Inconclusive => format!("The review could not clear the change:{}", self.objections()),
-            Block::SetupFailed(CheckFailure { command, output }) => {
-                format!("The `setup` command `{command}` failed.\n{}", shown(output))
-            }
-            Block::BaseFails(CheckFailure { command, output }) => {
-                format!("The check `{command}` fails, and it fails on the base too.\n{}", shown(output))
-            }
-            Block::Budget { limit } => format!("The limit `{limit}` is spent, at {} tokens.", self.usage().charged()),
+            Block::Proposed { by } => tr!(
+                language,
+                "The developer of {by} proposes this task: {body}",
+                "{by} 的开发者提议新增此任务：{body}",
+                body = shown(&self.body)
+            ),
+            Block::Question { question } => tr!(language, "The developer asks: {question}", "开发者问：{question}"),
+            Block::OutOfTries { last } => tr!(
+                language,
+                "No tries are left, and {headline}.\n{output}",
+                "尝试次数已用完，{headline}。\n{output}",
+                headline = last.headline(language),
+                output = shown(last.output().unwrap_or_default())
+            ),
+            Block::OutOfRounds => tr!(
+                language,
+                "The limit `review_rounds` is reached, and these remain:{objections}",
+                "已达到 `review_rounds` 上限，仍有以下问题：{objections}",
+                objections = self.objections(language)
+            ),
+            Block::Inconclusive => tr!(
+                language,
+                "The review could not clear the change:{objections}",
+                "评审无法确认此改动没有问题：{objections}",
+                objections = self.objections(language)
+            ),
+            Block::SetupFailed(CheckFailure { command, output }) => tr!(
+                language,
+                "The `setup` command `{command}` failed.\n{output}",
+                "`setup` 命令 `{command}` 失败。\n{output}",
+                output = shown(output)
+            ),
+            Block::BaseFails(CheckFailure { command, output }) => tr!(
+                language,
+                "The check `{command}` fails, and it fails on the base too.\n{output}",
+                "检查 `{command}` 未通过，在基础分支上同样未通过。\n{output}",
+                output = shown(output)
+            ),
+            Block::Budget { limit } => tr!(
+                language,
+                "The limit `{limit}` is spent, at {tokens} tokens.",
+                "已用 {tokens} token，达到 `{limit}` 上限。",
+                tokens = self.usage().charged()
+            ),
             Block::Held { holds } => {
                 let lines: String = holds.iter().map(|hold| format!("\n- {}", hold.reason)).collect();
-                format!("Nothing was pushed.{lines}")
+                tr!(language, "Nothing was pushed.{lines}", "未推送任何内容。{lines}")
             }
-            Block::Orphaned { cancelled } => format!("It comes after {cancelled}, which was cancelled."),
+            Block::Orphaned { cancelled } => {
+                tr!(language, "It comes after {cancelled}, which was cancelled.", "它依赖的 {cancelled} 已被取消。")
+            }
             Block::Fault { error } => error.to_string(),
         }
     }
 
-    fn objections(&self) -> String {
+    fn objections(&self, language: Language) -> String {
         let Some(verdict) = self.reviews.last().map(|review| &review.verdict) else { return String::new() };
         let blockers = verdict.blockers.iter().map(|blocker| {
-            let doubt = if blocker.unsure { ", unsure" } else { "" };
+            let doubt = if blocker.unsure { tr!(language, ", unsure", "，存疑") } else { String::new() };
             let line = blocker.line.map(|line| format!(":{line}")).unwrap_or_default();
             format!("\n- {}{line} ({}{doubt}): {}", blocker.path, blocker.severity, text::one_line(&blocker.message))
         });
-        let unread = verdict
-            .coverage
-            .failed
-            .iter()
-            .map(|file| format!("\n- {} was not read: {}", file.path, text::one_line(&file.reason)));
+        let unread = verdict.coverage.failed.iter().map(|file| {
+            let (path, reason) = (&file.path, text::one_line(&file.reason));
+            tr!(language, "\n- {path} was not read: {reason}", "\n- 未能读取 {path}：{reason}")
+        });
         text::clip(&blockers.chain(unread).collect::<String>(), 4 * OUTPUT_SHOWN).into_owned()
     }
-}
 
-fn ways_out(block: &Block, task: &Task) -> String {
-    let n = task.id.0;
-    let anyway = if task.can_be_overridden() {
-        format!(" `rolegate merge {n} --override` merges it as it is.")
-    } else {
-        String::new()
-    };
-    match block {
-        Block::Proposed { .. } => format!("Run `rolegate task accept {n}` or `rolegate task drop {n}`."),
-        Block::Question { .. } => format!("Reply with `rolegate answer {n} TEXT`."),
-        Block::OutOfTries { .. } | Block::OutOfRounds | Block::Inconclusive => {
-            format!(
-                "Guide it with `rolegate revise {n} TEXT`, or run `rolegate retry {n}` or `rolegate cancel {n}`.{anyway}"
+    fn ways_out(&self, block: &Block, language: Language) -> String {
+        let n = self.id.0;
+        let anyway = if self.can_be_overridden() {
+            tr!(
+                language,
+                " `rolegate merge {n} --override` merges it as it is.",
+                "`rolegate merge {n} --override` 会按现状强制合并。"
             )
+        } else {
+            String::new()
+        };
+        match block {
+            Block::Proposed { .. } => tr!(
+                language,
+                "Run `rolegate task accept {n}` or `rolegate task drop {n}`.",
+                "用 `rolegate task accept {n}` 接受，或用 `rolegate task drop {n}` 放弃。"
+            ),
+            Block::Question { .. } => {
+                tr!(language, "Reply with `rolegate answer {n} TEXT`.", "用 `rolegate answer {n} 内容` 回答。")
+            }
+            Block::OutOfTries { .. } | Block::OutOfRounds | Block::Inconclusive => tr!(
+                language,
+                "Guide it with `rolegate revise {n} TEXT`, or run `rolegate retry {n}` or `rolegate cancel {n}`.{anyway}",
+                "用 `rolegate revise {n} 内容` 给出指引，或运行 `rolegate retry {n}`、`rolegate cancel {n}`。{anyway}"
+            ),
+            Block::SetupFailed(_) | Block::BaseFails(_) => tr!(
+                language,
+                "Mend the base or .pm/config.toml, then run `rolegate retry {n}`. `rolegate shell {n}` opens its sandbox.{anyway}",
+                "修复基础分支或 .pm/config.toml，再运行 `rolegate retry {n}`。`rolegate shell {n}` 可进入它的沙箱。{anyway}"
+            ),
+            Block::Budget { limit } => tr!(
+                language,
+                "Raise `{limit}` under [limits] and run `rolegate retry {n}`, or `rolegate cancel {n}`.",
+                "调高 [limits] 下的 `{limit}` 后运行 `rolegate retry {n}`，或用 `rolegate cancel {n}` 取消。"
+            ),
+            Block::Held { .. } => tr!(
+                language,
+                "`rolegate allow {n}` pushes it as it is. `rolegate revise {n} TEXT` has it changed.",
+                "`rolegate allow {n}` 按现状推送。`rolegate revise {n} 内容` 让开发者修改。"
+            ),
+            Block::Orphaned { .. } => tr!(
+                language,
+                "`rolegate retry {n}` goes on without that change. `rolegate cancel {n}` ends it.",
+                "`rolegate retry {n}` 会去掉那项改动后继续。`rolegate cancel {n}` 结束此任务。"
+            ),
+            Block::Fault { .. } => {
+                tr!(language, "`rolegate retry {n}` goes on from here.", "`rolegate retry {n}` 会从这里继续。")
+            }
         }
-        Block::SetupFailed(_) | Block::BaseFails(_) => format!(
-            "Mend the base or .pm/config.toml, then run `rolegate retry {n}`. `rolegate shell {n}` opens its sandbox.{anyway}"
-        ),
-        Block::Budget { limit } => {
-            format!("Raise `{limit}` under [limits] and run `rolegate retry {n}`, or `rolegate cancel {n}`.")
-        }
-        Block::Held { .. } => {
-            format!("`rolegate allow {n}` pushes it as it is. `rolegate revise {n} TEXT` has it changed.")
-        }
-        Block::Orphaned { .. } => {
-            format!("`rolegate retry {n}` goes on without that change. `rolegate cancel {n}` ends it.")
-        }
-        Block::Fault { .. } => format!("`rolegate retry {n}` goes on from here."),
     }
 }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::language::{Language, tr};
+
 /// The name under which the forge's CI counts as one of a head's checks.
 pub const FORGE_CI: &str = "the forge's CI";
 
@@ -50,17 +52,22 @@ impl Feedback {
     }
 
     /// One line, for the user.
-    pub fn headline(&self) -> String {
+    pub fn headline(&self, language: Language) -> String {
         match self {
-            Self::CheckFailed(failure) => format!("the check `{}` failed", failure.command),
-            Self::CommitRefused { .. } => "the commit was refused".into(),
-            Self::NoChange => "nothing differs from the base".into(),
-            Self::CiFailed { .. } => format!("{FORGE_CI} failed"),
-            Self::Blockers => "the reviewer requested changes".into(),
-            Self::Conflict => "the change conflicts with the base".into(),
-            Self::Stalled { cause } => format!("the developer was stopped: {}", cause.trim_end_matches('.')),
-            Self::Answer { .. } => "its question was answered".into(),
-            Self::Revision { .. } => "a revision was asked for".into(),
+            Self::CheckFailed(CheckFailure { command, .. }) => {
+                tr!(language, "the check `{command}` failed", "检查 `{command}` 未通过")
+            }
+            Self::CommitRefused { .. } => tr!(language, "the commit was refused", "提交被拒绝"),
+            Self::NoChange => tr!(language, "nothing differs from the base", "与基础分支没有差异"),
+            Self::CiFailed { .. } => tr!(language, "{FORGE_CI} failed", "托管平台的 CI 未通过"),
+            Self::Blockers => tr!(language, "the reviewer requested changes", "评审要求修改"),
+            Self::Conflict => tr!(language, "the change conflicts with the base", "改动与基础分支冲突"),
+            Self::Stalled { cause } => {
+                let cause = cause.trim_end_matches('.');
+                tr!(language, "the developer was stopped: {cause}", "开发者已被中止：{cause}")
+            }
+            Self::Answer { .. } => tr!(language, "its question was answered", "问题已得到回答"),
+            Self::Revision { .. } => tr!(language, "a revision was asked for", "收到了修改要求"),
         }
     }
 

@@ -4,15 +4,16 @@ use std::fs;
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::work::{Detach, Terminal};
+use super::chat::Errand;
+use super::work::Terminal;
 use super::{chat, view};
 use crate::config::{Folders, RepoConfig};
 use crate::error::{IoContext, Result};
 use crate::git::Repo;
-use crate::supervisor::{Project, Until};
-use crate::workflow::{Command, TaskId};
+use crate::supervisor::Project;
+use crate::workflow::TaskId;
 
-const REQUEST: &str = "Add a discount function to the shop.";
+const ERRAND: Errand = Errand { request: "Add a discount function to the shop.", task: TaskId(1) };
 const FILES: [(&str, &str); 3] = [
     ("shop.sh", "# Prices are in cents.\ntotal() { echo $(($1 + $2)); }\n"),
     ("test.sh", "set -e\n. ./shop.sh\ntest \"$(total 200 300)\" = 500\n"),
@@ -28,20 +29,15 @@ impl Args {
         let folder = tempfile::Builder::new().prefix("rolegate-demo-").tempdir().on("create", std::env::temp_dir())?;
         let project = stage(&folder.path().canonicalize().on("find", folder.path())?, &script::serve().await?).await?;
         view::print("The models in this demo are scripts. The sandbox, git, the checks and the gate are real.");
-        view::print(&format!(
-            "It all happens in {}, which is deleted afterwards.\n\n> {REQUEST}",
-            project.repo.root().display()
-        ));
+        view::print(&format!("It all happens in {}, which is deleted afterwards.", project.repo.root().display()));
         Terminal::with(project, play).await
     }
 }
 
 async fn play(terminal: &mut Terminal) -> Result<ExitCode> {
-    terminal.carry_out(Some(Command::Say { text: REQUEST.into() }), Until::Settled, Detach::default()).await?;
-    let is_merged = |project: &Project| Ok(project.store()?.task(TaskId(1))?.is_merged());
-    let status = chat::converse(terminal, is_merged).await?;
+    let status = chat::converse(terminal, Some(ERRAND)).await?;
     let project = terminal.session.project();
-    if is_merged(project)? {
+    if ERRAND.is_done(project) {
         let commit = project.repo.git("log").args(["-1", "--stat", "--no-color", "--format=%B"]).text().await?;
         view::print(&format!(
             "\nThe base now has:\n{}\n\nTo work in your own repository, see docs/settings.md.",

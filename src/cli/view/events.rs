@@ -1,14 +1,38 @@
 //! Events, in words.
 
-use super::{local_time, quoted};
+use super::{Line, Page, Tone, advice_line, card, language, local_time, pm_reply, quoted_error};
 use crate::text;
 use crate::workflow::{Block, Carried, Event, PullEvent, Record};
 
-/// The line for someone who watches the work, if the event is worth one.
-pub fn news(record: &Record) -> Option<String> {
+/// The engine's line about an event, and what it quotes.
+struct Telling {
+    line: Line,
+    quote: Page,
+}
+
+impl Telling {
+    fn new(tone: Tone, said: String) -> Self {
+        Self { line: advice_line(tone, &said).hanging(), quote: Page::default() }
+    }
+
+    fn quoting(self, quote: Page) -> Self {
+        Self { quote, ..self }
+    }
+
+    fn after(self, start: &str) -> Self {
+        Self { line: self.line.after(Tone::Faint, start), ..self }
+    }
+
+    fn page(self) -> Page {
+        Page::from(self.line).and(self.quote)
+    }
+}
+
+/// What someone who watches the work is told, if the event is worth it.
+pub fn news(record: &Record) -> Option<Page> {
     match &record.event {
         Event::Replied { text } if text.trim().is_empty() => None,
-        Event::Replied { text } => Some(format!("PM\n{}", quoted(text))),
+        Event::Replied { text } => Some(Page::from(Line::new(Tone::Strong, "PM")).and(pm_reply(text))),
         // A command's own refusal is its error, and the report at the end has the question.
         Event::Refused { .. } if record.task.is_none() => None,
         Event::Tidied { kept } if kept.is_empty() => None,
@@ -26,142 +50,233 @@ pub fn news(record: &Record) -> Option<String> {
         | Event::ReviewPosted
         | Event::Resumed { .. }
         | Event::Consented { .. } => None,
-        event => Some(record.task.map_or_else(|| describe(event), |task| format!("{task}  {}", describe(event)))),
+        event => Some(tell(event).after(&record.task.map(|task| format!("{task}  ")).unwrap_or_default()).page()),
     }
 }
 
-pub fn log_line(record: &Record) -> String {
+pub fn log_entry(record: &Record) -> Page {
     let task = record.task.map(|task| task.to_string()).unwrap_or_default();
-    format!("{}  {:<9}  {task:<11}  {}", local_time(record.at), record.actor.to_string(), describe(&record.event))
+    tell(&record.event)
+        .after(&format!("{}  {:<9}  {task:<11}  ", local_time(record.at), record.actor.to_string()))
+        .page()
 }
 
-fn describe(event: &Event) -> String {
-    let list = |items: &mut dyn Iterator<Item = &String>| {
-        items.map(|item| text::one_line(item)).collect::<Vec<_>>().join(", ")
-    };
-    let commands = |commands: &[String]| if commands.is_empty() { "none".into() } else { commands.join("\n") };
+/// For a list of one task's events.
+pub fn story_entry(record: &Record) -> Page {
+    tell(&record.event).after(&format!("{}  {:<9}  ", local_time(record.at), record.actor.to_string())).page()
+}
+
+fn plain(said: String) -> Telling {
+    Telling::new(Tone::Plain, said)
+}
+
+fn warning(said: String) -> Telling {
+    Telling::new(Tone::Attention, said)
+}
+
+fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    text::one_line(&language().list(items))
+}
+
+fn tell(event: &Event) -> Telling {
     match event {
-        Event::Said { text, .. } => format!("said\n{}", quoted(text)),
-        Event::Replied { text } => format!("replied\n{}", quoted(text)),
-        Event::ReplyFailed { error } => format!("could not reply\n{}", quoted(&error.to_string())),
-        Event::MergeProposed { head } => format!("asked whether to merge {}", head.short()),
-        Event::Denied { attempt } => format!("the gate refused `{}`", text::one_line(&text::clip(attempt, 100))),
-        Event::Refused { error } | Event::MergeRefused { error } => format!("refused\n{}", quoted(&error.to_string())),
-        Event::Warned { error } => format!("warning\n{}", quoted(&error.to_string())),
-        Event::Spent { model, usage, .. } => {
-            format!("{} read {} tokens and wrote {}", text::one_line(&model.0), usage.input_tokens, usage.output_tokens)
+        Event::Said { text, .. } => plain(say!("said", "说")).quoting(Page::quote(text)),
+        Event::Replied { text } => plain(say!("replied", "回复")).quoting(Page::quote(text)),
+        Event::ReplyFailed { error } => {
+            Telling::new(Tone::Bad, say!("The PM could not reply", "PM 未能回复")).quoting(quoted_error(error))
         }
-        Event::BaseChosen { branch } => format!("the base is {branch}"),
-        Event::RecipeInferred { setup, checks } => format!(
-            "What .pm/config.toml leaves out was inferred from the base.\n  setup\n{}\n  checks\n{}",
-            quoted(&commands(setup)),
-            quoted(&commands(checks))
-        ),
-        Event::HostsOpened { hosts } => format!("The sandbox may reach {}", list(&mut hosts.iter())),
-        Event::ScheduleAdded { schedule } => {
-            format!(
-                "The schedule `{}` is set: {}. It fires while the chat or `rolegate serve` is up.",
-                schedule.label, schedule.when
-            )
+        Event::MergeProposed { head } => {
+            plain(say!("asked whether to merge {head}", "询问是否合并 {head}", head = head.short()))
         }
-        Event::SchedulePaused { label, paused } => {
-            format!("The schedule `{label}` is {}.", if *paused { "paused" } else { "resumed" })
+        Event::Denied { attempt } => {
+            let line = Line::new(Tone::Attention, say!("the gate refused ", "权限检查拒绝了 "));
+            let attempt = format!("`{}`", text::one_line(&text::clip(attempt, 100)));
+            Telling { line: line.and_title(Tone::Plain, &attempt), quote: Page::default() }
         }
-        Event::ScheduleRemoved { label } => format!("The schedule `{label}` is removed."),
-        Event::ScheduleFired { label, missed: true } => {
-            format!("The schedule `{label}` missed its time by over six hours.")
+        Event::Refused { error } | Event::MergeRefused { error } => {
+            Telling::new(Tone::Bad, say!("refused", "已拒绝")).quoting(quoted_error(error))
         }
-        Event::ScheduleFired { label, .. } => format!("The schedule `{label}` fired."),
+        Event::Warned { error } => warning(say!("warning", "警告")).quoting(quoted_error(error)),
+        Event::Spent { model, usage, .. } => plain(say!(
+            "{model} read {read} tokens and wrote {written}",
+            "{model} 读取 {read} token，写出 {written}",
+            read = usage.input_tokens,
+            written = usage.output_tokens
+        )),
+        Event::BaseChosen { branch } => plain(say!("the base is {branch}", "基础分支是 {branch}")),
+        Event::RecipeInferred { setup, checks } => plain(say!(
+            "What .pm/config.toml leaves out was inferred from the base.",
+            ".pm/config.toml 未写明的部分已根据基础分支推断。"
+        ))
+        .quoting(commands("setup", setup).and(commands("checks", checks))),
+        Event::HostsOpened { hosts } => {
+            plain(say!("The sandbox may reach {hosts}", "沙箱可以访问 {hosts}", hosts = list(hosts)))
+        }
+        Event::ScheduleAdded { schedule } => plain(say!(
+            "The schedule `{label}` is set: {when}. It fires while the chat or `rolegate serve` is up.",
+            "已设置定时任务 `{label}`：{when}。聊天或 `rolegate serve` 运行期间才会触发。",
+            label = schedule.label,
+            when = schedule.when
+        )),
+        Event::SchedulePaused { label, paused: true } => {
+            plain(say!("The schedule `{label}` is paused.", "定时任务 `{label}` 已暂停。"))
+        }
+        Event::SchedulePaused { label, .. } => {
+            plain(say!("The schedule `{label}` is resumed.", "定时任务 `{label}` 已恢复。"))
+        }
+        Event::ScheduleRemoved { label } => {
+            plain(say!("The schedule `{label}` is removed.", "定时任务 `{label}` 已删除。"))
+        }
+        Event::ScheduleFired { label, missed: true } => warning(say!(
+            "The schedule `{label}` missed its time by over six hours.",
+            "定时任务 `{label}` 已错过预定时间六小时以上。"
+        )),
+        Event::ScheduleFired { label, .. } => {
+            plain(say!("The schedule `{label}` fired.", "定时任务 `{label}` 已触发。"))
+        }
         Event::Reminded { tasks } => {
-            let tasks: Vec<_> = tasks.iter().map(|(task, status)| format!("{task} is still {status}")).collect();
-            format!("It has been quiet. {}.", tasks.join(", "))
+            let still = tasks.iter().map(|(task, status)| {
+                say!("{task} is still {status}", "{task} 仍然{status}", status = status.name(language()))
+            });
+            plain(say!("It has been quiet. {tasks}.", "已有一段时间没有动静。{tasks}。", tasks = list(still)))
         }
-        Event::SweepAsked => "asked for a review of the open PRs".into(),
-        Event::Swept { changed } => format!("Open PRs with something new: {changed}"),
-        Event::Pull { pull, event } => format!("{pull}  {}", describe_pull(event)),
-        Event::Created { title, .. } => format!("created: {title}"),
-        Event::Based { footing } => format!("starts from {}", footing.start.short()),
-        Event::HandedOut { model, .. } => format!("handed to {model}"),
-        Event::TakenBack => "taken back, for a fresh start".into(),
-        Event::WorktreeSet { path, commit } => format!("{} is at {}", path.display(), commit.short()),
-        Event::HostsRefused { hosts } => {
-            format!("the sandbox refused {}. To open the way, use `rolegate allow`", list(&mut hosts.iter()))
+        Event::SweepAsked => plain(say!("asked for a review of the open PRs", "要求评审未关闭的 PR")),
+        Event::Swept { changed } => {
+            plain(say!("Open PRs with something new: {changed}", "有新内容的 PR：{changed} 个"))
         }
-        Event::Submitted { head, .. } => format!("submitted {}", head.short()),
-        Event::SentBack { feedback } => format!("sent back: {}", text::one_line(&feedback.headline())),
+        Event::Pull { pull, event } => tell_of_pull(event).after(&format!("{pull}  ")),
+        Event::Created { title, .. } => Telling {
+            line: Line::new(Tone::Plain, say!("created: ", "已创建：")).and_title(Tone::Plain, title),
+            quote: Page::default(),
+        },
+        Event::Based { footing } => {
+            plain(say!("starts from {start}", "从 {start} 开始", start = footing.start.short()))
+        }
+        Event::HandedOut { model, .. } => plain(say!("handed to {model}", "已交给 {model}")),
+        Event::TakenBack => plain(say!("taken back, for a fresh start", "已收回，将重新开始")),
+        Event::WorktreeSet { path, commit } => {
+            plain(say!("{path} is at {commit}", "{path} 位于 {commit}", path = path.display(), commit = commit.short()))
+        }
+        Event::HostsRefused { hosts } => warning(say!(
+            "the sandbox refused {hosts}. To open the way, use `rolegate allow`",
+            "沙箱拒绝了对 {hosts} 的访问。如需放行，请用 `rolegate allow`",
+            hosts = list(hosts)
+        )),
+        Event::Submitted { head, .. } => plain(say!("submitted {head}", "已提交 {head}", head = head.short())),
+        Event::SentBack { feedback } => {
+            warning(say!("sent back: {why}", "已退回：{why}", why = text::one_line(&feedback.headline(language()))))
+        }
         Event::ChecksPassed { waived, .. } if !waived.is_empty() => {
-            format!("checks done, waiving {}", list(&mut waived.iter()))
+            warning(say!("checks done, waiving {waived}", "检查完成，已豁免 {waived}", waived = list(waived)))
         }
-        Event::ChecksPassed { tested: true, .. } => "checks passed".into(),
-        Event::ChecksPassed { .. } => "untested: the repository has no checks".into(),
-        Event::CheckFailed { command, .. } => format!("`{}` failed", text::one_line(command)),
-        Event::Intended { effect } => format!("about to do: {effect}"),
+        Event::ChecksPassed { tested: true, .. } => plain(say!("checks passed", "检查通过")),
+        Event::ChecksPassed { .. } => {
+            warning(say!("untested: the repository has no checks", "未经测试：仓库没有配置检查"))
+        }
+        Event::CheckFailed { command, .. } => {
+            warning(say!("`{command}` failed", "`{command}` 未通过", command = text::one_line(command)))
+        }
+        Event::Intended { effect } => plain(say!("about to do: {effect}", "即将执行：{effect}")),
         Event::Published { head, pr, .. } => {
-            format!(
-                "PR {} is at {}{}",
-                pr.number,
-                head.short(),
-                pr.url.as_ref().map(|url| format!(", {url}")).unwrap_or_default()
-            )
+            let url = pr.url.as_ref().map(|url| format!(", {url}")).unwrap_or_default();
+            plain(say!("PR {n} is at {head}{url}", "PR {n} 已更新到 {head}{url}", n = pr.number, head = head.short()))
         }
-        Event::Reviewed { review } => {
-            format!("reviewed by {}: {}", review.author(), super::report::verdict(&review.verdict))
+        Event::Reviewed { review } => plain(say!(
+            "reviewed by {model}: {verdict}",
+            "{model} 已评审：{verdict}",
+            model = card::writer(&review.author()),
+            verdict = card::verdict(&review.verdict)
+        )),
+        Event::ReviewPosted => plain(say!("review posted", "评审已发布")),
+        Event::Moved { head, by_hand: true, .. } => warning(say!(
+            "someone else moved the branch, and the head is now {head}",
+            "有人改动了分支，最新提交是 {head}",
+            head = head.short()
+        )),
+        Event::Moved { head, carried: Carried::Nothing, .. } => plain(say!(
+            "moved onto a new base as {head}, with changes",
+            "已移到新的基础上，成为 {head}，改动有变化",
+            head = head.short()
+        )),
+        Event::Moved { head, .. } => plain(say!(
+            "moved onto a new base as {head}, with the same diff",
+            "已移到新的基础上，成为 {head}，改动不变",
+            head = head.short()
+        )),
+        Event::Commented { author, text, .. } => plain(say!("{author} wrote on the PR", "{author} 在 PR 上留言"))
+            .quoting(Page::quote(&text::clip(text, 2_000))),
+        Event::Blocked { block: Block::Proposed { by } } => {
+            warning(say!("proposed by the developer of {by}", "由 {by} 的开发者提议"))
         }
-        Event::ReviewPosted => "review posted".into(),
-        Event::Moved { head, by_hand: true, .. } => {
-            format!("someone else moved the branch, and the head is now {}", head.short())
+        Event::Blocked { block: Block::Question { .. } } => warning(say!("has a question for you", "有问题要问你")),
+        Event::Blocked { .. } => warning(say!("blocked", "受阻")),
+        Event::Paused { cause, until } => {
+            warning(say!("paused until {until}", "暂停至 {until}", until = local_time(*until)))
+                .quoting(Page::quote(cause))
         }
-        Event::Moved { head, carried: Carried::Nothing, .. } => {
-            format!("moved onto a new base as {}, with changes", head.short())
+        Event::Resumed { .. } => plain(say!("resumed", "已继续")),
+        Event::Unchained { from } => plain(say!("no longer comes after {from}", "不再依赖 {from}", from = list(from))),
+        Event::Allowed { .. } => plain(say!("allowed to be pushed as it is", "已允许按现状推送")),
+        Event::Consented { consent } => plain(say!(
+            "{name} gave the word for {head}: {words}",
+            "{name} 同意合并 {head}：{words}",
+            name = consent.approver.name,
+            head = consent.head.short(),
+            words = text::one_line(&consent.words)
+        )),
+        Event::MergeWaits { on, until } => plain(say!(
+            "waits for {on}, until {until} at most",
+            "正在等待 {on}，最迟到 {until}",
+            until = local_time(*until)
+        )),
+        Event::Merged { commit, by_hand: true } => Telling::new(
+            Tone::Good,
+            say!("merged by hand as {commit}", "已手动合并为 {commit}", commit = commit.short()),
+        ),
+        Event::Merged { commit, .. } => {
+            Telling::new(Tone::Good, say!("merged as {commit}", "已合并为 {commit}", commit = commit.short()))
         }
-        Event::Moved { head, .. } => format!("moved onto a new base as {}, with the same diff", head.short()),
-        Event::Commented { author, text, .. } => {
-            format!("{} wrote on the PR\n{}", text::one_line(author), quoted(&text::clip(text, 2_000)))
+        Event::Cancelled { on_forge: true } => {
+            plain(say!("cancelled, since its PR was closed", "PR 已关闭，任务随之取消"))
         }
-        Event::Blocked { block: Block::Proposed { by } } => format!("proposed by the developer of {by}"),
-        Event::Blocked { block: Block::Question { .. } } => "has a question for you".into(),
-        Event::Blocked { .. } => "blocked".into(),
-        Event::Paused { cause, until } => format!("paused until {}\n{}", local_time(*until), quoted(cause)),
-        Event::Resumed { .. } => "resumed".into(),
-        Event::Unchained { from } => {
-            format!("no longer comes after {}", from.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
-        }
-        Event::Allowed { .. } => "allowed to be pushed as it is".into(),
-        Event::Consented { consent } => {
-            format!(
-                "{} gave the word for {}: {}",
-                consent.approver.name,
-                consent.head.short(),
-                text::one_line(&consent.words)
-            )
-        }
-        Event::MergeWaits { on, until } => format!("waits for {on}, until {} at most", local_time(*until)),
-        Event::Merged { commit, by_hand } => format!("merged{} as {commit}", if *by_hand { " by hand" } else { "" }),
-        Event::Cancelled { on_forge } => {
-            format!("cancelled{}", if *on_forge { ", since its PR was closed" } else { "" })
-        }
-        Event::Tidied { kept } if kept.is_empty() => "cleaned up".into(),
-        Event::Tidied { kept } => format!("cleaned up. What did not land is kept as {}", kept.join(", ")),
+        Event::Cancelled { .. } => plain(say!("cancelled", "已取消")),
+        Event::Tidied { kept } if kept.is_empty() => plain(say!("cleaned up", "已清理")),
+        Event::Tidied { kept } => plain(say!(
+            "cleaned up. What did not land is kept as {kept}",
+            "已清理。未合并的内容保存在 {kept}",
+            kept = list(kept)
+        )),
     }
 }
 
-fn describe_pull(event: &PullEvent) -> String {
+fn commands(key: &str, commands: &[String]) -> Page {
+    let listed = if commands.is_empty() { say!("none", "无") } else { commands.join("\n") };
+    Page::text(Tone::Plain, key).indented().and(Page::quote(&listed))
+}
+
+fn tell_of_pull(event: &PullEvent) -> Telling {
     match event {
-        PullEvent::Noticed { delivery: Some(_) } => "a webhook came".into(),
-        PullEvent::Noticed { delivery: None } => "a poll found news".into(),
-        PullEvent::Seen { sighting, .. } => format!("{} at {}", sighting.standing, sighting.head.short()),
-        PullEvent::Reviewed { review } => {
-            format!(
-                "{} reviewed by {}: {}",
-                review.head.short(),
-                review.author(),
-                super::report::verdict(&review.verdict)
-            )
-        }
-        PullEvent::Posted => "review posted".into(),
-        PullEvent::Paused { until } => {
-            format!("the provider's quota is spent, so it waits until {}", local_time(*until))
-        }
-        PullEvent::Failed { error, .. } => format!("failed\n{}", quoted(&error.to_string())),
+        PullEvent::Noticed { delivery: Some(_) } => plain(say!("a webhook came", "收到 webhook")),
+        PullEvent::Noticed { delivery: None } => plain(say!("a poll found news", "轮询发现了新内容")),
+        PullEvent::Seen { sighting, .. } => plain(say!(
+            "{standing} at {head}",
+            "状态为 {standing}，位于 {head}",
+            standing = sighting.standing,
+            head = sighting.head.short()
+        )),
+        PullEvent::Reviewed { review } => plain(say!(
+            "{head} reviewed by {model}: {verdict}",
+            "{model} 已评审 {head}：{verdict}",
+            head = review.head.short(),
+            model = card::writer(&review.author()),
+            verdict = card::verdict(&review.verdict)
+        )),
+        PullEvent::Posted => plain(say!("review posted", "评审已发布")),
+        PullEvent::Paused { until } => warning(say!(
+            "the provider's quota is spent, so it waits until {until}",
+            "模型服务的配额已用完，等待至 {until}",
+            until = local_time(*until)
+        )),
+        PullEvent::Failed { error, .. } => Telling::new(Tone::Bad, say!("failed", "失败")).quoting(quoted_error(error)),
     }
 }

@@ -1,21 +1,102 @@
 //! All that reaches the terminal passes through here, and so stays text.
 
+/// A message in the user's language. See [`crate::language::tr`].
+macro_rules! say {
+    ($($message:tt)+) => {
+        $crate::language::tr!($crate::cli::view::language(), $($message)+)
+    };
+}
+pub(super) use say;
+
+pub mod card;
 pub mod events;
+mod markdown;
+mod page;
+pub mod pager;
+mod refusals;
 pub mod report;
+pub mod story;
 
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, OnceLock};
 
+pub use page::{Canvas, Line, Page, Tone, padded};
 use serde::Serialize;
-use unicode_width::UnicodeWidthStr;
 
+use crate::config::{Folders, UserConfig};
 use crate::error::{Error, IoContext, Result};
+use crate::language::Language;
 use crate::text;
 
-// A reader that has gone, as with `| head`, is no reason to stop work. So write errors are dropped.
+/// The commands that advice names as `/retry` and not `rolegate retry`, once the live chat is open.
+static SLASH_COMMANDS: OnceLock<Vec<&str>> = OnceLock::new();
+static IS_READER_GONE: AtomicBool = AtomicBool::new(false);
+
+pub fn language() -> Language {
+    // Settings that can't be read are reported by the command that needs them.
+    static LANGUAGE: LazyLock<Language> = LazyLock::new(|| {
+        let chosen = Folders::locate().and_then(|folders| UserConfig::load(&folders)).ok();
+        chosen
+            .and_then(|config| config.chat.language)
+            .unwrap_or_else(|| Language::of_locale(|name| std::env::var(name).ok()))
+    });
+    *LANGUAGE
+}
+
+/// Whether standard output is a terminal that can move its cursor.
+pub fn is_screen() -> bool {
+    static IS_SCREEN: LazyLock<bool> =
+        LazyLock::new(|| std::io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb"));
+    *IS_SCREEN
+}
+
+/// The terminal's columns and rows, as they are now.
+pub fn screen_size() -> (usize, usize) {
+    let size = rustix::termios::tcgetwinsize(std::io::stdout()).ok().filter(|size| size.ws_col > 0 && size.ws_row > 0);
+    size.map_or((80, 24), |size| (size.ws_col.into(), size.ws_row.into()))
+}
+
+pub fn canvas() -> Canvas {
+    if !is_screen() {
+        return Canvas::default();
+    }
+    // The last column stays free, since terminals differ on where the cursor goes after a full row.
+    Canvas {
+        columns: Some(screen_size().0 - 1),
+        has_colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+    }
+}
+
+/// A reader that has gone, as with `| head`, is no reason to stop work. So write errors are only noted.
+fn write_line(line: &str) {
+    if writeln!(std::io::stdout(), "{line}").is_err() {
+        IS_READER_GONE.store(true, Ordering::Relaxed);
+    }
+}
+
+pub fn is_reader_gone() -> bool {
+    IS_READER_GONE.load(Ordering::Relaxed)
+}
+
+pub fn show(page: &Page) {
+    if !page.is_empty() {
+        write_line(&page.rows(canvas()).join("\n"));
+    }
+}
 
 pub fn print(lines: &str) {
     if !lines.is_empty() {
-        let _ = writeln!(std::io::stdout(), "{}", text::for_terminal(lines));
+        write_line(&text::for_terminal(lines));
+    }
+}
+
+/// For another program to read, byte for byte.
+pub fn print_bytes(bytes: &[u8]) -> Result<()> {
+    let mut out = std::io::stdout();
+    match out.write_all(bytes).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.on("write", "the output"),
     }
 }
 
@@ -25,7 +106,7 @@ pub fn print_json(value: &impl Serialize) {
 }
 
 pub fn print_json_line(value: &impl Serialize) {
-    let _ = serde_json::to_string(value).map(|line| writeln!(std::io::stdout(), "{line}"));
+    let _ = serde_json::to_string(value).map(|line| write_line(&line));
 }
 
 /// For what is no part of a command's result.
@@ -34,7 +115,7 @@ pub fn aside(lines: &str) {
 }
 
 pub fn complain(error: &Error) {
-    aside(&format!("error: {error}"));
+    aside(&say!("error: {error}", "错误：{error}", error = refusals::worded(error)));
 }
 
 pub fn prompt(text: &str) {
@@ -45,33 +126,60 @@ pub fn confirm(question: &str) -> Result<bool> {
     prompt(&format!("{question} [y/N] "));
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer).on("read", "the answer")?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    Ok(is_yes(&answer))
+}
+
+/// For the terminal's own questions. The workflow judges the answer to a merge question.
+pub fn is_yes(answer: &str) -> bool {
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes" | "是" | "是的")
+}
+
+pub fn use_slash_commands(names: Vec<&'static str>) {
+    SLASH_COMMANDS.get_or_init(|| names);
+}
+
+/// The engine's own words, in which what stands between backticks is something to type.
+pub fn advice(tone: Tone, text: &str) -> Page {
+    text.lines().map(|line| advice_line(tone, line)).collect()
+}
+
+pub fn advice_line(tone: Tone, text: &str) -> Line {
+    if text.matches('`').count() % 2 == 1 {
+        return Line::new(tone, text);
+    }
+    let as_typed = |code: &str| {
+        let is_slash = |rest: &&str| {
+            SLASH_COMMANDS.get().zip(rest.split(' ').next()).is_some_and(|(names, name)| names.contains(&name))
+        };
+        code.strip_prefix("rolegate ").filter(is_slash).map_or_else(|| code.to_owned(), |rest| format!("/{rest}"))
+    };
+    let add = |line: Line, (index, part)| match index % 2 {
+        0 => line.and(tone, part),
+        _ => line.and_code(&as_typed(part)),
+    };
+    text.split('`').enumerate().fold(Line::default(), add)
+}
+
+/// An error may quote a provider, a program or a model, so it stands behind the mark too.
+pub fn quoted_error(error: &Error) -> Page {
+    advice(Tone::Plain, &refusals::worded(error)).marked().indented()
+}
+
+pub fn pm_reply(markdown: &str) -> Page {
+    markdown::page(markdown).marked().indented()
 }
 
 pub fn indented(text: &str) -> String {
-    prefixed("  ", text)
+    Page::text(Tone::Plain, text).indented().plain()
 }
 
 /// A model's or a stranger's words, marked on each line so that they can't pass for the engine's.
 pub fn quoted(text: &str) -> String {
-    prefixed("  │ ", text)
+    Page::quote(text).plain()
 }
 
-fn prefixed(prefix: &str, text: &str) -> String {
-    text.trim_end().lines().map(|line| format!("{prefix}{line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n")
-}
-
-/// Columns that line up, wide characters included.
 pub fn table(rows: &[Vec<String>]) -> String {
-    let width_of =
-        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max().unwrap_or(0);
-    let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width_of).collect();
-    let line = |row: &Vec<String>| {
-        let cells =
-            row.iter().zip(&widths).map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 2 - cell.width())));
-        cells.collect::<String>().trim_end().to_owned()
-    };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+    Page::table(rows.iter().map(|row| row.iter().map(|cell| Line::new(Tone::Plain, cell)).collect()).collect()).plain()
 }
 
 /// Such as `950`, `12.3k` or `4.1M`.

@@ -1,168 +1,131 @@
 //! How things stand, in the engine's own words. No model has a say in these facts.
 
-use std::collections::BTreeMap;
-
 use jiff::ZonedDateTime;
 
-use super::{count, indented, local_time, quoted, table};
+use super::{Line, Page, Tone, advice, advice_line, card, count, language, local_time};
 use crate::error::Result;
-use crate::git::Repo;
 use crate::supervisor::{Project, Until};
-use crate::text;
-use crate::workflow::verdict::Verdict;
-use crate::workflow::{Actor, State, Status, Task, Usage};
+use crate::workflow::{Commit, State, Status, Task, TaskId};
 
 /// With more ready tasks than this, each gets a line and not a card.
 const CARDS: usize = 5;
-const FILES_SHOWN: usize = 12;
 
-pub fn status(project: &Project, state: &State) -> Result<String> {
+pub fn status(project: &Project, state: &State) -> Result<Page> {
     let tasks: Vec<_> = state.tasks.values().collect();
     if tasks.is_empty() {
-        return Ok("There are no tasks yet. Tell the PM what you want with `rolegate say TEXT`.".into());
+        let said = say!(
+            "There are no tasks yet. Tell the PM what you want with `rolegate say TEXT`.",
+            "还没有任务。用 `rolegate say 内容` 告诉 PM 你想要什么。"
+        );
+        return Ok(advice(Tone::Plain, &said));
     }
-    let iteration = |tasks: &[&Task]| {
-        let row =
-            |task: &&Task| vec![task.id.to_string(), task.status().to_string(), task.title.clone(), spend(&task.spend)];
-        format!(
-            "{}  {}\n{}",
-            tasks[0].iteration.id(),
-            tasks[0].iteration.title,
-            indented(&table(&Vec::from_iter(tasks.iter().map(row))))
-        )
-    };
-    let mut parts = vec![
-        tasks
-            .chunk_by(|one, next| one.iteration.number == next.iteration.number)
-            .map(iteration)
-            .collect::<Vec<_>>()
-            .join("\n"),
-    ];
-    if state.board.charged_on(ZonedDateTime::now().date()) > 0 {
-        parts.push(format!("Today: {}", spend(&state.board.day_spend)));
-    }
-    parts.extend(waiting(project, state)?);
-    Ok(parts.join("\n\n"))
+    let iterations = tasks.chunk_by(|one, next| one.iteration.number == next.iteration.number).map(iteration).collect();
+    let today = (state.board.charged_on(ZonedDateTime::now().date()) > 0).then(|| {
+        Page::text(Tone::Plain, &say!("Today: {spend}", "今日：{spend}", spend = card::spend(&state.board.day_spend)))
+    });
+    Ok(Page::paragraphs([iterations, today.into(), waiting(project, state)?]))
 }
 
-pub fn after_work(project: &Project, state: &State, until: Until) -> Result<String> {
-    let parts = match (until, state.due().count()) {
-        (Until::Merged, 0) => Vec::new(),
-        (Until::Merged, _) => vec!["There is more to do. `rolegate run` goes on with it.".into()],
+fn iteration(tasks: &[&Task]) -> Page {
+    let row = |task: &&Task| {
+        vec![
+            Line::new(Tone::Plain, task.id.to_string()),
+            Line::new(tone(task.status()), task.status().name(language())),
+            Line::new(Tone::Plain, &task.title),
+            Line::new(Tone::Faint, card::spend(&task.spend)),
+        ]
+    };
+    let iteration = &tasks[0].iteration;
+    let heading = Line::new(Tone::Faint, format!("{}  ", iteration.id())).and_title(Tone::Strong, &iteration.title);
+    Page::from(heading).and(Page::table(tasks.iter().map(row).collect()).indented())
+}
+
+pub fn tone(status: Status) -> Tone {
+    match status {
+        Status::Queued | Status::Merged | Status::Cancelled => Tone::Faint,
+        Status::Developing | Status::Checking | Status::Reviewing | Status::Merging => Tone::Code,
+        Status::Ready => Tone::Good,
+        Status::Blocked => Tone::Attention,
+    }
+}
+
+pub fn after_work(project: &Project, state: &State, until: Until) -> Result<Page> {
+    let report = match (until, state.due().count()) {
+        (Until::Merged, 0) => Page::default(),
+        (Until::Merged, _) => advice(
+            Tone::Plain,
+            &say!("There is more to do. `rolegate run` goes on with it.", "还有工作要做。`rolegate run` 会继续。"),
+        ),
         _ => waiting(project, state)?,
     };
-    Ok(parts.iter().map(|part| format!("\n{part}")).collect::<Vec<_>>().join("\n"))
+    Ok(if report.is_empty() { report } else { Page::blank().and(report) })
 }
 
 /// All that waits for the user, with the engine's question last.
-fn waiting(project: &Project, state: &State) -> Result<Vec<String>> {
-    let mut parts = Vec::new();
-    let ready: Vec<_> = state.live_tasks().filter(|task| task.status() == Status::Ready).collect();
-    if ready.len() > CARDS {
-        let rows: Vec<_> =
-            ready.iter().map(|task| vec![task.id.to_string(), task.title.clone(), checks(task).into()]).collect();
-        parts.push(format!(
-            "{} tasks are ready. Say `merge all`, or name some.\n{}",
-            ready.len(),
-            indented(&table(&rows))
-        ));
-    } else {
-        parts.extend(ready.iter().map(|task| card(&project.repo, task)).collect::<Result<Vec<_>>>()?);
-    }
-    for task in state.live_tasks() {
-        parts.extend(
-            task.waiting_for().map(|cause| format!("{} is blocked: {}\n{}", task.id, task.title, quoted(&cause))),
-        );
-        parts.extend(
-            task.pause
-                .as_ref()
-                .map(|(cause, until)| format!("{} is paused until {}\n{}", task.id, local_time(*until), quoted(cause))),
-        );
-    }
-    let limit = project.user_config()?.limits.tightened(project.settings()?.limits).day_tokens.get();
-    if state.board.charged_on(ZonedDateTime::now().date()) >= limit {
-        parts.push(format!(
-            "The limit `day_tokens` ({}) is spent, so no model is called until midnight.\n\
-             To go on sooner, raise it under [limits] and run `rolegate run`.",
-            count(limit)
-        ));
-    }
-    if let Some((task, head)) = &state.board.question {
-        parts.push(format!("Merge {task} at {}? Say `yes` to merge it. Anything else does not.", head.short()));
-    }
-    Ok(parts)
+fn waiting(project: &Project, state: &State) -> Result<Page> {
+    let tasks: Vec<_> = state.live_tasks().collect();
+    let question = state.board.question.as_ref().map(|(task, head)| question(*task, head).into());
+    let parts = [decisions(project, state, &tasks)?, pauses(state), spent_day(project, state)?.into(), question.into()];
+    Ok(Page::paragraphs(parts))
 }
 
-/// All that the decision to merge needs.
-fn card(repo: &Repo, task: &Task) -> Result<String> {
-    let (Some(footing), Some(head), Some(review)) = (&task.footing, task.head_commit(), task.review()) else {
-        return Ok(String::new());
+/// The cards of those tasks that are ready, and the causes of those that are blocked.
+pub fn decisions(project: &Project, state: &State, tasks: &[&Task]) -> Result<Page> {
+    let ready: Vec<_> = tasks.iter().copied().filter(|task| task.status() == Status::Ready).collect();
+    let cards = if ready.len() > CARDS {
+        vec![list_of_ready(project, &ready)?]
+    } else {
+        ready.iter().map(|task| card::card(&project.repo, state, task)).collect::<Result<_>>()?
     };
-    let files = repo.changed_files(&footing.start, head)?;
-    let mut rows: Vec<(&str, String)> = Vec::new();
-    let changes = files
-        .iter()
-        .take(FILES_SHOWN)
-        .map(|file| format!("{} +{} -{}", text::one_line(&file.path), file.added, file.removed));
-    let more = files.len().checked_sub(FILES_SHOWN + 1).map(|more| format!("and {} more", more + 1));
-    rows.extend(changes.chain(more).enumerate().map(|(index, line)| (if index == 0 { "files" } else { "" }, line)));
-    rows.push(("checks", checks(task).into()));
-    rows.push(("review", verdict(&review.verdict)));
-    rows.push((
-        "models",
-        format!(
-            "{} wrote it, {} reviewed it",
-            Vec::from_iter(task.writers.iter().map(ToString::to_string)).join(", "),
-            review.author()
-        ),
-    ));
-    rows.push(("cost", spend(&task.spend)));
-    rows.push((
-        "commit",
-        format!(
-            "{} on {}",
-            head.short(),
-            task.pr.as_ref().and_then(|pr| pr.url.clone()).unwrap_or_else(|| task.branch())
-        ),
-    ));
-    let rows: Vec<_> = rows.into_iter().map(|(label, value)| vec![label.to_owned(), value]).collect();
-    let (id, summary) = (task.id, quoted(&text::clip(&task.description.summary, 1_000)));
-    Ok(format!(
-        "{id} is ready: {}\n{summary}\n{}\n  Say `merge {n}`, or read it first with `rolegate diff {n}`.",
-        task.title,
-        indented(&table(&rows)),
-        n = id.0
-    ))
+    Ok(Page::paragraphs(cards.into_iter().chain(tasks.iter().filter_map(|task| blocked(task)))))
 }
 
-fn checks(task: &Task) -> &'static str {
-    if task.head.as_ref().is_some_and(|head| head.tested == Some(true)) {
-        "passed"
-    } else {
-        "none, so the change is untested"
-    }
+fn list_of_ready(project: &Project, ready: &[&Task]) -> Result<Page> {
+    let heading = say!(
+        "{count} tasks are ready. Say `merge all`, or name some. `rolegate show N` has each card.",
+        "{count} 个任务可以合并了。输入 `合并 全部`，或指明编号。`rolegate show N` 可查看各自的详情。",
+        count = ready.len()
+    );
+    let entry = |task: &&Task| {
+        let line = Line::new(Tone::Plain, format!("{}  ", task.id)).then(card::checks(task)).and(Tone::Plain, "  ");
+        Ok(Page::from(line.and_title(Tone::Plain, &task.title)).and(card::flags(&project.repo, task)?.indented()))
+    };
+    Ok(advice(Tone::Good, &heading).and(ready.iter().map(entry).collect::<Result<Page>>()?.indented()))
 }
 
-pub fn verdict(verdict: &Verdict) -> String {
-    let coverage = &verdict.coverage;
-    let counts = [
-        (verdict.blockers.len(), "blocker"),
-        (verdict.suggestions.len(), "suggestion"),
-        (coverage.skipped.len(), "skipped file"),
-        (coverage.failed.len(), "unread file"),
-    ];
-    let counts = counts.into_iter().filter(|(count, _)| *count > 0);
-    let counts: String =
-        counts.map(|(count, what)| format!(", {count} {what}{}", if count == 1 { "" } else { "s" })).collect();
-    let unread = if coverage.reviewed.is_empty() { ". The reviewer read nothing" } else { "" };
-    format!("{}{counts}{unread}", verdict.verdict)
+fn blocked(task: &Task) -> Option<Page> {
+    let (cause, ways_out) = task.blockage(language())?;
+    let heading = Line::new(Tone::Attention, say!("{id} is blocked: ", "{id} 需要你处理：", id = task.id));
+    let page = Page::from(heading.and_title(Tone::Strong, &task.title)).and(Page::quote(&cause));
+    Some(page.and(advice(Tone::Plain, &ways_out).indented()))
 }
 
-/// As the budgets count it.
-fn spend(by_role: &BTreeMap<Actor, Usage>) -> String {
-    if by_role.is_empty() {
-        return String::new();
-    }
-    let roles: Vec<_> = by_role.iter().map(|(role, usage)| format!("{role} {}", count(usage.charged()))).collect();
-    format!("{} tokens ({})", count(by_role.values().copied().sum::<Usage>().charged()), roles.join(", "))
+pub fn pauses(state: &State) -> Page {
+    Page::paragraphs(state.live_tasks().filter_map(|task| {
+        let (cause, until) = task.pause.as_ref()?;
+        let said =
+            say!("{id} is paused until {until}", "{id} 暂停至 {until}", id = task.id, until = local_time(*until));
+        Some(Page::text(Tone::Attention, &said).and(Page::quote(cause)))
+    }))
+}
+
+pub fn spent_day(project: &Project, state: &State) -> Result<Option<Page>> {
+    let limit = project.user_config()?.limits.tightened(project.settings()?.limits).day_tokens.get();
+    let said = say!(
+        "The limit `day_tokens` ({limit}) is spent, so no model is called until midnight.\n\
+         To go on sooner, raise it under [limits] and run `rolegate run`.",
+        "已达到 `day_tokens` 上限（{limit}），午夜之前不会再调用模型。\n\
+         如需提前继续，请在 [limits] 下调高它，再运行 `rolegate run`。",
+        limit = count(limit)
+    );
+    Ok((state.board.charged_on(ZonedDateTime::now().date()) >= limit).then(|| advice(Tone::Attention, &said)))
+}
+
+pub fn question(task: TaskId, head: &Commit) -> Line {
+    let said = say!(
+        "Merge {task} at {head}? Say `yes` to merge it. Anything else does not.",
+        "要合并 {task}（{head}）吗？输入 `是` 即合并，其他回答都不会合并。",
+        head = head.short()
+    );
+    advice_line(Tone::Strong, &said)
 }

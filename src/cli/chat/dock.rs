@@ -1,0 +1,128 @@
+//! The rows above the input that are drawn again and again: the PM's reply as it arrives, and each open task.
+
+use jiff::Timestamp;
+
+use crate::cli::view::{self, Line, Page, Tone, padded, report, say};
+use crate::workflow::{State, Status, TaskId};
+
+const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+pub const FRAME_MILLISECONDS: u64 = 120;
+const MOST_TASKS: usize = 8;
+/// Left free for the question, the input and its hints.
+const ROWS_KEPT: usize = 8;
+/// In fewer columns, a task goes by its number.
+const NARROW: usize = 60;
+
+#[derive(Default)]
+pub struct Dock {
+    /// Set while the PM owes a reply.
+    pub reply: Option<Reply>,
+    pub tasks: Vec<Row>,
+}
+
+pub struct Reply {
+    pub since: Timestamp,
+    pub so_far: String,
+}
+
+pub struct Row {
+    pub id: TaskId,
+    pub title: String,
+    status: Status,
+    is_paused: bool,
+    since: Timestamp,
+    tokens: u64,
+}
+
+impl Dock {
+    /// What waits for the user comes first, and what has not begun last.
+    pub fn list(&mut self, state: &State) {
+        let rows = state.live_tasks().map(|task| Row {
+            id: task.id,
+            title: task.title.clone(),
+            status: task.status(),
+            is_paused: task.pause.is_some(),
+            since: task.since,
+            tokens: task.usage().charged(),
+        });
+        self.tasks = rows.collect();
+        self.tasks.sort_by_key(|row| (row.status == Status::Queued, row.is_running()));
+    }
+
+    pub fn is_moving(&self) -> bool {
+        self.reply.is_some() || self.tasks.iter().any(Row::is_running)
+    }
+
+    /// It always fits the screen, since what scrolls away can't be drawn again.
+    pub fn rows(&self) -> Vec<String> {
+        let room = view::screen_size().1.saturating_sub(ROWS_KEPT);
+        let tasks = self.task_rows((room / 2).min(MOST_TASKS));
+        let reply = self.reply.as_ref().map(|reply| reply.rows(room.saturating_sub(tasks.len() + 3)));
+        let parts = [reply.unwrap_or_default(), tasks].into_iter().filter(|part| !part.is_empty());
+        parts.flat_map(|part| [vec![String::new()], part]).flatten().collect()
+    }
+
+    fn task_rows(&self, room: usize) -> Vec<String> {
+        let shown = if self.tasks.len() > room { room.saturating_sub(1) } else { room };
+        let more = self.tasks.len().saturating_sub(shown);
+        let rest = (more > 0).then(|| Line::new(Tone::Faint, say!("  and {more} more", "  另有 {more} 个任务")));
+        let canvas = view::canvas();
+        self.tasks.iter().take(shown).map(Row::line).chain(rest).map(|line| line.clipped(canvas)).collect()
+    }
+}
+
+impl Reply {
+    /// The heading, and as much of the end as there is room for.
+    fn rows(&self, room: usize) -> Vec<String> {
+        let doing = if self.so_far.trim().is_empty() {
+            say!("is thinking", "正在思考")
+        } else {
+            say!("is writing", "正在回复")
+        };
+        let heading = Line::new(Tone::Code, format!("{} ", spinner()))
+            .and(Tone::Strong, "PM")
+            .and(Tone::Faint, format!(" {doing}  {}", elapsed(self.since)));
+        let text: Page = view::pm_reply(&self.so_far);
+        let mut rows = text.rows(view::canvas());
+        rows.splice(..rows.len().saturating_sub(room), [heading.clipped(view::canvas())]);
+        rows
+    }
+}
+
+impl Row {
+    fn is_running(&self) -> bool {
+        !self.is_paused && !matches!(self.status, Status::Queued | Status::Ready | Status::Blocked)
+    }
+
+    fn line(&self) -> Line {
+        let (sign, time) = match self.status {
+            _ if self.is_running() => (spinner(), elapsed(self.since)),
+            Status::Ready | Status::Blocked => ('●', String::new()),
+            _ => ('·', String::new()),
+        };
+        let state = if self.is_paused { say!("paused", "已暂停") } else { self.status.name(view::language()) };
+        let tokens = view::count(self.tokens);
+        let (name, tokens) = match view::screen_size().0 {
+            ..NARROW => (self.id.0.to_string(), format!("{tokens:>6}")),
+            _ => (self.id.to_string(), say!("{tokens:>6} tokens", "{tokens:>6} token")),
+        };
+        let tone = report::tone(self.status);
+        Line::new(tone, format!("{sign} "))
+            .and(Tone::Plain, format!("{name}  "))
+            .and(tone, padded(&state, 10))
+            .and(Tone::Faint, format!("{time:>7} {tokens}  "))
+            .and(Tone::Plain, &self.title)
+    }
+}
+
+fn spinner() -> char {
+    SPINNER[(Timestamp::now().as_millisecond().unsigned_abs() / FRAME_MILLISECONDS) as usize % SPINNER.len()]
+}
+
+fn elapsed(since: Timestamp) -> String {
+    match Timestamp::now().duration_since(since).as_secs().max(0) {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}

@@ -1,0 +1,46 @@
+//! The chat: live on a terminal, and line by line anywhere else.
+
+mod dock;
+mod editor;
+mod feed;
+mod lines;
+mod live;
+mod notify;
+mod screen;
+mod slash;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use super::view;
+use super::work::Terminal;
+use crate::error::Result;
+use crate::supervisor::Project;
+use crate::workflow::TaskId;
+
+/// A chat that begins with a request, and ends by itself once that task is merged.
+#[derive(Clone, Copy)]
+pub struct Errand {
+    pub request: &'static str,
+    pub task: TaskId,
+}
+
+pub async fn run() -> Result<ExitCode> {
+    let project = Project::here()?;
+    Terminal::with(project, async |terminal| converse(terminal, None).await).await
+}
+
+pub async fn converse(terminal: &mut Terminal, errand: Option<Errand>) -> Result<ExitCode> {
+    // The editor has to know where the cursor is, and not every terminal tells.
+    if std::io::stdin().is_terminal() && view::is_screen() && crossterm::cursor::position().is_ok() {
+        live::converse(terminal, errand).await
+    } else {
+        lines::converse(terminal, errand).await
+    }
+}
+
+impl Errand {
+    pub fn is_done(self, project: &Project) -> bool {
+        project.store().and_then(|store| store.task(self.task)).is_ok_and(|task| task.is_merged())
+    }
+}

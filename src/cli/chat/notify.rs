@@ -1,0 +1,69 @@
+//! Tells a user who is looking elsewhere that a task waits for them.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use process_wrap::tokio::{CommandWrap, ProcessSession};
+
+use super::screen::Screen;
+use crate::cli::view::{self, Page, Tone, say};
+use crate::config::chat::ChatSettings;
+use crate::error::Result;
+use crate::supervisor::Project;
+use crate::text;
+use crate::workflow::Task;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub struct Notifier {
+    settings: ChatSettings,
+    repository: PathBuf,
+    home: PathBuf,
+    screen: Screen,
+}
+
+impl Notifier {
+    pub fn new(project: &Project, screen: Screen) -> Result<Self> {
+        let (repository, home) = (project.repo.root().to_owned(), project.folders.home.clone());
+        Ok(Self { settings: project.user_config()?.chat, repository, home, screen })
+    }
+
+    pub fn call_for(&self, task: &Task) {
+        self.screen.contents().rings |= self.settings.bell;
+        let Some(line) = &self.settings.notify else { return };
+        let (id, status, title) = (task.id, task.status().name(view::language()), text::for_terminal(&task.title));
+        // A model wrote the title, so it travels in a variable and never in the shell's line.
+        let mut command = tokio::process::Command::new("sh");
+        command
+            .args(["-c", line])
+            .current_dir(&self.home)
+            .env("ROLEGATE_TEXT", say!("{id} is {status}: {title}", "{id} {status}：{title}"))
+            .env("ROLEGATE_TASK", id.to_string())
+            .env("ROLEGATE_STATE", task.status().to_string())
+            .env("ROLEGATE_REPOSITORY", &self.repository)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let screen = self.screen.clone();
+        tokio::spawn(async move {
+            if let Err(cause) = run(command).await {
+                let said = say!(
+                    "The `notify` command failed ({cause}). Mend it under [chat] in your settings.",
+                    "`notify` 命令失败（{cause}）。请在设置的 [chat] 下修正。"
+                );
+                screen.print(Page::blank().and(view::advice(Tone::Attention, &said)));
+            }
+        });
+    }
+}
+
+/// In a session of its own, it can't disturb the terminal.
+async fn run(command: tokio::process::Command) -> std::io::Result<()> {
+    let mut child = CommandWrap::from(command).wrap(ProcessSession).spawn()?;
+    match tokio::time::timeout(PATIENCE, child.wait()).await {
+        Ok(Ok(status)) if status.success() => Ok(()),
+        Ok(status) => Err(std::io::Error::other(status?.to_string())),
+        Err(late) => Box::into_pin(child.kill()).await.and(Err(late.into())),
+    }
+}

@@ -1,0 +1,173 @@
+//! Slash commands, which are the command line's own, and the hints and completions for them.
+
+use clap::Parser;
+use reedline::{Completer, CompletionResult, Span, StatusLine, Suggestion};
+
+use super::screen::Screen;
+use crate::cli::view::{self, Line, Page, Tone, padded, say};
+use crate::cli::{diff, log, merge, policy, schedule, show, status, steer, task};
+use crate::text;
+
+const HINTS_SHOWN: usize = 6;
+/// Their last argument is the rest of the message, as it was typed.
+const WITH_TEXT: [&str; 2] = ["answer", "revise"];
+
+#[derive(Parser)]
+#[command(name = "rolegate", no_binary_name = true, disable_help_subcommand = true)]
+pub enum Slash {
+    #[command(flatten)]
+    Steer(steer::Command),
+    Merge(merge::Args),
+    #[command(subcommand)]
+    Task(task::Command),
+    #[command(subcommand)]
+    Schedule(schedule::Command),
+    Status(status::Args),
+    Show(show::Args),
+    Diff(diff::Args),
+    Log(log::Args),
+    Policy(policy::Args),
+    Help,
+    Quit,
+}
+
+struct Entry {
+    name: &'static str,
+    arguments: String,
+    about: String,
+}
+
+fn entries() -> Vec<Entry> {
+    let (none, n, told) = (String::new, || "N".to_owned(), || say!("N TEXT", "N 内容"));
+    let entries = [
+        ("status", none(), say!("The tasks, and what waits for you", "全部任务，以及等你处理的事")),
+        ("diff", n(), say!("Read a task's change", "查看任务的改动")),
+        ("show", n(), say!("A task's story, down to each tool call", "任务的全过程，细到每次工具调用")),
+        ("merge", "N…".into(), say!("Merge ready tasks", "合并已就绪的任务")),
+        ("revise", told(), say!("Send a task back with what to change", "退回任务，并说明要改什么")),
+        ("answer", told(), say!("Answer a developer's question", "回答开发者的问题")),
+        ("retry", n(), say!("Let a blocked task try again", "让受阻的任务重试")),
+        ("allow", n(), say!("Agree to what a task asks for", "同意任务的请求")),
+        ("cancel", n(), say!("End a task, and keep its work", "结束任务，保留已有成果")),
+        ("task", "add|accept|drop".into(), say!("Add a task, or decide on a proposal", "添加任务，或处理提议")),
+        ("schedule", "add|list|…".into(), say!("Manage the schedules", "管理定时任务")),
+        ("log", "[N]".into(), say!("The events, oldest first", "按时间顺序列出事件")),
+        ("policy", none(), say!("What each role may do", "各角色的权限")),
+        ("help", none(), say!("The commands and the keys", "命令和按键")),
+        ("quit", none(), say!("Leave the chat", "退出聊天")),
+    ];
+    entries.map(|(name, arguments, about)| Entry { name, arguments, about }).into()
+}
+
+impl Entry {
+    fn line(&self) -> Line {
+        Line::new(Tone::Code, padded(&format!("/{} {}", self.name, self.arguments), 23)).and(Tone::Faint, &self.about)
+    }
+}
+
+pub fn names() -> Vec<&'static str> {
+    entries().iter().map(|entry| entry.name).collect()
+}
+
+/// The command's name and the rest. `None` for a message, even one that starts with a path.
+fn split(line: &str) -> Option<(&str, &str)> {
+    let (name, rest) = first_word(line.strip_prefix('/')?);
+    name.bytes().all(|byte| byte.is_ascii_lowercase()).then_some((name, rest))
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
+}
+
+impl Slash {
+    /// `None` for a message. The error is what to show.
+    pub fn read(line: &str) -> Option<Result<Self, Page>> {
+        split(line).map(|(name, rest)| Self::parse_parts(if name.is_empty() { "help" } else { name }, rest))
+    }
+
+    fn parse_parts(name: &str, rest: &str) -> Result<Self, Page> {
+        let wrong = |said: String| view::advice(Tone::Bad, &said);
+        if !names().contains(&name) {
+            return Err(wrong(say!(
+                "There is no command `/{name}`. `/help` lists them. To send this to the PM, start it with a space.",
+                "没有 `/{name}` 这个命令。`/help` 会列出全部命令。要把它发给 PM，请在开头加一个空格。"
+            )));
+        }
+        let words = match first_word(rest) {
+            (task, text) if WITH_TEXT.contains(&name) && !text.is_empty() => {
+                [task, "--", text].map(str::to_owned).into()
+            }
+            _ => shlex::split(rest).ok_or_else(|| wrong(say!("A quote is not closed.", "引号没有闭合。")))?,
+        };
+        Self::try_parse_from([name.to_owned()].into_iter().chain(words))
+            .map_err(|error| Page::text(Tone::Plain, &error.to_string().replace("Usage: rolegate ", "Usage: /")))
+    }
+}
+
+pub fn help() -> Page {
+    let more = say!(
+        "Anything else goes to the PM, unless all of it is an order such as `merge`, `merge 2` or `merge all`.\n\
+         Tab completes. Alt-Enter starts a new line. Up and Ctrl-R recall. Ctrl-C clears, and Ctrl-D leaves.",
+        "其他输入都会发给 PM，除非整句话就是合并指令，例如 `合并`、`合并 2` 或 `合并 全部`。\n\
+         Tab 补全，Alt-Enter 换行，↑ 和 Ctrl-R 查找历史，Ctrl-C 清空，Ctrl-D 退出。"
+    );
+    Page::paragraphs([entries().iter().map(|entry| entry.line().hanging()).collect(), view::advice(Tone::Plain, &more)])
+}
+
+/// Hints under the input, and completions at Tab.
+pub struct Guide(pub Screen);
+
+impl StatusLine for Guide {
+    fn status(&mut self, line: &str, _: usize, _: u16, _: bool) -> String {
+        let contents = self.0.contents();
+        let faint = |hint: &str| vec![Line::new(Tone::Faint, hint)];
+        let hints = match (split(line), &contents.hint) {
+            _ if contents.is_closed || contents.asking.is_some() => Vec::new(),
+            (Some((name, _)), _) => entries()
+                .iter()
+                .filter(|entry| entry.name.starts_with(name))
+                .take(HINTS_SHOWN)
+                .map(Entry::line)
+                .collect(),
+            (None, _) if !line.is_empty() => Vec::new(),
+            (None, Some(hint)) => faint(hint),
+            (None, None) => faint(&say!("/ for commands · Ctrl-D to leave", "/ 查看命令 · Ctrl-D 退出")),
+        };
+        let rows = hints.into_iter().map(|hint| hint.after(Tone::Plain, "  ").clipped(view::canvas()));
+        rows.collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl Completer for Guide {
+    fn complete(&mut self, line: &str, cursor: usize) -> CompletionResult {
+        let typed = &line[..cursor];
+        let word = typed.rsplit(' ').next().unwrap_or_default();
+        let choices: Vec<_> = match split(typed) {
+            None => Vec::new(),
+            Some(_) if word == typed => names().iter().map(|name| (format!("/{name}"), None)).collect(),
+            Some((name, rest)) => self.arguments(name, rest == word),
+        };
+        let suggestion = |(value, description)| Suggestion {
+            value,
+            description,
+            span: Span::new(cursor - word.len(), cursor),
+            append_whitespace: true,
+            ..Suggestion::default()
+        };
+        CompletionResult::fresh(Vec::from_iter(
+            choices.into_iter().filter(|(value, _)| value.starts_with(word)).map(suggestion),
+        ))
+    }
+}
+
+impl Guide {
+    /// A command's subcommands where it has any, and otherwise the open tasks.
+    fn arguments(&self, name: &str, is_first: bool) -> Vec<(String, Option<String>)> {
+        let all = <Slash as clap::CommandFactory>::command();
+        if let Some(command) = all.find_subcommand(name).filter(|command| is_first && command.has_subcommands()) {
+            return command.get_subcommands().map(|command| (command.get_name().to_owned(), None)).collect();
+        }
+        let contents = self.0.contents();
+        contents.dock.tasks.iter().map(|row| (row.id.0.to_string(), Some(text::for_terminal(&row.title)))).collect()
+    }
+}

@@ -1,0 +1,127 @@
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use indicatif::HumanBytes;
+use jiff::Timestamp;
+
+use super::view;
+use crate::config::Span;
+use crate::error::{Error, IoContext, Result};
+use crate::store::{Scope, Store};
+use crate::supervisor::Project;
+use crate::workflow::Hosted;
+
+/// Remove old transcripts and caches. The log, the PM's conversation and all unmerged work stay
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only what ended or last changed this long ago
+    #[arg(long, value_name = "SPAN", default_value = "30d")]
+    older_than: Span,
+    /// Say what would be removed, and remove nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+struct Collector {
+    before: Timestamp,
+    is_dry_run: bool,
+    bytes: Vec<u64>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let project = Project::here()?;
+        let store = project.store()?;
+        let before = Timestamp::now().checked_sub(self.older_than.duration()).map_err(Error::bug)?;
+        let mut collector = Collector { before, is_dry_run: self.dry_run, bytes: Vec::new() };
+        collector.transcripts(&store)?;
+        for clone in unwatched_clones(&project)? {
+            collector.cache("the clone of a repository that is no longer watched", &clone)?;
+        }
+        match supervisors_lock(&project)? {
+            Some(_alone) => {
+                let warm = project.folders.state.join(project.repo.key()).join("base");
+                collector.cache("the downloads and builds of `setup`", &warm)?;
+                if !self.dry_run {
+                    store.shrink()?;
+                }
+            }
+            None => {
+                view::print("rolegate is running here, so the builds of `setup` stay, and the store keeps its size.")
+            }
+        }
+        view::print(&match collector.bytes.iter().copied().reduce(u64::saturating_add) {
+            Some(total) => format!("{} {} in all.", collector.verb(), HumanBytes(total)),
+            None => "Nothing is old enough to remove.".into(),
+        });
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Collector {
+    fn transcripts(&mut self, store: &Store) -> Result<()> {
+        let state = store.state(Scope::All)?;
+        let before = self.before;
+        for task in state.tasks.values().filter(|task| task.tidied && task.since < before) {
+            let bytes = store.transcript_bytes(task.id)?;
+            if bytes > 0 {
+                self.remove(&format!("the transcripts of {}", task.id), bytes, || store.forget_task(task.id))?;
+            }
+        }
+        for (name, bytes) in store.bot_conversations(before)? {
+            self.remove(&format!("the transcript of {name}"), bytes, || store.forget_conversation(&name))?;
+        }
+        Ok(())
+    }
+
+    fn cache(&mut self, what: &str, folder: &Path) -> Result<()> {
+        let walk = ignore::WalkBuilder::new(folder).standard_filters(false).build();
+        let files: Vec<_> = walk.filter_map(|entry| entry.ok()?.metadata().ok()).collect();
+        if files.is_empty() || files.iter().any(|file| file.mtime() >= self.before.as_second()) {
+            return Ok(());
+        }
+        let bytes = files.iter().map(fs::Metadata::len).sum();
+        self.remove(&format!("{what}, {}", folder.display()), bytes, || discard(folder).on("remove", folder))
+    }
+
+    fn remove(&mut self, what: &str, bytes: u64, remove: impl FnOnce() -> Result<()>) -> Result<()> {
+        if !self.is_dry_run {
+            remove()?;
+        }
+        self.bytes.push(bytes);
+        view::print(&format!("{} {what} ({})", self.verb(), HumanBytes(bytes)));
+        Ok(())
+    }
+
+    fn verb(&self) -> &str {
+        if self.is_dry_run { "Would remove" } else { "Removed" }
+    }
+}
+
+/// The bot's clones are shared by all repositories, so one that the settings still name may be in use.
+fn unwatched_clones(project: &Project) -> Result<Vec<PathBuf>> {
+    let forges = project.user_config()?.forges;
+    let watched = forges.iter().flat_map(|(host, forge)| forge.review_repos.iter().map(|name| Hosted::new(host, name)));
+    let names: Vec<_> =
+        watched.map(|Hosted { host, name }| format!("{host}/{name}").replace(['/', ':'], "+")).collect();
+    let clones = fs::read_dir(project.folders.cache.join("pulls")).into_iter().flatten().flatten();
+    Ok(clones.filter(|clone| !names.iter().any(|name| clone.file_name() == **name)).map(|clone| clone.path()).collect())
+}
+
+/// While it is held, no supervisor starts. `None` if one runs.
+fn supervisors_lock(project: &Project) -> Result<Option<File>> {
+    let path = project.repo.private_dir().join("supervisor.lock");
+    let file = File::options().create(true).append(true).open(&path).on("open", &path)?;
+    Ok(file.try_lock().is_ok().then_some(file))
+}
+
+/// Moves the folder aside first, so that a crash can't leave half a cache in use.
+fn discard(folder: &Path) -> std::io::Result<()> {
+    let bin = tempfile::Builder::new().prefix("discarded-").tempdir_in(folder.parent().unwrap_or(folder))?;
+    fs::rename(folder, bin.path().join("cache"))?;
+    // Go makes its module cache read-only. `-R` follows no link.
+    std::process::Command::new("chmod").args(["-R", "u+rwx"]).arg(bin.path()).status()?;
+    bin.close()
+}

@@ -1,0 +1,189 @@
+//! The merge card: all that the decision needs. The facts are the engine's, and a model's words are marked.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Line, Page, Tone, advice, count, language, padded};
+use crate::error::Result;
+use crate::git::Repo;
+use crate::git::change::{ChangedFile, Changes};
+use crate::text;
+use crate::workflow::verdict::{Decision, Finding, Unread, Verdict};
+use crate::workflow::{Actor, Commit, State, Step, Task, Usage, Writer};
+
+const FILES_SHOWN: usize = 12;
+const OPEN_POINTS_SHOWN: usize = 5;
+const SUMMARY_SHOWN: usize = 1_000;
+const REMARK_SHOWN: usize = 400;
+const LABEL_COLUMNS: usize = 8;
+
+pub fn card(repo: &Repo, state: &State, task: &Task) -> Result<Page> {
+    let (Some(footing), Some(head), Some(review)) = (&task.footing, task.head_commit(), task.review()) else {
+        return Ok(Page::default());
+    };
+    let models = say!(
+        "{writers} wrote it, {reviewer} reviewed it",
+        "{writers} 编写，{reviewer} 评审",
+        writers = language().list(task.writers.iter().map(writer)),
+        reviewer = writer(&review.author())
+    );
+    let place = task.pr.as_ref().and_then(|pr| pr.url.clone()).unwrap_or_else(|| task.branch());
+    let commit = say!("{head} on {place}", "{head}，位于 {place}", head = head.short());
+    let facts = [
+        (say!("files", "文件"), files(&repo.changed_files(&footing.start, head)?)),
+        (say!("checks", "检查"), checks(task).into()),
+        (say!("review", "评审"), findings(&review.verdict)),
+        (say!("models", "模型"), Page::text(Tone::Plain, &models)),
+        (say!("cost", "用量"), Page::text(Tone::Plain, &spend(&task.spend))),
+        (say!("commit", "提交"), Page::text(Tone::Plain, &commit)),
+    ];
+    let facts = facts.map(|(label, value)| value.labelled(Tone::Faint, &padded(&label, LABEL_COLUMNS)));
+    let title = Line::new(Tone::Good, say!("{id} is ready: ", "{id} 可以合并了：", id = task.id));
+    Ok(Page::from(title.and_title(Tone::Strong, &task.title))
+        .and(Page::quote(&text::clip(&task.description.summary, SUMMARY_SHOWN)))
+        .and(Page::from_iter(facts).and(flags(repo, task)?).and(what_to_type(state, task)).indented()))
+}
+
+/// The first few, and how many more there are.
+fn some_of<T>(items: &[T], limit: usize, show: impl Fn(&T) -> Page) -> Page {
+    let more = items.len().saturating_sub(limit);
+    let rest = (more > 0).then(|| Page::text(Tone::Faint, &say!("and {more} more", "另有 {more} 项")));
+    items.iter().take(limit).map(show).collect::<Page>().and(rest)
+}
+
+fn files(files: &[ChangedFile]) -> Page {
+    some_of(files, FILES_SHOWN, |file| {
+        let path = Line::new(Tone::Plain, &file.path).hanging();
+        path.and(Tone::Good, format!(" +{}", file.added)).and(Tone::Bad, format!(" -{}", file.removed)).into()
+    })
+}
+
+pub fn checks(task: &Task) -> Line {
+    if task.head.as_ref().is_some_and(|head| head.tested == Some(true)) {
+        Line::new(Tone::Good, say!("passed", "通过"))
+    } else {
+        Line::new(Tone::Attention, say!("none, so the change is untested", "没有检查，改动未经测试"))
+    }
+}
+
+/// The verdict, and what it left open.
+fn findings(found: &Verdict) -> Page {
+    let suggestion = |finding: &Finding| {
+        let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
+        Page::text(Tone::Plain, &text::clip(&format!("{}{line}: {}", finding.path, finding.message), REMARK_SHOWN))
+            .labelled(Tone::Plain, "• ")
+            .marked()
+    };
+    let skipped = |Unread { path, reason }: &Unread| {
+        Line::new(Tone::Attention, say!("skipped {path}: {reason}", "已跳过 {path}：{reason}")).hanging().into()
+    };
+    let tone = if found.verdict == Decision::Approve { Tone::Good } else { Tone::Attention };
+    Page::text(tone, &verdict(found)).and(some_of(&found.suggestions, OPEN_POINTS_SHOWN, suggestion)).and(some_of(
+        &found.coverage.skipped,
+        OPEN_POINTS_SHOWN,
+        skipped,
+    ))
+}
+
+/// Warns of files that govern later work, however long the list of files is.
+pub fn flags(repo: &Repo, task: &Task) -> Result<Page> {
+    let Some((footing, head)) = task.footing.as_ref().zip(task.head_commit()) else { return Ok(Page::default()) };
+    let paths = touched(repo, &footing.start, head)?;
+    let is_setting = |path: &str| Path::new(&path.to_ascii_lowercase()).starts_with(".pm");
+    let is_instruction =
+        |path: &str| matches!(path.to_ascii_lowercase().rsplit('/').next(), Some("agents.md" | "claude.md"));
+    let flag = |governs: fn(&str) -> bool, what: String| {
+        let found: Vec<_> = paths.iter().filter(|path| governs(path)).take(FILES_SHOWN).collect();
+        let said = say!("It edits {what}: {paths}", "它修改了{what}：{paths}", paths = language().list(&found));
+        (!found.is_empty()).then(|| Page::from(Line::new(Tone::Attention, said)).labelled(Tone::Attention, "! "))
+    };
+    Ok(Page::from_iter([
+        flag(is_setting, say!("rolegate's settings", " rolegate 的设置")),
+        flag(is_ci_file, say!("what CI runs", " CI 运行的内容")),
+        flag(is_instruction, say!("what later agents are told", "给后续智能体的指令")),
+    ]))
+}
+
+/// Wider than what the forge holds back, since a flag costs nothing.
+fn is_ci_file(path: &str) -> bool {
+    static CI: LazyLock<Regex> = LazyLock::new(|| {
+        let hidden = r"git(hub|ea)/(workflows|actions)|forgejo|gitlab|ci\b|circleci|buildkite|semaphore|woodpecker";
+        let files = r"\.?(appveyor|cirrus|drone|travis|cloudbuild|\w+-pipelines)\.ya?ml|jenkinsfile";
+        Regex::new(&format!(r"(?i)^(\.({hidden})|{files})")).expect("the pattern is valid")
+    });
+    CI.is_match(path)
+}
+
+/// With both names of a file that was renamed.
+fn touched(repo: &Repo, start: &Commit, head: &Commit) -> Result<Vec<String>> {
+    let versions = Changes::open(repo)?.deltas(start, head)?.into_iter().flat_map(|delta| [delta.old, delta.new]);
+    let mut paths: Vec<_> = versions.flatten().map(|version| version.path).collect();
+    paths.dedup();
+    Ok(paths)
+}
+
+fn what_to_type(state: &State, task: &Task) -> Page {
+    let n = task.id.0;
+    let beneath: Vec<_> = state.job(task, Step::Land).stack.iter().map(|layer| layer.task).collect();
+    let said = if beneath.is_empty() {
+        say!(
+            "Say `merge {n}`, or read it first with `rolegate diff {n}`.",
+            "输入 `合并 {n}`，或先用 `rolegate diff {n}` 查看改动。"
+        )
+    } else {
+        say!(
+            "It can merge only after {first}. Say `merge {all} {n}`, or read it first with `rolegate diff {n}`.",
+            "它必须在 {first} 之后合并。输入 `合并 {all} {n}`，或先用 `rolegate diff {n}` 查看改动。",
+            first = language().list(&beneath),
+            all = Vec::from_iter(beneath.iter().map(|id| id.0.to_string())).join(" ")
+        )
+    };
+    advice(Tone::Plain, &said)
+}
+
+pub fn writer(Writer { model, verified }: &Writer) -> String {
+    if *verified { model.to_string() } else { say!("{model} (unverified)", "{model}（未经核实）") }
+}
+
+pub fn verdict(verdict: &Verdict) -> String {
+    let coverage = &verdict.coverage;
+    let decision = match verdict.verdict {
+        Decision::Approve => say!("approve", "批准"),
+        Decision::RequestChanges => say!("request_changes", "要求修改"),
+        Decision::Comment => say!("comment", "仅作评论"),
+    };
+    let counts = [
+        (verdict.blockers.len(), say!("blocker", "个阻塞问题")),
+        (verdict.suggestions.len(), say!("suggestion", "条建议")),
+        (coverage.skipped.len(), say!("skipped file", "个文件被跳过")),
+        (coverage.failed.len(), say!("unread file", "个文件未能读取")),
+    ];
+    let counted = |(count, what): (usize, String)| {
+        let plural = if count == 1 { "" } else { "s" };
+        (count > 0).then(|| say!(", {count} {what}{plural}", "，{count} {what}"))
+    };
+    let unread = coverage.reviewed.is_empty().then(|| say!(". The reviewer read nothing", "。评审没有读任何文件"));
+    [decision].into_iter().chain(counts.into_iter().filter_map(counted)).chain(unread).collect()
+}
+
+/// As the budgets count it.
+pub fn spend(by_role: &BTreeMap<Actor, Usage>) -> String {
+    if by_role.is_empty() {
+        return String::new();
+    }
+    let role = |actor: &Actor| match actor {
+        Actor::Developer => say!("developer", "开发"),
+        Actor::Reviewer => say!("reviewer", "评审"),
+        other => other.to_string(),
+    };
+    say!(
+        "{total} tokens ({roles})",
+        "{total} token（{roles}）",
+        total = count(by_role.values().copied().sum::<Usage>().charged()),
+        roles =
+            language().list(by_role.iter().map(|(actor, usage)| format!("{} {}", role(actor), count(usage.charged()))))
+    )
+}
