@@ -1,7 +1,11 @@
 //! A model at work: one trait, and a back end for each kind of agent.
 
+mod bench;
 mod builtin;
+mod compact;
+mod external;
 mod provider;
+mod repeats;
 pub mod team;
 mod tool;
 mod transcript;
@@ -13,6 +17,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use jiff::Timestamp;
 
+pub use external::log_in;
 pub use tool::{Bash, ToolResult, ToolSpec, Toolbox, arguments, reading_tools};
 pub use transcript::{Call, Entry, Thinking, Thought};
 
@@ -33,13 +38,12 @@ pub fn connect(config: &UserConfig, name: &str) -> Result<Arc<dyn Agent>> {
 /// [`connect`], with the keys taken from `variables`.
 pub fn connect_with(config: &UserConfig, name: &str, variables: Variables) -> Result<Arc<dyn Agent>> {
     let settings = team::settings(config, name)?;
-    match settings.kind {
-        AgentKind::Builtin => {
-            let (provider_name, provider) = team::provider(config, name)?;
-            let endpoint = provider::Endpoint::new(provider_name, provider, variables)?;
-            Ok(Arc::new(builtin::Builtin(provider::Model::new(endpoint, settings.clone()))))
-        }
-    }
+    let endpoint = team::provider(config, name)?.map(|(name, found)| provider::Endpoint::new(name, found, variables));
+    let model = endpoint.transpose()?.map(|endpoint| provider::Model::new(endpoint, settings.clone()));
+    Ok(match model {
+        Some(model) if settings.kind == AgentKind::Builtin => Arc::new(builtin::Builtin(model)),
+        model => Arc::new(external::External::new(config, name, model)?),
+    })
 }
 
 /// The name and value of each variable that is set and holds a provider's key or header.

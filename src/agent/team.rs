@@ -5,9 +5,10 @@ use std::slice;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use strum::IntoEnumIterator;
 
 use crate::config::UserConfig;
-use crate::config::models::{AgentSettings, Provider};
+use crate::config::models::{AgentSettings, Provider, ProviderKind};
 use crate::error::{Error, Result};
 use crate::workflow::ModelName;
 
@@ -105,14 +106,25 @@ pub fn settings<'a>(config: &'a UserConfig, agent: &str) -> Result<&'a AgentSett
     })
 }
 
-/// An agent's provider, and its name.
-pub(super) fn provider<'a>(config: &'a UserConfig, agent: &str) -> Result<(&'a str, &'a Provider)> {
-    let next = || format!("Set `provider` under [agents.{agent}] to a [providers.NAME]. {}", known(&config.providers));
-    let name = settings(config, agent)?.provider.as_deref();
-    let name = name.ok_or_else(|| Error::wrong(format!("The agent `{agent}` has no provider."), next()))?;
-    let found = config.providers.get(name).map(|provider| (name, provider));
-    found
-        .ok_or_else(|| Error::wrong(format!("There is no provider `{name}`, which the agent `{agent}` names."), next()))
+/// An agent's provider, and its name. `None` if the agent is on a subscription.
+pub(super) fn provider<'a>(config: &'a UserConfig, agent: &str) -> Result<Option<(&'a str, &'a Provider)>> {
+    let AgentSettings { kind, provider: name, .. } = settings(config, agent)?;
+    let wrong = |cause: String| {
+        let next = format!("Set `provider` under [agents.{agent}] to a [providers.NAME].");
+        Err(Error::wrong(cause, format!("{next} {}", known(&config.providers))))
+    };
+    let Some(name) = name else {
+        return if kind.has_login() { Ok(None) } else { wrong(format!("The agent `{agent}` has no provider.")) };
+    };
+    match config.providers.get(name) {
+        Some(provider) if kind.speaks_to(provider.kind) => Ok(Some((name, provider))),
+        Some(Provider { kind: other, .. }) => {
+            let fitting = ProviderKind::iter().filter(|one| kind.speaks_to(*one)).map(|one| one.to_string());
+            let fitting = fitting.collect::<Vec<_>>().join(", ");
+            wrong(format!("The agent `{agent}` is of kind {kind}, which takes no {other} provider, only {fitting}."))
+        }
+        None => wrong(format!("There is no provider `{name}`, which the agent `{agent}` names.")),
+    }
 }
 
 fn no_agents() -> Error {

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::Stop;
 use crate::files::{Glob, Grep, Read};
+use crate::sandbox::Workspace;
 
 #[async_trait]
 pub trait Toolbox: Send {
@@ -19,6 +20,11 @@ pub trait Toolbox: Send {
 
     /// Asked after each call: a reason why the turn can't go on, such as a command that stalled.
     fn stop(&mut self) -> Option<Stop> {
+        None
+    }
+
+    /// The worktree that the tools act on, for an agent that can only edit files by itself.
+    fn worktree(&self) -> Option<&Workspace> {
         None
     }
 }

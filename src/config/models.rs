@@ -1,4 +1,4 @@
-//! Providers, agents, and the roles that they play. `docs/models.md` explains each key.
+//! Providers, agents, and the roles that they play. `docs/models.md` and `docs/agents.md` explain each key.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -104,17 +104,59 @@ pub struct AgentSettings {
     pub context_tokens: NonZeroU64,
     /// The longest reply to ask for.
     pub output_tokens: Option<NonZeroU32>,
+    /// An external agent's program and its first arguments.
+    #[serde(default)]
+    pub command: Vec<String>,
+    /// More variables for an external agent.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
 }
 
 fn default_context_tokens() -> NonZeroU64 {
     const { NonZeroU64::new(128_000).unwrap() }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, strum::Display, strum::EnumString)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum AgentKind {
     #[default]
     Builtin,
+    ClaudeCode,
+    Codex,
+    #[serde(rename = "opencode")]
+    #[strum(serialize = "opencode")]
+    OpenCode,
+    Acp,
+    Command,
+}
+
+impl AgentKind {
+    /// What is looked for on PATH where `command` is not set.
+    pub fn usual_program(self) -> Option<&'static str> {
+        match self {
+            Self::ClaudeCode => Some("claude"),
+            Self::Codex => Some("codex"),
+            Self::OpenCode => Some("opencode"),
+            Self::Builtin | Self::Acp | Self::Command => None,
+        }
+    }
+
+    /// Whether it can work on a subscription, with no provider.
+    pub fn has_login(self) -> bool {
+        matches!(self, Self::ClaudeCode | Self::Codex)
+    }
+
+    pub fn speaks_to(self, provider: ProviderKind) -> bool {
+        use ProviderKind::{Anthropic, Azure, Bedrock, Gemini, Ollama, OpenAi, OpenRouter};
+        match self {
+            Self::Builtin => true,
+            Self::ClaudeCode => provider == Anthropic,
+            Self::Codex => matches!(provider, OpenAi | Azure | OpenRouter | Ollama),
+            Self::OpenCode => !matches!(provider, Gemini | Bedrock),
+            Self::Acp | Self::Command => provider != Bedrock,
+        }
+    }
 }
 
 /// Each entry names an agent.

@@ -27,10 +27,19 @@ pub struct Plan<'a> {
     pub scratch: &'a Path,
     pub writable: &'a Writable,
     pub proxy: &'a Arc<Proxy>,
+    pub contents: Contents<'a>,
     /// More to mount read-only.
     pub mounts: BTreeSet<PathBuf>,
     /// Files to write inside, once it runs.
     pub files: Vec<(String, Vec<u8>)>,
+    /// More loopback ports, whose sockets the caller listens on.
+    pub ports: Vec<u16>,
+}
+
+/// A repository's files and an agent's login are never in one sandbox.
+pub enum Contents<'a> {
+    Repository,
+    Empty { login: Option<&'a Path> },
 }
 
 /// The host's side of [`place::GIVEN`].
@@ -58,10 +67,16 @@ impl Plan<'_> {
         mount(&mut command, "--ro-bind", &self.view.program, place::PROGRAM);
         mount(&mut command, "--ro-bind", &given, place::GIVEN);
         mount(&mut command, "--bind", &self.writable.home, place::HOME);
-        mount(&mut command, "--bind", &self.writable.git, place::GIT);
         mount(&mut command, "--bind", &self.writable.work, place::WORK);
-        // The only mount within a folder that a worker has had. No worker can move it, so it is never a link.
-        mount(&mut command, "--ro-bind", given.join("gitfile"), format!("{}/.git", place::WORK));
+        match self.contents {
+            Contents::Repository => {
+                mount(&mut command, "--bind", &self.writable.git, place::GIT);
+                // The only mount within a folder that a worker has had. No worker can move it, so it is never a link.
+                mount(&mut command, "--ro-bind", given.join("gitfile"), format!("{}/.git", place::WORK));
+            }
+            Contents::Empty { login: Some(login) } => mount(&mut command, "--bind", login, place::LOGIN),
+            Contents::Empty { login: None } => {}
+        }
         command.args(["--remount-ro", "/", "--chdir", place::WORK, "--", place::PROGRAM, mode]);
         Ok((command, listeners))
     }
@@ -74,7 +89,8 @@ impl Plan<'_> {
         let mut files = std::mem::take(&mut self.files);
         let in_home = self.view.files.iter().filter(|(path, _)| path.starts_with(place::HOME));
         files.extend(in_home.map(|(path, text)| (path.display().to_string(), text.clone().into())));
-        let boot = Boot { ports: host_ports.iter().copied().chain([PROXY_PORT]).collect(), files, caps: self.caps() };
+        let ports = host_ports.iter().chain(&self.ports).copied().chain([PROXY_PORT]).collect();
+        let boot = Boot { ports, files, caps: self.caps() };
         folders::record(&given.join(BOOT_FILE), &boot)
     }
 

@@ -2,6 +2,7 @@
 //!
 //! `docs/sandbox.md` says what a sandbox can reach, and why.
 
+mod booth;
 mod bubblewrap;
 mod folders;
 mod git;
@@ -28,11 +29,13 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tokio::sync::{OnceCell, RwLock};
 
+pub use self::booth::{Booths, Home, Launch, Login, Process, Started, Subscription, tool_bridge};
 use self::folders::{Layout, Writable};
 use self::git::entry::Entry;
 pub use self::inside::run_if_inside;
 use self::network::{Hosts, Proxy};
-pub use self::protocol::{End, Ran};
+pub use self::network::{MODEL_PORT, accept};
+pub use self::protocol::{End, Ran, place};
 pub use self::recipe::Recipe;
 pub use self::view::Machine;
 use self::view::View;
@@ -115,7 +118,7 @@ impl Sandboxes {
         let test = async {
             let view = View::survey(&shared.machine, &shared.repo, &shared.folders, &shared.settings)?;
             shared.layout.sweep()?;
-            self_test::pass(shared, &view).await.map(|()| view)
+            self_test::pass(&shared.layout, &shared.settings, &view).await.map(|()| view)
         };
         shared.view.get_or_try_init(|| test).await.map(drop)
     }

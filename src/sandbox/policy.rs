@@ -1,6 +1,7 @@
 //! `policies/sandbox.toml`, as types.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use serde::Deserialize;
 
@@ -28,8 +29,11 @@ pub struct SettingsFile {
 }
 
 impl Policy {
-    pub fn builtin() -> Self {
-        toml::from_str(include_str!("../../policies/sandbox.toml")).expect("the embedded policy is valid")
+    pub fn builtin() -> &'static Self {
+        static POLICY: LazyLock<Policy> = LazyLock::new(|| {
+            toml::from_str(include_str!("../../policies/sandbox.toml")).expect("the embedded policy is valid")
+        });
+        &POLICY
     }
 }
 

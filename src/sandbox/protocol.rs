@@ -15,13 +15,19 @@ pub mod place {
     pub const WORK: &str = "/sandbox/work";
     pub const HOME: &str = "/sandbox/home";
     pub const GIT: &str = "/sandbox/git";
+    /// Only where an agent on a subscription runs.
+    pub const LOGIN: &str = "/sandbox/login";
     pub const PROGRAM: &str = "/sandbox/rolegate";
     /// Read-only: what the engine hands in, and the sockets that lead out.
     pub const GIVEN: &str = "/sandbox/given";
 }
 
 pub const SERVE: &str = "--serve-inside-sandbox";
-pub const SHELL: &str = "--shell-inside-sandbox";
+/// Runs the program that follows it, on the first process's own input and output.
+pub const RUN: &str = "--run-inside-sandbox";
+/// Joins its input and output to [`TOOLS_SOCKET`].
+pub const BRIDGE: &str = "--tools-inside-sandbox";
+pub const TOOLS_SOCKET: &str = "tools.sock";
 pub const BOOT_FILE: &str = "boot.json";
 
 /// The most that one program may send out, which bounds the pack of a change.

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use super::Shared;
-use super::bubblewrap::Plan;
-use super::folders::{self, Writable};
+use super::bubblewrap::{Contents, Plan};
+use super::folders::{self, Layout, Writable};
 use super::network::{Hosts, Proxy};
 use super::protocol::{End, Program};
 use super::session::Session;
 use super::view::View;
+use crate::config::sandbox::SandboxSettings;
 use crate::error::{Error, Result};
 
 /// Prints the canary if it can be read, and then the network namespace.
@@ -23,19 +23,21 @@ const HOW_TO_ENABLE: &str = "bubblewrap 0.8 or later must be able to make user n
     --ro-bind / / true`. On Ubuntu, give bwrap an AppArmor profile that allows `userns`. Elsewhere, check the sysctls \
     `user.max_user_namespaces` and `kernel.unprivileged_userns_clone`. A container must allow nested namespaces.";
 
-pub async fn pass(shared: &Shared, view: &View) -> Result<()> {
-    let scratch = shared.layout.scratch()?;
+pub async fn pass(layout: &Layout, settings: &SandboxSettings, view: &View) -> Result<()> {
+    let scratch = layout.scratch()?;
     let (canary, writable) = (scratch.path.join("canary"), Writable::under(&scratch.path));
     folders::save(&canary, "canary\n")?;
     folders::make(&writable.work)?;
     let session = Session::start(Plan {
         view,
-        settings: &shared.settings,
+        settings,
         scratch: &scratch.path,
         writable: &writable,
         proxy: &Arc::new(Proxy::new(Hosts::none(), Arc::clone(&view.upstream))),
+        contents: Contents::Repository,
         mounts: BTreeSet::new(),
         files: Vec::new(),
+        ports: Vec::new(),
     })?;
     let arguments = ["bash", "-c", PROBE, "probe", &canary.to_string_lossy()].map(str::to_owned).to_vec();
     let probed = session.run(Program { arguments, stall: Duration::from_secs(60), capture: true }, Bytes::new()).await;

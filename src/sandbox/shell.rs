@@ -1,11 +1,12 @@
-//! A shell in a task's sandbox, for the user.
+//! A sandbox that the user sits at, such as a shell in a task's.
 
 use std::io;
 use std::process::ExitCode;
 
 use rustix::termios::{self, OptionalActions, Termios};
+use tokio::process::Command;
 
-use super::{Workspace, protocol, session};
+use super::{Machine, Workspace, protocol, session};
 use crate::error::Result;
 
 impl Workspace {
@@ -13,12 +14,18 @@ impl Workspace {
     /// It has a sandbox of its own on the same files, so a developer may be at work beside it.
     pub async fn shell(&self) -> Result<ExitCode> {
         let (scratch, writable) = (self.shared.layout.scratch()?, self.shared.writable(self.task));
-        let (mut command, _listeners) = self.plan(&scratch, &writable)?.0.command(protocol::SHELL)?;
-        command.envs(self.shared.machine.env.get_key_value("TERM"));
-        let _raw = RawMode::enter();
-        let status = command.status().await.map_err(session::stopped)?;
-        Ok(status.code().and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from))
+        let (mut command, _listeners) = self.plan(&scratch, &writable)?.0.command(protocol::RUN)?;
+        command.arg("bash");
+        attend(command, &self.shared.machine).await
     }
+}
+
+/// Runs a sandbox on this process's terminal or its piped input, and returns its status.
+pub(super) async fn attend(mut command: Command, machine: &Machine) -> Result<ExitCode> {
+    command.envs(machine.env.get_key_value("TERM"));
+    let _raw = RawMode::enter();
+    let status = command.status().await.map_err(session::stopped)?;
+    Ok(status.code().and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from))
 }
 
 /// While it lives, every key goes through to the sandbox's own terminal, Ctrl-C too.

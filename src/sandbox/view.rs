@@ -66,26 +66,25 @@ pub struct View {
 
 impl View {
     pub fn survey(machine: &Machine, repo: &Repo, folders: &Folders, settings: &SandboxSettings) -> Result<Self> {
-        let bubblewrap = which::which_in("bwrap", std::env::join_paths(machine.path_folders()).ok(), "/");
-        let bubblewrap = bubblewrap.map_err(|_| {
+        Ok(Survey::of(machine, Some(repo), folders, settings)?.view)
+    }
+
+    /// A view that also shows an agent's program, and that program's path. `repo` is the one at hand, if any.
+    pub fn survey_for(
+        program: &str,
+        machine: &Machine,
+        repo: Option<&Repo>,
+        folders: &Folders,
+        settings: &SandboxSettings,
+    ) -> Result<(Self, PathBuf)> {
+        let mut survey = Survey::of(machine, repo, folders, settings)?;
+        let found = survey.program(program).ok_or_else(|| {
             Error::wrong(
-                "Workers run in a sandbox, and bubblewrap (`bwrap`) is not on PATH.",
-                "Install the package `bubblewrap`, as with `sudo apt install bubblewrap`. It needs Linux, so on \
-                 another system use a Linux VM or WSL 2.",
+                format!("The agent's program `{program}` is not installed, or not on PATH."),
+                "Install it, or give its absolute path in `command` under the agent's settings.",
             )
         })?;
-        let private = [&folders.home, &folders.config, &folders.state, repo.root(), repo.common_dir()];
-        let private = private.iter().flat_map(|folder| [folder.to_path_buf(), real(folder)]).collect();
-        let (policy, program) = (Policy::builtin(), machine.program.clone());
-        let (mounts, hidden, env, files) = Default::default();
-        let view = Self { bubblewrap, program, mounts, hidden, env, files, upstream: machine.upstream_proxy()?.into() };
-        let mut survey = Survey { view, machine, policy: &policy, home: &folders.home, private };
-        survey.system();
-        survey.toolchains(repo.root());
-        survey.variables();
-        survey.mirror_settings();
-        survey.users_own(settings)?;
-        Ok(survey.view)
+        Ok((survey.view, found))
     }
 }
 
@@ -94,11 +93,42 @@ struct Survey<'a> {
     machine: &'a Machine,
     policy: &'a Policy,
     home: &'a Path,
+    checkout: Option<&'a Path>,
     /// Folders that no sandbox may see as a whole.
     private: BTreeSet<PathBuf>,
 }
 
-impl Survey<'_> {
+impl<'a> Survey<'a> {
+    fn of(
+        machine: &'a Machine,
+        repo: Option<&'a Repo>,
+        folders: &'a Folders,
+        settings: &SandboxSettings,
+    ) -> Result<Self> {
+        let bubblewrap = which::which_in("bwrap", std::env::join_paths(machine.path_folders()).ok(), "/");
+        let bubblewrap = bubblewrap.map_err(|_| {
+            Error::wrong(
+                "Workers run in a sandbox, and bubblewrap (`bwrap`) is not on PATH.",
+                "Install the package `bubblewrap`, as with `sudo apt install bubblewrap`. It needs Linux, so on \
+                 another system use a Linux VM or WSL 2.",
+            )
+        })?;
+        let private = [&folders.home, &folders.config, &folders.state].map(PathBuf::as_path).into_iter();
+        let private = private.chain(repo.iter().flat_map(|repo| [repo.root(), repo.common_dir()]));
+        let private = private.flat_map(|folder| [folder.to_path_buf(), real(folder)]).collect();
+        let (program, upstream) = (machine.program.clone(), machine.upstream_proxy()?.into());
+        let (mounts, hidden, env, files) = Default::default();
+        let view = View { bubblewrap, program, mounts, hidden, env, files, upstream };
+        let (policy, checkout) = (Policy::builtin(), repo.map(Repo::root));
+        let mut survey = Self { view, machine, policy, home: &folders.home, checkout, private };
+        survey.system();
+        survey.toolchains();
+        survey.variables();
+        survey.mirror_settings();
+        survey.users_own(settings)?;
+        Ok(survey)
+    }
+
     fn system(&mut self) {
         self.view.mounts.extend(self.policy.system.iter().flat_map(|pattern| existing(pattern)));
         let is_shown =
@@ -106,7 +136,7 @@ impl Survey<'_> {
         self.view.hidden = self.private.iter().filter(is_shown).cloned().collect();
     }
 
-    fn toolchains(&mut self, checkout: &Path) {
+    fn toolchains(&mut self) {
         for (name, default) in &self.policy.toolchains {
             let folder = self.machine.variable(name).map(PathBuf::from).or_else(|| self.expand(default));
             if let Some(folder) = folder.filter(|folder| self.show(folder)) {
@@ -117,8 +147,7 @@ impl Survey<'_> {
             self.show(&folder);
         }
         let mut path = [".venv/bin", ".local/bin"].map(|folder| format!("{}/{folder}", place::HOME)).to_vec();
-        // An environment in the user's checkout would run the user's code in place of the task's.
-        for folder in self.machine.path_folders().filter(|folder| !folder.starts_with(checkout)) {
+        for folder in self.path_folders() {
             let is_toolchain = |root: &&Path| self.policy.toolchain_marks.iter().any(|mark| root.join(mark).exists());
             let root = folder.parent().filter(is_toolchain).filter(|root| *root != self.home.join(".local"));
             if root.is_some_and(|root| self.show(root)) || self.show(&folder) {
@@ -126,6 +155,24 @@ impl Survey<'_> {
             }
         }
         self.view.env.insert("PATH".into(), path.join(":"));
+    }
+
+    /// An environment in the user's checkout would run the user's code in place of the task's.
+    fn path_folders(&self) -> Vec<PathBuf> {
+        self.machine
+            .path_folders()
+            .filter(|folder| self.checkout.is_none_or(|root| !folder.starts_with(root)))
+            .collect()
+    }
+
+    /// Finds a program by its name or its absolute path, and shows what it is installed as.
+    fn program(&mut self, name: &str) -> Option<PathBuf> {
+        let found = which::which_in(self.expand(name)?, std::env::join_paths(self.path_folders()).ok(), "/").ok()?;
+        let file = real(&found);
+        // A package from npm needs those beside it.
+        let packages = file.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
+        // A version manager's shim goes by the name that it is called by.
+        self.show(packages.unwrap_or(&file)).then(|| if name.contains('/') { file.clone() } else { found })
     }
 
     fn variables(&mut self) {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use tokio::sync::OnceCell;
 
-use super::bubblewrap::{self, Plan};
+use super::bubblewrap::{self, Contents, Plan};
 use super::folders::{self, Scratch, Writable};
 use super::git::WorkerGit;
 use super::git::entry::Entry;
@@ -269,7 +269,8 @@ impl Workspace {
         let ignored: String = leftovers.chain(copied.iter().map(|path| private::exact_pattern(path))).collect();
         let hooks = private::hand_in(repo, &self.shared.folders.home, &bubblewrap::given(&scratch.path), &ignored)?;
         let (view, proxy) = (self.shared.view()?, &self.proxy);
-        let plan = Plan { view, settings, scratch: &scratch.path, writable, proxy, mounts, files };
+        let (contents, ports) = (Contents::Repository, Vec::new());
+        let plan = Plan { view, settings, scratch: &scratch.path, writable, proxy, contents, mounts, files, ports };
         Ok((plan, Borrowed { hooks, copied, pins }))
     }
 

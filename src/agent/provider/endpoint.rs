@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use genai::adapter::AdapterKind;
 use genai::resolver::AuthData;
 use genai::{ModelIden, ServiceTarget};
-use http::{HeaderName, HeaderValue};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use super::transport;
@@ -21,6 +21,7 @@ pub struct Endpoint {
     pub kind: ProviderKind,
     pub retry_for: Span,
     pub client: genai::Client,
+    http: reqwest::Client,
     /// Ends in a slash, without which genai drops the last segment.
     base: Url,
     key: Option<String>,
@@ -47,9 +48,10 @@ impl Endpoint {
             let value = read(variable)?;
             headers.insert(checked_header(name, header, &value)?, value);
         }
-        let client = transport::client(name, provider, &base)?;
+        let http = transport::client(name, provider, &base)?;
+        let client = genai::Client::builder().with_reqwest(http.clone()).build().map_err(Error::bug)?;
         let Provider { kind, retry_for, .. } = *provider;
-        Ok(Self { name: name.to_owned(), kind, retry_for, client, base, key, headers, variables })
+        Ok(Self { name: name.to_owned(), kind, retry_for, client, http, base, key, headers, variables })
     }
 
     pub fn adapter(&self) -> AdapterKind {
@@ -80,12 +82,30 @@ impl Endpoint {
 
     /// Those that genai does not add by itself.
     pub fn headers(&self) -> genai::Headers {
-        let key = self.key.as_ref().and_then(|key| match self.kind {
-            ProviderKind::Anthropic | ProviderKind::Gemini | ProviderKind::Bedrock => None,
-            ProviderKind::Azure => Some(("api-key".to_owned(), key.clone())),
-            _ => Some(("authorization".to_owned(), format!("Bearer {key}"))),
-        });
+        let key = self.key_header().filter(|_| self.adapter() == super::CHAT_COMPLETIONS);
         key.into_iter().chain(self.headers.clone()).collect::<Vec<_>>().into()
+    }
+
+    /// A request to a route below the provider's address, with the key and the user's headers in place of any given.
+    pub fn post(&self, route: &str, query: Option<&str>, mut headers: HeaderMap) -> reqwest::RequestBuilder {
+        let mut url = self.base.clone();
+        url.set_path(&format!("{}{route}", self.base.path()));
+        url.set_query(self.base.query().or(query));
+        let own = self.key_header().into_iter().chain(self.headers.clone());
+        for (name, value) in own.filter_map(|(name, value)| HeaderName::try_from(name).ok().zip(value.parse().ok())) {
+            headers.insert(name, value);
+        }
+        self.http.post(url).headers(headers)
+    }
+
+    fn key_header(&self) -> Option<(String, String)> {
+        let (name, scheme) = match self.kind {
+            ProviderKind::Anthropic => ("x-api-key", ""),
+            ProviderKind::Gemini => ("x-goog-api-key", ""),
+            ProviderKind::Azure => ("api-key", ""),
+            _ => ("authorization", "Bearer "),
+        };
+        Some((name.to_owned(), format!("{scheme}{}", self.key.as_ref()?)))
     }
 
     /// The scheme, host and port, which hold no secret.

@@ -55,7 +55,7 @@ impl Fault {
         Self::Brief { said: said.into(), wait: None, rate_limit: false }
     }
 
-    fn of_transport(error: &(dyn std::error::Error + 'static)) -> Self {
+    pub fn of_transport(error: &(dyn std::error::Error + 'static)) -> Self {
         let said = root_cause(error);
         match error.downcast_ref::<reqwest::Error>() {
             Some(_) if said.contains("certificate") => Self::Untrusted(said),
@@ -77,7 +77,7 @@ impl Fault {
         Self::of_response(status, &HeaderMap::new(), &text, now)
     }
 
-    fn of_response(status: u16, headers: &HeaderMap, body: &str, now: Timestamp) -> Self {
+    pub fn of_response(status: u16, headers: &HeaderMap, body: &str, now: Timestamp) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         let message = ["/error/message", "/message", "/error"].iter().find_map(|path| json.pointer(path)?.as_str());
         let said = format!("{status} {}", message.unwrap_or(body));

@@ -3,6 +3,7 @@
 mod backoff;
 mod endpoint;
 mod fault;
+mod forward;
 mod request;
 mod stream;
 mod transport;
@@ -16,6 +17,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 pub use endpoint::{Endpoint, secret_part};
+pub use forward::{Forwarded, Outgoing};
 pub use request::Prompt;
 pub use stream::Answer;
 
@@ -79,22 +81,25 @@ impl Model {
                 Ok(answer) => return Ok(answer),
                 Err(fault) => fault,
             };
-            let retry = match &fault {
-                Fault::Temperature(_) if temperature.is_some() => {
-                    self.refuses_temperature.store(true, Ordering::Relaxed);
-                    continue;
-                }
-                Fault::Unreachable(_) if !self.has_answered.load(Ordering::Relaxed) && backoff.has_tried_a_few() => {
-                    None
-                }
-                Fault::Unreachable(said) => backoff.next(None).map(|wait| (said, wait)),
-                Fault::Brief { said, wait, .. } => backoff.next(*wait).map(|wait| (said, wait)),
-                _ => None,
-            };
-            let Some((said, wait)) = retry else { return Err(self.explain(fault)) };
-            observer.retrying(&self.cause("has a fault", said), wait);
+            if matches!(fault, Fault::Temperature(_)) && temperature.is_some() {
+                self.refuses_temperature.store(true, Ordering::Relaxed);
+                continue;
+            }
+            let (cause, wait) = self.retry(fault, &mut backoff)?;
+            observer.retrying(&cause, wait);
             tokio::time::sleep(wait).await;
         }
+    }
+
+    /// What to tell the user, and how long to wait, if the fault is worth another try.
+    fn retry(&self, fault: Fault, backoff: &mut Backoff) -> Result<(String, Duration), Failure> {
+        let retry = match &fault {
+            Fault::Unreachable(_) if !self.has_answered.load(Ordering::Relaxed) && backoff.has_tried_a_few() => None,
+            Fault::Unreachable(said) => backoff.next(None).map(|wait| (said, wait)),
+            Fault::Brief { said, wait, .. } => backoff.next(*wait).map(|wait| (said, wait)),
+            _ => None,
+        };
+        retry.map(|(said, wait)| (self.cause("has a fault", said), wait)).ok_or_else(|| self.explain(fault))
     }
 
     async fn attempt(&self, prompt: Prompt<'_>, observer: &dyn Observer, stall: Duration) -> Result<Answer, Fault> {

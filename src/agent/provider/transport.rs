@@ -23,8 +23,8 @@ struct Route {
 }
 
 /// Reading the system's certificates is slow, so agents on one route share a client.
-pub fn client(name: &str, provider: &Provider, base: &Url) -> Result<genai::Client> {
-    static CLIENTS: Mutex<BTreeMap<Route, genai::Client>> = Mutex::new(BTreeMap::new());
+pub fn client(name: &str, provider: &Provider, base: &Url) -> Result<reqwest::Client> {
+    static CLIENTS: Mutex<BTreeMap<Route, reqwest::Client>> = Mutex::new(BTreeMap::new());
     let route = Route {
         loopback: is_loopback(base),
         tls: base.scheme() == "https",
@@ -35,7 +35,7 @@ pub fn client(name: &str, provider: &Provider, base: &Url) -> Result<genai::Clie
     if let Some(client) = clients.get(&route) {
         return Ok(client.clone());
     }
-    let client = genai::Client::builder().with_reqwest(build(name, &route)?).build().map_err(Error::bug)?;
+    let client = build(name, &route)?;
     clients.insert(route, client.clone());
     Ok(client)
 }

@@ -2,13 +2,27 @@
 
 use std::process::ExitCode;
 
+use super::view;
+use crate::agent;
+use crate::config::{Folders, UserConfig};
 use crate::error::Result;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Sign in to a Claude Code or Codex subscription, with the agent's own sign-in
+    ///
+    /// The login is kept apart from the one in your home, and rolegate never reads it.
+    Login {
+        /// An agent in your settings, or `claude-code` or `codex`
+        agent: String,
+    },
+}
 
 impl Command {
     pub async fn run(self) -> Result<ExitCode> {
-        match self {}
+        let Self::Login { agent } = self;
+        agent::log_in(&UserConfig::load(&Folders::locate()?)?, &agent).await?;
+        view::print("Signed in. Each agent of this kind that has no `provider` uses this login.");
+        Ok(ExitCode::SUCCESS)
     }
 }

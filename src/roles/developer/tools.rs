@@ -155,6 +155,10 @@ impl Toolbox for Tools<'_> {
     fn stop(&mut self) -> Option<Stop> {
         self.stop.take()
     }
+
+    fn worktree(&self) -> Option<&Workspace> {
+        Some(self.worktree)
+    }
 }
 
 /// A command's output and how it ended, as a model reads them.

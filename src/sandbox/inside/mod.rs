@@ -12,6 +12,7 @@ use std::{fs, io};
 use bytes::Bytes;
 use futures::{SinkExt, StreamExt};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
+use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, UnixStream};
 use tokio_util::codec::{FramedRead, FramedWrite};
 
@@ -19,13 +20,18 @@ use self::processes::Processes;
 use super::protocol::{self, Boot, Frame, Reply, Request, place};
 use crate::files::Directory;
 
-/// `None` if this process is not the first of a sandbox.
+/// `None` if this process was not started for work inside a sandbox.
 pub fn run_if_inside() -> Option<ExitCode> {
-    let mode = std::env::args_os().nth(1).filter(|mode| mode == protocol::SERVE || mode == protocol::SHELL)?;
+    let mut arguments = std::env::args_os().skip(1);
+    let mode = arguments.next()?;
+    let mode = [protocol::SERVE, protocol::RUN, protocol::BRIDGE].into_iter().find(|known| mode == *known)?;
     let ended = tokio::runtime::Builder::new_current_thread().enable_all().build().and_then(|runtime| {
         let ended = runtime.block_on(async {
-            let processes = boot().await?;
-            if mode == protocol::SHELL { terminal::shell(&processes).await } else { serve(&processes).await }
+            match mode {
+                protocol::BRIDGE => bridge_tools().await,
+                protocol::RUN => terminal::run(&boot().await?, &arguments.collect::<Vec<_>>()).await,
+                _ => serve(&boot().await?).await,
+            }
         });
         // A thread may still wait for input.
         runtime.shutdown_background();
@@ -65,6 +71,22 @@ async fn bridge(listener: TcpListener, port: u16) {
             let mut far = UnixStream::connect(Path::new(place::GIVEN).join(protocol::socket_name(port))).await?;
             tokio::io::copy_bidirectional(&mut near, &mut far).await
         });
+    }
+}
+
+/// An external agent's MCP server, whose other end is in the engine.
+async fn bridge_tools() -> io::Result<ExitCode> {
+    let mut far = UnixStream::connect(Path::new(place::GIVEN).join(protocol::TOOLS_SOCKET)).await?;
+    let (mut from_engine, mut to_engine) = far.split();
+    let (mut input, mut output) = (tokio::io::stdin(), tokio::io::stdout());
+    let send = async {
+        tokio::io::copy(&mut input, &mut to_engine).await?;
+        to_engine.shutdown().await?;
+        std::future::pending().await
+    };
+    tokio::select! {
+        failed = send => failed,
+        received = tokio::io::copy(&mut from_engine, &mut output) => received.map(|_| ExitCode::SUCCESS),
     }
 }
 

@@ -1,5 +1,6 @@
-//! An interactive shell on a terminal of the sandbox's own, so that no command there can type on the user's.
+//! An interactive program on a terminal of the sandbox's own, so that no command there can type on the user's.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::process::{Command, ExitCode};
@@ -10,26 +11,30 @@ use rustix::termios::{tcgetwinsize, tcsetwinsize};
 
 use super::processes::Processes;
 
-/// How long the shell's last output gets to reach the user, if a background child keeps the terminal open.
+/// How long the program's last output gets to reach the user, if a background child keeps the terminal open.
 const LAST_OUTPUT: Duration = Duration::from_millis(200);
 
-pub async fn shell(processes: &Processes) -> io::Result<ExitCode> {
+/// With no terminal, the program has this process's own pipes.
+pub async fn run(processes: &Processes, program: &[OsString]) -> io::Result<ExitCode> {
     let status = if io::stdin().is_terminal() {
-        on_new_terminal(processes).await?
+        on_new_terminal(processes, program).await?
     } else {
-        processes.spawn(Command::new("bash"))?.await.map_err(io::Error::other)?
+        let (name, arguments) = program.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+        let mut command = Command::new(name);
+        command.args(arguments);
+        processes.spawn(command)?.await.map_err(io::Error::other)?
     };
     Ok(u8::try_from(status).map_or(ExitCode::FAILURE, ExitCode::from))
 }
 
-async fn on_new_terminal(processes: &Processes) -> io::Result<i32> {
+async fn on_new_terminal(processes: &Processes, program: &[OsString]) -> io::Result<i32> {
     let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
     let mut outer = File::from(pty::openpt(flags)?);
     pty::unlockpt(&outer)?;
     tcsetwinsize(&outer, tcgetwinsize(io::stdin())?)?;
     let inner = File::from(pty::ioctl_tiocgptpeer(&outer, flags)?);
     let mut command = Command::new("setsid");
-    command.args(["--ctty", "bash", "-i"]).stdin(inner.try_clone()?).stdout(inner.try_clone()?).stderr(inner);
+    command.arg("--ctty").args(program).stdin(inner.try_clone()?).stdout(inner.try_clone()?).stderr(inner);
     let status = processes.spawn(command)?;
 
     let mut keys = outer.try_clone()?;

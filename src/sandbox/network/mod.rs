@@ -20,6 +20,8 @@ use crate::error::{IoContext, Result};
 
 /// Above the ports that the kernel hands out, so that no test takes it by chance.
 pub const PROXY_PORT: u16 = 61_080;
+/// Where an external agent finds its model.
+pub const MODEL_PORT: u16 = 61_081;
 /// The wait after a failed `accept`, as when no file descriptor is free.
 pub const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 /// Each connection costs the engine file descriptors, so further ones wait.
@@ -27,12 +29,7 @@ const MAX_CONNECTIONS: usize = 128;
 
 /// Listens on a socket in `folder` for each port. Dropping the result closes every connection.
 pub fn listen(folder: &Path, proxy: &Arc<Proxy>, host_ports: &BTreeSet<u16>) -> Result<JoinSet<()>> {
-    // A socket's path holds about 100 bytes, and the folder's may be longer.
-    let handle = File::open(folder).on("open", folder)?;
-    let bind = |port| {
-        UnixListener::bind(format!("/proc/self/fd/{}/{}", handle.as_raw_fd(), socket_name(port)))
-            .on("listen in", folder)
-    };
+    let bind = |port| bind(folder, &socket_name(port));
     let (mut listeners, proxy) = (JoinSet::new(), Arc::clone(proxy));
     listeners.spawn(accept(bind(PROXY_PORT)?, move |stream| Arc::clone(&proxy).serve(stream)));
     for &port in host_ports {
@@ -46,7 +43,14 @@ pub fn listen(folder: &Path, proxy: &Arc<Proxy>, host_ports: &BTreeSet<u16>) -> 
     Ok(listeners)
 }
 
-async fn accept<F: Future<Output = ()> + Send + 'static>(listener: UnixListener, serve: impl Fn(UnixStream) -> F) {
+pub fn bind(folder: &Path, name: &str) -> Result<UnixListener> {
+    // A socket's path holds about 100 bytes, and the folder's may be longer.
+    let handle = File::open(folder).on("open", folder)?;
+    UnixListener::bind(format!("/proc/self/fd/{}/{name}", handle.as_raw_fd())).on("listen in", folder)
+}
+
+/// Serves a bounded number of connections at once. Dropping the future closes them.
+pub async fn accept<F: Future<Output = ()> + Send + 'static>(listener: UnixListener, serve: impl Fn(UnixStream) -> F) {
     let mut connections = JoinSet::new();
     loop {
         tokio::select! {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use crate::agent::Entry;
 use crate::text;
 
-pub const SYSTEM: &str = include_str!("../../../roles/compact.md");
+pub const SYSTEM: &str = include_str!("../../roles/compact.md");
 
 /// Parts a summary's verbatim task from its notes, so that the next summary can carry the task on.
 const NOTES_HEADING: &str = "\n\n# Notes that replace the conversation so far\n\n";

@@ -1,0 +1,175 @@
+//! What every kind of agent works at: each call passes the gate here, and joins the transcript.
+
+use super::repeats::{Repeats, Repetition};
+use super::{Agent, Call, Ending, Entry, Stop, ToolResult, ToolSpec, Turn, compact};
+use crate::error::Error;
+use crate::policy::Denial;
+use crate::text;
+
+/// The most of one call's output that the model is shown.
+const MAX_RESULT_BYTES: usize = 40_000;
+/// Unusable replies in a row.
+pub const MAX_MISSES: u32 = 4;
+/// Ends a turn that has no token budget.
+pub const MAX_STEPS: u32 = 1_000;
+
+const INTERRUPTED: &str = "This call was interrupted, and may have run in part or not at all. Check before you go on.";
+const MALFORMED: &str = "This call was not run: its arguments are not a valid JSON object. Send it again.";
+const REPEATED: &str = "\n\nYou keep making this call with the same result. Do something else, or you will be stopped.";
+
+/// What came of a reply, or of one of its calls.
+pub enum Step {
+    Worked,
+    /// Nothing could be done with it. This completes "The model keeps …".
+    Missed(String),
+    Ended,
+    Stopped(Stop),
+}
+
+pub struct Bench<'r, 't> {
+    pub history: &'r mut Vec<Entry>,
+    pub turn: Turn<'t>,
+    /// The role's tools, less those that the gate would refuse.
+    pub offered: Vec<ToolSpec>,
+    agent: &'r dyn Agent,
+    repeats: Repeats,
+    misses: u32,
+}
+
+impl<'r, 't> Bench<'r, 't> {
+    pub fn new(agent: &'r dyn Agent, history: &'r mut Vec<Entry>, turn: Turn<'t>) -> Self {
+        let offered = turn.tools.specs().into_iter().filter(|spec| turn.gate.tool(spec.name).is_ok()).collect();
+        Self { history, turn, offered, agent, repeats: Repeats::default(), misses: 0 }
+    }
+
+    /// Readies the history for the model. Returns its last words if an interrupted turn had already reached its end.
+    pub async fn begin(&mut self) -> Result<Option<String>, Stop> {
+        self.close_interrupted_calls().await;
+        match (self.turn.input.clone(), self.history.last()) {
+            (Some(text), _) => self.push(Entry::Input { text }).await,
+            (None, None) => return Err(Error::bug("There is no conversation to resume.").into()),
+            (None, Some(Entry::Reply { text, .. })) => match self.turn.ending {
+                Ending::Reply => return Ok(Some(text.clone())),
+                Ending::Call(tool) => self.remind_of(tool).await,
+            },
+            (None, Some(_)) => {}
+        }
+        Ok(None)
+    }
+
+    pub fn is_over_after(&mut self, step: Step) -> Result<bool, Stop> {
+        match step {
+            Step::Worked => self.misses = 0,
+            Step::Missed(how) if self.misses + 1 == MAX_MISSES => return Err(self.stuck(&format!("keeps {how}"))),
+            Step::Missed(_) => self.misses += 1,
+            Step::Ended => return Ok(true),
+            Step::Stopped(stop) => return Err(stop),
+        }
+        Ok(false)
+    }
+
+    /// What follows a reply that has no call.
+    pub async fn after_talk(&mut self, is_empty: bool) -> Step {
+        match self.turn.ending {
+            Ending::Call(tool) => {
+                self.remind_of(tool).await;
+                Step::Missed(format!("talking without calling `{tool}`"))
+            }
+            Ending::Reply if is_empty => {
+                self.push(Entry::Input { text: "Your reply was empty. Please answer.".into() }).await;
+                Step::Missed("sending empty replies".into())
+            }
+            Ending::Reply => Step::Ended,
+        }
+    }
+
+    /// The call's result is then the last entry of the history.
+    pub async fn run_call(&mut self, call: &Call) -> Step {
+        let outcome = if let Err(denial) = self.check(&call.name) {
+            self.turn.observer.denied(&denial).await;
+            Err(denial.to_string())
+        } else if call.arguments.is_object() {
+            self.turn.tools.call(&call.name, call.arguments.clone()).await
+        } else {
+            self.record_result(call, MALFORMED.into(), true).await;
+            return Step::Missed("sending malformed calls".into());
+        };
+        let is_ending = matches!(self.turn.ending, Ending::Call(tool) if tool == call.name);
+        let (output, failed, step) = match outcome {
+            Ok(ToolResult::EndTurn) => ("Received.".into(), false, Step::Ended),
+            Ok(ToolResult::Output(output)) if output.trim().is_empty() => ("(no output)".into(), false, Step::Worked),
+            Ok(ToolResult::Output(output)) => (output, false, Step::Worked),
+            Err(error) if is_ending => (error, true, Step::Missed(format!("calling `{}` wrongly", call.name))),
+            Err(error) => (error, true, Step::Worked),
+        };
+        // A byte for each token of the context keeps one result to about a quarter of a small one.
+        let mut shown = text::clip(&output, MAX_RESULT_BYTES.min(self.context_size())).into_owned();
+        let step = match (step, self.repeats.note(call, &output)) {
+            (Step::Worked, Repetition::Suspect) => {
+                shown.push_str(REPEATED);
+                Step::Worked
+            }
+            (Step::Worked, Repetition::Stuck) => {
+                let repeated = text::one_line(&text::clip(&format!("{} {}", call.name, call.arguments), 200));
+                Step::Stopped(self.stuck(&format!("repeats the same call: {repeated}")))
+            }
+            (step, _) => step,
+        };
+        self.record_result(call, shown, failed).await;
+        self.turn.tools.stop().map_or(step, Step::Stopped)
+    }
+
+    /// A role may hold back a tool that the table allows, as a reviewer does with `bash` on a stranger's code.
+    pub fn check(&self, tool: &str) -> Result<(), Denial> {
+        self.turn.gate.tool(tool)?;
+        self.offered.iter().any(|spec| spec.name == tool).then_some(()).ok_or_else(|| self.denial(tool))
+    }
+
+    pub fn denial(&self, tool: &str) -> Denial {
+        Denial { role: self.turn.gate.role(), attempt: tool.to_owned() }
+    }
+
+    pub fn window(&self) -> &[Entry] {
+        compact::window(self.history)
+    }
+
+    pub fn context_size(&self) -> usize {
+        self.agent.context_tokens().try_into().unwrap_or(usize::MAX)
+    }
+
+    pub fn stuck(&self, how: &str) -> Stop {
+        Stop::Stuck(format!("The model {} {how}.", self.agent.model()))
+    }
+
+    pub fn unfinished(&self) -> Stop {
+        self.stuck(&format!("has not finished after {MAX_STEPS} replies"))
+    }
+
+    pub async fn decline(&mut self, calls: &[Call], why: &str) {
+        for call in calls {
+            self.record_result(call, why.into(), true).await;
+        }
+    }
+
+    pub async fn push(&mut self, entry: Entry) {
+        self.turn.observer.record(&entry).await;
+        self.history.push(entry);
+    }
+
+    async fn close_interrupted_calls(&mut self) {
+        let answered = self.history.iter().rev().take_while(|entry| matches!(entry, Entry::Result { .. })).count();
+        if let Some(Entry::Reply { calls, .. }) = self.history.iter().rev().nth(answered) {
+            let open: Vec<_> = calls.iter().skip(answered).cloned().collect();
+            self.decline(&open, INTERRUPTED).await;
+        }
+    }
+
+    async fn remind_of(&mut self, tool: &str) {
+        let text = format!("Nobody reads a reply without a call. Go on with your tools, and call `{tool}` to finish.");
+        self.push(Entry::Input { text }).await;
+    }
+
+    async fn record_result(&mut self, call: &Call, text: String, failed: bool) {
+        self.push(Entry::Result { call: call.id.clone(), text, failed }).await;
+    }
+}

@@ -1,0 +1,52 @@
+//! Any program that takes a prompt on standard input.
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use super::{Brief, Failure, Kind, read_text, tell};
+use crate::agent::Ending;
+use crate::agent::external::event::{Event, Events};
+use crate::sandbox::{Launch, Process, tool_bridge};
+use crate::text;
+
+const MAX_OUTPUT: usize = 1 << 20;
+/// Of plain output that becomes a summary.
+const MAX_SUMMARY: usize = 4_000;
+
+pub struct Command;
+
+#[async_trait]
+impl Kind for Command {
+    fn launch(&self, brief: &Brief) -> Launch {
+        let mut env = brief.provider_variables();
+        env.insert("ROLEGATE_MCP".into(), tool_bridge().join(" "));
+        Launch { env, ..Launch::default() }
+    }
+
+    async fn converse(&self, brief: &Brief, process: &mut Process, events: &Events) -> Result<(), Failure> {
+        let prompt = format!("{}{}\n\n{}\n", brief.system, without_mcp(brief), brief.prompt);
+        let output = read_text(&mut process.output, MAX_OUTPUT, Some(events));
+        let ((), output) = tokio::join!(tell(process.input.take(), &prompt), output);
+        events.send(Event::Words(output.clone()));
+        let status = process.wait().await?;
+        if !status.success() {
+            return Err(Failure::Other(format!("it ended with {status}")));
+        }
+        // If it has made this call over MCP, the turn is over and the second one is not run.
+        if let Ending::Call(tool) = brief.ending {
+            let arguments = serde_json::from_str(&output).ok().filter(Value::is_object);
+            let summary = || json!({"summary": text::clip(output.trim(), MAX_SUMMARY)});
+            events.call(tool, arguments.unwrap_or_else(summary)).await;
+        }
+        Ok(())
+    }
+}
+
+/// How a program that has none of the role's tools ends its turn.
+fn without_mcp(brief: &Brief) -> String {
+    let ending = brief.tools.iter().find(|spec| brief.ending == Ending::Call(spec.name));
+    ending.map_or_else(String::new, |spec| {
+        let how = "end by printing its arguments as one JSON object and nothing else. Their schema";
+        format!("\n\nIf you have no tool `{}`, {how}: {}", spec.name, spec.schema)
+    })
+}

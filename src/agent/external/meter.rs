@@ -1,0 +1,146 @@
+//! Reads from one reply, in any provider's format, which model answered and what it cost.
+
+use serde_json::Value;
+
+use super::event::{Event, Events};
+use crate::agent::provider::estimated_tokens;
+use crate::workflow::{ModelName, Usage};
+
+/// Of one line of a stream, or of a reply that is no stream.
+const MAX_UNREAD: usize = 16 << 20;
+
+/// Books the reply once: at its last frame, or else when it is dropped.
+pub struct Meter {
+    /// `None` once it is booked.
+    events: Option<Events>,
+    model: Option<ModelName>,
+    counted: Usage,
+    /// Stands in where the provider gives no count.
+    estimate: Usage,
+    unread: Vec<u8>,
+}
+
+impl Meter {
+    pub fn new(events: Events, request_bytes: usize) -> Self {
+        let estimate = Usage { input_tokens: estimated_tokens(request_bytes), ..Usage::default() };
+        Self { events: Some(events), model: None, counted: Usage::default(), estimate, unread: Vec::new() }
+    }
+
+    /// A piece of a stream of server-sent events.
+    pub fn read_stream(&mut self, piece: &[u8]) {
+        for part in piece.split_inclusive(|byte| *byte == b'\n') {
+            self.read_whole(part);
+            if !part.ends_with(b"\n") {
+                continue;
+            }
+            match std::mem::take(&mut self.unread).strip_prefix(b"data:").map(<[u8]>::trim_ascii) {
+                Some(b"[DONE]") => self.book(),
+                Some(data) => self.read_frame(&serde_json::from_slice(data).unwrap_or_default()),
+                None => {}
+            }
+        }
+    }
+
+    /// A piece of a reply that is one JSON value.
+    pub fn read_whole(&mut self, piece: &[u8]) {
+        if self.unread.len() < MAX_UNREAD {
+            self.unread.extend_from_slice(piece);
+        }
+    }
+
+    pub fn read_frame(&mut self, frame: &Value) {
+        let kind = frame["type"].as_str().unwrap_or_default();
+        let Some(events) = self.events.as_ref().filter(|_| !matches!(kind, "ping" | "keepalive")) else { return };
+        events.send(Event::Progress);
+        self.estimate.output_tokens += 1;
+        for holder in [frame, &frame["message"], &frame["response"]] {
+            let named = holder["model"].as_str().or(holder["modelVersion"].as_str());
+            self.model = named.filter(|name| !name.is_empty()).map(Into::into).or(self.model.take());
+            self.count(holder.get("usage").unwrap_or(&holder["usageMetadata"]));
+        }
+        if matches!(kind, "message_stop" | "response.completed") {
+            self.book();
+        }
+    }
+
+    /// Counts are running totals, and a frame may give only some of them.
+    fn count(&mut self, usage: &Value) {
+        let sum =
+            |paths: &[&str]| paths.iter().filter_map(|path| usage.pointer(path)?.as_u64()).fold(0, u64::saturating_add);
+        // Only Anthropic leaves cached tokens out of the input, and only Gemini thoughts out of the output.
+        let input = sum(&["/input_tokens", "/cache_read_input_tokens", "/cache_creation_input_tokens"]);
+        let input = [input, sum(&["/prompt_tokens"]), sum(&["/promptTokenCount"])];
+        let output = sum(&["/candidatesTokenCount", "/thoughtsTokenCount"]);
+        let output = [output, sum(&["/output_tokens"]), sum(&["/completion_tokens"])];
+        let cached = [
+            "/cache_read_input_tokens",
+            "/input_tokens_details/cached_tokens",
+            "/prompt_tokens_details/cached_tokens",
+            "/cachedContentTokenCount",
+        ];
+        let so_far = self.counted;
+        self.counted = Usage {
+            input_tokens: input.into_iter().fold(so_far.input_tokens, u64::max),
+            output_tokens: output.into_iter().fold(so_far.output_tokens, u64::max),
+            cached_tokens: cached.into_iter().map(|path| sum(&[path])).fold(so_far.cached_tokens, u64::max),
+        };
+    }
+
+    fn book(&mut self) {
+        if let Some(events) = self.events.take() {
+            let usage = if self.counted.input_tokens > 0 { self.counted } else { self.estimate };
+            events.send(Event::Spent(self.model.take(), usage));
+        }
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
+        self.estimate.output_tokens += estimated_tokens(self.unread.len());
+        if let Ok(whole) = serde_json::from_slice(&self.unread) {
+            self.read_frame(&whole);
+        }
+        self.book();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each booking's model, input, cached input and output.
+    fn booked(read: impl Fn(&mut Meter, &[u8]), reply: &str) -> Vec<(Option<String>, [u64; 3])> {
+        let (events, mut heard) = Events::channel();
+        let mut meter = Meter::new(events, 400);
+        reply.as_bytes().chunks(7).for_each(|piece| read(&mut meter, piece));
+        drop(meter);
+        let spent = |event| match event {
+            Event::Spent(model, usage) => {
+                Some((model.map(|name| name.0), [usage.input_tokens, usage.cached_tokens, usage.output_tokens]))
+            }
+            _ => None,
+        };
+        std::iter::from_fn(|| heard.try_recv().ok()).filter_map(spent).collect()
+    }
+
+    #[test]
+    fn each_format_is_booked_once_with_its_cache() {
+        let anthropic = r#"{"type":"message_start","message":{"model":"m","usage":{"input_tokens":5,"cache_read_input_tokens":20,"cache_creation_input_tokens":5,"output_tokens":1}}}
+            {"type":"message_delta","usage":{"output_tokens":9}}
+            {"type":"message_stop"}"#;
+        let responses = r#"{"type":"response.completed","response":{"model":"m","usage":{"input_tokens":30,"input_tokens_details":{"cached_tokens":20},"output_tokens":9}}}"#;
+        let chat = r#"{"model":"m","usage":{"prompt_tokens":30,"prompt_tokens_details":{"cached_tokens":20},"completion_tokens":9}}"#;
+        let gemini = r#"{"modelVersion":"m","usageMetadata":{"promptTokenCount":30,"cachedContentTokenCount":20,"candidatesTokenCount":4,"thoughtsTokenCount":5}}"#;
+        let expected = [(Some("m".to_owned()), [30, 20, 9])];
+        for frames in [anthropic, responses, chat, gemini] {
+            let stream: String = frames.lines().map(|frame| format!("event: x\r\ndata: {frame}\r\n\r\n")).collect();
+            assert_eq!(booked(Meter::read_stream, &stream), expected, "{frames}");
+        }
+        assert_eq!(booked(Meter::read_whole, &chat.replace(',', ",\n")), expected);
+    }
+
+    #[test]
+    fn a_reply_without_a_count_is_not_free() {
+        assert_eq!(booked(Meter::read_stream, "data: {}\n\ndata: {}\n\n"), [(None, [100, 0, 2])]);
+    }
+}

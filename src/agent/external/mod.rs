@@ -1,0 +1,216 @@
+//! An agent that is a program of its own. It runs in an empty sandbox, and reaches the repository only by its role's
+//! tools, so nothing in the repository can steer it or see its login. `docs/agents.md` has the whole picture.
+
+mod event;
+mod kinds;
+mod mcp;
+mod meter;
+mod relay;
+mod run;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use sha2::{Digest, Sha256};
+use tokio::task::JoinSet;
+
+use self::event::{Event, Events};
+use self::kinds::{Brief, Kind, Line};
+use self::relay::Relay;
+use self::run::{Finish, Run};
+use super::bench::Bench;
+use super::provider::Model;
+use super::{Agent, Entry, Stop, Turn, compact, team};
+use crate::config::UserConfig;
+use crate::config::models::{AgentKind, AgentSettings};
+use crate::error::{Error, Result};
+use crate::policy::Role;
+use crate::sandbox::{Booths, Home, Login, Started};
+use crate::workflow::ModelName;
+
+pub struct External {
+    settings: AgentSettings,
+    kind: &'static dyn Kind,
+    booths: Booths,
+    access: Access,
+}
+
+/// How the agent gets to its model.
+enum Access {
+    /// Through the relay, which holds the key.
+    Provider(Arc<Model>),
+    Subscription(Login),
+}
+
+impl External {
+    pub fn new(config: &UserConfig, name: &str, model: Option<Model>) -> Result<Self> {
+        let settings = team::settings(config, name)?.clone();
+        let (kind, booths) = install(config, name, settings.kind, &settings.command)?;
+        let access = match model {
+            Some(model) => Access::Provider(model.into()),
+            None => Access::Subscription(login_of(&booths, kind, name)?),
+        };
+        if matches!(&access, Access::Subscription(login) if !login.exists()) {
+            return Err(Error::wrong(
+                format!("The agent `{name}` has neither a provider nor a login."),
+                format!("Run `rolegate login {name}`, or set `provider` under [agents.{name}] to use an API key."),
+            ));
+        }
+        Ok(Self { settings, kind, booths, access })
+    }
+
+    /// Runs the program once, until it has nothing more to say.
+    async fn launch(&self, bench: &mut Bench<'_, '_>, home: &mut Home) -> Result<Finish, Stop> {
+        let (brief, login) = (self.brief(bench, home), self.login());
+        let held = match login {
+            Some(login) => Some(login.hold().await?),
+            None => None,
+        };
+        bench.turn.observer.may_spend().await?;
+        let mut launch = self.kind.launch(&brief);
+        launch.env.extend(self.settings.env.clone());
+        let may_edit = ["bash", "write", "edit"].iter().all(|tool| bench.check(tool).is_ok());
+        let worktree = bench.turn.tools.worktree().filter(|_| may_edit && self.settings.kind == AgentKind::Command);
+        let Started { process, log, tools, model, booth } = self.booths.start(launch, home, held.as_ref(), worktree)?;
+
+        let ((events, heard), mut tasks) = (Events::channel(), JoinSet::new());
+        tasks.spawn(mcp::serve(tools, bench.offered.clone(), events.clone()));
+        if let Access::Provider(provider) = &self.access {
+            tasks.spawn(Relay { model: Arc::clone(provider), events: events.clone() }.serve(model));
+        }
+        let (kind, line) = (self.kind, Line::new(process, log, events.clone()));
+        tasks.spawn(async move { events.send(Event::Finished(line.follow(kind, brief).await)) });
+        let finish = Run::new(bench, &mut home.session, heard, login.is_some()).finish(tasks).await;
+        drop(booth);
+        finish
+    }
+
+    fn login(&self) -> Option<&Login> {
+        match &self.access {
+            Access::Subscription(login) => Some(login),
+            Access::Provider(_) => None,
+        }
+    }
+
+    fn brief(&self, bench: &Bench<'_, '_>, home: &Home) -> Brief {
+        let window = bench.window();
+        let told = window.iter().rev().map_while(compact::input).count();
+        let (earlier, news) = window.split_at(window.len() - told);
+        let news: Vec<_> = news.iter().filter_map(compact::input).collect();
+        let mut prompt = if news.is_empty() { "You were interrupted. Go on.".into() } else { news.join("\n\n") };
+        if home.session.is_none() && !earlier.is_empty() {
+            let record = compact::record(earlier, bench.context_size().saturating_mul(2));
+            prompt = format!("# Your conversation so far\n\n{record}# Now\n\n{prompt}");
+        }
+        Brief {
+            settings: self.settings.clone(),
+            provider: match &self.access {
+                Access::Provider(model) => Some(model.provider_kind()),
+                Access::Subscription(_) => None,
+            },
+            system: bench.turn.system.to_owned(),
+            prompt,
+            session: home.session.clone(),
+            ending: bench.turn.ending,
+            tools: bench.offered.clone(),
+        }
+    }
+
+    /// Names the agent's own record of exactly this conversation, so that one which has fallen behind is never found.
+    fn session_key(&self, bench: &Bench<'_, '_>) -> Result<String> {
+        let AgentSettings { kind, command, provider, model, .. } = &self.settings;
+        let facts = (kind.to_string(), command, provider, model, bench.turn.system, bench.window());
+        Ok(hex::encode(Sha256::digest(serde_json::to_vec(&facts).map_err(Error::bug)?)))
+    }
+}
+
+#[async_trait]
+impl Agent for External {
+    fn model(&self) -> &ModelName {
+        &self.settings.model
+    }
+
+    fn context_tokens(&self) -> u64 {
+        self.settings.context_tokens.get()
+    }
+
+    async fn run(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<String, Stop> {
+        let mut bench = Bench::new(self, history, turn);
+        let mut home = self.booths.home(Some(&self.session_key(&bench)?)).await?;
+        if let Some(words) = bench.begin().await? {
+            return Ok(words);
+        }
+        let words = loop {
+            match self.launch(&mut bench, &mut home).await? {
+                Finish::Called(words) => break words,
+                Finish::Talked(words) => {
+                    let step = bench.after_talk(words.trim().is_empty()).await;
+                    if bench.is_over_after(step)? {
+                        break words;
+                    }
+                }
+                Finish::Forgot => home = self.booths.home(None).await?,
+            }
+        };
+        // A reviewer starts each round anew.
+        if bench.turn.gate.role() != Role::Reviewer {
+            self.booths.keep(home, &self.session_key(&bench)?);
+        }
+        Ok(words)
+    }
+
+    /// These agents compact their conversations by themselves.
+    async fn compact(&self, _: &mut Vec<Entry>, _: Turn<'_>) -> Result<bool, Stop> {
+        Ok(false)
+    }
+}
+
+/// Runs an agent's own sign-in on this process's terminal. `name` is an agent of the settings, or a kind.
+pub async fn log_in(config: &UserConfig, name: &str) -> Result<()> {
+    let (kind, command) = match name.parse() {
+        Ok(kind) if !config.agents.contains_key(name) => (kind, &[][..]),
+        _ => team::settings(config, name).map(|agent| (agent.kind, &agent.command[..]))?,
+    };
+    if !kind.has_login() {
+        return Err(no_login(name));
+    }
+    let (kind, booths) = install(config, name, kind, command)?;
+    let (login, launch) = (login_of(&booths, kind, name)?, kind.sign_in());
+    let status = booths.attend(launch, &login.hold_alone().await?).await?;
+    if status == ExitCode::SUCCESS && login.exists() {
+        return Ok(());
+    }
+    Err(Error::refused("The sign-in was not completed.", format!("Run `rolegate login {name}` again.")))
+}
+
+fn install(
+    config: &UserConfig,
+    name: &str,
+    kind: AgentKind,
+    command: &[String],
+) -> Result<(&'static dyn Kind, Booths)> {
+    let program = command.first().map(String::as_str).or(kind.usual_program()).ok_or_else(|| {
+        Error::wrong(
+            format!("The agent `{name}` is of kind {kind}, and has no `command`."),
+            format!("Under [agents.{name}], write its program and arguments: command = [\"gemini\", \"--acp\"]."),
+        )
+    })?;
+    let mut sandbox = config.sandbox.clone();
+    if kind != AgentKind::Command {
+        // These are meant for the project's tests. A key among them would take the place of a login.
+        (sandbox.env, sandbox.pass_env) = Default::default();
+    }
+    Ok((kinds::of(kind)?, Booths::new(sandbox, program, command.get(1..).unwrap_or_default())?))
+}
+
+fn login_of(booths: &Booths, kind: &dyn Kind, name: &str) -> Result<Login> {
+    Ok(booths.login(kind.subscription().ok_or_else(|| no_login(name))?))
+}
+
+fn no_login(name: &str) -> Error {
+    Error::wrong(
+        format!("`{name}` has no login: only the kinds claude-code and codex do."),
+        "Name one of those, or give the agent a `provider` with an API key.",
+    )
+}

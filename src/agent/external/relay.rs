@@ -1,0 +1,169 @@
+//! The agent's way to its model. It adds the key, on the provider's model routes alone, and holds each call to the budget.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures::TryStreamExt;
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full, Limited, StreamBody};
+use hyper::body::{Frame, Incoming};
+use hyper_util::rt::TokioIo;
+use serde_json::json;
+use tokio::net::UnixListener;
+
+use super::event::{Event, Events};
+use super::meter::Meter;
+use crate::agent::provider::{Forwarded, Model, Outgoing};
+use crate::config::models::ProviderKind;
+use crate::sandbox::{self, MODEL_PORT};
+
+/// What an agent is given in place of the key.
+pub const PLACEHOLDER_KEY: &str = "held-by-rolegate";
+const MAX_REQUEST: usize = 32 << 20;
+/// The agent's headers that go on, by how their names start. None of them says who pays, or where a request goes.
+const PASSED_HEADERS: &[&str] =
+    &["content-type", "user-agent", "anthropic-", "openai-beta", "x-openai-internal-", "originator", "session-id"];
+
+type Body = UnsyncBoxBody<Bytes, reqwest::Error>;
+
+/// The relay's address inside the sandbox, in the form that the provider's own client libraries take.
+pub fn address(provider: ProviderKind) -> String {
+    let path = if matches!(provider, ProviderKind::Anthropic | ProviderKind::Gemini) { "" } else { "/v1" };
+    format!("http://127.0.0.1:{MODEL_PORT}{path}")
+}
+
+#[derive(Clone)]
+pub struct Relay {
+    pub model: Arc<Model>,
+    pub events: Events,
+}
+
+impl Relay {
+    pub async fn serve(self, listener: UnixListener) {
+        let serve = |stream| {
+            let relay = self.clone();
+            async move {
+                let service =
+                    hyper::service::service_fn(|request| async { Ok::<_, Infallible>(relay.answer(request).await) });
+                let _ =
+                    hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
+            }
+        };
+        sandbox::accept(listener, serve).await;
+    }
+
+    async fn answer(&self, request: Request<Incoming>) -> Response<Body> {
+        let (head, body) = request.into_parts();
+        let route = Route::of(self.model.provider_kind(), head.uri.path()).filter(|_| head.method == Method::POST);
+        let Some(Route { path, is_free }) = route else {
+            return refusal(StatusCode::NOT_FOUND, "rolegate relays only calls of the model.");
+        };
+        let Ok(body) = Limited::new(body, MAX_REQUEST).collect().await.map(|body| body.to_bytes()) else {
+            return refusal(StatusCode::PAYLOAD_TOO_LARGE, "The request is over the limit of 32 MiB.");
+        };
+        if !self.events.may_spend().await {
+            return turn_is_over();
+        }
+        let query = head.uri.query().filter(|query| matches!(*query, "beta=true" | "alt=sse"));
+        let (size, outgoing) = (body.len(), Outgoing { route: path, query, headers: passed(&head.headers), body });
+        match self.model.forward(outgoing, |cause, wait| self.events.send(Event::Retrying(cause, wait))).await {
+            Ok(Forwarded::Reply(reply)) => metered(reply, (!is_free).then(|| Meter::new(self.events.clone(), size))),
+            Ok(Forwarded::Refusal { status, body, stop }) => {
+                self.events.send(Event::Rebuffed(stop));
+                whole(status, body)
+            }
+            Err(stop) => {
+                self.events.send(Event::Stop(stop));
+                // The run ends the agent, which must not report this fault in words of its own first.
+                std::future::pending().await
+            }
+        }
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+struct Route<'a> {
+    /// Below the API's version.
+    path: &'a str,
+    /// It only counts tokens.
+    is_free: bool,
+}
+
+impl<'a> Route<'a> {
+    fn of(provider: ProviderKind, path: &'a str) -> Option<Self> {
+        let path = path.strip_prefix("/v1/").or(path.strip_prefix("/v1beta/"))?;
+        let (act, paid, free): (_, &[&str], _) = match provider {
+            ProviderKind::Anthropic => (path, &["messages"], Some("messages/count_tokens")),
+            ProviderKind::Gemini => {
+                let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+                let (_, act) = path.strip_prefix("models/")?.split_once(':').filter(|(name, _)| is_name(name))?;
+                (act, &["generateContent", "streamGenerateContent"], Some("countTokens"))
+            }
+            _ => (path, &["chat/completions", "responses", "responses/compact"], None),
+        };
+        let is_free = free == Some(act);
+        (is_free || paid.contains(&act)).then_some(Self { path, is_free })
+    }
+}
+
+fn passed(headers: &HeaderMap) -> HeaderMap {
+    let kept = headers.iter().filter(|(name, _)| PASSED_HEADERS.iter().any(|start| name.as_str().starts_with(start)));
+    kept.map(|(name, value)| (name.clone(), value.clone())).collect()
+}
+
+fn metered(reply: reqwest::Response, mut meter: Option<Meter>) -> Response<Body> {
+    let kind = reply.headers().get(CONTENT_TYPE).cloned();
+    let is_stream = kind.as_ref().is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
+    let frames = reply.bytes_stream().map_ok(move |piece| {
+        match &mut meter {
+            Some(meter) if is_stream => meter.read_stream(&piece),
+            Some(meter) => meter.read_whole(&piece),
+            None => {}
+        }
+        Frame::data(piece)
+    });
+    let mut response = Response::new(StreamBody::new(frames).boxed_unsync());
+    response.headers_mut().extend(kind.map(|kind| (CONTENT_TYPE, kind)));
+    response
+}
+
+/// Agents don't try again after this status. They save their conversation and end, with no call to pay for.
+fn turn_is_over() -> Response<Body> {
+    refusal(StatusCode::BAD_REQUEST, "The turn is over.")
+}
+
+fn refusal(status: StatusCode, message: &str) -> Response<Body> {
+    whole(status, json!({"type": "error", "error": {"type": "invalid_request_error", "message": message}}).to_string())
+}
+
+fn whole(status: StatusCode, json: String) -> Response<Body> {
+    let mut response = Response::new(Full::from(json).map_err(|never| match never {}).boxed_unsync());
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_providers_own_model_routes_get_the_key() {
+        use ProviderKind::{Anthropic, Gemini, OpenAi};
+        for (provider, path, is_free) in [
+            (Anthropic, "/v1/messages", Some(false)),
+            (Anthropic, "/v1/messages/count_tokens", Some(true)),
+            (Anthropic, "/v1/messages/batches", None),
+            (Anthropic, "/v1/responses", None),
+            (OpenAi, "/v1/responses", Some(false)),
+            (OpenAi, "/v1/responses/../files", None),
+            (Gemini, "/v1beta/models/gemini-2.5-pro:streamGenerateContent", Some(false)),
+            (Gemini, "/v1beta/models/../files:generateContent", None),
+        ] {
+            assert_eq!(Route::of(provider, path).map(|route| route.is_free), is_free, "{path}");
+        }
+    }
+}
