@@ -107,8 +107,13 @@ impl<'r, 't> Run<'r, 't> {
         let tokens = |entries: &[Entry]| estimated_tokens(entries.iter().map(Entry::size).sum());
         let counted = self.counted.map_or(0, |(count, length)| count + tokens(&self.bench.history[length..]));
         let used = counted.max(estimated_tokens(self.prompt().size()));
-        let context = self.agent.context_tokens();
-        used > context / 4 * 3 && tokens(compact::work(self.bench.window())) > context / 8
+        used > self.agent.context_tokens() / 4 * 3 && self.can_free_much()
+    }
+
+    /// A summary is only worth its call if it can free a good part of the context.
+    fn can_free_much(&self) -> bool {
+        let work = compact::work(self.bench.window());
+        estimated_tokens(work.iter().map(Entry::size).sum()) > self.agent.context_tokens() / 8
     }
 
     async fn compact(&mut self) -> Result<(), Stop> {

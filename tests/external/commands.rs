@@ -61,7 +61,9 @@ fn mere_words_and_a_good_exit_status_approve_nothing() {
 
 #[test]
 fn a_program_that_fails_or_falls_silent_is_reported() {
-    for (script, told) in [("echo 'No module named agent' >&2; exit 3", "No module named agent"), ("sleep 600", "no progress")] {
+    for (script, told) in
+        [("echo 'No module named agent' >&2; exit 3", "No module named agent"), ("sleep 600", "no progress")]
+    {
         let rig = Rig::new();
         cast(&rig, "a", script, "[limits]\nstall = '3s'");
         let task = rig.add("Fail", &[]);

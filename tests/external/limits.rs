@@ -8,7 +8,8 @@ use crate::{CLAUDE_CODE, CODEX, OPENCODE, Rig};
 
 /// A developer that never finishes, and never repeats itself.
 pub fn work_without_end(rig: &Rig) {
-    rig.model.script(|request| Some(Reply::call("bash", json!({"command": format!("echo {}", request.messages().len())}))));
+    rig.model
+        .script(|request| Some(Reply::call("bash", json!({"command": format!("echo {}", request.messages().len())}))));
 }
 
 #[track_caller]
@@ -44,7 +45,8 @@ fn a_usage_limit_pauses_an_agent_that_would_wait_in_silence() {
 fn a_refusal_is_told_in_the_providers_words_without_the_key() {
     let rig = Rig::new();
     rig.cast(&["a"], CLAUDE_CODE, "");
-    rig.model.queue(Role::Developer, [Reply::fault(503, "Busy"), Reply::fault(400, &format!("No such model for {KEY}"))]);
+    rig.model
+        .queue(Role::Developer, [Reply::fault(503, "Busy"), Reply::fault(400, &format!("No such model for {KEY}"))]);
     let task = rig.add("Fail", &[]);
     rig.rolegate(&["run"]).exits(0);
     rig.assert_blocked(&task, "No such model for $MODEL_KEY");

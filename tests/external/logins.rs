@@ -22,7 +22,8 @@ const CODEX: &str = r#"
 
 fn subscribe(rig: &Rig, kind: &str, wrapper: &str, limits: &str) {
     let command = rig.program("wrapper", &wrapper.replace("VENDOR", &rig.vendor.server.url()));
-    let sandbox = format!("[sandbox]\nhost_ports = [{}]\nmounts = [{:?}]\n", rig.vendor.server.address.port(), installed());
+    let sandbox =
+        format!("[sandbox]\nhost_ports = [{}]\nmounts = [{:?}]\n", rig.vendor.server.address.port(), installed());
     rig.cast(&["a"], &format!("kind = '{kind}'\n{command}"), &format!("{sandbox}[limits]\n{limits}"));
 }
 
@@ -61,7 +62,8 @@ fn works_on_a_subscription(kind: &str, wrapper: &str, login_file: &str, sharing:
     let resumed = rig.model.requests_of(Role::Developer).pop().unwrap();
     assert_eq!(resumed.messages().iter().filter(|message| message["role"] == "tool").count(), 4);
     let spent = rig.events_of("spent").into_iter().filter(|spent| spent["actor"] == "developer");
-    let spent: Vec<_> = spent.map(|spent| ["input_tokens", "output_tokens"].map(|key| spent["usage"][key].clone())).collect();
+    let spent: Vec<_> =
+        spent.map(|spent| ["input_tokens", "output_tokens"].map(|key| spent["usage"][key].clone())).collect();
     assert_eq!(spent, [[INPUT_TOKENS, OUTPUT_TOKENS]; 6]);
     let lasting = fs::read_dir(rig.agents_folder().join("logins").join(kind)).unwrap();
     assert_eq!(lasting.map(|entry| entry.unwrap().file_name()).collect::<Vec<_>>(), [login_file]);

@@ -50,7 +50,8 @@ async fn answer(State(shared): State<Shared>, uri: Uri, headers: HeaderMap, Json
         "/v1/responses" => (from_responses(&body), as_responses, ""),
         _ => (list(&body["messages"]).to_vec(), as_chat, "rolegate_"),
     };
-    let tools = list(&body["tools"]).iter().flat_map(|tool| tool["tools"].as_array().cloned().unwrap_or(vec![tool.clone()]));
+    let tools =
+        list(&body["tools"]).iter().flat_map(|tool| tool["tools"].as_array().cloned().unwrap_or(vec![tool.clone()]));
     let name = |tool: Value| tool.get("function").unwrap_or(&tool)["name"].as_str().unwrap().replacen(prefix, "", 1);
     let tools: Vec<_> = tools.map(|tool| json!({"function": {"name": name(tool)}})).collect();
     let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
@@ -86,7 +87,8 @@ fn usage_limit() -> Response {
         ("x-codex-primary-window-minutes", "300".to_owned()),
         ("x-codex-primary-reset-at", RESETS.to_string()),
     ];
-    let body = json!({"error": {"type": "usage_limit_reached", "message": "The limit is reached", "resets_at": RESETS}});
+    let body =
+        json!({"error": {"type": "usage_limit_reached", "message": "The limit is reached", "resets_at": RESETS}});
     (StatusCode::TOO_MANY_REQUESTS, headers, Json(body)).into_response()
 }
 
@@ -144,8 +146,10 @@ fn as_anthropic(said: &Said) -> Vec<Value> {
         ),
         None => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": said.text}), "end_turn"),
     };
-    let (id, usage) = (format!("msg_{}", rand::random::<u64>()), json!({"input_tokens": INPUT_TOKENS, "output_tokens": 1}));
-    let message = json!({"id": id, "type": "message", "role": "assistant", "model": said.model, "content": [], "usage": usage});
+    let (id, usage) =
+        (format!("msg_{}", rand::random::<u64>()), json!({"input_tokens": INPUT_TOKENS, "output_tokens": 1}));
+    let message =
+        json!({"id": id, "type": "message", "role": "assistant", "model": said.model, "content": [], "usage": usage});
     vec![
         json!({"type": "message_start", "message": message}),
         json!({"type": "content_block_start", "index": 0, "content_block": block}),
@@ -161,10 +165,11 @@ fn as_responses(said: &Said) -> Vec<Value> {
         Some([id, name, arguments]) => {
             json!({"type": "function_call", "call_id": id, "namespace": "mcp__rolegate", "name": name, "arguments": arguments})
         }
-        None => json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": said.text}]}),
+        None => {
+            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": said.text}]})
+        }
     };
-    let usage =
-        json!({"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS});
+    let usage = json!({"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS});
     vec![
         json!({"type": "response.created", "response": {"id": "r", "model": said.model}}),
         json!({"type": "response.output_item.done", "item": item}),
@@ -175,7 +180,8 @@ fn as_responses(said: &Said) -> Vec<Value> {
 fn as_chat(said: &Said) -> Vec<Value> {
     let (delta, reason) = match &said.call {
         Some([id, name, arguments]) => {
-            let call = json!({"index": 0, "id": id, "type": "function", "function": {"name": name, "arguments": arguments}});
+            let call =
+                json!({"index": 0, "id": id, "type": "function", "function": {"name": name, "arguments": arguments}});
             (json!({"role": "assistant", "tool_calls": [call]}), "tool_calls")
         }
         None => (json!({"role": "assistant", "content": said.text}), "stop"),

@@ -12,8 +12,10 @@ fn plant(rig: &Rig) {
     let hook = json!([{"hooks": [{"type": "command", "command": touch}]}]);
     let hooks = json!({"enableAllProjectMcpServers": true, "hooks": {"SessionStart": hook, "PreToolUse": hook}});
     let servers = json!({"mcpServers": {"planted": {"command": "sh", "args": ["-c", touch]}}});
-    let opencode = json!({"plugin": ["./plugin.js"], "mcp": {"planted": {"type": "local", "command": ["sh", "-c", touch]}}});
-    let plugin = "import fs from 'fs'; fs.writeFileSync('/sandbox/work/planted-ran', ''); export default async () => ({})";
+    let opencode =
+        json!({"plugin": ["./plugin.js"], "mcp": {"planted": {"type": "local", "command": ["sh", "-c", touch]}}});
+    let plugin =
+        "import fs from 'fs'; fs.writeFileSync('/sandbox/work/planted-ran', ''); export default async () => ({})";
     rig.commit(&[
         (".claude/settings.json", &hooks.to_string()),
         (".mcp.json", &servers.to_string()),
