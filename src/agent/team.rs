@@ -8,7 +8,7 @@ use regex::Regex;
 use strum::IntoEnumIterator;
 
 use crate::config::UserConfig;
-use crate::config::models::{AgentSettings, Provider, ProviderKind};
+use crate::config::models::{AgentKind, AgentSettings, Provider, ProviderKind};
 use crate::error::{Error, Result};
 use crate::workflow::ModelName;
 
@@ -100,10 +100,17 @@ pub fn settings<'a>(config: &'a UserConfig, agent: &str) -> Result<&'a AgentSett
     if config.agents.is_empty() {
         return Err(no_agents());
     }
-    config.agents.get(agent).ok_or_else(|| {
+    let found = config.agents.get(agent).ok_or_else(|| {
         let next = format!("Add [agents.{agent}] to the settings, or name another. {}", known(&config.agents));
         Error::wrong(format!("There is no agent `{agent}`."), next)
-    })
+    })?;
+    if found.kind == AgentKind::Builtin && !(found.command.is_empty() && found.env.is_empty()) {
+        return Err(Error::wrong(
+            format!("The agent `{agent}` has `command` or `env`, but has no `kind` that runs a program."),
+            format!("Set `kind` under [agents.{agent}]. docs/agents.md lists the kinds."),
+        ));
+    }
+    Ok(found)
 }
 
 /// An agent's provider, and its name. `None` if the agent is on a subscription.

@@ -1,7 +1,7 @@
 //! Everything ends, and says why.
 
 use serde_json::json;
-use support::{KEY, Reply, Role};
+use support::{KEY, Reply, Role, until};
 
 use crate::stand_in::RESETS;
 use crate::{CLAUDE_CODE, CODEX, OPENCODE, Rig};
@@ -13,10 +13,16 @@ pub fn work_without_end(rig: &Rig) {
 }
 
 #[track_caller]
-pub fn assert_paused_until_the_reset(rig: &Rig) {
-    let reset = jiff::Timestamp::from_second(RESETS).unwrap().to_string();
-    let log = rig.rolegate(&["log", "--json"]).stdout;
-    assert!(log.contains(&reset), "{reset} is not in:\n{log}");
+pub fn assert_that_a_usage_limit_pauses_until_its_reset(rig: &Rig) {
+    rig.model.script(|_| Some(Reply::fault(429, "")));
+    let task = rig.add("Wait", &[]);
+    let _waiting = rig.start(&["run"]);
+    until("the task to stop", || {
+        let task = rig.task(&task);
+        task["state"] == "blocked" || !task["paused_until"].is_null()
+    });
+    let paused = rig.expect(&task, "developing");
+    assert_eq!(paused["paused_until"], jiff::Timestamp::from_second(RESETS).unwrap().to_string());
 }
 
 #[test]
@@ -34,10 +40,7 @@ fn the_budget_stops_a_run_under_way() {
 fn a_usage_limit_pauses_an_agent_that_would_wait_in_silence() {
     let rig = Rig::new();
     rig.cast(&["a"], OPENCODE, "");
-    rig.model.script(|_| Some(Reply::fault(429, "")));
-    rig.add("Wait", &[]);
-    rig.rolegate(&["run"]);
-    assert_paused_until_the_reset(&rig);
+    assert_that_a_usage_limit_pauses_until_its_reset(&rig);
     assert_eq!(rig.model.requests().len(), 1);
 }
 
@@ -45,8 +48,8 @@ fn a_usage_limit_pauses_an_agent_that_would_wait_in_silence() {
 fn a_refusal_is_told_in_the_providers_words_without_the_key() {
     let rig = Rig::new();
     rig.cast(&["a"], CLAUDE_CODE, "");
-    rig.model
-        .queue(Role::Developer, [Reply::fault(503, "Busy"), Reply::fault(400, &format!("No such model for {KEY}"))]);
+    rig.model.script(|_| Some(Reply::fault(400, &format!("No such model for {KEY}"))));
+    rig.model.queue(Role::Developer, [Reply::fault(503, "Busy")]);
     let task = rig.add("Fail", &[]);
     rig.rolegate(&["run"]).exits(0);
     rig.assert_blocked(&task, "No such model for $MODEL_KEY");
@@ -59,6 +62,7 @@ fn wrong_settings_are_named_before_any_work() {
     for (settings, told) in [
         ("kind = 'claude-code'\nprovider = 'openai'", "takes no openai provider, only anthropic"),
         ("kind = 'codex'", "Run `rolegate login a`"),
+        ("provider = 'openai'\ncommand = ['codex']", "has no `kind`"),
         ("kind = 'opencode'", "has no provider"),
         ("kind = 'acp'\nprovider = 'openai'", "has no `command`"),
         ("kind = 'command'\nprovider = 'openai'\ncommand = ['no-such-agent']", "`no-such-agent` is not installed"),

@@ -5,7 +5,7 @@ use std::sync::mpsc;
 
 use support::{Reply, Role};
 
-use crate::limits::{assert_paused_until_the_reset, work_without_end};
+use crate::limits::{assert_that_a_usage_limit_pauses_until_its_reset, work_without_end};
 use crate::stand_in::{INPUT_TOKENS, OUTPUT_TOKENS};
 use crate::{Rig, installed};
 
@@ -67,6 +67,8 @@ fn works_on_a_subscription(kind: &str, wrapper: &str, login_file: &str, sharing:
     assert_eq!(spent, [[INPUT_TOKENS, OUTPUT_TOKENS]; 6]);
     let lasting = fs::read_dir(rig.agents_folder().join("logins").join(kind)).unwrap();
     assert_eq!(lasting.map(|entry| entry.unwrap().file_name()).collect::<Vec<_>>(), [login_file]);
+    let copies = rig.command("grep").args(["-rl", TOKEN]).arg(&rig.home).output().unwrap().stdout;
+    assert_eq!(String::from_utf8(copies).unwrap().lines().count(), 1, "the login is in one file");
 
     subscribe(rig, kind, wrapper, "task_tokens = 1_500");
     work_without_end(rig);
@@ -74,10 +76,7 @@ fn works_on_a_subscription(kind: &str, wrapper: &str, login_file: &str, sharing:
     rig.rolegate(&["run"]).exits(0);
     rig.assert_blocked(&endless, "task_tokens");
 
-    rig.model.script(|_| Some(Reply::fault(429, "")));
-    rig.add("Wait", &[]);
-    rig.rolegate(&["run"]);
-    assert_paused_until_the_reset(rig);
+    assert_that_a_usage_limit_pauses_until_its_reset(rig);
 }
 
 #[test]
