@@ -5,13 +5,14 @@ use std::process::ExitCode;
 
 use sha2::{Digest, Sha256};
 
-use super::session::{self, Options, Session};
+use super::options::{self, Options};
 use crate::config::{Folders, UserConfig};
 use crate::error::{Error, Result};
-use crate::forge::{self, Forge, Pull, PullRequest};
+use crate::forge::{self, Forge, PullRequest};
 use crate::git::Repo;
 use crate::policy::Target;
 use crate::review::{self, Assignment, Earlier};
+use crate::serve::review::{Review, Subject};
 use crate::store::findings::{Findings, Round};
 use crate::workflow::Commit;
 use crate::workflow::verdict::Verdict;
@@ -42,85 +43,51 @@ pub struct Arguments {
 
 impl Arguments {
     pub async fn run(self, repo: Repo) -> Result<ExitCode> {
-        let (assignment, subject) = match (self.pr, &self.from, &self.commit) {
-            (Some(number), ..) => return self.pull_request(repo, number).await,
-            (_, Some(from), _) => range(&repo, from, self.to.as_deref().unwrap_or("HEAD"))?,
-            (_, _, Some(revision)) => one_commit(&repo, revision)?,
-            _ => (review::uncommitted(&repo).await?, "the uncommitted change".into()),
+        let subject = match (self.pr, self.from, self.commit) {
+            (Some(number), ..) => return pull_request(repo, number, self.post, &self.options).await,
+            (_, Some(from), _) => Subject::Range { from, to: self.to },
+            (_, _, Some(revision)) => Subject::Commit(revision),
+            _ => Subject::Uncommitted,
         };
-        let mut session = Session::open(repo, self.options, assignment).await?;
-        if session.is_preview() {
-            return session.preview(None);
-        }
-        Ok(session::status(&review(&mut session, &subject).await?))
-    }
-
-    async fn pull_request(self, repo: Repo, number: u64) -> Result<ExitCode> {
-        let forge = forge::open(&repo, &UserConfig::load(&Folders::locate()?)?).await?;
-        if self.post && !forge.is_remote() {
-            let next = "Leave out --post, or add the host of `origin` under [forges] in your settings.";
-            return Err(Error::wrong("The local forge has nowhere to post a review.", next));
-        }
-        let Pull { request, merge_base, .. } = forge.pull(number).await?;
-        let background = Some(format!("{}\n\n{}", request.title, request.body));
-        let assignment = Assignment { background, ..Assignment::new(merge_base, request.head.clone()) };
-        let mut session = Session::open(repo, self.options, assignment).await?;
-        let subject = format!("PR {number} at {}", request.head.short());
-        if session.is_preview() {
-            return session.preview(None);
-        }
-        let verdict = if self.post {
-            review_and_post(&mut session, &subject, &*forge, &request).await?
-        } else {
-            review(&mut session, &subject).await?
-        };
-        Ok(session::status(&verdict))
+        self.options.carry_out(repo, subject).await
     }
 }
 
-/// Goes on from the last review that was posted on this PR.
-async fn review_and_post(session: &mut Session, subject: &str, forge: &dyn Forge, pr: &PullRequest) -> Result<Verdict> {
-    let permit = session.gate.permit(Target::Repository)?;
-    let findings = Findings::open(&session.repo.private_dir())?;
-    let name = pr.url.clone().unwrap_or_else(|| pr.number.to_string());
-    session.assignment.earlier = findings.last_round(&name)?.map(|round| earlier(round, &session.assignment));
-    let verdict = review(session, subject).await?;
+async fn pull_request(repo: Repo, number: u64, should_post: bool, options: &Options) -> Result<ExitCode> {
+    let forge = forge::open(&repo, &UserConfig::load(&Folders::locate()?)?).await?;
+    if should_post && !forge.is_remote() {
+        let next = "Leave out --post, or add the host of `origin` under [forges] in your settings.";
+        return Err(Error::wrong("The local forge has nowhere to post a review.", next));
+    }
+    let pull = forge.pull(number).await?;
+    let (request, subject) = (pull.request.clone(), Subject::Pull(pull.into()));
+    if !should_post {
+        return options.carry_out(repo, subject).await;
+    }
+    let review = options.open(repo, subject).await?;
+    Ok(options::status(&review_and_post(review, options, &*forge, &request).await?))
+}
 
-    let Assignment { from, to: head, depth, earlier, .. } = session.assignment.clone();
+/// Goes on from the last review that was posted on this PR.
+async fn review_and_post(
+    mut review: Review,
+    options: &Options,
+    forge: &dyn Forge,
+    pr: &PullRequest,
+) -> Result<Verdict> {
+    let permit = review.gate.permit(Target::Repository)?;
+    let findings = Findings::open(&review.repo.private_dir())?;
+    let name = pr.url.clone().unwrap_or_else(|| pr.number.to_string());
+    review.assignment.earlier = findings.last_round(&name)?.map(|round| earlier(round, &review.assignment));
+    let verdict = options.run(&review).await?;
+
+    let Assignment { from, to: head, depth, earlier, .. } = review.assignment;
     let before = earlier.map(|earlier| earlier.reported).unwrap_or_default();
     let reported = before.iter().chain(verdict.findings().map(|finding| &finding.id)).cloned().collect();
     let post = review::post(&verdict, &head, key(&head, &verdict, &reported), &before);
     forge.post_review(&permit, pr.number, &post).await?;
     findings.keep_round(&name, &Round { from, head, depth, verdict: verdict.clone(), reported })?;
     Ok(verdict)
-}
-
-async fn review(session: &mut Session, subject: &str) -> Result<Verdict> {
-    let agent = session.reviewer(|count| rand::random_range(0..count))?;
-    session.run(&*agent, subject, None).await
-}
-
-fn range(repo: &Repo, from: &str, to: &str) -> Result<(Assignment, String)> {
-    let (base, head) = (resolve(repo, from)?, resolve(repo, to)?);
-    let start = repo.merge_base(&base, &head)?.ok_or_else(|| {
-        let next = "Name two revisions of one history. In a shallow clone, run `git fetch --unshallow` first.";
-        Error::wrong(format!("`{from}` and `{to}` have no commit in common."), next)
-    })?;
-    let subject = format!("{}..{}", start.short(), head.short());
-    Ok((Assignment::new(start, head), subject))
-}
-
-fn one_commit(repo: &Repo, revision: &str) -> Result<(Assignment, String)> {
-    let commit = resolve(repo, revision)?;
-    let (parent, message) = repo.parent_and_message(&commit)?;
-    let subject = format!("commit {}", commit.short());
-    Ok((Assignment { background: Some(message), ..Assignment::new(parent, commit) }, subject))
-}
-
-fn resolve(repo: &Repo, revision: &str) -> Result<Commit> {
-    repo.resolve(revision)?.ok_or_else(|| {
-        Error::wrong(format!("`{revision}` names no commit."), "Check the spelling with `git log`, or fetch it first.")
-    })
 }
 
 fn earlier(Round { from, head, depth, mut verdict, reported }: Round, now: &Assignment) -> Earlier {

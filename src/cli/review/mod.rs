@@ -2,9 +2,9 @@
 
 mod change;
 mod feedback;
+mod options;
 mod progress;
 mod scan;
-mod session;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;

@@ -1,122 +1,25 @@
 //! `rolegate scan`
 
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::session::{self, Options, Session};
-use crate::error::{Error, IoContext, Kind, Result};
+use super::options::Options;
+use crate::error::Result;
 use crate::git::Repo;
-use crate::review::{self, Assignment, Batch, Journal, Scan};
-use crate::store::findings::Findings;
+use crate::serve::review::{ScanOptions, Subject};
 
 /// Review whole files, as they stand on disk
 ///
 /// A scan that stopped early goes on from there when you run it again. Exits 1 if there are blockers or failed files.
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Files and folders [default: the whole repository]
-    #[arg(value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    /// Which files are read together
-    #[arg(long, value_enum, default_value_t = Batch::Language)]
-    batch: Batch,
-    /// Ask for no plan before a large file
-    #[arg(long)]
-    no_plan: bool,
-    /// Keep each lens's finding apart, duplicates too
-    #[arg(long)]
-    no_merge: bool,
-    /// Leave out the last call, which sums up the findings
-    #[arg(long)]
-    no_summary: bool,
-    /// Forget what an unfinished scan of these paths has read
-    #[arg(long, conflicts_with = "preview")]
-    restart: bool,
+    #[command(flatten)]
+    scan: ScanOptions,
     #[command(flatten)]
     options: Options,
 }
 
 impl Arguments {
     pub async fn run(self, repo: Repo) -> Result<ExitCode> {
-        let paths = self.paths.iter().map(|path| from_root(&repo, path)).collect::<Result<Vec<_>>>()?;
-        let on_disk = review::uncommitted(&repo).await?;
-        let assignment = Assignment { from: repo.empty_start()?, trusted: on_disk.to.clone(), ..on_disk };
-        check_that_each_holds_files(&repo, &assignment, &paths)?;
-        let mut session = Session::open(repo, self.options, assignment).await?;
-        let (plan, merge, summary) = (!self.no_plan, !self.no_merge, !self.no_summary);
-        let scan = Scan { paths, batch: self.batch, plan, merge, summary, max_tokens: session.max_tokens() };
-        if session.is_preview() {
-            return session.preview(Some(&scan));
-        }
-
-        // Always the same model, so that a resumed scan is one model's work.
-        let agent = session.reviewer(|_| 0)?;
-        let store = Mutex::new(Findings::open(&session.repo.private_dir())?);
-        let journal = Stored { name: format!("{}\n{}", agent.model(), scan.paths.join("\n")), store };
-        if self.restart {
-            journal.forget()?;
-        }
-        let outcome = session.run(&*agent, "whole files", Some((&scan, &journal))).await;
-        // A refusal voids the scan, and so what it has read.
-        if outcome
-            .as_ref()
-            .map_or_else(|error| error.kind == Kind::Refused, |verdict| verdict.coverage.failed.is_empty())
-        {
-            journal.forget()?;
-        }
-        Ok(session::status(&outcome?))
-    }
-}
-
-/// A path is given from the current directory. A link to a file is scanned as the link that git tracks.
-fn from_root(repo: &Repo, given: &Path) -> Result<String> {
-    let whole = match (std::path::absolute(given).on("scan", given)?, given.file_name()) {
-        (path, Some(name)) if path.is_symlink() && !path.is_dir() => {
-            path.with_file_name("").canonicalize().map(|folder| folder.join(name))
-        }
-        (path, _) => path.canonicalize(),
-    };
-    let (whole, root) = (whole.on("scan", given)?, repo.root().canonicalize().on("find", repo.root())?);
-    let outside = |_| {
-        Error::wrong(format!("{} is outside this repository.", given.display()), "Run the scan from inside its own.")
-    };
-    Ok(whole.strip_prefix(root).map_err(outside)?.to_string_lossy().into_owned())
-}
-
-/// A scan of an ignored folder would otherwise read nothing, and pass.
-fn check_that_each_holds_files(repo: &Repo, assignment: &Assignment, paths: &[String]) -> Result<()> {
-    for path in paths.iter().filter(|path| !path.is_empty()) {
-        let is_withheld = assignment.withheld.iter().any(|file| Path::new(&file.path).starts_with(path));
-        if !is_withheld && repo.objects()?.revparse_single(&format!("{}:{path}", assignment.to)).is_err() {
-            let cause = format!("There is nothing to scan in {path}: it is empty, ignored by git, or in a submodule.");
-            return Err(Error::wrong(cause, "Name files that `git status` or `git ls-files` lists."));
-        }
-    }
-    Ok(())
-}
-
-struct Stored {
-    name: String,
-    store: Mutex<Findings>,
-}
-
-impl Stored {
-    fn store(&self) -> MutexGuard<'_, Findings> {
-        self.store.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn forget(&self) -> Result<()> {
-        self.store().forget_scan(&self.name)
-    }
-}
-
-impl Journal for Stored {
-    fn recall(&self, key: &str) -> Result<Option<String>> {
-        self.store().scan_report(&self.name, key)
-    }
-
-    fn keep(&self, key: &str, report: &str) -> Result<()> {
-        self.store().keep_scan_report(&self.name, key, report)
+        self.options.carry_out(repo, Subject::Files(self.scan)).await
     }
 }
