@@ -2,6 +2,7 @@
 
 mod bot;
 pub mod chat;
+pub mod edit;
 pub mod file;
 pub mod forge;
 mod limits;

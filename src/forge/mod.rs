@@ -12,7 +12,7 @@ pub mod webhook;
 use async_trait::async_trait;
 
 pub use closing::without_closing_words;
-pub use setup::{Site, open, open_named, origin_site, remember, unconfigured_github};
+pub use setup::{Site, enter, open, open_named, origin_site, remember, unconfigured, unconfigured_github};
 
 use crate::error::{Error, Result};
 use crate::git::Repo;

@@ -1,22 +1,19 @@
 //! Chooses the forge from the user's settings.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
 use std::sync::Arc;
 
-use atomic_write_file::AtomicWriteFile;
-use toml_edit::{DocumentMut, Item, Table};
 use url::Url;
 
 use super::Forge;
 use super::local::Local;
 use super::remote::{Remote, variable};
+use crate::config::edit::Draft;
 use crate::config::forge::{ForgeKind, ForgeSettings};
 use crate::config::{Folders, UserConfig};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::git::remote::Peer;
-use crate::text;
 
 const GITHUB: &str = "github.com";
 
@@ -138,36 +135,39 @@ fn held_keys(config: &UserConfig) -> Vec<(String, String)> {
     held
 }
 
-/// The host to ask the user about: `origin` is on GitHub, and the settings say nothing of it.
-pub fn unconfigured_github(repo: &Repo, config: &UserConfig) -> Option<String> {
-    let origin = repo.origin().ok()??;
-    (web_host(&origin) == GITHUB && entry(&origin, config).is_none()).then(|| GITHUB.to_owned())
+/// The name that `origin`'s host would have under `[forges]`, if the settings say nothing of it.
+pub fn unconfigured(repo: &Repo, config: &UserConfig) -> Option<String> {
+    let origin = repo.origin().ok()?.filter(|origin| entry(origin, config).is_none())?;
+    let port = origin.port().filter(|_| origin.scheme().starts_with("http"));
+    Some(web_host(&origin) + &port.map(|port| format!(":{port}")).unwrap_or_default())
 }
 
-/// Adds the user's answer to their settings, and leaves the rest of the file as they wrote it.
+/// The host to ask the user about: `origin` is on GitHub, and the settings say nothing of it.
+pub fn unconfigured_github(repo: &Repo, config: &UserConfig) -> Option<String> {
+    unconfigured(repo, config).filter(|host| host == GITHUB)
+}
+
+/// Adds the user's answer to their settings.
 pub fn remember(folders: &Folders, host: &str, kind: ForgeKind) -> Result<()> {
-    // The file may be a link into a repository of dotfiles.
-    let path = fs::canonicalize(folders.config_file()).unwrap_or_else(|_| folders.config_file());
-    let saved = match fs::read(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-        read => read.on("read", &path)?,
+    let mut draft = Draft::open(&folders.config_file(), "")?;
+    enter(&mut draft, host, kind);
+    draft.save()
+}
+
+/// Adds a forge, with the usual variable for its token. A token for github.com is never named for another host.
+pub fn enter(draft: &mut Draft<UserConfig>, host: &str, kind: ForgeKind) {
+    let exported = |names: [&'static str; 2]| names.into_iter().find(|name| variable(name, host).is_ok());
+    let token = match kind {
+        ForgeKind::Local => None,
+        ForgeKind::Gitea => Some("GITEA_TOKEN"),
+        ForgeKind::Github if host == GITHUB => exported(["GH_TOKEN", "GITHUB_TOKEN"]),
+        ForgeKind::Github => exported(["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]),
     };
-    crate::config::file::parse::<UserConfig>(&saved, &path.display().to_string())?;
-    let mut document: DocumentMut = text::decode(&saved).parse().map_err(Error::bug)?;
-    let mut entry = Table::new();
-    entry["kind"] = toml_edit::value(kind.to_string());
-    let exported = ["GH_TOKEN", "GITHUB_TOKEN"].into_iter().find(|name| variable(name, host).is_ok());
-    if let Some(name) = exported.filter(|_| kind == ForgeKind::Github) {
-        entry["token_env"] = toml_edit::value(name);
+    let why = "Where pull requests go. With \"local\", nothing is pushed. docs/forges.md has more.";
+    draft.set(&["forges", host], "kind", kind.to_string(), why);
+    if let Some(name) = token {
+        draft.set(&["forges", host], "token_env", name, "");
     }
-    let mut headless = Table::new();
-    headless.set_implicit(true);
-    if let Some(forges) = document.entry("forges").or_insert(Item::Table(headless)).as_table_like_mut() {
-        forges.insert(host, Item::Table(entry));
-    }
-    fs::create_dir_all(&folders.config).on("create", &folders.config)?;
-    let mut file = AtomicWriteFile::open(&path).on("write", &path)?;
-    file.write_all(document.to_string().as_bytes()).and_then(|()| file.commit()).on("write", &path)
 }
 
 #[cfg(test)]

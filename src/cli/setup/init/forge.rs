@@ -1,0 +1,54 @@
+//! Where pull requests go. Pushing sends code away, so only the user's own answer turns it on.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde::Deserialize;
+use serde::de::value::{Error as ParseError, StringDeserializer};
+
+use super::Args;
+use super::offers::is_set;
+use crate::cli::view;
+use crate::config::UserConfig;
+use crate::config::edit::Draft;
+use crate::config::forge::ForgeKind;
+use crate::error::{Error, Result};
+use crate::forge;
+use crate::git::Repo;
+
+pub fn kinds() -> impl TypedValueParser<Value = ForgeKind> {
+    PossibleValuesParser::new(["github", "gitea", "local"])
+        .try_map(|name| ForgeKind::deserialize(StringDeserializer::<ParseError>::new(name)))
+}
+
+pub fn propose(draft: &mut Draft<UserConfig>, repo: &Repo, args: &Args) -> Result<()> {
+    let config = draft.settings()?;
+    let Some(host) = forge::unconfigured(repo, &config) else {
+        let site = forge::origin_site(repo, &config)?;
+        if args.forge.is_some_and(|kind| kind != site.as_ref().map_or(ForgeKind::Local, |site| site.settings.kind)) {
+            let cause = "--forge can't apply: `origin` is on no server, or the settings already name its host.";
+            return Err(Error::wrong(cause, "Check `git remote -v`, or change `kind` under [forges]."));
+        }
+        view::print(
+            &site.map_or("Forge: local".into(), |site| format!("Forge: {} at {}", site.settings.kind, site.host)),
+        );
+        return Ok(());
+    };
+    let is_github = forge::unconfigured_github(repo, &config).is_some();
+    let guess = is_github.then_some(ForgeKind::Github).or(is_set("GITEA_TOKEN").then_some(ForgeKind::Gitea));
+    let kind = match (args.forge, guess) {
+        (Some(kind), _) => kind,
+        (None, Some(guess)) if !args.yes => {
+            let question =
+                format!("`origin` is on {host}. Push tasks there as to {guess}, for all your repositories on it?");
+            if view::confirm(&question)? { guess } else { ForgeKind::Local }
+        }
+        (None, _) => {
+            let kinds = guess.map_or("github|gitea".into(), |kind| kind.to_string());
+            view::print(&format!(
+                "Forge: local. To open pull requests on {host}, run `rolegate init --forge {kinds}`."
+            ));
+            return Ok(());
+        }
+    };
+    forge::enter(draft, &host, kind);
+    Ok(())
+}

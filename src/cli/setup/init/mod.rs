@@ -1,0 +1,98 @@
+//! `rolegate init`
+
+mod forge;
+mod offers;
+mod repository;
+mod roles;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use serde::de::DeserializeOwned;
+
+use self::offers::Found;
+use crate::agent::team;
+use crate::cli::view;
+use crate::config::edit::Draft;
+use crate::config::forge::ForgeKind;
+use crate::config::{Folders, UserConfig};
+use crate::error::{Error, Result};
+use crate::supervisor::Project;
+
+const HEADING: &str = "Your settings for rolegate, in all repositories. docs/settings.md lists every key.\n\
+    This file holds the names of variables, never keys.";
+
+/// Find your keys, agents, forge and checks, and write the settings
+///
+/// It only adds to what you have written, and uses no network. Outside a repository it writes your own file alone.
+#[derive(clap::Args, Default)]
+pub struct Args {
+    /// Ask nothing
+    #[arg(long, short)]
+    yes: bool,
+    /// What the host of `origin` is. With --yes and without this, no task is pushed there
+    #[arg(long, value_name = "KIND", value_parser = forge::kinds())]
+    forge: Option<ForgeKind>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let project = Project::here()
+            .inspect_err(|error| view::print(&format!("{} Only your own settings are written.", error.cause)));
+        self.carry_out(&Folders::locate()?, project.ok().as_ref())?;
+        view::print("\n`rolegate doctor` tries it all. `rolegate` starts the chat.");
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn carry_out(&self, folders: &Folders, project: Option<&Project>) -> Result<()> {
+        let mut own = Draft::<UserConfig>::open(&folders.config_file(), HEADING)?;
+        let found = Found::survey();
+        view::print(&found.report());
+        let staffed = roles::propose(&mut own, &found);
+        let shared = project.map(repository::propose).transpose()?;
+        if let Some(project) = project {
+            forge::propose(&mut own, &project.repo, self)?;
+        }
+
+        let additions: Vec<_> = additions(&own).into_iter().chain(shared.iter().flat_map(additions)).collect();
+        if additions.is_empty() {
+            view::print("\nThere is nothing to add to the settings.");
+        } else {
+            view::print(&additions.join("\n"));
+            if !self.yes && !view::confirm("\nWrite this?")? {
+                return Err(Error::refused("Nothing was written.", "`rolegate init --yes` writes it without asking."));
+            }
+            save(&own)?;
+            shared.iter().try_for_each(save)?;
+        }
+        staffed.and_then(|()| team::validate(&own.settings()?))
+    }
+}
+
+/// For the chat. It asks only where someone can answer, and only until the settings name a role.
+#[expect(dead_code, reason = "for the chat")]
+pub async fn offer_init(project: &Project) -> Result<()> {
+    let roles = project.user_config()?.roles;
+    let has_roles = roles.pm.is_some() || !roles.developers.is_empty() || !roles.reviewers.is_empty();
+    if has_roles || !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
+        return Ok(());
+    }
+    view::print("The settings name no models yet, so here is what `rolegate init` proposes.\n");
+    // The chat is of use without models too, and says so again when it needs one.
+    if let Err(error) = Args::default().carry_out(&project.folders, Some(project)) {
+        view::print(&error.to_string());
+    }
+    Ok(())
+}
+
+fn additions<T: DeserializeOwned>(draft: &Draft<T>) -> Option<String> {
+    draft.is_changed().then(|| format!("\nFor {}:\n\n{}", draft.path().display(), view::indented(&draft.additions())))
+}
+
+fn save<T: DeserializeOwned>(draft: &Draft<T>) -> Result<()> {
+    if draft.is_changed() {
+        draft.save()?;
+        view::print(&format!("Wrote {}.", draft.path().display()));
+    }
+    Ok(())
+}

@@ -1,0 +1,105 @@
+//! Fills the roles that are empty, so that the reviewer's model is not the developer's.
+
+use std::collections::BTreeMap;
+
+use toml_edit::Array;
+
+use super::offers::{Access, Found, Offer};
+use crate::agent::team;
+use crate::config::UserConfig;
+use crate::config::edit::Draft;
+use crate::config::models::Provider;
+use crate::error::{Error, Result};
+use crate::workflow::ModelName;
+
+/// An agent that the user has written, or one that could be added.
+enum Candidate<'a> {
+    Written(&'a str, &'a ModelName),
+    Offered(&'a Offer),
+}
+
+impl Candidate<'_> {
+    fn model(&self) -> ModelName {
+        match self {
+            Self::Written(_, model) => (*model).clone(),
+            Self::Offered(offer) => ModelName(offer.model.into()),
+        }
+    }
+}
+
+/// If no two models can be found, the draft gets no roles.
+pub fn propose(draft: &mut Draft<UserConfig>, found: &Found) -> Result<()> {
+    let (config, offers) = (draft.settings()?, found.offers());
+    let written = config.agents.iter().map(|(name, agent)| Candidate::Written(name, &agent.model));
+    let pool: Vec<_> = written.chain(offers.iter().map(Candidate::Offered)).collect();
+    let models_of = |names: &[String]| -> Vec<_> {
+        names.iter().filter_map(|name| Some(config.agents.get(name)?.model.clone())).collect()
+    };
+    let other_than = |taken: &[ModelName]| {
+        let is_free = |one: &&Candidate| !taken.iter().any(|model| team::is_same(&config, model, &one.model()));
+        pool.iter().find(is_free).ok_or_else(too_few_models)
+    };
+
+    let roles = &config.roles;
+    let developer = roles.developers.is_empty().then(|| other_than(&models_of(&roles.reviewers))).transpose()?;
+    let writers = developer.map_or_else(|| models_of(&roles.developers), |one| vec![one.model()]);
+    let reviewer = roles.reviewers.is_empty().then(|| other_than(&writers)).transpose()?;
+
+    let developer = developer.map(|one| enlist(draft, one, "writer")).transpose()?;
+    let reviewer = reviewer.map(|one| enlist(draft, one, "reader")).transpose()?;
+    if let (None, Some(name)) = (&roles.pm, developer.as_ref().or(roles.developers.first())) {
+        draft.set(&["roles"], "pm", name, "Talks with you, and splits the work into tasks.");
+    }
+    if let Some(name) = developer {
+        draft.set(&["roles"], "developers", Array::from_iter([name]), "Write the code, each task in its own sandbox.");
+    }
+    if let Some(name) = reviewer {
+        let why = "One is drawn for each task. Its model is never one that wrote the task.";
+        draft.set(&["roles"], "reviewers", Array::from_iter([name]), why);
+    }
+    Ok(())
+}
+
+fn too_few_models() -> Error {
+    Error::refused(
+        "No two models were found, and tasks need one to write and another to review.",
+        "Export a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY, or install Claude Code or Codex, \
+         and run `rolegate init` again. docs/models.md shows how to use a server of your own.",
+    )
+}
+
+/// Returns the agent's name.
+fn enlist(draft: &mut Draft<UserConfig>, candidate: &Candidate, wished: &str) -> Result<String> {
+    let offer = match candidate {
+        Candidate::Written(name, _) => return Ok((*name).to_owned()),
+        Candidate::Offered(offer) => offer,
+    };
+    let config = draft.settings()?;
+    let name = unused(wished, &config.agents);
+    let table = ["agents", &name];
+    match &offer.access {
+        Access::Login(kind) => {
+            draft.set(&table, "kind", *kind, &format!("Runs on your subscription, after `rolegate login {name}`."));
+        }
+        Access::Key { kind, variable, gateway } => {
+            let takes_the_key = |(_, provider): &(&String, &Provider)| provider.key_variable() == Some(variable);
+            let known = config.providers.iter().find(takes_the_key).map(|(name, _)| name.clone());
+            let provider = known.unwrap_or_else(|| {
+                let name = unused(&kind.to_string(), &config.providers);
+                let table = ["providers", &name];
+                draft.set(&table, "kind", kind.to_string(), "");
+                gateway.iter().for_each(|url| draft.set(&table, "base_url", url.as_str(), ""));
+                draft.set(&table, "api_key_env", *variable, "The variable that holds the key.");
+                name
+            });
+            draft.set(&table, "provider", provider, "");
+        }
+    }
+    draft.set(&table, "model", offer.model, "");
+    Ok(name)
+}
+
+fn unused<T>(wished: &str, taken: &BTreeMap<String, T>) -> String {
+    let mut names = [wished.to_owned()].into_iter().chain((2..).map(|number| format!("{wished}-{number}")));
+    names.find(|name| !taken.contains_key(name)).unwrap_or_default()
+}

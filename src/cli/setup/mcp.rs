@@ -1,0 +1,22 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use crate::error::{IoContext, Result};
+use crate::serve::mcp;
+
+/// Let another agent review, scan, add tasks and read the status, over MCP
+///
+/// It speaks on standard input and output. It offers no merge and no `allow`.
+#[derive(clap::Args)]
+pub struct Args {
+    /// A directory in the repository to serve
+    #[arg(default_value = ".")]
+    directory: PathBuf,
+}
+
+impl Args {
+    pub async fn run(self) -> Result<ExitCode> {
+        mcp::serve(std::path::absolute(&self.directory).on("find", &self.directory)?).await?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,221 @@
+//! What each tool takes and does. The doc comments on the arguments are what the client's model reads.
+
+use std::path::Path;
+
+use rmcp::model::{Tool, ToolAnnotations};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use crate::agent::ToolSpec;
+use crate::config::Folders;
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::review::Depth;
+use crate::review::output::terminal;
+use crate::serve::review::{Follower, Review, ScanOptions, Subject, Terms};
+use crate::store::Scope;
+use crate::supervisor::{Project, Session};
+use crate::workflow::index::TaskEntry;
+use crate::workflow::{Command, NewTask, Sender, Task, TaskId};
+use crate::{forge, text};
+
+const FINISHED_SHOWN: u32 = 10;
+const HOW_WORK_STARTS: &str = "If rolegate is at work in this repository now, it takes them up. \
+    Otherwise they wait until the user runs `rolegate run`. Tell the user so. Only they can merge the result.";
+const WHOSE_MOVE: &str = "Any command that a task names is for the user to run. Tell them, and don't run it.";
+
+/// Have a second model review a change: by default the uncommitted one. It edits nothing, and may take minutes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ReviewChange {
+    /// Review a range instead, from its merge base with this revision.
+    from: Option<String>,
+    /// The end of that range. The default is HEAD.
+    to: Option<String>,
+    /// Review this one commit instead.
+    commit: Option<String>,
+    /// Review this pull request instead. Nothing is posted.
+    pr: Option<u64>,
+    #[serde(flatten)]
+    brief: Brief,
+}
+
+/// Have a second model review whole files, as they stand on disk. It edits nothing, and may take minutes.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ScanFiles {
+    /// Files and folders, from the repository's root. "." is all of it.
+    paths: Vec<String>,
+    #[serde(flatten)]
+    brief: Brief,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Brief {
+    /// What the reviewer should know, such as what the code is meant to do.
+    background: Option<String>,
+    /// Models that must not review. Name your own if you wrote the code.
+    #[serde(default)]
+    exclude_models: Vec<String>,
+    /// Look only for defects and security faults that would block a merge.
+    #[serde(default)]
+    light: bool,
+    /// List the files and a token estimate, and call no model.
+    #[serde(default)]
+    preview: bool,
+}
+
+/// Queue tasks for rolegate's developers. Each becomes a reviewed pull request that waits for the user.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct AddTasks {
+    /// What the tasks achieve together.
+    title: String,
+    tasks: Vec<WantedTask>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct WantedTask {
+    /// Short and imperative.
+    title: String,
+    /// What to do, and how to tell that it is done. The developer knows nothing else of your conversation.
+    body: String,
+    /// Earlier entries of `tasks` that this one needs, counted from 1.
+    #[serde(default)]
+    after: Vec<usize>,
+    /// Existing tasks that this one needs, such as "PM-task-003".
+    #[serde(default)]
+    after_open: Vec<String>,
+}
+
+/// List rolegate's open and recent tasks, and what waits for the user.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Status {
+    /// Show one task in full, with its branch and reviews, such as "PM-task-003".
+    task: Option<String>,
+}
+
+pub fn list() -> Vec<Tool> {
+    let tool = |ToolSpec { name, description, schema }, is_read_only| {
+        let hints = ToolAnnotations::new().read_only(is_read_only).destructive(false);
+        Tool::new(name, description, schema.as_object().cloned().unwrap_or_default()).annotate(hints)
+    };
+    vec![
+        tool(ToolSpec::of::<ReviewChange>("review"), true),
+        tool(ToolSpec::of::<ScanFiles>("scan"), true),
+        tool(ToolSpec::of::<AddTasks>("add_tasks"), false),
+        tool(ToolSpec::of::<Status>("status"), true),
+    ]
+}
+
+/// Serves one call.
+pub struct Tools<'a> {
+    pub directory: &'a Path,
+    pub follower: Box<dyn Follower>,
+    pub cancelled: &'a CancellationToken,
+}
+
+impl Tools<'_> {
+    pub async fn call(self, name: &str, arguments: Value) -> Result<String> {
+        let project = Project { repo: Repo::discover(self.directory)?, folders: Folders::locate()? };
+        match name {
+            "review" => {
+                let change: ReviewChange = parse(arguments)?;
+                self.review(change.subject(&project).await?, change.brief, project.repo).await
+            }
+            "scan" => {
+                let files: ScanFiles = parse(arguments)?;
+                self.review(files.subject(&project.repo)?, files.brief, project.repo).await
+            }
+            "add_tasks" => add_tasks(project, parse(arguments)?).await,
+            "status" => status(&project, parse(arguments)?),
+            _ => Err(Error::refused(
+                format!("There is no tool `{name}`."),
+                "Call `review`, `scan`, `add_tasks` or `status`. All else is for the user to do.",
+            )),
+        }
+    }
+
+    async fn review(&self, subject: Subject, brief: Brief, repo: Repo) -> Result<String> {
+        let Brief { background, exclude_models, light, preview } = brief;
+        let depth = light.then_some(Depth::Light);
+        let terms = Terms { depth, background, exclude_model: exclude_models, ..Terms::default() };
+        let review = Review::open(repo, subject, terms).await?;
+        if preview {
+            return Ok(terminal::preview(&review.preview()?));
+        }
+        let verdict = self.cancelled.run_until_cancelled(review.run(&*self.follower)).await;
+        let verdict = verdict.ok_or_else(|| Error::refused("The review was cancelled.", "Ask for it again."))??;
+        let summary = text::one_line(&verdict.summary);
+        Ok(format!("{}{} sums up: {summary}", terminal::for_agent(&verdict), verdict.reviewer_model))
+    }
+}
+
+fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T> {
+    serde_json::from_value(arguments)
+        .map_err(|error| Error::wrong(format!("The arguments are wrong: {error}."), "Follow the tool's schema."))
+}
+
+impl ReviewChange {
+    async fn subject(&self, project: &Project) -> Result<Subject> {
+        match (self.from.clone(), self.to.clone(), self.commit.clone(), self.pr) {
+            (None, None, None, None) => Ok(Subject::Uncommitted),
+            (Some(from), to, None, None) => Ok(Subject::Range { from, to }),
+            (None, None, Some(commit), None) => Ok(Subject::Commit(commit)),
+            (None, None, None, Some(number)) => {
+                let forge = forge::open(&project.repo, &project.user_config()?).await?;
+                Ok(Subject::Pull(forge.pull(number).await?.into()))
+            }
+            _ => Err(Error::wrong(
+                "The arguments name no single change.",
+                "Give at most one of `from`, `commit` and `pr`. `to` needs `from`.",
+            )),
+        }
+    }
+}
+
+impl ScanFiles {
+    fn subject(&self, repo: &Repo) -> Result<Subject> {
+        if self.paths.is_empty() {
+            return Err(Error::wrong("`paths` is empty.", "Name files or folders, or \".\" for the whole repository."));
+        }
+        Ok(Subject::Files(ScanOptions::of(self.paths.iter().map(|path| repo.root().join(path)).collect())))
+    }
+}
+
+async fn add_tasks(project: Project, AddTasks { title, tasks }: AddTasks) -> Result<String> {
+    let new_task = |WantedTask { title, body, after, after_open }| {
+        let open = after_open.into_iter().map(TaskId::try_from).collect::<Result<_>>()?;
+        Ok(NewTask { title, body, after: open, after_positions: after, issue: None })
+    };
+    let tasks = tasks.into_iter().map(new_task).collect::<Result<_>>()?;
+    let plan = Command::Plan { title, request: "Added by another agent, over MCP.".into(), tasks };
+    let session = Session::new(project);
+    let receipt = session.send(Sender::Pm { user_turn: false }, plan).await;
+    // A client stays for hours, and must not keep the supervisor's lock from the user.
+    session.close().await?;
+    let ids: Vec<_> = receipt?.tasks.iter().map(TaskId::to_string).collect();
+    Ok(format!("Queued {}. {HOW_WORK_STARTS}", ids.join(", ")))
+}
+
+fn status(project: &Project, Status { task }: Status) -> Result<String> {
+    let store = project.store()?;
+    let shown = match task {
+        Some(name) => json!({"task": TaskEntry::of(&store.task(name.parse()?)?), "note": WHOSE_MOVE}),
+        None => {
+            let state = store.state(Scope::Unfinished { and_newest: FINISHED_SHOWN })?;
+            json!({"tasks": state.tasks.values().map(headline).collect::<Vec<_>>(), "note": WHOSE_MOVE})
+        }
+    };
+    Ok(shown.to_string())
+}
+
+fn headline(task: &Task) -> Value {
+    let waiting_for = task.waiting_for().map(|cause| text::clip(&cause, 600).into_owned());
+    json!({"id": task.id, "title": task.title, "state": task.status(), "waiting_for": waiting_for})
+}
