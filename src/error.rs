@@ -16,6 +16,8 @@ pub enum Kind {
     Refused,
     /// The call, a setting or the machine is wrong.
     Wrong,
+    /// A server is down or busy, so the same call may work later.
+    Passing,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -40,10 +42,14 @@ impl Error {
         Self::wrong(cause, "This is a fault in rolegate. Please report it, with the output of `rolegate log`.")
     }
 
+    pub fn passing(self) -> Self {
+        Self { kind: Kind::Passing, ..self }
+    }
+
     pub fn exit_status(&self) -> u8 {
         match self.kind {
             Kind::Refused => 1,
-            Kind::Wrong => 2,
+            Kind::Wrong | Kind::Passing => 2,
         }
     }
 }

@@ -35,9 +35,12 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8], name: &str) -> Result<T> {
         ));
     }
     // A multi-line string would otherwise keep its carriage returns.
-    toml::from_str(&source.replace("\r\n", "\n")).map_err(|error| {
-        let error = error.to_string();
-        let cause = format!("{name} has a mistake: {}", text::clip(error.trim_end(), 2000));
+    let source = source.replace("\r\n", "\n");
+    toml::from_str(&source).map_err(|error| {
+        // The line itself is not shown, since it may hold a key that was pasted in by mistake.
+        let before = error.span().and_then(|span| source.get(..span.start));
+        let place = before.map(|before| format!(" on line {}", before.matches('\n').count() + 1)).unwrap_or_default();
+        let cause = format!("{name} has a mistake{place}: {}", text::clip(error.message().trim_end(), 2000));
         Error::wrong(cause, "Correct that line. docs/settings.md lists every key.")
     })
 }
@@ -64,6 +67,9 @@ mod tests {
         let cause = |bytes: &[u8]| parse::<RepoConfig>(bytes, "file").unwrap_err().cause;
         assert!(cause(b"base = 'caf\xe9'").contains("not UTF-8"));
         assert!(cause(&vec![b'#'; MAX_BYTES + 1]).contains("1 MiB"));
-        assert!(cause(b"cheks = []").contains("cheks"));
+        assert!(cause(b"\ncheks = []").contains("line 2: unknown field `cheks`"));
+        assert!(!cause(b"api_key = 'dummy-key'").contains("dummy-key"));
+        assert!(cause(b"skip = ['[a']").contains("[a") && cause(b"pr_title = '{foo}'").contains("{title}"));
+        assert!(cause(b"limits.stall = 10").contains("`10m`"));
     }
 }

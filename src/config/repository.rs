@@ -1,6 +1,8 @@
 //! The repository's `.pm/config.toml`, which can name sandboxed commands and tighten the rules.
 
-use serde::Deserialize;
+use ignore::gitignore::GitignoreBuilder;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 
 use super::limits::Tightening;
 use crate::policy::Narrowing;
@@ -13,8 +15,10 @@ pub struct RepoConfig {
     pub setup: Option<Vec<String>>,
     pub checks: Option<Vec<String>>,
     /// Globs of files that are not reviewed.
+    #[serde(deserialize_with = "globs")]
     pub skip: Vec<String>,
     /// A pattern with `{id}` and `{title}`.
+    #[serde(deserialize_with = "title_pattern")]
     pub pr_title: Option<String>,
     pub limits: Tightening,
     pub deny: Narrowing,
@@ -22,4 +26,22 @@ pub struct RepoConfig {
 
 impl RepoConfig {
     pub const PATH: &str = ".pm/config.toml";
+}
+
+/// A wrong one would otherwise show only at the review, once the developer's tokens are spent.
+fn globs<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    let globs = Vec::<String>::deserialize(input)?;
+    for glob in &globs {
+        GitignoreBuilder::new(".").allow_unclosed_class(false).add_line(None, glob).map_err(D::Error::custom)?;
+    }
+    Ok(globs)
+}
+
+fn title_pattern<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    let pattern = String::deserialize(input)?;
+    let rest = pattern.replace("{id}", "").replace("{title}", "");
+    if rest == pattern || rest.contains(['{', '}']) {
+        return Err(D::Error::custom("`pr_title` needs `{id}` or `{title}`, and knows no other field"));
+    }
+    Ok(Some(pattern))
 }

@@ -11,7 +11,7 @@ use crate::error::Error;
 
 /// Such as `90s`, `10m` or `1d 12h`. Never zero, and at most ten years.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[serde(into = "String", try_from = "serde_json::Value")]
 pub struct Span(Duration);
 
 impl Span {
@@ -51,10 +51,11 @@ impl From<Span> for String {
     }
 }
 
-impl TryFrom<String> for Span {
+/// From any value, so that a bare number is told how to name its unit.
+impl TryFrom<serde_json::Value> for Span {
     type Error = Error;
 
-    fn try_from(text: String) -> Result<Self, Error> {
-        text.parse()
+    fn try_from(value: serde_json::Value) -> Result<Self, Error> {
+        value.as_str().map_or_else(|| value.to_string().parse(), str::parse)
     }
 }

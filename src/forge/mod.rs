@@ -126,6 +126,7 @@ pub struct LineComment {
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     pub state: PrState,
+    pub base: String,
     pub head: Commit,
     /// What people wrote, oldest first. rolegate's own posts are left out.
     pub remarks: Vec<Remark>,

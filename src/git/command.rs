@@ -49,13 +49,18 @@ pub struct Finished {
 impl Repo {
     /// Starts a git command in the user's checkout, as in `repo.git("fetch").arg("origin")`.
     pub fn git(&self, verb: &str) -> Git {
-        let mut command = Command::new("git");
-        command.current_dir(&self.root).env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
+        let mut command = Command::from(self.bare_command());
         command.args(SAFE_SETTINGS.iter().flat_map(|setting| ["-c", setting])).arg(verb);
+        Git { command, repo: self.clone(), verb: verb.to_owned(), input: None, deadline: Duration::from_secs(600) }
+    }
+
+    pub(super) fn bare_command(&self) -> std::process::Command {
+        let mut command = std::process::Command::new("git");
+        command.current_dir(&self.root).env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
         for name in INHERITED_PLACES {
             command.env_remove(name);
         }
-        Git { command, repo: self.clone(), verb: verb.to_owned(), input: None, deadline: Duration::from_secs(600) }
+        command
     }
 
     /// Whether git is new enough, and knows who the user is.

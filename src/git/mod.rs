@@ -4,15 +4,15 @@ pub mod change;
 pub mod checkout;
 mod command;
 mod history;
+mod identity;
 mod read;
 pub mod remote;
+mod settings;
 mod write;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-
-use sha2::{Digest, Sha256};
 
 pub use command::{Finished, Git};
 pub use history::Logged;
@@ -78,11 +78,6 @@ impl Repo {
     /// Where rolegate keeps its records. No worker can see it.
     pub fn private_dir(&self) -> PathBuf {
         self.common_dir.join("rolegate")
-    }
-
-    /// A folder name for this repository, unique on this machine.
-    pub fn key(&self) -> String {
-        hex::encode(&Sha256::digest(self.common_dir.as_os_str().as_encoded_bytes())[..8])
     }
 
     /// For reads. It has no index, since libgit2 can't read a split or sparse one.

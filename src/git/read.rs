@@ -43,11 +43,6 @@ impl Repo {
         let Some(entry) = entry.filter(|entry| entry.kind() == Some(git2::ObjectType::Blob)) else { return Ok(None) };
         Ok(Some(objects.find_blob(entry.id())?.content().to_vec()))
     }
-
-    /// A value from git's own settings.
-    pub fn setting(&self, name: &str) -> Result<Option<String>> {
-        optional(self.objects()?.config()?.get_string(name))
-    }
 }
 
 pub(super) fn oid(commit: &Commit) -> Result<Oid> {

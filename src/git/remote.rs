@@ -179,7 +179,23 @@ impl Peer {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn each_spelling_of_an_address_names_the_same_place(host in "[a-w]{1,9}\\.[a-z]{2,3}", path in "[a-z]{1,9}/[a-z_-]{1,9}") {
+            for address in [format!("git@{host}:{path}"), format!("ssh://git@{host}:22/{path}"), format!("https://me:pw@{host}/{path}")] {
+                let url = server_address(&address).unwrap();
+                prop_assert_eq!((url.host_str(), &url.path()[1..]), (Some(host.as_str()), path.as_str()));
+            }
+            prop_assert_eq!(server_address(&format!("../{path}:{host}")), None);
+        }
+    }
 
     #[test]
     fn each_form_of_address_gives_its_server() {

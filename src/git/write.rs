@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Repo;
-use super::read::{oid, optional};
+use super::read::oid;
 use crate::error::{Error, Result};
 use crate::policy::{Permit, act};
 use crate::workflow::Commit;
@@ -35,7 +35,7 @@ impl Repo {
 
     /// A commit with the user's identity, signed if their settings say so. No ref moves.
     pub async fn commit(&self, tree: &Tree, parents: &[&Commit], message: &str) -> Result<Commit> {
-        let signed = optional(self.objects()?.config()?.get_bool("commit.gpgsign"))?.unwrap_or(false);
+        let signed = self.setting("commit.gpgsign")?.map(git2::Config::parse_bool).transpose()?.unwrap_or(false);
         let git = self.git("commit-tree").arg(tree.as_str()).args(signed.then_some("-S"));
         let git = git.args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
         let made = git.input(format!("{}\n", message.trim().replace('\0', ""))).deadline(SIGNING_DEADLINE).text().await;
@@ -102,6 +102,15 @@ impl Repo {
     /// Deletes a task's branch, unless someone else has moved it from `old`.
     pub async fn delete_branch(&self, _: &Permit<act::Delete>, branch: &str, old: &Commit) -> Result<()> {
         self.git("update-ref").args(["-d", &format!("refs/heads/{branch}"), old.as_str()]).bytes().await.map(drop)
+    }
+
+    /// Undoes [`Repo::keep`].
+    pub async fn release(&self, _: &Permit<act::Delete>, name: &str) -> Result<()> {
+        let name = format!("refs/rolegate/{name}");
+        if self.resolve(&name)?.is_some() {
+            self.git("update-ref").args(["-d", &name]).bytes().await?;
+        }
+        Ok(())
     }
 
     /// Saves a commit from garbage collection, as `refs/rolegate/NAME`.

@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::{Act, Action, Condition, Role, Table};
+use super::{Act, Action, Condition, Role, Table, act};
 use crate::error::Error;
-use crate::workflow::{Consent, Task, TaskId};
+use crate::workflow::{Commit, Consent, Task, TaskId};
 
 /// Who is asking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +41,18 @@ impl Grant {
 
 /// Proof that the gate allowed one kind of act. Git and forge writes demand one.
 #[derive(Debug)]
-pub struct Permit<A: Act>(PhantomData<A>);
+pub struct Permit<A: Act> {
+    /// The one commit that it is for, if it rests on a grant.
+    head: Option<Commit>,
+    act: PhantomData<A>,
+}
+
+impl Permit<act::Merge> {
+    pub fn covers(&self, head: &Commit) -> Result<(), Denial> {
+        let is_covered = self.head.as_ref().is_none_or(|granted| granted == head);
+        is_covered.then_some(()).ok_or_else(|| Denial { role: Role::Merger, attempt: format!("merge {head}") })
+    }
+}
 
 /// A refusal. Whoever receives one has it logged.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -81,7 +92,8 @@ impl Gate {
     }
 
     pub fn permit<A: Act>(&self, target: Target<'_>) -> Result<Permit<A>, Denial> {
-        if self.allows(A::ACTION, target) { Ok(Permit(PhantomData)) } else { Err(self.denial(A::ACTION)) }
+        let head = if let Target::Granted(grant) = target { Some(grant.0.head.clone()) } else { None };
+        if self.allows(A::ACTION, target) { Ok(Permit { head, act: PhantomData }) } else { Err(self.denial(A::ACTION)) }
     }
 
     /// The grant that a recorded consent gives: for that head alone, and for no role but the merger.

@@ -4,8 +4,8 @@ use super::desk::Desk;
 use super::site::{self, Ground};
 use crate::error::Result;
 use crate::policy::Target;
-use crate::sandbox::Purpose;
-use crate::workflow::{CheckFailure, Commit, Feedback, Job, Outcome};
+use crate::sandbox::{Purpose, Recipe};
+use crate::workflow::{CheckFailure, Commit, Feedback, Job, Outcome, Task};
 
 pub(super) async fn check(desk: &Desk<'_>, job: &Job) -> Result<Outcome> {
     let (task, repo) = (&job.task, &desk.workshop.repo);
@@ -17,14 +17,15 @@ pub(super) async fn check(desk: &Desk<'_>, job: &Job) -> Result<Outcome> {
     let waived = task.consent.as_ref().map_or(&[][..], |consent| &consent.waived);
     ground.recipe.checks.retain(|check| !waived.contains(check));
     if ground.recipe.checks.is_empty() {
-        return Ok(Outcome::Checked { head, tested: false });
+        return Ok(Outcome::Checked { head, checks: Vec::new() });
     }
     if let Some(failure) = ground.prepare(desk).await? {
         return Ok(Outcome::SetupFailed(failure));
     }
     let failure = match run(desk, &ground, &head).await? {
-        Run::Passed => return Ok(Outcome::Checked { head, tested: true }),
+        Run::Passed => return Ok(Outcome::Checked { head, checks: ground.recipe.checks }),
         Run::NeedsHost(failure) => return Ok(Outcome::SetupFailed(failure)),
+        Run::BrokeSetup(failure) => return Ok(Outcome::Rejected(Feedback::CheckFailed(failure))),
         Run::Failed(failure) => failure,
     };
     let mut on_base_too = false;
@@ -35,10 +36,20 @@ pub(super) async fn check(desk: &Desk<'_>, job: &Job) -> Result<Outcome> {
     Ok(Outcome::CheckFailed { head, failure, on_base_too })
 }
 
+/// Whether the settings name a check that was not there when the head was checked.
+pub(super) fn are_outdated(desk: &Desk<'_>, task: &Task) -> Result<bool> {
+    let recipe = Recipe::for_base(&desk.workshop.repo, &site::footing(task)?.base, &desk.workshop.settings)?;
+    let was_run = |check: &String| {
+        task.head.as_ref().is_some_and(|head| head.passed_checks.contains(check) || head.failed_checks.contains(check))
+    };
+    Ok(!recipe.checks.iter().all(was_run))
+}
+
 enum Run {
     Passed,
-    /// A check, or a `setup` that works on the base and so was broken by the change.
     Failed(CheckFailure),
+    /// `setup` works on the base, so the change is to blame.
+    BrokeSetup(CheckFailure),
     /// `setup` was refused a host, which only the user can allow.
     NeedsHost(CheckFailure),
 }
@@ -47,7 +58,7 @@ async fn run(desk: &Desk<'_>, ground: &Ground<'_>, commit: &Commit) -> Result<Ru
     let checkout = ground.checkout(commit, Purpose::Checks).await?;
     if let Some(failure) = checkout.set_up().await?.map(site::failure) {
         let was_refused = site::leave(desk, checkout).await?;
-        return Ok(if was_refused { Run::NeedsHost(failure) } else { Run::Failed(failure) });
+        return Ok(if was_refused { Run::NeedsHost(failure) } else { Run::BrokeSetup(failure) });
     }
     let failure = checkout.check().await?.map(site::failure);
     site::leave(desk, checkout).await?;

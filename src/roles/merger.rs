@@ -1,30 +1,32 @@
 //! The merger: code, and no model. It lands the head that the user's word covers, on the base that it was tested on.
 
-use std::collections::BTreeMap;
-
 use super::desk::Desk;
-use super::{news, stacking};
+use super::{checks, news, site, stacking};
 use crate::error::{Error, Result};
 use crate::forge::{Ci, Landed, Landing};
 use crate::policy::{Grant, Seat, Target, act};
 use crate::text;
 use crate::workflow::trailers::Claim;
-use crate::workflow::{Consent, Effect, FORGE_CI, Footing, News, Outcome, Task};
+use crate::workflow::{Commit, Consent, Effect, FORGE_CI, FORGE_QUEUE, Job, News, Outcome, Strategy, Task};
 
-pub(super) async fn land(desk: &Desk<'_>, task: &Task) -> Result<Outcome> {
+pub(super) async fn land(desk: &Desk<'_>, job: &Job) -> Result<Outcome> {
+    let (task, developer) = (&job.task, desk.in_the_name_of(Seat::Developer(job.task.id)));
     let grant = desk.logged(desk.gate.grant(task))?;
-    let developer = desk.in_the_name_of(Seat::Developer(task.id));
     // This also finds a merge that happened just before a crash.
     let news = news::look(&developer, task).await?;
     if news != (News::Open { pushed: None, red_ci: None, comments: Vec::new() }) {
         return Ok(Outcome::News(news));
     }
-    let base_tip = desk.workshop.base_tip().await?;
-    if let Some(tip) = base_tip.as_ref().filter(|tip| Some(*tip) != task.footing.as_ref().map(|footing| &footing.start))
-    {
-        let footing =
-            Footing { start: tip.clone(), base: tip.clone(), stacked_on: BTreeMap::new(), parents: Vec::new() };
-        return stacking::move_onto(&developer, task, footing).await;
+    if task.is_in_forge_queue() {
+        return Ok(Outcome::Waiting { on: FORGE_QUEUE.into() });
+    }
+    let (footing, base_tip) = (site::footing(task)?, desk.workshop.base_tip().await?);
+    check_destination(desk, task, grant.consent(), base_tip.as_ref())?;
+    if let Some(tip) = base_tip.clone().filter(|tip| *tip != footing.start) {
+        return stacking::onto_base(&developer, task, tip).await;
+    }
+    if checks::are_outdated(desk, task)? {
+        return checks::check(&developer, job).await;
     }
     let (forge, Consent { head, strategy, waived, .. }) = (desk.workshop.forge().await?, grant.consent());
     if !waived.iter().any(|check| check == FORGE_CI) && matches!(forge.ci(head).await?, Ci::Pending | Ci::Failed(_)) {
@@ -32,21 +34,49 @@ pub(super) async fn land(desk: &Desk<'_>, task: &Task) -> Result<Outcome> {
     }
 
     let permit = desk.permit::<act::Merge>(Target::Granted(&grant))?;
-    let (pr, base, message) = (news::pr_number(task)?, &desk.workshop.base, message(task, &grant)?);
+    let (pr, message) = (news::pull_request(task)?.number, message(task, &grant)?);
     desk.intend(Effect::Merge)?;
-    let landing = Landing { pr, head, base, base_tip: base_tip.as_ref(), strategy: *strategy, message: &message };
+    let landing = Landing {
+        pr,
+        head,
+        base: &footing.target,
+        base_tip: base_tip.as_ref(),
+        strategy: *strategy,
+        message: &message,
+    };
     Ok(match forge.merge(&permit, &landing).await? {
         Landed::Merged(commit) => Outcome::Merged { commit },
-        Landed::Queued => Outcome::Waiting { on: "the forge's merge queue".into() },
+        Landed::Queued => Outcome::Waiting { on: FORGE_QUEUE.into() },
         // The next look finds out what happened.
         Landed::HeadMoved | Landed::BaseMoved => Outcome::Waiting { on: "the branches to stop moving".into() },
     })
 }
 
+/// The word covers the task's own commits, on the branch that it was made for.
+fn check_destination(desk: &Desk<'_>, task: &Task, consent: &Consent, base_tip: Option<&Commit>) -> Result<()> {
+    let (repo, base, target, id) = (&desk.workshop.repo, &desk.workshop.base, &site::footing(task)?.target, task.id);
+    if base != target {
+        let next = format!("Set `base` back, or move the task to {base} with `rolegate retry {}`.", id.0);
+        return Err(Error::refused(format!("{id} was made for {target}, and the base is now {base}."), next));
+    }
+    // An old start that git has pruned is in no history.
+    let holds =
+        |commit: Option<&Commit>, start| commit.is_some_and(|commit| repo.contains(commit, start).unwrap_or(false));
+    if consent.strategy == Strategy::Merge
+        && task.starts.iter().any(|start| holds(Some(&consent.head), start) && !holds(base_tip, start))
+    {
+        let cause = format!(
+            "The history of {id} holds commits that are neither its own nor the base's, and `--merge` would land them."
+        );
+        return Err(Error::refused(cause, "Squash or rebase it."));
+    }
+    Ok(())
+}
+
 /// The trailers come last, where the developer's words can't stand in for them.
 fn message(task: &Task, grant: &Grant) -> Result<String> {
-    let title = &task.pr.as_ref().ok_or_else(|| Error::bug("A task is merging without a PR."))?.title;
-    let summary = text::for_terminal(task.description.summary.trim());
-    let paragraphs = [title.clone(), summary, Claim::of(task, grant.consent()).to_string()];
+    let (title, summary) =
+        (news::pull_request(task)?.title.clone(), text::for_terminal(task.description.summary.trim()));
+    let paragraphs = [title, summary, Claim::of(task, grant.consent()).to_string()];
     Ok(paragraphs.into_iter().filter(|paragraph| !paragraph.is_empty()).collect::<Vec<_>>().join("\n\n"))
 }

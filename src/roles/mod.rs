@@ -36,7 +36,7 @@ pub async fn perform(workshop: &Workshop, journal: &dyn Journal, job: &Job) -> O
         Step::Look => news::look(&developer, &job.task).await.map(Outcome::News).map_err(Stop::from),
         Step::Review => reviewer::review(&desk(Seat::Reviewer), job).await,
         Step::Post => reviewer::post(&desk(Seat::Reviewer), &job.task).await.map_err(Stop::from),
-        Step::Land => merger::land(&desk(Seat::Merger), &job.task).await.map_err(Stop::from),
+        Step::Land => merger::land(&desk(Seat::Merger), job).await.map_err(Stop::from),
         Step::Tidy => tidy::tidy(&desk(Seat::Merger), &job.task).await.map_err(Stop::from),
     };
     ended.unwrap_or_else(|stop| match stop {

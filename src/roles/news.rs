@@ -4,25 +4,28 @@ use super::desk::Desk;
 use super::{site, stacking};
 use crate::error::{Error, Result};
 use crate::forge::{Ci, PrState};
-use crate::workflow::{Carried, Commit, FORGE_CI, Footing, Move, News, Task};
+use crate::workflow::{Branch, Carried, Commit, FORGE_CI, Footing, Move, News, PullRequest, Task};
 
 /// `desk` is the developer's, since a push by hand may have to be joined with its work.
 pub(super) async fn look(desk: &Desk<'_>, task: &Task) -> Result<News> {
-    let forge = desk.workshop.forge().await?;
-    let snapshot = forge.look(pr_number(task)?).await?;
+    let (forge, pr, head) = (desk.workshop.forge().await?, pull_request(task)?, site::head(task)?);
+    let snapshot = forge.look(pr.number).await?;
+    let is_stacked = snapshot.base.starts_with(Task::BRANCH_PREFIX);
+    let is_retargeted = !is_stacked && snapshot.base != pr.base && snapshot.base != site::footing(task)?.target;
     match snapshot.state {
-        PrState::Merged(commit) => return Ok(News::Merged { commit }),
-        PrState::Closed => return Ok(News::Closed),
+        PrState::Merged(commit) if is_stacked => return Ok(News::MergedBeneath { commit }),
+        PrState::Merged(commit) if !is_retargeted => return Ok(News::Merged { commit }),
+        PrState::Merged(_) | PrState::Closed => return Ok(News::Closed),
+        PrState::Open if is_retargeted => return Ok(News::Retargeted { base: snapshot.base }),
         PrState::Open => {}
     }
-    let pushed = match foreign_tip(desk, task, &snapshot.head).await? {
-        Some(theirs) => Some(adopt(desk, task, &theirs).await?),
-        None => None,
-    };
+    // A PR can lag behind its branch, so the branch has the last word.
+    let there = if snapshot.head == *head { Some(snapshot.head) } else { forge.tip(&task.branch()).await? };
+    let pushed = pushed_by_hand(desk, task, there).await?;
     let mut red_ci = None;
     if pushed.is_none()
         && awaits_ci(task)
-        && let Ci::Failed(output) = forge.ci(site::head(task)?).await?
+        && let Ci::Failed(output) = forge.ci(head).await?
     {
         red_ci = Some(output);
     }
@@ -30,11 +33,8 @@ pub(super) async fn look(desk: &Desk<'_>, task: &Task) -> Result<News> {
     Ok(News::Open { pushed, red_ci, comments })
 }
 
-pub(super) fn pr_number(task: &Task) -> Result<u64> {
-    task.pr
-        .as_ref()
-        .map(|pr| pr.number)
-        .ok_or_else(|| Error::bug(format!("{} has no PR at a step that needs one.", task.id)))
+pub(super) fn pull_request(task: &Task) -> Result<&PullRequest> {
+    task.pr.as_ref().ok_or_else(|| Error::bug(format!("{} has no PR at a step that needs one.", task.id)))
 }
 
 /// Whether red CI on the head would be news.
@@ -46,24 +46,49 @@ fn awaits_ci(task: &Task) -> bool {
     is_unreported && (task.consent.is_some() || (!task.developing && task.block.is_none()))
 }
 
-/// The tip of the task's branch, on the forge or here, if someone else has moved it.
-async fn foreign_tip(desk: &Desk<'_>, task: &Task, pr_head: &Commit) -> Result<Option<Commit>> {
-    let (repo, head, branch) = (&desk.workshop.repo, site::head(task)?, task.branch());
-    // A PR can lag behind its branch, so the branch has the last word.
-    let on_forge = if pr_head == head { None } else { desk.workshop.forge().await?.tip(&branch).await? };
-    let is_published = task.head.as_ref().is_some_and(|head| head.published);
-    for tip in on_forge.into_iter().chain(repo.branch_tip(&branch)?) {
-        if tip != *head && (is_published || !repo.contains(head, &tip)?) {
-            return Ok(Some(tip));
+/// The new footing and head, if someone else has moved the branch: on the forge, where it is `there`, or here.
+pub(super) async fn pushed_by_hand(
+    desk: &Desk<'_>,
+    task: &Task,
+    there: Option<Commit>,
+) -> Result<Option<Box<(Footing, Move)>>> {
+    let (mut footing, here) = (site::footing(task)?.clone(), desk.workshop.repo.branch_tip(&task.branch())?);
+    let Branch { here: known_here, there: known_there, .. } = &mut footing.branch;
+    let (theirs, known) = if let Some(theirs) = foreign(desk, task, there, known_there.as_ref())? {
+        if here.as_ref() == Some(&theirs) {
+            *known_here = here;
         }
-    }
-    Ok(None)
+        (theirs.clone(), known_there.replace(theirs))
+    } else if let Some(theirs) = foreign(desk, task, here, known_here.as_ref())? {
+        (theirs.clone(), known_here.replace(theirs))
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(Box::new(adopt(desk, task, footing, &theirs, known.as_ref()).await?)))
 }
 
-/// Makes someone else's commit the head, with any work that was not yet pushed on top of it.
-pub(super) async fn adopt(desk: &Desk<'_>, task: &Task, theirs: &Commit) -> Result<(Footing, Move)> {
+/// The tip, unless it is the `known` one, or a push of rolegate's own that a crash kept out of the log.
+pub(super) fn foreign(
+    desk: &Desk<'_>,
+    task: &Task,
+    tip: Option<Commit>,
+    known: Option<&Commit>,
+) -> Result<Option<Commit>> {
     let (repo, head) = (&desk.workshop.repo, site::head(task)?);
-    let mut footing = site::footing(task)?.clone();
+    let Some(tip) = tip.filter(|tip| Some(tip) != known && tip != head) else { return Ok(None) };
+    let is_own = repo.contains(head, &tip)? && known.map_or(Ok(true), |known| repo.contains(&tip, known))?;
+    Ok((!is_own).then_some(tip))
+}
+
+/// Makes their commit the head, with the task's work since `known` on top. What they took off the branch stays off.
+async fn adopt(
+    desk: &Desk<'_>,
+    task: &Task,
+    mut footing: Footing,
+    theirs: &Commit,
+    known: Option<&Commit>,
+) -> Result<(Footing, Move)> {
+    let (repo, head) = (&desk.workshop.repo, site::head(task)?);
     // They may have merged the base in, or rebased onto it. That is no part of the task's own change.
     if let Some(fork) = repo.merge_base(theirs, &desk.workshop.base_commit().await?)?
         && (repo.contains(&fork, &footing.start)?
@@ -71,12 +96,10 @@ pub(super) async fn adopt(desk: &Desk<'_>, task: &Task, theirs: &Commit) -> Resu
     {
         (footing.start, footing.base) = (fork.clone(), fork);
     }
-    let shared = repo
-        .merge_base(head, theirs)?
-        .filter(|shared| shared != head && task.head.as_ref().is_some_and(|head| !head.published));
-    let (parents, moved) = match shared {
-        Some(shared) => stacking::join(desk, task, &shared, theirs).await?,
-        None => (vec![theirs.clone()], Move { head: theirs.clone(), carried: Carried::Nothing, conflicts: Vec::new() }),
+    let (parents, moved) = if known == Some(head) || repo.contains(theirs, head)? {
+        (vec![theirs.clone()], Move { head: theirs.clone(), carried: Carried::Nothing, conflicts: Vec::new() })
+    } else {
+        stacking::join(desk, task, known.unwrap_or(&site::footing(task)?.start), theirs).await?
     };
     Ok((Footing { parents, ..footing }, moved))
 }

@@ -42,7 +42,7 @@ pub(super) async fn post(desk: &Desk<'_>, task: &Task) -> Result<Outcome> {
     );
     let permit = desk.permit::<act::PostReview>(Target::Task(task.id))?;
     desk.intend(Effect::Review)?;
-    desk.workshop.forge().await?.post_review(&permit, news::pr_number(task)?, &post).await?;
+    desk.workshop.forge().await?.post_review(&permit, news::pull_request(task)?.number, &post).await?;
     Ok(Outcome::Posted)
 }
 
@@ -63,7 +63,13 @@ fn assignment(desk: &Desk<'_>, task: &Task) -> Result<Assignment> {
     assignment.depth = desk.workshop.config.review.depth;
     assignment.skip = desk.workshop.settings.skip.clone();
     assignment.task = Some(task.statement());
-    assignment.background = Some(task.description.summary.clone());
+    let passed = task
+        .head
+        .iter()
+        .flat_map(|head| &head.passed_checks)
+        .map(|check| format!("\n\n`{check}` has passed on this commit."));
+    assignment.background =
+        Some(format!("The developer's own summary: {}{}", task.description.summary, String::from_iter(passed)));
     assignment.dismissed = desk.journal.dismissed_findings()?;
     assignment.earlier = task.reviews.last().map(|last| Earlier {
         from: last.start.clone(),

@@ -1,11 +1,13 @@
 //! Works out what a task stands on, and moves its head there.
 
+use std::collections::BTreeMap;
+
 use super::desk::Desk;
 use super::site;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::policy::{Target, act};
-use crate::workflow::{Carried, Commit, Footing, Job, Layer, Move, Outcome, Task};
+use crate::workflow::{Carried, Commit, Footing, Job, Layer, Move, Outcome, Task, TaskId};
 
 pub(super) async fn stack(desk: &Desk<'_>, job: &Job) -> Result<Outcome> {
     let repo = &desk.workshop.repo;
@@ -17,7 +19,11 @@ pub(super) async fn stack(desk: &Desk<'_>, job: &Job) -> Result<Outcome> {
         start = add_layer(repo, start, layer).await?;
     }
     let stacked_on = job.stack.iter().map(|layer| (layer.task, layer.head.clone())).collect();
-    move_onto(desk, &job.task, Footing { start, base, stacked_on, parents: Vec::new() }).await
+    move_onto(desk, &job.task, base, start, stacked_on).await
+}
+
+pub(super) async fn onto_base(desk: &Desk<'_>, task: &Task, tip: Commit) -> Result<Outcome> {
+    move_onto(desk, task, tip.clone(), tip, BTreeMap::new()).await
 }
 
 async fn add_layer(repo: &Repo, beneath: Commit, layer: &Layer) -> Result<Commit> {
@@ -40,22 +46,32 @@ async fn add_layer(repo: &Repo, beneath: Commit, layer: &Layer) -> Result<Commit
     repo.commit(&merged.tree, &Vec::from_iter(&parents), &format!("Bring in {}", layer.task)).await
 }
 
-/// Gives the task a new start, with its own change on top. The footing's parents are filled in here.
-pub(super) async fn move_onto(desk: &Desk<'_>, task: &Task, footing: Footing) -> Result<Outcome> {
-    let repo = &desk.workshop.repo;
-    let (Some(old), Some(head)) = (&task.footing, task.head_commit()) else {
-        let parents = independent(repo, vec![footing.start.clone()])?;
-        return Ok(Outcome::Stacked { footing: Footing { parents, ..footing }, moved: None });
+/// Gives the task a new start, with its own change on top.
+async fn move_onto(
+    desk: &Desk<'_>,
+    task: &Task,
+    base: Commit,
+    start: Commit,
+    stacked_on: BTreeMap<TaskId, Commit>,
+) -> Result<Outcome> {
+    let (repo, target) = (&desk.workshop.repo, desk.workshop.base.clone());
+    let (parents, moved) = match task.footing.as_ref().zip(task.head_commit()) {
+        None => (independent(repo, vec![start.clone()])?, None),
+        Some((old, _)) if old.start == start && old.target == target => (old.parents.clone(), None),
+        Some((old, head)) => {
+            let (parents, mut moved) = join(desk, task, &old.start, &start).await?;
+            if old.target == target
+                && moved.conflicts.is_empty()
+                && repo.is_same_change((&old.start, head), (&start, &moved.head))?
+            {
+                let is_same_tree = repo.tree_of(head)? == repo.tree_of(&moved.head)?;
+                moved.carried = if is_same_tree { Carried::VerdictAndChecks } else { Carried::Verdict };
+            }
+            (parents, Some(moved))
+        }
     };
-    if old.start == footing.start {
-        return Ok(Outcome::Stacked { footing: Footing { parents: old.parents.clone(), ..footing }, moved: None });
-    }
-    let (parents, mut moved) = join(desk, task, &old.start, &footing.start).await?;
-    if moved.conflicts.is_empty() && repo.is_same_change((&old.start, head), (&footing.start, &moved.head))? {
-        let same_tree = repo.tree_of(head)? == repo.tree_of(&moved.head)?;
-        moved.carried = if same_tree { Carried::VerdictAndChecks } else { Carried::Verdict };
-    }
-    Ok(Outcome::Stacked { footing: Footing { parents, ..footing }, moved: Some(moved) })
+    let branch = task.footing.as_ref().map(|old| old.branch.clone()).unwrap_or_default();
+    Ok(Outcome::Stacked { footing: Footing { target, start, base, stacked_on, parents, branch }, moved })
 }
 
 /// Puts the task's change since `from` on top of `onto`. Returns the new head, after its parents.
@@ -63,7 +79,7 @@ pub(super) async fn join(desk: &Desk<'_>, task: &Task, from: &Commit, onto: &Com
     desk.permit::<act::WriteBranch>(Target::Task(task.id))?;
     let (repo, old) = (&desk.workshop.repo, site::footing(task)?);
     let merged = repo.replay(from, site::head(task)?, onto).await?;
-    let pushed = old.parents.iter().filter(|parent| **parent != old.start);
+    let pushed = old.parents.iter().filter(|parent| **parent != old.start && *parent != from);
     let parents = independent(repo, pushed.chain([onto]).cloned().collect())?;
     let message = match parents.as_slice() {
         [only] if only == onto => task.description.commit_message.clone(),
@@ -77,7 +93,13 @@ pub(super) async fn join(desk: &Desk<'_>, task: &Task, from: &Commit, onto: &Com
     } else {
         repo.scratch_commit(&merged.tree, &Vec::from_iter(&parents), &message)?
     };
+    // Until it is published, nothing else keeps it from git's garbage collection.
+    repo.keep(&moved_ref(task), &head).await?;
     Ok((parents, Move { head, carried: Carried::Nothing, conflicts }))
+}
+
+pub(super) fn moved_ref(task: &Task) -> String {
+    format!("{}/moved", task.id)
 }
 
 /// Without those that another already contains, and without the stand-in for an unborn base.

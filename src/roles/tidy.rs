@@ -2,6 +2,7 @@
 
 use super::bot::{self, Places};
 use super::desk::Desk;
+use super::stacking;
 use crate::error::Result;
 use crate::policy::{Permit, Target, act};
 use crate::workflow::{Commit, Effect, End, Outcome, Task};
@@ -14,13 +15,14 @@ pub(super) async fn tidy(desk: &Desk<'_>, task: &Task) -> Result<Outcome> {
     let local_tip = if task.has_branch { workshop.repo.branch_tip(&branch)? } else { None };
     let kept = keep_unmerged(desk, task, local_tip.as_ref()).await?;
     workshop.sandboxes.remove(&permit, task.id).await?;
-    tidy_forge(desk, &permit, task).await?;
+    workshop.repo.release(&permit, &stacking::moved_ref(task)).await?;
     // Deleting the branch from under a checkout of the user's would leave that checkout with no commit.
     if let Some(tip) = local_tip
         && !workshop.repo.is_checked_out(&branch)?
     {
         workshop.repo.delete_branch(&permit, &branch, &tip).await?;
     }
+    tidy_forge(desk, &permit, task).await?;
     Ok(Outcome::Tidied { kept })
 }
 
@@ -52,26 +54,27 @@ async fn keep_unmerged(desk: &Desk<'_>, task: &Task, local_tip: Option<&Commit>)
     Ok(kept)
 }
 
+/// Each part is tried, whatever becomes of the others.
 async fn tidy_forge(desk: &Desk<'_>, permit: &Permit<act::Delete>, task: &Task) -> Result<()> {
-    let (forge, base) = (desk.workshop.forge().await?, &desk.workshop.base);
+    let (Some(footing), forge) = (&task.footing, desk.workshop.forge().await?) else { return Ok(()) };
+    let mut results = Vec::new();
     let has_comments = task.reviews.iter().any(|review| !review.verdict.blockers.is_empty());
     if let (Some(origin), Some(pr), true) = (Places::origin(desk.workshop), &task.pr, has_comments) {
-        bot::count_votes(desk.workshop, desk.journal, forge, &origin.host, pr.number).await?;
+        results.push(bot::count_votes(desk.workshop, desk.journal, forge, &origin.host, pr.number).await);
     }
-    match (&task.end, &task.pr) {
-        // Whoever closed the PR may want its branch.
-        (Some(End::Cancelled { on_forge: true }), _) => return Ok(()),
-        (Some(End::Cancelled { .. }), Some(pr)) => forge.close(permit, pr.number).await?,
-        (Some(End::Merged { .. }), _) => {
-            if let Some(issue) = task.issue {
-                forge.close_issue(permit, issue).await?;
-            }
-            forge.catch_up(permit, base).await?;
-        }
-        _ => {}
+    if let (Some(End::Cancelled { on_forge: false }), Some(pr)) = (&task.end, &task.pr) {
+        results.push(forge.close(permit, pr.number).await);
     }
-    match task.footing.as_ref().and_then(|footing| footing.parents.first()).filter(|_| task.has_branch) {
-        Some(pushed) => forge.delete_branch(permit, &task.branch(), pushed, base).await,
-        None => Ok(()),
+    if task.is_merged() {
+        results.push(forge.catch_up(permit, &footing.target).await);
     }
+    if let Some(issue) = task.issue.filter(|_| task.is_merged()) {
+        results.push(forge.close_issue(permit, issue).await);
+    }
+    // Whoever closed the PR by hand may want its branch.
+    if let Some(pushed) = footing.branch.there.as_ref().filter(|_| task.end != Some(End::Cancelled { on_forge: true }))
+    {
+        results.push(forge.delete_branch(permit, &task.branch(), pushed, &footing.target).await);
+    }
+    results.into_iter().collect()
 }

@@ -44,6 +44,7 @@ impl<'a> Watch<'a> {
         shell: Option<&dyn Shell>,
     ) -> Result<Review, Stop> {
         let workshop = self.desk.workshop;
+        assignment.fetch_contents(repo).await?;
         let reviewer = Reviewer {
             repo,
             agent: self.agent,

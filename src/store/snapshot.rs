@@ -21,6 +21,8 @@ pub enum Scope {
         and_newest: u32,
     },
     One(TaskId),
+    /// No task at all.
+    Board,
 }
 
 impl Store {
@@ -57,6 +59,7 @@ impl Store {
                 and_newest,
             ),
             Scope::One(id) => ("id = ?", id.0),
+            Scope::Board => ("id < ?", 0),
         };
         let mut query = moment.prepare_cached(&format!("SELECT task FROM snapshot_tasks WHERE {filter}"))?;
         let mut state = State { board, ..State::default() };

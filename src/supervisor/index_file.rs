@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::git::Repo;
 use crate::workflow::State;
 use crate::workflow::index::Index;
@@ -20,37 +20,50 @@ pub(super) struct IndexFile {
     repo: Repo,
     written: Option<u64>,
     not_before: Instant,
+    has_failed: bool,
 }
 
 impl IndexFile {
     pub fn new(repo: Repo) -> Result<Self> {
         exclude_from_git(&repo)?;
-        Ok(Self { repo, written: None, not_before: Instant::now() + SHORTEST_PAUSE })
+        Ok(Self { repo, written: None, has_failed: false, not_before: Instant::now() + SHORTEST_PAUSE })
     }
 
     /// When to call [`IndexFile::update`], if the file is behind.
     pub fn due(&self, state: &State) -> Option<Instant> {
-        (self.written != Some(state.board.seq)).then_some(self.not_before)
+        (self.written != Some(state.board.seq) && !self.has_failed).then_some(self.not_before)
     }
 
+    /// It fails once at most, and is then left alone. No work depends on it.
     pub fn update(&mut self, state: &State) -> Result<()> {
         if self.due(state).is_none() {
             return Ok(());
         }
-        let (started, path) = (Instant::now(), self.repo.root().join(PATH));
+        let started = Instant::now();
+        self.write(state).inspect_err(|_| self.has_failed = true)?;
+        self.written = Some(state.board.seq);
+        self.not_before = Instant::now() + SHORTEST_PAUSE.max(started.elapsed() * PAUSE_PER_WRITE_TIME);
+        Ok(())
+    }
+
+    fn write(&self, state: &State) -> Result<()> {
+        let (folder, path) = (self.repo.root().join(".pm"), self.repo.root().join(PATH));
+        if folder.is_symlink() {
+            return Err(Error::wrong(
+                format!("{PATH} is not written, since .pm is a link."),
+                "Make it a folder, or use `rolegate status --json`.",
+            ));
+        }
+        fs::create_dir_all(&folder).on("create", &folder)?;
         let draft = path.with_extension("json.new");
-        fs::create_dir_all(self.repo.root().join(".pm")).on("create", ".pm")?;
-        // A draft that a crash left behind could be a link.
+        // A draft that is already there could be a link too.
         let _ = fs::remove_file(&draft);
         let mut file = BufWriter::new(File::create_new(&draft).on("write", &draft)?);
         serde_json::to_writer_pretty(&mut file, &Index::of(state))
             .map_err(Into::into)
             .and_then(|()| file.flush())
             .on("write", &draft)?;
-        fs::rename(&draft, &path).on("write", &path)?;
-        self.written = Some(state.board.seq);
-        self.not_before = Instant::now() + SHORTEST_PAUSE.max(started.elapsed() * PAUSE_PER_WRITE_TIME);
-        Ok(())
+        fs::rename(&draft, &path).on("write", &path)
     }
 }
 

@@ -48,7 +48,7 @@ impl Work {
         match self {
             Self::Task(task, step) => Ended::Task(task, step, Outcome::Failed(error)),
             Self::Pm => Ended::Pm(Err(error)),
-            Self::Pull(pull, _) => Ended::Pull(pull, PullEvent::Failed { error, is_final: true }),
+            Self::Pull(pull, _) => Ended::Pull(pull, PullEvent::Failed { error }),
             Self::Sweep(repository, asked) => Ended::Sweep(repository, asked, Err(error)),
         }
     }

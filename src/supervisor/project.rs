@@ -5,9 +5,10 @@ use std::time::SystemTime;
 use crate::config::{self, Folders, RepoConfig, UserConfig};
 use crate::error::{Error, IoContext, Result};
 use crate::git::Repo;
+use crate::review;
 use crate::roles::Workshop;
-use crate::store::Store;
-use crate::workflow::Board;
+use crate::store::{Scope, Store};
+use crate::workflow::{Board, Commit, Task};
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -18,7 +19,16 @@ pub struct Project {
 impl Project {
     pub fn here() -> Result<Self> {
         let directory = std::env::current_dir().on("find", "the current directory")?;
-        Ok(Self { repo: Repo::discover(&directory)?, folders: Folders::locate()? })
+        let (mut repo, folders) = (Repo::discover(&directory)?, Folders::locate()?);
+        // A worker wrote what is in a task's worktree, so nothing is read or run from there.
+        let state = folders.state.canonicalize().unwrap_or_else(|_| folders.state.clone());
+        if repo.root().starts_with(&state) {
+            let own = Repo::discover(repo.common_dir()).ok().filter(|own| !own.root().starts_with(&state));
+            repo = own.ok_or_else(|| {
+                Error::wrong("This is inside a task's worktree.", "Run rolegate in your own checkout.")
+            })?;
+        }
+        Ok(Self { repo, folders })
     }
 
     pub fn store(&self) -> Result<Store> {
@@ -29,9 +39,41 @@ impl Project {
         UserConfig::load(&self.folders)
     }
 
-    /// From the user's own checkout, and never from a task's branch.
+    /// From the user's checkout. They come from the base instead while that holds a task's commits, or is on
+    /// another branch that has no settings.
     pub fn settings(&self) -> Result<RepoConfig> {
-        Ok(config::file::read(&self.repo.root().join(RepoConfig::PATH))?.unwrap_or_default())
+        match self.base_beneath_checkout()? {
+            Some(base) => review::settings_at(&self.repo, &base),
+            None => Ok(config::file::read(&self.repo.root().join(RepoConfig::PATH))?.unwrap_or_default()),
+        }
+    }
+
+    /// The base's commit, if the checkout is not to be asked.
+    fn base_beneath_checkout(&self) -> Result<Option<Commit>> {
+        let store = self.store()?;
+        let (Some(base), Some(here)) = (store.state(Scope::Board)?.board.base, self.repo.resolve("HEAD")?) else {
+            return Ok(None);
+        };
+        let branch = self.branch_at("HEAD", "refs/heads/")?.unwrap_or_default();
+        if branch == base {
+            return Ok(None);
+        }
+        let mut holds_task = branch.starts_with(Task::BRANCH_PREFIX);
+        let mut beneath = self.repo.branch_tip(&base)?;
+        for task in store.state(Scope::Unfinished { and_newest: 0 })?.live_tasks() {
+            if let Some((footing, head)) = task.footing.as_ref().zip(task.head_commit())
+                && let Some(shared) = self.repo.merge_base(&here, head)?
+                && !self.repo.contains(&footing.base, &shared)?
+            {
+                holds_task = true;
+                beneath.get_or_insert_with(|| footing.base.clone());
+            }
+        }
+        Ok(beneath.filter(|_| holds_task || !self.repo.root().join(RepoConfig::PATH).exists()))
+    }
+
+    fn branch_at(&self, symbolic: &str, prefix: &str) -> Result<Option<String>> {
+        Ok(self.repo.symbolic_target(symbolic)?.and_then(|target| target.strip_prefix(prefix).map(str::to_owned)))
     }
 
     pub fn workshop(&self, board: &Board) -> Result<Workshop> {
@@ -47,11 +89,8 @@ impl Project {
     }
 
     fn base(&self, settings: &RepoConfig, board: &Board) -> Result<String> {
-        let target = |name, prefix| -> Result<_> {
-            Ok(self.repo.symbolic_target(name)?.and_then(|target| target.strip_prefix(prefix).map(str::to_owned)))
-        };
-        let origins = target("refs/remotes/origin/HEAD", "refs/remotes/origin/")?;
-        let base = settings.base.clone().or(origins).or(board.base.clone()).or(target("HEAD", "refs/heads/")?);
+        let origins = self.branch_at("refs/remotes/origin/HEAD", "refs/remotes/origin/")?;
+        let base = settings.base.clone().or(origins).or(board.base.clone()).or(self.branch_at("HEAD", "refs/heads/")?);
         let next = format!("Check out the branch that tasks should merge into, or set `base` in {}.", RepoConfig::PATH);
         match base {
             Some(base) if git2::Branch::name_is_valid(&base) == Ok(true) => Ok(base),

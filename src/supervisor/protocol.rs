@@ -25,7 +25,7 @@ pub struct Delivery {
     pub is_remark: bool,
 }
 
-/// How long to wait. A supervisor does only the work that its own process waits for.
+/// How long to wait. A supervisor does only the work that someone waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Until {
     /// The merge queue is empty, and what has ended is cleaned up. No model is called.

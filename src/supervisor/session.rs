@@ -12,9 +12,9 @@ use tokio_util::sync::CancellationToken;
 use super::engine::Engine;
 use super::protocol::{Delivery, Handle, Receipt, Request, Until};
 use super::{Project, socket};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Kind, Result};
 use crate::roles::Signal;
-use crate::workflow::{Command, Sender};
+use crate::workflow::{Command, Sender, TaskId};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 /// How long a supervisor may hold the lock without answering, as it starts or stops.
@@ -25,6 +25,8 @@ const ORPHAN_WAIT: Duration = Duration::from_secs(60);
 pub struct Session {
     project: Project,
     own: Mutex<Option<Supervisor>>,
+    /// The merges that were ordered through this session, and by whom.
+    ordered: Mutex<Vec<(Sender, TaskId)>>,
 }
 
 struct Supervisor {
@@ -35,7 +37,7 @@ struct Supervisor {
 
 impl Session {
     pub fn new(project: Project) -> Self {
-        Self { project, own: Mutex::new(None) }
+        Self { project, own: Mutex::new(None), ordered: Mutex::default() }
     }
 
     pub fn project(&self) -> &Project {
@@ -44,7 +46,24 @@ impl Session {
 
     /// Returns once the command is in the log. The work that follows from it needs someone to [`Session::wait`].
     pub async fn send(&self, sender: Sender, command: Command) -> Result<Receipt> {
-        self.ask(Request::Command(sender, command), drop).await
+        let receipt = self.ask(Request::Command(sender.clone(), command), drop).await?;
+        self.ordered.lock().await.extend(receipt.to_merge.iter().map(|task| (sender.clone(), *task)));
+        Ok(receipt)
+    }
+
+    /// For a user who interrupts: takes back each word of this session whose merge has not happened.
+    pub async fn take_back_words(&self) -> Result<()> {
+        let ordered = std::mem::take(&mut *self.ordered.lock().await);
+        // The last in the queue goes first, so that none moves up to the front meanwhile.
+        for (sender, task) in ordered.into_iter().rev() {
+            if self.project.store()?.task(task)?.consent.is_some() {
+                match self.send(sender, Command::Hold { task }).await {
+                    Err(error) if error.kind == Kind::Wrong => return Err(error),
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
     }
 
     /// If another process is the supervisor and ends first, this one takes over.
@@ -107,10 +126,11 @@ impl Supervisor {
         let folder = project.repo.private_dir();
         crate::store::database::make_private(&folder)?;
         let Some(lock) = try_lock(&folder.join("supervisor.lock"))? else { return Ok(None) };
-        let listener = socket::bind(&folder)?;
+        project.repo.claim_key()?;
         let project =
             Project { repo: project.repo.clone().with_child_lock(outlast_git(&folder).await?), ..project.clone() };
 
+        let listener = socket::bind(&folder)?;
         let (requests, inbox) = mpsc::unbounded_channel();
         let handle = Handle { requests, signals: broadcast::Sender::new(1024) };
         let (engine, stop) = (Engine::open(project, handle.clone())?, CancellationToken::new());

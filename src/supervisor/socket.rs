@@ -19,7 +19,7 @@ use crate::roles::Signal;
 
 const NAME: &str = "supervisor.socket";
 const MAX_LINE: usize = 8 << 20;
-/// So that a client that was suspended can't keep the supervisor from ending.
+/// So that a process that was suspended can't hold up the one at the other end.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Serialize, Deserialize)]
@@ -103,7 +103,15 @@ async fn serve(mut line: Line, handle: Handle) -> Option<()> {
 /// `None` if no supervisor acted on the request, so that it is safe to send it again.
 pub(super) async fn ask(folder: &Path, request: &Request, mut hear: impl FnMut(Signal)) -> Option<Result<Receipt>> {
     let mut line = Line::new(UnixStream::connect(&Address::within(folder).ok()?.path).await.ok()?);
-    let Frame::Hello { version } = line.receive().await? else { return None };
+    let Ok(greeting) = tokio::time::timeout(PATIENCE, line.receive()).await else {
+        let process = line.0.get_ref().peer_cred().ok()?.pid().unwrap_or_default();
+        let cause = format!("The rolegate that runs this repository, process {process}, does not answer.");
+        return Some(Err(Error::wrong(
+            cause,
+            "If you suspended it with Ctrl-Z, bring it back with `fg`. Otherwise end it.",
+        )));
+    };
+    let Frame::Hello { version } = greeting? else { return None };
     if version != env!("CARGO_PKG_VERSION") {
         return Some(Err(Error::wrong(
             format!("rolegate {version} is running in this repository."),

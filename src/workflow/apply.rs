@@ -9,6 +9,9 @@ impl Task {
         if settles_intent(&record.event) {
             self.intent = None;
         }
+        if shows_progress(&record.event) {
+            (self.pause, self.tries.pauses) = (None, 0);
+        }
         self.fold(record);
         if self.status() != before {
             self.since = record.at;
@@ -32,12 +35,14 @@ impl Task {
             }
             Event::Spent { model, verified, usage, .. } => {
                 *self.spend.entry(record.actor).or_default() += usage;
-                self.pause = None;
                 if record.actor == Actor::Developer {
                     self.add_writer(model, verified);
                 }
             }
-            Event::Based { footing } => (self.footing, self.unsettled) = (Some(footing), false),
+            Event::Based { footing } => {
+                self.starts.insert(footing.start.clone());
+                (self.footing, self.unsettled) = (Some(footing), false);
+            }
             Event::HandedOut { agent, model } => {
                 (self.developer, self.handouts) = (Some(agent), self.handouts + 1);
                 self.add_writer(model, false);
@@ -55,10 +60,12 @@ impl Task {
                 self.feedback.clear();
             }
             Event::SentBack { feedback } => self.send_back(feedback),
-            Event::ChecksPassed { head, tested, waived } => {
+            Event::ChecksPassed { head, tested, checks, waived } => {
                 self.tries.failed = 0;
                 self.tries.last_failed_check = None;
-                self.update_head(&head, |head| (head.tested, head.failed_checks) = (Some(tested), waived));
+                self.update_head(&head, |head| {
+                    (head.tested, head.passed_checks, head.failed_checks) = (Some(tested), checks, waived)
+                });
             }
             Event::CheckFailed { head, command } => {
                 self.tries.last_failed_check = Some(command.clone());
@@ -87,21 +94,24 @@ impl Task {
                 }
                 (self.block, self.consent, self.pause, self.since) = (Some(block), None, None, record.at);
             }
-            Event::Paused { cause, until } => self.pause = Some((cause, until)),
+            Event::Paused { cause, until } => {
+                (self.pause, self.tries.pauses) = (Some((cause, until)), self.tries.pauses + 1)
+            }
             Event::Resumed { onto_newest_base } => {
                 (self.block, self.pause, self.consent, self.tries) = (None, None, None, Tries::default());
                 self.unsettled |= onto_newest_base;
             }
-            Event::Unchained { from } => {
-                self.after.retain(|task| !from.contains(task));
+            Event::Rechained { from, onto } => {
+                self.after.retain(|task| !from.contains(task) && !onto.contains(task));
+                self.after.extend(onto);
                 self.unsettled = true;
             }
             Event::Allowed { fingerprints } => self.allowed.extend(fingerprints),
             Event::Consented { consent } => {
                 (self.consent, self.consent_seq) = (Some(consent), record.seq);
-                (self.merge_deadline, self.tries.moves) = (None, 0);
+                (self.merge_wait, self.tries.moves) = (None, 0);
             }
-            Event::MergeWaits { until, .. } => self.merge_deadline = Some(until),
+            Event::MergeWaits { on, until } => self.merge_wait = Some((on, until)),
             Event::MergeRefused { .. } => self.consent = None,
             Event::Merged { commit, by_hand } => self.finish(End::Merged { commit, by_hand }),
             Event::Cancelled { on_forge } => self.finish(End::Cancelled { on_forge }),
@@ -158,10 +168,15 @@ impl Task {
 
     fn intend(&mut self, effect: Effect) {
         self.intent = Some(effect);
-        // From here on the head may be on the forge, so later heads must descend from it.
-        if let (Effect::Push, Some(head), Some(footing)) = (effect, &self.head, &mut self.footing) {
-            footing.parents = vec![head.commit.clone()];
-            self.has_branch = true;
+        let (Some(head), Some(footing)) = (self.head.as_ref().map(|head| head.commit.clone()), &mut self.footing)
+        else {
+            return;
+        };
+        match effect {
+            // From here on the head may be on the forge, so later heads must descend from it.
+            Effect::Push => (footing.parents, self.has_branch) = (vec![head], true),
+            Effect::PullRequest => (footing.branch.here, footing.branch.there) = (Some(head.clone()), Some(head)),
+            Effect::Review | Effect::Merge | Effect::Delete => {}
         }
     }
 
@@ -170,14 +185,15 @@ impl Task {
         match self.head.take().filter(|_| carried >= Carried::Verdict) {
             Some(old) => {
                 head.tested = old.tested.filter(|_| carried == Carried::VerdictAndChecks);
-                (head.reviewed, head.failed_checks) = (old.reviewed, old.failed_checks);
+                (head.reviewed, head.passed_checks, head.failed_checks) =
+                    (old.reviewed, old.passed_checks, old.failed_checks);
                 if let Some(consent) = &mut self.consent {
                     consent.head = head.commit.clone();
                 }
             }
             None => self.consent = None,
         }
-        (self.head, self.merge_deadline) = (Some(head), None);
+        (self.head, self.merge_wait) = (Some(head), None);
         self.tries.moves += 1;
     }
 
@@ -195,10 +211,16 @@ fn settles_intent(event: &Event) -> bool {
             | Event::Moved { .. }
             | Event::SentBack { .. }
             | Event::Blocked { .. }
+            | Event::Paused { .. }
             | Event::MergeWaits { .. }
             | Event::MergeRefused { .. }
             | Event::Merged { .. }
             | Event::Cancelled { .. }
             | Event::Tidied { .. }
     )
+}
+
+fn shows_progress(event: &Event) -> bool {
+    matches!(event, Event::Spent { .. } | Event::Based { .. })
+        || (settles_intent(event) && !matches!(event, Event::Paused { .. }))
 }

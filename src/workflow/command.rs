@@ -44,6 +44,10 @@ pub enum Command {
         task: TaskId,
         text: String,
     },
+    /// Takes the word back.
+    Hold {
+        task: TaskId,
+    },
     Retry {
         task: TaskId,
     },
@@ -103,6 +107,7 @@ impl Command {
             | Self::RemoveSchedule { .. } => None,
             Self::Answer { task, .. }
             | Self::Revise { task, .. }
+            | Self::Hold { task }
             | Self::Retry { task }
             | Self::Cancel { task }
             | Self::Allow { task }
@@ -128,6 +133,7 @@ impl State {
             (Command::Revise { task, text }, _) => {
                 Ok(guide(self.live(*task)?, actor, Feedback::Revision { text: bounded("revision", text)? }))
             }
+            (Command::Hold { task }, _) => hold(self.live(*task)?, actor),
             (Command::Retry { task }, _) => self.retry(self.live(*task)?, actor),
             (Command::Cancel { task }, _) => {
                 Ok(vec![Event::Cancelled { on_forge: false }.by(actor, self.unended(*task)?.id)])
@@ -229,7 +235,7 @@ impl State {
     }
 
     fn retry(&self, task: &Task, actor: Actor) -> Result<Vec<Fact>> {
-        if task.status() != Status::Blocked && task.pause.is_none() {
+        if !matches!(task.status(), Status::Blocked | Status::Ready) && task.pause.is_none() {
             let next =
                 format!("`rolegate run` goes on with the work. `rolegate revise {} TEXT` changes it.", task.id.0);
             return Err(Error::refused(
@@ -239,7 +245,7 @@ impl State {
         }
         let from: Vec<_> =
             self.unmerged_predecessors(task).filter(|first| first.end.is_some()).map(|first| first.id).collect();
-        let unchained = (!from.is_empty()).then_some(Event::Unchained { from });
+        let unchained = (!from.is_empty()).then_some(Event::Rechained { from, onto: Vec::new() });
         Ok(unchained
             .into_iter()
             .chain([Event::Resumed { onto_newest_base: true }])
@@ -282,6 +288,20 @@ impl State {
     }
 }
 
+fn hold(task: &Task, actor: Actor) -> Result<Vec<Fact>> {
+    if task.consent.is_none() {
+        return Err(Error::refused(
+            format!("{} is {}, and is not being merged.", task.id, task.status()),
+            "There is nothing to take back.",
+        ));
+    }
+    let error = Error::refused(
+        "The word was taken back.",
+        "Give it again when you want the merge. A forge's own merge queue has to be left on the forge.",
+    );
+    Ok(vec![Event::MergeRefused { error }.by(actor, task.id)])
+}
+
 fn answer(task: &Task, actor: Actor, answer: &str) -> Result<Vec<Fact>> {
     let Some(Block::Question { question }) = &task.block else {
         let next = format!("`rolegate revise {} TEXT` tells its developer what to change.", task.id.0);
@@ -308,12 +328,20 @@ fn allow(task: &Task, actor: Actor) -> Result<Vec<Fact>> {
         let cause = format!("{} asks for no host, CI change or suspected secret.", task.id);
         return Err(Error::refused(cause, "`rolegate status` shows what waits for you."));
     }
-    if task.status() == Status::Blocked {
-        events.push(Event::Resumed { onto_newest_base: false });
-    }
-    if let Some(Block::Question { question }) = &task.block {
-        let answer = format!("The user has allowed {}.", task.refused_host_list());
-        events.push(Event::SentBack { feedback: Feedback::Answer { question: question.clone(), answer } });
+    let resumed = Event::Resumed { onto_newest_base: false };
+    match &task.block {
+        // It answers a question only if that was about one of these hosts.
+        Some(Block::Question { question })
+            if task.refused_hosts.iter().any(|host| question.contains(host.as_str())) =>
+        {
+            let answer = format!("The user has allowed {}.", task.refused_host_list());
+            events.extend([
+                resumed,
+                Event::SentBack { feedback: Feedback::Answer { question: question.clone(), answer } },
+            ]);
+        }
+        Some(Block::Question { .. } | Block::Orphaned { .. }) => {}
+        _ => events.extend((task.status() == Status::Blocked).then_some(resumed)),
     }
     Ok(events.into_iter().map(|event| event.by(actor, task.id)).collect())
 }

@@ -159,6 +159,7 @@ pub enum Event {
     ChecksPassed {
         head: Commit,
         tested: bool,
+        checks: Vec<String>,
         waived: Vec<String>,
     },
     CheckFailed {
@@ -202,9 +203,10 @@ pub enum Event {
     Resumed {
         onto_newest_base: bool,
     },
-    /// The predecessors that were cancelled no longer count.
-    Unchained {
+    /// Predecessors that were cancelled, or merged into their own, are replaced.
+    Rechained {
         from: Vec<TaskId>,
+        onto: Vec<TaskId>,
     },
     Allowed {
         fingerprints: Vec<String>,

@@ -12,6 +12,7 @@ mod event;
 mod feedback;
 mod ids;
 pub mod index;
+mod news;
 mod outcome;
 mod pull;
 mod schedule;
@@ -29,10 +30,13 @@ pub use dispatch::{Job, Layer};
 pub use event::{Actor, Carried, Effect, Event, Fact, Record};
 pub use feedback::{CheckFailure, FORGE_CI, Feedback};
 pub use ids::{Commit, ModelName, Strategy, TaskId};
-pub use outcome::{Move, News, Outcome, Remark, Reply, Rules, pause_until};
+pub use news::{News, Remark};
+pub use outcome::{Move, Outcome, Reply, Rules, pause_until};
 pub use pull::{Hosted, Listed, Pull, PullEvent, PullId, PullStep, Sighting, Standing, Trigger};
 pub use schedule::{Errand, Schedule, Timer, When};
 pub use state::{Board, Message, Source, State};
-pub use task::{Description, End, Footing, Head, Iteration, PullRequest, Review, Status, Step, Task, Writer};
+pub use task::{
+    Branch, Description, End, FORGE_QUEUE, Footing, Head, Iteration, PullRequest, Review, Status, Step, Task, Writer,
+};
 pub use usage::Usage;
 pub use word::{Order, Selection};

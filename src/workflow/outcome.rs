@@ -5,13 +5,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::command::guide;
 use super::verdict::Decision;
 use super::{
-    Actor, Block, Carried, Channel, CheckFailure, Commit, Description, Event, FORGE_CI, Fact, Feedback, Footing, Hold,
-    NewTask, Order, Person, PullRequest, Review, Selection, State, Step, Task, TaskId,
+    Actor, Block, Carried, CheckFailure, Commit, Description, Event, FORGE_CI, Fact, Feedback, Footing, Hold, NewTask,
+    News, PullRequest, Review, State, Step, Task, TaskId,
 };
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
+use crate::language::Language;
 
 const TRIES_PER_HANDOUT: u32 = 2;
 const HANDOUTS: u32 = 2;
@@ -19,6 +19,9 @@ const RED_CI_TRIES: u32 = 3;
 const MOVES_PER_MERGE: u32 = 10;
 /// For a quota whose provider does not say when it resets.
 const QUOTA_PAUSE: Duration = Duration::from_secs(15 * 60);
+/// For a forge that is down, or whose rate limit is used up.
+const OUTAGE_PAUSE: Duration = Duration::from_secs(30);
+const PAUSES_IN_A_ROW: u32 = 150;
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug)]
@@ -38,7 +41,7 @@ pub enum Outcome {
         head: Commit,
         description: Description,
     },
-    /// The developer's turn ended without a commit.
+    /// There is no commit, or none that the checks can run on.
     Rejected(Feedback),
     Asked {
         question: String,
@@ -46,7 +49,7 @@ pub enum Outcome {
     SetupFailed(CheckFailure),
     Checked {
         head: Commit,
-        tested: bool,
+        checks: Vec<String>,
     },
     CheckFailed {
         head: Commit,
@@ -94,28 +97,6 @@ pub struct Move {
     pub conflicts: Vec<String>,
 }
 
-/// What people and CI have done to the PR.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum News {
-    Merged { commit: Commit },
-    Closed,
-    Open { pushed: Option<(Footing, Move)>, red_ci: Option<String>, comments: Vec<Remark> },
-}
-
-/// What a person wrote on a PR.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Remark {
-    /// Unique within the PR.
-    pub id: String,
-    pub author: String,
-    /// Whether the user's settings list the author, and the text stands unedited.
-    pub by_approver: bool,
-    pub requests_changes: bool,
-    /// When it was written or last edited, by this machine's clock.
-    pub at: Timestamp,
-    pub text: String,
-}
-
 /// How the PM's turn ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
@@ -137,16 +118,21 @@ impl Step {
 
 impl State {
     pub fn conclude(&self, task: &Task, step: Step, outcome: Outcome, rules: Rules, now: Timestamp) -> Vec<Fact> {
+        let may_pause = task.tries.pauses < PAUSES_IN_A_ROW && !matches!(step, Step::Look | Step::Tidy);
         let events = match outcome {
             Outcome::News(news) => return self.take_news(task, news),
             Outcome::Stacked { footing, moved } => restack(task, footing, moved, false),
             Outcome::Submitted { head, description } => vec![Event::Submitted { head, description }],
-            Outcome::Rejected(feedback) => failed_try(task, feedback),
+            Outcome::Rejected(feedback) => {
+                let refusal =
+                    end_merge(task, format!("On the base as it now stands, {}.", feedback.headline(Language::English)));
+                refusal.into_iter().chain(failed_try(task, feedback)).collect()
+            }
             Outcome::Asked { question } => vec![blocked(Block::Question { question })],
             Outcome::SetupFailed(failure) => vec![blocked(Block::SetupFailed(failure))],
-            Outcome::Checked { head, tested } => {
+            Outcome::Checked { head, checks } => {
                 let waived = task.consent.iter().flat_map(|consent| consent.waived.clone()).collect();
-                vec![Event::ChecksPassed { head, tested, waived }]
+                vec![Event::ChecksPassed { head, tested: !checks.is_empty(), checks, waived }]
             }
             Outcome::CheckFailed { head, failure, on_base_too } => failed_check(task, head, failure, on_base_too),
             Outcome::Held(holds) => vec![blocked(Block::Held { holds })],
@@ -157,11 +143,17 @@ impl State {
             Outcome::Merged { commit } => vec![Event::Merged { commit, by_hand: false }],
             Outcome::Tidied { kept } => vec![Event::Tidied { kept }],
             Outcome::Stalled { cause } => stalled(task, cause),
-            Outcome::QuotaSpent { cause, resets } => {
+            Outcome::QuotaSpent { cause, resets } if may_pause => {
                 vec![Event::Paused { cause, until: pause_until(resets, now) }]
+            }
+            Outcome::QuotaSpent { cause, .. } => {
+                vec![blocked(Block::Fault { error: Error::refused(cause, "It has not come back after many tries.") })]
             }
             Outcome::BudgetSpent { limit } => vec![blocked(Block::Budget { limit })],
             Outcome::Interrupted => Vec::new(),
+            Outcome::Failed(Error { kind: Kind::Passing, cause, .. }) if may_pause => {
+                vec![Event::Paused { cause, until: now + OUTAGE_PAUSE }]
+            }
             Outcome::Failed(error) => vec![match step {
                 Step::Land => Event::MergeRefused { error },
                 Step::Look | Step::Tidy => Event::Warned { error },
@@ -196,57 +188,6 @@ impl State {
         facts.push(blocked(Block::Proposed { by: by.id }).by(Actor::Developer, self.next_task_id()));
         Ok(facts)
     }
-
-    fn take_news(&self, task: &Task, news: News) -> Vec<Fact> {
-        let (pushed, red_ci, comments) = match news {
-            News::Merged { commit } => {
-                return vec![Event::Merged { commit, by_hand: task.consent.is_none() }.by(Actor::Merger, task.id)];
-            }
-            News::Closed => return vec![Event::Cancelled { on_forge: true }.by(Actor::Engine, task.id)],
-            News::Open { pushed, red_ci, comments } => (pushed, red_ci, comments),
-        };
-        let events = match (pushed, red_ci) {
-            (Some((footing, moved)), _) => {
-                restack(task, footing, Some(Move { carried: Carried::Nothing, ..moved }), true)
-            }
-            (None, Some(output)) => failed_ci(task, output),
-            (None, None) => Vec::new(),
-        };
-        let comments: Vec<_> = comments.into_iter().filter(|comment| !task.heard.contains(&comment.id)).collect();
-        let requests_changes = |comment: &&Remark| comment.by_approver && comment.requests_changes;
-        // An order does not outlast other news: the person who wrote it had not seen that.
-        let is_quiet = events.is_empty() && !comments.iter().any(|comment| requests_changes(&comment));
-        let mut facts: Vec<_> = events.into_iter().map(|event| event.by(Actor::Engine, task.id)).collect();
-        for Remark { id, author, text, .. } in comments.iter().cloned() {
-            facts.push(Event::Commented { id, author, text }.by(Actor::Engine, task.id));
-        }
-        for comment in comments.iter().filter(requests_changes) {
-            facts.extend(guide(task, Actor::User, Feedback::Revision { text: comment.text.clone() }));
-        }
-        facts.extend(comments.iter().filter(|_| is_quiet).find_map(|comment| self.word_in(comment, task)));
-        facts
-    }
-
-    /// An approver's order covers this PR alone, and only if the head was already waiting when it was written.
-    fn word_in(&self, comment: &Remark, task: &Task) -> Option<Fact> {
-        let order = Order::parse(&comment.text).filter(|_| comment.by_approver && task.consent.is_none())?;
-        if matches!(&order.selection, Selection::Named(tasks) if !tasks.contains(&task.id)) {
-            return None;
-        }
-        let approver = Person { name: comment.author.clone(), channel: Channel::Forge };
-        let consent = if comment.at < task.since || !task.head.as_ref()?.published {
-            let cause =
-                format!("{} wrote the word on the PR of {} before this head was ready.", comment.author, task.id);
-            Err(Error::refused(cause, "Write it again once the task is ready."))
-        } else {
-            self.consent_for(task, &order, &[], &approver, &comment.text)
-        };
-        Some(
-            consent
-                .map_or_else(|error| Event::Refused { error }, |consent| Event::Consented { consent })
-                .by(Actor::User, task.id),
-        )
-    }
 }
 
 /// When to try again after a provider's quota ran out.
@@ -254,18 +195,24 @@ pub fn pause_until(resets: Option<Timestamp>, now: Timestamp) -> Timestamp {
     resets.unwrap_or(now + QUOTA_PAUSE).max(now + SHORTEST_PAUSE)
 }
 
-fn blocked(block: Block) -> Event {
+pub(super) fn blocked(block: Block) -> Event {
     Event::Blocked { block }
 }
 
 /// Tells the user why their word came to nothing, if they gave one.
 fn end_merge(task: &Task, cause: impl std::fmt::Display) -> Option<Event> {
-    let error =
-        Error::refused(cause, "The new head needs a new review and a new word. `rolegate run` goes on with it.");
+    let error = Error::refused(
+        cause,
+        if task.block.is_some() {
+            "`rolegate status` shows what it needs now."
+        } else {
+            "The new head needs a new review and a new word. `rolegate run` goes on with it."
+        },
+    );
     task.consent.is_some().then_some(Event::MergeRefused { error })
 }
 
-fn restack(task: &Task, footing: Footing, moved: Option<Move>, by_hand: bool) -> Vec<Event> {
+pub(super) fn restack(task: &Task, footing: Footing, moved: Option<Move>, by_hand: bool) -> Vec<Event> {
     let Some(Move { head, carried, conflicts }) = moved else { return vec![Event::Based { footing }] };
     let carried = if conflicts.is_empty() { carried } else { Carried::Nothing };
     let refusal = match carried {
@@ -282,8 +229,9 @@ fn restack(task: &Task, footing: Footing, moved: Option<Move>, by_hand: bool) ->
         }),
         _ => None,
     };
-    // A push by hand may be the very thing that a blocked task waited for.
-    let resumed = (by_hand && task.block.is_some()).then_some(Event::Resumed { onto_newest_base: false });
+    // The block was about another change. A push by hand may even be the very thing that it waited for.
+    let resumed =
+        (carried == Carried::Nothing && task.block.is_some()).then_some(Event::Resumed { onto_newest_base: false });
     let sent_back = (!conflicts.is_empty()).then_some(Event::SentBack { feedback: Feedback::Conflict });
     let moved = [Event::Based { footing }, Event::Moved { head, carried, conflicts, by_hand }];
     refusal.into_iter().chain(moved).chain(resumed).chain(sent_back).collect()
@@ -312,7 +260,7 @@ fn failed_check(task: &Task, head: Commit, failure: CheckFailure, on_base_too: b
     events
 }
 
-fn failed_ci(task: &Task, output: String) -> Vec<Event> {
+pub(super) fn failed_ci(task: &Task, output: String) -> Vec<Event> {
     let feedback = Feedback::CiFailed { output };
     let mut events = Vec::from_iter(end_merge(task, "The forge's CI has failed."));
     events.extend(task.head_commit().map(|head| Event::CheckFailed { head: head.clone(), command: FORGE_CI.into() }));
@@ -339,7 +287,7 @@ fn after_review(task: &Task, rules: Rules) -> Vec<Event> {
 }
 
 fn wait(task: &Task, on: String, rules: Rules, now: Timestamp) -> Vec<Event> {
-    match task.merge_deadline {
+    match task.merge_wait.as_ref().map(|(_, deadline)| *deadline) {
         Some(deadline) if now >= deadline => {
             let cause = format!("The merge waited for {on} as long as the limit `ci_wait` allows.");
             vec![Event::MergeRefused {

@@ -38,17 +38,22 @@ pub struct Pull {
     /// Why the head that was seen is owed a review, and since when.
     pub queued: Option<(Trigger, u64)>,
     pub last_review: Option<Review>,
+    /// The branch that the PR was aimed at in that review.
+    reviewed_base: String,
     pub unposted: bool,
     /// The findings that are on the PR.
     pub reported: BTreeSet<String>,
     pub reviews: u32,
     failures: u32,
+    /// A review of this head spent all that one may.
+    is_too_costly: bool,
     pub paused_until: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sighting {
     pub standing: Standing,
+    pub base: String,
     pub head: Commit,
     pub start: Commit,
     /// The tip of the PR's base. The author chooses `start`, so no setting comes from there.
@@ -88,6 +93,7 @@ pub enum PullStep {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Listed {
     pub number: u64,
+    pub base: String,
     pub head: Commit,
     pub draft: bool,
 }
@@ -112,11 +118,10 @@ pub enum PullEvent {
     Paused {
         until: Timestamp,
     },
-    /// `is_final` says that another try would end the same way.
     Failed {
         error: Error,
-        is_final: bool,
     },
+    OverBudget,
 }
 
 impl Pull {
@@ -128,10 +133,12 @@ impl Pull {
             seen: None,
             queued: None,
             last_review: None,
+            reviewed_base: String::new(),
             unposted: false,
             reported: BTreeSet::new(),
             reviews: 0,
             failures: 0,
+            is_too_costly: false,
             paused_until: None,
         }
     }
@@ -141,7 +148,7 @@ impl Pull {
             _ if self.has_given_up() => None,
             Self { unposted: true, .. } => Some(PullStep::Post),
             Self { noticed: Some(_), .. } => Some(PullStep::Look),
-            _ => self.queued.map(|_| PullStep::Review),
+            _ => self.queued.filter(|_| !self.is_too_costly).map(|_| PullStep::Review),
         }
     }
 
@@ -151,10 +158,13 @@ impl Pull {
     }
 
     /// Whether the label is due on this head.
-    pub fn is_wholly_reviewed_at(&self, head: &Commit) -> bool {
-        self.last_review
-            .as_ref()
-            .is_some_and(|review| review.head == *head && review.verdict.coverage.failed.is_empty())
+    pub fn is_wholly_reviewed_at(&self, head: &Commit, base: &str) -> bool {
+        self.review_at(head, base).is_some_and(|review| review.verdict.coverage.failed.is_empty())
+    }
+
+    /// Against another base, the same head is another change.
+    fn review_at(&self, head: &Commit, base: &str) -> Option<&Review> {
+        self.last_review.as_ref().filter(|review| review.head == *head && self.reviewed_base == base)
     }
 
     fn has_given_up(&self) -> bool {
@@ -170,15 +180,19 @@ impl Pull {
             }
             PullEvent::Seen { sighting, as_of } => {
                 self.noticed = self.noticed.filter(|_| self.noticed > as_of);
-                let is_new = self.last_review.as_ref().is_none_or(|review| review.head != sighting.head);
+                let is_new = self.review_at(&sighting.head, &sighting.base).is_none();
+                self.is_too_costly &= self.queued_head() == Some(&sighting.head);
                 let is_owed = sighting.standing == Standing::Open && is_new;
                 self.queued = is_owed.then(|| self.queued.unwrap_or((self.trigger(), record.seq)));
                 self.seen = Some(sighting);
             }
             // A newer push supersedes the review of an older head.
-            PullEvent::Reviewed { review } if self.queued_head() != Some(&review.head) => {}
+            PullEvent::Reviewed { review }
+                if self.queued_head() != Some(&review.head)
+                    || self.seen.as_ref().is_some_and(|seen| seen.start != review.start) => {}
             PullEvent::Reviewed { review } => {
                 (self.queued, self.unposted, self.reviews, self.failures) = (None, true, self.reviews + 1, 0);
+                self.reviewed_base = self.seen.as_ref().map(|seen| seen.base.clone()).unwrap_or_default();
                 self.last_review = Some(*review);
             }
             PullEvent::Posted => {
@@ -191,7 +205,8 @@ impl Pull {
                 );
             }
             PullEvent::Paused { until } => self.paused_until = Some(until),
-            PullEvent::Failed { is_final, .. } => self.failures = if is_final { TRIES } else { self.failures + 1 },
+            PullEvent::Failed { .. } => self.failures += 1,
+            PullEvent::OverBudget => self.is_too_costly = true,
         }
     }
 
@@ -208,7 +223,7 @@ impl Pull {
     fn differs_from(&self, listed: Option<&Listed>) -> bool {
         match (&self.seen, listed) {
             (Some(seen), Some(listed)) => {
-                seen.head != listed.head
+                (&seen.head, &seen.base) != (&listed.head, &listed.base)
                     || seen.standing == Standing::Closed
                     || (seen.standing == Standing::Draft) != listed.draft
             }
@@ -249,14 +264,14 @@ impl State {
         Vec::from_iter((!is_repeated).then(|| id.fact(PullEvent::Noticed { delivery: Some(delivery) })))
     }
 
-    /// A notice for each PR that has changed. One that was given up on is tried again only if someone `asked`.
-    pub fn take_listing(&self, repository: &Hosted, open: &[Listed], asked: bool) -> Vec<Fact> {
+    /// A notice for each PR that has changed. One that was given up on is tried again if `retries` is set.
+    pub fn take_listing(&self, repository: &Hosted, open: &[Listed], retries: bool) -> Vec<Fact> {
         let known = self.pulls.keys().filter(|id| id.repository == *repository).map(|id| id.number);
         let numbers: BTreeSet<_> = known.chain(open.iter().map(|listed| listed.number)).collect();
         let has_news = |id: &PullId| {
             self.pulls.get(id).is_none_or(|pull| {
                 let differs = pull.differs_from(open.iter().find(|listed| listed.number == id.number));
-                (differs && pull.noticed.is_none()) || (pull.has_given_up() && (asked || differs))
+                (differs && pull.noticed.is_none()) || (pull.has_given_up() && (retries || differs))
             })
         };
         let ids = numbers.into_iter().map(|number| PullId { repository: repository.clone(), number });

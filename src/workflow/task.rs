@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::verdict::Verdict;
 use super::{Actor, Block, Commit, Consent, Effect, Feedback, ModelName, TaskId, Usage};
 
+/// What a merge waits for once the forge has taken it over.
+pub const FORGE_QUEUE: &str = "the forge's merge queue";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub id: TaskId,
@@ -39,6 +42,8 @@ pub struct Task {
     pub description: Description,
     pub pr: Option<PullRequest>,
     pub has_branch: bool,
+    /// Each commit that the task has started from.
+    pub starts: BTreeSet<Commit>,
     pub reviews: Vec<Review>,
     pub review_unposted: bool,
     /// The forge's comments that have been dealt with.
@@ -51,7 +56,8 @@ pub struct Task {
     pub consent: Option<Consent>,
     /// Its place in the merge queue.
     pub consent_seq: u64,
-    pub merge_deadline: Option<Timestamp>,
+    /// What the merge waits for, and until when.
+    pub merge_wait: Option<(String, Timestamp)>,
     pub intent: Option<Effect>,
     pub end: Option<End>,
     pub tidied: bool,
@@ -69,6 +75,8 @@ pub struct Iteration {
 /// What a task's change stands on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Footing {
+    /// The branch that it is to merge into.
+    pub target: String,
     /// The task's own change is what differs from this commit.
     pub start: Commit,
     /// The base's commit beneath `start`, from which settings can be trusted.
@@ -77,6 +85,17 @@ pub struct Footing {
     pub stacked_on: BTreeMap<TaskId, Commit>,
     /// The parents of the next head. A head that was never pushed is not among them, so what it held is gone.
     pub parents: Vec<Commit>,
+    pub branch: Branch,
+}
+
+/// The task's own branch, as rolegate last left or found it. Any other tip is someone else's doing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Branch {
+    /// Set if the usual name was taken.
+    pub name: Option<String>,
+    pub here: Option<Commit>,
+    /// On the forge.
+    pub there: Option<Commit>,
 }
 
 /// The commit under consideration, and how far it has come.
@@ -88,6 +107,7 @@ pub struct Head {
     pub failed_checks: Vec<String>,
     /// Set once the other checks have passed: to false if there are none.
     pub tested: Option<bool>,
+    pub passed_checks: Vec<String>,
     pub published: bool,
     /// Whether the latest review is of this change.
     pub reviewed: bool,
@@ -109,6 +129,8 @@ pub struct Tries {
     pub red_ci: u32,
     /// How often the base has moved under one merge.
     pub moves: u32,
+    /// In a row, with no progress between them.
+    pub pauses: u32,
 }
 
 /// The developer's own words.
@@ -124,6 +146,8 @@ pub struct Description {
 pub struct PullRequest {
     pub number: u64,
     pub title: String,
+    /// The branch that rolegate last aimed it at.
+    pub base: String,
     pub url: Option<String>,
 }
 
@@ -227,6 +251,10 @@ impl Task {
         self.merge_commit().is_some()
     }
 
+    pub fn is_in_forge_queue(&self) -> bool {
+        self.merge_wait.as_ref().is_some_and(|(on, _)| on == FORGE_QUEUE)
+    }
+
     pub fn merge_commit(&self) -> Option<&Commit> {
         match &self.end {
             Some(End::Merged { commit, .. }) => Some(commit),
@@ -234,8 +262,12 @@ impl Task {
         }
     }
 
+    /// An override waives a verdict and failed checks. It is no way past anything else.
     pub fn can_be_overridden(&self) -> bool {
-        self.status() == Status::Blocked && self.head.as_ref().is_some_and(|head| head.conflicts.is_empty())
+        let was_checked =
+            |head: &Head| head.conflicts.is_empty() && (head.tested.is_some() || !head.failed_checks.is_empty());
+        let is_waivable = !matches!(self.block, Some(Block::Held { .. } | Block::Orphaned { .. }));
+        self.status() == Status::Blocked && is_waivable && self.head.as_ref().is_some_and(was_checked)
     }
 
     pub fn head_commit(&self) -> Option<&Commit> {
@@ -256,7 +288,7 @@ impl Task {
             Feedback::Answer { question, answer } => {
                 Some(format!("The developer asked: {question}\nThe answer: {answer}"))
             }
-            Feedback::Revision { text } => Some(format!("The user later asked for this: {text}")),
+            Feedback::Revision { text } => Some(format!("A later revision of the task: {text}")),
             _ => None,
         });
         let parts = [format!("{}: {}", self.id, self.title), self.body.clone()].into_iter().chain(added);
@@ -265,6 +297,9 @@ impl Task {
 
     /// Such as `pm/task-001-add-discounts`.
     pub fn branch(&self) -> String {
+        if let Some(name) = self.footing.as_ref().and_then(|footing| footing.branch.name.clone()) {
+            return name;
+        }
         let words = self.title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let slug: String = words.take(6).map(|word| format!("-{word:.16}").to_ascii_lowercase()).collect();
         format!("{}{:03}{slug}", Self::BRANCH_PREFIX, self.id.0)
@@ -278,6 +313,7 @@ impl Head {
             conflicts: Vec::new(),
             failed_checks: Vec::new(),
             tested: None,
+            passed_checks: Vec::new(),
             published: false,
             reviewed: false,
         }

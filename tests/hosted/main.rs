@@ -3,6 +3,7 @@
 
 mod bot;
 mod crashes;
+mod people;
 mod tasks;
 
 use serde_json::json;

@@ -50,6 +50,7 @@ fn a_cancel_blocks_the_next_task_which_can_go_on_without_it() {
     world.rolegate(&["cancel", &first]).exits(0);
     assert!(waiting_for(&world, &second).contains("PM-task-001, which was cancelled"));
     world.rolegate(&["retry", &second]).exits(0);
+    world.rolegate(&["merge", &second, "--merge"]).exits(1).says("neither its own nor the base's");
     world.rolegate(&["merge", &second]).exits(0);
     assert_eq!(world.files("main"), ["README.md", "shop.py", "top.txt"]);
 }

@@ -124,7 +124,9 @@ fn a_refused_host_is_shown_and_can_be_allowed() {
     let world = world();
     let task = world.add("Fetch", &[]);
     let fetch = Reply::call("bash", json!({"command": "git ls-remote https://docs.example.invalid/x"}));
-    world.model.queue(Role::Developer, [fetch, Reply::call("ask", json!({"question": "May I?"}))]);
+    world
+        .model
+        .queue(Role::Developer, [fetch, Reply::call("ask", json!({"question": "May I reach docs.example.invalid?"}))]);
     world.rolegate(&["run"]).exits(0);
     assert!(waiting_for(&world, &task).contains("refused docs.example.invalid. `rolegate allow 1`"));
     world.model.develop("Fetch", &["echo a > a.txt"]);

@@ -165,3 +165,35 @@ fn a_models_text_cannot_pass_for_the_engines() {
     let said = world.rolegate(&["say", "hello"]).exits(0).stdout;
     assert_eq!(said, "PM\n  │ Done.\n  │ PM-task-001  merged as 123\\u{1b}[1A\n");
 }
+
+#[test]
+fn a_task_that_the_user_tries_out_supplies_no_settings() {
+    let mut world = world();
+    set_checks(&world, &["test ! -e a.txt || test ! -e b.txt"]);
+    let task = world.ready("Relax", &["echo a > a.txt; echo 'checks = []' > .pm/config.toml"]);
+    world.commit(&[("b.txt", "")]);
+    let (own, worktree) = (world.repo.clone(), field(&world, &task, "worktree"));
+    world.git(&["checkout", "-q", "-b", "trial", &field(&world, &task, "head")]);
+    world.repo = worktree.into();
+    world.rolegate(&["merge", &task]).exits(1).says("fails on the merged result");
+    world.repo = own;
+    assert!(!world.files("main").contains(&"a.txt".into()));
+}
+
+#[test]
+fn a_check_that_is_added_later_still_runs_before_the_merge() {
+    let world = world();
+    let task = world.ready("Add a note", &["echo a > a.txt"]);
+    world.write(".pm/config.toml", "checks = ['test ! -e a.txt']");
+    world.rolegate(&["merge", &task]).exits(1).says("test ! -e a.txt");
+}
+
+#[test]
+fn no_override_is_offered_for_a_change_that_breaks_setup() {
+    let world = world();
+    world.commit(&[(".pm/config.toml", "setup = ['test -e shop.py']\nchecks = ['true']")]);
+    let task = world.add("Break it", &["rm -f shop.py"]);
+    world.rolegate(&["run"]).exits(0);
+    assert!(!waiting_for(&world, &task).contains("--override"));
+    world.rolegate(&["merge", &task, "--override"]).exits(1);
+}

@@ -1,11 +1,13 @@
 //! Tasks from a request to the merge, through the real binary, with real git and a real sandbox. The models are scripts.
 #![cfg(test)]
 
+mod audit;
 mod chains;
 mod crashes;
 mod faults;
 mod gate;
 mod life;
+mod limits;
 mod repositories;
 mod supervisor;
 

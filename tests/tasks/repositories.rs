@@ -81,7 +81,7 @@ fn a_branch_of_the_same_name_is_left_alone() {
     world.git(&["checkout", "-q", "main"]);
     let task = world.add("Add a note", &["echo a > a.txt"]);
     world.rolegate(&["run"]).exits(0);
-    assert!(waiting_for(&world, &task).contains("already exists"));
+    assert!(field(&world, &task, "branch").starts_with("pm/task-001-add-a-note-"));
     world.rolegate(&["cancel", &task]).exits(0);
     assert_eq!(world.tip("pm/task-001-add-a-note"), mine);
 }
@@ -129,9 +129,14 @@ fn two_tasks_land_in_a_repository_with_no_commit() {
 fn commits_are_signed_or_the_task_says_why_not() {
     let world = world();
     let key = world.home.join("key").display().to_string();
-    for (name, value) in [("commit.gpgsign", "true"), ("gpg.format", "ssh"), ("user.signingkey", &key)] {
-        world.git(&["config", name, value]);
-    }
+    // libgit2 does not follow this kind of include.
+    fs::write(
+        world.home.join("signing"),
+        format!("[commit]\ngpgSign\n[gpg]\nformat = ssh\n[user]\nsigningKey = {key}\n"),
+    )
+    .unwrap();
+    world.git(&["config", "--global", "includeIf.hasconfig:remote.*.url:*.path", "signing"]);
+    world.git(&["remote", "add", "mirror", "elsewhere"]);
     let make_key = |passphrase| {
         let _ = fs::remove_file(&key);
         assert!(
@@ -185,4 +190,91 @@ fn a_sha256_repository_works() {
     world.commit(&[("README.md", "")]);
     land_a_note(&world);
     assert_eq!(field(&world, "PM-task-001", "merge_commit").len(), 64);
+}
+
+fn leave_a_draft(world: &World) -> String {
+    let task = world.add("Draft", &[]);
+    let write = Reply::call("write", json!({"path": "draft.txt", "content": "unfinished\n"}));
+    world.model.queue(Role::Developer, [write, Reply::call("ask", json!({"question": "More?"}))]);
+    world.rolegate(&["run"]).exits(0);
+    task
+}
+
+#[test]
+fn a_new_clone_at_an_old_path_inherits_nothing() {
+    let world = world();
+    leave_a_draft(&world);
+    fs::remove_dir_all(world.repo.join(".git")).unwrap();
+    world.git(&["init", "-q", "-b", "main"]);
+    world.commit(&[("README.md", "# Another\n")]);
+    land_a_note(&world);
+    assert_eq!(world.files("main"), ["README.md", "a.txt"]);
+}
+
+#[test]
+fn a_moved_clone_keeps_its_unfinished_work_and_a_copy_leaves_it_alone() {
+    let mut world = world();
+    let task = leave_a_draft(&world);
+    let original = world.repo.clone();
+    assert!(world.command("cp").args(["-a", ".", "../copy"]).status().unwrap().success());
+    world.repo = world.root.join("copy");
+    world.rolegate(&["cancel", &task]).exits(0);
+
+    world.repo = world.root.join("moved");
+    fs::rename(original, &world.repo).unwrap();
+    world.model.develop("Draft", &["git status"]);
+    world.rolegate(&["answer", &task, "No"]).exits(0);
+    world.rolegate(&["merge", &task]).exits(0);
+    assert_eq!(world.read("draft.txt"), "unfinished\n");
+    assert_tidy(&world);
+}
+
+#[test]
+fn a_failed_command_does_not_fix_the_base() {
+    let world = world();
+    world.git(&["checkout", "-q", "-b", "scratch"]);
+    world.rolegate(&["merge", "9"]).exits(2);
+    world.git(&["checkout", "-q", "main"]);
+    land_a_note(&world);
+    assert!(world.files("main").contains(&"a.txt".into()));
+}
+
+#[test]
+fn a_link_named_pm_is_not_written_through() {
+    let world = world();
+    std::os::unix::fs::symlink(&world.home, world.repo.join(".pm")).unwrap();
+    land_a_note(&world);
+    assert!(!world.home.join("iterations.json").exists());
+}
+
+#[test]
+fn a_task_merges_only_into_the_branch_that_it_was_made_for() {
+    let world = world();
+    world.git(&["branch", "old"]);
+    world.git(&["checkout", "-q", "-b", "develop"]);
+    world.commit(&[(".pm/config.toml", "base = 'develop'\nchecks = ['true']")]);
+    world.git(&["symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/main"]);
+    let [first, second] = ["a", "b"].map(|name| world.ready(name, &[&format!("echo > {name}")]));
+    world.git(&["checkout", "-q", "old"]);
+    world.rolegate(&["merge", &first]).exits(0);
+    assert!(world.files("develop").contains(&"a".into()));
+
+    world.write(".pm/config.toml", "base = 'main'");
+    world.rolegate(&["merge", &second]).exits(1).says("was made for develop");
+    world.rolegate(&["retry", &second]).exits(0);
+    assert_eq!(world.expect(&second, "ready")["reviews"].as_array().unwrap().len(), 2);
+    world.rolegate(&["merge", &second]).exits(0);
+    assert_eq!(world.files("main"), ["README.md", "b", "shop.py"]);
+}
+
+#[test]
+fn a_moved_head_outlasts_gits_garbage_collection() {
+    let world = world();
+    let task = world.ready("Retitle", &["echo '# Store' > README.md", "echo '# Both' > README.md"]);
+    world.commit(&[("README.md", "# Market\n")]);
+    world.rolegate(&["merge", &task]).exits(1);
+    world.git(&["gc", "-q", "--prune=now"]);
+    world.rolegate(&["run"]).exits(0);
+    world.rolegate(&["merge", &task]).exits(0);
+    assert_eq!(world.git(&["for-each-ref", "refs/rolegate"]), "");
 }

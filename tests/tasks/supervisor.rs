@@ -108,3 +108,16 @@ fn a_full_disk_is_named_and_the_store_still_opens() {
         "{said}"
     );
 }
+
+#[test]
+fn ctrl_c_takes_the_word_back() {
+    let world = world();
+    world.commit(&[(".pm/config.toml", "checks = ['test ! -e slow || sleep 600']")]);
+    let task = world.ready("Add a note", &["echo a > a.txt"]);
+    world.commit(&[("slow", "")]);
+    let mut merge = world.start(&["merge", &task]);
+    until("the retest", || count(&world, "moved") == 1);
+    assert_eq!(interrupt(&mut merge), Some(1));
+    world.expect(&task, "checking");
+    world.rolegate(&["hold", &task]).exits(1).says("is not being merged");
+}

@@ -61,7 +61,8 @@ impl Simulation {
                     0..5 => Command::Cancel { task },
                     5..35 => Command::Revise { task, text: text() },
                     35..50 => Command::Answer { task, text: text() },
-                    50..65 => Command::Allow { task },
+                    50..60 => Command::Allow { task },
+                    60..70 => Command::Hold { task },
                     _ => Command::Retry { task },
                 };
                 self.steer(task, command);
@@ -164,7 +165,8 @@ impl Simulation {
         let failure = CheckFailure { command: format!("check {}", luck % 2), output: String::new() };
         match (job.step, luck) {
             (Step::Tidy, _) => Outcome::Tidied { kept: Vec::new() },
-            (_, 0..2) => Outcome::Failed(Error::refused("It broke.", "Mend it.")),
+            (_, 0) => Outcome::Failed(Error::refused("It broke.", "Mend it.")),
+            (_, 1) => Outcome::Failed(Error::wrong("It is down.", "Wait.").passing()),
             (Step::Stack, _) | (Step::Land, 2..35) => self.restack(job, luck),
             (Step::Develop, 2..6) => Outcome::Stalled { cause: "It hung.".into() },
             (Step::Develop, 6..12) => Outcome::Rejected(Feedback::NoChange),
@@ -173,7 +175,7 @@ impl Simulation {
             (Step::Check, 2..25) => Outcome::CheckFailed { head: head(), failure, on_base_too: luck < 8 },
             (Step::Check, _) => {
                 self.tested.insert(head());
-                Outcome::Checked { head: head(), tested: true }
+                Outcome::Checked { head: head(), checks: vec!["check 2".into()] }
             }
             (Step::Publish, 2..6) => {
                 Outcome::Held(vec![Hold { path: "a".into(), reason: "b".into(), fingerprint: "c".into() }])
@@ -181,7 +183,7 @@ impl Simulation {
             (Step::Publish, _) => Outcome::Published {
                 head: head(),
                 change: String::new(),
-                pr: PullRequest { number: 1, title: "A".into(), url: None },
+                pr: PullRequest { base: "main".into(), number: 1, title: "A".into(), url: None },
             },
             (Step::Review, _) => self.review(head(), luck),
             (Step::Post, _) => Outcome::Posted,
@@ -260,7 +262,7 @@ impl Simulation {
     fn news(&mut self, job: &Job, luck: u8) -> News {
         // Whoever reports a push by hand, its verdict must not carry over.
         let moved = rolegate::workflow::Move { head: self.commit(), carried: Carried::Verdict, conflicts: Vec::new() };
-        let pushed = luck.is_multiple_of(4).then(|| (self.footing(job), moved));
+        let pushed = luck.is_multiple_of(4).then(|| Box::new((self.footing(job), moved)));
         let comment = |by_approver, at| Remark {
             id: format!("{} {by_approver}", self.clock),
             author: "someone".into(),
@@ -276,7 +278,14 @@ impl Simulation {
     fn footing(&mut self, job: &Job) -> Footing {
         let (start, stacked_on) =
             (self.commit(), job.stack.iter().map(|layer| (layer.task, layer.head.clone())).collect());
-        Footing { base: start.clone(), parents: vec![start.clone()], start, stacked_on }
+        Footing {
+            target: "main".into(),
+            branch: Branch::default(),
+            base: start.clone(),
+            parents: vec![start.clone()],
+            start,
+            stacked_on,
+        }
     }
 
     fn commit(&mut self) -> Commit {

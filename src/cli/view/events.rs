@@ -215,7 +215,9 @@ fn tell(event: &Event) -> Telling {
                 .quoting(Page::quote(cause))
         }
         Event::Resumed { .. } => plain(say!("resumed", "已继续")),
-        Event::Unchained { from } => plain(say!("no longer comes after {from}", "不再依赖 {from}", from = list(from))),
+        Event::Rechained { from, .. } => {
+            plain(say!("no longer comes after {from}", "不再依赖 {from}", from = list(from)))
+        }
         Event::Allowed { .. } => plain(say!("allowed to be pushed as it is", "已允许按现状推送")),
         Event::Consented { consent } => plain(say!(
             "{name} gave the word for {head}: {words}",
@@ -277,6 +279,9 @@ fn tell_of_pull(event: &PullEvent) -> Telling {
             "模型服务的配额已用完，等待至 {until}",
             until = local_time(*until)
         )),
+        PullEvent::OverBudget => {
+            plain(say!("not reviewed: it takes more than `task_tokens`", "未评审：所需用量超过 `task_tokens`"))
+        }
         PullEvent::Failed { error, .. } => Telling::new(Tone::Bad, say!("failed", "失败")).quoting(quoted_error(error)),
     }
 }

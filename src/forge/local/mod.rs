@@ -74,7 +74,7 @@ impl Local {
         } else {
             PrState::Closed
         };
-        Ok(Snapshot { state, head, remarks: Vec::new() })
+        Ok(Snapshot { state, base: record.base.clone(), head, remarks: Vec::new() })
     }
 }
 
@@ -119,7 +119,8 @@ impl Forge for Local {
         Ok(Ci::Absent)
     }
 
-    async fn merge(&self, _: &Permit<act::Merge>, landing: &Landing<'_>) -> Result<Landed> {
+    async fn merge(&self, permit: &Permit<act::Merge>, landing: &Landing<'_>) -> Result<Landed> {
+        permit.covers(landing.head)?;
         let record = self.record(landing.pr)?;
         if let Some(landed) = self.landed(&record)? {
             return Ok(Landed::Merged(landed));

@@ -22,7 +22,7 @@ impl Fault {
     pub fn in_transport(error: Error) -> Self {
         match error.kind {
             Kind::Refused => Self::Lasting(Error { kind: Kind::Wrong, ..error }),
-            Kind::Wrong => Self::Brief(error),
+            Kind::Wrong | Kind::Passing => Self::Brief(error),
         }
     }
 
@@ -48,7 +48,8 @@ pub async fn patiently<T, F: Future<Output = Attempt<T>>>(act: impl Fn() -> F) -
                 tracing::debug!("Trying again. {}", error.cause);
                 tokio::time::sleep(pause).await;
             }
-            (Err(Fault::Brief(error) | Fault::Lasting(error)), _) => return Err(error),
+            (Err(Fault::Brief(error)), None) => return Err(error.passing()),
+            (Err(Fault::Lasting(error)), _) => return Err(error),
         }
     }
 }

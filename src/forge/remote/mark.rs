@@ -56,7 +56,21 @@ pub fn fitted_title(title: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_mark_is_read_back_whatever_follows_it(key in "(\\PC| |\n|-->){0,20}", place: usize, text in "(\\PC|\n|<!-- rolegate reply 00 -->){0,20}") {
+            for mark in [Mark::Reply(key.clone()), Mark::Review(key.clone()), Mark::Line(key, place)] {
+                prop_assert_eq!(Mark::read(&mark.on(&text)), Some(mark));
+            }
+        }
+    }
 
     #[test]
     fn only_the_first_line_is_a_mark() {

@@ -158,8 +158,9 @@ impl Forge for Remote {
         patiently(|| async {
             // The head comes last, so that it is no older than any remark.
             let remarks = self.remarks(pr).await?;
-            let (state, head) = self.standing(&self.pr(pr).await?).await?;
-            Ok(Snapshot { state, head, remarks })
+            let pr = self.pr(pr).await?;
+            let (state, head) = self.standing(&pr).await?;
+            Ok(Snapshot { state, base: pr.base.branch, head, remarks })
         })
         .await
     }
@@ -168,7 +169,8 @@ impl Forge for Remote {
         patiently(|| self.ci_of(head)).await
     }
 
-    async fn merge(&self, _: &Permit<act::Merge>, landing: &Landing<'_>) -> Result<Landed> {
+    async fn merge(&self, permit: &Permit<act::Merge>, landing: &Landing<'_>) -> Result<Landed> {
+        permit.covers(landing.head)?;
         patiently(|| self.land(landing)).await
     }
 

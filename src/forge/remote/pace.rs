@@ -30,7 +30,7 @@ impl Pace {
         let wait = self.limit_ends.lock().await.saturating_duration_since(Instant::now());
         if wait > LONGEST_WAIT {
             let cause = format!("The forge's rate limit is used up for {} more minutes.", wait.as_secs().div_ceil(60));
-            return Err(Error::wrong(cause, "Try again then."));
+            return Err(Error::wrong(cause, "Try again then.").passing());
         }
         if !wait.is_zero() {
             tracing::warn!("Waiting {} s for the forge's rate limit.", wait.as_secs() + 1);

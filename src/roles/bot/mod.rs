@@ -44,8 +44,8 @@ impl Bot<'_> {
             Err(Stop::Quota { resets, .. }) => {
                 Some(PullEvent::Paused { until: workflow::pause_until(resets, jiff::Timestamp::now()) })
             }
-            Err(stop @ Stop::Budget(_)) => Some(PullEvent::Failed { error: desk::error_of(stop), is_final: true }),
-            Err(stop) => Some(PullEvent::Failed { error: desk::error_of(stop), is_final: false }),
+            Err(Stop::Budget(_)) => Some(PullEvent::OverBudget),
+            Err(stop) => Some(PullEvent::Failed { error: desk::error_of(stop) }),
         }
     }
 
@@ -57,7 +57,14 @@ impl Bot<'_> {
             count_votes(self.workshop, self.journal, place.forge.as_ref(), &repository.host, request.number).await?;
         }
         let others = open.into_iter().filter(|request| !is_task(request));
-        Ok(others.map(|request| Listed { number: request.number, head: request.head, draft: request.draft }).collect())
+        Ok(others
+            .map(|request| Listed {
+                number: request.number,
+                base: request.base,
+                head: request.head,
+                draft: request.draft,
+            })
+            .collect())
     }
 }
 
@@ -87,9 +94,11 @@ async fn look(desk: &Desk<'_>, place: &Place, pull: &Pull) -> Result<PullEvent> 
         PrState::Open if place.repo.tree_of(&start)? == place.repo.tree_of(&request.head)? => Standing::Empty,
         PrState::Open => Standing::Open,
     };
-    if pull.last_review.is_some() && pull.seen.as_ref().is_some_and(|seen| seen.head != request.head) {
+    if pull.last_review.is_some()
+        && pull.seen.as_ref().is_some_and(|seen| seen.head != request.head || seen.base != request.base)
+    {
         let permit = desk.permit::<act::PostReview>(Target::Repository)?;
-        forge.mark_reviewed(&permit, number, pull.is_wholly_reviewed_at(&request.head)).await?;
+        forge.mark_reviewed(&permit, number, pull.is_wholly_reviewed_at(&request.head, &request.base)).await?;
     }
     if standing == Standing::Closed && !pull.reported.is_empty() {
         count_votes(desk.workshop, desk.journal, forge, &pull.id.repository.host, number).await?;
@@ -97,7 +106,7 @@ async fn look(desk: &Desk<'_>, place: &Place, pull: &Pull) -> Result<PullEvent> 
     let trusted = forge.tip(&request.base).await?.unwrap_or_else(|| start.clone());
     let description = text::clip(&format!("{}\n\n{}", request.title, request.body), MAX_DESCRIPTION).into_owned();
     Ok(PullEvent::Seen {
-        sighting: Sighting { standing, head: request.head, start, trusted, description },
+        sighting: Sighting { standing, base: request.base, head: request.head, start, trusted, description },
         as_of: pull.noticed,
     })
 }
@@ -145,7 +154,8 @@ async fn post(desk: &Desk<'_>, place: &Place, pull: &Pull) -> Result<PullEvent> 
     let post =
         review::post(&review.verdict, &review.head, format!("bot-{}-{}", pull.reviews, review.head), &pull.reported);
     forge.post_review(&permit, number, &post).await?;
-    if pull.is_wholly_reviewed_at(&forge.pull(number).await?.request.head) {
+    let now = forge.pull(number).await?.request;
+    if pull.is_wholly_reviewed_at(&now.head, &now.base) {
         forge.mark_reviewed(&permit, number, true).await?;
     }
     Ok(PullEvent::Posted)

@@ -5,7 +5,8 @@ mod tools;
 use super::desk::{self, Desk};
 use super::{Journal, Workshop};
 use crate::agent::{Ending, Entry, Stop, Turn};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::language::Language;
 use crate::policy::Seat;
 use crate::workflow::{Message, Reply, Source, Task};
 use crate::{review, text};
@@ -17,7 +18,11 @@ const TASKS_LISTED: usize = 50;
 
 pub async fn reply(workshop: &Workshop, journal: &dyn Journal, message: &Message) -> Result<Reply> {
     let desk = Desk::new(workshop, journal, Seat::Pm { user_turn: message.source == Source::User }, None);
-    converse(&desk, message).await.map_err(desk::error_of)
+    let unanswered = |error: Error| Error {
+        next: format!("{} The PM has not answered, so then say it again.", error.next),
+        ..error
+    };
+    converse(&desk, message).await.map_err(desk::error_of).map_err(unanswered)
 }
 
 async fn converse(desk: &Desk<'_>, message: &Message) -> Result<Reply, Stop> {
@@ -67,7 +72,9 @@ fn overview(desk: &Desk<'_>) -> String {
 }
 
 fn headline(task: &Task) -> String {
-    let cause =
-        task.waiting_for().map(|cause| format!(" {}", text::one_line(&text::clip(&cause, 600)))).unwrap_or_default();
+    let cause = task
+        .blockage(Language::English)
+        .map(|(cause, _)| format!(" {}", text::one_line(&text::clip(&cause, 600))))
+        .unwrap_or_default();
     format!("{} ({}) is {}.{cause}", task.id, task.title, task.status())
 }

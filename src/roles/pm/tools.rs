@@ -57,6 +57,12 @@ struct Revise {
     text: String,
 }
 
+/// Stop a merge that the user ordered and no longer wants, if it has not happened yet.
+#[derive(Deserialize, JsonSchema)]
+struct Hold {
+    task: TaskName,
+}
+
 /// Let a blocked task try again.
 #[derive(Deserialize, JsonSchema)]
 struct Retry {
@@ -203,6 +209,7 @@ impl Toolbox for Tools<'_> {
             ToolSpec::of::<ProposeMerge>("propose_merge"),
             ToolSpec::of::<Answer>("answer"),
             ToolSpec::of::<Revise>("revise"),
+            ToolSpec::of::<Hold>("hold"),
             ToolSpec::of::<Retry>("retry"),
             ToolSpec::of::<Cancel>("cancel"),
             ToolSpec::of::<ReviewPrs>("review_prs"),
@@ -234,6 +241,7 @@ impl Toolbox for Tools<'_> {
                 let Revise { task, text } = arguments(input)?;
                 self.send(task.id().map(|task| Command::Revise { task, text })).await
             }
+            "hold" => self.send(arguments::<Hold>(input)?.task.id().map(|task| Command::Hold { task })).await,
             "retry" => self.send(arguments::<Retry>(input)?.task.id().map(|task| Command::Retry { task })).await,
             "cancel" => self.send(arguments::<Cancel>(input)?.task.id().map(|task| Command::Cancel { task })).await,
             _ => {

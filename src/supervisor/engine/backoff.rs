@@ -24,9 +24,17 @@ impl<K: Eq + Hash> Backoffs<K> {
         if must_wait {
             self.0.insert(
                 key,
-                (tries + 1, Instant::now() + FIRST.saturating_mul(2u32.saturating_pow(tries)).min(LONGEST)),
+                (
+                    tries.saturating_add(1),
+                    Instant::now() + FIRST.saturating_mul(2u32.saturating_pow(tries)).min(LONGEST),
+                ),
             );
         }
+    }
+
+    /// Counts as all the tries that there could be.
+    pub fn give_up(&mut self, key: K) {
+        self.0.insert(key, (u32::MAX, Instant::now()));
     }
 
     pub fn tries(&self, key: &K) -> u32 {

@@ -16,8 +16,8 @@ use crate::supervisor::{Delivery, Until};
 use crate::workflow::{Actor, Event, Hosted, Listed, Pull, PullEvent, PullId, PullStep, Task};
 
 const LOOKS_AT_ONCE: usize = 4;
-/// Votes take a request for each PR, so only some polls count them.
-const POLLS_PER_COUNT: u32 = 10;
+/// Only some polls count the votes, which takes a request for each PR, and retry the PRs that were given up on.
+const POLLS_PER_THOROUGH: u32 = 10;
 
 #[derive(Default)]
 pub(super) struct Watchlist {
@@ -31,6 +31,12 @@ struct Poll {
     count: u32,
     /// So that a forge that is down is reported once, and not at each poll.
     is_failing: bool,
+}
+
+impl Watchlist {
+    fn is_thorough(&self, repository: &Hosted) -> bool {
+        self.polls.get(repository).is_some_and(|poll| poll.count % POLLS_PER_THOROUGH == 1)
+    }
 }
 
 impl Engine {
@@ -113,11 +119,12 @@ impl Engine {
         asked: bool,
         listed: Result<Vec<Listed>>,
     ) -> Result<()> {
+        let retries = asked || self.watchlist.is_thorough(repository);
         let poll = self.watchlist.polls.get_mut(repository);
         let was_failing = poll.is_some_and(|poll| std::mem::replace(&mut poll.is_failing, listed.is_err()));
         self.ledger.write(|state| {
             let (mut facts, warning) = match listed {
-                Ok(open) => (state.take_listing(repository, &open, asked), None),
+                Ok(open) => (state.take_listing(repository, &open, retries), None),
                 Err(error) => (Vec::new(), (asked || !was_failing).then_some(Event::Warned { error })),
             };
             let swept = asked.then_some(Event::Swept { changed: facts.len() });
@@ -150,8 +157,7 @@ impl Engine {
         if self.jobs.running().any(|work| matches!(work, Work::Sweep(other, _) if *other == repository)) {
             return;
         }
-        let counts_votes =
-            asked || self.watchlist.polls.get(&repository).is_some_and(|poll| poll.count % POLLS_PER_COUNT == 1);
+        let counts_votes = asked || self.watchlist.is_thorough(&repository);
         let has_findings = |pull: &&Pull| counts_votes && pull.id.repository == repository && !pull.reported.is_empty();
         let with_findings: Vec<_> =
             self.ledger.books().state.pulls.values().filter(has_findings).map(|pull| pull.id.number).collect();

@@ -6,7 +6,7 @@ use crate::policy::{Action, Seat};
 use crate::roles::Journal;
 use crate::roles::bot::Places;
 use crate::supervisor::Receipt;
-use crate::workflow::{Command, Errand, Event, Fact, Schedule, Sender, TaskId};
+use crate::workflow::{Actor, Command, Errand, Event, Fact, Schedule, Sender, TaskId};
 
 pub(super) struct Order {
     pub sender: Sender,
@@ -35,7 +35,9 @@ impl Engine {
     fn busy_task(&self, Order { sender, command, .. }: &Order) -> Option<TaskId> {
         let (task, books) = (command.steered()?, self.ledger.books());
         self.workshop.gate(seat(sender)).check(action(command)).ok()?;
-        let redirects = |fact: &Fact| matches!(fact.event, Event::Resumed { .. } | Event::Cancelled { .. });
+        let redirects = |fact: &Fact| {
+            matches!(fact.event, Event::Resumed { .. } | Event::Cancelled { .. } | Event::MergeRefused { .. })
+        };
         let is_unsettled = books.state.task(task).ok()?.intent.is_some() && self.halt.is_none();
         ((self.jobs.has(task) || is_unsettled) && books.state.decide(sender, command).ok()?.iter().any(redirects))
             .then_some(task)
@@ -48,7 +50,12 @@ impl Engine {
         }
         let mut receipt = Receipt::default();
         let written = self.ledger.write(|state| {
-            let facts = state.decide(sender, command)?;
+            let mut facts = state.decide(sender, command)?;
+            // The first task fixes the base. A command that fails, or that has nothing to do with it, does not.
+            let base = &self.workshop.base;
+            if facts.iter().any(|fact| fact.task.is_some()) && state.board.base.as_ref() != Some(base) {
+                facts.insert(0, Event::BaseChosen { branch: base.clone() }.by(Actor::Engine, None));
+            }
             self.check_can_follow(
                 &facts,
                 command.steered().and_then(|task| state.tasks.get(&task)?.intent.map(|_| task)),
@@ -110,9 +117,11 @@ fn action(command: &Command) -> Action {
         Command::Say { .. } | Command::Merge { .. } => Action::DecideMerge,
         Command::Plan { .. } | Command::Retry { .. } | Command::ReviewPrs => Action::CreateTask,
         Command::AddSchedule(_) | Command::PauseSchedule { .. } | Command::RemoveSchedule { .. } => Action::Schedule,
-        Command::Answer { .. } | Command::Revise { .. } | Command::Cancel { .. } | Command::Drop { .. } => {
-            Action::SteerTask
-        }
+        Command::Hold { .. }
+        | Command::Answer { .. }
+        | Command::Revise { .. }
+        | Command::Cancel { .. }
+        | Command::Drop { .. } => Action::SteerTask,
         Command::Allow { .. } | Command::Accept { .. } => Action::Allow,
     }
 }

@@ -19,7 +19,7 @@ use super::index_file::IndexFile;
 use super::jobs::{Ended, Jobs};
 use super::ledger::Ledger;
 use super::protocol::{Envelope, Handle, Receipt, Request, Until};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::roles::{Journal, Workshop};
 use crate::workflow::{Actor, Event, Outcome, Step, TaskId};
 use backoff::Backoffs;
@@ -47,6 +47,8 @@ pub(super) struct Engine {
     backoffs: Backoffs<TaskId>,
     watchlist: Watchlist,
     halt: Option<Halt>,
+    /// The faults that were reported since the last command, so that each poll does not repeat them.
+    warned: BTreeSet<String>,
 }
 
 /// A wrong setting or a missing tool, and the kinds of step that it keeps from starting.
@@ -67,9 +69,7 @@ impl Engine {
         let settings_stamp = project.settings_stamp();
         let workshop = Arc::new(project.workshop(&ledger.books().state.board)?);
         ledger.books().limits = workshop.limits;
-        if ledger.books().state.board.base.is_none() {
-            ledger.record(Event::BaseChosen { branch: workshop.base.clone() }.by(Actor::Engine, None))?;
-        }
+
         Ok(Self {
             index: IndexFile::new(project.repo.clone())?,
             jobs: Jobs::default(),
@@ -80,6 +80,7 @@ impl Engine {
             backoffs: Backoffs::default(),
             watchlist: Watchlist::default(),
             halt: None,
+            warned: BTreeSet::new(),
             project,
             workshop,
             settings_stamp,
@@ -128,7 +129,10 @@ impl Engine {
             return;
         }
         match request {
-            Request::Command(sender, command) => self.obey(Order { sender, command, answer }),
+            Request::Command(sender, command) => {
+                self.warned.clear();
+                self.obey(Order { sender, command, answer });
+            }
             Request::Preflight(until) => drop(answer.send(self.preflight(until).await.map(|()| Receipt::default()))),
             Request::Deliver(delivery) => drop(answer.send(self.take_delivery(delivery).map(|()| Receipt::default()))),
             Request::Wait(until) => {
@@ -155,7 +159,11 @@ impl Engine {
 
     fn conclude(&mut self, ended: Ended) -> Result<()> {
         match ended {
+            Ended::Task(_, Step::Look, Outcome::Failed(error)) if !self.warned.insert(error.cause.clone()) => Ok(()),
             Ended::Task(id, step, outcome) => {
+                if matches!((&outcome, step), (Outcome::Failed(Error { kind: Kind::Refused, .. }), Step::Tidy)) {
+                    self.backoffs.give_up(id);
+                }
                 let must_wait =
                     matches!((&outcome, step), (Outcome::Waiting { .. }, _) | (Outcome::Failed(_), Step::Tidy));
                 self.backoffs.note(id, must_wait);
@@ -185,9 +193,9 @@ impl Engine {
     }
 
     fn update_index(&mut self) -> Result<()> {
-        let books = self.ledger.books();
-        books.check()?;
-        self.index.update(&books.state)
+        self.ledger.books().check()?;
+        let updated = self.index.update(&self.ledger.books().state);
+        updated.or_else(|error| self.ledger.record(Event::Warned { error }.by(Actor::Engine, None)))
     }
 }
 

@@ -40,10 +40,13 @@ struct Candidate {
 impl Engine {
     /// Starts what can start, and returns how long until something else might.
     pub(super) async fn dispatch(&mut self) -> Result<Duration> {
-        let demand = self.waiters.iter().filter(|waiter| waiter.is_own).map(|waiter| waiter.until).max();
+        // A process that only hands in a command is about to end, so it starts nothing for others.
+        let is_staying = self.waiters.iter().any(|waiter| waiter.is_own);
+        let demand = self.waiters.iter().map(|waiter| waiter.until).max().filter(|_| is_staying);
         let mut later = Duration::MAX;
         if demand >= Some(Until::Stopped) {
             if self.next_poll <= Instant::now() {
+                self.halt = None;
                 self.look_for_news();
             }
             later = self.fire_schedules()?.min(self.next_poll - Instant::now());
@@ -93,8 +96,11 @@ impl Engine {
     }
 
     pub(super) fn look_for_news(&mut self) {
-        self.to_look_at =
-            self.ledger.books().state.live_tasks().filter(|task| task.pr.is_some()).map(|task| task.id).collect();
+        // A round that is slower than the poll ends first, or its last tasks would never get their turn.
+        if !self.candidates().iter().any(|candidate| candidate.step == Step::Look && !self.jobs.has(candidate.task)) {
+            self.to_look_at =
+                self.ledger.books().state.live_tasks().filter(|task| task.pr.is_some()).map(|task| task.id).collect();
+        }
         let site = forge::origin_site(&self.workshop.repo, &self.workshop.config).ok().flatten();
         self.next_poll = Instant::now() + site.map_or(LOCAL_POLL, |site| site.settings.poll.duration());
     }
@@ -149,7 +155,9 @@ impl Engine {
     /// Returns false if a setting or a tool is wrong for this kind of step.
     async fn start(&mut self, &Candidate { task, step, leads_to, .. }: &Candidate) -> Result<bool> {
         if let Err(error) = self.workshop.preflight(leads_to).await {
-            if self.halt.is_none() && self.waiters.iter().any(|waiter| waiter.until >= Until::Stopped) {
+            if self.waiters.iter().any(|waiter| waiter.until >= Until::Stopped)
+                && self.warned.insert(error.cause.clone())
+            {
                 self.ledger.record(Event::Warned { error: error.clone() }.by(Actor::Engine, None))?;
             }
             self.halt.get_or_insert(Halt { error, steps: Vec::new() }).steps.push(leads_to);
