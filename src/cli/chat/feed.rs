@@ -97,24 +97,26 @@ impl Feed {
         let offered = self.screen.contents().offered.waits.clone();
         let is_new = |task: &&Task| Wait::of(task).is_some_and(|wait| !offered.contains(&wait));
         let new: Vec<_> = self.state.live_tasks().filter(is_new).collect();
-        let (decisions, new) =
-            (report::decisions(&self.project, &self.state, &new)?, new.into_iter().cloned().collect());
-        self.print_apart(decisions);
+        let mut page = report::decisions(&self.project, &self.state, &new)?;
         // Settings that are being edited may not parse. The next command says so.
-        if let Ok(notice) = report::spent_day(&self.project, &self.state)
-            && std::mem::replace(&mut self.is_day_spent, notice.is_some()) != notice.is_some()
-        {
-            self.print_apart(notice.into());
+        if let Ok(notice) = report::spent_day(&self.project, &self.state) {
+            let was_spent = std::mem::replace(&mut self.is_day_spent, notice.is_some());
+            page = Page::paragraphs([page, notice.filter(|_| !was_spent).into()]);
         }
 
+        // Under one lock, so that a card counts as seen from the very moment that it is drawn.
         let contents = &mut *self.screen.contents();
+        if !page.is_empty() {
+            contents.pages.push(Page::blank().and(page));
+            self.is_in_news = false;
+        }
         contents.offered = Offers::of(&self.state);
         contents.dock.list(&self.state);
         let owes_reply = self.state.board.inbox.front().is_some_and(|message| message.source != Source::Upkeep);
         let begun = contents.dock.reply.take();
         contents.dock.reply =
             owes_reply.then(|| begun.unwrap_or(Reply { since: Timestamp::now(), so_far: String::new() }));
-        Ok(new)
+        Ok(new.into_iter().cloned().collect())
     }
 
     fn add_to_reply(&self, piece: &str) {

@@ -36,7 +36,7 @@ struct Chat<'a> {
 }
 
 pub async fn converse(terminal: &Terminal, errand: Option<Errand>) -> Result<ExitCode> {
-    view::use_slash_commands(slash::names());
+    view::enter_chat(slash::names());
     let (project, screen) = (terminal.session.project(), Screen::default());
     let feed = Feed::open(project.clone(), screen.clone())?;
     let editor = Editor::open(screen.clone(), project.repo.private_dir().join("history"))?;

@@ -4,7 +4,7 @@ use clap::Parser;
 use reedline::{Completer, CompletionResult, Span, StatusLine, Suggestion};
 
 use super::screen::Screen;
-use crate::cli::view::{self, Line, Page, Tone, padded, say};
+use crate::cli::view::{self, Line, Page, Tone, say};
 use crate::cli::{diff, log, merge, policy, schedule, show, status, steer, task};
 use crate::text;
 
@@ -60,8 +60,8 @@ fn entries() -> Vec<Entry> {
 }
 
 impl Entry {
-    fn line(&self) -> Line {
-        Line::new(Tone::Code, padded(&format!("/{} {}", self.name, self.arguments), 23)).and(Tone::Faint, &self.about)
+    fn cells(&self) -> Vec<Line> {
+        vec![Line::new(Tone::Code, format!("/{} {}", self.name, self.arguments)), Line::new(Tone::Faint, &self.about)]
     }
 }
 
@@ -111,7 +111,8 @@ pub fn help() -> Page {
         "其他输入都会发给 PM，除非整句话就是合并指令，例如 `合并`、`合并 2` 或 `合并 全部`。\n\
          Tab 补全，Alt-Enter 换行，↑ 和 Ctrl-R 查找历史，Ctrl-C 清空，Ctrl-D 退出。"
     );
-    Page::paragraphs([entries().iter().map(|entry| entry.line().hanging()).collect(), view::advice(Tone::Plain, &more)])
+    let commands = Page::table(entries().iter().map(Entry::cells).collect(), view::canvas());
+    Page::paragraphs([commands, view::advice(Tone::Plain, &more)])
 }
 
 /// Hints under the input, and completions at Tab.
@@ -120,21 +121,19 @@ pub struct Guide(pub Screen);
 impl StatusLine for Guide {
     fn status(&mut self, line: &str, _: usize, _: u16, _: bool) -> String {
         let contents = self.0.contents();
-        let faint = |hint: &str| vec![Line::new(Tone::Faint, hint)];
         let hints = match (split(line), &contents.hint) {
-            _ if contents.is_closed || contents.asking.is_some() => Vec::new(),
-            (Some((name, _)), _) => entries()
-                .iter()
-                .filter(|entry| entry.name.starts_with(name))
-                .take(HINTS_SHOWN)
-                .map(Entry::line)
-                .collect(),
-            (None, _) if !line.is_empty() => Vec::new(),
-            (None, Some(hint)) => faint(hint),
-            (None, None) => faint(&say!("/ for commands · Ctrl-D to leave", "/ 查看命令 · Ctrl-D 退出")),
+            _ if contents.is_closed || contents.asking.is_some() => Page::default(),
+            (Some((name, _)), _) => {
+                let matching = entries().into_iter().filter(|entry| entry.name.starts_with(name)).take(HINTS_SHOWN);
+                Page::table(matching.map(|entry| entry.cells()).collect(), view::canvas())
+            }
+            (None, _) if !line.is_empty() => Page::default(),
+            (None, Some(hint)) => Page::text(Tone::Attention, hint),
+            (None, None) => {
+                Page::text(Tone::Faint, &say!("/ for commands · Ctrl-D to leave", "/ 查看命令 · Ctrl-D 退出"))
+            }
         };
-        let rows = hints.into_iter().map(|hint| hint.after(Tone::Plain, "  ").clipped(view::canvas()));
-        rows.collect::<Vec<_>>().join("\n")
+        hints.indented().rows(view::canvas()).join("\n")
     }
 }
 

@@ -74,7 +74,7 @@ impl<'a> Reader<'a> {
             let cell = || self.next().map(|_| self.lines(style).into_iter().fold(Line::default(), Line::then));
             rows.push(std::iter::from_fn(cell).collect());
         }
-        Page::table(rows)
+        Page::table(rows, super::canvas())
     }
 
     fn verbatim(&mut self) -> String {

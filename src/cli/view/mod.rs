@@ -134,8 +134,12 @@ pub fn is_yes(answer: &str) -> bool {
     matches!(answer.trim().to_lowercase().as_str(), "y" | "yes" | "是" | "是的")
 }
 
-pub fn use_slash_commands(names: Vec<&'static str>) {
-    SLASH_COMMANDS.get_or_init(|| names);
+pub fn enter_chat(slash_commands: Vec<&'static str>) {
+    SLASH_COMMANDS.get_or_init(|| slash_commands);
+}
+
+fn is_in_chat() -> bool {
+    SLASH_COMMANDS.get().is_some()
 }
 
 /// The engine's own words, in which what stands between backticks is something to type.
@@ -179,7 +183,8 @@ pub fn quoted(text: &str) -> String {
 }
 
 pub fn table(rows: &[Vec<String>]) -> String {
-    Page::table(rows.iter().map(|row| row.iter().map(|cell| Line::new(Tone::Plain, cell)).collect()).collect()).plain()
+    let cells = rows.iter().map(|row| row.iter().map(|cell| Line::new(Tone::Plain, cell)).collect());
+    Page::table(cells.collect(), Canvas::default()).plain()
 }
 
 /// Such as `950`, `12.3k` or `4.1M`.

@@ -11,6 +11,8 @@ use crate::text;
 /// What a model's or a stranger's words stand behind.
 const MARK: &str = "│ ";
 const INDENT: &str = "  ";
+/// Between the columns of a table.
+const GAP: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tone {
@@ -153,17 +155,23 @@ impl Page {
         Self::text(Tone::Plain, text).marked().indented()
     }
 
-    /// Columns that line up, wide characters included.
-    pub fn table(rows: Vec<Vec<Line>>) -> Self {
-        let canvas = super::canvas();
+    /// Columns that line up, wide characters included. Those that don't fit the canvas go under the others.
+    pub fn table(rows: Vec<Vec<Line>>, canvas: Canvas) -> Self {
         let width_of = |cell: &Line| width(&cells(&cell.body, canvas));
         let widest = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(width_of).max().unwrap_or(0);
-        let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(widest).collect();
-        let pad = |line: Line, (cell, widest): (Line, &usize)| {
-            let gap = " ".repeat(widest + 2 - width_of(&cell));
+        let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(|at| widest(at) + GAP).collect();
+        let room = canvas.columns.map_or(usize::MAX, |columns| columns.saturating_sub(INDENT.len()));
+        let beside = (1..=widths.len()).rfind(|count| widths[..*count].iter().sum::<usize>() <= room).unwrap_or(1);
+        let pad = |line: Line, (cell, columns): (Line, &usize)| {
+            let gap = " ".repeat(columns - width_of(&cell));
             line.then(cell).and(Tone::Plain, gap)
         };
-        rows.into_iter().map(|row| row.into_iter().zip(&widths).fold(Line::default(), pad).hanging()).collect()
+        let lay_out = |mut row: Vec<Line>| {
+            let below = row.split_off(beside.min(row.len())).into_iter().filter(|cell| width_of(cell) > 0);
+            let first = row.into_iter().zip(&widths).fold(Line::default(), pad).hanging();
+            Self::from(first).and(below.collect::<Self>().indented())
+        };
+        rows.into_iter().map(lay_out).collect()
     }
 
     /// The parts that hold anything, with a blank line between each two.
@@ -264,13 +272,14 @@ fn fitting(cells: &[Cell], room: usize) -> usize {
     cells.iter().position(overflows).unwrap_or(cells.len())
 }
 
-/// The cells before which a row may end. A path, a flag or a task's name stays whole.
+/// The cells before which a row may end. A path, a task's name or something to type stays whole.
 fn breaks(cells: &[Cell]) -> Vec<usize> {
     let text: String = cells.iter().map(|(c, _)| c).collect();
     let offsets: Vec<_> = text.char_indices().map(|(offset, _)| offset).collect();
     let allowed = unicode_linebreak::linebreaks(&text).filter_map(|(offset, _)| offsets.binary_search(&offset).ok());
     let is_natural = |&at: &usize| at > 0 && (cells[at - 1].0 == ' ' || width(&cells[at - 1..=at]) > 2);
-    allowed.filter(is_natural).collect()
+    let is_in_code = |&at: &usize| cells[at - 1..=at].iter().all(|(_, style)| *style == Tone::Code.into());
+    allowed.filter(|at| is_natural(at) && !is_in_code(at)).collect()
 }
 
 fn end_of_row(cells: &[Cell], breaks: &[usize], start: usize, room: usize) -> usize {

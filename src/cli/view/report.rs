@@ -37,7 +37,7 @@ fn iteration(tasks: &[&Task]) -> Page {
     };
     let iteration = &tasks[0].iteration;
     let heading = Line::new(Tone::Faint, format!("{}  ", iteration.id())).and_title(Tone::Strong, &iteration.title);
-    Page::from(heading).and(Page::table(tasks.iter().map(row).collect()).indented())
+    Page::from(heading).and(Page::table(tasks.iter().map(row).collect(), super::canvas()).indented())
 }
 
 pub fn tone(status: Status) -> Tone {
@@ -64,7 +64,9 @@ pub fn after_work(project: &Project, state: &State, until: Until) -> Result<Page
 /// All that waits for the user, with the engine's question last.
 fn waiting(project: &Project, state: &State) -> Result<Page> {
     let tasks: Vec<_> = state.live_tasks().collect();
-    let question = state.board.question.as_ref().map(|(task, head)| question(*task, head).into());
+    // The live chat keeps the question above its input.
+    let asked = state.board.question.as_ref().filter(|_| !super::is_in_chat());
+    let question = asked.map(|(task, head)| question(*task, head).into());
     let parts = [decisions(project, state, &tasks)?, pauses(state), spent_day(project, state)?.into(), question.into()];
     Ok(Page::paragraphs(parts))
 }
