@@ -60,7 +60,7 @@ async fn tidy_forge(desk: &Desk<'_>, permit: &Permit<act::Delete>, task: &Task) 
     let mut results = Vec::new();
     let has_comments = task.reviews.iter().any(|review| !review.verdict.blockers.is_empty());
     if let (Some(origin), Some(pr), true) = (Places::origin(desk.workshop), &task.pr, has_comments) {
-        results.push(bot::count_votes(desk.workshop, desk.journal, forge, &origin.host, pr.number).await);
+        results.push(bot::count_votes(desk.workshop, desk.journal, forge.as_ref(), &origin.host, pr.number).await);
     }
     if let (Some(End::Cancelled { on_forge: false }), Some(pr)) = (&task.end, &task.pr) {
         results.push(forge.close(permit, pr.number).await);

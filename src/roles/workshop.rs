@@ -29,7 +29,6 @@ pub struct Workshop {
     forge: OnceCell<Arc<dyn Forge>>,
     git_works: OnceCell<()>,
     team_works: OnceCell<()>,
-    base_exists: OnceCell<()>,
 }
 
 impl Workshop {
@@ -42,7 +41,7 @@ impl Workshop {
             forge: OnceCell::new(),
             git_works: OnceCell::new(),
             team_works: OnceCell::new(),
-            base_exists: OnceCell::new(),
+
             repo,
             folders,
             config,
@@ -59,8 +58,8 @@ impl Workshop {
         Rules { review_rounds: self.limits.review_rounds.get(), ci_wait: self.limits.ci_wait.duration() }
     }
 
-    pub async fn forge(&self) -> Result<&dyn Forge> {
-        Ok(self.forge.get_or_try_init(|| forge::open(&self.repo, &self.config)).await?.as_ref())
+    pub async fn forge(&self) -> Result<&Arc<dyn Forge>> {
+        self.forge.get_or_try_init(|| forge::open(&self.repo, &self.config)).await
     }
 
     /// Finds a wrong setting or a missing tool before a step starts, where it would otherwise block each task in turn.
@@ -72,7 +71,10 @@ impl Workshop {
         self.git_works.get_or_try_init(|| self.repo.check_git()).await?;
         if matches!(step, Step::Develop | Step::Review) {
             self.team_works.get_or_try_init(async || self.check_team()).await?;
-            self.base_exists.get_or_try_init(async || self.base_tip().await.map(drop)).await?;
+            // The supervisor waits for this, so it must not wait for a network.
+            if !self.forge().await?.is_remote() {
+                self.base_tip().await?;
+            }
             self.sandboxes.self_test().await?;
         }
         Ok(())

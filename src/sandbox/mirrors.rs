@@ -97,11 +97,28 @@ pub fn without_logins(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
     use crate::sandbox::policy::Policy;
 
     fn filter(path: &str, source: &str) -> Filtered {
         Policy::builtin().settings.iter().find(|file| file.path == path).unwrap().filter(source)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_order_or_spacing_of_lines_lets_a_login_through(
+            lines in prop::collection::vec("( |\t)?(registry|cafile|_auth|_password|//m.test/:_authToken|@a:registry)( ?= ?)", 0..8),
+            end in "\r?\n",
+        ) {
+            let value = |line: &str| if line.contains('_') { "SECRET" } else { "https://me:SECRET@m.test/" };
+            let source: String = lines.iter().map(|line| format!("{line}{}{end}", value(line))).collect();
+            prop_assert!(!filter(".npmrc", &source).text.contains("SECRET"));
+        }
     }
 
     #[test]

@@ -168,7 +168,7 @@ impl Sandboxes {
         let workspace = self.workspace(Kind::Worktree, site, at)?;
         if self.has_worktree(task) {
             self.mend(task, at).await?;
-            if !git::private::is_whole(&writable.git) {
+            if !git::private::is_whole(&shared.repo, &writable.git)? {
                 folders::remove(&writable.git)?;
                 git::private::create(&shared.repo, &writable.git, at)?;
                 workspace.git().await?.adopt(at).await?;
@@ -238,6 +238,7 @@ impl Sandboxes {
 
     async fn unfinished_work(&self, kind: Kind, site: &Site<'_>) -> Result<Option<Commit>> {
         let workspace = self.workspace(kind, site, site.base)?;
+        workspace.git().await?.unstash().await?;
         let commit = workspace.snapshot().await?;
         let holds_work = workspace.git().await?.holds_work(&commit, site.base)?;
         workspace.close().await;

@@ -48,7 +48,10 @@ impl Task {
                 self.add_writer(model, false);
             }
             Event::TakenBack => self.developer = None,
-            Event::WorktreeSet { path, commit } => self.worktree = Some((path, commit)),
+            Event::WorktreeSet { path, commit, conflicts } => {
+                self.worktree = Some((path, commit));
+                self.worktree_conflicts.extend(conflicts);
+            }
             Event::HostsRefused { hosts } => self.refused_hosts.extend(hosts),
             Event::HostsOpened { hosts } => self.refused_hosts.retain(|host| !hosts.contains(host)),
             Event::Submitted { head, description } => {
@@ -57,6 +60,7 @@ impl Task {
                 }
                 (self.head, self.description, self.consent) = (Some(Head::new(head)), description, None);
                 self.developing = false;
+                self.worktree_conflicts.clear();
                 self.feedback.clear();
             }
             Event::SentBack { feedback } => self.send_back(feedback),

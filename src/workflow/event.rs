@@ -141,9 +141,11 @@ pub enum Event {
     },
     /// The next hand-out starts a new conversation.
     TakenBack,
+    /// `conflicts` are the unfinished files that did not move there cleanly.
     WorktreeSet {
         path: PathBuf,
         commit: Commit,
+        conflicts: Vec<String>,
     },
     HostsRefused {
         hosts: BTreeSet<String>,

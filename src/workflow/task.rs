@@ -27,6 +27,7 @@ pub struct Task {
     /// The footing is to be worked out again.
     pub unsettled: bool,
     pub worktree: Option<(PathBuf, Commit)>,
+    pub worktree_conflicts: BTreeSet<String>,
     /// The agent that has the task. `None` between hand-outs.
     pub developer: Option<String>,
     pub handouts: u32,
@@ -249,6 +250,11 @@ impl Task {
 
     pub fn is_merged(&self) -> bool {
         self.merge_commit().is_some()
+    }
+
+    /// The files in which the developer will find conflict markers.
+    pub fn conflicts(&self) -> BTreeSet<&str> {
+        self.head.iter().flat_map(|head| &head.conflicts).chain(&self.worktree_conflicts).map(String::as_str).collect()
     }
 
     pub fn is_in_forge_queue(&self) -> bool {

@@ -31,7 +31,7 @@ fn a_settings_file_of_any_size() {
 
 #[test]
 fn a_message_with_no_end() {
-    assert_refused(&world(), "rolegate < /dev/zero", "200000");
+    assert_refused(&world(), "rolegate < /dev/zero", "over the limit of a message");
 }
 
 #[test]

@@ -278,3 +278,41 @@ fn a_moved_head_outlasts_gits_garbage_collection() {
     world.rolegate(&["merge", &task]).exits(0);
     assert_eq!(world.git(&["for-each-ref", "refs/rolegate"]), "");
 }
+
+#[test]
+fn unfinished_edits_that_conflict_with_a_new_base_are_named_and_never_committed_with_markers() {
+    let world = world();
+    let task = world.add("Retitle", &["true", "echo '# Both' > README.md"]);
+    let write = Reply::call("write", json!({"path": "README.md", "content": "# Store\n"}));
+    world.model.queue(Role::Developer, [write, Reply::fault(400, "Refused")]);
+    world.rolegate(&["run"]).exits(0);
+    world.commit(&[("README.md", "# Market\n")]);
+    world.rolegate(&["retry", &task]).exits(0);
+    for text in ["These files conflict: README.md", "README.md still has conflict markers"] {
+        assert!(world.model.was_shown(Role::Developer, text), "{text}");
+    }
+    assert_eq!(world.git(&["show", &format!("{}:README.md", field(&world, &task, "head"))]), "# Both");
+}
+
+#[test]
+fn a_cancel_keeps_what_the_developer_had_stashed() {
+    let world = world();
+    let task = world.add("Draft", &[]);
+    let stash = Reply::call("bash", json!({"command": "echo draft > draft.txt; git stash -u"}));
+    world.model.queue(Role::Developer, [stash, Reply::call("ask", json!({"question": "More?"}))]);
+    world.rolegate(&["run"]).exits(0);
+    world.rolegate(&["cancel", &task]).exits(0);
+    assert_eq!(world.git(&["show", "refs/rolegate/PM-task-001/worktree:draft.txt"]), "draft");
+}
+
+#[test]
+fn what_a_hook_adds_to_the_message_is_on_the_tasks_commit() {
+    let world = world();
+    world.write(".git/hooks/commit-msg", "#!/bin/sh\nprintf '\\nSigned-off-by: A hook\\n' >> \"$1\"\n");
+    assert!(world.command("chmod").args(["+x", ".git/hooks/commit-msg"]).status().unwrap().success());
+    let task = world.ready("Add a note", &["echo a > a.txt"]);
+    assert_eq!(
+        world.git(&["log", "-1", "--format=%B", &field(&world, &task, "head")]),
+        "Add a note\n\nSigned-off-by: A hook"
+    );
+}

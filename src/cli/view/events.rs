@@ -154,7 +154,7 @@ fn tell(event: &Event) -> Telling {
         }
         Event::HandedOut { model, .. } => plain(say!("handed to {model}", "已交给 {model}")),
         Event::TakenBack => plain(say!("taken back, for a fresh start", "已收回，将重新开始")),
-        Event::WorktreeSet { path, commit } => {
+        Event::WorktreeSet { path, commit, .. } => {
             plain(say!("{path} is at {commit}", "{path} 位于 {commit}", path = path.display(), commit = commit.short()))
         }
         Event::HostsRefused { hosts } => warning(say!(

@@ -39,7 +39,7 @@ impl Places {
             return Ok(place.clone());
         }
         let place = if Self::origin(workshop).as_ref() == Some(repository) {
-            Place { repo: workshop.repo.clone(), forge: forge::open(&workshop.repo, &workshop.config).await? }
+            Place { repo: workshop.repo.clone(), forge: workshop.forge().await?.clone() }
         } else {
             let key = format!("{}/{}", repository.host, repository.name).replace(['/', ':'], "+");
             let repo = Repo::create(&workshop.folders.cache.join("pulls").join(key))?;

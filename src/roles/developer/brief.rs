@@ -21,23 +21,25 @@ pub(super) fn opening(task: &Task) -> String {
             "Another developer began this task, and their work is in the worktree. Look at it with git first.".into(),
         );
     }
-    let mut pending: Vec<_> = task.feedback.iter().filter(|feedback| !feedback.is_guidance()).cloned().collect();
     let has_blockers = task.reviews.last().is_some_and(|review| !review.verdict.blockers.is_empty());
-    let has_conflicts = task.head.as_ref().is_some_and(|head| !head.conflicts.is_empty());
-    for (holds, feedback) in [(has_blockers, Feedback::Blockers), (has_conflicts, Feedback::Conflict)] {
-        if holds && !pending.contains(&feedback) {
-            pending.push(feedback);
-        }
-    }
+    let mut pending = pending(task);
+    pending.retain(|feedback| !feedback.is_guidance());
+    pending.extend((has_blockers && !pending.contains(&Feedback::Blockers)).then_some(Feedback::Blockers));
     parts.extend(pending.iter().map(|feedback| told(task, feedback)));
     parts.join("\n\n")
 }
 
 pub(super) fn follow_up(task: &Task) -> String {
-    if task.feedback.is_empty() {
-        return "The work was paused, and any command that was running has ended. Go on with the task.".into();
+    match pending(task).as_slice() {
+        [] => "The work was paused, and any command that was running has ended. Go on with the task.".into(),
+        pending => pending.iter().map(|feedback| told(task, feedback)).collect::<Vec<_>>().join("\n\n"),
     }
-    task.feedback.iter().map(|feedback| told(task, feedback)).collect::<Vec<_>>().join("\n\n")
+}
+
+/// Conflicts are mentioned at each turn until they are mended.
+fn pending(task: &Task) -> Vec<Feedback> {
+    let others = task.feedback.iter().filter(|feedback| **feedback != Feedback::Conflict).cloned();
+    others.chain((!task.conflicts().is_empty()).then_some(Feedback::Conflict)).collect()
 }
 
 fn told(task: &Task, feedback: &Feedback) -> String {
@@ -63,7 +65,7 @@ fn told(task: &Task, feedback: &Feedback) -> String {
         Feedback::Conflict => format!(
             "The code beneath the task has moved, and is now merged into the worktree. These files conflict: {}. \
              Resolve each so that both changes are kept, remove the markers, and submit again.",
-            task.head.as_ref().map(|head| head.conflicts.join(", ")).unwrap_or_default()
+            Vec::from_iter(task.conflicts()).join(", ")
         ),
         Feedback::Stalled { cause } => format!("The last attempt was stopped. {cause} Avoid whatever led to that."),
         Feedback::Answer { answer, .. } => format!("The answer to your question:\n\n{answer}"),
@@ -73,11 +75,11 @@ fn told(task: &Task, feedback: &Feedback) -> String {
 
 fn findings(task: &Task) -> String {
     let Some(verdict) = task.reviews.last().map(|review| &review.verdict) else { return String::new() };
-    let listed = verdict.blockers.iter().chain(&verdict.suggestions).map(|finding| {
+    let listed = verdict.blockers.iter().chain(&verdict.suggestions).zip(1..).map(|(finding, number)| {
         let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
         let weight = if verdict.blockers.contains(finding) { "Blocker" } else { "Optional" };
         format!(
-            "\n{weight} ({}) at {}{line}\n{}\n{}\n",
+            "\n{number}. {weight} ({}) at {}{line}\n{}\n{}\n",
             finding.severity,
             finding.path,
             text::fenced(&finding.quote),

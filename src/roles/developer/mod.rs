@@ -26,7 +26,7 @@ pub(super) async fn develop(desk: &Desk<'_>, job: &Job) -> Result<Outcome, Stop>
     let outcome = match worktree.set_up().await? {
         // Once the developer has changed files, a failed setup may be its own doing, and is its to mend.
         Some(failure) if task.head.is_none() => Ok(Outcome::SetupFailed(site::failure(failure))),
-        _ => work(desk, task, &worktree, &ground.recipe.checks).await,
+        _ => work(desk, &desk.journal.task(task.id)?, &worktree, &ground.recipe.checks).await,
     };
     site::leave(desk, worktree).await?;
     outcome
@@ -55,16 +55,17 @@ fn hand_out(desk: &Desk<'_>, task: &Task) -> Result<Task> {
 async fn open_worktree(desk: &Desk<'_>, ground: &Ground<'_>, task: &Task) -> Result<Workspace> {
     let (repo, sandboxes) = (&desk.workshop.repo, &desk.workshop.sandboxes);
     let wanted = task.head_commit().unwrap_or(&site::footing(task)?.start);
-    let is_there = Event::WorktreeSet { path: sandboxes.worktree_path(task.id), commit: wanted.clone() };
+    let is_there =
+        |conflicts| Event::WorktreeSet { path: sandboxes.worktree_path(task.id), commit: wanted.clone(), conflicts };
     let Some((_, at)) = task.worktree.as_ref().filter(|_| sandboxes.has_worktree(task.id)) else {
-        desk.record(is_there)?;
+        desk.record(is_there(Vec::new()))?;
         return ground.worktree(wanted).await;
     };
     let worktree = ground.worktree(at).await?;
     if at != wanted {
         let carried = repo.replay(at, &worktree.snapshot().await?, wanted).await?;
         worktree.reset(wanted, &repo.scratch_commit(&carried.tree, &[wanted], "Unfinished work")?).await?;
-        desk.record(is_there)?;
+        desk.record(is_there(carried.conflicts))?;
     }
     Ok(worktree)
 }
@@ -98,13 +99,14 @@ async fn commit(desk: &Desk<'_>, task: &Task, worktree: &Workspace, mut descript
     if description.commit_message.trim().is_empty() {
         description.commit_message.clone_from(&task.title);
     }
-    // Under `--merge` or `--rebase` the message lands, and it must close no issue.
-    description.commit_message = forge::without_closing_words(&description.commit_message).into();
+
     let permit = desk.permit::<act::WriteBranch>(Target::Task(task.id))?;
     let made = match worktree.commit(&permit, &description.commit_message).await? {
         Ok(made) => made,
         Err(output) => return Ok(Outcome::Rejected(Feedback::CommitRefused { output })),
     };
+    // Under `--merge` or `--rebase` the message lands, and it must close no issue.
+    description.commit_message = forge::without_closing_words(repo.parent_and_message(&made)?.1.trim()).into();
     let tree = repo.tree_of(&made)?;
     if tree == repo.tree_of(&footing.start)? {
         return Ok(Outcome::Rejected(Feedback::NoChange));
@@ -123,8 +125,8 @@ async fn commit(desk: &Desk<'_>, task: &Task, worktree: &Workspace, mut descript
     Ok(Outcome::Submitted { head, description })
 }
 
-fn still_conflicted<'a>(desk: &Desk<'_>, task: &'a Task, made: &Commit) -> Result<Option<&'a String>> {
-    for path in task.head.iter().flat_map(|head| &head.conflicts) {
+fn still_conflicted<'a>(desk: &Desk<'_>, task: &'a Task, made: &Commit) -> Result<Option<&'a str>> {
+    for path in task.conflicts() {
         let content = desk.workshop.repo.file_at(made, path)?.unwrap_or_default();
         let has_marker = |marker| text::decode(&content).lines().any(|line| line.starts_with(marker));
         if has_marker("<<<<<<< ") && has_marker(">>>>>>> ") {

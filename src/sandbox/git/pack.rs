@@ -12,7 +12,7 @@ const UNPACK_LIMIT: u32 = 100;
 
 impl WorkerGit<'_> {
     /// Brings a tree into the user's repository, as a commit on `head`. The inner error says why git refused it.
-    pub(super) async fn import(&self, tree: &str, head: &Commit) -> Result<Result<Commit, String>> {
+    pub(super) async fn import(&self, tree: &str, head: &Commit, message: &str) -> Result<Result<Commit, String>> {
         // The worker's git printed it, so only its form can be trusted, and that only once it is checked.
         let tree: Commit = tree.trim().parse()?;
         let known = self.repo.tree_of(head)?;
@@ -33,7 +33,7 @@ impl WorkerGit<'_> {
                 return if checked.stderr.contains("fsck") { Ok(Err(error.cause)) } else { Err(error) };
             }
         }
-        let commit = wrap(self.repo, tree.as_str(), head)?;
+        let commit = wrap(self.repo, tree.as_str(), head, message)?;
         self.import_lfs_files(head, &commit).await?;
         Ok(Ok(commit))
     }
@@ -49,10 +49,10 @@ impl WorkerGit<'_> {
     }
 }
 
-fn wrap(repo: &Repo, tree: &str, parent: &Commit) -> Result<Commit> {
+fn wrap(repo: &Repo, tree: &str, parent: &Commit, message: &str) -> Result<Commit> {
     let objects = repo.objects()?;
     let tree = objects.revparse_single(tree)?.into_tree().map_err(|_| Error::bug("The sandbox sent no tree."))?;
     let parent = objects.revparse_single(parent.as_str())?.peel_to_commit()?;
     let author = Signature::now("rolegate", "rolegate@localhost")?;
-    objects.commit(None, &author, &author, "Files from a task's worktree", &tree, &[&parent])?.to_string().parse()
+    objects.commit(None, &author, &author, &message.replace('\0', ""), &tree, &[&parent])?.to_string().parse()
 }

@@ -44,11 +44,14 @@ pub fn create(repo: &Repo, folder: &Path, at: &Commit) -> Result<()> {
     Ok(())
 }
 
-/// False once a worker has deleted a part that git can't do without.
-pub fn is_whole(folder: &Path) -> bool {
-    ["HEAD", "config", "refs", "objects/info/alternates"]
-        .iter()
-        .all(|name| folder.join(name).symlink_metadata().is_ok())
+/// False once a worker has deleted a part that git can't do without, or the user has moved the repository.
+pub fn is_whole(repo: &Repo, folder: &Path) -> Result<bool> {
+    let (objects, alternates) = (real(&repo.common_dir().join("objects"))?, folder.join("objects/info/alternates"));
+    let objects = objects.as_os_str().as_encoded_bytes();
+    // A worker could have left a pipe or a huge file there.
+    let is_plain = alternates.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() == objects.len() as u64);
+    let has_parts = ["HEAD", "config", "refs"].iter().all(|name| folder.join(name).symlink_metadata().is_ok());
+    Ok(has_parts && is_plain && fs::read(alternates).is_ok_and(|named| named == objects))
 }
 
 /// Builds take their version from `git describe`.
@@ -87,23 +90,22 @@ pub struct Hooks {
 
 /// Writes the user's git settings, ignore rules and hooks among the given files.
 pub fn hand_in(repo: &Repo, home: &Path, given: &Path, ignored: &str) -> Result<Hooks> {
-    let config = repo.objects()?.config()?.snapshot()?;
-    let hooks = copy_hooks(repo, config.get_path("core.hooksPath").ok(), &given.join("hooks"))?;
+    let settings = repo.settings()?;
+    let setting = |name: &str| settings.iter().rfind(|(other, _)| other == name).map(|(_, value)| value.as_str());
+    let path =
+        |name| setting(name).map(|path| path.strip_prefix("~/").map_or_else(|| path.into(), |rest| home.join(rest)));
+    let hooks = copy_hooks(repo, path("core.hookspath"), &given.join("hooks"))?;
 
     let read = |path: PathBuf| fs::read(path).unwrap_or_default();
-    let users = |key, default| read(config.get_path(key).unwrap_or_else(|_| home.join(".config/git").join(default)));
-    let excludes = [users("core.excludesFile", "ignore"), read(repo.common_dir().join("info/exclude")), ignored.into()];
+    let users = |key, default| read(path(key).unwrap_or_else(|| home.join(".config/git").join(default)));
+    let excludes = [users("core.excludesfile", "ignore"), read(repo.common_dir().join("info/exclude")), ignored.into()];
     folders::save(&given.join("excludes"), excludes.join(&b'\n'))?;
-    folders::save(&given.join("attributes"), users("core.attributesFile", "attributes"))?;
+    folders::save(&given.join("attributes"), users("core.attributesfile", "attributes"))?;
 
     let mut own = String::new();
-    config.entries(None)?.for_each(|entry| {
-        let name = String::from_utf8_lossy(entry.name_bytes());
-        if SHARED_SETTINGS.iter().any(|pattern| fits(pattern, &name)) {
-            let value = if entry.has_value() { String::from_utf8_lossy(entry.value_bytes()) } else { "true".into() };
-            set(&mut own, &name, &value);
-        }
-    })?;
+    for (name, value) in settings.iter().filter(|(name, _)| SHARED_SETTINGS.iter().any(|pattern| fits(pattern, name))) {
+        set(&mut own, name, value);
+    }
     set(&mut own, "core.excludesFile", &format!("{}/excludes", place::GIVEN));
     set(&mut own, "core.attributesFile", &format!("{}/attributes", place::GIVEN));
     for (name, value) in [("gc.auto", "0"), ("maintenance.auto", "false"), ("core.fsync", "none")] {
@@ -116,7 +118,7 @@ pub fn hand_in(repo: &Repo, home: &Path, given: &Path, ignored: &str) -> Result<
     // These hold for the repositories that a project's tests make, too.
     let mut system = String::new();
     for (name, default) in [("user.name", "rolegate"), ("user.email", "rolegate@localhost")] {
-        set(&mut system, name, config.get_str(name).unwrap_or(default));
+        set(&mut system, name, setting(name).unwrap_or(default));
     }
     folders::save(&given.join("identity"), system)?;
     Ok(hooks)
@@ -154,8 +156,7 @@ pub fn exact_pattern(path: &str) -> String {
 
 /// A partial clone fetches a commit's files on demand, which only the host can do.
 pub async fn fetch_missing(repo: &Repo, commit: &Commit) -> Result<()> {
-    let promisors = r"^(remote\..*\.promisor|extensions\.partialclone)$";
-    if repo.objects()?.config()?.entries(Some(promisors))?.next().is_none() {
+    if !repo.is_partial_clone()? {
         return Ok(());
     }
     // Counting lines needs every file, and git asks for them in one batch.

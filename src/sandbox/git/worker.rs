@@ -17,6 +17,7 @@ use crate::workflow::Commit;
 const GIT_PATIENCE: Duration = Duration::from_secs(600);
 const NO_HOOKS: &str = "core.hooksPath=/dev/null";
 const LIST_FILES: [&str; 6] = ["ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard"];
+const MAX_MESSAGE: usize = 40_000;
 const SPARE_INDEX: &str = "/tmp/.rolegate-index";
 
 /// Arguments: the path, the commit, the objects to borrow, their format and the user's list of shallow commits.
@@ -82,8 +83,10 @@ impl WorkerGit<'_> {
         if let Err(output) = self.run(&arguments, message, self.stall, false).await? {
             return Ok(Err(output));
         }
-        let tree = self.git(&["rev-parse", "HEAD^{tree}"]).await?;
-        match self.import(&tree, head).await? {
+        // A hook may have added to the message, as with a sign-off.
+        let made = self.git(&["log", "-1", "--no-show-signature", "--format=%T%n%B"]).await?;
+        let (tree, message) = made.split_once('\n').unwrap_or((&made, ""));
+        match self.import(tree, head, &crate::text::clip(message, MAX_MESSAGE)).await? {
             Ok(commit) => Ok(self.objection(&commit)?.map_or(Ok(commit), Err)),
             refused => Ok(refused),
         }
@@ -97,7 +100,12 @@ impl WorkerGit<'_> {
         let index = format!("GIT_INDEX_FILE={SPARE_INDEX}");
         self.stage(&["env", &index], self.edited_submodules().await?).await?.map_err(failed)?;
         let tree = self.capture(&["env", &index, "git", "write-tree"], "").await?.map_err(failed)?;
-        self.import(&String::from_utf8_lossy(&tree), head).await?.map_err(failed)
+        self.import(&String::from_utf8_lossy(&tree), head, "Files from a task's worktree").await?.map_err(failed)
+    }
+
+    /// Brings back what a worker had put aside when it was stopped, as far as that goes.
+    pub async fn unstash(&self) -> Result<()> {
+        self.run(&["git", "-c", NO_HOOKS, "stash", "apply", "-q"], "", GIT_PATIENCE, true).await.map(drop)
     }
 
     /// The files and folders that git neither tracks nor ignores.
