@@ -66,6 +66,16 @@ fn two_vendors_give_one_model_each_and_one_gives_both() {
 }
 
 #[test]
+fn with_no_key_the_agents_on_path_play_the_roles() {
+    let mut world = bare(world(), &[]);
+    install(&mut world, &[("claude", &installed("agents/bin/claude")), ("codex", &installed("agents/bin/codex"))]);
+    world.rolegate(&["init", "--yes"]).exits(0).says("Agents: claude, codex");
+    let agents = &own(&world)["agents"];
+    assert_eq!([&agents["writer"]["kind"], &agents["reader"]["kind"]], ["claude-code", "codex"]);
+    world.rolegate(&["doctor"]).exits(1).says("FAILED  agent writer").says("rolegate login");
+}
+
+#[test]
 fn with_no_usable_key_it_says_what_to_do() {
     let world = bare(world(), &[("OPENAI_API_KEY", KEY), ("OPENAI_BASE_URL", "http://me:hunter2@127.0.0.1/v1")]);
     let said = world.rolegate(&["init", "--yes"]).exits(1).says("OPENAI_API_KEY needs an address").says("Export a key");
