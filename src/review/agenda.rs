@@ -1,5 +1,7 @@
 //! All that is settled before a model is called: which files, in which packs, under which lenses.
 
+use std::collections::BTreeSet;
+
 use super::diff::shown_path;
 use super::lens::{self, Lens, Reach};
 use super::pack::File;
@@ -55,16 +57,18 @@ impl Desk {
         let rules = Rules::load(&self.repo, &self.folders, &assignment)?;
         let mut change = changes.deltas(&assignment.from, &assignment.to)?;
         change.retain(|delta| scan.is_none_or(|scan| scan.covers(delta.path())));
+        let withheld: BTreeSet<_> = assignment.withheld.iter().map(|file| file.path.as_str()).collect();
+        change.retain(|delta| !withheld.contains(delta.path()));
         let deltas = by_path(change.clone());
         let last_round = LastRound::load(&self.repo, &changes, &assignment, &deltas)?;
-        let mut earlier_blockers = last_round.as_ref().map_or(Ok(Vec::new()), LastRound::blockers)?;
-        earlier_blockers.retain(|prior| !assignment.dismissed.contains(&prior.finding.id));
 
         let to_file = |diff: &_| File::new(diff, self.limit(PACK_BYTES), &self.settings.risky);
         let mut selection =
             Selector::load(&self.repo, &changes, &assignment)?.select(change, last_round.as_ref(), to_file)?;
         let withheld = assignment.withheld.iter().filter(|file| scan.is_none_or(|scan| scan.covers(&file.path)));
         selection.coverage.skipped.extend(withheld.cloned());
+        let mut earlier_blockers = last_round.as_ref().map_or(Ok(Vec::new()), LastRound::blockers)?;
+        earlier_blockers.retain(|prior| !assignment.dismissed.contains(&prior.finding.id));
 
         let mut lenses = lens::chosen(&assignment, &self.settings);
         lenses.retain(|lens| !selection.files.is_empty() && (scan.is_none() || lens.reach != Reach::Whole));
@@ -102,9 +106,10 @@ impl Desk {
 }
 
 impl Agenda {
-    /// Models put `./`, `a/` or `b/` before a path, and copy it as the prompt spelt it.
+    /// Models put `./`, `a/` or `b/` before a path and `:12` after it, and copy it as the prompt spelt it.
     pub fn path_meant_by(&self, given: &str) -> String {
-        let bare = given.trim_start_matches("./");
+        let unnumbered = given.rsplit_once(':').filter(|(_, line)| line.parse::<u32>().is_ok());
+        let bare = unnumbered.map_or(given, |(path, _)| path).trim_start_matches("./");
         let spellings =
             [Some(given), Some(bare), bare.strip_prefix("a/"), bare.strip_prefix("b/"), bare.strip_prefix('/')];
         let exact = spellings.into_iter().flatten().find(|path| self.deltas.contains_key(*path));

@@ -41,10 +41,13 @@ enum Standing {
 /// One place where a quote occurs. The least is the best.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Match {
+    /// As `validate(x)` does in `revalidate(x)`.
+    splits_a_word: bool,
     standing: Standing,
     from_hint: u32,
     is_partial: bool,
     line: u32,
+    first: u32,
     last: u32,
 }
 
@@ -80,7 +83,7 @@ impl<'a> Index<'a> {
     pub fn changed_line_with(&self, code: &str, side: Side, hint: Option<u32>) -> Option<u32> {
         let standing = if side == Side::New { Standing::Added } else { Standing::Removed };
         let matches = self.matches(code, hint).into_iter();
-        matches.filter(|one| one.standing == standing && !one.is_partial).min().map(|one| one.line)
+        matches.filter(|one| one.standing == standing && !one.is_partial).min().map(|one| one.first)
     }
 
     fn matches(&self, quote: &str, hint: Option<u32>) -> Vec<Match> {
@@ -100,7 +103,9 @@ impl<'a> Index<'a> {
                 };
                 let line = changed.unwrap_or(first);
                 let from_hint = hint.map_or(0, |hint| hint.abs_diff(hint.clamp(first, last)));
-                matches.push(Match { standing, from_hint, is_partial: range != text.range(first, last), line, last });
+                let splits_a_word = text.is_inside_a_word(range.start) || text.is_inside_a_word(range.end);
+                let is_partial = range != text.range(first, last);
+                matches.push(Match { splits_a_word, standing, from_hint, is_partial, line, first, last });
             }
         }
         matches
@@ -113,14 +118,25 @@ struct Text<'a> {
     squeezed: String,
     /// Where each line starts in `squeezed`, and then where the last one ends.
     starts: Vec<usize>,
+    /// Where in `squeezed` there was a space or a line end.
+    gaps: Vec<usize>,
     changed: BTreeSet<u32>,
 }
 
 impl<'a> Text<'a> {
     fn new(content: &'a str, changed: BTreeSet<u32>) -> Self {
-        let mut text = Self { lines: content.lines().collect(), squeezed: String::new(), starts: vec![0], changed };
+        let mut text = Self {
+            lines: content.lines().collect(),
+            squeezed: String::new(),
+            starts: vec![0],
+            gaps: Vec::new(),
+            changed,
+        };
         for line in &text.lines {
-            text.squeezed.extend(line.split_whitespace());
+            for word in line.split_whitespace() {
+                text.squeezed.push_str(word);
+                text.gaps.push(text.squeezed.len());
+            }
             text.starts.push(text.squeezed.len());
         }
         text
@@ -136,6 +152,12 @@ impl<'a> Text<'a> {
 
     fn line_at(&self, offset: usize) -> u32 {
         self.starts.partition_point(|start| *start <= offset) as u32
+    }
+
+    fn is_inside_a_word(&self, offset: usize) -> bool {
+        let is_letter = |c: char| c.is_alphanumeric() || c == '_';
+        let (before, after) = self.squeezed.split_at(offset);
+        before.ends_with(is_letter) && after.starts_with(is_letter) && self.gaps.binary_search(&offset).is_err()
     }
 
     /// Overlapping ones too: in a run of equal lines, the changed one may be any of them.
@@ -197,6 +219,13 @@ mod tests {
         assert_eq!(at("f()\na\nf()\n", "f()\na\n", "f()", None), Some((Side::Old, 3)));
         assert_eq!(at("", "f()\na\nf()\n", "f()", Some(4)), Some((Side::New, 3)));
         assert_eq!(at("", "x = f()\nf()\n", "f()", None), Some((Side::New, 2)));
+    }
+
+    #[test]
+    fn a_quote_lands_on_its_own_words_before_the_middle_of_others() {
+        assert_eq!(at("validate(x)\na\n", "a\nrevalidate(x)\n", "validate(x)", None), Some((Side::Old, 1)));
+        assert_eq!(at("return a\n", "return a\nreturn all\n", "return a", None), Some((Side::New, 1)));
+        assert_eq!(at("", "a\nrevalidate(x)\n", "validate(x)", None), Some((Side::New, 2)));
     }
 
     #[test]

@@ -11,6 +11,7 @@ use crate::policy::Denial;
 use crate::workflow::{ModelName, Usage};
 
 const TEMPERATURE: f64 = 0.2;
+const MAX_TRIES: usize = 3;
 
 pub struct Conversation<'a> {
     pub name: String,
@@ -33,20 +34,39 @@ impl Reviewer<'_> {
         let observer = Signalling { inner: self.watcher.observer(&name), answered };
         let mut history = vec![Entry::Input { text: material }];
         observer.record(&history[0]).await;
-        let turn = Turn {
-            system,
-            input: Some(question),
-            tools,
-            ending,
-            gate: self.gate,
-            observer: &observer,
-            stall: self.stall,
-            temperature: Some(TEMPERATURE),
+        let mut input = question;
+        let mut tries = 1..=MAX_TRIES;
+        let last_words = loop {
+            let turn = Turn {
+                system,
+                input: Some(input),
+                tools: &mut *tools,
+                ending,
+                gate: self.gate,
+                observer: &observer,
+                stall: self.stall,
+                temperature: Some(TEMPERATURE),
+            };
+            let ended = self.agent.run(&mut history, turn).await;
+            let Some(tool) = called_twice(&history, ending).filter(|_| ended.is_ok()) else { break ended };
+            if tries.next() == Some(MAX_TRIES) {
+                break Err(Stop::Stuck(format!("The model keeps calling `{tool}` several times in one reply.")));
+            }
+            input = format!("You called `{tool}` several times, so none counts. Send one call that holds everything.");
         };
-        let last_words = self.agent.run(&mut history, turn).await;
         self.watcher.ended(&name);
         last_words
     }
+}
+
+/// A turn ends at the first such call, so the findings in the others would be lost.
+fn called_twice(history: &[Entry], ending: Ending) -> Option<&'static str> {
+    let Ending::Call(tool) = ending else { return None };
+    let last_calls = history.iter().rev().find_map(|entry| match entry {
+        Entry::Reply { calls, .. } => Some(calls),
+        _ => None,
+    });
+    (last_calls?.iter().filter(|call| call.name == tool).count() > 1).then_some(tool)
 }
 
 struct Signalling<'a> {

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::git::change::{Changes, Delta, Hunk, Line, Mark, hunks};
 use crate::text;
 
-const CONTEXT_LINES: u32 = 3;
+pub const CONTEXT_LINES: u32 = 3;
 
 pub struct FileDiff {
     pub path: String,

@@ -53,3 +53,26 @@ fn follow(link: &Path, target: &Path) -> Option<PathBuf> {
     }
     Some(path)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_link_never_leads_out_of_the_repository(parts in prop::collection::vec("a|\\.|\\.\\.", 1..6)) {
+            let mut depths = parts.iter().scan(1, |depth, part| {
+                *depth += i32::from(part == "a") - i32::from(part == "..");
+                Some(*depth)
+            });
+            let followed = follow(Path::new("docs/link"), parts.join("/").as_ref());
+            prop_assert_eq!(followed.is_some(), depths.all(|depth| depth >= 0));
+            prop_assert!(followed.iter().flat_map(|path| path.components()).all(|part| matches!(part, Component::Normal(_))));
+        }
+    }
+}

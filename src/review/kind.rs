@@ -25,6 +25,11 @@ const LANGUAGES: [(&str, &str); 15] = [
     ("YAML", "yml yaml"),
 ];
 
+/// What is run too, though the scan has no batch for it.
+const OTHER_CODE: &str = "bat cmd cmake css dart ex exs gradle groovy hs htm html lua mk pl pm r scala tf";
+const BUILD_FILES: &str = "Makefile makefile GNUmakefile Dockerfile Containerfile Jenkinsfile Rakefile Gemfile \
+    Vagrantfile justfile Justfile";
+
 pub fn is_among(word: &str, words: &str) -> bool {
     words.split_whitespace().any(|one| one == word)
 }
@@ -46,6 +51,10 @@ pub fn language(path: &str) -> Option<&'static str> {
     LANGUAGES.iter().find(|(_, extensions)| is_among(&extension, extensions)).map(|(language, _)| *language)
 }
 
+pub fn is_code(path: &str) -> bool {
+    language(path).is_some() || is_among(&extension(path), OTHER_CODE) || is_among(name(path), BUILD_FILES)
+}
+
 pub fn is_lock_file(path: &str) -> bool {
     is_among(name(path), LOCK_FILES)
 }
@@ -57,7 +66,9 @@ pub fn is_document(path: &str) -> bool {
 
 pub fn is_test(path: &str) -> bool {
     let in_test_folder = folder(path).split('/').any(|part| is_among(part, "test tests __tests__ testdata"));
-    in_test_folder || tested_stem(path).is_some() || name(path).contains(".test.") || name(path).contains(".spec.")
+    let is_named_so = tested_stem(path).is_some() || name(path).contains(".test.") || name(path).contains(".spec.");
+    // `integration_test.yml` is a workflow, and runs with the repository's secrets.
+    in_test_folder || (is_named_so && language(path) != Some("YAML"))
 }
 
 pub fn is_risky(path: &str, more_words: &[String]) -> bool {
@@ -68,6 +79,8 @@ pub fn is_risky(path: &str, more_words: &[String]) -> bool {
 }
 
 pub fn looks_secret(path: &str) -> bool {
+    let path = &original(path);
+    let name_of_folder = name(folder(path));
     let (name, extension) = (name(path).to_ascii_lowercase(), extension(path));
     if is_among(&extension, "example sample template pub") {
         return false;
@@ -78,8 +91,21 @@ pub fn looks_secret(path: &str) -> bool {
     [".env", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"].iter().any(|start| name.starts_with(start))
         || is_among(&extension, "env pem key p8 p12 pfx ppk jks keystore kdbx token tfvars tfstate kubeconfig")
         || is_among(&name, ".netrc .npmrc .pypirc .pgpass .htpasswd .dockercfg .dev.vars auth.json token.json")
+        || is_among(&name, "_netrc kubeconfig")
+        || ["_rsa", "_ecdsa", "_ed25519", ".tfvars.json"].iter().any(|end| name.ends_with(end))
         || folder(path).split('/').any(|part| is_among(part, ".ssh .aws .gnupg .kube .docker .secrets"))
-        || (is_data && names_a_secret)
+        || (is_data && (names_a_secret || name_of_folder == "secrets"))
+}
+
+/// The file that a backup, or an editor's spare copy, was made from.
+fn original(path: &str) -> String {
+    let mut name = name(path).trim_matches(['#', '~']);
+    while let Some((rest, _)) =
+        name.rsplit_once('.').filter(|(_, ending)| is_among(ending, "bak backup old orig save swp tmp"))
+    {
+        name = rest;
+    }
+    format!("{}/{name}", folder(path))
 }
 
 /// What related files have in common: a source, its header and its tests, or one text in several languages.
@@ -129,7 +155,21 @@ mod tests {
         {
             assert!(looks_secret(path), "{path}");
         }
-        for path in [".env.example", "id_ed25519.pub", "src/secrets.rs", "docs/credentials.md", "keyboard.json"] {
+        let copies = "terraform.tfstate.backup server.pem.bak prod.env.old key.pem~ #.env# .pypirc.bak";
+        let others = "a.tfvars.json _netrc kubeconfig deploy_rsa secrets/db.txt";
+        for path in copies.split(' ').chain(others.split(' ')) {
+            assert!(looks_secret(path), "{path}");
+        }
+        for path in [
+            "secrets/mod.rs",
+            "notes.old",
+            "sign_rsa.c",
+            ".env.example",
+            "id_ed25519.pub",
+            "src/secrets.rs",
+            "docs/credentials.md",
+            "keyboard.json",
+        ] {
             assert!(!looks_secret(path), "{path}");
         }
     }
@@ -138,5 +178,6 @@ mod tests {
     fn files_that_are_run_are_not_documents() {
         assert!(is_document("docs/guide.md") && is_document("LICENSE"));
         assert!(!is_document("requirements.txt") && !is_document("docs/conf.py") && !is_document("README.sh"));
+        assert!(is_test("cart_test.go") && !is_test(".github/workflows/integration_test.yml"));
     }
 }

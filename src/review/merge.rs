@@ -76,8 +76,19 @@ fn finding(path: &str, claim: Claim, place: Option<Place>, lens: String) -> Find
     }
 }
 
-/// Of each group of duplicates the most specific is kept. A group goes if the user has marked one of its kind wrong.
-pub fn merged(mut findings: Vec<Raised<Finding>>, dismissed: &BTreeSet<String>) -> Vec<Raised<Finding>> {
+/// Drops what the user has marked wrong, and the same claim about the same place under another quote.
+pub fn without_dismissed(findings: Vec<Raised<Finding>>, dismissed: &BTreeSet<String>) -> Vec<Raised<Finding>> {
+    let (wrong, mut kept): (Vec<_>, Vec<_>) = findings.into_iter().partition(|one| dismissed.contains(&one.what.id));
+    let repeats = |one: &Finding, wrong: &Finding| {
+        let is_no_graver = wrong.severity.blocks() || !one.severity.blocks();
+        is_no_graver && is_duplicate(wrong, one) && are_alike(&wrong.message, &one.message)
+    };
+    kept.retain(|one| !wrong.iter().any(|wrong| repeats(&one.what, &wrong.what)));
+    kept
+}
+
+/// Of each group of duplicates the most specific is kept.
+pub fn merged(mut findings: Vec<Raised<Finding>>) -> Vec<Raised<Finding>> {
     findings.sort_by_key(|Raised { what: one, .. }| {
         (!one.severity.blocks(), one.unsure, one.severity, one.quote.lines().count(), Reverse(one.message.len()))
     });
@@ -85,11 +96,6 @@ pub fn merged(mut findings: Vec<Raised<Finding>>, dismissed: &BTreeSet<String>) 
     for raised in findings {
         let kept = by_path.entry(raised.what.path.clone()).or_default();
         match kept.iter_mut().find(|kept| is_duplicate(&kept.what, &raised.what)) {
-            Some(Raised { what: kept, .. }) if dismissed.contains(&raised.what.id) => {
-                if kept.severity.blocks() == raised.what.severity.blocks() {
-                    kept.id = raised.what.id;
-                }
-            }
             Some(kept) => absorb(&mut kept.what, raised.what),
             None => kept.push(raised),
         }

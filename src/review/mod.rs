@@ -7,6 +7,7 @@
 
 mod agenda;
 mod anchor;
+mod content;
 mod conversation;
 mod diff;
 mod instructions;

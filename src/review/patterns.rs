@@ -24,3 +24,40 @@ impl Patterns {
         self.0.matched_path_or_any_parents(path.trim_start_matches('/'), false).is_ignore()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_pattern_names_a_file_or_any_folder_above_it(
+            start in "(\\.?/)?",
+            parts in prop::collection::vec("a|\\.a|账 b|\\*", 1..3),
+            only_folders: bool,
+            path in prop::collection::vec("a|\\.a|账 b", 1..4),
+        ) {
+            let pattern = format!("{start}{}{}", parts.join("/"), if only_folders { "/" } else { "" });
+            let fits = |names: &[String]| {
+                names.len() == parts.len() && parts.iter().zip(names).all(|(part, name)| part == "*" || part == name)
+            };
+            let is_rooted = !start.is_empty() || parts.len() > 1;
+            let mut ends = 1..=path.len() - usize::from(only_folders);
+            let expected = ends.any(|end| fits(&path[if is_rooted { 0 } else { end - 1 }..end]));
+            prop_assert_eq!(Patterns::new(&[pattern], "test").unwrap().matches(&path.join("/")), expected);
+        }
+
+        #[test]
+        fn any_pattern_is_used_or_refused_by_its_source(pattern in "[-a*?/!#.,\\[\\]{}\\\\ ]{0,8}", path in "[a. ]?a(/[a. ]?a)?") {
+            match Patterns::new(&[pattern], "rules.toml") {
+                Ok(patterns) => prop_assert_eq!(patterns.matches(&format!("/{path}")), patterns.matches(&path)),
+                Err(error) => prop_assert!(error.cause.starts_with("rules.toml has a wrong path")),
+            }
+        }
+    }
+}

@@ -75,21 +75,13 @@ impl<'a> Run<'a> {
         self.reviewer.watcher.expect(sittings.iter().map(|sitting| sitting.passes.len()).sum());
         let outcomes = try_join_all((0..sittings.len()).map(|pack| self.sit(pack))).await?;
 
-        let mut raised = self.anchor(&outcomes).await?;
+        let mut raised = merge::without_dismissed(self.anchor(&outcomes).await?, &assignment.dismissed);
         if self.scan.is_none_or(|(scan, _)| scan.merge) {
-            raised = merge::merged(raised, &assignment.dismissed);
+            raised = merge::merged(raised);
         }
-        raised.retain(|Raised { what: finding, .. }| {
-            !assignment.dismissed.contains(&finding.id)
-                && (finding.severity.blocks() || assignment.depth == Depth::Full)
-        });
-        let mut by_pack: BTreeMap<usize, Vec<Finding>> = BTreeMap::new();
-        for Raised { what, pack } in raised {
-            by_pack.entry(pack).or_default().push(what);
-        }
-        self.reviewer.watcher.expect(by_pack.len());
-        let checked = try_join_all(by_pack.into_iter().map(|(pack, findings)| self.fact_check(pack, findings))).await?;
-        let mut findings = merge::with_open_blockers(checked.concat(), self.open_blockers(&outcomes).into_iter());
+        raised.retain(|raised| raised.what.severity.blocks() || assignment.depth == Depth::Full);
+        let checked = self.fact_checked(raised).await?;
+        let mut findings = merge::with_open_blockers(checked, self.open_blockers(&outcomes).into_iter());
         merge::sort(&mut findings);
 
         let coverage = self.coverage(&outcomes);
@@ -166,6 +158,18 @@ impl<'a> Run<'a> {
         }
         let (repo, agenda) = (self.reviewer.repo.clone(), Arc::clone(&self.agenda));
         blocking(move || merge::anchored(&Changes::open(&repo)?, &agenda, claims)).await
+    }
+
+    /// A diff can't disprove a finding about a file that is not in it, so such a finding stands.
+    async fn fact_checked(&self, raised: Vec<Raised<Finding>>) -> Result<Vec<Finding>, Stop> {
+        let (mut by_pack, mut unchecked) = (BTreeMap::<usize, Vec<Finding>>::new(), Vec::new());
+        for Raised { what: finding, pack } in raised {
+            let is_shown = self.agenda.sittings[pack].paths.contains(&finding.path);
+            if is_shown { by_pack.entry(pack).or_default() } else { &mut unchecked }.push(finding);
+        }
+        self.reviewer.watcher.expect(by_pack.len());
+        let checked = try_join_all(by_pack.into_iter().map(|(pack, findings)| self.fact_check(pack, findings))).await?;
+        Ok(checked.into_iter().flatten().chain(unchecked).collect())
     }
 
     /// It can only remove findings, so if it fails they all stand.

@@ -3,13 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::anchor::Index;
-use super::diff::FileDiff;
+use super::content::{Choice, by_content};
+use super::diff::{CONTEXT_LINES, FileDiff};
 use super::{Assignment, Earlier};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::git::change::{Changes, Delta, Mark};
 use crate::workflow::Commit;
 use crate::workflow::verdict::{Finding, Side};
+
+/// Shorter code, such as `return None`, turns up in other files by chance.
+const DISTINCTIVE_BYTES: usize = 20;
 
 pub type Deltas = BTreeMap<String, Delta>;
 
@@ -68,7 +72,8 @@ impl<'a> LastRound<'a> {
             Unseen::Nothing
         } else if then.old == now.old {
             Unseen::Only(Delta { old: then.new.clone(), new: now.new.clone() })
-        } else if self.changes.edit(then)? == self.changes.edit(now)? {
+        } else if self.changes.edit(then, CONTEXT_LINES)? == self.changes.edit(now, CONTEXT_LINES)? {
+            // The same lines in another place are another change, so the lines around them count too.
             Unseen::Nothing
         } else {
             // The base has changed this file too, and its lines must not pass for the author's.
@@ -93,7 +98,33 @@ impl<'a> LastRound<'a> {
             let moved = self.follow(blocker)?;
             Ok(Prior { is_open: moved.is_some(), finding: moved.unwrap_or_else(|| blocker.clone()) })
         };
-        self.earlier.verdict.blockers.iter().map(follow).collect()
+        let mut blockers = self.earlier.verdict.blockers.iter().map(follow).collect::<Result<Vec<_>>>()?;
+        self.follow_into_other_files(&mut blockers)?;
+        Ok(blockers)
+    }
+
+    /// Code that is cut from one file and pasted into another has not changed.
+    fn follow_into_other_files(&self, blockers: &mut [Prior]) -> Result<()> {
+        let is_lost = |Prior { finding, is_open }: &Prior| {
+            !is_open && finding.side == Side::New && finding.quote.trim().len() >= DISTINCTIVE_BYTES
+        };
+        for (path, now) in self.now {
+            if !blockers.iter().any(is_lost) {
+                break;
+            }
+            let old = self.since.as_ref().map_or(Ok(None), |_| self.changes.version(&self.earlier.head, path))?;
+            if old == now.new {
+                continue;
+            }
+            let Choice::Read(diff) = by_content(self.changes, &Delta { old, new: now.new.clone() })? else { continue };
+            let index = Index::new(&diff);
+            for Prior { finding, is_open } in blockers.iter_mut().filter(|prior| is_lost(prior)) {
+                if let Some(line) = index.changed_line_with(&finding.quote, Side::New, None) {
+                    (finding.path, finding.line, *is_open) = (path.clone(), Some(line), true);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The blocker where its code now stands, or `None` if that code has changed.
@@ -111,8 +142,10 @@ impl<'a> LastRound<'a> {
         };
         let path = since.map_or(blocker.path.as_str(), Delta::path);
         Ok(match (blocker.line, blocker.side, since) {
-            // With no line, all that can be told is whether its file has changed.
-            (None, _, _) => since.is_none().then(|| blocker.clone()),
+            // With no line, no edit can be told to be its mend. It ends with its file, or when it is withdrawn.
+            (None, _, _) => {
+                since.is_none_or(|since| since.new.is_some()).then(|| Finding { path: path.into(), ..blocker.clone() })
+            }
             (Some(_), Side::Old, _) => match self.now.get(path) {
                 Some(delta) => moved(path, search(&FileDiff::load(self.changes, delta)?)),
                 None => None,
@@ -129,7 +162,7 @@ impl<'a> LastRound<'a> {
     }
 }
 
-/// The new number of an old line, if the code that starts there is untouched.
+/// The new number of an old line, if the code that starts there is untouched but for blank lines.
 fn shifted(diff: &FileDiff, line: u32, code: &str) -> Option<u32> {
     let end = line + code.lines().count().max(1) as u32;
     let mut new_line = line;
@@ -137,7 +170,7 @@ fn shifted(diff: &FileDiff, line: u32, code: &str) -> Option<u32> {
         match changed.mark {
             Mark::Added if changed.old <= line => new_line += 1,
             Mark::Removed if changed.old < line => new_line -= 1,
-            Mark::Added | Mark::Removed if changed.old < end => return None,
+            Mark::Added | Mark::Removed if changed.old < end && !changed.bytes.trim_ascii().is_empty() => return None,
             _ => {}
         }
     }

@@ -1,26 +1,21 @@
 //! Decides for each file whether it is read, skipped for a stated reason, or failed.
 
-use super::diff::{self, FileDiff};
+use super::content::{Choice, ONLY_SPACING, by_content};
+use super::diff::FileDiff;
 use super::pack::File;
 use super::patterns::Patterns;
 use super::round::{Deltas, LastRound, Unseen};
-use super::{Assignment, kind, spacing};
+use super::{Assignment, kind};
 use crate::config::{RepoConfig, file};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::git::change::{Attributes, Changes, Delta, Version};
-use crate::text;
 use crate::workflow::Commit;
 use crate::workflow::verdict::{Coverage, Unread};
 
-const MAX_FILE_BYTES: usize = 16 << 20;
-/// As much as git reads to tell a binary.
-pub const SAMPLE_BYTES: usize = 8_000;
-
-pub const BINARY: &str = "binary";
-const ONLY_SPACING: &str = "only spacing changed";
-const TOO_LARGE: &str = "over the limit of 16 MiB for a text file; add it to `skip` if it needs no review";
-const DISGUISED: &str = "named like code, but is not text; add it to `skip` if it needs no review";
+/// Both are far beyond what anyone would pay a model to read, and keep the time and the memory small.
+const MAX_FILES: usize = 10_000;
+const MAX_DIFF_BYTES: usize = 32 << 20;
 
 #[derive(Default)]
 pub struct Selection {
@@ -30,12 +25,6 @@ pub struct Selection {
     pub coverage: Coverage,
     /// For a file that an earlier round has read, what has changed since.
     pub since: Deltas,
-}
-
-pub enum Choice {
-    Read(FileDiff),
-    Skip(&'static str),
-    Fail(&'static str),
 }
 
 /// Goes by what the trusted commit says.
@@ -58,7 +47,8 @@ impl<'a> Selector<'a> {
         last_round: Option<&LastRound<'_>>,
         to_file: impl Fn(&FileDiff) -> File,
     ) -> Result<Selection> {
-        let mut selection = Selection::default();
+        self.check_count(&change)?;
+        let (mut selection, mut bytes) = (Selection::default(), 0);
         let (mut first_time, mut again) = (Vec::new(), last_round.map_or(Ok(Vec::new()), LastRound::undone)?);
         for delta in change {
             match last_round.map_or(Ok(Unseen::All), |round| round.unseen(&delta))? {
@@ -72,7 +62,12 @@ impl<'a> Selector<'a> {
                 let path = delta.path().to_owned();
                 match self.choose(&delta)? {
                     Choice::Read(diff) => {
-                        selection.files.push(to_file(&diff));
+                        let file = to_file(&diff);
+                        bytes += file.bytes();
+                        if bytes > MAX_DIFF_BYTES {
+                            return Err(too_much("32 MiB of text"));
+                        }
+                        selection.files.push(file);
                         selection.since.extend(was_read.then_some((path, delta)));
                     }
                     Choice::Skip(ONLY_SPACING) if was_read => selection.coverage.reviewed.push(path),
@@ -82,6 +77,20 @@ impl<'a> Selector<'a> {
             }
         }
         Ok(selection)
+    }
+
+    fn check_count(&self, change: &[Delta]) -> Result<()> {
+        if change.len() <= MAX_FILES {
+            return Ok(());
+        }
+        let mut count = 0;
+        for delta in change {
+            count += usize::from(self.reason_to_skip(delta.path())?.is_none());
+            if count > MAX_FILES {
+                return Err(too_much("10,000 files"));
+            }
+        }
+        Ok(())
     }
 
     fn choose(&self, delta: &Delta) -> Result<Choice> {
@@ -112,47 +121,15 @@ impl<'a> Selector<'a> {
     }
 }
 
+fn too_much(limit: &str) -> Error {
+    Error::wrong(
+        format!("There is more to read than the limit of {limit} for one review."),
+        format!("Split the change, scan fewer paths, or add what needs no review to `skip` in {}.", RepoConfig::PATH),
+    )
+}
+
 /// The repository's settings as a commit has them, whatever the checkout says.
 pub fn settings_at(repo: &Repo, commit: &Commit) -> Result<RepoConfig> {
     let name = format!("{} at {}", RepoConfig::PATH, commit.short());
     file::parse(&repo.file_at(commit, RepoConfig::PATH)?.unwrap_or_default(), &name)
-}
-
-pub fn by_content(changes: &Changes, delta: &Delta) -> Result<Choice> {
-    let (path, mut old, new) = (delta.path(), changes.bytes(delta.old.as_ref())?, changes.bytes(delta.new.as_ref())?);
-    match (nature(path, &old), delta.new.as_ref().map(|_| nature(path, &new))) {
-        (_, Some(Nature::Disguised)) => return Ok(Choice::Fail(DISGUISED)),
-        (_, Some(Nature::Binary)) | (Nature::Binary | Nature::Disguised, None) => return Ok(Choice::Skip(BINARY)),
-        (Nature::Binary | Nature::Disguised, Some(Nature::Text)) => old.clear(),
-        (Nature::Text, _) => {}
-    }
-    if old.len().max(new.len()) > MAX_FILE_BYTES {
-        return Ok(Choice::Fail(TOO_LARGE));
-    }
-    let (old, new) = (text::decode(&old), text::decode(&new));
-    if diff::is_plain_edit(delta) && old != new && spacing::is_all_that_changed(path, &old, &new) {
-        return Ok(Choice::Skip(ONLY_SPACING));
-    }
-    FileDiff::of(delta, &old, &new).map(Choice::Read)
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Nature {
-    Text,
-    Binary,
-    /// Binary, under the name of something that is run.
-    Disguised,
-}
-
-/// A NUL byte marks a binary. But code still runs with one in a comment, so that alone must not hide it.
-pub fn nature(path: &str, bytes: &[u8]) -> Nature {
-    let sample = text::decode(&bytes[..bytes.len().min(SAMPLE_BYTES)]);
-    let odd = sample.chars().filter(|c| *c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace()));
-    if !sample.contains('\0') || odd.count() * 20 < sample.len() {
-        Nature::Text
-    } else if kind::language(path).is_some() || sample.starts_with("#!") {
-        Nature::Disguised
-    } else {
-        Nature::Binary
-    }
 }

@@ -11,6 +11,10 @@ pub fn is_all_that_changed(path: &str, old: &str, new: &str) -> bool {
     if !keeps_indentation && !is_among(&extension, FREE_FORM) {
         return false;
     }
+    // Bytes that are not UTF-8 all read alike, so a change among them would pass for none.
+    if new.contains(char::REPLACEMENT_CHARACTER) {
+        return false;
+    }
     let backticks_quote = is_among(&extension, "go js mjs cjs ts mts cts");
     let tokens =
         |text| filled_lines(text).map(|line| (keeps_indentation.then(|| indentation(line)), tokens(line.trim_ascii())));
@@ -60,6 +64,9 @@ fn tokens(line: &str) -> Vec<&str> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -80,10 +87,37 @@ mod tests {
             ("a.js", "return x;\n", "return\nx;\n"),
             ("a.js", "return x;\n", "return\rx;\n"),
             ("a.rs", "let s = \"\nx\n\";\n", "let s = \"\n x\n\";\n"),
+            ("a.py", "a = 'g\u{fffd}'\nb=1\n", "a = 'g\u{fffd}'\nb = 1\n"),
             ("a.sh", "a=1\n", "a = 1\n"),
             ("Makefile", "a:\n\tb\n", "a:\n  b\n"),
         ] {
             assert!(!is_all_that_changed(path, old, new), "{new}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_line_is_its_tokens_and_the_spaces_between_them(line in "[-+=a1_.é账(),;\"/ \t]{0,20}") {
+            let bare = |text: &str| text.replace([' ', '\t'], "");
+            prop_assert_eq!(bare(&tokens(&line).concat()), bare(&line));
+        }
+
+        #[test]
+        fn only_the_spaces_that_join_or_part_no_tokens_are_free(
+            pieces in prop::collection::vec(("[ab1é]{1,2}|[-+=]{1,2}|[(),;]", "[ \t]{1,3}"), 2..12),
+            pick: prop::sample::Index,
+        ) {
+            let words: Vec<_> = pieces.iter().map(|(word, _)| word.as_str()).collect();
+            let respaced: String = pieces.iter().map(|(word, space)| format!("{space}{word}")).collect();
+            let respaced = format!("\r\n{respaced}\r\n");
+            prop_assert!(is_all_that_changed("a.c", &words.join(" "), &respaced));
+
+            let (left, right) = words.split_at(1 + pick.index(words.len() - 1));
+            let (left, right) = (left.join(" "), right.join(" "));
+            let fuses = [['a', 'b', '1', 'é'], ['-', '+', '=', '=']].iter().any(|kind| left.ends_with(*kind) && right.starts_with(*kind));
+            prop_assert_eq!(is_all_that_changed("a.c", &words.join(" "), &format!("{left}{right}")), !fuses);
         }
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::agenda::Agenda;
-use super::select::{self, Choice};
+use super::content::{self, Choice};
 use super::{Shell, piece};
 use crate::agent::{self, Bash, ToolResult, ToolSpec, Toolbox, arguments};
 use crate::error::Error;
@@ -110,7 +110,7 @@ impl Toolbox for LensTools<'_> {
     async fn call(&mut self, name: &str, given: Value) -> Result<ToolResult, String> {
         let (repo, agenda) = (self.repo.clone(), Arc::clone(self.agenda));
         let output = match (name, self.shell) {
-            ("report", _) => return self.accept(arguments(given)?),
+            ("report", _) => return self.accept(given),
             ("plan", _) => {
                 Ok(format!("Now make those {} checks, then report.", arguments::<Plan>(given)?.checks.len()))
             }
@@ -127,7 +127,11 @@ impl Toolbox for LensTools<'_> {
 }
 
 impl LensTools<'_> {
-    fn accept(&mut self, mut report: Report) -> Result<ToolResult, String> {
+    fn accept(&mut self, given: Value) -> Result<ToolResult, String> {
+        if let Some(name) = stray_list(&given) {
+            return Err(format!("A report has no `{name}`. Send it again, with every finding in `findings`."));
+        }
+        let mut report: Report = arguments(given)?;
         if report.findings.iter().any(|claim| claim.message.trim().is_empty()) {
             return Err("A finding has no message. Send the whole report again.".into());
         }
@@ -135,6 +139,13 @@ impl LensTools<'_> {
         self.report = Some(report);
         Ok(ToolResult::EndTurn)
     }
+}
+
+/// Findings under a name of the model's own, such as `blockers`, must not read as an empty report.
+fn stray_list(report: &Value) -> Option<&str> {
+    let holds_records = |value: &Value| value.is_object() || value.as_array().is_some_and(|list| !list.is_empty());
+    let mut names = report.as_object()?.iter().filter(|(_, value)| holds_records(value)).map(|(name, _)| name.as_str());
+    names.find(|name| !["findings", "withdrawn"].contains(name))
 }
 
 pub fn specs(plans: bool, has_shell: bool) -> Vec<ToolSpec> {
@@ -149,7 +160,7 @@ pub fn specs(plans: bool, has_shell: bool) -> Vec<ToolSpec> {
 fn show_diff(repo: &Repo, agenda: &Agenda, Diff { path, part }: &Diff) -> Result<String, String> {
     let delta = agenda.deltas.get(&agenda.path_meant_by(path));
     let delta = delta.ok_or_else(|| format!("{path} is not part of the change. `read` shows it."))?;
-    let diff = match Changes::open(repo).and_then(|changes| select::by_content(&changes, delta)).map_err(cause)? {
+    let diff = match Changes::open(repo).and_then(|changes| content::by_content(&changes, delta)).map_err(cause)? {
         Choice::Read(diff) => diff,
         Choice::Skip(reason) | Choice::Fail(reason) => return Err(format!("{path} is not shown: {reason}.")),
     };

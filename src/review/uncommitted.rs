@@ -4,11 +4,15 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
-use super::select::{self, Nature};
+use super::content::{self, Nature};
 use super::{Assignment, kind};
 use crate::error::{IoContext, Result};
 use crate::git::Repo;
+use crate::git::change::{Changes, Version};
+use crate::workflow::Commit;
 use crate::workflow::verdict::Unread;
+
+const SECRET: &str = "not committed, and looks like a secret";
 
 /// From `HEAD` to the files on disk. A withheld file is not in the commit under review, so no tool can read it either.
 pub async fn uncommitted(repo: &Repo) -> Result<Assignment> {
@@ -24,7 +28,22 @@ pub async fn uncommitted(repo: &Repo) -> Result<Assignment> {
             }
         }
     }
-    Ok(Assignment { withheld, ..Assignment::new(head, repo.snapshot(&with, &without).await?) })
+    let pinned = edited_secrets(repo, &head).await?;
+    withheld.extend(pinned.iter().map(|version| Unread::new(&version.path, SECRET)));
+    Ok(Assignment { withheld, ..Assignment::new(head, repo.snapshot(&with, &without, &pinned).await?) })
+}
+
+/// As `head` has them. People commit an `.env` with blanks, and fill it in on their own machine.
+async fn edited_secrets(repo: &Repo, head: &Commit) -> Result<Vec<Version>> {
+    let touched = repo.touched_files(head).await?;
+    let (changes, mut edited) = (Changes::open(repo)?, Vec::new());
+    for path in touched.iter().filter_map(|path| path.to_str()).filter(|path| kind::looks_secret(path)) {
+        let (version, file) = (changes.version(head, path)?, repo.root().join(path));
+        if file.is_file() && fs::read(&file).on("read", &file)? != changes.bytes(version.as_ref())? {
+            edited.extend(version);
+        }
+    }
+    Ok(edited)
 }
 
 fn reason_to_withhold(file: &Path, name: &str) -> Result<Option<&'static str>> {
@@ -32,14 +51,14 @@ fn reason_to_withhold(file: &Path, name: &str) -> Result<Option<&'static str>> {
         return Ok(Some("a repository of its own"));
     }
     if kind::looks_secret(name) {
-        return Ok(Some("not committed, and looks like a secret"));
+        return Ok(Some(SECRET));
     }
     // A large binary would be copied into the repository only to be skipped.
     let mut sample = Vec::new();
     if fs::symlink_metadata(file).is_ok_and(|facts| facts.is_file()) {
         File::open(file)
-            .and_then(|opened| opened.take(select::SAMPLE_BYTES as u64).read_to_end(&mut sample))
+            .and_then(|opened| opened.take(content::SAMPLE_BYTES as u64).read_to_end(&mut sample))
             .on("read", file)?;
     }
-    Ok((select::nature(name, &sample) == Nature::Binary).then_some(select::BINARY))
+    Ok((content::nature(name, &sample) == Nature::Binary).then_some(content::BINARY))
 }

@@ -129,3 +129,20 @@ fn a_change_is_the_same_on_another_base_unless_its_own_lines_or_modes_differ() {
         world.git(&["diff", first.0.as_str(), first.1.as_str()])
     );
 }
+
+#[test]
+fn a_secret_that_is_typed_into_a_tracked_file_is_not_sent() {
+    let world = changed(&[], &[(".env", "TOKEN=\n"), ("staged.env", "TOKEN=\n"), ("same.env", "A=1\n")]);
+    world.write(".env", "TOKEN=marker_secret\n");
+    world.write("staged.env", "TOKEN=marker_secret\n");
+    world.git(&["add", "staged.env"]);
+    world.write("same.env", "A=1\n");
+    world.write("app.py", "a = 1\n");
+    for command in ["review", "scan"] {
+        world.model.queue(Role::Reviewer, [Reply::call("grep", json!({"pattern": "TOKEN"}))]);
+        let coverage = &world.rolegate(&[command, "--format", "json"]).exits(0).json()["coverage"];
+        assert_eq!(column(&coverage["skipped"], "path"), json!([".env", "staged.env"]));
+        assert!(!coverage["reviewed"].as_array().unwrap().contains(&json!(".env")));
+    }
+    assert!(shown(&world, "TOKEN=") && !shown(&world, "marker_secret"));
+}

@@ -32,3 +32,17 @@ fn dismissing_a_trifle_does_not_hide_a_blocker_in_the_same_code() {
     assert_eq!(column(&verdict["blockers"], "message"), json!(["Leaks"]));
     assert!(!verdict.to_string().contains("Chatty"));
 }
+
+#[test]
+fn a_wrong_finding_takes_its_echo_with_it_but_not_another_fault_that_starts_on_its_line() {
+    let world = changed(&[], &[("b.py", BILLING)]);
+    let wrong = finding("b.py", "log(a)", "P1", "Logging here leaks cards");
+    let first = wrong.clone();
+    finds(&world, move |_| vec![first.clone()]);
+    world.rolegate(&["feedback", verdict(&world, 1)["blockers"][0]["id"].as_str().unwrap(), "wrong"]).exits(0);
+    for (message, status) in [("This logging leaks cards", 0), ("The fee is never taken off", 1)] {
+        let claims = vec![wrong.clone(), finding("b.py", "log(a)\n    return a", "P1", message)];
+        finds(&world, move |_| claims.clone());
+        assert!(!verdict(&world, status).to_string().contains("leaks"));
+    }
+}

@@ -65,3 +65,12 @@ fn the_fact_check_sees_only_the_diff_and_can_only_discard() {
     world.model.queue(Role::FactCheck, [Reply::fault(400, "no")]);
     assert_eq!(column(&verdict(&world, 1)["blockers"], "message"), json!(["First", "Second"]));
 }
+
+#[test]
+fn the_fact_check_can_not_discard_a_finding_in_a_file_that_it_is_not_shown() {
+    let world = changed(&[], &[("b.py", BILLING)]);
+    finds(&world, |_| vec![finding("shop.py", "sum(prices)", "P0", "Broken"), finding("b.py:2", "log(a)", "P1", "No")]);
+    world.model.queue(Role::FactCheck, [Reply::call("discard", json!({"ids": [1]}))]);
+    assert_eq!(column(&verdict(&world, 1)["blockers"], "message"), json!(["Broken"]));
+    assert!(world.model.was_shown(Role::FactCheck, "1. P1 in b.py, line 2"));
+}

@@ -1,10 +1,12 @@
 //! The review pipeline, with a scripted model: through the real binary, and through the library for later rounds.
 #![cfg(test)]
 
+mod attributes;
 mod changes;
 mod feedback;
 mod findings;
 mod lenses;
+mod limits;
 mod outputs;
 mod pull_request;
 mod rounds;

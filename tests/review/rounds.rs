@@ -251,3 +251,36 @@ fn a_lost_head_means_a_whole_review_that_keeps_the_blockers() {
     assert_eq!(lines(&task.round(&[("stats.py", &format!("import os\n{MEAN}"))], &[])), [("stats.py", Some(3))]);
     assert!(task.told.contains("+def mean"));
 }
+
+#[test]
+fn new_spacing_inside_a_blocker_neither_closes_nor_moves_it() {
+    for respaced in [MEAN.replace(":\n", ":\n\n"), MEAN.replace("    ", "\t")] {
+        let mut task = Task::new(&[]);
+        task.round(&[("stats.py", MEAN)], &[finding("stats.py", MEAN, "P1", "Divides")]);
+        assert_eq!(lines(&task.round(&[("stats.py", &respaced)], &[])), [("stats.py", Some(1))]);
+    }
+}
+
+#[test]
+fn a_blocker_follows_its_code_into_another_file() {
+    let (mut task, rest) = (Task::new(&[]), filler("rest", 10));
+    task.round(&[("stats.py", &format!("{rest}{MEAN}"))], &divides());
+    assert_eq!(lines(&task.round(&[("stats.py", &rest), ("mean.py", MEAN)], &[])), [("mean.py", Some(2))]);
+}
+
+#[test]
+fn a_blocker_with_no_line_outlasts_an_edit_to_its_file() {
+    let mut task = Task::new(&[]);
+    task.round(&[("stats.py", MEAN)], &[finding("stats.py", "sum(...) / len(...)", "P0", "Divides")]);
+    assert_eq!(lines(&task.round(&[("stats.py", &format!("import os\n{MEAN}"))], &[])), [("stats.py", None)]);
+}
+
+#[test]
+fn a_line_that_moves_while_the_base_changes_its_file_is_read_again() {
+    let (top, base) = (filler("top", 10), filler("base", 10));
+    let mut task = Task::new(&[("a.py", &format!("{top}{base}"))]);
+    task.round(&[("a.py", &format!("{top}check_owner()\n{base}"))], &[]);
+    task.merge_base_with(&[("a.py", &format!("import os\n{top}{base}"))]);
+    task.round(&[("a.py", &format!("import os\n{top}{base}check_owner()\n"))], &[]);
+    assert!(task.told.contains("+check_owner()"));
+}

@@ -158,3 +158,24 @@ fn a_broken_report_is_asked_for_again_and_never_approves() {
         assert!(world.model.requests().len() > 1);
     }
 }
+
+#[test]
+fn padding_with_nul_bytes_hides_neither_a_build_file_nor_what_was_text() {
+    let padded = format!("#{}\nrm -r data\n", "\0".repeat(50));
+    let world = changed(&[("run", "echo a\n")], &[("run", &padded), ("Makefile", &padded), ("a.html", &padded)]);
+    assert_eq!(column(&verdict(&world, 1)["coverage"]["failed"], "path"), json!(["Makefile", "a.html", "run"]));
+}
+
+#[test]
+fn findings_outside_the_one_list_of_one_report_are_asked_for_again() {
+    let bad = finding("a.py", "a = 1", "P0", "Bad");
+    let stray = Reply::call("report", json!({"summary": "", "findings": [], "blockers": [bad]}));
+    let twice = Reply { calls: [report(vec![]).calls, report(vec![bad.clone()]).calls].concat(), ..Reply::default() };
+    for odd in [stray, twice] {
+        let world = changed(&[], &[("a.py", "a = 1\n")]);
+        world.model.queue(Role::Reviewer, [odd.clone(), report(vec![bad.clone()])]);
+        assert_eq!(verdict(&world, 1)["verdict"], "request_changes");
+        world.model.script(move |_| Some(odd.clone()));
+        assert_eq!(column(&verdict(&world, 1)["coverage"]["failed"], "path"), json!(["a.py"]));
+    }
+}

@@ -12,7 +12,10 @@ pub struct Attributes(Option<git2::Repository>);
 
 impl Attributes {
     pub fn at(repo: &Repo, commit: &Commit) -> Result<Self> {
-        let objects = repo.objects()?;
+        let mut objects = repo.objects()?;
+        let git_folder = objects.path().to_owned();
+        // libgit2 takes macros from the checkout's file whatever it is told, so it is given a checkout without one.
+        objects.set_workdir(&git_folder, false)?;
         // This index lives in memory only. It is how libgit2 is told to read a commit and not the checkout.
         let mut index = objects.index()?;
         index.read_tree(&objects.find_commit(oid(commit)?)?.tree()?)?;

@@ -57,3 +57,31 @@ fn hunk(patch: &Patch<'_>, index: usize) -> Result<Hunk> {
     let heading = String::from_utf8_lossy(header.header()).splitn(3, "@@").nth(2).unwrap_or("").trim().to_owned();
     Ok(Hunk { heading, lines })
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_hunks_turn_the_old_text_into_the_new(old in "[ab@\r\n\n]{0,40}", new in "[ab@\r\n\n]{0,40}", context in 0..4u32) {
+            let mut lines: Vec<_> = old.as_bytes().split_inclusive(|byte| *byte == b'\n').map(<[u8]>::to_vec).collect();
+            let before = lines.clone();
+            for line in hunks(old.as_bytes(), new.as_bytes(), context).unwrap().into_iter().flat_map(|hunk| hunk.lines) {
+                let at = line.new as usize - 1;
+                prop_assert!(line.mark == Mark::Added || before[line.old as usize - 1] == line.bytes);
+                match line.mark {
+                    Mark::Added => lines.insert(at, line.bytes),
+                    Mark::Removed => prop_assert_eq!(lines.remove(at), line.bytes),
+                    Mark::Context => prop_assert_eq!(&lines[at], &line.bytes),
+                }
+            }
+            prop_assert_eq!(lines.concat(), new.as_bytes());
+        }
+    }
+}

@@ -15,6 +15,9 @@ use super::read::oid;
 use crate::error::{Error, Result};
 use crate::workflow::Commit;
 
+const MAX_SEARCHED_FILES: usize = 10_000;
+const MAX_SEARCHED_BYTES: usize = 128 << 20;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ChangedFile {
     pub path: String,
@@ -45,7 +48,7 @@ impl Delta {
     }
 }
 
-/// What a delta does, without where in the file it does it.
+/// What a delta does, without its line numbers.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Edit {
     paths: [Option<String>; 2],
@@ -68,14 +71,30 @@ impl Changes {
         repo.objects().map(Self)
     }
 
-    /// In the order of their paths. A renamed file is one delta.
+    /// In the order of their paths. A renamed file is one delta, unless the change is too large to search for renames.
     pub fn deltas(&self, from: &Commit, to: &Commit) -> Result<Vec<Delta>> {
-        let version = |file: git2::DiffFile<'_>| {
-            let path = String::from_utf8_lossy(file.path_bytes().filter(|_| file.exists())?).into_owned();
-            Some(Version { path, id: file.id(), mode: file.mode() })
-        };
         let diff = self.diff(from, to, DiffOptions::new().include_typechange(true))?;
-        Ok(diff.deltas().map(|one| Delta { old: version(one.old_file()), new: version(one.new_file()) }).collect())
+        let plain = listed(&diff);
+        Ok(if self.is_worth_searching(&plain)? { listed(&with_renames(diff)?) } else { plain })
+    }
+
+    /// The search loads each added and each deleted file, and compares them in pairs.
+    fn is_worth_searching(&self, deltas: &[Delta]) -> Result<bool> {
+        let added: Vec<_> = deltas.iter().filter(|delta| delta.old.is_none()).map(|delta| &delta.new).collect();
+        let deleted: Vec<_> = deltas.iter().filter(|delta| delta.new.is_none()).map(|delta| &delta.old).collect();
+        if added.is_empty() || deleted.is_empty() || added.len() + deleted.len() > MAX_SEARCHED_FILES {
+            return Ok(false);
+        }
+        let sizes = added.iter().chain(&deleted).map(|version| self.size(version.as_ref()));
+        Ok(sizes.sum::<Result<usize>>()? <= MAX_SEARCHED_BYTES)
+    }
+
+    /// In bytes, without loading the file. A submodule has none.
+    pub fn size(&self, version: Option<&Version>) -> Result<usize> {
+        match version.filter(|version| version.mode != FileMode::Commit) {
+            Some(version) => Ok(self.0.odb()?.read_header(version.id)?.0),
+            None => Ok(0),
+        }
     }
 
     pub fn version(&self, commit: &Commit, path: &str) -> Result<Option<Version>> {
@@ -97,13 +116,14 @@ impl Changes {
         })
     }
 
-    pub fn edit(&self, delta: &Delta) -> Result<Edit> {
+    /// With `context` unchanged lines around each changed one.
+    pub fn edit(&self, delta: &Delta, context: u32) -> Result<Edit> {
         let sides = [delta.old.as_ref(), delta.new.as_ref()];
         let (old, new) = (self.bytes(sides[0])?, self.bytes(sides[1])?);
         let content = if old.contains(&0) || new.contains(&0) {
             Content::Binary(sides.map(|side| side.map(|version| version.id)))
         } else {
-            let lines = hunks(&old, &new, 0)?.into_iter().flat_map(|hunk| hunk.lines);
+            let lines = hunks(&old, &new, context)?.into_iter().flat_map(|hunk| hunk.lines);
             Content::Lines(lines.map(|line| (line.mark, line.bytes)).collect())
         };
         Ok(Edit {
@@ -115,17 +135,28 @@ impl Changes {
 
     fn diff(&self, from: &Commit, to: &Commit, options: &mut DiffOptions) -> Result<git2::Diff<'_>> {
         let (old, new) = (self.0.find_commit(oid(from)?)?.tree()?, self.0.find_commit(oid(to)?)?.tree()?);
-        let mut diff = self.0.diff_tree_to_tree(Some(&old), Some(&new), Some(options))?;
-        diff.find_similar(Some(DiffFindOptions::new().renames(true)))?;
-        Ok(diff)
+        Ok(self.0.diff_tree_to_tree(Some(&old), Some(&new), Some(options))?)
     }
+}
+
+fn with_renames(mut diff: git2::Diff<'_>) -> Result<git2::Diff<'_>> {
+    diff.find_similar(Some(DiffFindOptions::new().renames(true)))?;
+    Ok(diff)
+}
+
+fn listed(diff: &git2::Diff<'_>) -> Vec<Delta> {
+    let version = |file: git2::DiffFile<'_>| {
+        let path = String::from_utf8_lossy(file.path_bytes().filter(|_| file.exists())?).into_owned();
+        Some(Version { path, id: file.id(), mode: file.mode() })
+    };
+    diff.deltas().map(|one| Delta { old: version(one.old_file()), new: version(one.new_file()) }).collect()
 }
 
 impl Repo {
     pub fn changed_files(&self, from: &Commit, to: &Commit) -> Result<Vec<ChangedFile>> {
         let changes = Changes::open(self)?;
         let counted = |delta: &Delta| {
-            let lines = match changes.edit(delta)?.content {
+            let lines = match changes.edit(delta, 0)?.content {
                 Content::Lines(lines) => lines,
                 Content::Binary(_) => Vec::new(),
             };
@@ -164,7 +195,8 @@ impl Repo {
     /// The unified diff, as `git diff` prints it.
     pub fn patch(&self, from: &Commit, to: &Commit) -> Result<String> {
         let mut patch = Vec::new();
-        Changes::open(self)?.diff(from, to, &mut DiffOptions::new())?.print(DiffFormat::Patch, |_, _, line| {
+        let changes = Changes::open(self)?;
+        with_renames(changes.diff(from, to, &mut DiffOptions::new())?)?.print(DiffFormat::Patch, |_, _, line| {
             patch.extend(u8::try_from(line.origin()).ok().filter(|origin| b"+- ".contains(origin)));
             patch.extend_from_slice(line.content());
             true

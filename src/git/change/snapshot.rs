@@ -6,6 +6,7 @@ use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use super::Version;
 use crate::error::{IoContext, Result};
 use crate::git::Repo;
 use crate::workflow::Commit;
@@ -24,16 +25,18 @@ impl Repo {
         let untracked = self.git("ls-files").args(["--others", "--exclude-standard", "-z"]).bytes();
         let staged = self.git("diff-index").args(["--cached", "--name-only", "--diff-filter=A", "-z", head.as_str()]);
         let (untracked, staged) = tokio::try_join!(untracked, staged.arg("--").bytes())?;
-        let names = [untracked, staged].concat();
-        Ok(names
-            .split(|byte| *byte == 0)
-            .filter(|name| !name.is_empty())
-            .map(|name| OsStr::from_bytes(name).into())
-            .collect())
+        Ok(paths(&[untracked, staged].concat()))
+    }
+
+    /// The files of `head` that may have been edited since. One whose time alone has changed is among them.
+    pub async fn touched_files(&self, head: &Commit) -> Result<Vec<PathBuf>> {
+        let touched = self.git("diff-index").args(["--name-only", "--diff-filter=MTU", "-z", head.as_str(), "--"]);
+        Ok(paths(&touched.bytes().await?))
     }
 
     /// The tracked files as they stand on disk, with the new files in `with` and none of those in `without`.
-    pub async fn snapshot(&self, with: &[PathBuf], without: &[PathBuf]) -> Result<Commit> {
+    /// The `pinned` versions stand in for what is on disk.
+    pub async fn snapshot(&self, with: &[PathBuf], without: &[PathBuf], pinned: &[Version]) -> Result<Commit> {
         let folder = tempfile::tempdir().on("create", std::env::temp_dir())?;
         let index = folder.path().join("index");
         copy_index(&self.objects()?.path().join("index"), &index)?;
@@ -43,12 +46,27 @@ impl Repo {
             git("update-index").arg("--no-split-index").args(how).args(["-z", "--stdin"]).input(names).bytes()
         };
         update(&["--force-remove"], without).await?;
+        if !pinned.is_empty() {
+            let entry = |Version { path, id, mode }: &Version| format!("{:o} {id}\t{path}\0", u32::from(*mode));
+            let entries: String = pinned.iter().map(entry).collect();
+            git("update-index")
+                .args(["--no-split-index", "-z", "--index-info"])
+                .input(entries.into_bytes())
+                .bytes()
+                .await?;
+            let names: Vec<_> = pinned.iter().map(|version| PathBuf::from(&version.path)).collect();
+            update(&["--assume-unchanged"], &names).await?;
+        }
         git("add").arg("--update").bytes().await?;
         update(&["--add", "--remove", "--replace"], with).await?;
         let tree = git("write-tree").text().await?;
         let commit = IDENTITY.iter().fold(self.git("commit-tree"), |git, (name, value)| git.env(name, value));
         commit.args(["--no-gpg-sign", "-m", "Uncommitted work", &tree]).text().await?.parse()
     }
+}
+
+fn paths(list: &[u8]) -> Vec<PathBuf> {
+    list.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(|name| OsStr::from_bytes(name).into()).collect()
 }
 
 /// The copy keeps the time too: git compares it with each file's, to know which entries it may trust.

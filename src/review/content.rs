@@ -1,0 +1,78 @@
+//! Whether a file's bytes are something that a model can read.
+
+use super::diff::{self, FileDiff};
+use super::{kind, spacing};
+use crate::error::Result;
+use crate::git::change::{Changes, Delta};
+use crate::text;
+
+const MAX_TEXT_BYTES: usize = 16 << 20;
+const MAX_TEXT_LINES: usize = 500_000;
+/// A packed file can only be loaded whole, even to tell whether it is text.
+const MAX_LOADED_BYTES: usize = 128 << 20;
+/// As much as git reads to tell a binary.
+pub const SAMPLE_BYTES: usize = 8_000;
+
+pub const BINARY: &str = "binary";
+pub const ONLY_SPACING: &str = "only spacing changed";
+const TOO_LONG: &str =
+    "over the limit of 16 MiB or 500,000 lines for a text file; add it to `skip` if it needs no review";
+const TOO_LARGE: &str = "over the limit of 128 MiB for any file; add it to `skip` if it needs no review";
+const DISGUISED: &str = "named like code, but is not text; add it to `skip` if it needs no review";
+const NO_LONGER_TEXT: &str = "was text, and is now binary; add it to `skip` if it needs no review";
+
+pub enum Choice {
+    Read(FileDiff),
+    Skip(&'static str),
+    Fail(&'static str),
+}
+
+pub fn by_content(changes: &Changes, delta: &Delta) -> Result<Choice> {
+    if changes.size(delta.old.as_ref())?.max(changes.size(delta.new.as_ref())?) > MAX_LOADED_BYTES {
+        return Ok(Choice::Fail(TOO_LARGE));
+    }
+    let (path, mut old, new) = (delta.path(), changes.bytes(delta.old.as_ref())?, changes.bytes(delta.new.as_ref())?);
+    match (nature(path, &old), delta.new.as_ref().map(|_| nature(path, &new))) {
+        (_, Some(Nature::Disguised)) => return Ok(Choice::Fail(DISGUISED)),
+        (Nature::Text, Some(Nature::Binary)) if !old.is_empty() && str::from_utf8(&old).is_ok() => {
+            return Ok(Choice::Fail(NO_LONGER_TEXT));
+        }
+        (_, Some(Nature::Binary)) | (Nature::Binary | Nature::Disguised, None) => return Ok(Choice::Skip(BINARY)),
+        (Nature::Binary | Nature::Disguised, Some(Nature::Text)) => old.clear(),
+        (Nature::Text, _) => {}
+    }
+    if is_too_long(&old) || is_too_long(&new) {
+        return Ok(Choice::Fail(TOO_LONG));
+    }
+    let (old, new) = (text::decode(&old), text::decode(&new));
+    if diff::is_plain_edit(delta) && old != new && spacing::is_all_that_changed(path, &old, &new) {
+        return Ok(Choice::Skip(ONLY_SPACING));
+    }
+    FileDiff::of(delta, &old, &new).map(Choice::Read)
+}
+
+fn is_too_long(bytes: &[u8]) -> bool {
+    bytes.len() > MAX_TEXT_BYTES
+        || (bytes.len() > MAX_TEXT_LINES && bytes.iter().filter(|byte| **byte == b'\n').count() > MAX_TEXT_LINES)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nature {
+    Text,
+    Binary,
+    /// Binary, under the name of something that is run.
+    Disguised,
+}
+
+/// A NUL byte marks a binary. But code still runs with one in a comment, so that alone must not hide it.
+pub fn nature(path: &str, bytes: &[u8]) -> Nature {
+    let sample = text::decode(&bytes[..bytes.len().min(SAMPLE_BYTES)]);
+    let odd = sample.chars().filter(|c| *c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace()));
+    if !sample.contains('\0') || odd.count() * 20 < sample.len() {
+        Nature::Text
+    } else if kind::is_code(path) || sample.starts_with("#!") {
+        Nature::Disguised
+    } else {
+        Nature::Binary
+    }
+}
