@@ -1,5 +1,7 @@
 //! Paths in the skip list and in rules, written as in `.gitignore`.
 
+use std::path::Path;
+
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::error::{Error, Result};
@@ -21,7 +23,10 @@ impl Patterns {
 
     /// `path` starts at the repository's root.
     pub fn matches(&self, path: &str) -> bool {
-        self.0.matched_path_or_any_parents(path.trim_start_matches('/'), false).is_ignore()
+        // The crate's own walk goes up to the root, where `*/` would match every file.
+        let places = Path::new(path.trim_start_matches('/')).ancestors().filter(|place| *place != Path::new(""));
+        let mut matches = places.enumerate().map(|(level, place)| self.0.matched(place, level > 0));
+        matches.find(|found| !found.is_none()).is_some_and(|found| found.is_ignore())
     }
 }
 
