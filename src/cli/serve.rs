@@ -1,3 +1,4 @@
+use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::process::ExitCode;
 
@@ -5,22 +6,35 @@ use super::view;
 use super::work::Terminal;
 use crate::error::{Error, Result};
 use crate::serve;
+use crate::serve::dashboard::{Addresses, Dashboard, Origin, Token};
 use crate::supervisor::{Project, Until};
 
-/// Stay up: run tasks and schedules, and review other people's PRs
+/// Stay up: serve the dashboard, run tasks and schedules, and review other people's PRs
 #[derive(clap::Args)]
 pub struct Args {
     /// The address for webhooks, the dashboard and /healthz
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7878")]
     listen: SocketAddr,
+    /// An address at which a reverse proxy offers the dashboard, such as https://rolegate.example.org
+    #[arg(long = "origin", value_name = "URL")]
+    origins: Vec<Origin>,
+    /// Print the link that signs a browser in to the dashboard, and start nothing
+    #[arg(long)]
+    link: bool,
 }
 
 impl Args {
     pub async fn run(self) -> Result<ExitCode> {
-        Terminal::with(Project::here()?, async |terminal| self.serve(terminal).await).await
+        let project = Project::here()?;
+        let token = Token::of(&project.repo)?;
+        if self.link {
+            view::print(&token.link(&Addresses { listen: self.listen, origins: self.origins }));
+            return Ok(ExitCode::SUCCESS);
+        }
+        Terminal::with(project, async |terminal| self.serve(terminal, token).await).await
     }
 
-    async fn serve(self, terminal: &mut Terminal) -> Result<ExitCode> {
+    async fn serve(self, terminal: &mut Terminal, token: Token) -> Result<ExitCode> {
         let unusable = |error| {
             Error::wrong(
                 format!("Could not listen on {}: {error}.", self.listen),
@@ -30,11 +44,27 @@ impl Args {
         let routes = serve::routes(terminal.session.clone())?;
         terminal.session.preflight(Until::Serving).await?;
         let listener = tokio::net::TcpListener::bind(self.listen).await.map_err(unusable)?;
-        view::print(&format!("Listening on http://{}", listener.local_addr().map_err(unusable)?));
+        let addresses = Addresses { listen: listener.local_addr().map_err(unusable)?, origins: self.origins };
+        view::print(&format!("Listening on http://{}", addresses.listen));
+        view::print(&invitation(&token, &addresses));
+        let dashboard = Dashboard::new(terminal.session.clone(), token);
         tokio::select! {
-            served = axum::serve(listener, routes) => served.map_err(unusable)?,
+            served = axum::serve(listener, routes.merge(dashboard.routes(addresses))) => served.map_err(unusable)?,
+            relayed = dashboard.relay_news() => relayed?,
             followed = terminal.follow(Until::Serving) => followed?,
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Output that is not a terminal may be a log, which must not hold the token.
+fn invitation(token: &Token, addresses: &Addresses) -> String {
+    if std::io::stdout().is_terminal() {
+        return format!("The dashboard is at {}", token.link(addresses));
+    }
+    let place = match addresses.origins.first() {
+        Some(origin) => format!("--origin {origin}"),
+        None => format!("--listen {}", addresses.listen),
+    };
+    format!("For the dashboard's link, run `rolegate serve --link {place}`.")
 }

@@ -3,6 +3,7 @@
 pub mod database;
 pub mod findings;
 mod log;
+mod queries;
 mod snapshot;
 mod transcripts;
 

@@ -1,1 +1,51 @@
 //! The board, the PR pages and the chat, in a browser.
+//!
+//! Pages are rendered here from the store. Each button posts one command, and the script keeps a page current.
+
+mod actions;
+mod guard;
+mod html;
+mod live;
+mod pages;
+mod tally;
+mod token;
+
+use std::sync::{Arc, Mutex};
+
+use axum::http::header::CONTENT_TYPE;
+use axum::{Router, routing};
+use tokio::sync::broadcast;
+
+pub use guard::{Addresses, Origin};
+pub use token::Token;
+
+use crate::roles::Signal;
+use crate::supervisor::Session;
+
+const ASSETS: [(&str, &str, &str); 3] = [
+    ("/style.css", "text/css; charset=utf-8", include_str!("assets/style.css")),
+    ("/script.js", "text/javascript; charset=utf-8", include_str!("assets/script.js")),
+    ("/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
+];
+
+pub struct Dashboard {
+    session: Arc<Session>,
+    token: Token,
+    news: broadcast::Sender<Signal>,
+    tally: Mutex<tally::Tally>,
+}
+
+impl Dashboard {
+    pub fn new(session: Arc<Session>, token: Token) -> Arc<Self> {
+        Arc::new(Self { session, token, news: broadcast::Sender::new(live::BACKLOG), tally: Mutex::default() })
+    }
+
+    /// A fallback, so it guards each path that the router that it is merged with leaves open.
+    pub fn routes(self: &Arc<Self>, addresses: Addresses) -> Router {
+        let mut routes = pages::routes().merge(actions::routes()).route("/news", routing::get(live::stream));
+        for (path, kind, content) in ASSETS {
+            routes = routes.route(path, routing::get(([(CONTENT_TYPE, kind)], content)));
+        }
+        guard::around(routes.with_state(self.clone()), self.token.clone(), addresses)
+    }
+}

@@ -16,8 +16,18 @@ impl World {
     }
 
     pub fn serve(&self) -> Serving {
+        self.serve_with(&[])
+    }
+
+    /// The link that signs a browser in to the dashboard.
+    pub fn sign_in_link(&self, serving: &Serving) -> String {
+        let address = serving.url.trim_start_matches("http://");
+        self.rolegate(&["serve", "--link", "--listen", address]).exits(0).stdout.trim().to_owned()
+    }
+
+    pub fn serve_with(&self, options: &[&str]) -> Serving {
         let seen = self.background_output().len();
-        let mut process = self.start(&["serve", "--listen", "127.0.0.1:0"]);
+        let mut process = self.start(&[&["serve", "--listen", "127.0.0.1:0"], options].concat());
         let address = || {
             self.background_output()[seen..]
                 .lines()

@@ -1,0 +1,143 @@
+//! Turns each form into one command from the user.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::{Form, Router, routing};
+use serde::Deserialize;
+
+use super::Dashboard;
+use super::pages::task::decision;
+use crate::error::{Error, Kind, Result};
+use crate::text;
+use crate::workflow::{Channel, Command, Commit, Event, Order, Person, Selection, Sender, Strategy, TaskId};
+
+pub(super) fn routes() -> Router<Arc<Dashboard>> {
+    Router::new()
+        .route("/chat", routing::post(say))
+        .route("/tasks/{task}", routing::post(steer))
+        .route("/schedules", routing::post(schedule))
+}
+
+#[derive(Deserialize)]
+struct Message {
+    text: String,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+enum TaskAction {
+    Merge { seen: Commit, strategy: Strategy },
+    Override { seen: Commit, strategy: Strategy },
+    Answer { text: String },
+    Revise { text: String },
+    Allow { seen: String },
+    Retry,
+    Cancel,
+    Accept,
+    Drop,
+}
+
+#[derive(Deserialize)]
+struct Labelled {
+    label: String,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+enum ScheduleAction {
+    Pause,
+    Resume,
+    Remove,
+}
+
+/// Why a command was not carried out, as text for the form to show.
+struct Failure(Error);
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self(error)
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let status = if self.0.kind == Kind::Refused { StatusCode::CONFLICT } else { StatusCode::BAD_REQUEST };
+        (status, text::for_terminal(&self.0.to_string())).into_response()
+    }
+}
+
+type Done = Result<StatusCode, Failure>;
+
+async fn say(State(dashboard): State<Arc<Dashboard>>, Form(Message { text }): Form<Message>) -> Done {
+    dashboard.send(Command::Say { text }).await
+}
+
+async fn steer(
+    State(dashboard): State<Arc<Dashboard>>,
+    Path(task): Path<TaskId>,
+    Form(action): Form<TaskAction>,
+) -> Done {
+    let command = match action {
+        TaskAction::Merge { seen, strategy } => merge(task, seen, strategy, false),
+        TaskAction::Override { seen, strategy } => merge(task, seen, strategy, true),
+        TaskAction::Answer { text } => Command::Answer { task, text },
+        TaskAction::Revise { text } => Command::Revise { task, text },
+        TaskAction::Allow { seen } => dashboard.allow(task, &seen)?,
+        TaskAction::Retry => Command::Retry { task },
+        TaskAction::Cancel => Command::Cancel { task },
+        TaskAction::Accept => Command::Accept { task },
+        TaskAction::Drop => Command::Drop { task },
+    };
+    dashboard.send(command).await
+}
+
+async fn schedule(
+    State(dashboard): State<Arc<Dashboard>>,
+    Query(Labelled { label }): Query<Labelled>,
+    Form(action): Form<ScheduleAction>,
+) -> Done {
+    let command = match action {
+        ScheduleAction::Pause => Command::PauseSchedule { label, paused: true },
+        ScheduleAction::Resume => Command::PauseSchedule { label, paused: false },
+        ScheduleAction::Remove => Command::RemoveSchedule { label },
+    };
+    dashboard.send(command).await
+}
+
+fn merge(task: TaskId, seen: Commit, strategy: Strategy, overriding: bool) -> Command {
+    let words = decision::merge_label(&seen, overriding);
+    let order = Order { selection: Selection::Named([task].into()), strategy, overriding };
+    Command::Merge { order, words, seen: Some(seen) }
+}
+
+impl Dashboard {
+    fn allow(&self, task: TaskId, seen: &str) -> Result<Command> {
+        if decision::pin(&self.session.project().store()?.task(task)?) != seen {
+            let cause = format!("{task} has changed since this page was shown, so nothing was allowed.");
+            return Err(Error::refused(cause, "Reload the page, and look at what it asks for now."));
+        }
+        Ok(Command::Allow { task })
+    }
+
+    async fn send(&self, command: Command) -> Done {
+        let project = self.session.project();
+        let before = project.store()?.last_seq()?;
+        let receipt = self.session.send(Sender::User(self.user()?), command).await?;
+        // An order to merge is taken as a whole, and each task's refusal is only in the log.
+        project.store()?.each_record(before, |record| match (record.event, record.task) {
+            (Event::Refused { error }, Some(task)) if receipt.to_merge == [task] => Err(error),
+            _ => Ok(()),
+        })?;
+        Ok(StatusCode::NO_CONTENT)
+    }
+
+    fn user(&self) -> Result<Person> {
+        let repo = &self.session.project().repo;
+        let known = [repo.setting("user.name")?, repo.setting("user.email")?.map(|email| format!("<{email}>"))];
+        let name = known.into_iter().flatten().reduce(|name, email| format!("{name} {email}"));
+        Ok(Person { name: name.unwrap_or_else(|| "the user".into()), channel: Channel::Dashboard })
+    }
+}

@@ -1,0 +1,267 @@
+// Keeps a page current and posts its forms. All markup comes from the server.
+
+const SHORTEST_PAUSE_MS = 250;
+/** @type {[Intl.RelativeTimeFormatUnit, number][]} */
+const UNITS = [
+  ["day", 86_400],
+  ["hour", 3600],
+  ["minute", 60],
+];
+
+/** The server's last rendering of each live region, by its id. */
+const rendered = new Map(all(document, "[data-live]").map((region) => [region.id, region.outerHTML]));
+/** What the buttons on this page agree to. */
+let pinned = pinOf(document);
+let isStale = false;
+let isRefreshing = false;
+let isBehind = false;
+/** @type {EventSource | undefined} */
+let news;
+
+/**
+ * @param {ParentNode} root
+ * @param {string} selector
+ * @returns {HTMLElement[]}
+ */
+function all(root, selector) {
+  return [...root.querySelectorAll(selector)].filter((found) => found instanceof HTMLElement);
+}
+
+/**
+ * @param {string} id
+ * @param {boolean} isShown
+ */
+function show(id, isShown) {
+  document.getElementById(id)?.toggleAttribute("hidden", !isShown);
+}
+
+/**
+ * @param {Document} page
+ * @returns {string}
+ */
+function pinOf(page) {
+  return page.querySelector("[data-pin]")?.getAttribute("data-pin") ?? "";
+}
+
+/**
+ * @param {string | URL} url
+ * @returns {Promise<Document>}
+ */
+async function load(url) {
+  const response = await fetch(url);
+  if (!response.ok) throw new Error(response.statusText);
+  return new DOMParser().parseFromString(await response.text(), "text/html");
+}
+
+/** However much changes, one request runs at a time, and a slow page is asked for less often. */
+async function refresh() {
+  isBehind = true;
+  if (isRefreshing) return;
+  isRefreshing = true;
+  while (isBehind && !isStale) {
+    isBehind = false;
+    const started = performance.now();
+    try {
+      update(await load(location.href));
+      show("offline", false);
+    } catch {
+      show("offline", true);
+    }
+    const pause = Math.max(SHORTEST_PAUSE_MS, 2 * (performance.now() - started));
+    await new Promise((resume) => setTimeout(resume, pause));
+  }
+  isRefreshing = false;
+}
+
+/** @param {Document} fresh */
+function update(fresh) {
+  const changed = all(fresh, "[data-live]").filter((region) => rendered.get(region.id) !== region.outerHTML);
+  const pin = pinOf(fresh);
+  if ((pinned && pin && pin !== pinned) || changed.some((region) => holdsText(document.getElementById(region.id)))) {
+    freeze();
+    return;
+  }
+  pinned ||= pin;
+  document.title = fresh.title;
+  keepingTheEnd(() => changed.forEach(swap));
+}
+
+/**
+ * @param {HTMLElement | null} region
+ * @returns {boolean}
+ */
+function holdsText(region) {
+  return [...(region?.querySelectorAll("textarea") ?? [])].some((field) => field.value !== "");
+}
+
+function freeze() {
+  isStale = true;
+  show("stale", true);
+  for (const button of all(document, "form:has([name=seen]) button")) button.setAttribute("disabled", "");
+}
+
+/** @param {HTMLElement} fresh */
+function swap(fresh) {
+  const old = document.getElementById(fresh.id);
+  if (!old) return;
+  rendered.set(fresh.id, fresh.outerHTML);
+  const focused = old.contains(document.activeElement) ? document.activeElement : null;
+  old.replaceWith(fresh);
+  for (const element of all(old, "details[id], [data-typing], select[id]")) carryOver(element);
+  twinOf(focused, fresh)?.focus({ preventScroll: true });
+  decorate(fresh);
+}
+
+/**
+ * Keeps what the server does not know of an element.
+ * @param {HTMLElement} old
+ */
+function carryOver(old) {
+  const fresh = document.getElementById(old.id);
+  if (old instanceof HTMLDetailsElement) fresh?.toggleAttribute("open", old.open);
+  else if (old instanceof HTMLSelectElement && fresh instanceof HTMLSelectElement) fresh.value = old.value;
+  else fresh?.replaceWith(old);
+}
+
+/**
+ * The control that takes the place of one that had the focus.
+ * @param {Element | null} old
+ * @param {HTMLElement} region
+ * @returns {HTMLElement | undefined}
+ */
+function twinOf(old, region) {
+  /** @param {Element} control */
+  const identity = (control) => [control.id, control.getAttribute("href"), control.closest("form")?.getAttribute("action"), control.closest("details")?.id, control.getAttribute("value")].join();
+  return old ? all(region, old.localName).find((control) => identity(control) === identity(old)) : undefined;
+}
+
+/**
+ * In the chat, a reader who is at the end stays there.
+ * @param {() => void} change
+ */
+function keepingTheEnd(change) {
+  const page = document.documentElement;
+  const isAtEnd = page.scrollHeight - page.scrollTop - page.clientHeight < 60;
+  change();
+  if (isAtEnd) goToEnd();
+}
+
+function goToEnd() {
+  if (document.querySelector("[data-follow]")) scrollTo(0, document.documentElement.scrollHeight);
+}
+
+/** @param {ParentNode} root */
+function decorate(root) {
+  tellTimes(root);
+  for (const field of root.querySelectorAll("textarea")) field.value ||= sessionStorage.getItem(draftKey(field)) ?? "";
+  // Without its colours, the diff is still whole.
+  for (const diff of all(root, "[data-plain]")) colour(diff).catch(console.warn);
+}
+
+/**
+ * A draft outlasts a reload, and a move between one task's tabs.
+ * @param {HTMLTextAreaElement} field
+ * @returns {string}
+ */
+function draftKey(field) {
+  return `${document.baseURI}${field.form?.getAttribute("action")}#${field.id}`;
+}
+
+/** @param {ParentNode} root */
+function tellTimes(root) {
+  const format = new Intl.RelativeTimeFormat("en");
+  for (const time of root.querySelectorAll("time")) {
+    const seconds = (Date.parse(time.dateTime) - Date.now()) / 1000;
+    const unit = UNITS.find(([, length]) => Math.abs(seconds) >= length);
+    const near = seconds > 2 ? "in under a minute" : "just now";
+    time.textContent = unit ? format.format(Math.round(seconds / unit[1]), unit[0]) : near;
+  }
+}
+
+/**
+ * Only a line with the very same text is replaced, so this can't change what the page says.
+ * @param {HTMLElement} diff
+ */
+async function colour(diff) {
+  const url = new URL(location.href);
+  url.searchParams.set("colour", "on");
+  const coloured = all(await load(url), "td.code");
+  all(diff, "td.code").forEach((plain, index) => {
+    const line = coloured[index];
+    if (line?.textContent === plain.textContent) plain.replaceWith(line);
+  });
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {HTMLElement | null} button
+ */
+async function post(form, button) {
+  const question = button?.getAttribute("data-confirm");
+  if (form.ariaBusy === "true" || (question && !confirm(question))) return;
+  const body = new URLSearchParams();
+  for (const [name, value] of new FormData(form, button)) body.set(name, String(value));
+  form.ariaBusy = "true";
+  const refusal = await fetch(form.getAttribute("action") ?? "", { method: "POST", body })
+    .then((response) => (response.ok ? "" : response.text()))
+    .catch(() => "rolegate does not answer. Check that it is running, then try again.");
+  form.ariaBusy = null;
+  form.querySelector("output")?.replaceChildren(refusal);
+  if (refusal) return;
+  for (const field of form.querySelectorAll("textarea")) forget(field, String(body.get(field.name)));
+  // What an `allow` agreed to is gone, and that is no news to the user.
+  if (body.get("action") === "allow") location.reload();
+  goToEnd();
+  await refresh();
+}
+
+/**
+ * The user may have typed on while the text was on its way.
+ * @param {HTMLTextAreaElement} field
+ * @param {string} sent
+ */
+function forget(field, sent) {
+  if (field.value.startsWith(sent)) field.value = field.value.slice(sent.length);
+  sessionStorage.setItem(draftKey(field), field.value);
+}
+
+/** A browser allows only six connections to a server, so a hidden tab gives its own up. */
+function listen() {
+  news?.close();
+  if (document.hidden) return;
+  news = new EventSource("news");
+  news.addEventListener("open", refresh);
+  news.addEventListener("changed", refresh);
+  news.addEventListener("error", () => show("offline", true));
+  news.addEventListener("typing", ({ data }) =>
+    keepingTheEnd(() => document.querySelector("[data-typing]")?.append(JSON.parse(data))),
+  );
+  news.addEventListener("retrying", ({ data }) => document.getElementById("retrying")?.replaceChildren(JSON.parse(data)));
+}
+
+document.addEventListener("submit", (event) => {
+  if (event.target instanceof HTMLFormElement && event.target.method === "post") {
+    event.preventDefault();
+    void post(event.target, event.submitter);
+  }
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (target instanceof HTMLTextAreaElement) sessionStorage.setItem(draftKey(target), target.value);
+});
+
+document.addEventListener("keydown", (event) => {
+  const field = event.target;
+  if (!(field instanceof HTMLTextAreaElement) || event.key !== "Enter" || event.isComposing) return;
+  if (event.ctrlKey || event.metaKey || (field.hasAttribute("data-enter-sends") && !event.shiftKey)) {
+    event.preventDefault();
+    field.form?.requestSubmit(field.form.querySelector("button"));
+  }
+});
+
+document.getElementById("reload")?.addEventListener("click", () => location.reload());
+document.addEventListener("visibilitychange", listen);
+setInterval(() => tellTimes(document), 30_000);
+decorate(document);
+goToEnd();
+listen();

@@ -1,0 +1,39 @@
+//! Tells open pages that something has changed, and what the PM is typing.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::response::IntoResponse;
+use axum::response::sse::{Event, KeepAlive, Sse};
+use futures::stream;
+use tokio::sync::broadcast::Receiver;
+
+use super::Dashboard;
+use crate::error::Result;
+use crate::roles::Signal;
+use crate::supervisor::Until;
+
+/// The signals that a page may fall behind by. Past that it only hears that something has changed.
+pub(super) const BACKLOG: usize = 1024;
+
+impl Dashboard {
+    /// Runs until the supervisor stops. All pages share this one wait.
+    pub async fn relay_news(&self) -> Result<()> {
+        // No page may be open.
+        self.session.wait(Until::Stopped, |signal| drop(self.news.send(signal))).await
+    }
+}
+
+pub(super) async fn stream(State(dashboard): State<Arc<Dashboard>>) -> impl IntoResponse {
+    let next = |mut news: Receiver<Signal>| async move {
+        let event = match news.recv().await.unwrap_or(Signal::Changed) {
+            Signal::Changed => Event::default().event("changed").json_data(()),
+            Signal::Typing(text) => Event::default().event("typing").json_data(text),
+            Signal::Retrying(cause) => Event::default().event("retrying").json_data(cause),
+        };
+        Some((event, news))
+    };
+    let hello = stream::iter([Ok(Event::default().comment("hello"))]);
+    let events = futures::StreamExt::chain(hello, stream::unfold(dashboard.news.subscribe(), next));
+    Sse::new(events).keep_alive(KeepAlive::default())
+}

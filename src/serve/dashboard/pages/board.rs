@@ -1,0 +1,119 @@
+//! The board, and the list of all tasks.
+
+use std::cmp::Reverse;
+
+use jiff::ZonedDateTime;
+use maud::{Markup, html};
+
+use super::{Page, Visit};
+use crate::error::Result;
+use crate::serve::dashboard::html::{counted, empty, number, task_row};
+use crate::store::Scope;
+use crate::workflow::{State, Status, Task};
+
+const WAITING_SHOWN: usize = 20;
+const FINISHED_SHOWN: u32 = 20;
+const TASKS_PER_PAGE: usize = 100;
+
+pub(super) fn board(visit: &Visit<'_>) -> Result<Page> {
+    let state = visit.store.state(Scope::Unfinished { and_newest: FINISHED_SHOWN })?;
+    let (waiting, mut others): (Vec<_>, Vec<_>) = state.tasks.values().partition(|task| waits_for_user(task));
+    let open = state.live_tasks().count();
+    // If there is no room for all, what is at work goes before what is queued, and that before what has ended.
+    others.sort_by_key(|task| (task.end.is_some(), task.status() == Status::Queued, Reverse(task.id)));
+    others.truncate(TASKS_PER_PAGE);
+    others.sort_by_key(|task| newest_iteration_first(task));
+    let spent = state.board.charged_on(ZonedDateTime::now().date());
+    let body = html! {
+        div #board data-live {
+            div.heading {
+                h1 { "Board" }
+                p.meta { span { (counted(open, "open task")) } span { (number(spent)) " tokens today" } }
+            }
+            (day_limit(visit, spent)?)
+            @if state.tasks.is_empty() {
+                (empty(html! { "There are no tasks yet. " a href="chat" { "Tell the PM what you want." } }))
+            } @else {
+                @if waiting.is_empty() { (empty(html! { "Nothing waits for you." })) } @else { (self::waiting(&state)) }
+                (iterations(&others))
+                p.more { a href="tasks" { "All tasks" } }
+            }
+        }
+    };
+    let title = if waiting.is_empty() { "Board".into() } else { format!("({}) Board", waiting.len()) };
+    Ok(Page { title, section: "Board", body })
+}
+
+pub(super) fn all_tasks(visit: &Visit<'_>) -> Result<Page> {
+    let (state, search) = (visit.store.state(Scope::All)?, visit.parameter::<String>("q").unwrap_or_default());
+    let mut found: Vec<_> = state.tasks.values().filter(|task| matches(task, &search)).collect();
+    found.sort_by_key(|task| newest_iteration_first(task));
+    let (shown, pager) = visit.paged(found.len(), TASKS_PER_PAGE);
+    let body = html! {
+        div.heading {
+            h1 { "Tasks" }
+            form role="search" action="tasks" {
+                input type="search" name="q" value=(search) aria-label="Search" placeholder="Title, number or state";
+            }
+        }
+        div #tasks data-live {
+            @if found.is_empty() { (empty(html! { "No task was found." })) }
+            (iterations(&found[shown]))
+            (pager)
+        }
+    };
+    Ok(Page { title: "Tasks".into(), section: "Tasks", body })
+}
+
+/// Nothing, if nothing waits.
+pub(super) fn waiting(state: &State) -> Markup {
+    let tasks: Vec<_> = state.live_tasks().filter(|task| waits_for_user(task)).collect();
+    html! {
+        @if !tasks.is_empty() {
+            section.card.waiting {
+                header { h2 { "Waits for you" } span.count { (tasks.len()) } }
+                ul { @for task in tasks.iter().take(WAITING_SHOWN) { (task_row(task)) } }
+                @if tasks.len() > WAITING_SHOWN {
+                    footer { a href="tasks?q=waiting" { (tasks.len() - WAITING_SHOWN) " more" } }
+                }
+            }
+        }
+    }
+}
+
+fn day_limit(visit: &Visit<'_>, spent: u64) -> Result<Markup> {
+    let project = visit.dashboard.session.project();
+    let limit = project.user_config()?.limits.tightened(project.settings()?.limits).day_tokens.get();
+    Ok(html! {
+        @if spent >= limit {
+            p.notice.warn { "No model is called until midnight, unless you raise " code { "day_tokens" } "." }
+        }
+    })
+}
+
+fn iterations(tasks: &[&Task]) -> Markup {
+    html! {
+        @for tasks in tasks.chunk_by(|one, next| one.iteration.number == next.iteration.number) {
+            section.card {
+                header { h2 { (tasks[0].iteration.title) } span.meta { (tasks[0].iteration.id()) } }
+                ul { @for task in tasks { (task_row(task)) } }
+            }
+        }
+    }
+}
+
+fn newest_iteration_first(task: &Task) -> (Reverse<u32>, u32) {
+    (Reverse(task.iteration.number), task.id.0)
+}
+
+fn waits_for_user(task: &Task) -> bool {
+    matches!(task.status(), Status::Ready | Status::Blocked)
+}
+
+fn matches(task: &Task, search: &str) -> bool {
+    let (iteration, waiting) = (&task.iteration, if waits_for_user(task) { "waiting" } else { "" });
+    let words =
+        format!("{} {} {} {waiting} {} {}", task.id, task.title, task.status(), iteration.id(), iteration.title);
+    let words = words.to_lowercase();
+    search.to_lowercase().split_whitespace().all(|word| words.contains(word))
+}

@@ -1,0 +1,114 @@
+//! The conversation with the PM, and the engine's news between its turns.
+
+use maud::{Markup, html};
+
+use super::{Page, Visit, board, transcript};
+use crate::error::Result;
+use crate::serve::dashboard::html::{self, commit, empty, form, markdown, record, task_link, time};
+use crate::workflow::{Event, Record, Source, State};
+
+const RECORDS_SHOWN: usize = 80;
+const KINDS: [&str; 10] = [
+    "said",
+    "replied",
+    "reply_failed",
+    "created",
+    "consented",
+    "refused",
+    "merge_refused",
+    "merged",
+    "cancelled",
+    "reminded",
+];
+
+pub(super) fn chat(visit: &Visit<'_>) -> Result<Page> {
+    let before = visit.parameter("before");
+    let state = visit.unfinished()?;
+    let records = visit.store.latest_records(&KINDS, before.unwrap_or(state.board.seq + 1), RECORDS_SHOWN)?;
+    let composer = html! {
+        textarea #message name="text" rows="2" required autofocus data-enter-sends aria-label="Message"
+            placeholder="Tell the PM what you want, or say “merge”" {}
+        button.primary { "Send" }
+    };
+    let body = html! {
+        div.chat {
+            div.heading { h1 { "Chat" } a href="chat/transcripts" { "Transcripts" } }
+            div #messages data-live data-follow[before.is_none()] {
+                @if records.len() == RECORDS_SHOWN {
+                    p.more { a href={ "chat?before=" (records[0].seq) } { "Earlier messages" } }
+                }
+                @if records.is_empty() {
+                    (empty(html! { "The PM splits what you ask for into tasks. Nothing merges without your word." }))
+                }
+                @for record in &records { (message(record)) }
+                @if before.is_none() { (pending(&state)) }
+            }
+            @if before.is_none() {
+                div.composer { (form("chat", composer)) }
+            } @else {
+                p.more { a href="chat" { "Latest messages" } }
+            }
+        }
+    };
+    Ok(Page { title: "Chat".into(), section: "Chat", body })
+}
+
+pub(super) fn transcripts(visit: &Visit<'_>) -> Result<Page> {
+    let body = html! { div.heading { h1 { "Transcripts" } } (transcript::of(visit, None)?) };
+    Ok(Page { title: "Transcripts".into(), section: "Chat", body })
+}
+
+fn message(record: &Record) -> Markup {
+    let bubble = |class: &str, who: &str, content: Markup| {
+        html! { article class={ "bubble " (class) } { p.meta { strong { (who) } span { (time(record.at)) } } (content) } }
+    };
+    let news = |more: Markup| {
+        html! {
+            p.news {
+                @if let Some(task) = record.task { (task_link(task)) " " }
+                (record::headline(&record.event)) (more)
+            }
+        }
+    };
+    match &record.event {
+        Event::Said { source: Source::Upkeep, .. } => html! {},
+        Event::Said { text, source: Source::User } => bubble("own", "You", html! { p.verbatim { (text) } }),
+        Event::Said { text, source: Source::Schedule(label) } => {
+            bubble("own", &format!("The schedule {label}"), html! { p.verbatim { (text) } })
+        }
+        Event::Replied { text } if text.trim().is_empty() => html! {},
+        Event::Replied { text } => bubble("pm", "PM", markdown(text)),
+        Event::ReplyFailed { error } | Event::Refused { error } | Event::MergeRefused { error } => html::error(error),
+        Event::Created { title, .. } => news(html! { ": " (title) }),
+        Event::Consented { consent } => html! {
+            p.news {
+                @if let Some(task) = record.task { (task_link(task)) " " }
+                "has your word for " (commit(&consent.head)) ": " q { (consent.words) }
+            }
+        },
+        Event::Merged { commit: id, .. } => news(html! { " as " (commit(id)) }),
+        Event::Reminded { tasks } => html! {
+            @for (task, status) in tasks { p.news { (task_link(*task)) " is still " (status) } }
+        },
+        _ => news(html! {}),
+    }
+}
+
+/// The reply that is being written, what waits for the user, and last the engine's question.
+fn pending(state: &State) -> Markup {
+    html! {
+        @if let Some(message) = state.board.inbox.front().filter(|message| message.source != Source::Upkeep) {
+            article.bubble.pm {
+                p.meta { strong { "PM" } span #retrying { "is working" } }
+                p.verbatim id={ "typing-" (message.seq) } data-typing {}
+            }
+        }
+        (board::waiting(state))
+        @if let Some((task, head)) = &state.board.question {
+            p #question .notice.warn {
+                strong { "Merge " (task_link(*task)) " at " (commit(head)) "?" }
+                " Say " code { "yes" } " to merge it. Anything else does not."
+            }
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! How a task stands, and the buttons that follow from it.
+
+use maud::{Markup, html};
+use sha2::{Digest, Sha256};
+
+use crate::serve::dashboard::html::{commit, form, markdown, output, sentences, task_url, time};
+use crate::workflow::{Block, Commit, End, Status, Task};
+
+/// Stands for all that a button would agree to. The script leaves a page as it is once this differs.
+/// It is empty while there is nothing to agree to.
+pub fn pin(task: &Task) -> String {
+    let is_settled = task.end.is_some() || task.consent.is_some();
+    if is_settled || (task.head.is_none() && task.refused_hosts.is_empty()) {
+        return String::new();
+    }
+    hex::encode(Sha256::digest(format!("{:?} {:?}", task.head_commit(), task.refused_hosts)))
+}
+
+/// The button's words, which the log keeps as the user's.
+pub fn merge_label(head: &Commit, overriding: bool) -> String {
+    format!("Merge {}{}", head.short(), if overriding { " anyway" } else { "" })
+}
+
+pub(super) fn standing(task: &Task) -> Markup {
+    let url = task_url(task.id);
+    html! {
+        section #decision class={ "decision " (task.status()) } data-live {
+            @match (task.status(), &task.end, &task.block, task.head_commit()) {
+                (_, Some(End::Merged { commit: id, by_hand }), ..) => {
+                    h2 { "Merged " @if *by_hand { "by hand " } "as " (commit(id)) }
+                }
+                (_, Some(End::Cancelled { on_forge }), ..) => {
+                    h2 { "Cancelled" @if *on_forge { ", since its PR was closed" } }
+                }
+                (Status::Ready, .., Some(head)) => {
+                    div.grow { h2 { "Ready to merge" } p.meta { "It is tested on the base as that then stands." } }
+                    (merge(&url, head, false))
+                }
+                (Status::Blocked, _, Some(block), _) => (blocked(task, block)),
+                (Status::Merging, ..) => h2 { "In the merge queue" },
+                (Status::Queued, ..) => h2 { "Waits for its turn" },
+                (Status::Developing, ..) => h2 { "The developer is at work" },
+                (Status::Reviewing, ..) => h2 { "The reviewer is reading it" },
+                _ => h2 { "It is being checked" },
+            }
+            @if let Some((cause, until)) = &task.pause { p.wide { "Paused, and goes on " (time(*until)) ". " (cause) } }
+            @if task.end.is_none() && !task.refused_hosts.is_empty() {
+                p.wide { "The sandbox refused" @for host in &task.refused_hosts { " " code { (host) } } }
+            }
+            @if task.end.is_none() && (matches!(task.block, Some(Block::Held { .. })) || !task.refused_hosts.is_empty()) {
+                (form(&url, html! {
+                    input type="hidden" name="seen" value=(pin(task));
+                    button name="action" value="allow" { "Allow" }
+                }))
+            }
+        }
+    }
+}
+
+/// Apart from [`standing`], so that it stays as it is while the user types and the task moves on.
+pub(super) fn steering(task: &Task) -> Markup {
+    let url = task_url(task.id);
+    html! {
+        div #steering data-live {
+            @if task.end.is_none() && !matches!(task.block, Some(Block::Proposed { .. })) {
+                section.card {
+                    header { h2 { label for="revision" { "Ask for a change" } } }
+                    div.pad {
+                        (form(&url, html! {
+                            textarea #revision name="text" rows="3" required placeholder="What should the developer do differently?" {}
+                            button name="action" value="revise" { "Revise" }
+                            button.danger.end name="action" value="cancel" formnovalidate
+                                data-confirm={ "Cancel " (task.id) "? Its work is kept under refs/rolegate." } { "Cancel task" }
+                        }))
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn merge(url: &str, head: &Commit, overriding: bool) -> Markup {
+    let label = merge_label(head, overriding);
+    let fields = html! {
+        input type="hidden" name="seen" value=(head);
+        select #strategy name="strategy" aria-label="How to merge" {
+            option value="squash" { "Squash" }
+            option value="merge" { "Merge commit" }
+            option value="rebase" { "Rebase" }
+        }
+        @if overriding {
+            button.danger name="action" value="override"
+                data-confirm={ (label) ", waiving its review and the checks that failed?" } { (label) }
+        } @else {
+            button.primary name="action" value="merge" { (label) }
+        }
+    };
+    form(url, fields)
+}
+
+fn blocked(task: &Task, block: &Block) -> Markup {
+    let url = task_url(task.id);
+    let why = task.waiting_for().unwrap_or_default();
+    let (cause, more) = why.split_once('\n').unwrap_or((&why, ""));
+    html! {
+        @match block {
+            Block::Question { question } => {
+                div.wide { h2 { label for="answer" { "The developer asks" } } (markdown(question)) }
+                div.wide {
+                    (form(&url, html! {
+                        textarea #answer name="text" rows="2" required {}
+                        button.primary name="action" value="answer" { "Answer" }
+                    }))
+                }
+            }
+            Block::Proposed { by } => {
+                h2.grow { "The developer of " (by) " proposes this task" }
+                (form(&url, html! {
+                    button.primary name="action" value="accept" { "Accept" }
+                    button name="action" value="drop" { "Drop" }
+                }))
+            }
+            _ => {
+                div.wide { h2 { (sentences(cause)) } (output(more)) }
+                (form(&url, html! { button name="action" value="retry" { "Retry" } }))
+                @if let Some(head) = task.head_commit().filter(|_| task.can_be_overridden()) { (merge(&url, head, true)) }
+            }
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! All that the decision to merge needs, on one page.
+
+use maud::{Markup, html};
+
+use super::{Page, Visit, decision, finding, framed, tab_url};
+use crate::error::Result;
+use crate::serve::dashboard::html::{commit, counted, markdown, number, output, record, sentences, time};
+use crate::workflow::{Block, Event, Feedback, Record, Review, Task};
+
+const FILES_SHOWN: usize = 12;
+const FAILURES_SHOWN: usize = 10;
+
+pub(in super::super) fn page(visit: &Visit<'_>) -> Result<Page> {
+    let task = visit.task()?;
+    let records = visit.store.records_of(task.id)?;
+    let content = html! {
+        (decision::standing(&task))
+        div.columns {
+            div {
+                div #story data-live {
+                    (description(&task))
+                    @if let Some(latest) = task.reviews.last() { (review(&task, latest)) }
+                    @if task.head.is_some() { (checks(&task, &records)) }
+                }
+                (decision::steering(&task))
+            }
+            aside #facts data-live { (facts(visit, &task)) }
+        }
+    };
+    Ok(framed(visit, &task, "Overview", content))
+}
+
+fn description(task: &Task) -> Markup {
+    let statement = task.statement();
+    let asked = statement.split_once("\n\n").map_or(task.title.as_str(), |(_title, rest)| rest);
+    html! {
+        section.card {
+            header { h2 { "The task" } }
+            div.pad { (markdown(asked)) }
+            @if !task.description.summary.is_empty() {
+                div.pad { h3 { "What the developer did" } (markdown(&task.description.summary)) }
+            }
+        }
+    }
+}
+
+fn review(task: &Task, review: &Review) -> Markup {
+    let (verdict, is_current) = (&review.verdict, task.review().is_some());
+    let coverage = &verdict.coverage;
+    let url = |id: &str| is_current.then(|| format!("{}&finding={id}#finding-{id}", tab_url(task, "/files")));
+    html! {
+        section #review .card {
+            header {
+                h2 { "Review" } (record::verdict(verdict))
+                span.meta { "round " (task.reviews.len()) ", " (counted(coverage.reviewed.len(), "file")) " read" }
+                @if !is_current { span.tag.warn { "of the older " (commit(&review.head)) } }
+            }
+            div.pad {
+                (markdown(&verdict.summary))
+                @for one in verdict.findings() { (finding::with_its_code(one, url(&one.id))) }
+                @for (files, fate) in [(&coverage.failed, "unread file"), (&coverage.skipped, "skipped file")] {
+                    @if !files.is_empty() {
+                        details id=(fate.replace(' ', "-")) {
+                            summary { (counted(files.len(), fate)) }
+                            @for file in files { p { code { (file.path) } " " (file.reason) } }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn checks(task: &Task, records: &[Record]) -> Markup {
+    let failed = task.head.as_ref().map_or(&[][..], |head| &head.failed_checks);
+    let (tone, words) = match task.head.as_ref().and_then(|head| head.tested) {
+        _ if !failed.is_empty() => ("bad", "failed"),
+        Some(true) => ("good", "passed"),
+        Some(false) => ("warn", "none, so the change is untested"),
+        None => ("", "not run yet"),
+    };
+    let failures = records.iter().rev().filter_map(|record| Some((record, failure(&record.event)?)));
+    html! {
+        section #checks .card {
+            header { h2 { "Checks" } span class={ "tag " (tone) } { (words) } @for check in failed { code { (check) } } }
+            @for (index, (record, (headline, printed))) in failures.take(FAILURES_SHOWN).enumerate() {
+                @let is_current = index == 0 && !failed.is_empty();
+                details.pad id={ "failure-" (record.seq) } open[is_current] {
+                    summary { @if is_current { "Now, " } @else { "Earlier, " } (sentences(&headline)) " " span.meta { (time(record.at)) } }
+                    (output(printed))
+                }
+            }
+        }
+    }
+}
+
+/// What failed, and what it printed.
+fn failure(event: &Event) -> Option<(String, &str)> {
+    fn printed(feedback: &Feedback) -> Option<(String, &str)> {
+        Some((feedback.headline(), feedback.output()?))
+    }
+    match event {
+        Event::SentBack { feedback } | Event::Blocked { block: Block::OutOfTries { last: feedback } } => {
+            printed(feedback)
+        }
+        Event::Blocked { block: Block::SetupFailed(failure) | Block::BaseFails(failure) } => {
+            Some((format!("`{}` failed", failure.command), &failure.output))
+        }
+        _ => None,
+    }
+}
+
+fn facts(visit: &Visit<'_>, task: &Task) -> Markup {
+    // If the commits can't be read, the tab with the files says why.
+    let change = task.footing.as_ref().zip(task.head_commit());
+    let files = change.and_then(|(footing, head)| visit.repo().changed_files(&footing.start, head).ok());
+    html! {
+        @if let Some(files) = files {
+            h2 { a href=(tab_url(task, "/files")) { (counted(files.len(), "file")) " changed" } }
+            @for file in files.iter().take(FILES_SHOWN) {
+                p.pair { code.grow { (file.path) } (super::files::sizes(file.added, file.removed)) }
+            }
+            @if files.len() > FILES_SHOWN { p.meta { "and " (files.len() - FILES_SHOWN) " more" } }
+        }
+        @if !task.writers.is_empty() {
+            h2 { "Models" }
+            @for writer in &task.writers { p.pair { span.grow { (writer) } span.meta { "wrote it" } } }
+            @if let Some(review) = task.reviews.last() {
+                p.pair { span.grow { (review.author()) } span.meta { "reviewed it" } }
+            }
+        }
+        @if !task.spend.is_empty() {
+            h2 { (number(task.usage().charged())) " tokens" }
+            @for (role, usage) in &task.spend { p.pair { span.grow { (role) } span.meta { (number(usage.charged())) } } }
+        }
+        h2 { "Iteration" }
+        p { a href={ "tasks?q=" (task.iteration.id()) } { (task.iteration.title) } }
+    }
+}

@@ -1,0 +1,48 @@
+//! A task's records, oldest first.
+
+use maud::{Markup, html};
+
+use super::{Page, Visit, framed};
+use crate::error::Result;
+use crate::serve::dashboard::html::{counted, number, record, time};
+use crate::workflow::{Event, Record, Usage};
+
+const STEPS_PER_PAGE: usize = 200;
+
+pub(in super::super) fn page(visit: &Visit<'_>) -> Result<Page> {
+    let task = visit.task()?;
+    let records = visit.store.records_of(task.id)?;
+    let is_same_run = |one: &Record, next: &Record| one.actor == next.actor && spent(one).and(spent(next)).is_some();
+    let steps: Vec<_> = records.chunk_by(is_same_run).collect();
+    let (shown, pager) = visit.paged(steps.len(), STEPS_PER_PAGE);
+    let content =
+        html! { div #timeline data-live { ol.timeline { @for run in &steps[shown] { (step(run)) } } (pager) } };
+    Ok(framed(visit, &task, "Timeline", content))
+}
+
+/// One record, or a run of model calls.
+fn step(run: &[Record]) -> Markup {
+    let first = &run[0];
+    let usage = run.iter().map(spent).sum::<Option<Usage>>();
+    html! {
+        li class=(first.actor) {
+            p.pair {
+                span.actor { (first.actor) }
+                @if let Some(usage) = usage {
+                    span.grow { (counted(run.len(), "model call")) ", " (number(usage.charged())) " tokens" }
+                } @else {
+                    strong.grow { (record::headline(&first.event)) }
+                }
+                span.meta { (time(first.at)) }
+            }
+            @if usage.is_none() { div.told { (record::details(&first.event)) } }
+        }
+    }
+}
+
+fn spent(record: &Record) -> Option<Usage> {
+    match record.event {
+        Event::Spent { usage, .. } => Some(usage),
+        _ => None,
+    }
+}

@@ -1,0 +1,76 @@
+//! One request for a page: what it asks for, and what there is to read.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::str::FromStr;
+
+use axum::http::Uri;
+use maud::{Markup, html};
+use url::form_urlencoded;
+
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::serve::dashboard::Dashboard;
+use crate::store::{Scope, Store};
+use crate::workflow::{State, Task, TaskId};
+
+pub(super) struct Visit<'a> {
+    pub dashboard: &'a Dashboard,
+    pub store: Store,
+    task: Option<TaskId>,
+    path: &'a str,
+    query: BTreeMap<String, String>,
+}
+
+impl<'a> Visit<'a> {
+    pub fn new(dashboard: &'a Dashboard, task: Option<TaskId>, uri: &'a Uri) -> Result<Self> {
+        let query = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
+        let store = dashboard.session.project().store()?;
+        Ok(Self { dashboard, store, task, path: uri.path().trim_start_matches('/'), query })
+    }
+
+    pub fn repo(&self) -> &Repo {
+        &self.dashboard.session.project().repo
+    }
+
+    pub fn task(&self) -> Result<Task> {
+        self.store.task(self.task.ok_or_else(|| Error::bug("This page's path names no task."))?)
+    }
+
+    pub fn unfinished(&self) -> Result<State> {
+        self.store.state(Scope::Unfinished { and_newest: 0 })
+    }
+
+    pub fn parameter<T: FromStr>(&self, name: &str) -> Option<T> {
+        self.query.get(name)?.parse().ok()
+    }
+
+    /// This page's address, with some parameters changed.
+    pub fn url(&self, changes: &[(&str, &str)]) -> String {
+        let mut query: BTreeMap<_, _> = self.query.iter().map(|(name, value)| (&**name, &**value)).collect();
+        query.extend(changes.iter().copied());
+        format!("{}?{}", self.path, form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish())
+    }
+
+    /// The positions of the items to show, and the links to the other pages.
+    pub fn paged(&self, items: usize, per_page: usize) -> (Range<usize>, Markup) {
+        let (index, pager) = self.pager(items.div_ceil(per_page), 0);
+        (index * per_page..items.min((index + 1) * per_page), pager)
+    }
+
+    /// The index of the page that was asked for, or else `usual`, and the links to the others.
+    pub fn pager(&self, pages: usize, usual: usize) -> (usize, Markup) {
+        let number = self.parameter("page").unwrap_or(usual + 1).clamp(1, pages.max(1));
+        let link = |name: &str, to: usize| html! { a.button href=(self.url(&[("page", &to.to_string())])) { (name) } };
+        let pager = html! {
+            @if pages > 1 {
+                nav.pager aria-label="Pages" {
+                    @if number > 1 { (link("First", 1)) (link("Previous", number - 1)) }
+                    span { "Page " (number) " of " (pages) }
+                    @if number < pages { (link("Next", number + 1)) (link("Last", pages)) }
+                }
+            }
+        };
+        (number - 1, pager)
+    }
+}

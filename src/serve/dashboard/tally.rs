@@ -1,0 +1,77 @@
+//! The sums behind the charts. They follow the log, so each record is read once.
+
+use std::collections::BTreeMap;
+
+use jiff::SignedDuration;
+use jiff::civil::Date;
+
+use crate::error::Result;
+use crate::store::Store;
+use crate::workflow::{Actor, Event, Record, State, Status, TaskId};
+
+#[derive(Default)]
+pub(super) struct Tally {
+    state: State,
+    /// Tokens, as the budgets count them.
+    pub spend: BTreeMap<Date, BTreeMap<Actor, u64>>,
+    /// A stay counts once it is over.
+    stays: BTreeMap<Status, BTreeMap<TaskId, SignedDuration>>,
+}
+
+impl Tally {
+    pub fn catch_up(&mut self, store: &Store) -> Result<()> {
+        store.each_record(self.state.board.seq, |record| {
+            self.add(&record);
+            Ok(())
+        })
+    }
+
+    /// For each state, the median of the time that a task spent in it, and the number of such tasks.
+    pub fn median_stays(&self) -> Vec<(Status, SignedDuration, usize)> {
+        let median = |(status, by_task): (&Status, &BTreeMap<TaskId, SignedDuration>)| {
+            let mut times: Vec<_> = by_task.values().copied().collect();
+            times.sort();
+            (*status, (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2, times.len())
+        };
+        self.stays.iter().map(median).collect()
+    }
+
+    fn add(&mut self, record: &Record) {
+        if let Event::Spent { day, usage, .. } = &record.event {
+            *self.spend.entry(*day).or_default().entry(record.actor).or_default() += usage.charged();
+        }
+        let standing = |state: &State| state.tasks.get(&record.task?).map(|task| (task.id, task.status(), task.since));
+        let before = standing(&self.state);
+        self.state.apply(record);
+        if let Some((task, status, since)) = before.filter(|before| Some(*before) != standing(&self.state)) {
+            *self.stays.entry(status).or_default().entry(task).or_default() += record.at.duration_since(since);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::*;
+    use crate::workflow::Iteration;
+
+    #[test]
+    fn the_median_counts_only_stays_that_are_over() {
+        let (mut state, mut tally) = (State::default(), Tally::default());
+        let created = Event::Created {
+            iteration: Iteration::default(),
+            title: "A task".into(),
+            body: String::new(),
+            after: Vec::new(),
+            issue: None,
+        };
+        let cancelled = Event::Cancelled { on_forge: false };
+        let story = [(0, 1, &created), (0, 2, &created), (0, 3, &created), (10, 1, &cancelled), (30, 2, &cancelled)];
+        for (second, task, event) in story {
+            let fact = event.clone().by(Actor::User, TaskId(task));
+            state.accept(vec![fact], Timestamp::from_second(second).unwrap()).iter().for_each(|one| tally.add(one));
+        }
+        assert_eq!(tally.median_stays(), [(Status::Queued, SignedDuration::from_secs(20), 2)]);
+    }
+}

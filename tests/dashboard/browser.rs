@@ -1,0 +1,108 @@
+//! Headless Chromium, with a profile of its own and no way to look up a name.
+
+use std::fs::{self, File};
+use std::os::unix::process::CommandExt;
+use std::process::Child;
+use std::time::Duration;
+
+use fantoccini::elements::Element;
+use fantoccini::{Client, ClientBuilder, Locator};
+use hyper_util::client::legacy::connect::HttpConnector;
+use rustix::process::{Pid, Signal, geteuid, kill_process_group};
+use serde_json::{Value, json};
+use support::{World, until};
+
+/// It only keeps a failing test from hanging.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct Browser {
+    pub client: Client,
+    _driver: Driver,
+}
+
+/// The browser is in the driver's process group, and ends with it.
+struct Driver(Child);
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+        let _ = self.0.wait();
+    }
+}
+
+impl Browser {
+    pub async fn open(world: &World, url: &str) -> Self {
+        let program = |name| which::which(name).unwrap_or_else(|_| panic!("scripts/test-browser installs {name}"));
+        let log = world.root.join("chromedriver.log");
+        let mut command = world.command(program("chromedriver"));
+        command.arg("--port=0").env("TMPDIR", &world.root).process_group(0).stdout(File::create(&log).unwrap());
+        let driver = Driver(command.spawn().unwrap());
+        let port = || {
+            let printed = fs::read_to_string(&log).unwrap();
+            Some(printed.split_once("successfully on port ")?.1.split_once('.')?.0.to_owned())
+        };
+        until("ChromeDriver to listen", || port().is_some());
+
+        let mut flags = vec![
+            "--headless",
+            "--window-size=1200,1400",
+            "--disable-gpu",
+            "--disable-quic",
+            "--disable-dev-shm-usage",
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--disable-sync",
+            "--no-first-run",
+            "--no-proxy-server",
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        ];
+        // Chromium does not start as root without it.
+        flags.extend(geteuid().is_root().then_some("--no-sandbox"));
+        let options = json!({"binary": program("chromium"), "args": flags});
+        let client = ClientBuilder::new(HttpConnector::new())
+            .capabilities([("goog:chromeOptions".to_owned(), options)].into_iter().collect())
+            .connect(&format!("http://127.0.0.1:{}", port().unwrap()))
+            .await
+            .unwrap();
+        client.goto(url).await.unwrap();
+        Self { client, _driver: driver }
+    }
+
+    pub async fn run(&self, script: &str) -> Value {
+        self.client.execute(script, Vec::new()).await.unwrap()
+    }
+
+    /// Waits for something that the selector matches to be shown with this text.
+    pub async fn sees(&self, selector: &str, text: &str) -> Element {
+        let script = "return [...document.querySelectorAll(arguments[0])]
+            .find((one) => one.checkVisibility() && one.innerText.includes(arguments[1]))";
+        let deadline = tokio::time::Instant::now() + PATIENCE;
+        while tokio::time::Instant::now() < deadline {
+            let found = self.client.execute(script, vec![selector.into(), text.into()]).await.unwrap_or_default();
+            if let Some(id) = found.as_object().and_then(|element| element.values().next()?.as_str()) {
+                return Element::from_element_id(self.client.clone(), id.to_owned().into());
+            }
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        panic!("no `{selector}` shows `{text}` in:\n{}", self.run("return document.body.innerText").await)
+    }
+
+    pub async fn click(&self, selector: &str, text: &str) {
+        // A live update may replace the element between finding it and clicking it.
+        while let Err(error) = self.sees(selector, text).await.click().await {
+            assert!(error.is_stale_element_reference(), "{error}");
+        }
+    }
+
+    pub async fn type_in(&self, selector: &str, keys: &str) {
+        self.sees(selector, "").await.send_keys(keys).await.unwrap();
+    }
+
+    pub async fn value_of(&self, selector: &str) -> String {
+        self.sees(selector, "").await.prop("value").await.unwrap().unwrap()
+    }
+
+    pub async fn count(&self, selector: &str) -> usize {
+        self.client.find_all(Locator::Css(selector)).await.unwrap().len()
+    }
+}
