@@ -131,7 +131,14 @@ function carryOver(old) {
  */
 function twinOf(old, region) {
   /** @param {Element} control */
-  const identity = (control) => [control.id, control.getAttribute("href"), control.closest("form")?.getAttribute("action"), control.closest("details")?.id, control.getAttribute("value")].join();
+  const identity = (control) =>
+    [
+      control.id,
+      control.getAttribute("href"),
+      control.closest("form")?.getAttribute("action"),
+      control.closest("details")?.id,
+      control.getAttribute("value"),
+    ].join();
   return old ? all(region, old.localName).find((control) => identity(control) === identity(old)) : undefined;
 }
 
@@ -236,7 +243,9 @@ function listen() {
   news.addEventListener("typing", ({ data }) =>
     keepingTheEnd(() => document.querySelector("[data-typing]")?.append(JSON.parse(data))),
   );
-  news.addEventListener("retrying", ({ data }) => document.getElementById("retrying")?.replaceChildren(JSON.parse(data)));
+  news.addEventListener("retrying", ({ data }) =>
+    document.getElementById("retrying")?.replaceChildren(JSON.parse(data)),
+  );
 }
 
 document.addEventListener("submit", (event) => {
