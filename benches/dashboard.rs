@@ -122,7 +122,7 @@ fn life(number: u32, base: &Commit, head: &Commit) -> Vec<(Actor, Event)> {
     life.extend([
         (Actor::Developer, Event::Submitted { head: head.clone(), description }),
         (Actor::Engine, Event::ChecksPassed { head: head.clone(), tested: true, waived: Vec::new() }),
-        (Actor::Engine, Event::Published { head: head.clone(), pr }),
+        (Actor::Engine, Event::Published { head: head.clone(), change: String::new(), pr }),
         (Actor::Reviewer, Event::Reviewed { review: Box::new(review) }),
         (Actor::Reviewer, Event::ReviewPosted),
     ]);

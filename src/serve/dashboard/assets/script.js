@@ -1,6 +1,7 @@
 // Keeps a page current and posts its forms. All markup comes from the server.
 
 const SHORTEST_PAUSE_MS = 250;
+const RECONNECT_MS = 5000;
 /** @type {[Intl.RelativeTimeFormatUnit, number][]} */
 const UNITS = [
   ["day", 86_400],
@@ -216,8 +217,8 @@ async function post(form, button) {
   form.querySelector("output")?.replaceChildren(refusal);
   if (refusal) return;
   for (const field of form.querySelectorAll("textarea")) forget(field, String(body.get(field.name)));
-  // What an `allow` agreed to is gone, and that is no news to the user.
-  if (body.get("action") === "allow") location.reload();
+  // A frozen page would not show what came of it, and an `allow` changes the pin by itself.
+  if (isStale || body.get("action") === "allow") location.reload();
   goToEnd();
   await refresh();
 }
@@ -239,7 +240,11 @@ function listen() {
   news = new EventSource("news");
   news.addEventListener("open", refresh);
   news.addEventListener("changed", refresh);
-  news.addEventListener("error", () => show("offline", true));
+  news.addEventListener("error", () => {
+    show("offline", true);
+    // The browser tries again by itself, except after an error from a proxy.
+    if (news?.readyState === EventSource.CLOSED) setTimeout(listen, RECONNECT_MS);
+  });
   news.addEventListener("typing", ({ data }) =>
     keepingTheEnd(() => document.querySelector("[data-typing]")?.append(JSON.parse(data))),
   );

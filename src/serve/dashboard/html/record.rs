@@ -64,7 +64,7 @@ fn fields(name: &str, value: &Value) -> Markup {
         @match value {
             Value::Object(members) => {
                 @for (key, member) in members.iter().filter(|(key, _)| !(name.is_empty() && *key == "kind")) {
-                    (fields(key, member))
+                    (fields(format!("{name} {key}").trim_start(), member))
                 }
             }
             Value::Array(items) => { @for item in items { (fields(name, item)) } }

@@ -34,7 +34,7 @@ pub(super) fn board(visit: &Visit<'_>) -> Result<Page> {
             @if state.tasks.is_empty() {
                 (empty(html! { "There are no tasks yet. " a href="chat" { "Tell the PM what you want." } }))
             } @else {
-                @if waiting.is_empty() { (empty(html! { "Nothing waits for you." })) } @else { (self::waiting(&state)) }
+                @if waiting.is_empty() { (empty(html! { "Nothing waits for you." })) } @else { (self::waiting(&state, WAITING_SHOWN)) }
                 (iterations(&others))
                 p.more { a href="tasks" { "All tasks" } }
             }
@@ -66,15 +66,15 @@ pub(super) fn all_tasks(visit: &Visit<'_>) -> Result<Page> {
 }
 
 /// Nothing, if nothing waits.
-pub(super) fn waiting(state: &State) -> Markup {
+pub(super) fn waiting(state: &State, shown: usize) -> Markup {
     let tasks: Vec<_> = state.live_tasks().filter(|task| waits_for_user(task)).collect();
     html! {
         @if !tasks.is_empty() {
             section.card.waiting {
                 header { h2 { "Waits for you" } span.count { (tasks.len()) } }
-                ul { @for task in tasks.iter().take(WAITING_SHOWN) { (task_row(task)) } }
-                @if tasks.len() > WAITING_SHOWN {
-                    footer { a href="tasks?q=waiting" { (tasks.len() - WAITING_SHOWN) " more" } }
+                ul { @for task in tasks.iter().take(shown) { (task_row(task)) } }
+                @if tasks.len() > shown {
+                    footer { a href="tasks?q=waiting" { (tasks.len() - shown) " more" } }
                 }
             }
         }

@@ -8,6 +8,8 @@ use crate::serve::dashboard::html::{self, commit, empty, form, markdown, record,
 use crate::workflow::{Event, Record, Source, State};
 
 const RECORDS_SHOWN: usize = 80;
+/// More would push the PM's reply out of sight.
+const WAITING_SHOWN: usize = 3;
 const KINDS: [&str; 10] = [
     "said",
     "replied",
@@ -103,7 +105,7 @@ fn pending(state: &State) -> Markup {
                 p.verbatim id={ "typing-" (message.seq) } data-typing {}
             }
         }
-        (board::waiting(state))
+        (board::waiting(state, WAITING_SHOWN))
         @if let Some((task, head)) = &state.board.question {
             p #question .notice.warn {
                 strong { "Merge " (task_link(*task)) " at " (commit(head)) "?" }

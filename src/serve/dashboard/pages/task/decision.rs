@@ -3,8 +3,8 @@
 use maud::{Markup, html};
 use sha2::{Digest, Sha256};
 
-use crate::serve::dashboard::html::{commit, form, markdown, output, sentences, task_url, time};
-use crate::workflow::{Block, Commit, End, Status, Task};
+use crate::serve::dashboard::html::{commit, counted, form, markdown, output, record, sentences, task_url, time};
+use crate::workflow::{Block, Commit, End, Head, Review, Status, Task};
 
 /// Stands for all that a button would agree to. The script leaves a page as it is once this differs.
 /// It is empty while there is nothing to agree to.
@@ -33,7 +33,7 @@ pub(super) fn standing(task: &Task) -> Markup {
                     h2 { "Cancelled" @if *on_forge { ", since its PR was closed" } }
                 }
                 (Status::Ready, .., Some(head)) => {
-                    div.grow { h2 { "Ready to merge" } p.meta { "It is tested on the base as that then stands." } }
+                    div.grow { h2 { "Ready to merge" } (grounds(task)) }
                     (merge(&url, head, false))
                 }
                 (Status::Blocked, _, Some(block), _) => (blocked(task, block)),
@@ -79,6 +79,31 @@ pub(super) fn steering(task: &Task) -> Markup {
     }
 }
 
+pub(super) fn checks(task: &Task) -> Markup {
+    let (tone, words) = match &task.head {
+        Some(head) if !head.failed_checks.is_empty() => ("bad", "failed"),
+        Some(Head { tested: Some(true), .. }) => ("good", "passed"),
+        Some(Head { tested: Some(false), .. }) => ("warn", "none, so it is untested"),
+        _ => ("", "not run yet"),
+    };
+    html! { span class={ "tag " (tone) } { (words) } }
+}
+
+/// What speaks for the merge, and what the review left open.
+fn grounds(task: &Task) -> Markup {
+    html! {
+        p.meta {
+            span { "Checks " (checks(task)) }
+            @if let Some(Review { verdict, .. }) = task.review() {
+                span { "Review " (record::verdict(verdict)) }
+                @for (count, noun) in [(verdict.suggestions.len(), "suggestion"), (verdict.coverage.skipped.len(), "skipped file")] {
+                    @if count > 0 { span { (counted(count, noun)) } }
+                }
+            }
+        }
+    }
+}
+
 fn merge(url: &str, head: &Commit, overriding: bool) -> Markup {
     let label = merge_label(head, overriding);
     let fields = html! {
@@ -98,10 +123,24 @@ fn merge(url: &str, head: &Commit, overriding: bool) -> Markup {
     form(url, fields)
 }
 
+fn cause(task: &Task) -> Markup {
+    let told = task.waiting_for().unwrap_or_default();
+    let mut lines = told.lines();
+    let headline = lines.next().unwrap_or_default();
+    // The refused hosts come last, and have a button here. The ways out come before them.
+    let ways_out = lines.nth_back(usize::from(!task.refused_hosts.is_empty())).unwrap_or_default();
+    let evidence = Vec::from_iter(lines).join("\n");
+    html! {
+        div.wide {
+            h2 { (sentences(headline)) }
+            @if !evidence.trim().is_empty() { (output(&evidence)) }
+            p.meta { span { (sentences(ways_out)) } }
+        }
+    }
+}
+
 fn blocked(task: &Task, block: &Block) -> Markup {
     let url = task_url(task.id);
-    let why = task.waiting_for().unwrap_or_default();
-    let (cause, more) = why.split_once('\n').unwrap_or((&why, ""));
     html! {
         @match block {
             Block::Question { question } => {
@@ -121,7 +160,7 @@ fn blocked(task: &Task, block: &Block) -> Markup {
                 }))
             }
             _ => {
-                div.wide { h2 { (sentences(cause)) } (output(more)) }
+                (cause(task))
                 (form(&url, html! { button name="action" value="retry" { "Retry" } }))
                 @if let Some(head) = task.head_commit().filter(|_| task.can_be_overridden()) { (merge(&url, head, true)) }
             }

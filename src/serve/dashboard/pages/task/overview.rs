@@ -73,16 +73,10 @@ fn review(task: &Task, review: &Review) -> Markup {
 
 fn checks(task: &Task, records: &[Record]) -> Markup {
     let failed = task.head.as_ref().map_or(&[][..], |head| &head.failed_checks);
-    let (tone, words) = match task.head.as_ref().and_then(|head| head.tested) {
-        _ if !failed.is_empty() => ("bad", "failed"),
-        Some(true) => ("good", "passed"),
-        Some(false) => ("warn", "none, so the change is untested"),
-        None => ("", "not run yet"),
-    };
     let failures = records.iter().rev().filter_map(|record| Some((record, failure(&record.event)?)));
     html! {
         section #checks .card {
-            header { h2 { "Checks" } span class={ "tag " (tone) } { (words) } @for check in failed { code { (check) } } }
+            header { h2 { "Checks" } (decision::checks(task)) @for check in failed { code { (check) } } }
             @for (index, (record, (headline, printed))) in failures.take(FAILURES_SHOWN).enumerate() {
                 @let is_current = index == 0 && !failed.is_empty();
                 details.pad id={ "failure-" (record.seq) } open[is_current] {

@@ -11,7 +11,10 @@ const STEPS_PER_PAGE: usize = 200;
 
 pub(in super::super) fn page(visit: &Visit<'_>) -> Result<Page> {
     let task = visit.task()?;
-    let records = visit.store.records_of(task.id)?;
+    let mut records = visit.store.records_of(task.id)?;
+    // An intent is there for a crash, and the next record says what came of it.
+    let newest = records.last().map(|record| record.seq);
+    records.retain(|record| !matches!(record.event, Event::Intended { .. }) || Some(record.seq) == newest);
     let is_same_run = |one: &Record, next: &Record| one.actor == next.actor && spent(one).and(spent(next)).is_some();
     let steps: Vec<_> = records.chunk_by(is_same_run).collect();
     let (shown, pager) = visit.paged(steps.len(), STEPS_PER_PAGE);
