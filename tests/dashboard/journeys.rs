@@ -54,8 +54,11 @@ async fn a_request_leads_to_a_merge_and_markup_stays_text() {
     assert_inert(&browser).await;
 
     let head = head_of(&world, TASK);
+    browser.type_in("#revision", "A note to keep").await;
     browser.click("button", &format!("Merge {}", &head[..10])).await;
     browser.sees("#decision", "Merged as").await;
+    browser.sees("#stale", "out of date").await;
+    assert_eq!(browser.value_of("#revision").await, "A note to keep");
     assert!(world.read("greet.py").starts_with(&line));
     let consent = &events_of(&world, "consented")[0]["consent"];
     assert_eq!((&consent["head"], &consent["approver"]["channel"]), (&json!(head), &json!("dashboard")));

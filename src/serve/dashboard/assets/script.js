@@ -13,7 +13,7 @@ const UNITS = [
 const rendered = new Map(all(document, "[data-live]").map((region) => [region.id, region.outerHTML]));
 /** What the buttons on this page agree to. */
 let pinned = pinOf(document);
-let isStale = false;
+let isFrozen = false;
 let isRefreshing = false;
 let isBehind = false;
 /** @type {EventSource | undefined} */
@@ -59,7 +59,7 @@ async function refresh() {
   isBehind = true;
   if (isRefreshing) return;
   isRefreshing = true;
-  while (isBehind && !isStale) {
+  while (isBehind && !isFrozen) {
     isBehind = false;
     const started = performance.now();
     try {
@@ -76,15 +76,17 @@ async function refresh() {
 
 /** @param {Document} fresh */
 function update(fresh) {
-  const changed = all(fresh, "[data-live]").filter((region) => rendered.get(region.id) !== region.outerHTML);
   const pin = pinOf(fresh);
-  if ((pinned && pin && pin !== pinned) || changed.some((region) => holdsText(document.getElementById(region.id)))) {
+  if (pinned && pin && pin !== pinned) {
     freeze();
     return;
   }
   pinned ||= pin;
   document.title = fresh.title;
-  keepingTheEnd(() => changed.forEach(swap));
+  const changed = all(fresh, "[data-live]").filter((region) => rendered.get(region.id) !== region.outerHTML);
+  const replaceable = changed.filter((region) => !holdsText(document.getElementById(region.id)));
+  show("stale", replaceable.length < changed.length);
+  keepingTheEnd(() => replaceable.forEach(swap));
 }
 
 /**
@@ -96,7 +98,7 @@ function holdsText(region) {
 }
 
 function freeze() {
-  isStale = true;
+  isFrozen = true;
   show("stale", true);
   for (const button of all(document, "form:has([name=seen]) button")) button.setAttribute("disabled", "");
 }
@@ -218,7 +220,7 @@ async function post(form, button) {
   if (refusal) return;
   for (const field of form.querySelectorAll("textarea")) forget(field, String(body.get(field.name)));
   // A frozen page would not show what came of it, and an `allow` changes the pin by itself.
-  if (isStale || body.get("action") === "allow") location.reload();
+  if (isFrozen || body.get("action") === "allow") location.reload();
   goToEnd();
   await refresh();
 }

@@ -4,6 +4,7 @@ use maud::{Markup, html};
 use serde_json::Value;
 
 use super::{commit, counted, error, markdown, output, sentences};
+use crate::language::Language;
 use crate::workflow::verdict::{Decision, Verdict};
 use crate::workflow::{Commit, Event, Feedback};
 
@@ -13,7 +14,7 @@ pub fn headline(event: &Event) -> Markup {
         @match event {
             Event::Reviewed { review } => { "reviewed " (commit(&review.head)) " " (verdict(&review.verdict)) }
             Event::Consented { consent } => { "gave the word for " (commit(&consent.head)) }
-            Event::SentBack { feedback } => { "sent back: " (sentences(&feedback.headline())) }
+            Event::SentBack { feedback } => { "sent back: " (sentences(&feedback.headline(Language::English))) }
             _ => (json(event)["kind"].as_str().unwrap_or_default().replace('_', " ")),
         }
     }

@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 use sha2::{Digest, Sha256};
 
+use crate::language::Language;
 use crate::serve::dashboard::html::{commit, counted, form, markdown, output, record, sentences, task_url, time};
 use crate::workflow::{Block, Commit, End, Head, Review, Status, Task};
 
@@ -124,17 +125,13 @@ fn merge(url: &str, head: &Commit, overriding: bool) -> Markup {
 }
 
 fn cause(task: &Task) -> Markup {
-    let told = task.waiting_for().unwrap_or_default();
-    let mut lines = told.lines();
-    let headline = lines.next().unwrap_or_default();
-    // The refused hosts come last, and have a button here. The ways out come before them.
-    let ways_out = lines.nth_back(usize::from(!task.refused_hosts.is_empty())).unwrap_or_default();
-    let evidence = Vec::from_iter(lines).join("\n");
+    let (cause, ways_out) = task.blockage(Language::English).unwrap_or_default();
+    let (headline, evidence) = cause.split_once('\n').unwrap_or((&cause, ""));
     html! {
         div.wide {
             h2 { (sentences(headline)) }
-            @if !evidence.trim().is_empty() { (output(&evidence)) }
-            p.meta { span { (sentences(ways_out)) } }
+            @if !evidence.trim().is_empty() { (output(evidence)) }
+            p.meta { span { (sentences(ways_out.lines().next().unwrap_or_default())) } }
         }
     }
 }

@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::{Page, Visit, decision, finding, framed, tab_url};
 use crate::error::Result;
+use crate::language::Language;
 use crate::serve::dashboard::html::{commit, counted, markdown, number, output, record, sentences, time};
 use crate::workflow::{Block, Event, Feedback, Record, Review, Task};
 
@@ -91,7 +92,7 @@ fn checks(task: &Task, records: &[Record]) -> Markup {
 /// What failed, and what it printed.
 fn failure(event: &Event) -> Option<(String, &str)> {
     fn printed(feedback: &Feedback) -> Option<(String, &str)> {
-        Some((feedback.headline(), feedback.output()?))
+        Some((feedback.headline(Language::English), feedback.output()?))
     }
     match event {
         Event::SentBack { feedback } | Event::Blocked { block: Block::OutOfTries { last: feedback } } => {
