@@ -43,7 +43,8 @@ const FOREIGN_ORIGIN: Refusal = (
 );
 const SIGNED_OUT: Refusal = (
     StatusCode::UNAUTHORIZED,
-    "The dashboard needs its token.\nRun `rolegate serve --link` in the repository, and open the link that it prints.\n",
+    "The dashboard needs its token.\n\
+     Run `rolegate serve --link` in the repository, and open the link that it prints.\n",
 );
 
 /// Where a reverse proxy offers the dashboard, such as `https://rolegate.example.org`.

@@ -24,7 +24,9 @@ pub fn details(event: &Event) -> Markup {
     html! {
         @match event {
             Event::Reviewed { review } => {
-                p.meta { span { "by " (review.author()) } span { (counted(review.verdict.findings().count(), "finding")) } }
+                p.meta {
+                    span { "by " (review.author()) } span { (counted(review.verdict.findings().count(), "finding")) }
+                }
                 (markdown(&review.verdict.summary))
                 @for finding in review.verdict.findings() {
                     p { strong { (finding.severity) } " " code { (finding.path) } " " (finding.message) }
@@ -38,9 +40,13 @@ pub fn details(event: &Event) -> Markup {
                     @for check in &consent.waived { span { "waiving " code { (check) } } }
                 }
             }
-            Event::SentBack { feedback: Feedback::Revision { text } | Feedback::Answer { answer: text, .. } } => (markdown(text)),
+            Event::SentBack { feedback: Feedback::Revision { text } | Feedback::Answer { answer: text, .. } } => {
+                (markdown(text))
+            }
             Event::SentBack { feedback } => { @if let Some(text) = feedback.output() { (output(text)) } }
-            Event::Refused { error: why } | Event::MergeRefused { error: why } | Event::Warned { error: why } => (error(why)),
+            Event::Refused { error: why } | Event::MergeRefused { error: why } | Event::Warned { error: why } => {
+                (error(why))
+            }
             _ => dl.fields { (fields("", &json(event))) },
         }
     }

@@ -34,7 +34,8 @@ pub(super) fn board(visit: &Visit<'_>) -> Result<Page> {
             @if state.tasks.is_empty() {
                 (empty(html! { "There are no tasks yet. " a href="chat" { "Tell the PM what you want." } }))
             } @else {
-                @if waiting.is_empty() { (empty(html! { "Nothing waits for you." })) } @else { (self::waiting(&state, WAITING_SHOWN)) }
+                @if waiting.is_empty() { (empty(html! { "Nothing waits for you." })) }
+                (self::waiting(&state, WAITING_SHOWN))
                 (iterations(&others))
                 p.more { a href="tasks" { "All tasks" } }
             }

@@ -62,7 +62,9 @@ pub(super) fn transcripts(visit: &Visit<'_>) -> Result<Page> {
 
 fn message(record: &Record) -> Markup {
     let bubble = |class: &str, who: &str, content: Markup| {
-        html! { article class={ "bubble " (class) } { p.meta { strong { (who) } span { (time(record.at)) } } (content) } }
+        html! {
+            article class={ "bubble " (class) } { p.meta { strong { (who) } span { (time(record.at)) } } (content) }
+        }
     };
     let news = |more: Markup| {
         html! {

@@ -29,7 +29,8 @@ pub(super) fn page(visit: &Visit<'_>) -> Result<Page> {
     let body = html! {
         div.heading { h1 { "Insights" } }
         div #insights data-live {
-            (chart("Spend", "Tokens a day, as the budgets count them", &ROLES.map(|role| role.to_string()), &spend(&tally)))
+            (chart("Spend", "Tokens a day, as the budgets count them",
+                &ROLES.map(|role| role.to_string()), &spend(&tally)))
             (chart("Time in each state", "The median for a task", &[], &stays(&tally)))
             (chart("Lenses", "Findings, and how you marked them", &["useful", "wrong", "unmarked"].map(String::from),
                 &Vec::from_iter(lenses.iter().map(lens))))

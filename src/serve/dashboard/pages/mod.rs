@@ -88,7 +88,9 @@ fn document(dashboard: &Dashboard, Page { title, section, body }: Page) -> Html<
             }
             body {
                 header.top {
-                    a.brand href="." { img src="icon.svg" alt="" width="22" height="22"; "rolegate" span { (repository) } }
+                    a.brand href="." {
+                        img src="icon.svg" alt="" width="22" height="22"; "rolegate" span { (repository) }
+                    }
                     nav aria-label="Sections" {
                         @for (name, url) in SECTIONS {
                             a href=(url) aria-current=[(name == section).then_some("page")] { (name) }

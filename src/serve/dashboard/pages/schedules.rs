@@ -42,7 +42,9 @@ fn row(timer: &Timer) -> Markup {
             }
             (form(&url, html! {
                 button name="action" value=(action) { (name) }
-                button.danger name="action" value="remove" data-confirm={ "Remove the schedule " (label) "?" } { "Remove" }
+                button.danger name="action" value="remove" data-confirm={ "Remove the schedule " (label) "?" } {
+                    "Remove"
+                }
             }))
         }
     }

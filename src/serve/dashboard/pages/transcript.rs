@@ -26,7 +26,8 @@ pub(super) fn of(visit: &Visit<'_>, task: Option<TaskId>) -> Result<Markup> {
             nav.list aria-label="Conversations" {
                 @for (name, length) in &conversations {
                     a href=(visit.url(&[("conversation", name), ("page", "1")]))
-                        aria-current=[(name == chosen).then_some("page")] { span.grow { (name) } span.count { (length) } }
+                        aria-current=[(name == chosen).then_some("page")]
+                        { span.grow { (name) } span.count { (length) } }
                 }
             }
             div.entries { @for (position, one) in shown.zip(&entries) { (entry(position, one)) } (pager) }
@@ -39,7 +40,11 @@ fn entry(position: usize, entry: &Entry) -> Markup {
         let gist: String = text::one_line(&gist[..gist.floor_char_boundary(4 * GIST_CHARS)]);
         html! {
             details.entry id=(id) {
-                summary { span class={ "tag " (tone) } { (label) } span.gist { (String::from_iter(gist.chars().take(GIST_CHARS))) } }
+                summary {
+                    span class={ "tag " (tone) } { (label) } span.gist {
+                        (String::from_iter(gist.chars().take(GIST_CHARS)))
+                    }
+                }
                 (content)
             }
         }

@@ -54,14 +54,17 @@ impl<'a> Visit<'a> {
 
     /// The positions of the items to show, and the links to the other pages.
     pub fn paged(&self, items: usize, per_page: usize) -> (Range<usize>, Markup) {
-        let (index, pager) = self.pager(items.div_ceil(per_page), 0);
+        let (index, pager) = self.pager(items.div_ceil(per_page), 0, &[]);
         (index * per_page..items.min((index + 1) * per_page), pager)
     }
 
-    /// The index of the page that was asked for, or else `usual`, and the links to the others.
-    pub fn pager(&self, pages: usize, usual: usize) -> (usize, Markup) {
+    /// The index of the page that was asked for, or else `usual`, and links to the others, which add `carried`.
+    pub fn pager(&self, pages: usize, usual: usize, carried: &[(&str, &str)]) -> (usize, Markup) {
         let number = self.parameter("page").unwrap_or(usual + 1).clamp(1, pages.max(1));
-        let link = |name: &str, to: usize| html! { a.button href=(self.url(&[("page", &to.to_string())])) { (name) } };
+        let link = |name: &str, to: usize| {
+            let url = self.url(&[carried, &[("page", &to.to_string())]].concat());
+            html! { a.button href=(url) { (name) } }
+        };
         let pager = html! {
             @if pages > 1 {
                 nav.pager aria-label="Pages" {

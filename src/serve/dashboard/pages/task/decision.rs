@@ -23,6 +23,7 @@ pub fn merge_label(head: &Commit, overriding: bool) -> String {
 }
 
 pub(super) fn standing(task: &Task) -> Markup {
+    let is_held = matches!(task.block, Some(Block::Held { .. }));
     let url = task_url(task.id);
     html! {
         section #decision class={ "decision " (task.status()) } data-live {
@@ -48,7 +49,7 @@ pub(super) fn standing(task: &Task) -> Markup {
             @if task.end.is_none() && !task.refused_hosts.is_empty() {
                 p.wide { "The sandbox refused" @for host in &task.refused_hosts { " " code { (host) } } }
             }
-            @if task.end.is_none() && (matches!(task.block, Some(Block::Held { .. })) || !task.refused_hosts.is_empty()) {
+            @if is_held || (task.end.is_none() && !task.refused_hosts.is_empty()) {
                 (form(&url, html! {
                     input type="hidden" name="seen" value=(pin(task));
                     button name="action" value="allow" { "Allow" }
@@ -68,10 +69,12 @@ pub(super) fn steering(task: &Task) -> Markup {
                     header { h2 { label for="revision" { "Ask for a change" } } }
                     div.pad {
                         (form(&url, html! {
-                            textarea #revision name="text" rows="3" required placeholder="What should the developer do differently?" {}
+                            textarea #revision name="text" rows="3" required
+                                placeholder="What should the developer do differently?" {}
                             button name="action" value="revise" { "Revise" }
                             button.danger.end name="action" value="cancel" formnovalidate
-                                data-confirm={ "Cancel " (task.id) "? Its work is kept under refs/rolegate." } { "Cancel task" }
+                                data-confirm={ "Cancel " (task.id) "? Its work is kept under refs/rolegate." }
+                                { "Cancel task" }
                         }))
                     }
                 }
@@ -97,7 +100,8 @@ fn grounds(task: &Task) -> Markup {
             span { "Checks " (checks(task)) }
             @if let Some(Review { verdict, .. }) = task.review() {
                 span { "Review " (record::verdict(verdict)) }
-                @for (count, noun) in [(verdict.suggestions.len(), "suggestion"), (verdict.coverage.skipped.len(), "skipped file")] {
+                @let (suggestions, skipped) = (verdict.suggestions.len(), verdict.coverage.skipped.len());
+                @for (count, noun) in [(suggestions, "suggestion"), (skipped, "skipped file")] {
                     @if count > 0 { span { (counted(count, noun)) } }
                 }
             }
@@ -159,7 +163,9 @@ fn blocked(task: &Task, block: &Block) -> Markup {
             _ => {
                 (cause(task))
                 (form(&url, html! { button name="action" value="retry" { "Retry" } }))
-                @if let Some(head) = task.head_commit().filter(|_| task.can_be_overridden()) { (merge(&url, head, true)) }
+                @if let Some(head) = task.head_commit().filter(|_| task.can_be_overridden()) {
+                    (merge(&url, head, true))
+                }
             }
         }
     }

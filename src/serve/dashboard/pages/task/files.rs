@@ -39,12 +39,12 @@ fn change(visit: &Visit<'_>, task: &Task, start: &Commit, head: &Commit) -> Resu
     let pages = diff::pages(&files);
     let asked = visit.parameter::<String>("finding");
     let has_asked = |piece: &Piece| findings_in(&files, piece).any(|(_, one)| Some(&one.id) == asked.as_ref());
-    let (index, pager) =
-        visit.pager(pages.len(), pages.iter().position(|page| page.iter().any(has_asked)).unwrap_or(0));
+    let usual = pages.iter().position(|page| page.iter().any(has_asked)).unwrap_or(0);
+    let (index, pager) = visit.pager(pages.len(), usual, &[("seen", head.short())]);
     let deadline = visit.parameter::<String>("colour").map(|_| Instant::now() + COLOURING);
     let elsewhere = findings.iter().filter(|one| index == 0 && files.iter().all(|file| file.path != one.path));
     Ok(html! {
-        (contents(visit, &files, &pages))
+        (contents(visit, head, &files, &pages))
         @for one in elsewhere { (finding::with_its_code(one, None)) }
         (pager)
         div data-plain=(head) { @for one in &pages[index] { (piece(&files, one, deadline)) } }
@@ -52,7 +52,7 @@ fn change(visit: &Visit<'_>, task: &Task, start: &Commit, head: &Commit) -> Resu
     })
 }
 
-fn contents(visit: &Visit<'_>, files: &[File<'_>], pages: &[Vec<Piece>]) -> Markup {
+fn contents(visit: &Visit<'_>, head: &Commit, files: &[File<'_>], pages: &[Vec<Piece>]) -> Markup {
     let total = |mark| files.iter().map(|file| file.count(mark)).sum();
     let pieces = pages.iter().zip(1usize..).flat_map(|(pieces, page)| pieces.iter().map(move |piece| (piece, page)));
     html! {
@@ -60,13 +60,16 @@ fn contents(visit: &Visit<'_>, files: &[File<'_>], pages: &[Vec<Piece>]) -> Mark
             summary { (counted(files.len(), "file")) " changed " (sizes(total(Mark::Added), total(Mark::Removed))) }
             @for (piece, page) in pieces.filter(|(piece, _)| piece.rows.start == 0).take(FILES_LISTED) {
                 @let file = &files[piece.file];
+                @let url = visit.url(&[("page", &page.to_string()), ("seen", head.short())]);
                 p.pair {
-                    a.grow href={ (visit.url(&[("page", &page.to_string())])) "#file-" (piece.file) } { code { (file.path) } }
+                    a.grow href={ (url) "#file-" (piece.file) } { code { (file.path) } }
                     @if !file.findings.is_empty() { span.tag.warn { (counted(file.findings.len(), "finding")) } }
                     (sizes(file.count(Mark::Added), file.count(Mark::Removed)))
                 }
             }
-            @if files.len() > FILES_LISTED { p.meta { "and " (files.len() - FILES_LISTED) " more, on the later pages" } }
+            @if files.len() > FILES_LISTED {
+                p.meta { "and " (files.len() - FILES_LISTED) " more, on the later pages" }
+            }
         }
     }
 }
@@ -98,7 +101,7 @@ fn piece(files: &[File<'_>], piece: &Piece, deadline: Option<Instant>) -> Markup
                     @match &file.rows[index] {
                         Row::Heading(heading) => {
                             @let () = painter.restart();
-                            @if !matches!(file.rows.get(index + 1), Some(Row::Code(first)) if first.old <= 1 && first.new <= 1) {
+                            @if !file.rows.get(index + 1).is_some_and(Row::is_top_of_file) {
                                 tr.hunk { td colspan="2" { "⋯" } td { (heading) } }
                             }
                         }
@@ -124,7 +127,11 @@ fn row(line: &Line, painter: &mut Painter) -> Markup {
             td { @if let Some(old) = old { (old) } }
             td { @if let Some(new) = new { (new) } }
             td.code {
-                @if let Some(coloured) = painter.paint(line.mark, code) { (coloured) } @else { (text::clip(code, LONGEST_LINE)) }
+                @if let Some(coloured) = painter.paint(line.mark, code) {
+                    (coloured)
+                } @else {
+                    (text::clip(code, LONGEST_LINE))
+                }
                 @if code.len() == whole.len() { " " span.tag { "no line end" } }
             }
         }

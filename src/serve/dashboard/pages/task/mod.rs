@@ -51,7 +51,9 @@ fn framed(visit: &Visit<'_>, task: &Task, tab: &str, content: Markup) -> Page {
                 }
             }
             @if let Some(head) = newer {
-                p #newer .notice.warn { "You were looking at " code { (seen) } ". This page shows the newer " (commit(head)) "." }
+                p #newer .notice.warn {
+                    "You were looking at " code { (seen) } ". This page shows the newer " (commit(head)) "."
+                }
             }
         }
         (content)

@@ -81,7 +81,11 @@ fn checks(task: &Task, records: &[Record]) -> Markup {
             @for (index, (record, (headline, printed))) in failures.take(FAILURES_SHOWN).enumerate() {
                 @let is_current = index == 0 && !failed.is_empty();
                 details.pad id={ "failure-" (record.seq) } open[is_current] {
-                    summary { @if is_current { "Now, " } @else { "Earlier, " } (sentences(&headline)) " " span.meta { (time(record.at)) } }
+                    summary {
+                        @if is_current { "Now, " } @else { "Earlier, " } (sentences(&headline)) " " span.meta {
+                            (time(record.at))
+                        }
+                    }
                     (output(printed))
                 }
             }
@@ -126,7 +130,9 @@ fn facts(visit: &Visit<'_>, task: &Task) -> Markup {
         }
         @if !task.spend.is_empty() {
             h2 { (number(task.usage().charged())) " tokens" }
-            @for (role, usage) in &task.spend { p.pair { span.grow { (role) } span.meta { (number(usage.charged())) } } }
+            @for (role, usage) in &task.spend {
+                p.pair { span.grow { (role) } span.meta { (number(usage.charged())) } }
+            }
         }
         h2 { "Iteration" }
         p { a href={ "tasks?q=" (task.iteration.id()) } { (task.iteration.title) } }
