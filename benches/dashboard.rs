@@ -98,8 +98,14 @@ fn write_history(project: &Project, base: &Commit, head: &Commit) -> Result<()> 
 fn life(number: u32, base: &Commit, head: &Commit) -> Vec<(Actor, Event)> {
     let (title, words) = (format!("Carry out task {number}"), "A sentence of the usual length for a task. ".repeat(20));
     let iteration = Iteration { number: number.div_ceil(5), title: "An iteration".into(), request: words.clone() };
-    let footing =
-        Footing { start: base.clone(), base: base.clone(), stacked_on: [].into(), parents: vec![base.clone()] };
+    let footing = Footing {
+        start: base.clone(),
+        base: base.clone(),
+        stacked_on: [].into(),
+        parents: vec![base.clone()],
+        target: "main".into(),
+        branch: Default::default(),
+    };
     let usage = Usage { input_tokens: 9_000, output_tokens: 400, cached_tokens: 6_000 };
     let spent = Event::Spent { day: ZonedDateTime::now().date(), model: "model-a".into(), verified: true, usage };
     let description = Description { summary: words.clone(), ..Description::default() };
@@ -112,7 +118,7 @@ fn life(number: u32, base: &Commit, head: &Commit) -> Vec<(Actor, Event)> {
         comment: words.clone(),
         verdict: Verdict::new(words.clone(), Vec::new(), "model-b".into(), coverage),
     };
-    let pr = PullRequest { number: number.into(), title: title.clone(), url: None };
+    let pr = PullRequest { number: number.into(), title: title.clone(), base: "main".into(), url: None };
     let mut life = vec![
         (Actor::Pm, Event::Created { iteration, title, body: words, after: Vec::new(), issue: None }),
         (Actor::Engine, Event::Based { footing }),
@@ -121,7 +127,15 @@ fn life(number: u32, base: &Commit, head: &Commit) -> Vec<(Actor, Event)> {
     life.extend(vec![(Actor::Developer, spent); MODEL_CALLS]);
     life.extend([
         (Actor::Developer, Event::Submitted { head: head.clone(), description }),
-        (Actor::Engine, Event::ChecksPassed { head: head.clone(), tested: true, waived: Vec::new() }),
+        (
+            Actor::Engine,
+            Event::ChecksPassed {
+                head: head.clone(),
+                tested: true,
+                checks: vec!["cargo test".into()],
+                waived: Vec::new(),
+            },
+        ),
         (Actor::Engine, Event::Published { head: head.clone(), change: String::new(), pr }),
         (Actor::Reviewer, Event::Reviewed { review: Box::new(review) }),
         (Actor::Reviewer, Event::ReviewPosted),

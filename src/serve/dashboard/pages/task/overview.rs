@@ -78,6 +78,9 @@ fn checks(task: &Task, records: &[Record]) -> Markup {
     html! {
         section #checks .card {
             header { h2 { "Checks" } (decision::checks(task)) @for check in failed { code { (check) } } }
+            @for check in task.head.iter().flat_map(|head| &head.passed_checks) {
+                p.pad { span.plus { "✓ " } code { (check) } }
+            }
             @for (index, (record, (headline, printed))) in failures.take(FAILURES_SHOWN).enumerate() {
                 @let is_current = index == 0 && !failed.is_empty();
                 details.pad id={ "failure-" (record.seq) } open[is_current] {
