@@ -87,7 +87,8 @@ impl<'r, 't> Run<'r, 't> {
             self.bench.decline(&calls, "This call was not run, because the reply was cut off.").await;
             let text = format!("Your reply was cut off ({reason}), so none of it was used. Send a shorter one.");
             self.bench.push(Entry::Input { text }).await;
-            return Step::Missed(format!("sending replies that are cut off ({reason})"));
+            let limit = self.agent.0.settings.output_tokens.map(|most| format!(", with `output_tokens` at {most}"));
+            return Step::Missed(format!("sending replies that are cut off ({reason}){}", limit.unwrap_or_default()));
         }
         if calls.is_empty() { self.bench.after_talk(is_empty).await } else { self.run_calls(&calls).await }
     }
