@@ -41,7 +41,7 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8], name: &str) -> Result<T> {
         let before = error.span().and_then(|span| source.get(..span.start));
         let place = before.map(|before| format!(" on line {}", before.matches('\n').count() + 1)).unwrap_or_default();
         let cause = format!("{name} has a mistake{place}: {}", text::clip(error.message().trim_end(), 2000));
-        Error::wrong(cause, "Correct that line. docs/settings.md lists every key.")
+        Error::wrong(cause, "Correct that line. docs/settings.md leads to every key.")
     })
 }
 
