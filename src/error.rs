@@ -6,6 +6,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::language::Language;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Whose problem an error is, which sets the exit status.
@@ -26,15 +28,18 @@ pub struct Error {
     pub kind: Kind,
     pub cause: String,
     pub next: String,
+    /// The cause and the next step, where they have a translation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chinese: Option<Box<str>>,
 }
 
 impl Error {
     pub fn refused(cause: impl Display, next: impl Display) -> Self {
-        Self { kind: Kind::Refused, cause: cause.to_string(), next: next.to_string() }
+        Self { kind: Kind::Refused, cause: cause.to_string(), next: next.to_string(), chinese: None }
     }
 
     pub fn wrong(cause: impl Display, next: impl Display) -> Self {
-        Self { kind: Kind::Wrong, cause: cause.to_string(), next: next.to_string() }
+        Self { kind: Kind::Wrong, cause: cause.to_string(), next: next.to_string(), chinese: None }
     }
 
     /// Something that no input should be able to bring about.
@@ -44,6 +49,13 @@ impl Error {
 
     pub fn passing(self) -> Self {
         Self { kind: Kind::Passing, ..self }
+    }
+
+    pub fn said(&self, language: Language) -> String {
+        match (language, &self.chinese) {
+            (Language::Chinese, Some(chinese)) => chinese.to_string(),
+            _ => self.to_string(),
+        }
     }
 
     pub fn exit_status(&self) -> u8 {

@@ -3,9 +3,10 @@
 use std::process::ExitCode;
 
 use super::work::{Detach, Terminal};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::store::Scope;
 use crate::supervisor::{Project, Until};
-use crate::workflow::{self, TaskId};
+use crate::workflow::{self, Block, Status, Task, TaskId};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -24,9 +25,14 @@ pub enum Command {
     /// Send a task back to its developer with what to change, then run
     Revise(Told),
     /// Let a blocked task try again, on the newest base, then run
-    Retry(Named),
+    Retry(Retried),
     /// Agree to the host, CI change or suspected secret that a task waits for, then run
     Allow(Named),
+    /// Take your word back from a task that has not merged yet
+    Hold {
+        /// The task, as `PM-task-003` or `3`
+        task: TaskId,
+    },
     /// End a task, then run. Its work is kept under refs/rolegate/
     Cancel(Named),
 }
@@ -50,22 +56,60 @@ pub struct Told {
     how: Detach,
 }
 
+#[derive(clap::Args)]
+pub struct Retried {
+    /// The task, or `all` for each that a fault, a broken base or a budget has blocked
+    task: String,
+    #[command(flatten)]
+    how: Detach,
+}
+
 impl Command {
     pub async fn run(self) -> Result<ExitCode> {
-        let (command, how) = self.into_parts();
-        Terminal::with(Project::here()?, async |terminal| terminal.carry_out(command, Until::Settled, how).await).await
+        let project = Project::here()?;
+        let until = if matches!(self, Self::Hold { .. }) { Until::Merged } else { Until::Settled };
+        let (mut commands, how) = self.into_parts(&project)?;
+        let work = async |terminal: &mut Terminal| {
+            let last = commands.pop();
+            for command in commands {
+                terminal.send(command).await?;
+            }
+            terminal.carry_out(last, until, how).await
+        };
+        Terminal::with(project, work).await
     }
 
-    pub fn into_parts(self) -> (Option<workflow::Command>, Detach) {
-        use workflow::Command::{Allow, Answer, Cancel, Retry, Revise, Say};
-        match self {
-            Self::Run(how) => (None, how),
-            Self::Say { text, how } => (Some(Say { text: text.join(" ") }), how),
-            Self::Answer(Told { task, text, how }) => (Some(Answer { task, text: text.join(" ") }), how),
-            Self::Revise(Told { task, text, how }) => (Some(Revise { task, text: text.join(" ") }), how),
-            Self::Retry(Named { task, how }) => (Some(Retry { task }), how),
-            Self::Allow(Named { task, how }) => (Some(Allow { task }), how),
-            Self::Cancel(Named { task, how }) => (Some(Cancel { task }), how),
-        }
+    pub fn into_parts(self, project: &Project) -> Result<(Vec<workflow::Command>, Detach)> {
+        use workflow::Command::{Allow, Answer, Cancel, Hold, Retry, Revise, Say};
+        Ok(match self {
+            Self::Run(how) => (Vec::new(), how),
+            Self::Say { text, how } => (vec![Say { text: text.join(" ") }], how),
+            Self::Answer(Told { task, text, how }) => (vec![Answer { task, text: text.join(" ") }], how),
+            Self::Revise(Told { task, text, how }) => (vec![Revise { task, text: text.join(" ") }], how),
+            Self::Retry(Retried { task, how }) => {
+                (to_retry(&task, project)?.into_iter().map(|task| Retry { task }).collect(), how)
+            }
+            Self::Allow(Named { task, how }) => (vec![Allow { task }], how),
+            Self::Hold { task } => (vec![Hold { task }], Detach::default()),
+            Self::Cancel(Named { task, how }) => (vec![Cancel { task }], how),
+        })
     }
+}
+
+/// `all` leaves out the tasks that wait for a decision of the user's.
+fn to_retry(name: &str, project: &Project) -> Result<Vec<TaskId>> {
+    if !name.eq_ignore_ascii_case("all") {
+        return Ok(vec![name.parse()?]);
+    }
+    let state = project.store()?.state(Scope::Unfinished { and_newest: 0 })?;
+    let is_stranded = |task: &&Task| {
+        let block = task.block.as_ref().filter(|_| task.status() == Status::Blocked);
+        matches!(block, Some(Block::Fault { .. } | Block::SetupFailed(_) | Block::BaseFails(_) | Block::Budget { .. }))
+    };
+    let tasks: Vec<_> = state.live_tasks().filter(is_stranded).map(|task| task.id).collect();
+    if tasks.is_empty() {
+        let cause = "No task is blocked by a fault, a broken base or a budget.";
+        return Err(Error::refused(cause, "Name the task. `rolegate status` shows what waits for you."));
+    }
+    Ok(tasks)
 }

@@ -44,8 +44,15 @@ impl Terminal {
         let mut terminal = Self::open(project)?;
         let ended = tokio::select! {
             biased;
-            () = interrupted() => Err(stopped()),
-            ended = work(&mut terminal) => ended,
+            () = interrupted() => None,
+            ended = work(&mut terminal) => Some(ended),
+        };
+        let ended = match ended {
+            Some(ended) => ended,
+            None => tokio::select! {
+                taken = terminal.take_back_words() => taken.and(Err(stopped())),
+                () = interrupted() => Err(stopped()),
+            },
         };
         tokio::select! {
             closed = terminal.session.close() => closed?,
@@ -56,6 +63,13 @@ impl Terminal {
 
     pub async fn send(&self, command: Command) -> Result<Receipt> {
         self.session.send(self.sender()?, command).await
+    }
+
+    /// Whoever stops the work does not want a merge to follow later, at some other command.
+    pub async fn take_back_words(&mut self) -> Result<()> {
+        self.shown = self.store.last_seq()?;
+        self.session.take_back_words().await?;
+        self.show_news()
     }
 
     pub fn sender(&self) -> Result<Sender> {
@@ -69,6 +83,7 @@ impl Terminal {
 
     /// Sends the command, works, and reports. It fails if a merge that was asked for did not happen.
     pub async fn carry_out(&mut self, command: Option<Command>, until: Until, how: Detach) -> Result<ExitCode> {
+        let is_bare = command.is_none();
         let receipt = match command {
             Some(command) => self.send(command).await?,
             None => Receipt::default(),
@@ -78,7 +93,14 @@ impl Terminal {
             return self.detach().await.map(|()| ExitCode::SUCCESS);
         }
         self.follow(until).await?;
-        self.report(until)?;
+        let report = self.report(until)?;
+        view::show(&report);
+        if is_bare && report.is_empty() {
+            view::print(&say!(
+                "There is nothing to do, and nothing waits for you.",
+                "没有要做的工作，也没有等你处理的事。"
+            ));
+        }
         if let Some(error) = self.unanswered.take() {
             return Ok(error.exit_status().into());
         }
@@ -103,10 +125,9 @@ impl Terminal {
         show_news(&self.store, &mut self.shown, &mut self.unanswered)
     }
 
-    fn report(&self, until: Until) -> Result<()> {
+    fn report(&self, until: Until) -> Result<view::Page> {
         let state = self.store.state(Scope::Unfinished { and_newest: 0 })?;
-        view::show(&view::report::after_work(self.session.project(), &state, until)?);
-        Ok(())
+        view::report::after_work(self.session.project(), &state, until)
     }
 
     /// Hands the work to a process of its own, once it is clear that it can start.
@@ -138,7 +159,7 @@ fn show_news(store: &Store, shown: &mut u64, unanswered: &mut Option<Error>) -> 
         *shown = record.seq;
         match &record.event {
             Event::ReplyFailed { error } => view::complain(unanswered.insert(error.clone())),
-            _ => view::events::news(&record).iter().for_each(view::show),
+            _ => view::events::news(&record, store).iter().for_each(view::show),
         }
         Ok(())
     })

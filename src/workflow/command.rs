@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::refusal::Refusal;
 use super::{
     Actor, Block, Commit, Event, Fact, Feedback, Iteration, Order, Person, Schedule, Selection, Source, State, Status,
     Strategy, Task, TaskId, word,
@@ -179,10 +180,7 @@ impl State {
         let facts = self.take_order(order, person, words)?;
         let unseen = |fact: &&Fact| matches!(&fact.event, Event::Consented { consent } if seen.is_some_and(|seen| *seen != consent.head));
         match facts.iter().find(unseen).and_then(|fact| fact.task) {
-            Some(id) => Err(Error::refused(
-                format!("{id} has moved on from the commit that you were shown, so nothing was merged."),
-                format!("Look at it again with `rolegate show {}`.", id.0),
-            )),
+            Some(id) => Err(Refusal::MovedOn(id).into()),
             None => Ok(facts),
         }
     }
@@ -295,11 +293,7 @@ fn hold(task: &Task, actor: Actor) -> Result<Vec<Fact>> {
             "There is nothing to take back.",
         ));
     }
-    let error = Error::refused(
-        "The word was taken back.",
-        "Give it again when you want the merge. A forge's own merge queue has to be left on the forge.",
-    );
-    Ok(vec![Event::MergeRefused { error }.by(actor, task.id)])
+    Ok(vec![Event::MergeRefused { error: Refusal::TakenBack.into() }.by(actor, task.id)])
 }
 
 fn answer(task: &Task, actor: Actor, answer: &str) -> Result<Vec<Fact>> {

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::refusal::Refusal;
 use super::{Actor, Commit, Event, Fact, Order, Selection, State, Status, Strategy, Task, TaskId};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// The user, on one of their own channels.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,19 +56,9 @@ impl State {
         let ready: Vec<_> = self.live_tasks().filter(|task| task.status() == Status::Ready).collect();
         match (&order.selection, ready.as_slice()) {
             (Selection::Named(ids), _) => ids.iter().map(|id| self.task(*id)).collect(),
-            _ if order.overriding => Err(Error::refused(
-                "An override must name its task, so nothing was merged.",
-                "Say `merge 2 anyway`, with the task's number.",
-            )),
-            (_, []) => Err(Error::refused(
-                "No task is ready, so nothing was merged.",
-                "Say it again once `rolegate status` shows one.",
-            )),
-            (Selection::Only, [first, _, ..]) => {
-                let ids = ready.iter().map(|task| task.id.to_string()).collect::<Vec<_>>().join(", ");
-                let next = format!("Say `merge {}`, or `merge all`.", first.id.0);
-                Err(Error::refused(format!("Several tasks are ready ({ids}), so nothing was merged."), next))
-            }
+            _ if order.overriding => Err(Refusal::UnnamedOverride.into()),
+            (_, []) => Err(Refusal::NoneReady.into()),
+            (Selection::Only, all @ [first, _, ..]) => Err(Refusal::Several { first: first.id, all }.into()),
             (Selection::Only | Selection::All, _) => Ok(ready),
         }
     }
@@ -84,12 +75,10 @@ impl State {
         let (id, status) = (task.id, task.status());
         let overriding = order.overriding && task.can_be_overridden();
         let Some(head) = task.head.as_ref().filter(|_| status == Status::Ready || overriding) else {
-            let next = task.waiting_for().unwrap_or_else(|| format!("`rolegate show {}` tells its story.", id.0));
-            return Err(Error::refused(format!("{id} is {status}, not ready, so this order does not merge it."), next));
+            return Err(Refusal::NotReady(task).into());
         };
         if let Some(first) = self.unqueued_predecessor(task).find(|first| !agreed.contains(first)) {
-            let next = format!("Merge {first} first, or both with `rolegate merge {} {}`.", first.0, id.0);
-            return Err(Error::refused(format!("{id} comes after {first}, which is not merged."), next));
+            return Err(Refusal::OutOfOrder { id, first }.into());
         }
         Ok(Consent {
             head: head.commit.clone(),

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::refusal::Refusal;
 use super::{Actor, Block, Commit, Event, Fact, State, Status, Step, Task, TaskId};
-use crate::error::Error;
 
 /// All that a role needs to do one step. It names commits, so it could run anywhere.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -74,10 +74,7 @@ impl State {
             }
             // A word is not kept for later.
             let first = self.unqueued_predecessor(task).next().filter(|_| task.consent.is_some())?;
-            let error = Error::refused(
-                format!("It comes after {first}, which did not merge."),
-                "Give the word again once that one can.",
-            );
+            let error = Refusal::PredecessorFailed(first).into();
             Some(Event::MergeRefused { error }.by(Actor::Merger, task.id))
         };
         self.live_tasks().filter(|task| task.intent.is_none()).filter_map(consequence).collect()

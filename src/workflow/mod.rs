@@ -15,6 +15,7 @@ pub mod index;
 mod news;
 mod outcome;
 mod pull;
+mod refusal;
 mod schedule;
 mod state;
 mod task;

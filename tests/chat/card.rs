@@ -19,6 +19,7 @@ fn the_card_shows_what_the_verdict_left_open() {
         status.says("  review  approve, 1 suggestion, 1 skipped file\n          │ • tax.py:1: Name the country.\n");
     let status = status.says("\n          │   checks  passed\n          skipped Cargo.lock: ");
     let status = status.says("  models  model-a wrote it, model-b reviewed it\n");
+    let status = status.says("  into    main\n");
     assert!(!status.stdout.contains("It edits"));
 }
 
@@ -48,6 +49,7 @@ fn a_task_in_a_chain_names_the_order_that_works() {
     world.add_with("Second", &["echo b > b.txt"], &["--after", "1"]);
     let last = world.add_with("Third", &["echo c > c.txt"], &["--after", "2"]);
     world.rolegate(&["run"]).exits(0).says("It can merge only after PM-task-001, PM-task-002. Say `merge 1 2 3`");
-    world.rolegate(&["say", "merge 1 2 3"]).exits(0);
+    world.rolegate(&["say", "merge 1 2 3"]).exits(0).says(" on main\n");
+    world.rolegate(&["run"]).exits(0).says("nothing to do");
     world.expect(&last, "merged");
 }

@@ -65,7 +65,7 @@ fn the_refusals_of_the_word_are_chinese() {
         "2",
         "PM-task-002 排在 PM-task-001 之后，而后者尚未合并。\n  │ 请先合并 PM-task-001，或用 `rolegate merge 1 2`",
     );
-    world.rolegate(&["say", "合并"]).exits(1).says("有多个任务可以合并（PM-task-001, PM-task-002）").says("`合并 1`");
+    world.rolegate(&["say", "合并"]).exits(1).says("有多个任务可以合并（PM-task-001、PM-task-002）").says("`合并 1`");
     world.rolegate(&["say", "merge anyway"]).exits(1).says("强制合并必须指明任务");
 
     world.write("a.txt", "in the way\n");

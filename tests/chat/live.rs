@@ -106,6 +106,10 @@ fn it_opens_with_what_waits_and_slash_commands_steer() {
     let chat = Tty::chat(&world, 100);
     chat.shows("  │ The developer asks: Which currency?\n  Reply with /answer 1 TEXT.");
 
+    chat.press("/re\t");
+    chat.until("the menu", |screen| screen.lines().any(|row| row.starts_with("/revise") && row.contains("/retry")));
+    chat.press(CTRL_C);
+    chat.until("the menu to close", |screen| screen.ends_with("Ctrl-D to leave"));
     chat.press("/an");
     chat.shows("Answer a developer's question");
     chat.press("\t");
@@ -116,7 +120,12 @@ fn it_opens_with_what_waits_and_slash_commands_steer() {
     chat.shows("is ready");
     assert!(world.model.was_shown(Role::Developer, "--not euros, and don't \"round\""));
 
-    for (line, answer) in [("/mrege", "no command /mrege"), ("/retry 1", "nothing to retry"), ("/status", "iter-001")] {
+    for (line, answer) in [
+        ("/diff", "Usage: /diff"),
+        ("/mrege", "no command /mrege"),
+        ("/hold 1", "not being merged"),
+        ("/status", "iter-001"),
+    ] {
         chat.enter(line);
         chat.shows(answer);
     }
@@ -157,6 +166,40 @@ fn leaving_with_work_under_way_offers_to_detach() {
     await_state(&world, &task, "ready");
     world.rolegate(&["run"]).exits(0);
     assert_eq!(messages(&world), [""; 0]);
+}
+
+#[test]
+fn leaving_without_detaching_takes_the_word_back() {
+    let world = world();
+    world.commit(&[(".pm/config.toml", "checks = ['test ! -e slow || sleep 600']")]);
+    let task = world.ready("Add a note", &["echo a > a.txt"]);
+    world.commit(&[("slow", "")]);
+    let mut chat = Tty::chat(&world, 120);
+    chat.shows("is ready");
+    chat.enter("merge");
+    chat.shows("moved onto a new base");
+    chat.press(CTRL_D);
+    chat.shows("Work is under way");
+    chat.enter("n");
+    chat.shows("The word was taken back");
+    chat.exits(0);
+    world.expect(&task, "checking");
+}
+
+#[test]
+fn retry_all_leaves_a_question_alone() {
+    let world = world();
+    let asking = world.add("Ask", &[]);
+    world.model.queue(Role::Developer, [Reply::call("ask", json!({"question": "Which?"}))]);
+    world.rolegate(&["run"]).exits(0);
+    world.rolegate(&["retry", "all"]).exits(1).says("No task is blocked by a fault");
+    // A developer with no script is a provider's fault.
+    let failed = [world.add("One", &[]), world.add("Two", &[])];
+    world.rolegate(&["run"]).exits(0);
+    world.model.develop("The body of", &["echo a > a.txt"]);
+    world.rolegate(&["retry", "all"]).exits(0);
+    assert!(failed.iter().all(|task| world.task(task)["state"] == "ready"));
+    world.expect(&asking, "blocked");
 }
 
 #[test]

@@ -16,7 +16,8 @@ use tokio::task::JoinHandle;
 
 use super::screen::{Offers, Screen};
 use super::slash::Guide;
-use crate::cli::view::{self, Page, Tone, report, say};
+use crate::cli::view::report::Question;
+use crate::cli::view::{self, Page, Tone, say};
 use crate::error::{Error, IoContext, Result};
 
 const HISTORY_KEPT: usize = 1_000;
@@ -53,6 +54,7 @@ impl Editor {
         let menu = ColumnarMenu::default()
             .with_name(MENU)
             .with_marker("> ")
+            .with_word_chars("/")
             .with_text_style(Tone::Code.into())
             .with_match_text_style(Tone::Code.into())
             .with_selected_text_style(chosen)
@@ -142,7 +144,8 @@ fn keys() -> Emacs {
     let mut keys = reedline::default_emacs_keybindings();
     let complete = ReedlineEvent::UntilFound(vec![ReedlineEvent::Menu(MENU.into()), ReedlineEvent::MenuNext]);
     keys.add_binding(KeyModifiers::NONE, KeyCode::Tab, complete);
-    keys.add_binding(KeyModifiers::CONTROL, KeyCode::Char('c'), ReedlineEvent::ExecuteHostCommand(CTRL_C.into()));
+    let interrupt = ReedlineEvent::Multiple(vec![ReedlineEvent::Esc, ReedlineEvent::ExecuteHostCommand(CTRL_C.into())]);
+    keys.add_binding(KeyModifiers::CONTROL, KeyCode::Char('c'), interrupt);
     keys.add_binding(KeyModifiers::CONTROL, KeyCode::Char('d'), ReedlineEvent::ExecuteHostCommand(CTRL_D.into()));
     Emacs::new(keys)
 }
@@ -159,7 +162,7 @@ impl Prompt for Lead {
         if contents.is_closed {
             return "".into();
         }
-        let engines = || contents.seen.question.as_ref().map(|(task, head)| report::question(*task, head));
+        let engines = || contents.seen.question.as_ref().map(Question::line);
         let question = Page::blank().and(contents.asking.clone().or_else(engines).map(Page::from));
         let dock = if self.has_dock { contents.dock.rows() } else { Vec::new() };
         dock.into_iter().chain(question.rows(view::canvas())).map(|row| row + "\n").collect()

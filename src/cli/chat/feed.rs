@@ -80,7 +80,7 @@ impl Feed {
     }
 
     fn tell(&mut self, record: &Record) {
-        let news = events::news(record);
+        let news = events::news(record, &self.store);
         match record.event {
             // What was streamed may have gaps and repeats, so the log's copy takes its place.
             Event::Replied { .. } | Event::ReplyFailed { .. } => {

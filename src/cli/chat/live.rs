@@ -35,7 +35,7 @@ struct Chat<'a> {
     editor: Editor,
 }
 
-pub async fn converse(terminal: &Terminal, errand: Option<Errand>) -> Result<ExitCode> {
+pub async fn converse(terminal: &mut Terminal, errand: Option<Errand>) -> Result<ExitCode> {
     view::enter_chat(slash::names());
     let (project, screen) = (terminal.session.project(), Screen::default());
     let feed = Feed::open(project.clone(), screen.clone())?;
@@ -49,10 +49,13 @@ pub async fn converse(terminal: &Terminal, errand: Option<Errand>) -> Result<Exi
         Leaving::NoneLeft => terminal.session.wait(Until::Merged, drop).await?,
         Leaving::Detach => terminal.detach().await?,
         Leaving::Stop if errand.is_some() => {}
-        Leaving::Stop => view::print(&say!(
-            "Stopped, and nothing is lost. The next `rolegate` goes on with the work.",
-            "已停止，没有任何丢失。下次运行 `rolegate` 时会继续。"
-        )),
+        Leaving::Stop => {
+            terminal.take_back_words().await?;
+            view::print(&say!(
+                "Stopped, and nothing is lost. The next `rolegate` goes on with the work.",
+                "已停止，没有任何丢失。下次运行 `rolegate` 时会继续。"
+            ));
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -170,18 +173,18 @@ impl Chat<'_> {
                 Slash::Policy(args) => args.print(project)?,
                 Slash::Merge(args) => self.send(args.command(line)?, seen).await?,
                 Slash::Task(command) => self.send(command.into_command(project).await?, seen).await?,
-                Slash::Steer(command) => self.send_if_any(command.into_parts().0, seen).await?,
-                Slash::Schedule(command) => self.send_if_any(command.list_or_command(project)?, seen).await?,
+                Slash::Steer(command) => self.send_each(command.into_parts(project)?.0, seen).await?,
+                Slash::Schedule(command) => self.send_each(command.list_or_command(project)?, seen).await?,
             },
         }
         Ok(ControlFlow::Continue(()))
     }
 
-    async fn send_if_any(&mut self, command: Option<Command>, seen: &Offers) -> Result<()> {
-        match command {
-            Some(command) => self.send(command, seen).await,
-            None => Ok(()),
+    async fn send_each(&mut self, commands: impl IntoIterator<Item = Command>, seen: &Offers) -> Result<()> {
+        for command in commands {
+            self.send(command, seen).await?;
         }
+        Ok(())
     }
 
     async fn send(&mut self, command: Command, seen: &Offers) -> Result<()> {
@@ -201,7 +204,7 @@ impl Chat<'_> {
     /// Asks the workflow's own rules what the command would do.
     fn merges_unseen(&self, command: &Command, seen: &Offers) -> Result<bool> {
         let state = self.feed.whole_state()?;
-        let is_question_new = state.board.question.is_some() && state.board.question != seen.question;
+        let is_question_new = state.board.question.is_some() && Offers::of(&state).question != seen.question;
         let is_unseen = |fact: &Fact| {
             let wait = fact.task.and_then(|task| Wait::of(state.tasks.get(&task)?));
             is_question_new || wait.is_none_or(|wait| !seen.waits.contains(&wait))

@@ -27,6 +27,7 @@ pub struct Errand {
 
 pub async fn run() -> Result<ExitCode> {
     let project = Project::here()?;
+    super::setup::offer_init(&project).await?;
     Terminal::with(project, async |terminal| converse(terminal, None).await).await
 }
 

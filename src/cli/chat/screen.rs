@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use reedline::ExternalOutput;
 
 use super::dock::Dock;
+use crate::cli::view::report::Question;
 use crate::cli::view::{self, Line, Page};
 use crate::workflow::{Commit, State, Status, Task, TaskId};
 
@@ -31,12 +32,12 @@ impl Wait {
 #[derive(Clone, Default, PartialEq)]
 pub struct Offers {
     pub waits: BTreeSet<Wait>,
-    pub question: Option<(TaskId, Commit)>,
+    pub question: Option<Question>,
 }
 
 impl Offers {
     pub fn of(state: &State) -> Self {
-        Self { waits: state.live_tasks().filter_map(Wait::of).collect(), question: state.board.question.clone() }
+        Self { waits: state.live_tasks().filter_map(Wait::of).collect(), question: Question::of(state) }
     }
 }
 

@@ -44,9 +44,10 @@ fn entries() -> Vec<Entry> {
         ("diff", n(), say!("Read a task's change", "查看任务的改动")),
         ("show", n(), say!("A task's story, down to each tool call", "任务的全过程，细到每次工具调用")),
         ("merge", "N…".into(), say!("Merge ready tasks", "合并已就绪的任务")),
+        ("hold", n(), say!("Take your word for a merge back", "撤回合并指令")),
         ("revise", told(), say!("Send a task back with what to change", "退回任务，并说明要改什么")),
         ("answer", told(), say!("Answer a developer's question", "回答开发者的问题")),
-        ("retry", n(), say!("Let a blocked task try again", "让受阻的任务重试")),
+        ("retry", "N|all".into(), say!("Let a blocked task try again", "让受阻的任务重试")),
         ("allow", n(), say!("Agree to what a task asks for", "同意任务的请求")),
         ("cancel", n(), say!("End a task, and keep its work", "结束任务，保留已有成果")),
         ("task", "add|accept|drop".into(), say!("Add a task, or decide on a proposal", "添加任务，或处理提议")),
@@ -100,7 +101,7 @@ impl Slash {
             _ => shlex::split(rest).ok_or_else(|| wrong(say!("A quote is not closed.", "引号没有闭合。")))?,
         };
         Self::try_parse_from([name.to_owned()].into_iter().chain(words))
-            .map_err(|error| Page::text(Tone::Plain, &error.to_string().replace("Usage: rolegate ", "Usage: /")))
+            .map_err(|error| Page::text(Tone::Plain, &error.to_string().replace("Usage: ", "Usage: /")))
     }
 }
 

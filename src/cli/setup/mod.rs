@@ -7,7 +7,6 @@ mod mcp;
 
 use std::process::ExitCode;
 
-#[expect(unused_imports, reason = "for the chat")]
 pub use init::offer_init;
 
 use crate::error::Result;

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::{Line, Page, Tone, advice, count, language, padded};
 use crate::error::Result;
+use crate::forge::outgoing::is_ci_file;
 use crate::git::Repo;
 use crate::git::change::{ChangedFile, Changes};
 use crate::text;
@@ -34,11 +32,12 @@ pub fn card(repo: &Repo, state: &State, task: &Task) -> Result<Page> {
     let commit = say!("{head} on {place}", "{head}，位于 {place}", head = head.short());
     let facts = [
         (say!("files", "文件"), files(&repo.changed_files(&footing.start, head)?)),
-        (say!("checks", "检查"), checks(task).into()),
+        (say!("checks", "检查"), checks(task).then(passed(task)).into()),
         (say!("review", "评审"), findings(&review.verdict)),
         (say!("models", "模型"), Page::text(Tone::Plain, &models)),
         (say!("cost", "用量"), Page::text(Tone::Plain, &spend(&task.spend))),
         (say!("commit", "提交"), Page::text(Tone::Plain, &commit)),
+        (say!("into", "合入"), Page::text(Tone::Plain, &footing.target)),
     ];
     let facts = facts.map(|(label, value)| value.labelled(Tone::Faint, &padded(&label, LABEL_COLUMNS)));
     let title = Line::new(Tone::Good, say!("{id} is ready: ", "{id} 可以合并了：", id = task.id));
@@ -67,6 +66,12 @@ pub fn checks(task: &Task) -> Line {
     } else {
         Line::new(Tone::Attention, say!("none, so the change is untested", "没有检查，改动未经测试"))
     }
+}
+
+fn passed(task: &Task) -> Line {
+    let commands = task.head.iter().flat_map(|head| &head.passed_checks);
+    let commands = language().list(commands.map(|command| text::one_line(&text::clip(command, REMARK_SHOWN))));
+    if commands.is_empty() { Line::default() } else { Line::new(Tone::Faint, format!("  {commands}")) }
 }
 
 /// The verdict, and what it left open.
@@ -105,16 +110,6 @@ pub fn flags(repo: &Repo, task: &Task) -> Result<Page> {
         flag(is_ci_file, say!("what CI runs", " CI 运行的内容")),
         flag(is_instruction, say!("what later agents are told", "给后续智能体的指令")),
     ]))
-}
-
-/// Wider than what the forge holds back, since a flag costs nothing.
-fn is_ci_file(path: &str) -> bool {
-    static CI: LazyLock<Regex> = LazyLock::new(|| {
-        let hidden = r"git(hub|ea)/(workflows|actions)|forgejo|gitlab|ci\b|circleci|buildkite|semaphore|woodpecker";
-        let files = r"\.?(appveyor|cirrus|drone|travis|cloudbuild|\w+-pipelines)\.ya?ml|jenkinsfile";
-        Regex::new(&format!(r"(?i)^(\.({hidden})|{files})")).expect("the pattern is valid")
-    });
-    CI.is_match(path)
 }
 
 /// With both names of a file that was renamed.

@@ -1,6 +1,7 @@
 //! Events, in words.
 
 use super::{Line, Page, Tone, advice_line, card, language, local_time, pm_reply, quoted_error};
+use crate::store::Store;
 use crate::text;
 use crate::workflow::{Block, Carried, Event, PullEvent, Record};
 
@@ -29,8 +30,14 @@ impl Telling {
 }
 
 /// What someone who watches the work is told, if the event is worth it.
-pub fn news(record: &Record) -> Option<Page> {
+pub fn news(record: &Record, store: &Store) -> Option<Page> {
+    let footing = || store.task(record.task?).ok()?.footing;
+    let lead = record.task.map(|task| format!("{task}  ")).unwrap_or_default();
     match &record.event {
+        Event::Merged { .. } => {
+            let place = footing().map(|footing| say!(" on {target}", "，位于 {target}", target = footing.target));
+            Some(tell(&record.event).after(&lead).line.and(Tone::Good, place.unwrap_or_default()).into())
+        }
         Event::Replied { text } if text.trim().is_empty() => None,
         Event::Replied { text } => Some(Page::from(Line::new(Tone::Strong, "PM")).and(pm_reply(text))),
         // A command's own refusal is its error, and the report at the end has the question.
@@ -50,7 +57,7 @@ pub fn news(record: &Record) -> Option<Page> {
         | Event::ReviewPosted
         | Event::Resumed { .. }
         | Event::Consented { .. } => None,
-        event => Some(tell(event).after(&record.task.map(|task| format!("{task}  ")).unwrap_or_default()).page()),
+        event => Some(tell(event).after(&lead).page()),
     }
 }
 

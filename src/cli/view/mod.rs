@@ -13,7 +13,6 @@ pub mod events;
 mod markdown;
 mod page;
 pub mod pager;
-mod refusals;
 pub mod report;
 pub mod story;
 
@@ -115,7 +114,7 @@ pub fn aside(lines: &str) {
 }
 
 pub fn complain(error: &Error) {
-    aside(&say!("error: {error}", "错误：{error}", error = refusals::worded(error)));
+    aside(&say!("error: {error}", "错误：{error}", error = error.said(language())));
 }
 
 pub fn prompt(text: &str) {
@@ -166,7 +165,7 @@ pub fn advice_line(tone: Tone, text: &str) -> Line {
 
 /// An error may quote a provider, a program or a model, so it stands behind the mark too.
 pub fn quoted_error(error: &Error) -> Page {
-    advice(Tone::Plain, &refusals::worded(error)).marked().indented()
+    advice(Tone::Plain, &error.said(language())).marked().indented()
 }
 
 pub fn pm_reply(markdown: &str) -> Page {

@@ -65,8 +65,7 @@ pub fn after_work(project: &Project, state: &State, until: Until) -> Result<Page
 fn waiting(project: &Project, state: &State) -> Result<Page> {
     let tasks: Vec<_> = state.live_tasks().collect();
     // The live chat keeps the question above its input.
-    let asked = state.board.question.as_ref().filter(|_| !super::is_in_chat());
-    let question = asked.map(|(task, head)| question(*task, head).into());
+    let question = Question::of(state).filter(|_| !super::is_in_chat()).map(|question| Page::from(question.line()));
     let parts = [decisions(project, state, &tasks)?, pauses(state), spent_day(project, state)?.into(), question.into()];
     Ok(Page::paragraphs(parts))
 }
@@ -123,11 +122,26 @@ pub fn spent_day(project: &Project, state: &State) -> Result<Option<Page>> {
     Ok((state.board.charged_on(ZonedDateTime::now().date()) >= limit).then(|| advice(Tone::Attention, &said)))
 }
 
-pub fn question(task: TaskId, head: &Commit) -> Line {
-    let said = say!(
-        "Merge {task} at {head}? Say `yes` to merge it. Anything else does not.",
-        "要合并 {task}（{head}）吗？输入 `是` 即合并，其他回答都不会合并。",
-        head = head.short()
-    );
-    advice_line(Tone::Strong, &said)
+/// The merge that the engine has just asked about.
+#[derive(Clone, PartialEq)]
+pub struct Question {
+    task: TaskId,
+    head: Commit,
+    target: String,
+}
+
+impl Question {
+    pub fn of(state: &State) -> Option<Self> {
+        let (task, head) = state.board.question.clone()?;
+        Some(Self { task, head, target: state.tasks.get(&task)?.footing.as_ref()?.target.clone() })
+    }
+
+    pub fn line(&self) -> Line {
+        let (task, head, target) = (self.task, self.head.short(), &self.target);
+        let said = say!(
+            "Merge {task} at {head}? Say `yes` to merge it into {target}. Anything else does not.",
+            "要把 {task}（{head}）合入 {target} 吗？输入 `是` 即合并，其他回答都不会合并。"
+        );
+        advice_line(Tone::Strong, &said)
+    }
 }

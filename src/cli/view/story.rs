@@ -8,6 +8,7 @@ use super::{Line, Page, Tone, card, events, language, report};
 use crate::agent::{Call, Entry};
 use crate::store;
 use crate::text;
+use crate::workflow::verdict::{Finding, Verdict};
 use crate::workflow::{Record, Task};
 
 const ENTRY_SHOWN: usize = 600;
@@ -27,9 +28,27 @@ pub fn overview(task: &Task) -> Page {
     let reviews = task.reviews.iter().zip(1..).map(|(review, round): (_, u32)| {
         let heading =
             say!("Review {round}, by {by}", "第 {round} 轮评审，由 {by} 完成", by = card::writer(&review.author()));
-        section(&heading, Page::quote(&review.comment))
+        section(&heading, findings(&review.verdict))
     });
     Page::paragraphs([asked, pr.into()].into_iter().chain(reviews))
+}
+
+fn findings(verdict: &Verdict) -> Page {
+    let finding = |finding: &Finding| {
+        let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let place = Line::new(Tone::Attention, format!("{} ", finding.severity));
+        let place = place.and_title(Tone::Plain, &format!("{}{line}", finding.path));
+        Page::from(place).and(finding.messages().map(Page::quote).collect::<Page>())
+    };
+    let unread = verdict.coverage.skipped.iter().chain(&verdict.coverage.failed).map(|file| {
+        Line::new(Tone::Faint, say!("not read: ", "未读："))
+            .and_title(Tone::Plain, &format!("{}: {}", file.path, file.reason))
+    });
+    Page::text(Tone::Plain, &card::verdict(verdict))
+        .and(Page::text(Tone::Plain, &verdict.summary).marked())
+        .and(verdict.findings().map(finding).collect::<Page>())
+        .and(unread.collect::<Page>())
+        .indented()
 }
 
 pub fn timeline(records: &[Record]) -> Page {

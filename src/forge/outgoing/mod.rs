@@ -126,7 +126,7 @@ fn own_changes(objects: &Repository, commit: &git2::Commit<'_>) -> Result<Vec<Ch
 }
 
 /// A link or a submodule in the place of a folder above one counts too.
-fn is_ci_file(path: &str) -> bool {
+pub fn is_ci_file(path: &str) -> bool {
     let path = std::path::PathBuf::from(path.to_ascii_lowercase());
     CI_PATHS.iter().any(|known| path.starts_with(known) || std::path::Path::new(known).starts_with(&path))
 }

@@ -70,7 +70,6 @@ impl Args {
 }
 
 /// For the chat. It asks only where someone can answer, and only until the settings name a role.
-#[expect(dead_code, reason = "for the chat")]
 pub async fn offer_init(project: &Project) -> Result<()> {
     let roles = project.user_config()?.roles;
     let has_roles = roles.pm.is_some() || !roles.developers.is_empty() || !roles.reviewers.is_empty();

@@ -1,0 +1,118 @@
+//! Why the word merges nothing, in each language.
+
+use super::{Task, TaskId};
+use crate::error::Error;
+use crate::language::{Language, tr};
+
+pub(super) enum Refusal<'a> {
+    UnnamedOverride,
+    NoneReady,
+    Several { first: TaskId, all: &'a [&'a Task] },
+    NotReady(&'a Task),
+    OutOfOrder { id: TaskId, first: TaskId },
+    PredecessorFailed(TaskId),
+    MovedOn(TaskId),
+    TakenBack,
+}
+
+impl From<Refusal<'_>> for Error {
+    fn from(refusal: Refusal<'_>) -> Self {
+        let said = |language| format!("{}\n{}", refusal.cause(language), refusal.next(language));
+        let english = Self::refused(refusal.cause(Language::English), refusal.next(Language::English));
+        Self { chinese: Some(said(Language::Chinese).into()), ..english }
+    }
+}
+
+impl Refusal<'_> {
+    fn cause(&self, language: Language) -> String {
+        match self {
+            Self::UnnamedOverride => tr!(
+                language,
+                "An override must name its task, so nothing was merged.",
+                "强制合并必须指明任务，因此没有合并。"
+            ),
+            Self::NoneReady => {
+                tr!(language, "No task is ready, so nothing was merged.", "没有可以合并的任务，因此没有合并。")
+            }
+            Self::Several { all, .. } => tr!(
+                language,
+                "Several tasks are ready ({ids}), so nothing was merged.",
+                "有多个任务可以合并（{ids}），因此没有合并。",
+                ids = language.list(all.iter().map(|task| task.id))
+            ),
+            Self::NotReady(task) => tr!(
+                language,
+                "{id} is {status}, not ready, so this order does not merge it.",
+                "{id} 的状态是“{status}”，不能合并。",
+                id = task.id,
+                status = task.status().name(language)
+            ),
+            Self::OutOfOrder { id, first } => {
+                tr!(
+                    language,
+                    "{id} comes after {first}, which is not merged.",
+                    "{id} 排在 {first} 之后，而后者尚未合并。"
+                )
+            }
+            Self::PredecessorFailed(first) => {
+                tr!(
+                    language,
+                    "It comes after {first}, which did not merge.",
+                    "它排在 {first} 之后，而后者没有合并成功。"
+                )
+            }
+            Self::MovedOn(id) => tr!(
+                language,
+                "{id} has moved on from the commit that you were shown, so nothing was merged.",
+                "{id} 已不是你看到的那个提交，因此没有合并。"
+            ),
+            Self::TakenBack => tr!(language, "The word was taken back.", "合并指令已撤回。"),
+        }
+    }
+
+    fn next(&self, language: Language) -> String {
+        match self {
+            Self::UnnamedOverride => {
+                tr!(
+                    language,
+                    "Say `merge 2 anyway`, with the task's number.",
+                    "请带上任务编号，例如 `merge 2 anyway`。"
+                )
+            }
+            Self::NoneReady => tr!(
+                language,
+                "Say it again once `rolegate status` shows one.",
+                "等 `rolegate status` 显示有任务待合并时再说一次。"
+            ),
+            Self::Several { first: TaskId(n), .. } => {
+                tr!(language, "Say `merge {n}`, or `merge all`.", "请输入 `合并 {n}` 或 `合并 全部`。")
+            }
+            Self::NotReady(task) => match task.blockage(language) {
+                Some((cause, ways_out)) => format!("{cause}\n{ways_out}"),
+                None => tr!(
+                    language,
+                    "`rolegate show {n}` tells its story.",
+                    "`rolegate show {n}` 可查看详情。",
+                    n = task.id.0
+                ),
+            },
+            Self::OutOfOrder { id: TaskId(n), first } => tr!(
+                language,
+                "Merge {first} first, or both with `rolegate merge {m} {n}`.",
+                "请先合并 {first}，或用 `rolegate merge {m} {n}` 一并合并。",
+                m = first.0
+            ),
+            Self::PredecessorFailed(_) => {
+                tr!(language, "Give the word again once that one can.", "等后者可以合并时再说一次。")
+            }
+            Self::MovedOn(TaskId(n)) => {
+                tr!(language, "Look at it again with `rolegate show {n}`.", "请用 `rolegate show {n}` 重新查看。")
+            }
+            Self::TakenBack => tr!(
+                language,
+                "Give it again when you want the merge. A forge's own merge queue has to be left on the forge.",
+                "想合并时再说一次即可。托管平台自己的合并队列需要到平台上退出。"
+            ),
+        }
+    }
+}
