@@ -9,8 +9,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::error::{IoContext, Result};
 use crate::git::Repo;
 
-/// As git sets them: pass colours, and don't page what fits the screen.
-const DEFAULTS: [(&str, &str); 2] = [("LESS", "FRX"), ("LV", "-c")];
+/// The first two as git sets them: pass colours, and don't page what fits. A page is UTF-8 in any locale.
+const DEFAULTS: [(&str, &str); 3] = [("LESS", "FRX"), ("LV", "-c"), ("LESSCHARSET", "utf-8")];
 /// What a shell exits with when it can't run a command.
 const NOT_RUN: [i32; 2] = [126, 127];
 
