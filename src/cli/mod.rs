@@ -25,6 +25,9 @@ mod work;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use crate::error::{IoContext, Result};
 
@@ -72,10 +75,19 @@ pub fn main() -> ExitCode {
     if let Some(status) = crate::sandbox::run_if_inside() {
         return status;
     }
+    start_diagnostics();
     run(Cli::parse()).unwrap_or_else(|error| {
         view::complain(&error);
         error.exit_status().into()
     })
+}
+
+/// Only rolegate's own, since a library's may hold a prompt or a key.
+fn start_diagnostics() {
+    let level = std::env::var("ROLEGATE_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(Level::WARN);
+    let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
+    let lines = tracing_subscriber::fmt::layer().without_time().with_target(false).with_writer(std::io::stderr);
+    tracing_subscriber::registry().with(own).with(lines).init();
 }
 
 fn run(Cli { command }: Cli) -> Result<ExitCode> {

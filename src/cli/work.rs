@@ -73,12 +73,7 @@ impl Terminal {
     }
 
     pub fn sender(&self) -> Result<Sender> {
-        let repo = &self.session.project().repo;
-        let name = match (repo.setting("user.name")?, repo.setting("user.email")?) {
-            (Some(name), Some(email)) => format!("{name} <{email}>"),
-            (name, email) => name.or(email).or(std::env::var("USER").ok()).unwrap_or_else(|| "the user".into()),
-        };
-        Ok(Sender::User(Person { name, channel: Channel::Terminal }))
+        Ok(Sender::User(Person { name: self.session.project().repo.user()?, channel: Channel::Terminal }))
     }
 
     /// Sends the command, works, and reports. It fails if a merge that was asked for did not happen.

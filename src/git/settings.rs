@@ -18,6 +18,19 @@ impl Repo {
     }
 
     pub fn setting(&self, name: &str) -> Result<Option<String>> {
-        Ok(self.settings()?.into_iter().rfind(|(other, _)| other.eq_ignore_ascii_case(name)).map(|(_, value)| value))
+        Ok(last(&self.settings()?, name).map(str::to_owned))
     }
+
+    /// Who gives the word here, as in `Name <address>`.
+    pub fn user(&self) -> Result<String> {
+        let settings = self.settings()?;
+        Ok(match (last(&settings, "user.name"), last(&settings, "user.email")) {
+            (Some(name), Some(email)) => format!("{name} <{email}>"),
+            (name, email) => name.or(email).unwrap_or("the user").to_owned(),
+        })
+    }
+}
+
+fn last<'a>(settings: &'a [(String, String)], name: &str) -> Option<&'a str> {
+    settings.iter().rfind(|(other, _)| other.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
 }

@@ -64,11 +64,11 @@ impl Task {
                 self.feedback.clear();
             }
             Event::SentBack { feedback } => self.send_back(feedback),
-            Event::ChecksPassed { head, tested, checks, waived } => {
+            Event::ChecksPassed { head, checks, waived } => {
                 self.tries.failed = 0;
                 self.tries.last_failed_check = None;
                 self.update_head(&head, |head| {
-                    (head.tested, head.passed_checks, head.failed_checks) = (Some(tested), checks, waived)
+                    (head.tested, head.passed_checks, head.failed_checks) = (Some(!checks.is_empty()), checks, waived)
                 });
             }
             Event::CheckFailed { head, command } => {

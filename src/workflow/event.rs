@@ -157,10 +157,10 @@ pub enum Event {
     SentBack {
         feedback: Feedback,
     },
-    /// `tested` is false in a repository with no checks.
+    /// `checks` is empty in a repository that has none.
     ChecksPassed {
         head: Commit,
-        tested: bool,
+
         checks: Vec<String>,
         waived: Vec<String>,
     },

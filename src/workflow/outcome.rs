@@ -132,7 +132,7 @@ impl State {
             Outcome::SetupFailed(failure) => vec![blocked(Block::SetupFailed(failure))],
             Outcome::Checked { head, checks } => {
                 let waived = task.consent.iter().flat_map(|consent| consent.waived.clone()).collect();
-                vec![Event::ChecksPassed { head, tested: !checks.is_empty(), checks, waived }]
+                vec![Event::ChecksPassed { head, checks, waived }]
             }
             Outcome::CheckFailed { head, failure, on_base_too } => failed_check(task, head, failure, on_base_too),
             Outcome::Held(holds) => vec![blocked(Block::Held { holds })],

@@ -9,6 +9,7 @@ mod gate;
 mod life;
 mod limits;
 mod repositories;
+mod stored;
 mod supervisor;
 
 use std::sync::{Arc, Condvar, Mutex};

@@ -176,7 +176,7 @@ fn tell(event: &Event) -> Telling {
         Event::ChecksPassed { waived, .. } if !waived.is_empty() => {
             warning(say!("checks done, waiving {waived}", "检查完成，已豁免 {waived}", waived = list(waived)))
         }
-        Event::ChecksPassed { tested: true, .. } => plain(say!("checks passed", "检查通过")),
+        Event::ChecksPassed { checks, .. } if !checks.is_empty() => plain(say!("checks passed", "检查通过")),
         Event::ChecksPassed { .. } => {
             warning(say!("untested: the repository has no checks", "未经测试：仓库没有配置检查"))
         }

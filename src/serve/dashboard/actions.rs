@@ -125,19 +125,13 @@ impl Dashboard {
     async fn send(&self, command: Command) -> Done {
         let project = self.session.project();
         let before = project.store()?.last_seq()?;
-        let receipt = self.session.send(Sender::User(self.user()?), command).await?;
+        let user = Person { name: self.session.project().repo.user()?, channel: Channel::Dashboard };
+        let receipt = self.session.send(Sender::User(user), command).await?;
         // An order to merge is taken as a whole, and each task's refusal is only in the log.
         project.store()?.each_record(before, |record| match (record.event, record.task) {
             (Event::Refused { error }, Some(task)) if receipt.to_merge == [task] => Err(error),
             _ => Ok(()),
         })?;
         Ok(StatusCode::NO_CONTENT)
-    }
-
-    fn user(&self) -> Result<Person> {
-        let repo = &self.session.project().repo;
-        let known = [repo.setting("user.name")?, repo.setting("user.email")?.map(|email| format!("<{email}>"))];
-        let name = known.into_iter().flatten().reduce(|name, email| format!("{name} {email}"));
-        Ok(Person { name: name.unwrap_or_else(|| "the user".into()), channel: Channel::Dashboard })
     }
 }
