@@ -26,6 +26,11 @@ pub struct Draft<T> {
 impl<T: DeserializeOwned> Draft<T> {
     /// A file with a mistake is refused. A missing one starts with `heading`.
     pub fn open(path: &Path, heading: &str) -> Result<Self> {
+        if let Some(link) = path.ancestors().find(|part| part.is_symlink() && !part.exists()) {
+            let target = fs::read_link(link).on("read", link)?;
+            let cause = format!("{} is a link to {}, which does not exist.", link.display(), target.display());
+            return Err(Error::wrong(cause, "Restore what it leads to, or remove the link."));
+        }
         // The file may be a link into a repository of dotfiles.
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let saved = file::read::<T>(&path)?.map(|_| fs::read(&path)).transpose().on("read", &path)?;
@@ -105,8 +110,18 @@ impl<T: DeserializeOwned> Draft<T> {
         added.flat_map(|step| &after[step.new_range()]).copied().collect::<Vec<_>>().join("\n").trim().to_owned()
     }
 
+    /// Saving replaces the file, which its mode alone would not prevent.
+    pub fn check_writable(&self) -> Result<()> {
+        if self.is_changed() && fs::metadata(&self.path).is_ok_and(|facts| facts.permissions().readonly()) {
+            let cause = format!("{} is read-only, so nothing was written.", self.path.display());
+            return Err(Error::refused(cause, "Make it writable and try again, or add the lines yourself."));
+        }
+        Ok(())
+    }
+
     pub fn save(&self) -> Result<()> {
         let path = &self.path;
+        self.check_writable()?;
         self.settings()?;
         if fs::read(path).ok() != self.saved {
             let cause = format!("{} was changed meanwhile, so nothing was added to it.", path.display());

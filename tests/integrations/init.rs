@@ -69,7 +69,7 @@ fn two_vendors_give_one_model_each_and_one_gives_both() {
 fn with_no_key_the_agents_on_path_play_the_roles() {
     let mut world = bare(world(), &[]);
     install(&mut world, &[("claude", &installed("agents/bin/claude")), ("codex", &installed("agents/bin/codex"))]);
-    world.rolegate(&["init", "--yes"]).exits(0).says("Agents: claude, codex");
+    world.rolegate(&["init", "--yes"]).exits(0).says("Agents: claude, codex").says("`rolegate login reader` signs in");
     let agents = &own(&world)["agents"];
     assert_eq!([&agents["writer"]["kind"], &agents["reader"]["kind"]], ["claude-code", "codex"]);
     world.rolegate(&["doctor"]).exits(1).says("FAILED  agent writer").says("rolegate login");
@@ -78,8 +78,8 @@ fn with_no_key_the_agents_on_path_play_the_roles() {
 #[test]
 fn with_no_usable_key_it_says_what_to_do() {
     let world = bare(world(), &[("OPENAI_API_KEY", KEY), ("OPENAI_BASE_URL", "http://me:hunter2@127.0.0.1/v1")]);
-    let said = world.rolegate(&["init", "--yes"]).exits(1).says("OPENAI_API_KEY needs an address").says("Export a key");
-    assert_eq!(own(&world), json!({}));
+    let said = world.rolegate(&["init", "--yes"]).exits(1).says("OPENAI_BASE_URL must start with").says("Export a key");
+    assert!(!world.config_file().exists() && !world.repo.join(".pm").exists());
     assert!(!format!("{said:?}").contains("hunter2"));
 }
 
@@ -199,4 +199,18 @@ fn only_the_users_answer_turns_on_pushing() {
     world.git(&["remote", "set-url", "origin", "https://git.example.org:8443/org/name.git"]);
     world.rolegate(&["init", "--yes", "--forge", "github"]).exits(0);
     assert_eq!(own(&world)["forges"]["git.example.org:8443"], json!({"kind": "github"}));
+}
+
+#[test]
+fn a_dangling_link_and_a_read_only_file_are_left_alone() {
+    let world = with_a_key();
+    let dotfile = world.home.join("dotfile.toml");
+    std::os::unix::fs::symlink(&dotfile, world.config_file()).unwrap();
+    world.rolegate(&["init", "--yes"]).exits(2).says("dotfile.toml, which does not exist");
+    assert!(world.config_file().is_symlink());
+
+    fs::write(&dotfile, "# Mine\n").unwrap();
+    fs::set_permissions(&dotfile, std::os::unix::fs::PermissionsExt::from_mode(0o444)).unwrap();
+    world.rolegate(&["init", "--yes"]).exits(1).says("read-only");
+    assert!(fs::read_to_string(dotfile).unwrap() == "# Mine\n" && !world.repo.join(".pm").exists());
 }

@@ -5,6 +5,7 @@ mod offers;
 mod repository;
 mod roles;
 
+use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
@@ -39,8 +40,10 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let project = Project::here()
             .inspect_err(|error| view::print(&format!("{} Only your own settings are written.", error.cause)));
-        self.carry_out(&Folders::locate()?, project.ok().as_ref())?;
-        view::print("\n`rolegate doctor` tries it all. `rolegate` starts the chat.");
+        let folders = Folders::locate()?;
+        self.carry_out(&folders, project.ok().as_ref())?;
+        let logins = logins(&UserConfig::load(&folders)?);
+        view::print(&format!("\n{logins}`rolegate doctor` tries it all. `rolegate` starts the chat."));
         Ok(ExitCode::SUCCESS)
     }
 
@@ -48,7 +51,8 @@ impl Args {
         let mut own = Draft::<UserConfig>::open(&folders.config_file(), HEADING)?;
         let found = Found::survey();
         view::print(&found.report());
-        let staffed = roles::propose(&mut own, &found);
+        roles::propose(&mut own, &found)?;
+        team::validate(&own.settings()?)?;
         let shared = project.map(repository::propose).transpose()?;
         if let Some(project) = project {
             forge::propose(&mut own, &project.repo, self)?;
@@ -59,13 +63,15 @@ impl Args {
             view::print("\nThere is nothing to add to the settings.");
         } else {
             view::print(&additions.join("\n"));
+            own.check_writable()?;
+            shared.iter().try_for_each(Draft::check_writable)?;
             if !self.yes && !view::confirm("\nWrite this?")? {
                 return Err(Error::refused("Nothing was written.", "`rolegate init --yes` writes it without asking."));
             }
             save(&own)?;
             shared.iter().try_for_each(save)?;
         }
-        staffed.and_then(|()| team::validate(&own.settings()?))
+        Ok(())
     }
 }
 
@@ -82,6 +88,13 @@ pub async fn offer_init(project: &Project) -> Result<()> {
         view::print(&error.to_string());
     }
     Ok(())
+}
+
+/// A sentence for each subscription, which the agents of one kind share.
+fn logins(config: &UserConfig) -> String {
+    let subscribers = config.agents.iter().filter(|(_, agent)| agent.kind.has_login() && agent.provider.is_none());
+    let by_kind: BTreeMap<_, _> = subscribers.map(|(name, agent)| (agent.kind.to_string(), name)).collect();
+    by_kind.iter().map(|(kind, name)| format!("`rolegate login {name}` signs in to {kind}. ")).collect()
 }
 
 fn additions<T: DeserializeOwned>(draft: &Draft<T>) -> Option<String> {

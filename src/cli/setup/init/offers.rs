@@ -72,7 +72,13 @@ impl Found {
             self.sources.iter().any(|(access, _)| matches!(access, Access::Key { variable, .. } if *variable == name))
         };
         let by_hand = self.keys.iter().filter(|name| !is_offered(name));
-        let notes = by_hand.map(|name| format!("\n{name} needs an address that only you know. See docs/models.md."));
+        let faulty = |name: &str| redirection(ProviderKind::iter().find(|kind| kind.usual_variable() == Some(name))?);
+        let notes = by_hand.map(|name| match faulty(name) {
+            Some(address) => format!(
+                "\n{name} is not used: {address} must start with https:// or http://, and hold no password or query."
+            ),
+            None => format!("\n{name} needs an address that only you know. See docs/models.md."),
+        });
         format!("Keys: {}\nAgents: {}{}", list(&self.keys), list(&self.agents), notes.collect::<String>())
     }
 }
@@ -84,19 +90,25 @@ pub fn is_set(variable: &str) -> bool {
 /// Where the vendor's own client is pointed at a gateway, the key is the gateway's and must not go to the vendor.
 fn key(kind: ProviderKind) -> Option<Access> {
     let variable = kind.usual_variable().filter(|name| is_set(name))?;
-    let redirections: &[&str] = match kind {
-        ProviderKind::Anthropic => &["ANTHROPIC_BASE_URL"],
-        ProviderKind::OpenAi => &["OPENAI_BASE_URL", "OPENAI_API_BASE"],
-        ProviderKind::Gemini => &["GOOGLE_GEMINI_BASE_URL"],
-        _ => &[],
-    };
-    let gateway = match redirections.iter().find(|name| is_set(name)) {
-        Some(name) => Some(std::env::var(name).ok()?.trim().parse().ok().filter(holds_no_secret)?),
+    let gateway = match redirection(kind) {
+        Some(name) => Some(std::env::var(name).ok()?.trim().parse().ok().filter(is_plain_address)?),
         None => None,
     };
     Some(Access::Key { kind, variable, gateway })
 }
 
-fn holds_no_secret(url: &Url) -> bool {
-    url.has_host() && url.username().is_empty() && url.password().is_none() && url.query().is_none()
+/// The variable that points the vendor's own client elsewhere, if one is set.
+fn redirection(kind: ProviderKind) -> Option<&'static str> {
+    let names: &[&str] = match kind {
+        ProviderKind::Anthropic => &["ANTHROPIC_BASE_URL"],
+        ProviderKind::OpenAi => &["OPENAI_BASE_URL", "OPENAI_API_BASE"],
+        ProviderKind::Gemini => &["GOOGLE_GEMINI_BASE_URL"],
+        _ => &[],
+    };
+    names.iter().copied().find(|name| is_set(name))
+}
+
+fn is_plain_address(url: &Url) -> bool {
+    let holds_secret = !url.username().is_empty() || url.password().is_some() || url.query().is_some();
+    matches!(url.scheme(), "http" | "https") && !holds_secret
 }
