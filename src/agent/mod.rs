@@ -24,6 +24,7 @@ pub use transcript::{Call, Entry, Thinking, Thought};
 use crate::config::UserConfig;
 use crate::config::models::AgentKind;
 use crate::error::{Error, Result};
+use crate::git::Repo;
 use crate::policy::{Denial, Gate};
 use crate::workflow::{ModelName, Usage};
 
@@ -31,18 +32,29 @@ use crate::workflow::{ModelName, Usage};
 pub type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// The agent of that name, once its settings and its key are found. Nothing is sent yet.
+///
+/// It is for the repository around the current directory, and its program never comes from there.
 pub fn connect(config: &UserConfig, name: &str) -> Result<Arc<dyn Agent>> {
     connect_with(config, name, &|variable| std::env::var(variable).ok())
 }
 
+/// [`connect`], for a repository that need not be the one around the current directory.
+pub fn connect_for(repo: &Repo, config: &UserConfig, name: &str) -> Result<Arc<dyn Agent>> {
+    assemble(Some(repo), config, name, &|variable| std::env::var(variable).ok())
+}
+
 /// [`connect`], with the keys taken from `variables`.
 pub fn connect_with(config: &UserConfig, name: &str, variables: Variables) -> Result<Arc<dyn Agent>> {
+    assemble(None, config, name, variables)
+}
+
+fn assemble(repo: Option<&Repo>, config: &UserConfig, name: &str, variables: Variables) -> Result<Arc<dyn Agent>> {
     let settings = team::settings(config, name)?;
     let endpoint = team::provider(config, name)?.map(|(name, found)| provider::Endpoint::new(name, found, variables));
     let model = endpoint.transpose()?.map(|endpoint| provider::Model::new(endpoint, settings.clone()));
     Ok(match model {
         Some(model) if settings.kind == AgentKind::Builtin => Arc::new(builtin::Builtin(model)),
-        model => Arc::new(external::External::new(config, name, model)?),
+        model => Arc::new(external::External::new(config, name, model, repo)?),
     })
 }
 
@@ -114,7 +126,8 @@ pub trait Observer: Send + Sync {
     /// A piece of a reply that is still arriving.
     fn streaming(&self, _text: &str) {}
 
-    /// The provider has a brief fault, and is asked again after `wait`. What had arrived of the reply is void.
+    /// The provider has a brief fault, or the login is in use, until about `wait` is over.
+    /// What had arrived of the reply is void.
     fn retrying(&self, _cause: &str, _wait: Duration) {}
 }
 

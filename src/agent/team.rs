@@ -12,7 +12,8 @@ use crate::config::models::{AgentKind, AgentSettings, Provider, ProviderKind};
 use crate::error::{Error, Result};
 use crate::workflow::ModelName;
 
-const FIRST_SETTINGS: &str = r#"Write this in ~/.config/rolegate/config.toml, with two models of your choice:
+const FIRST_SETTINGS: &str = r#"Run `rolegate init`, which finds your keys and agents.
+Or write this in ~/.config/rolegate/config.toml, with two models of your choice:
 
 [providers.main]
 kind = "openai"  # docs/models.md lists the kinds
@@ -104,9 +105,10 @@ pub fn settings<'a>(config: &'a UserConfig, agent: &str) -> Result<&'a AgentSett
         let next = format!("Add [agents.{agent}] to the settings, or name another. {}", known(&config.agents));
         Error::wrong(format!("There is no agent `{agent}`."), next)
     })?;
-    if found.kind == AgentKind::Builtin && !(found.command.is_empty() && found.env.is_empty()) {
+    if found.kind == AgentKind::Builtin && !(found.command.is_empty() && found.env.is_empty() && found.hosts.is_empty())
+    {
         return Err(Error::wrong(
-            format!("The agent `{agent}` has `command` or `env`, but has no `kind` that runs a program."),
+            format!("The agent `{agent}` has `command`, `env` or `hosts`, but has no `kind` that runs a program."),
             format!("Set `kind` under [agents.{agent}]. docs/agents.md lists the kinds."),
         ));
     }

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::Span;
+use super::sandbox::HostPattern;
 use crate::workflow::ModelName;
 
 #[derive(Clone, Deserialize)]
@@ -110,6 +111,9 @@ pub struct AgentSettings {
     /// More variables for an external agent.
     #[serde(default)]
     pub env: BTreeMap<String, String>,
+    /// More hosts that an external agent's own program may reach.
+    #[serde(default)]
+    pub hosts: Vec<HostPattern>,
 }
 
 fn default_context_tokens() -> NonZeroU64 {

@@ -80,11 +80,33 @@ impl View {
         let mut survey = Survey::of(machine, repo, folders, settings)?;
         let found = survey.program(program).ok_or_else(|| {
             Error::wrong(
-                format!("The agent's program `{program}` is not installed, or not on PATH."),
+                format!("The agent's program `{program}` is not installed outside the repository, or not on PATH."),
                 "Install it, or give its absolute path in `command` under the agent's settings.",
             )
         })?;
         Ok((survey.view, found))
+    }
+}
+
+/// The folders whose files a repository or a worker decides, by their real paths.
+struct Foreign(Vec<PathBuf>);
+
+impl Foreign {
+    fn of(repo: Option<&Repo>, folders: &Folders) -> Self {
+        // From a linked worktree, the main checkout counts too.
+        let main = repo.and_then(|repo| Repo::discover(repo.common_dir()).ok());
+        let own = repo.into_iter().chain(&main).flat_map(|repo| [repo.root(), repo.common_dir()]);
+        Self(own.chain([folders.state.as_path()]).map(real).collect())
+    }
+
+    /// Whether the path leads into one of them, even if a link there leads out again.
+    fn holds(&self, path: &Path) -> bool {
+        path.ancestors().map(real).any(|part| self.0.iter().any(|folder| part.starts_with(folder)))
+    }
+
+    fn find_outside(&self, program: &Path, machine: &Machine) -> Option<PathBuf> {
+        let path = std::env::join_paths(machine.path_folders()).ok();
+        which::which_in_all(program, path, "/").ok()?.find(|found| !self.holds(found))
     }
 }
 
@@ -93,20 +115,15 @@ struct Survey<'a> {
     machine: &'a Machine,
     policy: &'a Policy,
     home: &'a Path,
-    checkout: Option<&'a Path>,
+    foreign: Foreign,
     /// Folders that no sandbox may see as a whole.
     private: BTreeSet<PathBuf>,
 }
 
 impl<'a> Survey<'a> {
-    fn of(
-        machine: &'a Machine,
-        repo: Option<&'a Repo>,
-        folders: &'a Folders,
-        settings: &SandboxSettings,
-    ) -> Result<Self> {
-        let bubblewrap = which::which_in("bwrap", std::env::join_paths(machine.path_folders()).ok(), "/");
-        let bubblewrap = bubblewrap.map_err(|_| {
+    fn of(machine: &'a Machine, repo: Option<&Repo>, folders: &'a Folders, settings: &SandboxSettings) -> Result<Self> {
+        let foreign = Foreign::of(repo, folders);
+        let bubblewrap = foreign.find_outside("bwrap".as_ref(), machine).ok_or_else(|| {
             Error::wrong(
                 "Workers run in a sandbox, and bubblewrap (`bwrap`) is not on PATH.",
                 "Install the package `bubblewrap`, as with `sudo apt install bubblewrap`. It needs Linux, so on \
@@ -114,13 +131,13 @@ impl<'a> Survey<'a> {
             )
         })?;
         let private = [&folders.home, &folders.config, &folders.state].map(PathBuf::as_path).into_iter();
-        let private = private.chain(repo.iter().flat_map(|repo| [repo.root(), repo.common_dir()]));
+        let private = private.chain(foreign.0.iter().map(PathBuf::as_path));
         let private = private.flat_map(|folder| [folder.to_path_buf(), real(folder)]).collect();
         let (program, upstream) = (machine.program.clone(), machine.upstream_proxy()?.into());
         let (mounts, hidden, env, files) = Default::default();
         let view = View { bubblewrap, program, mounts, hidden, env, files, upstream };
-        let (policy, checkout) = (Policy::builtin(), repo.map(Repo::root));
-        let mut survey = Self { view, machine, policy, home: &folders.home, checkout, private };
+        let policy = Policy::builtin();
+        let mut survey = Self { view, machine, policy, home: &folders.home, foreign, private };
         survey.system();
         survey.toolchains();
         survey.variables();
@@ -159,15 +176,12 @@ impl<'a> Survey<'a> {
 
     /// An environment in the user's checkout would run the user's code in place of the task's.
     fn path_folders(&self) -> Vec<PathBuf> {
-        self.machine
-            .path_folders()
-            .filter(|folder| self.checkout.is_none_or(|root| !folder.starts_with(root)))
-            .collect()
+        self.machine.path_folders().filter(|folder| !self.foreign.holds(folder)).collect()
     }
 
     /// Finds a program by its name or its absolute path, and shows what it is installed as.
     fn program(&mut self, name: &str) -> Option<PathBuf> {
-        let found = which::which_in(self.expand(name)?, std::env::join_paths(self.path_folders()).ok(), "/").ok()?;
+        let found = self.foreign.find_outside(&self.expand(name)?, self.machine)?;
         let file = real(&found);
         // A package from npm needs those beside it.
         let packages = file.ancestors().filter(|folder| folder.ends_with("node_modules")).last();

@@ -68,7 +68,10 @@ impl Books {
     }
 
     pub fn is_day_spent(&self) -> bool {
-        self.state.board.charged_on(ZonedDateTime::now().date()) >= self.limits.day_tokens.get()
+        let today = ZonedDateTime::now().date();
+        // If that file can't be read, the next review fails and names the cause.
+        let by_reviews = self.store.reviews_charged_on(today).unwrap_or_default();
+        self.state.board.charged_on(today).saturating_add(by_reviews) >= self.limits.day_tokens.get()
     }
 }
 

@@ -1,5 +1,6 @@
 //! The repository that a command runs in, and its settings.
 
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::config::{self, Folders, RepoConfig, UserConfig};
@@ -8,7 +9,7 @@ use crate::git::Repo;
 use crate::review;
 use crate::roles::Workshop;
 use crate::store::{Scope, Store};
-use crate::workflow::{Board, Commit, Task};
+use crate::workflow::{Board, Commit, Task, TaskId};
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -18,17 +19,31 @@ pub struct Project {
 
 impl Project {
     pub fn here() -> Result<Self> {
-        let directory = std::env::current_dir().on("find", "the current directory")?;
-        let (mut repo, folders) = (Repo::discover(&directory)?, Folders::locate()?);
-        // A worker wrote what is in a task's worktree, so nothing is read or run from there.
-        let state = folders.state.canonicalize().unwrap_or_else(|_| folders.state.clone());
-        if repo.root().starts_with(&state) {
-            let own = Repo::discover(repo.common_dir()).ok().filter(|own| !own.root().starts_with(&state));
-            repo = own.ok_or_else(|| {
+        Self::at(&std::env::current_dir().on("find", "the current directory")?)
+    }
+
+    /// A worker wrote what is in a task's worktree, so from there this is the user's own checkout.
+    pub fn at(directory: &Path) -> Result<Self> {
+        let (mut repo, folders) = (Repo::discover(directory)?, Folders::locate()?);
+        let is_a_workers = |path: &Path| within_state(&folders, path).is_some();
+        if is_a_workers(directory) || is_a_workers(repo.root()) {
+            let own = Repo::discover(repo.common_dir()).ok();
+            repo = own.filter(|own| !is_a_workers(own.root()) && !is_a_workers(own.common_dir())).ok_or_else(|| {
                 Error::wrong("This is inside a task's worktree.", "Run rolegate in your own checkout.")
             })?;
         }
         Ok(Self { repo, folders })
+    }
+
+    /// Refuses a directory in a task's worktree, for a command that would read the files or the `HEAD` there.
+    pub fn check_own(&self, directory: &Path) -> Result<()> {
+        let Some(inside) = within_state(&self.folders, directory) else { return Ok(()) };
+        let task = inside.iter().find_map(|name| name.to_str().filter(|name| name.starts_with("PM-"))?.parse().ok());
+        let number = task.map_or("N".into(), |task: TaskId| task.0.to_string());
+        Err(Error::wrong(
+            "This is inside a task's worktree. A worker wrote its files, so rolegate reads them only in a sandbox.",
+            format!("`rolegate diff {number}` shows the task's change. Review your own work in your own checkout."),
+        ))
     }
 
     pub fn store(&self) -> Result<Store> {
@@ -98,4 +113,10 @@ impl Project {
             None => Err(Error::wrong("No branch is checked out, so the base is unknown.", next)),
         }
     }
+}
+
+/// The rest of a path that lies in rolegate's state, where the worktrees are.
+fn within_state(folders: &Folders, path: &Path) -> Option<PathBuf> {
+    let (path, state) = (path.canonicalize().ok()?, folders.state.canonicalize().ok()?);
+    path.strip_prefix(state).ok().map(Path::to_owned)
 }

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::sync::mpsc;
 
-use support::{Reply, Role};
+use support::{Reply, Role, until};
 
 use crate::limits::{assert_that_a_usage_limit_pauses_until_its_reset, work_without_end};
 use crate::stand_in::{INPUT_TOKENS, OUTPUT_TOKENS};
@@ -87,4 +87,19 @@ fn claude_code_works_on_a_subscription() {
 #[test]
 fn codex_works_on_a_subscription_one_job_at_a_time() {
     works_on_a_subscription("codex", CODEX, "auth.json", Sharing::OneAtATime);
+}
+
+#[test]
+fn a_wait_for_the_login_is_told() {
+    let rig = Rig::new();
+    subscribe(&rig, "codex", "exit 1", "");
+    let login = rig.agents_folder().join("logins/codex");
+    fs::create_dir_all(&login).unwrap();
+    fs::write(login.join("auth.json"), "{}").unwrap();
+    let lock = File::create(login.with_extension("lock")).unwrap();
+    lock.lock().unwrap();
+    rig.add("Wait", &[]);
+    let _waiting = [&["doctor"][..], &["login", "a"], &["run"]].map(|command| rig.start(command));
+    let said = || fs::read_to_string(rig.root.join("background.log")).unwrap();
+    until("each to say why it waits", || said().matches("Waiting for the codex login").count() == 3);
 }

@@ -64,3 +64,13 @@ fn broken_settings_or_no_repository_leave_the_rest_tried() {
     world.configure("[limts]");
     world.rolegate(&["doctor"]).exits(1).says("limts").says("ok      sandbox");
 }
+
+#[test]
+fn all_is_not_well_without_a_pm() {
+    let world = world();
+    let settings = std::fs::read_to_string(world.config_file()).unwrap();
+    std::fs::write(world.config_file(), settings.replace("pm = 'pm'\n", "")).unwrap();
+    world.rolegate(&["doctor"]).exits(1).says("FAILED  roles").says("set `pm`");
+    std::fs::write(world.config_file(), "").unwrap();
+    world.rolegate(&["doctor"]).exits(1).says("Fix: Run `rolegate init`");
+}

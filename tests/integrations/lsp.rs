@@ -134,3 +134,27 @@ fn removed_code_is_marked_where_it_stood() {
         Underlined({})"#;
     play(&world, false, scenario);
 }
+
+#[test]
+fn a_save_reviews_neither_the_same_text_again_nor_a_tasks_worktree() {
+    let world = changed();
+    let worktree = worktree_of(&world, &world.ready("Add a file", &["echo 1 > one.txt"]));
+    let before = world.model.requests_of(Role::Reviewer).len();
+    let scenario = r#"
+        Open("shop.py")
+        vim.cmd.write()
+        Told("1 finding")
+        vim.cmd.write()
+        Open("README.md")
+        vim.fn.append(1, "More")
+        vim.cmd.write()
+        Told("0 findings")
+        Open("WORKTREE/shop.py")
+        vim.fn.append(0, "import workers_own")
+        vim.cmd.write()
+        Act("scan this file")
+        Told("rolegate diff 1")"#;
+    play(&world, true, &scenario.replace("WORKTREE", worktree.to_str().unwrap()));
+    assert_eq!(world.model.requests_of(Role::Reviewer).len(), before + 2);
+    assert!(!world.model.was_shown(Role::Reviewer, "workers_own"));
+}

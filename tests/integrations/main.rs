@@ -33,6 +33,10 @@ fn install(world: &mut World, programs: &[(&str, &Path)]) {
     world.env.insert("PATH".into(), format!("{}:{}", folder.display(), world.env["PATH"]));
 }
 
+fn worktree_of(world: &World, task: &str) -> PathBuf {
+    world.task(task)["worktree"].as_str().unwrap().into()
+}
+
 fn run(command: &mut std::process::Command) -> Outcome {
     let output = command.stdin(std::process::Stdio::null()).output().unwrap();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();

@@ -14,8 +14,12 @@ struct Client {
 impl Client {
     /// From another directory, as some hosts start their servers.
     async fn start(world: &World) -> Self {
+        Self::start_in(world, &world.repo).await
+    }
+
+    async fn start_in(world: &World, directory: &Path) -> Self {
         let mut command = tokio::process::Command::from(world.command(BINARY));
-        command.arg("mcp").arg(&world.repo).current_dir(&world.home).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.arg("mcp").arg(directory).current_dir(&world.home).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut server = command.kill_on_drop(true).spawn().unwrap();
         let pipes = (server.stdout.take().unwrap(), server.stdin.take().unwrap());
         Self { service: ().serve(pipes).await.unwrap(), server }
@@ -141,4 +145,51 @@ async fn a_cancelled_review_calls_no_more_models() {
     client.service.cancel().await.unwrap();
     assert!(client.server.wait().await.unwrap().success());
     assert!(world.model.requests_of(Role::FactCheck).is_empty());
+}
+
+#[tokio::test]
+async fn a_tasks_worktree_is_never_taken_for_the_repository() {
+    let world = world();
+    let task = world.ready("Add a file", &["echo 1 > one.txt"]);
+    let (worktree, asked) = (worktree_of(&world, &task), world.model.requests().len());
+    let client = Client::start_in(&world, &worktree).await;
+    for (tool, arguments) in
+        [("review", json!({})), ("review", json!({"from": "main"})), ("scan", json!({"paths": ["."]}))]
+    {
+        assert!(client.call(tool, arguments).await.unwrap_err().contains("`rolegate diff 1`"));
+    }
+    for command in [&["review"][..], &["review", "--commit", "HEAD"], &["scan", "--preview"]] {
+        run(world.command(BINARY).args(command).current_dir(&worktree)).exits(2).says("`rolegate diff 1`");
+    }
+    assert_eq!(world.model.requests().len(), asked);
+    assert_eq!(client.status(json!({})).await["tasks"][0]["state"], "ready");
+    assert!(client.call("review", json!({"commit": "main"})).await.unwrap().starts_with("approve"));
+}
+
+#[tokio::test]
+async fn the_served_repository_supplies_no_agent() {
+    let mut world = world();
+    world.write("bin/planted", "#!/bin/sh\n");
+    run(world.command("chmod").args(["+x", "bin/planted"])).exits(0);
+    world.env.insert("PATH".into(), format!("{}/bin:{}", world.repo.display(), world.env["PATH"]));
+    let settings = std::fs::read_to_string(world.config_file()).unwrap();
+    let settings = settings.replace("[agents.b]\n", "[agents.b]\nkind = 'command'\ncommand = ['planted']\n");
+    std::fs::write(world.config_file(), settings).unwrap();
+    let error = Client::start(&world).await.call("review", json!({})).await.unwrap_err();
+    assert!(error.contains("not installed outside the repository"), "{error}");
+}
+
+#[tokio::test]
+async fn reviews_and_tasks_share_the_days_tokens() {
+    let (reviewed, worked) = (world(), world());
+    reviewed.rolegate(&["scan", "shop.py"]).exits(0);
+    worked.ready("Add a file", &["echo 1 > one.txt"]);
+    for world in [reviewed, worked] {
+        world.configure("[limits]\nday_tokens = 1");
+        let asked = world.model.requests().len();
+        let said = Client::start(&world).await.call("review", json!({"commit": "HEAD"})).await;
+        assert!(said.unwrap_or_else(|error| error).contains("`day_tokens` (1) is spent"));
+        world.rolegate(&["say", "Hello"]).exits(1).says("day_tokens");
+        assert_eq!(world.model.requests().len(), asked);
+    }
 }

@@ -19,6 +19,16 @@ pub enum Event {
         arguments: Value,
         answer: oneshot::Sender<Output>,
     },
+    /// What a plain command printed, as the call that ends its turn, unless it has made that over MCP.
+    Printed {
+        name: &'static str,
+        arguments: Value,
+    },
+    /// The relay refused a request. A probe only looks around, as agents do when they start.
+    Unrelayed {
+        what: String,
+        is_probe: bool,
+    },
     /// The agent asked to use a tool of its own, and was refused.
     Refused(String),
     /// The relay asks before each model call. A sender that is dropped means no.

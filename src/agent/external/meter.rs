@@ -1,6 +1,7 @@
 //! Reads from one reply, in any provider's format, which model answered and what it cost.
 
 use serde_json::Value;
+use tokio::sync::OwnedMutexGuard;
 
 use super::event::{Event, Events};
 use crate::agent::provider::estimated_tokens;
@@ -18,12 +19,24 @@ pub struct Meter {
     /// Stands in where the provider gives no count.
     estimate: Usage,
     unread: Vec<u8>,
+    place: Option<OwnedMutexGuard<()>>,
 }
 
 impl Meter {
     pub fn new(events: Events, request_bytes: usize) -> Self {
         let estimate = Usage { input_tokens: estimated_tokens(request_bytes), ..Usage::default() };
-        Self { events: Some(events), model: None, counted: Usage::default(), estimate, unread: Vec::new() }
+        Self { events: Some(events), model: None, counted: Usage::default(), estimate, unread: Vec::new(), place: None }
+    }
+
+    /// Keeps the call's place in the relay's queue until it is booked.
+    pub fn holding(mut self, place: OwnedMutexGuard<()>) -> Self {
+        self.place = Some(place);
+        self
+    }
+
+    /// The provider refused the call, so it cost nothing.
+    pub fn waive(mut self) {
+        self.events = None;
     }
 
     /// A piece of a stream of server-sent events.
@@ -91,6 +104,7 @@ impl Meter {
             let usage = if self.counted.input_tokens > 0 { self.counted } else { self.estimate };
             events.send(Event::Spent(self.model.take(), usage));
         }
+        self.place = None;
     }
 }
 

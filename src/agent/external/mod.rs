@@ -5,11 +5,14 @@ mod event;
 mod kinds;
 mod mcp;
 mod meter;
+mod refusals;
 mod relay;
+mod request;
 mod run;
 
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use sha2::{Digest, Sha256};
@@ -17,7 +20,8 @@ use tokio::task::JoinSet;
 
 use self::event::{Event, Events};
 use self::kinds::{Brief, Kind, Line};
-use self::relay::Relay;
+use self::refusals::Refusals;
+use self::relay::{Queue, Relay};
 use self::run::{Finish, Run};
 use super::bench::Bench;
 use super::provider::Model;
@@ -25,11 +29,13 @@ use super::{Agent, Entry, Stop, Turn, compact, team};
 use crate::config::UserConfig;
 use crate::config::models::{AgentKind, AgentSettings};
 use crate::error::{Error, Result};
+use crate::git::Repo;
 use crate::policy::Role;
 use crate::sandbox::{Booths, Home, Login, Started};
 use crate::workflow::ModelName;
 
 pub struct External {
+    name: String,
     settings: AgentSettings,
     kind: &'static dyn Kind,
     booths: Booths,
@@ -44,9 +50,9 @@ enum Access {
 }
 
 impl External {
-    pub fn new(config: &UserConfig, name: &str, model: Option<Model>) -> Result<Self> {
+    pub fn new(config: &UserConfig, name: &str, model: Option<Model>, repo: Option<&Repo>) -> Result<Self> {
         let settings = team::settings(config, name)?.clone();
-        let (kind, booths) = install(config, name, settings.kind, &settings.command)?;
+        let (kind, booths) = install(config, name, settings.kind, &settings.command, repo)?;
         let access = match model {
             Some(model) => Access::Provider(model.into()),
             None => Access::Subscription(login_of(&booths, kind, name)?),
@@ -57,32 +63,59 @@ impl External {
                 format!("Run `rolegate login {name}`, or set `provider` under [agents.{name}] to use an API key."),
             ));
         }
-        Ok(Self { settings, kind, booths, access })
+        Ok(Self { name: name.to_owned(), settings, kind, booths, access })
+    }
+
+    /// Runs the program until the turn is over, and returns its last words.
+    async fn work(&self, bench: &mut Bench<'_, '_>, home: &mut Home, refusals: &mut Refusals) -> Result<String, Stop> {
+        loop {
+            match self.launch(bench, home, refusals).await? {
+                Finish::Called(words) => return Ok(words),
+                Finish::Talked(words) => {
+                    let step = bench.after_talk(words.trim().is_empty()).await;
+                    if bench.is_over_after(step)? {
+                        return Ok(words);
+                    }
+                }
+                Finish::Misprinted(why) => {
+                    bench.push(Entry::Input { text: format!("What you printed was not accepted. {why}") }).await;
+                }
+                Finish::Forgot => *home = self.booths.home(None).await?,
+            }
+        }
     }
 
     /// Runs the program once, until it has nothing more to say.
-    async fn launch(&self, bench: &mut Bench<'_, '_>, home: &mut Home) -> Result<Finish, Stop> {
+    async fn launch(
+        &self,
+        bench: &mut Bench<'_, '_>,
+        home: &mut Home,
+        refusals: &mut Refusals,
+    ) -> Result<Finish, Stop> {
         let (brief, login) = (self.brief(bench, home), self.login());
+        let observer = bench.turn.observer;
         let held = match login {
-            Some(login) => Some(login.hold().await?),
+            Some(login) => Some(login.hold(|cause| observer.retrying(cause, Duration::ZERO)).await?),
             None => None,
         };
-        bench.turn.observer.may_spend().await?;
+        observer.may_spend().await?;
         let mut launch = self.kind.launch(&brief);
         launch.env.extend(self.settings.env.clone());
         let may_edit = ["bash", "write", "edit"].iter().all(|tool| bench.check(tool).is_ok());
         let worktree = bench.turn.tools.worktree().filter(|_| may_edit && self.settings.kind == AgentKind::Command);
+        refusals.is_in_worktree = worktree.is_some();
         let Started { process, log, tools, model, booth } = self.booths.start(launch, home, held.as_ref(), worktree)?;
 
-        let ((events, heard), mut tasks) = (Events::channel(), JoinSet::new());
+        let ((events, heard), mut tasks, queue) = (Events::channel(), JoinSet::new(), Queue::default());
         tasks.spawn(mcp::serve(tools, bench.offered.clone(), events.clone()));
         if let Access::Provider(provider) = &self.access {
-            tasks.spawn(Relay { model: Arc::clone(provider), events: events.clone() }.serve(model));
+            let (name, queue) = (self.settings.model.clone(), queue.clone());
+            tasks.spawn(Relay { model: Arc::clone(provider), name, queue, events: events.clone() }.serve(model));
         }
         let (kind, line) = (self.kind, Line::new(process, log, events.clone()));
         tasks.spawn(async move { events.send(Event::Finished(line.follow(kind, brief).await)) });
-        let finish = Run::new(bench, &mut home.session, heard, login.is_some()).finish(tasks).await;
-        drop(booth);
+        let finish = Run::new(bench, &mut home.session, refusals, heard, login.is_some()).finish(tasks, &queue).await;
+        refusals.hosts.extend(booth.refused_hosts());
         finish
     }
 
@@ -141,17 +174,10 @@ impl Agent for External {
         if let Some(words) = bench.begin().await? {
             return Ok(words);
         }
-        let words = loop {
-            match self.launch(&mut bench, &mut home).await? {
-                Finish::Called(words) => break words,
-                Finish::Talked(words) => {
-                    let step = bench.after_talk(words.trim().is_empty()).await;
-                    if bench.is_over_after(step)? {
-                        break words;
-                    }
-                }
-                Finish::Forgot => home = self.booths.home(None).await?,
-            }
+        let mut refusals = Refusals::default();
+        let words = match self.work(&mut bench, &mut home, &mut refusals).await {
+            Ok(words) => words,
+            Err(stop) => return Err(refusals.explain(stop, &self.name, &mut bench).await),
         };
         // A reviewer starts each round anew.
         if bench.turn.gate.role() != Role::Reviewer {
@@ -167,7 +193,7 @@ impl Agent for External {
 }
 
 /// Runs an agent's own sign-in on this process's terminal. `name` is an agent of the settings, or a kind.
-pub async fn log_in(config: &UserConfig, name: &str) -> Result<()> {
+pub async fn log_in(config: &UserConfig, name: &str, waiting: impl FnOnce(&str)) -> Result<()> {
     let (kind, command) = match name.parse() {
         Ok(kind) if !config.agents.contains_key(name) => (kind, &[][..]),
         _ => team::settings(config, name).map(|agent| (agent.kind, &agent.command[..]))?,
@@ -175,20 +201,22 @@ pub async fn log_in(config: &UserConfig, name: &str) -> Result<()> {
     if !kind.has_login() {
         return Err(no_login(name));
     }
-    let (kind, booths) = install(config, name, kind, command)?;
+    let (kind, booths) = install(config, name, kind, command, None)?;
     let (login, launch) = (login_of(&booths, kind, name)?, kind.sign_in());
-    let status = booths.attend(launch, &login.hold_alone().await?).await?;
+    let status = booths.attend(launch, &login.hold_alone(waiting).await?).await?;
     if status == ExitCode::SUCCESS && login.exists() {
         return Ok(());
     }
     Err(Error::refused("The sign-in was not completed.", format!("Run `rolegate login {name}` again.")))
 }
 
+/// With no `repo`, the one at hand is that around the current directory.
 fn install(
     config: &UserConfig,
     name: &str,
     kind: AgentKind,
     command: &[String],
+    repo: Option<&Repo>,
 ) -> Result<(&'static dyn Kind, Booths)> {
     let program = command.first().map(String::as_str).or(kind.usual_program()).ok_or_else(|| {
         Error::wrong(
@@ -197,11 +225,13 @@ fn install(
         )
     })?;
     let mut sandbox = config.sandbox.clone();
+    sandbox.hosts = config.agents.get(name).map(|agent| agent.hosts.clone()).unwrap_or_default();
     if kind != AgentKind::Command {
         // These are meant for the project's tests. A key among them would take the place of a login.
         (sandbox.env, sandbox.pass_env) = Default::default();
     }
-    Ok((kinds::of(kind)?, Booths::new(sandbox, program, command.get(1..).unwrap_or_default())?))
+    let repo = repo.cloned().or_else(|| Repo::discover(&std::env::current_dir().ok()?).ok());
+    Ok((kinds::of(kind)?, Booths::new(sandbox, program, command.get(1..).unwrap_or_default(), repo.as_ref())?))
 }
 
 fn login_of(booths: &Booths, kind: &dyn Kind, name: &str) -> Result<Login> {

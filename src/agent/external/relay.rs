@@ -1,4 +1,4 @@
-//! The agent's way to its model. It adds the key, on the provider's model routes alone, and holds each call to the budget.
+//! The agent's way to its model. It adds the key to plain calls of that model alone, and holds each to the budget.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -11,14 +11,18 @@ use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, Limited, StreamBody};
 use hyper::body::{Frame, Incoming};
 use hyper_util::rt::TokioIo;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::net::UnixListener;
+use tokio::sync::Mutex;
 
 use super::event::{Event, Events};
 use super::meter::Meter;
+use super::request;
 use crate::agent::provider::{Forwarded, Model, Outgoing};
 use crate::config::models::ProviderKind;
 use crate::sandbox::{self, MODEL_PORT};
+use crate::text;
+use crate::workflow::ModelName;
 
 /// What an agent is given in place of the key.
 pub const PLACEHOLDER_KEY: &str = "held-by-rolegate";
@@ -35,9 +39,14 @@ pub fn address(provider: ProviderKind) -> String {
     format!("http://127.0.0.1:{MODEL_PORT}{path}")
 }
 
+/// Held from a call's check of the budget to its booking, so that each check counts every call before it.
+pub type Queue = Arc<Mutex<()>>;
+
 #[derive(Clone)]
 pub struct Relay {
     pub model: Arc<Model>,
+    pub name: ModelName,
+    pub queue: Queue,
     pub events: Events,
 }
 
@@ -58,29 +67,48 @@ impl Relay {
     async fn answer(&self, request: Request<Incoming>) -> Response<Body> {
         let (head, body) = request.into_parts();
         let route = Route::of(self.model.provider_kind(), head.uri.path()).filter(|_| head.method == Method::POST);
-        let Some(Route { path, is_free }) = route else {
-            return refusal(StatusCode::NOT_FOUND, "rolegate relays only calls of the model.");
+        let Some(Route { path, model, is_free }) = route else {
+            let route = format!("{} {}", head.method, head.uri.path());
+            return self.refuse(StatusCode::NOT_FOUND, &route, head.method.is_safe());
         };
         let Ok(body) = Limited::new(body, MAX_REQUEST).collect().await.map(|body| body.to_bytes()) else {
-            return refusal(StatusCode::PAYLOAD_TOO_LARGE, "The request is over the limit of 32 MiB.");
+            return self.refuse(StatusCode::PAYLOAD_TOO_LARGE, "a request over the limit of 32 MiB", false);
         };
+        let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+        if let Err(what) = request::check(self.model.provider_kind(), &self.name, model, &body) {
+            return self.refuse(StatusCode::BAD_REQUEST, &what, false);
+        }
+        // What goes on is what was checked, even if the agent wrote a field twice.
+        let body = Bytes::from(body.to_string());
+        let place = Arc::clone(&self.queue).lock_owned().await;
         if !self.events.may_spend().await {
             return turn_is_over();
         }
         let query = head.uri.query().filter(|query| matches!(*query, "beta=true" | "alt=sse"));
-        let (size, outgoing) = (body.len(), Outgoing { route: path, query, headers: passed(&head.headers), body });
+        // Made first, since a call is paid for even if the agent hangs up before the reply.
+        let meter = (!is_free).then(|| Meter::new(self.events.clone(), body.len()).holding(place));
+        let outgoing = Outgoing { route: path, query, headers: passed(&head.headers), body };
         match self.model.forward(outgoing, |cause, wait| self.events.send(Event::Retrying(cause, wait))).await {
-            Ok(Forwarded::Reply(reply)) => metered(reply, (!is_free).then(|| Meter::new(self.events.clone(), size))),
+            Ok(Forwarded::Reply(reply)) => metered(reply, meter),
             Ok(Forwarded::Refusal { status, body, stop }) => {
                 self.events.send(Event::Rebuffed(stop));
+                meter.into_iter().for_each(Meter::waive);
                 whole(status, body)
             }
             Err(stop) => {
                 self.events.send(Event::Stop(stop));
+                meter.into_iter().for_each(Meter::waive);
                 // The run ends the agent, which must not report this fault in words of its own first.
                 std::future::pending().await
             }
         }
+    }
+
+    fn refuse(&self, status: StatusCode, what: &str, is_probe: bool) -> Response<Body> {
+        let what = text::one_line(&text::clip(what, 200));
+        let message = format!("rolegate relays only plain calls of {}, and refuses {what}.", self.name);
+        self.events.send(Event::Unrelayed { what, is_probe });
+        refusal(status, &message)
     }
 }
 
@@ -88,6 +116,8 @@ impl Relay {
 struct Route<'a> {
     /// Below the API's version.
     path: &'a str,
+    /// The model, if the path names one.
+    model: Option<&'a str>,
     /// It only counts tokens.
     is_free: bool,
 }
@@ -95,17 +125,19 @@ struct Route<'a> {
 impl<'a> Route<'a> {
     fn of(provider: ProviderKind, path: &'a str) -> Option<Self> {
         let path = path.strip_prefix("/v1/").or(path.strip_prefix("/v1beta/"))?;
+        let mut model = None;
         let (act, paid, free): (_, &[&str], _) = match provider {
             ProviderKind::Anthropic => (path, &["messages"], Some("messages/count_tokens")),
             ProviderKind::Gemini => {
                 let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
-                let (_, act) = path.strip_prefix("models/")?.split_once(':').filter(|(name, _)| is_name(name))?;
+                let (name, act) = path.strip_prefix("models/")?.split_once(':').filter(|(name, _)| is_name(name))?;
+                model = Some(name);
                 (act, &["generateContent", "streamGenerateContent"], Some("countTokens"))
             }
             _ => (path, &["chat/completions", "responses", "responses/compact"], None),
         };
         let is_free = free == Some(act);
-        (is_free || paid.contains(&act)).then_some(Self { path, is_free })
+        (is_free || paid.contains(&act)).then_some(Self { path, model, is_free })
     }
 }
 

@@ -10,8 +10,11 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
 use super::event::{Event, Output};
+use super::refusals::Refusals;
+use super::relay::Queue;
 use crate::agent::bench::{Bench, MAX_STEPS};
-use crate::agent::{Call, Entry, Stop};
+use crate::agent::{Call, Ending, Entry, Stop};
+use crate::policy::Role;
 use crate::text;
 
 /// How long an agent gets to save its conversation once a call has ended the turn.
@@ -19,12 +22,15 @@ const WINDING_DOWN: Duration = Duration::from_secs(30);
 /// How long an agent may go without a call of a tool or of its model, however much it prints.
 const LONGEST_STEP: Duration = Duration::from_secs(2 * 3600);
 const MAX_WORDS_BYTES: usize = 1 << 20;
+const MAX_ENDINGS: usize = 16;
 
 pub enum Finish {
     /// A call ended the turn, after these words.
     Called(String),
     /// The agent ended with these words.
     Talked(String),
+    /// What it printed was refused as the turn's last call, for this reason.
+    Misprinted(String),
     /// It could not resume its conversation, and did nothing.
     Forgot,
 }
@@ -32,6 +38,7 @@ pub enum Finish {
 pub struct Run<'a, 'r, 't> {
     bench: &'a mut Bench<'r, 't>,
     session: &'a mut Option<String>,
+    refusals: &'a mut Refusals,
     heard: UnboundedReceiver<Event>,
     /// What was heard while a tool ran.
     waiting: VecDeque<Event>,
@@ -45,31 +52,54 @@ pub struct Run<'a, 'r, 't> {
     last_step: Instant,
     /// The last words, once a call has ended the turn.
     ended: Option<String>,
+    /// The arguments of each call of the ending tool since the model's last reply began.
+    endings: Vec<Value>,
+    misprint: Option<String>,
 }
 
 impl<'a, 'r, 't> Run<'a, 'r, 't> {
     pub fn new(
         bench: &'a mut Bench<'r, 't>,
         session: &'a mut Option<String>,
+        refusals: &'a mut Refusals,
         heard: UnboundedReceiver<Event>,
         is_direct: bool,
     ) -> Self {
         let (is_resuming, last_step) = (session.is_some(), Instant::now());
-        let (waiting, words, replies, rebuff, ended) = Default::default();
-        Self { bench, session, heard, waiting, is_direct, is_resuming, words, replies, rebuff, last_step, ended }
+        let (waiting, words, replies, rebuff, ended, endings, misprint) = Default::default();
+        Self {
+            bench,
+            session,
+            refusals,
+            heard,
+            waiting,
+            is_direct,
+            is_resuming,
+            words,
+            replies,
+            rebuff,
+            last_step,
+            ended,
+            endings,
+            misprint,
+        }
     }
 
     /// Ending the `tasks` ends the agent.
-    pub async fn finish(mut self, mut tasks: JoinSet<()>) -> Result<Finish, Stop> {
+    pub async fn finish(mut self, mut tasks: JoinSet<()>, queue: &Queue) -> Result<Finish, Stop> {
         let outcome = self.follow().await;
         tasks.shutdown().await;
-        // A reply that broke off was paid for too.
+        // A call that broke off was paid for too, and leaves the queue once it is booked.
+        drop(queue.lock().await);
         while let Some(event) = self.waiting.pop_front().or_else(|| self.heard.try_recv().ok()) {
-            if let Event::Spent(model, usage) = event {
-                self.bench.turn.observer.spent(model.as_ref(), usage).await;
+            match event {
+                Event::Spent(model, usage) => self.bench.turn.observer.spent(model.as_ref(), usage).await,
+                Event::Call { name, arguments, .. } => self.note_ending(&name, &arguments),
+                _ => {}
             }
         }
-        if let Some(words) = self.ended {
+        if let Some(words) = self.ended.take() {
+            self.record_rival_endings().await;
             return Ok(Finish::Called(words));
         }
         let words = self.words.trim().to_owned();
@@ -77,7 +107,7 @@ impl<'a, 'r, 't> Run<'a, 'r, 't> {
             self.bench.push(Entry::Reply { text: words.clone(), calls: Vec::new(), thinking: None }).await;
         }
         match outcome {
-            Ok(()) => Ok(Finish::Talked(words)),
+            Ok(()) => Ok(self.misprint.map_or(Finish::Talked(words), Finish::Misprinted)),
             Err(Stop::Failed(_)) if self.is_resuming => Ok(Finish::Forgot),
             Err(stop) => Err(stop),
         }
@@ -95,11 +125,20 @@ impl<'a, 'r, 't> Run<'a, 'r, 't> {
                     let allowed = if self.is_direct { observer.may_spend().await } else { Ok(()) };
                     observer.spent(model.as_ref(), usage).await;
                     allowed?;
+                    if self.is_direct && self.ended.is_none() {
+                        self.endings.clear();
+                    }
                     self.count_reply()?;
                 }
                 Event::Refused(tool) => observer.denied(&self.bench.denial(&tool)).await,
+                Event::Unrelayed { what, is_probe } => {
+                    if self.refusals.note_request(&what) && !is_probe {
+                        observer.denied(&self.bench.denial(&what)).await;
+                    }
+                }
                 Event::Progress => {}
                 // Dropping a question refuses it.
+                Event::Call { name, arguments, .. } if self.ended.is_some() => self.note_ending(&name, &arguments),
                 _ if self.ended.is_some() => {}
                 Event::Words(words) if self.words.len() < MAX_WORDS_BYTES => {
                     observer.streaming(&words);
@@ -107,7 +146,12 @@ impl<'a, 'r, 't> Run<'a, 'r, 't> {
                 }
                 Event::Words(_) => {}
                 Event::Call { name, arguments, answer } => drop(answer.send(self.call(name, arguments).await?)),
+                Event::Printed { name, arguments } => {
+                    let output = self.call(name.to_owned(), arguments).await?;
+                    self.misprint = output.failed.then_some(output.text);
+                }
                 Event::MaySpend(answer) => {
+                    self.endings.clear();
                     observer.may_spend().await?;
                     self.rebuff = None;
                     let _ = answer.send(());
@@ -151,10 +195,27 @@ impl<'a, 'r, 't> Run<'a, 'r, 't> {
         (self.last_step, self.is_resuming) = (Instant::now(), false);
     }
 
+    fn note_ending(&mut self, name: &str, arguments: &Value) {
+        if matches!(self.bench.turn.ending, Ending::Call(tool) if tool == name) && self.endings.len() < MAX_ENDINGS {
+            self.endings.push(arguments.clone());
+        }
+    }
+
+    /// Calls arrive one by one. A review must see them as the one reply that they were, or it would lose findings.
+    async fn record_rival_endings(&mut self) {
+        let Ending::Call(tool) = self.bench.turn.ending else { return };
+        if self.endings.len() > 1 && self.bench.turn.gate.role() == Role::Reviewer {
+            let calls: Vec<_> = self.endings.drain(..).map(|arguments| new_call(tool.into(), arguments)).collect();
+            self.bench.push(Entry::Reply { text: String::new(), calls: calls.clone(), thinking: None }).await;
+            self.bench.decline(&calls, "These calls came in one reply.").await;
+        }
+    }
+
     async fn call(&mut self, name: String, arguments: Value) -> Result<Output, Stop> {
+        self.note_ending(&name, &arguments);
         let (observer, words) = (self.bench.turn.observer, std::mem::take(&mut self.words).trim().to_owned());
         let name = text::one_line(&text::clip(&name, 100));
-        let call = Call { id: format!("call_{:016x}", rand::random::<u64>()), name, arguments };
+        let call = new_call(name, arguments);
         self.bench.push(Entry::Reply { text: words.clone(), calls: vec![call.clone()], thinking: None }).await;
         let step = {
             let mut running = pin!(self.bench.run_call(&call));
@@ -184,4 +245,8 @@ impl<'a, 'r, 't> Run<'a, 'r, 't> {
             _ => Output::too_late(),
         })
     }
+}
+
+fn new_call(name: String, arguments: Value) -> Call {
+    Call { id: format!("call_{:016x}", rand::random::<u64>()), name, arguments }
 }

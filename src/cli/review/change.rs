@@ -1,19 +1,19 @@
 //! `rolegate review`
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::process::ExitCode;
 
 use sha2::{Digest, Sha256};
 
 use super::options::{self, Options};
-use crate::config::{Folders, UserConfig};
 use crate::error::{Error, Result};
 use crate::forge::{self, Forge, PullRequest};
-use crate::git::Repo;
 use crate::policy::Target;
 use crate::review::{self, Assignment, Earlier};
 use crate::serve::review::{Review, Subject};
 use crate::store::findings::{Findings, Round};
+use crate::supervisor::Project;
 use crate::workflow::Commit;
 use crate::workflow::verdict::Verdict;
 
@@ -42,19 +42,20 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub async fn run(self, repo: Repo) -> Result<ExitCode> {
+    pub async fn run(self, directory: &Path) -> Result<ExitCode> {
         let subject = match (self.pr, self.from, self.commit) {
-            (Some(number), ..) => return pull_request(repo, number, self.post, &self.options).await,
+            (Some(number), ..) => return pull_request(directory, number, self.post, &self.options).await,
             (_, Some(from), _) => Subject::Range { from, to: self.to },
             (_, _, Some(revision)) => Subject::Commit(revision),
             _ => Subject::Uncommitted,
         };
-        self.options.carry_out(repo, subject).await
+        self.options.carry_out(directory, subject).await
     }
 }
 
-async fn pull_request(repo: Repo, number: u64, should_post: bool, options: &Options) -> Result<ExitCode> {
-    let forge = forge::open(&repo, &UserConfig::load(&Folders::locate()?)?).await?;
+async fn pull_request(directory: &Path, number: u64, should_post: bool, options: &Options) -> Result<ExitCode> {
+    let project = Project::at(directory)?;
+    let forge = forge::open(&project.repo, &project.user_config()?).await?;
     if should_post && !forge.is_remote() {
         let next = "Leave out --post, or add the host of `origin` under [forges] in your settings.";
         return Err(Error::wrong("The local forge has nowhere to post a review.", next));
@@ -62,9 +63,9 @@ async fn pull_request(repo: Repo, number: u64, should_post: bool, options: &Opti
     let pull = forge.pull(number).await?;
     let (request, subject) = (pull.request.clone(), Subject::Pull(pull.into()));
     if !should_post {
-        return options.carry_out(repo, subject).await;
+        return options.carry_out(directory, subject).await;
     }
-    let review = options.open(repo, subject).await?;
+    let review = options.open(directory, subject).await?;
     Ok(options::status(&review_and_post(review, options, &*forge, &request).await?))
 }
 

@@ -10,7 +10,7 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use crate::error::{Error, IoContext, Result};
-use crate::git::Repo;
+use crate::supervisor::Project;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -21,11 +21,11 @@ pub enum Command {
 
 impl Command {
     pub async fn run(self) -> Result<ExitCode> {
-        let repo = Repo::discover(&std::env::current_dir().on("find", "the current directory")?)?;
+        let here = std::env::current_dir().on("find", "the current directory")?;
         match self {
-            Self::Review(arguments) => arguments.run(repo).await,
-            Self::Scan(arguments) => arguments.run(repo).await,
-            Self::Feedback(arguments) => arguments.run(&repo),
+            Self::Review(arguments) => arguments.run(&here).await,
+            Self::Scan(arguments) => arguments.run(&here).await,
+            Self::Feedback(arguments) => arguments.run(&Project::at(&here)?.repo),
         }
     }
 }

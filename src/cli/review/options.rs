@@ -1,12 +1,12 @@
 //! What `review` and `scan` share: the options and the output.
 
 use std::io::IsTerminal;
+use std::path::Path;
 use std::process::ExitCode;
 
 use super::progress::Progress;
 use super::{print, print_json};
 use crate::error::{Error, Result};
-use crate::git::Repo;
 use crate::review::output::{sarif, terminal};
 use crate::serve::review::{Review, Subject, Terms};
 use crate::workflow::verdict::Verdict;
@@ -41,8 +41,8 @@ enum Audience {
 }
 
 impl Options {
-    pub async fn carry_out(&self, repo: Repo, subject: Subject) -> Result<ExitCode> {
-        let review = self.open(repo, subject).await?;
+    pub async fn carry_out(&self, directory: &Path, subject: Subject) -> Result<ExitCode> {
+        let review = self.open(directory, subject).await?;
         if !self.preview {
             return Ok(status(&self.run(&review).await?));
         }
@@ -55,8 +55,8 @@ impl Options {
         Ok(ExitCode::SUCCESS)
     }
 
-    pub async fn open(&self, repo: Repo, subject: Subject) -> Result<Review> {
-        Review::open(repo, subject, self.terms.clone()).await
+    pub async fn open(&self, directory: &Path, subject: Subject) -> Result<Review> {
+        Review::open(directory, subject, self.terms.clone()).await
     }
 
     pub async fn run(&self, review: &Review) -> Result<Verdict> {

@@ -1,10 +1,10 @@
 //! `rolegate scan`
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use super::options::Options;
 use crate::error::Result;
-use crate::git::Repo;
 use crate::serve::review::{ScanOptions, Subject};
 
 /// Review whole files, as they stand on disk
@@ -19,7 +19,7 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub async fn run(self, repo: Repo) -> Result<ExitCode> {
-        self.options.carry_out(repo, Subject::Files(self.scan)).await
+    pub async fn run(self, directory: &Path) -> Result<ExitCode> {
+        self.options.carry_out(directory, Subject::Files(self.scan)).await
     }
 }

@@ -16,7 +16,10 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self) -> Result<ExitCode> {
-        mcp::serve(std::path::absolute(&self.directory).on("find", &self.directory)?).await?;
+        let directory = std::path::absolute(&self.directory).on("find", &self.directory)?;
+        // The roles take the repository around this process for the one that no agent's program may come from.
+        std::env::set_current_dir(&directory).on("enter", &directory)?;
+        mcp::serve(directory).await?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -39,13 +39,17 @@ impl Login {
         self.folder.join(self.subscription.file).exists()
     }
 
-    /// Waits until a run may use the login.
-    pub async fn hold(&self) -> Result<Held> {
-        if self.subscription.is_serial { self.hold_alone().await } else { self.lock(File::try_lock_shared).await }
+    /// Waits until a run may use the login. If that takes a wait, `waiting` is told why.
+    pub async fn hold(&self, waiting: impl FnOnce(&str)) -> Result<Held> {
+        if self.subscription.is_serial {
+            self.hold_alone(waiting).await
+        } else {
+            self.lock(File::try_lock_shared, waiting).await
+        }
     }
 
-    pub async fn hold_alone(&self) -> Result<Held> {
-        let held = self.lock(File::try_lock).await?;
+    pub async fn hold_alone(&self, waiting: impl FnOnce(&str)) -> Result<Held> {
+        let held = self.lock(File::try_lock, waiting).await?;
         // The last holder may have crashed.
         self.tidy()?;
         for name in self.subscription.in_home {
@@ -55,14 +59,20 @@ impl Login {
         Ok(held)
     }
 
-    async fn lock(&self, try_lock: fn(&File) -> Result<(), TryLockError>) -> Result<Held> {
+    async fn lock(&self, try_lock: fn(&File) -> Result<(), TryLockError>, waiting: impl FnOnce(&str)) -> Result<Held> {
         folders::make(&self.folder)?;
         let path = self.folder.with_extension("lock");
         let lock = File::create(&path).on("write", &path)?;
+        let mut waiting = Some(waiting);
         loop {
             match try_lock(&lock) {
                 Ok(()) => return Ok(Held { login: self.clone(), lock }),
-                Err(TryLockError::WouldBlock) => tokio::time::sleep(LOCK_PAUSE).await,
+                Err(TryLockError::WouldBlock) => {
+                    if let Some(tell) = waiting.take() {
+                        tell(&format!("Waiting for the {} login, which another run is using.", self.subscription.name));
+                    }
+                    tokio::time::sleep(LOCK_PAUSE).await;
+                }
                 Err(TryLockError::Error(error)) => return Err(error).on("lock", path),
             }
         }

@@ -66,6 +66,14 @@ pub struct Started {
 pub struct Booth {
     _listeners: JoinSet<()>,
     scratch: Scratch,
+    proxy: Arc<Proxy>,
+}
+
+impl Booth {
+    /// The hosts that the program asked for in vain, and that the user could allow.
+    pub fn refused_hosts(&self) -> BTreeSet<String> {
+        self.proxy.refused()
+    }
 }
 
 /// Dropping it ends every process in the sandbox.
@@ -86,11 +94,10 @@ impl Process {
 }
 
 impl Booths {
-    /// Finds the program, and starts nothing.
-    pub fn new(settings: SandboxSettings, program: &str, arguments: &[String]) -> Result<Self> {
+    /// Finds the program outside `repo`, and starts nothing.
+    pub fn new(settings: SandboxSettings, program: &str, arguments: &[String], repo: Option<&Repo>) -> Result<Self> {
         let (machine, folders) = (Machine::current(), Folders::locate()?);
-        let here = std::env::current_dir().ok().and_then(|folder| Repo::discover(&folder).ok());
-        let (view, program) = View::survey_for(program, &machine, here.as_ref(), &folders, &settings)?;
+        let (view, program) = View::survey_for(program, &machine, repo, &folders, &settings)?;
         let (layout, arguments) = (Layout(folders.state.join("agents")), arguments.to_vec());
         Ok(Self { machine, view, settings, layout, program, arguments, tested: OnceCell::new() })
     }
@@ -124,6 +131,8 @@ impl Booths {
         worktree: Option<&Workspace>,
     ) -> Result<Started> {
         let hosts = login.iter().flat_map(|held| held.login.subscription.hosts).map(|host| (*host).to_owned());
+        let allowed = self.settings.hosts.iter().filter(|_| !self.settings.offline).map(|host| host.0.clone());
+        let hosts = hosts.chain(allowed);
         let (mut command, booth) = self.command(launch, home, login, Hosts::Only(hosts.collect()), worktree)?;
         let given = bubblewrap::given(&booth.scratch.path);
         let tools = network::bind(&given, protocol::TOOLS_SOCKET)?;
@@ -178,8 +187,9 @@ impl Booths {
         };
         plan.ports.push(MODEL_PORT);
         plan.files.extend(launch.files.into_iter().map(|(path, text)| (path, text.into())));
+        let proxy = Arc::clone(plan.proxy);
         let (mut command, listeners) = plan.command(protocol::RUN)?;
         command.envs(launch.env).arg(&self.program).args(&self.arguments).args(launch.arguments);
-        Ok((command, Booth { _listeners: listeners, scratch }))
+        Ok((command, Booth { _listeners: listeners, scratch, proxy }))
     }
 }

@@ -7,12 +7,15 @@ use futures::StreamExt;
 use futures::future::{AbortHandle, Abortable, FutureExt, LocalBoxFuture};
 use futures::stream::FuturesUnordered;
 use lsp_types::MessageType;
+use sha2::{Digest, Sha256};
 
 use super::editor::Editor;
 use super::findings::Pinned;
 use crate::error::{IoContext, Result};
 use crate::git::Repo;
 use crate::serve::review::{Follower, Review, ScanOptions, Subject, Terms};
+use crate::supervisor::Project;
+use crate::workflow::Commit;
 use crate::workflow::verdict::Verdict;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +36,8 @@ pub struct Finished {
 pub struct Jobs {
     running: FuturesUnordered<Abortable<LocalBoxFuture<'static, Finished>>>,
     handles: HashMap<Job, AbortHandle>,
+    /// `HEAD` and the file's digest at each file's last review on save, unless that failed.
+    saved: HashMap<Job, (Option<Commit>, Vec<u8>)>,
 }
 
 impl Jobs {
@@ -44,11 +49,23 @@ impl Jobs {
         self.running.push(Abortable::new(run.boxed_local(), registration));
     }
 
+    /// Editors also save a file that has not changed, and each review costs tokens.
+    pub fn start_if_changed(&mut self, file: PathBuf, repo: &Repo, editor: Editor) {
+        let digest = Sha256::digest(std::fs::read(&file).unwrap_or_default()).to_vec();
+        let (job, version) = (Job::Saved(file), (repo.resolve("HEAD").ok().flatten(), digest));
+        if self.saved.insert(job.clone(), version.clone()) != Some(version) {
+            self.start(job, editor);
+        }
+    }
+
     /// `None` once none is running.
     pub async fn next(&mut self) -> Option<Finished> {
         loop {
             if let Ok(finished) = self.running.next().await? {
                 self.handles.remove(&finished.job);
+                if !finished.outcome.as_ref().is_ok_and(|(verdict, _)| verdict.coverage.failed.is_empty()) {
+                    self.saved.remove(&finished.job);
+                }
                 return Some(finished);
             }
         }
@@ -80,7 +97,7 @@ impl Job {
             Self::Saved(file) => Subject::UncommittedIn(file),
             Self::Scan(file) => Subject::Files(ScanOptions::of(vec![file])),
         };
-        let review = Review::open(repo_of(self.path())?, subject, Terms::default()).await?;
+        let review = Review::open(&folder_of(self.path())?, subject, Terms::default()).await?;
         let verdict = review.run(&News { editor, volume: self.volume() }).await?;
         let pinned = verdict.findings().map(|finding| Pinned::new(finding, &review, self.is_scan()));
         let pinned = pinned.collect::<Result<_>>()?;
@@ -88,10 +105,16 @@ impl Job {
     }
 }
 
-/// The repository that holds a file or a folder, with every link in its root resolved.
+/// The user's own checkout that holds a file or a folder, with every link in its root resolved.
 pub fn repo_of(path: &Path) -> Result<Repo> {
+    let folder = folder_of(path)?;
+    let project = Project::at(&folder)?;
+    project.check_own(&folder).map(|()| project.repo)
+}
+
+fn folder_of(path: &Path) -> Result<PathBuf> {
     let folder = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(path);
-    Repo::discover(&folder.canonicalize().on("find", folder)?)
+    folder.canonicalize().on("find", folder)
 }
 
 struct News {

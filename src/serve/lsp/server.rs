@@ -14,6 +14,7 @@ use super::editor::Editor;
 use super::findings::Pinned;
 use super::jobs::{Finished, Job, Jobs, repo_of};
 use crate::error::{Error, Result};
+use crate::git::Repo;
 use crate::review::output::counted;
 use crate::store::findings::{Findings, Mark};
 use crate::text;
@@ -70,9 +71,9 @@ impl Server {
                 params["contentChanges"].as_array().and_then(|all| all.last()?["text"].as_str())
             }
             "textDocument/didClose" => None,
-            // Users also save files that are in no repository, or in git's own folder.
-            "textDocument/didSave" if self.reviews_on_save && is_in_a_checkout(&file) => {
-                return self.jobs.start(Job::Saved(file), self.editor.clone());
+            "textDocument/didSave" if self.reviews_on_save => {
+                let Some(repo) = checkout_of(&file) else { return };
+                return self.jobs.start_if_changed(file, &repo, self.editor.clone());
             }
             _ => return,
         };
@@ -168,8 +169,9 @@ fn on_disk(file: &Path) -> Option<(Url, String)> {
     Some((Url::from_file_path(file).ok()?, text::decode(&bytes).into_owned()))
 }
 
-fn is_in_a_checkout(file: &Path) -> bool {
-    repo_of(file).is_ok_and(|repo| file.starts_with(repo.root()) && !file.starts_with(repo.common_dir()))
+/// Users also save files that are in no repository, in git's own folder, or in a task's worktree.
+fn checkout_of(file: &Path) -> Option<Repo> {
+    repo_of(file).ok().filter(|repo| file.starts_with(repo.root()) && !file.starts_with(repo.common_dir()))
 }
 
 fn tally(verdict: &Verdict) -> String {

@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::ToolSpec;
-use crate::config::Folders;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::review::Depth;
@@ -122,15 +121,15 @@ pub struct Tools<'a> {
 
 impl Tools<'_> {
     pub async fn call(self, name: &str, arguments: Value) -> Result<String> {
-        let project = Project { repo: Repo::discover(self.directory)?, folders: Folders::locate()? };
+        let project = Project::at(self.directory)?;
         match name {
             "review" => {
                 let change: ReviewChange = parse(arguments)?;
-                self.review(change.subject(&project).await?, change.brief, project.repo).await
+                self.review(change.subject(&project).await?, change.brief).await
             }
             "scan" => {
                 let files: ScanFiles = parse(arguments)?;
-                self.review(files.subject(&project.repo)?, files.brief, project.repo).await
+                self.review(files.subject(&project.repo)?, files.brief).await
             }
             "add_tasks" => add_tasks(project, parse(arguments)?).await,
             "status" => status(&project, parse(arguments)?),
@@ -141,11 +140,11 @@ impl Tools<'_> {
         }
     }
 
-    async fn review(&self, subject: Subject, brief: Brief, repo: Repo) -> Result<String> {
+    async fn review(&self, subject: Subject, brief: Brief) -> Result<String> {
         let Brief { background, exclude_models, light, preview } = brief;
         let depth = light.then_some(Depth::Light);
         let terms = Terms { depth, background, exclude_model: exclude_models, ..Terms::default() };
-        let review = Review::open(repo, subject, terms).await?;
+        let review = Review::open(self.directory, subject, terms).await?;
         if preview {
             return Ok(terminal::preview(&review.preview()?));
         }

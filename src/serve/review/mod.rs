@@ -1,16 +1,18 @@
 //! A review that is no part of a task. The command line, MCP and LSP all ask for one here.
 
+mod day;
 mod purse;
 mod scan;
 mod subject;
 
 use std::num::NonZeroU64;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use scan::ScanOptions;
 pub use subject::Subject;
 
+use self::day::Day;
 use self::purse::Purse;
 use crate::agent::{self, Agent, Stop, team};
 use crate::config::{Folders, Limits, UserConfig};
@@ -19,6 +21,7 @@ use crate::git::Repo;
 use crate::policy::{Gate, Seat, Table};
 use crate::review::{self, Assignment, Depth, Desk, Journal, Preview, Reviewer, Scan};
 use crate::store::findings::Findings;
+use crate::supervisor::Project;
 use crate::workflow::ModelName;
 use crate::workflow::verdict::Verdict;
 
@@ -70,9 +73,13 @@ pub struct Review {
 }
 
 impl Review {
-    /// Finds the code, and calls no model.
-    pub async fn open(repo: Repo, subject: Subject, terms: Terms) -> Result<Self> {
-        let folders = Folders::locate()?;
+    /// Finds the code in the repository around `directory`, and calls no model.
+    pub async fn open(directory: &Path, subject: Subject, terms: Terms) -> Result<Self> {
+        let project = Project::at(directory)?;
+        if subject.depends_on_checkout() {
+            project.check_own(directory)?;
+        }
+        let Project { repo, folders } = project;
         let config = UserConfig::load(&folders)?;
         let (assignment, name) = subject.locate(&repo).await?;
         assignment.fetch_contents(&repo).await?;
@@ -108,11 +115,11 @@ impl Review {
     pub async fn run(&self, follower: &dyn Follower) -> Result<Verdict> {
         let pool = self.reviewers()?;
         let Some(plan) = &self.scan else {
-            let agent = agent::connect(&self.config, pool[rand::random_range(0..pool.len())])?;
+            let agent = agent::connect_for(&self.repo, &self.config, pool[rand::random_range(0..pool.len())])?;
             return self.read(&*agent, None, follower).await;
         };
         // Always the same model, so that a resumed scan is one model's work.
-        let agent = agent::connect(&self.config, pool[0])?;
+        let agent = agent::connect_for(&self.repo, &self.config, pool[0])?;
         let journal = plan.journal(&self.repo, agent.model())?;
         let outcome = self.read(&*agent, Some((&plan.scan, &journal)), follower).await;
         journal.close(&outcome)?;
@@ -151,7 +158,8 @@ impl Review {
     ) -> Result<Verdict> {
         let excluded = self.excluded();
         let is_excluded = |model: &ModelName| excluded.iter().any(|one| team::is_same(&self.config, one, model));
-        let purse = Purse::new(follower, self.terms.budget(&self.limits), &is_excluded);
+        let day = Day::open(&self.repo.private_dir(), self.limits.day_tokens.get())?;
+        let purse = Purse::new(follower, self.terms.budget(&self.limits), day, &is_excluded);
         follower.say(&format!("Reviewing {} with {}.", self.name, agent.model()));
         let reviewer = Reviewer {
             repo: &self.repo,

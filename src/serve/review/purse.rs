@@ -6,6 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 use super::Follower;
+use super::day::Day;
 use crate::agent::{Entry, Observer, Stop};
 use crate::error::{Error, Result};
 use crate::policy::Denial;
@@ -18,6 +19,7 @@ type IsExcluded<'a> = &'a (dyn Fn(&ModelName) -> bool + Sync);
 pub struct Purse<'a> {
     follower: &'a dyn Follower,
     max_tokens: u64,
+    day: Day,
     usage: Mutex<Usage>,
     is_excluded: IsExcluded<'a>,
     /// An excluded model that answered all the same, as when a router falls back.
@@ -25,8 +27,8 @@ pub struct Purse<'a> {
 }
 
 impl<'a> Purse<'a> {
-    pub fn new(follower: &'a dyn Follower, max_tokens: u64, is_excluded: IsExcluded<'a>) -> Self {
-        Self { follower, max_tokens, usage: Mutex::default(), is_excluded, intruder: OnceLock::new() }
+    pub fn new(follower: &'a dyn Follower, max_tokens: u64, day: Day, is_excluded: IsExcluded<'a>) -> Self {
+        Self { follower, max_tokens, day, usage: Mutex::default(), is_excluded, intruder: OnceLock::new() }
     }
 
     /// An error if the review is void.
@@ -71,6 +73,7 @@ impl Observer for &Purse<'_> {
     /// A failure, not a [`Stop::Budget`], so that what was found so far is still shown.
     async fn may_spend(&self) -> Result<(), Stop> {
         self.check_model()?;
+        self.day.check()?;
         if self.usage().charged() < self.max_tokens {
             return Ok(());
         }
@@ -81,6 +84,7 @@ impl Observer for &Purse<'_> {
 
     async fn spent(&self, model: Option<&ModelName>, usage: Usage) {
         *self.usage() += usage;
+        self.day.charge(usage.charged());
         if let Some(model) = model.filter(|model| (self.is_excluded)(model)) {
             self.intruder.get_or_init(|| model.clone());
         }

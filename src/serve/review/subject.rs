@@ -25,6 +25,17 @@ pub enum Subject {
 }
 
 impl Subject {
+    /// Whether it means something else in each checkout of a repository.
+    pub(super) fn depends_on_checkout(&self) -> bool {
+        let is_head = |revision: &str| revision.starts_with("HEAD") || revision.starts_with('@');
+        match self {
+            Self::Uncommitted | Self::UncommittedIn(_) | Self::Files(_) => true,
+            Self::Range { from, to } => is_head(from) || to.as_deref().is_none_or(is_head),
+            Self::Commit(revision) => is_head(revision),
+            Self::Pull(_) => false,
+        }
+    }
+
     /// The assignment, and its name for the user.
     pub(super) async fn locate(&self, repo: &Repo) -> Result<(Assignment, String)> {
         match self {

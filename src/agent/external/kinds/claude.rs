@@ -50,8 +50,9 @@ impl Kind for ClaudeCode {
             ("MCP_TOOL_TIMEOUT", &timeout),
             ("CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT", &timeout),
             ("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1"),
-            // A second model for small jobs would count among the task's writers.
+            // A second model for small jobs would count among the task's writers, and the relay refuses it.
             ("ANTHROPIC_SMALL_FAST_MODEL", brief.model()),
+            ("CLAUDE_CODE_SUBAGENT_MODEL", brief.model()),
         ]));
         env.extend(brief.settings.output_tokens.map(|most| ("CLAUDE_CODE_MAX_OUTPUT_TOKENS".into(), most.to_string())));
         Launch { arguments, env, files: vec![(instructions, brief.instructions())] }

@@ -4,14 +4,16 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::{Brief, Failure, Kind, read_text, tell};
-use crate::agent::Ending;
 use crate::agent::external::event::{Event, Events};
+use crate::agent::{Ending, ToolSpec};
 use crate::sandbox::{Launch, Process, tool_bridge};
 use crate::text;
 
 const MAX_OUTPUT: usize = 1 << 20;
 /// Of plain output that becomes a summary.
 const MAX_SUMMARY: usize = 4_000;
+/// Of the output of a program that failed.
+const MAX_QUOTED: usize = 500;
 
 pub struct Command;
 
@@ -30,22 +32,30 @@ impl Kind for Command {
         events.send(Event::Words(output.clone()));
         let status = process.wait().await?;
         if !status.success() {
-            return Err(Failure::Other(format!("it ended with {status}")));
+            return Err(Failure::Other(format!("it ended with {status}. {}", text::clip(output.trim(), MAX_QUOTED))));
         }
-        // If it has made this call over MCP, the turn is over and the second one is not run.
-        if let Ending::Call(tool) = brief.ending {
-            let arguments = serde_json::from_str(&output).ok().filter(Value::is_object);
-            let summary = || json!({"summary": text::clip(output.trim(), MAX_SUMMARY)});
-            events.call(tool, arguments.unwrap_or_else(summary)).await;
+        if let Some(tool) = ending(brief) {
+            events.send(Event::Printed { name: tool.name, arguments: arguments(tool, &output) });
         }
         Ok(())
     }
 }
 
+fn ending(brief: &Brief) -> Option<&ToolSpec> {
+    brief.tools.iter().find(|spec| brief.ending == Ending::Call(spec.name))
+}
+
+/// Where a summary is all that is needed, a JSON object without one is the program's own report, and so mere text.
+fn arguments(tool: &ToolSpec, output: &str) -> Value {
+    let takes_text = tool.schema["required"] == json!(["summary"]);
+    let fits = |printed: &Value| printed.is_object() && (printed["summary"].is_string() || !takes_text);
+    let printed = serde_json::from_str(output).ok().filter(fits);
+    printed.unwrap_or_else(|| json!({"summary": text::clip(output.trim(), MAX_SUMMARY)}))
+}
+
 /// How a program that has none of the role's tools ends its turn.
 fn without_mcp(brief: &Brief) -> String {
-    let ending = brief.tools.iter().find(|spec| brief.ending == Ending::Call(spec.name));
-    ending.map_or_else(String::new, |spec| {
+    ending(brief).map_or_else(String::new, |spec| {
         let how = "end by printing its arguments as one JSON object and nothing else. Their schema";
         format!("\n\nIf you have no tool `{}`, {how}: {}", spec.name, spec.schema)
     })

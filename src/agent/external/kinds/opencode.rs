@@ -28,8 +28,10 @@ impl Kind for OpenCode {
             "options": {"baseURL": relay::address(ProviderKind::OpenAi), "apiKey": PLACEHOLDER_KEY},
             "models": {brief.model(): {"limit": limit}},
         });
+        let model = format!("{SERVER}/{}", brief.model());
         let settings = json!({
-            "model": format!("{SERVER}/{}", brief.model()),
+            "model": model,
+            "small_model": model,
             "provider": {SERVER: provider},
             "enabled_providers": [SERVER],
             "mcp": {SERVER: {"type": "local", "command": tool_bridge(), "timeout": TOOL_TIMEOUT.as_millis()}},

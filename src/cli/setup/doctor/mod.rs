@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use crate::agent::team;
 use crate::cli::view;
 use crate::config::{Folders, UserConfig};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::review::output::counted;
 use crate::supervisor::Project;
 
@@ -26,7 +26,7 @@ impl Args {
             report.note("settings", UserConfig::load(&folders), |_| folders.config_file().display().to_string());
         match &config {
             Some(config) => {
-                report.note("roles", team::validate(config), |()| "each developer has a reviewer".into());
+                report.note("roles", check_roles(config), |()| "each developer has a reviewer".into());
                 models::try_each(&mut report, config).await;
             }
             None => report.skip("models", "your settings"),
@@ -37,6 +37,14 @@ impl Args {
         }
         Ok(report.close())
     }
+}
+
+fn check_roles(config: &UserConfig) -> Result<()> {
+    team::validate(config)?;
+    config.roles.pm.as_ref().map(drop).ok_or_else(|| {
+        let cause = "No agent plays the PM, so the chat and `rolegate say` can't answer. `rolegate task add` works.";
+        Error::wrong(cause, "Run `rolegate init`, or set `pm` under [roles].")
+    })
 }
 
 /// Prints each result as it comes.

@@ -3,13 +3,17 @@
 use std::collections::BTreeMap;
 use std::slice;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::future::join_all;
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use super::Report;
 use crate::agent::{self, Ending, Entry, Observer, Stop, ToolResult, ToolSpec, Toolbox, Turn, team};
+use crate::cli::view;
+use crate::config::models::AgentKind;
 use crate::config::{Span, UserConfig};
 use crate::error::{Error, Result};
 use crate::files::Glob;
@@ -19,6 +23,7 @@ use crate::workflow::{ModelName, Usage};
 /// Someone is waiting, so a fault is not sat out for minutes.
 const RETRY_FOR: Span = Span::seconds(2);
 const LONGEST: Span = Span::seconds(120);
+const IDLE_TOOL: &str = "glob";
 
 pub async fn try_each(report: &mut Report, config: &UserConfig) {
     let mut impatient = config.clone();
@@ -63,14 +68,17 @@ async fn greet(config: &UserConfig, name: &str) -> Result<Option<ModelName>> {
         system: "This is a test of the connection.",
         input: Some("Reply with the word ready. Call no tool.".into()),
         tools: &mut tools,
-        ending: Ending::Reply,
+        ending: if may_be_silent(config, name) { Ending::Call(IDLE_TOOL) } else { Ending::Reply },
         gate: &Gate::new(Arc::new(Table::builtin()), Seat::Reviewer),
         observer: &witness,
         stall: LONGEST.duration(),
         temperature: None,
     };
-    let ended = tokio::time::timeout(LONGEST.duration(), agent.run(&mut history, turn)).await;
-    match ended.unwrap_or(Err(Stop::Stalled)) {
+    let ended = tokio::select! {
+        ended = agent.run(&mut history, turn) => ended,
+        stop = witness.deadline() => Err(stop),
+    };
+    match ended {
         Ok(_) => Ok(witness.model.into_inner()),
         Err(Stop::Failed(error)) => Err(error),
         Err(stop @ Stop::Quota { .. }) => {
@@ -82,13 +90,19 @@ async fn greet(config: &UserConfig, name: &str) -> Result<Option<ModelName>> {
     }
 }
 
+/// A plain command that only develops has done its part once it exits with 0.
+fn may_be_silent(config: &UserConfig, name: &str) -> bool {
+    let must_speak = config.roles.pm.iter().chain(&config.roles.reviewers).any(|one| one == name);
+    !must_speak && config.agents.get(name).is_some_and(|agent| agent.kind == AgentKind::Command)
+}
+
 /// Offers one tool, since some servers chat well and refuse any request that has tools.
 struct Idle;
 
 #[async_trait]
 impl Toolbox for Idle {
     fn specs(&self) -> Vec<ToolSpec> {
-        vec![ToolSpec::of::<Glob>("glob")]
+        vec![ToolSpec::of::<Glob>(IDLE_TOOL)]
     }
 
     async fn call(&mut self, _: &str, _: Value) -> Result<ToolResult, String> {
@@ -99,11 +113,29 @@ impl Toolbox for Idle {
 #[derive(Default)]
 struct Witness {
     model: OnceLock<ModelName>,
+    /// Cancelled once the agent is about to call its model.
+    started: CancellationToken,
+    /// Why it could not start at once.
+    wait: OnceLock<String>,
+}
+
+impl Witness {
+    /// The model's time counts from the agent's start, so a wait for the login is not held against it.
+    async fn deadline(&self) -> Stop {
+        if tokio::time::timeout(LONGEST.duration(), self.started.cancelled()).await.is_ok() {
+            tokio::time::sleep(LONGEST.duration()).await;
+        } else if let Some(wait) = self.wait.get() {
+            let next = "Run `rolegate doctor` again once that run is over.";
+            return Error::refused(format!("It was not tried. {wait}"), next).into();
+        }
+        Stop::Stalled
+    }
 }
 
 #[async_trait]
 impl Observer for Witness {
     async fn may_spend(&self) -> Result<(), Stop> {
+        self.started.cancel();
         Ok(())
     }
 
@@ -116,4 +148,10 @@ impl Observer for Witness {
     async fn record(&self, _: &Entry) {}
 
     async fn denied(&self, _: &Denial) {}
+
+    fn retrying(&self, cause: &str, _: Duration) {
+        if !self.started.is_cancelled() {
+            view::print(&format!("        {}", self.wait.get_or_init(|| cause.to_owned())));
+        }
+    }
 }
