@@ -1,4 +1,4 @@
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -9,9 +9,10 @@ use jiff::Timestamp;
 use super::view;
 use crate::config::Span;
 use crate::error::{Error, IoContext, Result};
+use crate::roles::bot;
+use crate::sandbox;
 use crate::store::{Scope, Store};
-use crate::supervisor::Project;
-use crate::workflow::Hosted;
+use crate::supervisor::{self, Project};
 
 /// Remove old transcripts and caches. The log, the PM's conversation and all unmerged work stay
 #[derive(clap::Args)]
@@ -40,9 +41,9 @@ impl Args {
         for clone in unwatched_clones(&project)? {
             collector.cache("the clone of a repository that is no longer watched", &clone)?;
         }
-        match supervisors_lock(&project)? {
+        match supervisor::try_take_lock(&project.repo)? {
             Some(_alone) => {
-                let warm = project.folders.state.join(project.repo.key()).join("base");
+                let warm = sandbox::warm_folder(&project.repo, &project.folders);
                 collector.cache("the downloads and builds of `setup`", &warm)?;
                 if !self.dry_run {
                     store.shrink()?;
@@ -102,19 +103,10 @@ impl Collector {
 
 /// The bot's clones are shared by all repositories, so one that the settings still name may be in use.
 fn unwatched_clones(project: &Project) -> Result<Vec<PathBuf>> {
-    let forges = project.user_config()?.forges;
-    let watched = forges.iter().flat_map(|(host, forge)| forge.review_repos.iter().map(|name| Hosted::new(host, name)));
-    let names: Vec<_> =
-        watched.map(|Hosted { host, name }| format!("{host}/{name}").replace(['/', ':'], "+")).collect();
-    let clones = fs::read_dir(project.folders.cache.join("pulls")).into_iter().flatten().flatten();
-    Ok(clones.filter(|clone| !names.iter().any(|name| clone.file_name() == **name)).map(|clone| clone.path()).collect())
-}
-
-/// While it is held, no supervisor starts. `None` if one runs.
-fn supervisors_lock(project: &Project) -> Result<Option<File>> {
-    let path = project.repo.private_dir().join("supervisor.lock");
-    let file = File::options().create(true).append(true).open(&path).on("open", &path)?;
-    Ok(file.try_lock().is_ok().then_some(file))
+    let watched: Vec<_> =
+        bot::watched(&project.user_config()?).map(|(hosted, _)| bot::clone_of(&project.folders, &hosted)).collect();
+    let clones = fs::read_dir(bot::clones(&project.folders)).into_iter().flatten().flatten();
+    Ok(clones.map(|clone| clone.path()).filter(|clone| !watched.contains(clone)).collect())
 }
 
 /// Moves the folder aside first, so that a crash can't leave half a cache in use.

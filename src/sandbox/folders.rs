@@ -8,13 +8,19 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::config::Folders;
 use crate::error::{Error, IoContext, Result};
+use crate::git::Repo;
 use crate::workflow::TaskId;
 
 /// One repository's folder under the user's state directory.
 pub struct Layout(pub PathBuf);
 
 impl Layout {
+    pub fn of(repo: &Repo, folders: &Folders) -> Self {
+        Self(folders.state.join(repo.key()))
+    }
+
     pub fn worktree(&self, task: TaskId) -> PathBuf {
         self.0.join("worktrees").join(task.to_string())
     }

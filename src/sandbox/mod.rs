@@ -100,7 +100,7 @@ impl Sandboxes {
     }
 
     pub fn on(machine: Machine, repo: Repo, folders: &Folders, settings: SandboxSettings) -> Self {
-        let (layout, folders) = (Layout(folders.state.join(repo.key())), folders.clone());
+        let (layout, folders) = (Layout::of(&repo, folders), folders.clone());
         Self(Arc::new(Shared {
             machine,
             repo,
@@ -294,6 +294,11 @@ impl Shared {
         let _unchanged = self.base.read().await;
         warm::copy(&self.layout.base().join("kept"), to).await
     }
+}
+
+/// What `setup` left on the base. Without it, the next task only starts cold.
+pub fn warm_folder(repo: &Repo, folders: &Folders) -> PathBuf {
+    Layout::of(repo, folders).base()
 }
 
 /// Names what `setup` depends on.

@@ -13,4 +13,4 @@ mod socket;
 
 pub use project::Project;
 pub use protocol::{Delivery, Receipt, Until};
-pub use session::Session;
+pub use session::{Session, try_take_lock};

@@ -13,7 +13,9 @@ use super::engine::Engine;
 use super::protocol::{Delivery, Handle, Receipt, Request, Until};
 use super::{Project, socket};
 use crate::error::{Error, IoContext, Kind, Result};
+use crate::git::Repo;
 use crate::roles::Signal;
+use crate::store::database;
 use crate::workflow::{Command, Sender, TaskId};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
@@ -121,11 +123,10 @@ impl Session {
 }
 
 impl Supervisor {
-    /// `None` if another process is the supervisor. The kernel frees the lock of a dead one, so no id is ever trusted.
+    /// `None` if another process is the supervisor.
     async fn try_start(project: &Project) -> Result<Option<Self>> {
         let folder = project.repo.private_dir();
-        crate::store::database::make_private(&folder)?;
-        let Some(lock) = try_lock(&folder.join("supervisor.lock"))? else { return Ok(None) };
+        let Some(lock) = try_take_lock(&project.repo)? else { return Ok(None) };
         project.repo.claim_key()?;
         let project =
             Project { repo: project.repo.clone().with_child_lock(outlast_git(&folder).await?), ..project.clone() };
@@ -146,6 +147,12 @@ impl Supervisor {
         });
         Ok(Some(Self { handle, stop, task }))
     }
+}
+
+/// While it is held, no other supervisor starts. The kernel frees the lock of a dead one, so no id is ever trusted.
+pub fn try_take_lock(repo: &Repo) -> Result<Option<File>> {
+    database::make_private(&repo.private_dir())?;
+    try_lock(&repo.private_dir().join("supervisor.lock"))
 }
 
 /// Waits for any git that a killed supervisor left running, and returns the lock that this one's children will hold.

@@ -4,7 +4,7 @@ mod places;
 
 use rand::seq::IndexedRandom;
 
-pub use places::Places;
+pub use places::{Places, clone_of, clones, watched};
 
 use super::desk::{self, Desk};
 use super::watch::Watch;

@@ -1,10 +1,13 @@
 //! Where each watched repository's forge is, and where its commits are fetched to.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::Mutex;
 
+use crate::config::{Folders, UserConfig};
 use crate::error::Result;
 use crate::forge::{self, Forge};
 use crate::git::Repo;
@@ -41,10 +44,25 @@ impl Places {
         let place = if Self::origin(workshop).as_ref() == Some(repository) {
             Place { repo: workshop.repo.clone(), forge: workshop.forge().await?.clone() }
         } else {
-            let key = format!("{}/{}", repository.host, repository.name).replace(['/', ':'], "+");
-            let repo = Repo::create(&workshop.folders.cache.join("pulls").join(key))?;
+            let repo = Repo::create(&clone_of(&workshop.folders, repository))?;
             Place { forge: forge::open_named(&repo, &workshop.config, &repository.host, &repository.name)?, repo }
         };
         Ok(opened.entry(repository.clone()).or_insert(place).clone())
     }
+}
+
+/// The repositories that the settings list, and how often each is polled.
+pub fn watched(config: &UserConfig) -> impl Iterator<Item = (Hosted, Duration)> {
+    config.forges.iter().flat_map(|(host, forge)| {
+        forge.review_repos.iter().map(move |name| (Hosted::new(host, name), forge.poll.duration()))
+    })
+}
+
+/// Where the commits of repositories other than `origin` are kept.
+pub fn clones(folders: &Folders) -> PathBuf {
+    folders.cache.join("pulls")
+}
+
+pub fn clone_of(folders: &Folders, Hosted { host, name }: &Hosted) -> PathBuf {
+    clones(folders).join(format!("{host}/{name}").replace(['/', ':'], "+"))
 }

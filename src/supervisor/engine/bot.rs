@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::Engine;
 use super::backoff::Backoffs;
 use crate::error::Result;
-use crate::roles::bot::{Bot, Places};
+use crate::roles::bot::{self, Bot, Places};
 use crate::supervisor::jobs::{Ended, Work};
 use crate::supervisor::{Delivery, Until};
 use crate::workflow::{Actor, Event, Hosted, Listed, Pull, PullEvent, PullId, PullStep, Task};
@@ -81,7 +81,7 @@ impl Engine {
                 return Ok(());
             }
         }
-        if is_remark || !self.watched().iter().any(|(repository, _)| *repository == pull.repository) {
+        if is_remark || !bot::watched(&self.workshop.config).any(|(repository, _)| repository == pull.repository) {
             return Ok(());
         }
         self.ledger.write(|state| Ok(state.take_delivery(&pull, id)))
@@ -90,15 +90,6 @@ impl Engine {
     pub(super) fn has_pull_work(&self) -> bool {
         let is_asked = self.ledger.books().state.board.sweep_asked;
         (is_asked && Places::origin(&self.workshop).is_some()) || !self.pull_steps().is_empty()
-    }
-
-    /// The repositories that the settings list, and how often each is polled.
-    pub(super) fn watched(&self) -> Vec<(Hosted, Duration)> {
-        let forges = self.workshop.config.forges.iter();
-        let listed = forges.flat_map(|(host, forge)| {
-            forge.review_repos.iter().map(move |name| (Hosted::new(host, name), forge.poll.duration()))
-        });
-        listed.collect()
     }
 
     pub(super) fn conclude_pull(&mut self, id: PullId, event: PullEvent) -> Result<()> {
@@ -135,7 +126,7 @@ impl Engine {
 
     fn poll_repositories(&mut self) -> Duration {
         let mut later = Duration::MAX;
-        for (repository, every) in self.watched() {
+        for (repository, every) in Vec::from_iter(bot::watched(&self.workshop.config)) {
             let poll = self.watchlist.polls.entry(repository.clone()).or_insert(Poll {
                 next: Instant::now(),
                 count: 0,

@@ -85,8 +85,8 @@ impl Engine {
     }
 
     pub(super) async fn preflight(&self, until: Until) -> Result<()> {
-        for (repository, _) in self.watched().iter().filter(|_| until == Until::Serving) {
-            self.watchlist.places.check(&self.workshop, repository).await?;
+        for (repository, _) in bot::watched(&self.workshop.config).filter(|_| until == Until::Serving) {
+            self.watchlist.places.check(&self.workshop, &repository).await?;
             bot::check_reviewers(&self.workshop)?;
         }
         for candidate in self.candidates() {
