@@ -20,19 +20,18 @@ impl Args {
 
     pub async fn print(&self, project: &Project) -> Result<()> {
         let task = project.store()?.task(self.task)?;
-        let Some((footing, head)) = task.footing.as_ref().zip(task.head_commit()) else {
+        let Some((start, head)) = task.change() else {
             let next = format!("`rolegate show {}` tells how far it has come.", task.id.0);
             return Err(Error::refused(format!("{} has no commit yet.", task.id), next));
         };
         if std::io::stdout().is_terminal() {
             // A pager wraps long lines itself, and may want to parse them.
-            let rows =
-                coloured(&project.repo.patch(&footing.start, head)?).rows(Canvas { columns: None, ..view::canvas() });
+            let rows = coloured(&project.repo.patch(start, head)?).rows(Canvas { columns: None, ..view::canvas() });
             return pager::show(&project.repo, "diff", &rows).await;
         }
         // Unlike `git diff`, this heeds none of the settings that would spoil a patch.
         let options = ["--patch", "--binary", "--find-renames", "--ignore-submodules=none"];
-        let patch = project.repo.git("diff-tree").args(options).args([footing.start.as_str(), head.as_str()]);
+        let patch = project.repo.git("diff-tree").args(options).args([start.as_str(), head.as_str()]);
         view::print_bytes(&patch.bytes().await?)
     }
 }

@@ -9,6 +9,7 @@ use crate::workflow::{Step, TaskId};
 /// Open a shell in a task's sandbox, to see what its developer sees
 #[derive(clap::Args)]
 pub struct Args {
+    /// The task whose worktree to open
     task: TaskId,
 }
 

@@ -83,7 +83,7 @@ impl Command {
         use workflow::Command::{Allow, Answer, Cancel, Hold, Retry, Revise, Say};
         Ok(match self {
             Self::Run(how) => (Vec::new(), how),
-            Self::Say { text, how } => (vec![Say { text: text.join(" ") }], how),
+            Self::Say { text, how } => (vec![Say { text: text.join(" "), seen: None }], how),
             Self::Answer(Told { task, text, how }) => (vec![Answer { task, text: text.join(" ") }], how),
             Self::Revise(Told { task, text, how }) => (vec![Revise { task, text: text.join(" ") }], how),
             Self::Retry(Retried { task, how }) => {

@@ -167,16 +167,19 @@ fn stopped() -> Error {
     )
 }
 
-/// `kill`, or a Ctrl-C that is not meant for the pager.
+/// `kill`, the terminal closing, or a Ctrl-C that is not meant for the pager.
 async fn interrupted() {
     use tokio::signal::unix::{SignalKind, signal};
     let (Ok(mut ctrl_c), Ok(mut kill)) = (signal(SignalKind::interrupt()), signal(SignalKind::terminate())) else {
         return std::future::pending().await;
     };
     let for_us = async { while ctrl_c.recv().await.is_some() && view::pager::is_open() {} };
+    // Under `nohup` the output is no terminal, and a hang-up must stay ignored.
+    let mut hang_up = std::io::stdout().is_terminal().then(|| signal(SignalKind::hangup()).ok()).flatten();
     tokio::select! {
         () = for_us => {}
         _ = kill.recv() => {}
+        Some(()) = async { hang_up.as_mut()?.recv().await } => {}
     }
 }
 

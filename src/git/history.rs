@@ -1,7 +1,6 @@
 //! Walks through commits.
 
 use git2::Sort;
-use jiff::Timestamp;
 
 use super::Repo;
 use super::read::oid;
@@ -13,7 +12,7 @@ pub struct Logged {
     pub commit: Commit,
     pub parent: Option<Commit>,
     pub author: String,
-    pub committed: Timestamp,
+
     pub message: String,
 }
 
@@ -35,7 +34,7 @@ impl Repo {
                 commit: found.id().to_string().parse()?,
                 parent: found.parent_ids().next().map(|parent| parent.to_string().parse()).transpose()?,
                 author: String::from_utf8_lossy(author.name_bytes()).into_owned(),
-                committed: Timestamp::from_second(found.time().seconds()).unwrap_or_default(),
+
                 message: text(found.message_bytes()),
             })
         };

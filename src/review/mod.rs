@@ -7,6 +7,7 @@
 
 mod agenda;
 mod anchor;
+mod caution;
 mod content;
 mod conversation;
 mod diff;
@@ -37,6 +38,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 pub use agenda::Desk;
+pub use caution::cautions;
 pub use instructions::instructions;
 pub use output::markdown::{comment, finding_id, post};
 pub use preview::{Preview, PreviewedFile, preview};

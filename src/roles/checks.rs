@@ -4,7 +4,7 @@ use super::desk::Desk;
 use super::site::{self, Ground};
 use crate::error::Result;
 use crate::policy::Target;
-use crate::sandbox::{Purpose, Recipe};
+use crate::sandbox::Purpose;
 use crate::workflow::{CheckFailure, Commit, Feedback, Job, Outcome, Task};
 
 pub(super) async fn check(desk: &Desk<'_>, job: &Job) -> Result<Outcome> {
@@ -38,7 +38,7 @@ pub(super) async fn check(desk: &Desk<'_>, job: &Job) -> Result<Outcome> {
 
 /// Whether the settings name a check that was not there when the head was checked.
 pub(super) fn are_outdated(desk: &Desk<'_>, task: &Task) -> Result<bool> {
-    let recipe = Recipe::for_base(&desk.workshop.repo, &site::footing(task)?.base, &desk.workshop.settings)?;
+    let recipe = site::recipe(desk.workshop, task)?;
     let was_run = |check: &String| {
         task.head.as_ref().is_some_and(|head| head.passed_checks.contains(check) || head.failed_checks.contains(check))
     };

@@ -8,7 +8,7 @@ use super::desk::Desk;
 use crate::error::{Error, Result};
 use crate::policy::{Permit, Seat, Target, act};
 use crate::sandbox::{Failure, Purpose, Recipe, Site, Workspace};
-use crate::workflow::{Actor, CheckFailure, Commit, Event, Footing, Job, Task, TaskId};
+use crate::workflow::{Actor, CheckFailure, Commit, Event, FORGE_CI, Footing, Job, Task, TaskId};
 
 pub(super) struct Ground<'a> {
     workshop: &'a Workshop,
@@ -22,16 +22,16 @@ pub(super) struct Ground<'a> {
 impl<'a> Ground<'a> {
     pub fn survey(desk: &Desk<'a>, job: &Job, target: Target<'_>) -> Result<Self> {
         let ground = Self::new(desk.workshop, desk.permit(target)?, job)?;
-        if !ground.recipe.inferred_from.is_empty() {
-            let Recipe { setup, checks, .. } = ground.recipe.clone();
-            desk.journal.record(Event::RecipeInferred { setup, checks }.by(Actor::Engine, None))?;
+        if !ground.recipe.inferred_from.is_empty() || !ground.recipe.lacking.is_empty() {
+            let Recipe { setup, checks, lacking, .. } = ground.recipe.clone();
+            desk.journal.record(Event::RecipeInferred { setup, checks, lacking }.by(Actor::Engine, None))?;
         }
         Ok(ground)
     }
 
     fn new(workshop: &'a Workshop, permit: Permit<act::RunCommands>, job: &Job) -> Result<Self> {
         let base = footing(&job.task)?.base.clone();
-        let recipe = Recipe::for_base(&workshop.repo, &base, &workshop.settings)?;
+        let recipe = recipe(workshop, &job.task)?;
         Ok(Self { workshop, permit, task: job.task.id, base, hosts: job.hosts.clone(), recipe })
     }
 
@@ -55,6 +55,16 @@ impl<'a> Ground<'a> {
         let stall = self.workshop.limits.stall.duration();
         Site { task: self.task, base: &self.base, recipe: &self.recipe, hosts: &self.hosts, stall }
     }
+}
+
+/// A check that has run on the task stays, so a merge from a shell that lacks its tool fails and does not skip it.
+pub(super) fn recipe(workshop: &Workshop, task: &Task) -> Result<Recipe> {
+    let recipe = Recipe::with_tools(&workshop.repo, &footing(task)?.base, &workshop.settings, |tool| {
+        which::which(tool).is_ok()
+    })?;
+    let is_kept = |check: &String| recipe.checks.contains(check) || check == FORGE_CI;
+    let keeps_all = task.head.iter().flat_map(|head| head.passed_checks.iter().chain(&head.failed_checks)).all(is_kept);
+    if keeps_all { Ok(recipe) } else { Recipe::for_base(&workshop.repo, &footing(task)?.base, &workshop.settings) }
 }
 
 /// Closes a workspace and logs the hosts that it was refused. Returns whether there were any.

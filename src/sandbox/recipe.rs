@@ -20,6 +20,8 @@ pub struct Recipe {
     pub checks: Vec<String>,
     /// The manifests that the commands come from. Empty if nothing was inferred.
     pub inferred_from: Vec<String>,
+    /// The tools that manifests call for and this machine lacks. Nothing was inferred from those.
+    pub lacking: Vec<String>,
     /// Builds that run on the base alone, so that tasks start warm. They may fail.
     pub warm_up: Vec<String>,
     /// What the project's tools leave behind, as patterns that git ignores in the sandbox.
@@ -28,10 +30,25 @@ pub struct Recipe {
 
 impl Recipe {
     pub fn for_base(repo: &Repo, base: &Commit, config: &RepoConfig) -> Result<Self> {
+        Self::with_tools(repo, base, config, |_| true)
+    }
+
+    pub fn with_tools(
+        repo: &Repo,
+        base: &Commit,
+        config: &RepoConfig,
+        has_tool: impl Fn(&str) -> bool,
+    ) -> Result<Self> {
         let project = Project::at(repo, base)?;
         let mut recipe = Self::default();
-        for part in [cargo, node, python, go].iter().filter_map(|infer| infer(&project)) {
+        let parts =
+            [("cargo", cargo(&project)), ("node", node(&project)), ("python3", python(&project)), ("go", go(&project))];
+        for (tool, part) in parts.into_iter().filter_map(|(tool, part)| Some((tool, part?))) {
             recipe.leftovers.extend(part.leftovers);
+            if !has_tool(tool) {
+                recipe.lacking.extend((config.setup.is_none() || config.checks.is_none()).then(|| tool.to_owned()));
+                continue;
+            }
             if config.setup.is_none() || config.checks.is_none() && !part.checks.is_empty() {
                 recipe.inferred_from.extend(part.inferred_from);
             }
@@ -55,8 +72,8 @@ impl Recipe {
             setup: owned(setup),
             checks: owned(checks),
             inferred_from,
-            warm_up: Vec::new(),
             leftovers: owned(leftovers),
+            ..Self::default()
         }
     }
 }

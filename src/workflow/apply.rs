@@ -16,6 +16,9 @@ impl Task {
         if self.status() != before {
             self.since = record.at;
         }
+        if self.status() != before || matches!(record.event, Event::Blocked { .. } | Event::MergeProposed { .. }) {
+            self.offered_seq = record.seq;
+        }
     }
 
     fn fold(&mut self, record: &Record) {

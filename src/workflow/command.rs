@@ -22,9 +22,10 @@ pub enum Sender {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Command {
-    /// A merge order, or else a message for the PM.
+    /// A merge order, or else a message for the PM. With `seen`, an order covers only what the log held up to there.
     Say {
         text: String,
+        seen: Option<u64>,
     },
     /// With `seen`, each named task must still be at that head.
     Merge {
@@ -122,7 +123,7 @@ impl State {
     pub fn decide(&self, sender: &Sender, command: &Command) -> Result<Vec<Fact>> {
         let actor = sender.actor();
         match (command, sender) {
-            (Command::Say { text }, Sender::User(person)) => self.hear(text, person),
+            (Command::Say { text, seen }, Sender::User(person)) => self.if_seen(self.hear(text, person)?, *seen),
             (Command::Merge { order, words, seen }, Sender::User(person)) => {
                 self.merge(order, person, words, seen.as_ref())
             }
@@ -154,6 +155,17 @@ impl State {
             (Command::Drop { task }, _) => {
                 Ok(vec![Event::Cancelled { on_forge: false }.by(actor, self.proposal(*task)?.id)])
             }
+        }
+    }
+
+    fn if_seen(&self, facts: Vec<Fact>, seen: Option<u64>) -> Result<Vec<Fact>> {
+        let agreed = facts
+            .iter()
+            .filter(|fact| matches!(fact.event, Event::Consented { .. }))
+            .filter_map(|fact| self.tasks.get(&fact.task?));
+        match agreed.into_iter().find(|task| seen.is_some_and(|seen| task.offered_seq > seen)) {
+            Some(task) => Err(Refusal::MovedOn(task.id).into()),
+            None => Ok(facts),
         }
     }
 

@@ -87,9 +87,11 @@ pub enum Event {
     BaseChosen {
         branch: String,
     },
+    /// `lacking` are the tools that the manifests call for and the machine does not have.
     RecipeInferred {
         setup: Vec<String>,
         checks: Vec<String>,
+        lacking: Vec<String>,
     },
     HostsOpened {
         hosts: BTreeSet<String>,

@@ -1,4 +1,4 @@
-//! How a job can end, and what follows: the design's table of events.
+//! How a job can end, and what follows: the table of events in `docs/roles.md`.
 
 use std::time::Duration;
 

@@ -152,7 +152,7 @@ impl Board {
                 *self.day_spend.entry(record.actor).or_default() += *usage;
             }
             Event::BaseChosen { branch } => self.base = Some(branch.clone()),
-            Event::RecipeInferred { setup, checks } => self.recipe = Some((setup.clone(), checks.clone())),
+            Event::RecipeInferred { setup, checks, .. } => self.recipe = Some((setup.clone(), checks.clone())),
             Event::HostsOpened { hosts } => self.hosts.extend(hosts.iter().cloned()),
             Event::Created { iteration, .. } => self.iterations = self.iterations.max(iteration.number),
             _ => {}
@@ -169,7 +169,7 @@ impl Board {
     /// Jobs that run side by side find out the same things.
     fn already_knows(&self, event: &Event, task: Option<TaskId>) -> bool {
         match event {
-            Event::RecipeInferred { setup, checks } => {
+            Event::RecipeInferred { setup, checks, .. } => {
                 self.recipe.as_ref().is_some_and(|known| (&known.0, &known.1) == (setup, checks))
             }
             Event::HostsOpened { hosts } => task.is_none() && hosts.is_subset(&self.hosts),

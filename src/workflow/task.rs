@@ -22,6 +22,8 @@ pub struct Task {
     pub issue: Option<u64>,
     /// When the status last changed.
     pub since: Timestamp,
+    /// The record with which the status last changed, or the engine asked about a merge.
+    pub offered_seq: u64,
 
     pub footing: Option<Footing>,
     /// The footing is to be worked out again.
@@ -255,6 +257,15 @@ impl Task {
     /// The files in which the developer will find conflict markers.
     pub fn conflicts(&self) -> BTreeSet<&str> {
         self.head.iter().flat_map(|head| &head.conflicts).chain(&self.worktree_conflicts).map(String::as_str).collect()
+    }
+
+    /// The two commits between which its own change lies. After a merge, git may prune the task's own commits.
+    pub fn change(&self) -> Option<(&Commit, &Commit)> {
+        let head = match &self.end {
+            Some(End::Merged { commit, by_hand: false }) => commit,
+            _ => self.head_commit()?,
+        };
+        Some((&self.footing.as_ref()?.start, head))
     }
 
     pub fn is_in_forge_queue(&self) -> bool {

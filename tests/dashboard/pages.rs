@@ -68,7 +68,9 @@ async fn the_chat_shows_the_engines_question_and_takes_the_word() {
     support::until("the question", || !events_of(&world, "merge_proposed").is_empty());
     let page = client.page("chat").await;
     assert!(page.split_once("id=\"question\"").unwrap().1.contains(&head_of(&world, &task)));
-    assert_eq!(client.press("chat", "text=merge").await.0, 204);
+    assert_eq!(client.press("chat", "text=merge&seen=1").await.0, 409, "a page from before the task was ready");
+    let seen = page.split(r#"id="seen" type="hidden" value=""#).nth(1).unwrap().split('"').next().unwrap();
+    assert_eq!(client.press("chat", &format!("text=merge&seen={seen}")).await.0, 204);
     until_state(&world, &task, "merged");
 }
 

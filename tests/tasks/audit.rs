@@ -32,6 +32,7 @@ fn each_way_to_merge_is_accounted_for_even_after_git_has_pruned() {
     world.rolegate(&["say", "merge 4 anyway"]).exits(0);
     world.git(&["gc", "-q", "--prune=now"]);
 
+    world.rolegate(&["diff", "1"]).exits(0).says("+++ b/a.txt");
     let found = audit(&world, 0);
     let tasks: Vec<_> =
         found["merges"].as_array().unwrap().iter().map(|merge| merge["task"].as_str().unwrap()).collect();
@@ -77,5 +78,42 @@ fn one_approval_covers_one_commit() {
     let made = world.tip("main");
     world.git(&["revert", "--no-edit", "HEAD"]);
     world.git(&["cherry-pick", &made]);
-    world.rolegate(&["audit"]).exits(1).says("a second time");
+    assert_eq!(audit(&world, 1)["problems"][0]["commit"], world.tip("main"), "the copy is to blame");
+    world.rolegate(&["audit"]).says("a second time");
+}
+
+#[test]
+fn a_reviewed_line_in_another_place_is_another_change() {
+    let world = world();
+    let task = world.ready("Guard", &["sed -i '1i authorise()' shop.py"]);
+    let before = world.read("shop.py");
+    world.rolegate(&["merge", &task]).exits(0);
+    world.write("shop.py", format!("{before}authorise()\n"));
+    world.git(&["commit", "-q", "--amend", "-a", "--no-edit"]);
+    world.rolegate(&["audit"]).exits(1).says("differs from the one that was reviewed");
+}
+
+#[test]
+fn a_backdated_commit_is_listed_and_a_merge_cannot_undo_it_unseen() {
+    let world = world();
+    merged_note(&world);
+    let (made, message) = (world.tip("main"), world.git(&["log", "-1", "--format=%B"]));
+    world.git(&["reset", "-q", "--hard", "main^"]);
+    world.write("guard.py", "guard()\n");
+    world.git(&["add", "guard.py"]);
+    assert!(
+        world
+            .command("git")
+            .args(["commit", "-qm", "Guard"])
+            .env("GIT_COMMITTER_DATE", "2020-01-01T00:00")
+            .status()
+            .unwrap()
+            .success()
+    );
+    let found = audit(&world, 0);
+    assert_eq!((&found["by_hand"][0]["subject"], &found["vanished"][0]), (&"Guard".into(), &"PM-task-001".into()));
+
+    let forged = world.git(&["commit-tree", &format!("{made}^{{tree}}"), "-p", "main", "-m", &message]);
+    world.git(&["reset", "-q", "--hard", &forged]);
+    world.rolegate(&["audit"]).exits(1).says("differs from the one that was reviewed");
 }

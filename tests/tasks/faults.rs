@@ -1,4 +1,4 @@
-//! The design's table of what can go wrong, and the budgets.
+//! What can go wrong with a task, and the budgets.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 

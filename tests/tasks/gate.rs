@@ -197,3 +197,27 @@ fn no_override_is_offered_for_a_change_that_breaks_setup() {
     assert!(!waiting_for(&world, &task).contains("--override"));
     world.rolegate(&["merge", &task, "--override"]).exits(1);
 }
+
+#[test]
+fn a_missing_tool_is_named_and_never_drops_a_check_that_has_run() {
+    let mut world = world();
+    world.commit(&[("go.mod", "module shop\n")]);
+    // A PATH without Go, whatever this machine has.
+    let tools = world.root.join("tools");
+    std::fs::create_dir(&tools).unwrap();
+    let programs =
+        std::env::split_paths(&world.env["PATH"]).flat_map(|folder| std::fs::read_dir(folder).unwrap().flatten());
+    for program in programs.filter(|program| program.file_name() != "go") {
+        // The first of a name wins.
+        let _ = std::os::unix::fs::symlink(program.path(), tools.join(program.file_name()));
+    }
+    world.env.insert("PATH".into(), tools.display().to_string());
+    world.add("Untested", &["echo a > a.txt"]);
+    world.rolegate(&["run"]).exits(0).says("needs go, which is not on PATH").says("untested");
+
+    std::os::unix::fs::symlink(which::which("true").unwrap(), tools.join("go")).unwrap();
+    let task = world.ready("Tested", &["echo b > b.txt"]);
+    std::fs::remove_file(tools.join("go")).unwrap();
+    world.commit(&[("later.txt", "")]);
+    world.rolegate(&["merge", &task]).exits(1);
+}

@@ -53,9 +53,9 @@ impl Simulation {
             3..10 => self.give_word(task, luck),
             10 => {
                 let text = ["don't merge", "yes", "merge?"][usize::from(luck % 3)].to_owned();
-                self.send(user(), Command::Say { text });
+                self.send(user(), Command::Say { text, seen: None });
             }
-            11 => self.send(Sender::Pm { user_turn: true }, Command::Say { text: "merge all".into() }),
+            11 => self.send(Sender::Pm { user_turn: true }, Command::Say { text: "merge all".into(), seen: None }),
             12..15 => {
                 let command = match luck {
                     0..5 => Command::Cancel { task },
@@ -99,7 +99,7 @@ impl Simulation {
                 self.words.insert(one.id, Word { head: head.clone(), overriding: is_blocked, was_carried: false });
             }
         }
-        self.send(user(), Command::Say { text });
+        self.send(user(), Command::Say { text, seen: None });
     }
 
     /// As the supervisor does: a job is interrupted first, and an open intent is settled first.

@@ -17,6 +17,8 @@ pub struct Audit {
     pub base: String,
     pub merges: Vec<Merge>,
     pub by_hand: Vec<ByHand>,
+    /// Tasks that were merged, and that the history no longer holds.
+    pub vanished: Vec<TaskId>,
     pub problems: Vec<Problem>,
 }
 
@@ -30,8 +32,8 @@ pub struct Merge {
     pub reviewer_model: Option<Writer>,
     pub reviewed_commit: Option<Commit>,
     pub verdict: Option<Decision>,
-    /// Whether there were checks to pass, besides any that the word waived.
-    pub tested: bool,
+    /// Those that passed. The word lists any that it waived.
+    pub checks: Vec<String>,
     pub word: Consent,
     pub word_at: Timestamp,
     /// The commit that rolegate made, if a rebase or a cherry-pick has since replaced it.
@@ -57,7 +59,8 @@ pub struct Problem {
 #[derive(Default)]
 struct Log {
     state: State,
-    began: Option<Timestamp>,
+    /// The base's commit that the first task started from.
+    first_base: Option<Commit>,
     words: HashMap<TaskId, (Consent, Timestamp)>,
     /// The digest of each published head's own change, which outlasts the commit.
     changes: HashMap<Commit, String>,
@@ -76,35 +79,45 @@ impl Log {
 
     fn note(&mut self, record: &Record) {
         self.state.apply(record);
-        self.began.get_or_insert(record.at);
+
         match (record.task, &record.event) {
             (Some(task), Event::Consented { consent }) => drop(self.words.insert(task, (consent.clone(), record.at))),
             (Some(task), Event::Merged { commit, by_hand }) => {
                 self.landed.insert(commit.clone(), (task, *by_hand));
             }
+            (_, Event::Based { footing }) if self.first_base.is_none() => self.first_base = Some(footing.base.clone()),
             (_, Event::Published { head, change, .. }) => drop(self.changes.insert(head.clone(), change.clone())),
             _ => {}
         }
     }
 }
 
-pub fn audit(repo: &Repo, store: &Store, base: &str, history: &[Logged]) -> Result<Audit> {
+/// With `is_whole`, the history reaches back to the first commit.
+pub fn audit(repo: &Repo, store: &Store, base: &str, history: &[Logged], is_whole: bool) -> Result<Audit> {
     let log = Log::read(store)?;
+    let earlier = match &log.first_base {
+        // If git has pruned that commit, the history was rewritten, and all of it is news.
+        Some(first) => repo.history(first, None).unwrap_or_default(),
+        None => history.to_vec(),
+    };
     let mut auditor = Auditor {
         repo,
         log: &log,
-        accounted: HashSet::new(),
+        present: history.iter().map(|logged| &logged.commit).collect(),
+        accounted: earlier.into_iter().map(|logged| logged.commit).collect(),
         approved: HashSet::new(),
         audit: Audit { base: base.to_owned(), ..Audit::default() },
     };
     history.iter().try_for_each(|logged| auditor.examine(logged))?;
-    Ok(auditor.audit)
+    let landed = log.landed.values().filter(|(task, by_hand)| is_whole && !by_hand && !auditor.approved.contains(task));
+    Ok(Audit { vanished: landed.map(|(task, _)| *task).collect(), ..auditor.audit })
 }
 
 struct Auditor<'a> {
     repo: &'a Repo,
     log: &'a Log,
-    /// The tasks' own commits, which a merge or a rebase brought along.
+    present: HashSet<&'a Commit>,
+    /// The commits from before the first task, and the tasks' own that a merge or a rebase brought along.
     accounted: HashSet<Commit>,
     approved: HashSet<TaskId>,
     audit: Audit,
@@ -131,8 +144,7 @@ impl Auditor<'_> {
     }
 
     fn note_by_hand(&mut self, logged: &Logged, task: Option<TaskId>) {
-        let is_since_first_use = self.log.began.is_some_and(|began| logged.committed.as_second() >= began.as_second());
-        if is_since_first_use && !self.accounted.contains(&logged.commit) {
+        if !self.accounted.contains(&logged.commit) {
             let subject = logged.message.lines().next().unwrap_or_default().to_owned();
             self.audit.by_hand.push(ByHand {
                 commit: logged.commit.clone(),
@@ -152,7 +164,8 @@ impl Auditor<'_> {
         claim: Option<&Claim>,
     ) -> Result<Option<String>> {
         let (id, review) = (task.id, task.review());
-        let is_repeated = !self.approved.insert(id);
+        let is_copy = task.merge_commit().is_some_and(|own| *own != logged.commit && self.present.contains(own));
+        let is_repeated = is_copy || !self.approved.insert(id);
         self.audit.merges.push(Merge {
             commit: logged.commit.clone(),
             task: id,
@@ -162,7 +175,7 @@ impl Auditor<'_> {
             reviewer_model: review.map(Review::author),
             reviewed_commit: review.map(|review| review.head.clone()),
             verdict: review.map(|review| review.verdict.verdict),
-            tested: task.head.as_ref().is_some_and(|head| head.tested == Some(true)),
+            checks: task.head.iter().flat_map(|head| head.passed_checks.clone()).collect(),
             word: word.clone(),
             word_at: *word_at,
             rewritten_from: task.merge_commit().filter(|commit| **commit != logged.commit).cloned(),
@@ -180,17 +193,22 @@ impl Auditor<'_> {
         })
     }
 
-    /// Whether it makes the covered change: to its parent or, as the last commit of a rebase, to the old base.
+    /// Whether it makes the covered change to its parent. The last commit of rolegate's own rebase makes it to the old base.
     fn makes_change(&mut self, logged: &Logged, task: &Task, covered: Option<&String>) -> Result<bool> {
-        let parent = logged.parent.clone().map_or_else(|| self.repo.empty_start(), Ok)?;
-        let old_base = task.footing.as_ref().map(|footing| footing.start.clone());
-        let old_base = old_base.filter(|old| {
-            self.repo.contains(&logged.commit, old).unwrap_or(false) || self.repo.is_empty_start(old).unwrap_or(false)
-        });
-        for start in [parent].into_iter().chain(old_base) {
-            if Some(&self.repo.change_digest(&start, &logged.commit)?) == covered {
-                self.accounted
-                    .extend(self.repo.history(&logged.commit, Some(&start))?.into_iter().map(|own| own.commit));
+        let repo = self.repo;
+        let Some((old_base, made)) = task.footing.as_ref().map(|footing| &footing.start).zip(task.merge_commit())
+        else {
+            return Ok(false);
+        };
+        let parent = logged.parent.clone().map_or_else(|| repo.empty_start(), Ok)?;
+        // A digest holds no line numbers. On the same files as before, the result must be the same files too.
+        let trees = [&parent, old_base, made].map(|commit| repo.tree_of(commit).ok());
+        if trees[0] == trees[1] && trees[2].is_some() && trees[2] != Some(repo.tree_of(&logged.commit)?) {
+            return Ok(false);
+        }
+        for start in [&parent].into_iter().chain((logged.commit == *made).then_some(old_base)) {
+            if Some(&repo.change_digest(start, &logged.commit)?) == covered {
+                self.accounted.extend(repo.history(&logged.commit, Some(start))?.into_iter().map(|own| own.commit));
                 return Ok(true);
             }
         }

@@ -36,7 +36,7 @@ impl Args {
             (local, remote) => local.or(remote),
         };
         let history = tip.map(|tip| repo.history(&tip, since.as_ref())).transpose()?.unwrap_or_default();
-        let audit = evidence::audit(repo, &store, &base, &history)?;
+        let audit = evidence::audit(repo, &store, &base, &history, since.is_none())?;
         if self.json {
             view::print_json(&audit)
         } else {
@@ -46,7 +46,7 @@ impl Args {
     }
 }
 
-fn in_words(Audit { base, merges, by_hand, problems }: &Audit) -> String {
+fn in_words(Audit { base, merges, by_hand, vanished, problems }: &Audit) -> String {
     let mut parts: Vec<_> = merges.iter().map(merge_in_words).collect();
     if !by_hand.is_empty() {
         let rows = by_hand.iter().map(|commit| {
@@ -58,10 +58,11 @@ fn in_words(Audit { base, merges, by_hand, problems }: &Audit) -> String {
             ]
         });
         parts.push(format!(
-            "Made by hand, since rolegate's first use\n{}",
+            "Made by hand, since the first task\n{}",
             view::indented(&view::table(&Vec::from_iter(rows)))
         ));
     }
+    parts.extend(vanished.iter().map(|task| format!("{task} was merged, and is no longer in the history of {base}.")));
     parts.extend(problems.iter().map(|found| format!("PROBLEM {}: {}", found.commit.short(), found.problem)));
     let overrides = merges.iter().filter(|merge| merge.word.overriding).count();
     parts.push(format!(
@@ -79,11 +80,9 @@ fn merge_in_words(merge: &Merge) -> String {
         (Some(verdict), Some(model), Some(commit)) => format!("{verdict}, by {model}, at {}", commit.short()),
         _ => "none".into(),
     };
-    let checks = match (word.waived.as_slice(), merge.tested) {
-        ([], true) => "passed".into(),
-        ([], false) => "none, so it was untested".into(),
-        (waived, _) => format!("waived: {}", waived.join(", ")),
-    };
+    let passed = merge.checks.iter().map(|check| format!("`{check}` passed"));
+    let checks = Vec::from_iter(passed.chain(word.waived.iter().map(|check| format!("`{check}` was waived"))));
+    let checks = if checks.is_empty() { "none, so it was untested".into() } else { checks.join(", ") };
     let when = view::local_time(merge.word_at);
     let rows = [
         ("request", merge.request.clone()),

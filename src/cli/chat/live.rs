@@ -68,7 +68,7 @@ impl Chat<'_> {
     ) -> Result<Leaving> {
         if let Some(Errand { request, .. }) = self.errand {
             self.feed.print_apart(Line::new(Tone::Code, "> ").and(Tone::Plain, request).into());
-            self.send(Command::Say { text: request.to_owned() }, &Offers::default()).await?;
+            self.send(Command::Say { text: request.to_owned(), seen: None }, &Offers::default()).await?;
         }
         let mut frames = tokio::time::interval(Duration::from_millis(dock::FRAME_MILLISECONDS));
         frames.set_missed_tick_behavior(MissedTickBehavior::Skip);
@@ -161,7 +161,7 @@ impl Chat<'_> {
         self.feed.end_paragraph();
         let project = self.terminal.session.project();
         match Slash::read(&line) {
-            None => self.send(Command::Say { text: line }, seen).await?,
+            None => self.send(Command::Say { text: line, seen: None }, seen).await?,
             Some(Err(usage)) => self.feed.print_apart(usage),
             Some(Ok(slash)) => match slash {
                 Slash::Quit => return Ok(ControlFlow::Break(())),

@@ -40,7 +40,7 @@ async fn play(terminal: &mut Terminal) -> Result<ExitCode> {
     if ERRAND.is_done(project) {
         let commit = project.repo.git("log").args(["-1", "--stat", "--no-color", "--format=%B"]).text().await?;
         view::print(&format!(
-            "\nThe base now has:\n{}\n\nTo work in your own repository, see docs/settings.md.",
+            "\nThe base now has:\n{}\n\nTo work in your own repository, run `rolegate init` there.",
             view::quoted(&commit)
         ));
     } else {

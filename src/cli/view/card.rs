@@ -1,16 +1,14 @@
 //! The merge card: all that the decision needs. The facts are the engine's, and a model's words are marked.
 
-use std::collections::BTreeMap;
-use std::path::Path;
-
 use super::{Line, Page, Tone, advice, count, language, padded};
 use crate::error::Result;
-use crate::forge::outgoing::is_ci_file;
 use crate::git::Repo;
-use crate::git::change::{ChangedFile, Changes};
+use crate::git::change::ChangedFile;
+use crate::review;
 use crate::text;
 use crate::workflow::verdict::{Decision, Finding, Unread, Verdict};
-use crate::workflow::{Actor, Commit, State, Step, Task, Usage, Writer};
+use crate::workflow::{Actor, State, Step, Task, Usage, Writer};
+use std::collections::BTreeMap;
 
 const FILES_SHOWN: usize = 12;
 const OPEN_POINTS_SHOWN: usize = 5;
@@ -93,31 +91,9 @@ fn findings(found: &Verdict) -> Page {
     ))
 }
 
-/// Warns of files that govern later work, however long the list of files is.
 pub fn flags(repo: &Repo, task: &Task) -> Result<Page> {
-    let Some((footing, head)) = task.footing.as_ref().zip(task.head_commit()) else { return Ok(Page::default()) };
-    let paths = touched(repo, &footing.start, head)?;
-    let is_setting = |path: &str| Path::new(&path.to_ascii_lowercase()).starts_with(".pm");
-    let is_instruction =
-        |path: &str| matches!(path.to_ascii_lowercase().rsplit('/').next(), Some("agents.md" | "claude.md"));
-    let flag = |governs: fn(&str) -> bool, what: String| {
-        let found: Vec<_> = paths.iter().filter(|path| governs(path)).take(FILES_SHOWN).collect();
-        let said = say!("It edits {what}: {paths}", "它修改了{what}：{paths}", paths = language().list(&found));
-        (!found.is_empty()).then(|| Page::from(Line::new(Tone::Attention, said)).labelled(Tone::Attention, "! "))
-    };
-    Ok(Page::from_iter([
-        flag(is_setting, say!("rolegate's settings", " rolegate 的设置")),
-        flag(is_ci_file, say!("what CI runs", " CI 运行的内容")),
-        flag(is_instruction, say!("what later agents are told", "给后续智能体的指令")),
-    ]))
-}
-
-/// With both names of a file that was renamed.
-fn touched(repo: &Repo, start: &Commit, head: &Commit) -> Result<Vec<String>> {
-    let versions = Changes::open(repo)?.deltas(start, head)?.into_iter().flat_map(|delta| [delta.old, delta.new]);
-    let mut paths: Vec<_> = versions.flatten().map(|version| version.path).collect();
-    paths.dedup();
-    Ok(paths)
+    let flag = |said| Page::from(Line::new(Tone::Attention, said)).labelled(Tone::Attention, "! ");
+    Ok(review::cautions(repo, task, language())?.into_iter().map(flag).collect())
 }
 
 fn what_to_type(state: &State, task: &Task) -> Page {

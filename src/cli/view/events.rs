@@ -111,7 +111,13 @@ fn tell(event: &Event) -> Telling {
             written = usage.output_tokens
         )),
         Event::BaseChosen { branch } => plain(say!("the base is {branch}", "基础分支是 {branch}")),
-        Event::RecipeInferred { setup, checks } => plain(say!(
+        Event::RecipeInferred { setup, checks, lacking } if !lacking.is_empty() => warning(say!(
+            "The base needs {tools}, which is not on PATH, so that part is neither set up nor tested.",
+            "基础分支需要 {tools}，但 PATH 中没有，因此这部分不会安装依赖，也不会测试。",
+            tools = list(lacking)
+        ))
+        .quoting(commands("setup", setup).and(commands("checks", checks))),
+        Event::RecipeInferred { setup, checks, .. } => plain(say!(
             "What .pm/config.toml leaves out was inferred from the base.",
             ".pm/config.toml 未写明的部分已根据基础分支推断。"
         ))

@@ -24,6 +24,9 @@ pub(super) fn routes() -> Router<Arc<Dashboard>> {
 #[derive(Deserialize)]
 struct Message {
     text: String,
+    /// The last record that the page showed.
+    #[serde(default)]
+    seen: u64,
 }
 
 #[derive(Deserialize)]
@@ -34,6 +37,7 @@ enum TaskAction {
     Answer { text: String },
     Revise { text: String },
     Allow { seen: String },
+    Hold,
     Retry,
     Cancel,
     Accept,
@@ -71,8 +75,8 @@ impl IntoResponse for Failure {
 
 type Done = Result<StatusCode, Failure>;
 
-async fn say(State(dashboard): State<Arc<Dashboard>>, Form(Message { text }): Form<Message>) -> Done {
-    dashboard.send(Command::Say { text }).await
+async fn say(State(dashboard): State<Arc<Dashboard>>, Form(Message { text, seen }): Form<Message>) -> Done {
+    dashboard.send(Command::Say { text, seen: Some(seen) }).await
 }
 
 async fn steer(
@@ -86,6 +90,7 @@ async fn steer(
         TaskAction::Answer { text } => Command::Answer { task, text },
         TaskAction::Revise { text } => Command::Revise { task, text },
         TaskAction::Allow { seen } => dashboard.allow(task, &seen)?,
+        TaskAction::Hold => Command::Hold { task },
         TaskAction::Retry => Command::Retry { task },
         TaskAction::Cancel => Command::Cancel { task },
         TaskAction::Accept => Command::Accept { task },

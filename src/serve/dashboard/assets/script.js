@@ -211,6 +211,9 @@ async function post(form, button) {
   if (form.ariaBusy === "true" || (question && !confirm(question))) return;
   const body = new URLSearchParams();
   for (const [name, value] of new FormData(form, button)) body.set(name, String(value));
+  // The messages update while the form stays, so only they know how far the page has got.
+  const seen = document.getElementById("seen")?.getAttribute("value");
+  if (seen) body.set("seen", seen);
   form.ariaBusy = "true";
   const refusal = await fetch(form.getAttribute("action") ?? "", { method: "POST", body })
     .then((response) => (response.ok ? "" : response.text()))

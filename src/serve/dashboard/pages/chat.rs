@@ -43,7 +43,10 @@ pub(super) fn chat(visit: &Visit<'_>) -> Result<Page> {
                     (empty(html! { "The PM splits what you ask for into tasks. Nothing merges without your word." }))
                 }
                 @for record in &records { (message(record)) }
-                @if before.is_none() { (pending(&state)) }
+                @if before.is_none() {
+                    (pending(&state))
+                    input #seen type="hidden" value=(state.board.seq);
+                }
             }
             @if before.is_none() {
                 div.composer { (form("chat", composer)) }

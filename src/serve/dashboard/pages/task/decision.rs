@@ -3,8 +3,11 @@
 use maud::{Markup, html};
 use sha2::{Digest, Sha256};
 
+use crate::git::Repo;
 use crate::language::Language;
+use crate::review;
 use crate::serve::dashboard::html::{commit, counted, form, markdown, output, record, sentences, task_url, time};
+use crate::text;
 use crate::workflow::{Block, Commit, End, Head, Review, Status, Task};
 
 /// Stands for all that a button would agree to. The script leaves a page as it is once this differs.
@@ -22,7 +25,10 @@ pub fn merge_label(head: &Commit, overriding: bool) -> String {
     format!("Merge {}{}", head.short(), if overriding { " anyway" } else { "" })
 }
 
-pub(super) fn standing(task: &Task) -> Markup {
+pub(super) fn standing(repo: &Repo, task: &Task) -> Markup {
+    let can_merge = task.status() == Status::Ready || task.can_be_overridden();
+    // If the commits can't be read, the tab with the files says why, and no merge can succeed.
+    let cautions = can_merge.then(|| review::cautions(repo, task, Language::English).ok()).flatten();
     let is_held = matches!(task.block, Some(Block::Held { .. }));
     let url = task_url(task.id);
     html! {
@@ -39,12 +45,16 @@ pub(super) fn standing(task: &Task) -> Markup {
                     (merge(&url, head, false))
                 }
                 (Status::Blocked, _, Some(block), _) => (blocked(task, block)),
-                (Status::Merging, ..) => h2 { "In the merge queue" },
+                (Status::Merging, ..) => {
+                    h2.grow { "In the merge queue" }
+                    (form(&url, html! { button name="action" value="hold" { "Take the word back" } }))
+                }
                 (Status::Queued, ..) => h2 { "Waits for its turn" },
                 (Status::Developing, ..) => h2 { "The developer is at work" },
                 (Status::Reviewing, ..) => h2 { "The reviewer is reading it" },
                 _ => h2 { "It is being checked" },
             }
+            @for caution in cautions.iter().flatten() { p.wide.notice.warn { (text::for_terminal(caution)) } }
             @if let Some((cause, until)) = &task.pause { p.wide { "Paused, and goes on " (time(*until)) ". " (cause) } }
             @if task.end.is_none() && !task.refused_hosts.is_empty() {
                 p.wide { "The sandbox refused" @for host in &task.refused_hosts { " " code { (host) } } }
@@ -97,6 +107,7 @@ pub(super) fn checks(task: &Task) -> Markup {
 fn grounds(task: &Task) -> Markup {
     html! {
         p.meta {
+            @if let Some(footing) = &task.footing { span { "Into " code { (footing.target) } } }
             span { "Checks " (checks(task)) }
             @if let Some(Review { verdict, .. }) = task.review() {
                 span { "Review " (record::verdict(verdict)) }
@@ -162,7 +173,9 @@ fn blocked(task: &Task, block: &Block) -> Markup {
             }
             _ => {
                 (cause(task))
-                (form(&url, html! { button name="action" value="retry" { "Retry" } }))
+                @if !matches!(block, Block::Held { .. }) {
+                    (form(&url, html! { button name="action" value="retry" { "Retry" } }))
+                }
                 @if let Some(head) = task.head_commit().filter(|_| task.can_be_overridden()) {
                     (merge(&url, head, true))
                 }

@@ -21,11 +21,11 @@ const FILES_LISTED: usize = 500;
 
 pub(in super::super) fn page(visit: &Visit<'_>) -> Result<Page> {
     let task = visit.task()?;
-    let change = match task.footing.as_ref().zip(task.head_commit()) {
-        Some((footing, head)) => change(visit, &task, &footing.start, head).unwrap_or_else(|why| error(&why)),
+    let change = match task.change() {
+        Some((start, head)) => change(visit, &task, start, head).unwrap_or_else(|why| error(&why)),
         None => empty(html! { "There is no commit yet." }),
     };
-    let content = html! { (decision::standing(&task)) div #change data-live { (change) } (decision::steering(&task)) };
+    let content = html! { (decision::standing(visit.repo(), &task)) div #change data-live { (change) } (decision::steering(&task)) };
     Ok(framed(visit, &task, "Files", content))
 }
 

@@ -15,7 +15,7 @@ pub(in super::super) fn page(visit: &Visit<'_>) -> Result<Page> {
     let task = visit.task()?;
     let records = visit.store.records_of(task.id)?;
     let content = html! {
-        (decision::standing(&task))
+        (decision::standing(visit.repo(), &task))
         div.columns {
             div {
                 div #story data-live {
@@ -114,8 +114,7 @@ fn failure(event: &Event) -> Option<(String, &str)> {
 
 fn facts(visit: &Visit<'_>, task: &Task) -> Markup {
     // If the commits can't be read, the tab with the files says why.
-    let change = task.footing.as_ref().zip(task.head_commit());
-    let files = change.and_then(|(footing, head)| visit.repo().changed_files(&footing.start, head).ok());
+    let files = task.change().and_then(|(start, head)| visit.repo().changed_files(start, head).ok());
     html! {
         @if let Some(files) = files {
             h2 { a href=(tab_url(task, "/files")) { (counted(files.len(), "file")) " changed" } }
