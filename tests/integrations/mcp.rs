@@ -193,3 +193,14 @@ async fn reviews_and_tasks_share_the_days_tokens() {
         assert_eq!(world.model.requests().len(), asked);
     }
 }
+
+#[tokio::test]
+async fn a_pull_request_is_reviewed_by_the_rules_at_the_tip_of_its_base() {
+    let world = world();
+    world.commit(&[(".pm/config.toml", "skip = ['one.py']")]);
+    world.ready("Add files", &["echo 1 > one.py; echo 2 > two.py"]);
+    world.commit(&[(".pm/config.toml", "")]);
+    let said = Client::start(&world).await.call("review", json!({"pr": 1, "preview": true})).await.unwrap();
+    assert!(said.contains("one.py (+1 -0)"), "{said}");
+    world.rolegate(&["review", "--pr", "1", "--preview"]).exits(0).says("one.py (+1 -0)");
+}

@@ -61,7 +61,7 @@ async fn pull_request(directory: &Path, number: u64, should_post: bool, options:
         return Err(Error::wrong("The local forge has nowhere to post a review.", next));
     }
     let pull = forge.pull(number).await?;
-    let (request, subject) = (pull.request.clone(), Subject::Pull(pull.into()));
+    let (request, subject) = (pull.request.clone(), Subject::of_pull(&*forge, pull).await?);
     if !should_post {
         return options.carry_out(directory, subject).await;
     }

@@ -168,7 +168,7 @@ impl ReviewChange {
             (None, None, Some(commit), None) => Ok(Subject::Commit(commit)),
             (None, None, None, Some(number)) => {
                 let forge = forge::open(&project.repo, &project.user_config()?).await?;
-                Ok(Subject::Pull(forge.pull(number).await?.into()))
+                Subject::of_pull(&*forge, forge.pull(number).await?).await
             }
             _ => Err(Error::wrong(
                 "The arguments name no single change.",

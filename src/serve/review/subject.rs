@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{ScanOptions, scan};
 use crate::error::{Error, Result};
-use crate::forge::Pull;
+use crate::forge::{Forge, Pull};
 use crate::git::Repo;
 use crate::git::change::Changes;
 use crate::review::{self, Assignment};
@@ -20,11 +20,21 @@ pub enum Subject {
         to: Option<String>,
     },
     Commit(String),
-    Pull(Box<Pull>),
+    Pull {
+        pull: Box<Pull>,
+        /// Where its rules come from.
+        trusted: Commit,
+    },
     Files(ScanOptions),
 }
 
 impl Subject {
+    /// The rules are those at the tip of its base, since its author chooses the merge base.
+    pub async fn of_pull(forge: &dyn Forge, pull: Pull) -> Result<Self> {
+        let trusted = forge.tip(&pull.request.base).await?.unwrap_or_else(|| pull.merge_base.clone());
+        Ok(Self::Pull { pull: pull.into(), trusted })
+    }
+
     /// Whether it means something else in each checkout of a repository.
     pub(super) fn depends_on_checkout(&self) -> bool {
         let is_head = |revision: &str| revision.starts_with("HEAD") || revision.starts_with('@');
@@ -32,7 +42,7 @@ impl Subject {
             Self::Uncommitted | Self::UncommittedIn(_) | Self::Files(_) => true,
             Self::Range { from, to } => is_head(from) || to.as_deref().is_none_or(is_head),
             Self::Commit(revision) => is_head(revision),
-            Self::Pull(_) => false,
+            Self::Pull { .. } => false,
         }
     }
 
@@ -43,7 +53,7 @@ impl Subject {
             Self::UncommittedIn(file) => uncommitted_in(repo, &scan::from_root(repo, file)?).await,
             Self::Range { from, to } => range(repo, from, to.as_deref().unwrap_or("HEAD")),
             Self::Commit(revision) => one_commit(repo, revision),
-            Self::Pull(pull) => Ok(pull_request(pull)),
+            Self::Pull { pull, trusted } => Ok(pull_request(pull, trusted.clone())),
             Self::Files(_) => {
                 let on_disk = review::uncommitted(repo).await?;
                 let whole = Assignment { from: repo.empty_start()?, trusted: on_disk.to.clone(), ..on_disk };
@@ -85,9 +95,9 @@ fn one_commit(repo: &Repo, revision: &str) -> Result<(Assignment, String)> {
     Ok((Assignment { background: Some(message), ..Assignment::new(parent, commit) }, name))
 }
 
-fn pull_request(Pull { request, merge_base, .. }: &Pull) -> (Assignment, String) {
+fn pull_request(Pull { request, merge_base, .. }: &Pull, trusted: Commit) -> (Assignment, String) {
     let background = Some(format!("{}\n\n{}", request.title, request.body));
-    let assignment = Assignment { background, ..Assignment::new(merge_base.clone(), request.head.clone()) };
+    let assignment = Assignment { background, trusted, ..Assignment::new(merge_base.clone(), request.head.clone()) };
     (assignment, format!("PR {} at {}", request.number, request.head.short()))
 }
 
