@@ -65,11 +65,13 @@ impl Repo {
 
     /// Whether git is new enough, and knows who the user is.
     pub async fn check_git(&self) -> Result<()> {
-        if self.git("var").arg("GIT_COMMITTER_IDENT").finish().await?.status != Some(0) {
+        let (identity, said) =
+            tokio::try_join!(self.git("var").arg("GIT_COMMITTER_IDENT").finish(), self.git("version").text())?;
+        if identity.status != Some(0) {
             let next = "Commits carry your identity. Set it with `git config --global user.name` and `user.email`.";
             return Err(Error::wrong("git does not know who you are.", next));
         }
-        let said = self.git("version").text().await?;
+
         let mut numbers = said.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
         if (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) >= OLDEST_GIT {
             return Ok(());

@@ -129,12 +129,21 @@ impl Workspace {
 
     /// Moves `HEAD` to `head`, and makes the working files those of `files`. Ignored files stay.
     pub async fn reset(&self, head: &Commit, files: &Commit) -> Result<()> {
-        let (git, mark) = (self.git().await?, self.shared.reset_mark(self.task));
+        self.arrive(head, files, self.git().await?.check_out(head, files)).await
+    }
+
+    /// Moves `HEAD` to a commit of the tree that [`Workspace::commit`] has just returned. No file changes.
+    pub async fn adopt(&self, head: &Commit) -> Result<()> {
+        self.arrive(head, head, self.git().await?.move_head(head)).await
+    }
+
+    async fn arrive(&self, head: &Commit, files: &Commit, moving: impl Future<Output = Result<()>>) -> Result<()> {
+        let mark = self.shared.reset_mark(self.task);
         let (is_worktree, draft) = (self.kind == Kind::Worktree, mark.with_extension("draft"));
         if is_worktree {
             folders::save(&draft, self.shared.repo.tree_of(files)?.as_str())?;
         }
-        git.check_out(head, files).await?;
+        moving.await?;
         *locked(&self.head) = head.clone();
         if is_worktree {
             fs::rename(&draft, &mark).on("write", &mark)?;

@@ -316,3 +316,21 @@ fn what_a_hook_adds_to_the_message_is_on_the_tasks_commit() {
         "Add a note\n\nSigned-off-by: A hook"
     );
 }
+
+#[test]
+fn a_path_may_change_its_kind() {
+    let world = world();
+    world.commit(&[("folder/inner", "1\n"), ("file", "2\n"), ("other/inner", "3\n"), ("gone/inner", "4\n")]);
+    let task = world.ready(
+        "Swap",
+        &[
+            "rm -r file gone; mkdir file; echo 5 > file/inner; echo 6 > gone; echo '# Stop' > README.md",
+            "rm -r folder; ln -s other folder",
+        ],
+    );
+    let head = || field(&world, &task, "head");
+    assert_eq!(world.files(&head()), ["README.md", "file/inner", "folder/inner", "gone", "other/inner", "shop.py"]);
+    assert_eq!(world.git(&["show", &format!("{}:README.md", head())]), "# Stop", "an edit of the same size, at once");
+    world.rolegate(&["revise", &task, "Link it"]).exits(0);
+    assert_eq!(world.files(&head()), ["README.md", "file/inner", "folder", "gone", "other/inner", "shop.py"]);
+}

@@ -121,7 +121,7 @@ async fn commit(desk: &Desk<'_>, task: &Task, worktree: &Workspace, mut descript
         Some(head) if head.published && repo.tree_of(&head.commit)? == tree => head.commit.clone(),
         _ => repo.commit(&tree, &Vec::from_iter(&footing.parents), &description.commit_message).await?,
     };
-    worktree.reset(&head, &head).await?;
+    worktree.adopt(&head).await?;
     Ok(Outcome::Submitted { head, description })
 }
 

@@ -32,6 +32,13 @@ const TREAT_AS_FOLDERS: &str = r#"
         git update-index --add --replace --cacheinfo "100644,$empty,$folder/.rolegate" || exit
     done"#;
 
+/// `git add -A` alone stores a new copy of each file that is as young as the index, since it can't touch the
+/// borrowed one. So it only gets the cases that the short way refuses, such as a folder that became a link.
+const ADD_ALL: &str = r#"
+    set -o pipefail; git() { command git -c core.hooksPath=/dev/null "$@"; }
+    git ls-files -z --modified --others --exclude-standard |
+        git update-index -z --add --remove --replace --stdin 2>/dev/null || git add -A"#;
+
 /// Arguments: ignored files that must go too.
 const STRIP: &str = r#"
     rm -f -- "$@" && git clean -ffdq && git ls-files -z >/tmp/.tracked && xargs -0r rm -rf -- </tmp/.tracked &&
@@ -56,12 +63,16 @@ impl WorkerGit<'_> {
         self.git(&["reset", "-q", "--hard", files.as_str()]).await?;
         self.git(&["clean", "-ffdq"]).await?;
         if head != files {
-            self.git(&["update-ref", "HEAD", head.as_str()]).await?;
+            self.move_head(head).await?;
         }
         for pin in submodules::pins(self.repo, files)? {
             self.fill(&pin).await?;
         }
         Ok(())
+    }
+
+    pub async fn move_head(&self, head: &Commit) -> Result<()> {
+        self.git(&["update-ref", "HEAD", head.as_str()]).await.map(drop)
     }
 
     /// Commits every unignored file on top of `head`. The inner error is for the developer.
@@ -75,7 +86,7 @@ impl WorkerGit<'_> {
             return Ok(Err(output));
         }
         // The hooks must see the whole change, whatever the developer has committed along the way.
-        self.git(&["update-ref", "HEAD", head.as_str()]).await?;
+        self.move_head(head).await?;
         let hooks = self.hooks_setting().await?;
         let options = hooks.iter().flat_map(|setting| ["-c", setting]);
         let commit = ["commit", "-q", "--allow-empty", "--allow-empty-message", "--no-gpg-sign", "--file=-"];
@@ -176,7 +187,7 @@ impl WorkerGit<'_> {
             }
             done = flattened.clone();
         }
-        let added = self.capture(&[&git[..], &["add", "-A"]].concat(), "").await?;
+        let added = self.capture(&[prefix, &["bash", "-c", ADD_ALL]].concat(), "").await?;
         if added.is_err() || self.copied.is_empty() {
             return Ok(added.map(drop));
         }
