@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::{Store, database};
 use crate::config::review::Depth;
 use crate::error::{Error, Result};
-use crate::workflow::Commit;
 use crate::workflow::verdict::Verdict;
+use crate::workflow::{Board, Commit};
 
 const FILE: &str = "findings.db";
 const MIGRATIONS: [&str; 1] = ["
@@ -161,6 +161,13 @@ impl Findings {
 }
 
 impl Store {
+    /// All that counts against today's budget: the log's spend, and that of reviews outside it.
+    pub fn charged_today(&self, board: &Board) -> u64 {
+        let today = jiff::ZonedDateTime::now().date();
+        // If that file can't be read, the next review fails and names the cause.
+        board.charged_on(today).saturating_add(self.reviews_charged_on(today).unwrap_or_default())
+    }
+
     /// What [`Findings::charge`] has booked for a day. The file stays attached, so that asking often is cheap.
     pub fn reviews_charged_on(&self, day: Date) -> Result<u64> {
         if !self.0.prepare_cached("SELECT 1 FROM pragma_database_list WHERE name = 'findings'")?.exists(())? {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use jiff::{Timestamp, ZonedDateTime};
+use jiff::Timestamp;
 
 use super::protocol::{Handle, Request};
 use crate::agent::{Entry, Stop};
@@ -68,10 +68,7 @@ impl Books {
     }
 
     pub fn is_day_spent(&self) -> bool {
-        let today = ZonedDateTime::now().date();
-        // If that file can't be read, the next review fails and names the cause.
-        let by_reviews = self.store.reviews_charged_on(today).unwrap_or_default();
-        self.state.board.charged_on(today).saturating_add(by_reviews) >= self.limits.day_tokens.get()
+        self.store.charged_today(&self.state.board) >= self.limits.day_tokens.get()
     }
 }
 

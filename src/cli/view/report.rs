@@ -119,7 +119,7 @@ pub fn spent_day(project: &Project, state: &State) -> Result<Option<Page>> {
          如需提前继续，请在 [limits] 下调高它，再运行 `rolegate run`。",
         limit = count(limit)
     );
-    Ok((state.board.charged_on(ZonedDateTime::now().date()) >= limit).then(|| advice(Tone::Attention, &said)))
+    Ok((project.store()?.charged_today(&state.board) >= limit).then(|| advice(Tone::Attention, &said)))
 }
 
 /// The merge that the engine has just asked about.

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 
-use jiff::ZonedDateTime;
 use maud::{Markup, html};
 
 use super::{Page, Visit};
@@ -23,7 +22,7 @@ pub(super) fn board(visit: &Visit<'_>) -> Result<Page> {
     others.sort_by_key(|task| (task.end.is_some(), task.status() == Status::Queued, Reverse(task.id)));
     others.truncate(TASKS_PER_PAGE);
     others.sort_by_key(|task| newest_iteration_first(task));
-    let spent = state.board.charged_on(ZonedDateTime::now().date());
+    let spent = visit.store.charged_today(&state.board);
     let body = html! {
         div #board data-live {
             div.heading {
