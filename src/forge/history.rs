@@ -1,6 +1,6 @@
 //! Questions about a PR's commits.
 
-use git2::{Oid, Repository, Sort};
+use git2::{ErrorCode, Oid, Repository, Sort};
 
 use crate::error::Result;
 use crate::git::Repo;
@@ -45,11 +45,13 @@ pub fn between<'a, 'k>(
 }
 
 /// The commit on the base's own line that brought `head` in, whole or squashed.
-pub fn arrival(repo: &Repo, base_tip: &Commit, head: &Commit) -> Result<Option<Commit>> {
-    let Some(fork) = repo.merge_base(base_tip, head)? else { return Ok(None) };
-    let objects = repo.objects()?;
-    let (fork, head) = (find(&objects, &fork)?, find(&objects, head)?);
-    let line = std::iter::successors(Some(find(&objects, base_tip)?), |commit| commit.parent(0).ok()).take(LOOK_BACK);
+pub fn arrival(objects: &Repository, base_tip: &Commit, head: &Commit) -> Result<Option<Commit>> {
+    let (base_tip, head) = (find(objects, base_tip)?, find(objects, head)?);
+    let fork = match objects.merge_base(base_tip.id(), head.id()) {
+        Err(error) if error.code() == ErrorCode::NotFound => return Ok(None),
+        fork => objects.find_commit(fork?)?,
+    };
+    let line = std::iter::successors(Some(base_tip), |commit| commit.parent(0).ok()).take(LOOK_BACK);
     let descends = |commit: &git2::Commit<'_>| objects.graph_descendant_of(commit.id(), fork.id()).unwrap_or(false);
     if fork.id() == head.id() {
         let oldest = line.take_while(|commit| commit.id() == head.id() || descends(commit)).last();

@@ -23,18 +23,21 @@ pub struct Local {
     repo: Repo,
     /// Opened at first use, since most commands never ask about a PR.
     ledger: Mutex<Option<Ledger>>,
+    /// Kept open for its cache: each PR in a queue is looked for in the same commits of the base.
+    objects: Mutex<Option<git2::Repository>>,
 }
 
 impl Local {
     pub fn new(repo: &Repo) -> Self {
-        Self { repo: repo.clone(), ledger: Mutex::new(None) }
+        Self { repo: repo.clone(), ledger: Mutex::new(None), objects: Mutex::new(None) }
     }
 
     fn ledger<T>(&self, work: impl FnOnce(&Ledger) -> Result<T>) -> Result<T> {
-        match &mut *self.ledger.lock().unwrap_or_else(PoisonError::into_inner) {
-            Some(ledger) => work(ledger),
-            unopened => work(unopened.insert(Ledger::open(&self.repo.private_dir())?)),
-        }
+        with_opened(&self.ledger, || Ledger::open(&self.repo.private_dir()), work)
+    }
+
+    fn arrival(&self, base_tip: &Commit, head: &Commit) -> Result<Option<Commit>> {
+        with_opened(&self.objects, || self.repo.objects(), |objects| history::arrival(objects, base_tip, head))
     }
 
     fn record(&self, pr: u64) -> Result<Record> {
@@ -53,10 +56,9 @@ impl Local {
 
     fn merged_by_hand(&self, record: &Record, head: &Commit) -> Result<Option<Commit>> {
         let Some(base_tip) = self.repo.branch_tip(&record.base)? else { return Ok(None) };
-        let Some(arrival) = history::arrival(&self.repo, &base_tip, head)? else { return Ok(None) };
+        let Some(arrival) = self.arrival(&base_tip, head)? else { return Ok(None) };
         // The base also holds a branch that was reset to it, and the same change from another task.
-        let reset =
-            self.repo.contains(&base_tip, head)? && history::arrival(&self.repo, &base_tip, &record.head)?.is_none();
+        let reset = self.repo.contains(&base_tip, head)? && self.arrival(&base_tip, &record.head)?.is_none();
         Ok((!reset && !self.ledger(|ledger| ledger.has_landed(&arrival))?).then_some(arrival))
     }
 
@@ -196,6 +198,17 @@ impl Forge for Local {
 }
 
 const LOGIN: &str = "rolegate";
+
+fn with_opened<O, T>(
+    slot: &Mutex<Option<O>>,
+    open: impl FnOnce() -> Result<O>,
+    work: impl FnOnce(&O) -> Result<T>,
+) -> Result<T> {
+    match &mut *slot.lock().unwrap_or_else(PoisonError::into_inner) {
+        Some(opened) => work(opened),
+        unopened => work(unopened.insert(open()?)),
+    }
+}
 
 fn describe(record: Record, head: Commit) -> PullRequest {
     let Record { number, title, body, branch, base, .. } = record;

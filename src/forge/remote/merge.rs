@@ -42,7 +42,8 @@ impl Remote {
             return Ok(Some(ended));
         }
         if !landing.stands_on(&self.repo, base_tip.as_ref())? {
-            let arrival = base_tip.map(|tip| history::arrival(&self.repo, &tip, landing.head)).transpose()?.flatten();
+            let arrival =
+                base_tip.map(|tip| history::arrival(&self.repo.objects()?, &tip, landing.head)).transpose()?.flatten();
             return match arrival {
                 Some(commit) if self.is_signed_off(&commit, landing)? => Err(unseen()),
                 _ => Ok(Some(Landed::BaseMoved)),
