@@ -117,7 +117,7 @@ mod tests {
         ) {
             let value = |line: &str| if line.contains('_') { "SECRET" } else { "https://me:SECRET@m.test/" };
             let source: String = lines.iter().map(|line| format!("{line}{}{end}", value(line))).collect();
-            prop_assert!(!filter(".npmrc", &source).text.contains("SECRET"));
+            prop_assert!(!filter("~/.npmrc", &source).text.contains("SECRET"));
         }
     }
 
