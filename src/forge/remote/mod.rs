@@ -157,8 +157,9 @@ impl Forge for Remote {
     async fn look(&self, pr: u64) -> Result<Snapshot> {
         patiently(|| async {
             // The head comes last, so that it is no older than any remark.
-            let remarks = self.remarks(pr).await?;
-            let pr = self.pr(pr).await?;
+            let remarks = self.remarks(pr).await;
+            // Its failure comes first: for the comments of a PR that is gone, Gitea answers 500.
+            let (pr, remarks) = (self.pr(pr).await?, remarks?);
             let (state, head) = self.standing(&pr).await?;
             Ok(Snapshot { state, base: pr.base.branch, head, remarks })
         })
