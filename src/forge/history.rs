@@ -1,9 +1,9 @@
 //! Questions about a PR's commits.
 
-use git2::{ErrorCode, Oid, Repository, Sort};
+use git2::{Oid, Repository, Sort};
 
 use crate::error::Result;
-use crate::git::Repo;
+use crate::git::{Repo, optional};
 use crate::workflow::Commit;
 
 /// How far back along the base a merge by hand is looked for.
@@ -47,10 +47,8 @@ pub fn between<'a, 'k>(
 /// The commit on the base's own line that brought `head` in, whole or squashed.
 pub fn arrival(objects: &Repository, base_tip: &Commit, head: &Commit) -> Result<Option<Commit>> {
     let (base_tip, head) = (find(objects, base_tip)?, find(objects, head)?);
-    let fork = match objects.merge_base(base_tip.id(), head.id()) {
-        Err(error) if error.code() == ErrorCode::NotFound => return Ok(None),
-        fork => objects.find_commit(fork?)?,
-    };
+    let Some(fork) = optional(objects.merge_base(base_tip.id(), head.id()))? else { return Ok(None) };
+    let fork = objects.find_commit(fork)?;
     let line = std::iter::successors(Some(base_tip), |commit| commit.parent(0).ok()).take(LOOK_BACK);
     let descends = |commit: &git2::Commit<'_>| objects.graph_descendant_of(commit.id(), fork.id()).unwrap_or(false);
     if fork.id() == head.id() {

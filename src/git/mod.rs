@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 pub use command::{Finished, Git};
 pub use history::Logged;
+pub(crate) use read::optional;
 pub use write::{Merged, Tree};
 
 use crate::error::{Error, Result};

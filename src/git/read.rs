@@ -50,7 +50,7 @@ pub(super) fn oid(commit: &Commit) -> Result<Oid> {
     Ok(Oid::from_str_ext(commit.as_str(), format)?)
 }
 
-pub(super) fn optional<T>(found: Result<T, git2::Error>) -> Result<Option<T>> {
+pub(crate) fn optional<T>(found: Result<T, git2::Error>) -> Result<Option<T>> {
     match found {
         Err(error)
             if matches!(error.code(), ErrorCode::NotFound | ErrorCode::UnbornBranch | ErrorCode::InvalidSpec) =>
