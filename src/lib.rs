@@ -12,6 +12,7 @@ pub mod git;
 pub mod keys;
 pub mod language;
 pub mod policy;
+pub mod retry;
 pub mod review;
 pub mod roles;
 pub mod sandbox;

@@ -179,11 +179,14 @@ impl<'r, 't> Bench<'r, 't> {
         let notes = compact::record(past, self.context_size()) + compact::REFUSED_TURN;
         self.push(compact::summary(&self.task(), &notes, None)).await;
         if is_past_refused {
-            refusal.cause = format!("{}\n{STARTS_ANEW}", refusal.cause);
+            refusal = Error::wrong(format!("{}\n{STARTS_ANEW}", refusal.cause), refusal.next()).of_kind(refusal.kind);
         }
         if self.turn.gate.role() == Role::Developer {
-            refusal.next =
-                "Put it in other words with `rolegate revise`, or choose another model with `--agent`.".into();
+            refusal = Error::wrong(
+                &refusal.cause,
+                "Put it in other words with `rolegate revise`, or choose another model with `--agent`.",
+            )
+            .of_kind(refusal.kind);
         }
         refusal.into()
     }
@@ -198,7 +201,7 @@ impl<'r, 't> Bench<'r, 't> {
     }
 
     pub fn stuck(&self, how: &str) -> Stop {
-        Stop::Stuck(format!("The model {} {how}.", self.agent.model()))
+        Stop::Stuck(crate::error::Cause::Quoted(format!("The model {} {how}.", self.agent.model())))
     }
 
     pub fn unfinished(&self) -> Stop {

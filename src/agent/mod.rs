@@ -26,7 +26,7 @@ pub use transcript::{Blocks, Call, Entry, MaskedEntry};
 
 use crate::config::UserConfig;
 use crate::config::models::{AgentKind, Provider};
-use crate::error::{Error, Result};
+use crate::error::{AgentError, Cause, Error, Result};
 use crate::git::Repo;
 use crate::keys::{Keyring, Variables, from_environment};
 use crate::policy::{Denial, Gate};
@@ -151,7 +151,7 @@ pub trait Observer: Send + Sync {
 
     /// The provider refused the conversation. Returns whether to try it in a plainer form.
     fn may_recover(&self, refusal: &Error) -> bool {
-        self.retrying(&refusal.cause, Duration::ZERO);
+        self.retrying(&refusal.cause.to_string(), Duration::ZERO);
         true
     }
 }
@@ -163,14 +163,41 @@ pub enum Stop {
     Stalled,
     /// It repeats one call, only talks, or keeps sending what can't be read.
     #[error("{0}")]
-    Stuck(String),
+    Stuck(Cause),
     /// The provider's quota, which comes back by itself.
     #[error("{cause}")]
-    Quota { cause: String, resets: Option<Timestamp> },
+    Quota { cause: Cause, resets: Option<Timestamp> },
     /// One of rolegate's own limits on tokens or money.
     #[error("The limit {0} is spent.")]
     Budget(Budget),
     /// Trying again won't help until the user acts.
     #[error(transparent)]
     Failed(#[from] Error),
+}
+
+impl Stop {
+    pub fn cause(&self) -> Cause {
+        match self {
+            Self::Stalled => AgentError::Stalled.into(),
+            Self::Stuck(cause) | Self::Quota { cause, .. } => cause.clone(),
+            Self::Budget(budget) => AgentError::BudgetSpent { budget: budget.to_string() }.into(),
+            Self::Failed(error) => *error.cause.clone(),
+        }
+    }
+}
+
+/// For a turn whose end has no rule of its own in the workflow.
+impl From<Stop> for Error {
+    fn from(stop: Stop) -> Self {
+        match stop {
+            Stop::Failed(error) => error,
+            Stop::Quota { cause, resets: Some(resets) } => {
+                AgentError::QuotaSpent { inner: cause.into(), resets }.into()
+            }
+            Stop::Budget(_) => Self { kind: crate::error::Kind::Refused, cause: stop.cause().into() },
+            Stop::Quota { .. } | Stop::Stalled | Stop::Stuck(_) => {
+                AgentError::GaveUp { inner: stop.cause().into() }.into()
+            }
+        }
+    }
 }

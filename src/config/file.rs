@@ -64,7 +64,7 @@ mod tests {
 
     #[test]
     fn an_ambiguous_or_oversized_file_is_refused_by_name() {
-        let cause = |bytes: &[u8]| parse::<RepoConfig>(bytes, "file").unwrap_err().cause;
+        let cause = |bytes: &[u8]| parse::<RepoConfig>(bytes, "file").unwrap_err().cause.to_string();
         assert!(cause(b"base = 'caf\xe9'").contains("not UTF-8"));
         assert!(cause(&vec![b'#'; MAX_BYTES + 1]).contains("1 MiB"));
         assert!(cause(b"\ncheks = []").contains("line 2: unknown field `cheks`"));

@@ -49,7 +49,9 @@ impl Reviewer<'_> {
             let ended = self.agent.run(&mut history, turn).await;
             let Some(tool) = called_twice(&history, ending).filter(|_| ended.is_ok()) else { break ended };
             if tries.next() == Some(MAX_TRIES) {
-                break Err(Stop::Stuck(format!("The model keeps calling `{tool}` several times in one reply.")));
+                break Err(Stop::Stuck(crate::error::Cause::Quoted(format!(
+                    "The model keeps calling `{tool}` several times in one reply."
+                ))));
             }
             input = format!("You called `{tool}` several times, so none counts. Send one call that holds everything.");
         };

@@ -61,7 +61,7 @@ mod tests {
         fn any_pattern_is_used_or_refused_by_its_source(pattern in "[-a*?/!#.,\\[\\]{}\\\\ ]{0,8}", path in "[a. ]?a(/[a. ]?a)?") {
             match Patterns::new(&[pattern], "rules.toml") {
                 Ok(patterns) => prop_assert_eq!(patterns.matches(&format!("/{path}")), patterns.matches(&path)),
-                Err(error) => prop_assert!(error.cause.starts_with("rules.toml has a wrong path")),
+                Err(error) => prop_assert!(error.cause.to_string().starts_with("rules.toml has a wrong path")),
             }
         }
     }

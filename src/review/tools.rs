@@ -182,7 +182,7 @@ fn show_diff(repo: &Repo, agenda: &Agenda, Diff { path, part }: &Diff) -> Result
 }
 
 fn cause(error: Error) -> String {
-    error.cause
+    error.cause.to_string()
 }
 
 async fn blocking(work: impl FnOnce() -> Result<String, String> + Send + 'static) -> Result<String, String> {

@@ -49,7 +49,7 @@ pub async fn perform(workshop: &Workshop, journal: &dyn Journal, job: &Job) -> O
     };
     ended.unwrap_or_else(|stop| match stop {
         Stop::Stalled | Stop::Stuck(_) if job.step == Step::Develop => Outcome::Stalled { cause: stop.to_string() },
-        Stop::Quota { cause, resets } => Outcome::QuotaSpent { cause, resets },
+        Stop::Quota { cause, resets } => Outcome::QuotaSpent { cause: cause.to_string(), resets },
         // The day's budget comes back by itself, and is no fault of this task's.
         Stop::Budget(budget) if budget.is_daily() => Outcome::Interrupted,
         Stop::Budget(budget) => Outcome::BudgetSpent { limit: budget.limit() },

@@ -107,7 +107,7 @@ impl Checkout<'_> {
 #[async_trait]
 impl Shell for Checkout<'_> {
     async fn run(&self, command: &str) -> Result<String, String> {
-        let checkout = self.opened.get_or_try_init(|| self.open()).await.map_err(|error| error.cause)?;
-        developer::shown(checkout.lock().await.run(command).await.map_err(|error| error.cause)?)
+        let checkout = self.opened.get_or_try_init(|| self.open()).await.map_err(|error| error.cause.to_string())?;
+        developer::shown(checkout.lock().await.run(command).await.map_err(|error| error.cause.to_string())?)
     }
 }

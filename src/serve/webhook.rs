@@ -45,7 +45,7 @@ async fn receive(State(door): State<Arc<Door>>, headers: HeaderMap, body: Bytes)
             let pull = PullId { repository: Hosted::new(host, &event.repository), number: event.pr };
             let delivery = Delivery { pull, id: event.delivery, is_remark: event.action == Action::Remarked };
             if let Err(error) = door.session.deliver(delivery).await {
-                return (StatusCode::SERVICE_UNAVAILABLE, error.cause);
+                return (StatusCode::SERVICE_UNAVAILABLE, error.cause.to_string());
             }
         }
         answer = (StatusCode::ACCEPTED, "Accepted.".into());

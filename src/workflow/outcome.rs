@@ -162,7 +162,7 @@ impl State {
             Outcome::BudgetSpent { limit } => vec![blocked(Block::Budget { limit })],
             Outcome::Interrupted => Vec::new(),
             Outcome::Failed(Error { kind: Kind::Passing, cause, .. }) if may_pause => {
-                vec![Event::Paused { cause, until: now + OUTAGE_PAUSE }]
+                vec![Event::Paused { cause: cause.to_string(), until: now + OUTAGE_PAUSE }]
             }
             Outcome::Failed(error) => vec![match step {
                 Step::Land => Event::MergeRefused { error },

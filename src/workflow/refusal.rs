@@ -26,9 +26,7 @@ pub(super) enum Choice {
 
 impl From<Refusal<'_>> for Error {
     fn from(refusal: Refusal<'_>) -> Self {
-        let said = |language| format!("{}\n{}", refusal.cause(language), refusal.next(language));
-        let english = Self::refused(refusal.cause(Language::English), refusal.next(Language::English));
-        Self { chinese: Some(said(Language::Chinese).into()), ..english }
+        Self::refused(refusal.cause(Language::English), refusal.next(Language::English))
     }
 }
 

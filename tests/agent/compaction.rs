@@ -83,7 +83,7 @@ async fn a_chat_keeps_its_newest_message_and_not_its_first() {
 async fn a_task_that_does_not_fit_fails_and_is_never_cut() {
     let model = small_model(0);
     let outcome = rig(&model, 8_000).turn(Some(&"x".repeat(40_000))).await;
-    assert!(matches!(outcome, Err(Stop::Failed(error)) if error.next.contains("context_tokens")));
+    assert!(matches!(outcome, Err(Stop::Failed(error)) if error.next().contains("context_tokens")));
     assert_eq!(model.requests().len(), 1);
 }
 

@@ -50,13 +50,13 @@ fn debug_output_holds_no_password() {
 
 #[test]
 fn with_no_settings_the_error_shows_valid_ones() {
-    let next = team::validate(&UserConfig::default()).unwrap_err().next;
+    let next = team::validate(&UserConfig::default()).unwrap_err().next();
     assert_eq!(team::validate(&config(&next[next.find("[providers").unwrap()..])), Ok(()));
 }
 
 #[test]
 fn roles_need_real_agents_and_a_second_model() {
-    let cause = |developers, reviewers| team::validate(&team_of(developers, reviewers)).unwrap_err().cause;
+    let cause = |developers, reviewers| team::validate(&team_of(developers, reviewers)).unwrap_err().cause.to_string();
     assert!(cause(&["a"], &["nobody"]).contains("no agent `nobody`"));
     assert!(cause(&["a"], &["lost"]).contains("no provider `q`"));
     assert!(cause(&[], &["b"]).contains("no developers"));

@@ -88,7 +88,7 @@ async fn unusable_replies_are_paid_for_asked_again_and_never_acted_on() {
         let model = scripted([reply]);
         let mut rig = Rig::on(&model);
         let stop = rig.work().await.unwrap_err();
-        assert!(matches!(&stop, Stop::Stuck(words) if words.contains(cause)), "{stop:?}");
+        assert!(matches!(&stop, Stop::Stuck(words) if words.to_string().contains(cause)), "{stop:?}");
         assert_eq!((rig.heard().spent.len(), rig.tools.ran.len()), (4, 0));
     }
 }
@@ -105,7 +105,9 @@ async fn going_in_circles_is_stopped() {
     for (circle, calls) in [(vec!["test"], 5), (vec!["undo", "redo"], 10), (vec!["clock"], 20)] {
         let model = scripted(circle.iter().cycle().take(30).map(|command| bash(command)));
         let mut rig = Rig::on(&model);
-        assert!(matches!(rig.work().await, Err(Stop::Stuck(words)) if words.contains("repeats the same call")));
+        assert!(
+            matches!(rig.work().await, Err(Stop::Stuck(words)) if words.to_string().contains("repeats the same call"))
+        );
         assert_eq!(rig.tools.ran.len(), calls);
         assert_eq!(rig.results().concat().contains("you will be stopped"), circle != ["clock"]);
     }

@@ -31,7 +31,7 @@ fn script(rig: &Rig, path: &str, text: &str) {
 async fn refused(rig: &Rig, task: &Task, names: &str) {
     let before = (rig.repo.branch_tip("main").unwrap(), status(rig));
     let error = rig.merge(task, Strategy::Squash).await.unwrap_err();
-    assert!(error.kind == Kind::Refused && error.cause.contains(names), "{error}");
+    assert!(error.kind == Kind::Refused && error.cause.to_string().contains(names), "{error}");
     assert_eq!((rig.repo.branch_tip("main").unwrap(), status(rig)), before);
     assert_eq!(rig.forge.look(task.pr).await.unwrap().state, PrState::Open);
 }

@@ -24,7 +24,7 @@ async fn a_protected_branch_refuses_even_its_admin() {
     let (base, task) = (rig.on_forge("main"), rig.task("pm/one", NOTE).await);
     rig.hosted().call("bot", "POST", "branch_protections", json!({ "rule_name": "main", "required_approvals": 1 }));
     let error = rig.merge(&task, Strategy::Squash).await.unwrap_err();
-    assert!(error.kind == Kind::Refused && error.cause.contains("approvals"), "{error}");
+    assert!(error.kind == Kind::Refused && error.cause.to_string().contains("approvals"), "{error}");
     assert_eq!(rig.on_forge("main"), base);
 }
 

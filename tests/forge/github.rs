@@ -53,7 +53,7 @@ async fn protection_and_stacks_are_refusals_on_new_and_old_servers() {
         rig.github()
             .set(|github| (github.protects_main, github.older_server, github.stack_position) = (true, older, position));
         let error = rig.merge(&task, Strategy::Squash).await.unwrap_err();
-        assert!(error.kind == Kind::Refused && error.cause.contains(reason), "{error}");
+        assert!(error.kind == Kind::Refused && error.cause.to_string().contains(reason), "{error}");
     }
     rig.github().set(|github| (github.protects_main, github.stack_position) = (false, None));
     assert_eq!(merged(rig.merge(&task, Strategy::Squash).await), rig.on_forge("main"));
@@ -126,12 +126,12 @@ async fn a_limit_is_obeyed_and_a_missing_scope_is_named() {
     assert!(asked.elapsed() >= Duration::from_secs(1));
 
     refuse(403, "x-accepted-github-permissions", "pull_requests=read");
-    assert!(rig.forge.open_prs().await.unwrap_err().next.contains("pull_requests=read"));
+    assert!(rig.forge.open_prs().await.unwrap_err().next().contains("pull_requests=read"));
 
     rig.github().served();
     refuse(429, "retry-after", "3000");
     for _ in 0..2 {
-        assert!(rig.forge.open_prs().await.unwrap_err().cause.contains("rate limit"));
+        assert!(rig.forge.open_prs().await.unwrap_err().cause.to_string().contains("rate limit"));
     }
     assert_eq!(rig.github().served().len(), 1);
 }
@@ -163,7 +163,7 @@ async fn an_app_signs_in_pushes_and_knows_its_own_posts() {
     assert!(rig.world.command(tool("openssl")).args(["genrsa", "-out"]).arg(&key).output().unwrap().status.success());
     let app = format!("app = {{ id = {APP_ID}, private_key_file = '{}' }}", key.display());
     rig.forge = rig.reopened(&rig.settings.replace("token_env = 'TOKEN_github'", &app)).await;
-    assert!(rig.forge.login().await.unwrap_err().cause.contains("GitHub App 42"));
+    assert!(rig.forge.login().await.unwrap_err().cause.to_string().contains("GitHub App 42"));
 
     rig.github().set(|github| github.app_key = Some(key));
     let task = rig.task("pm/one", &[("note.txt", "one\n")]).await;

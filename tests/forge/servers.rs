@@ -206,7 +206,10 @@ async fn a_bad_token_is_named_and_no_token_is_stored(rig: Rig) {
     let stale = rig.reopened(&rig.settings.replace(&format!("TOKEN_{}", rig.hosted().kind), "STALE_TOKEN")).await;
     let head = rig.commit("pm/one", &[("more.txt", "x\n")]);
     for error in [stale.look(task.pr).await.unwrap_err(), stale.push(&permit(), "pm/one", &head).await.unwrap_err()] {
-        assert!(error.cause.contains("STALE_TOKEN") && !error.cause.contains("dummy-stale"), "{error}");
+        assert!(
+            error.cause.to_string().contains("STALE_TOKEN") && !error.cause.to_string().contains("dummy-stale"),
+            "{error}"
+        );
         assert_eq!(error.kind, Kind::Wrong);
     }
     let token = &rig.forge.token().await.unwrap().unwrap().value;

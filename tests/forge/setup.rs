@@ -19,7 +19,7 @@ async fn a_missing_token_is_named() {
             .await
             .err()
             .unwrap();
-        assert!(error.kind == Kind::Wrong && error.cause.contains(named), "{error}");
+        assert!(error.kind == Kind::Wrong && error.cause.to_string().contains(named), "{error}");
     }
 }
 

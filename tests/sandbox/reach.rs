@@ -70,7 +70,7 @@ async fn the_user_adds_mounts_variables_and_files_and_none_is_committed() {
 async fn a_mount_of_the_whole_home_is_refused() {
     let mut rig = Rig::new();
     rig.settings = format!("mounts = ['{}']", rig.world.home.display());
-    assert!(rig.sandboxes().self_test().await.unwrap_err().cause.contains("holds your home"));
+    assert!(rig.sandboxes().self_test().await.unwrap_err().cause.to_string().contains("holds your home"));
 }
 
 #[tokio::test]
@@ -91,8 +91,8 @@ async fn a_bubblewrap_that_is_missing_broken_or_leaky_is_refused() {
         let quoted = shlex::try_quote(script).unwrap();
         save_script(&rig.world.root.join("bin/bwrap"), &format!("exec bash -c {quoted} bash \"$@\""));
         let error = rig.try_worktree(&rig.head()).await.err().unwrap();
-        assert!(error.cause.contains(said) && error.exit_status() == 2, "{error}");
+        assert!(error.cause.to_string().contains(said) && error.exit_status() == 2, "{error}");
     }
     rig.world.env.insert("PATH".into(), rig.world.home.display().to_string());
-    assert!(rig.sandboxes().self_test().await.unwrap_err().next.contains("apt install bubblewrap"));
+    assert!(rig.sandboxes().self_test().await.unwrap_err().next().contains("apt install bubblewrap"));
 }

@@ -117,7 +117,7 @@ async fn a_submodule_that_the_user_lacks_is_named() {
     let head = rig.world.tip("HEAD");
     rig.world.git(&["update-index", "--cacheinfo", &format!("160000,{head},lib")]);
     rig.world.git(&["commit", "-qm", "Move the pin"]);
-    assert!(rig.try_worktree(&rig.head()).await.err().unwrap().cause.contains("submodule lib lacks"));
+    assert!(rig.try_worktree(&rig.head()).await.err().unwrap().cause.to_string().contains("submodule lib lacks"));
 
     rig.world.git(&["submodule", "deinit", "-f", "lib"]);
     rig.recipe.checks = vec!["test -e lib/deep".into()];
@@ -131,5 +131,5 @@ async fn lfs_without_its_program_is_named() {
     save_script(&rig.world.root.join("bin/git-lfs"), "exit 127");
     let path = format!("{}/bin:{}", rig.world.root.display(), rig.world.env["PATH"]);
     rig.world.env.insert("PATH".into(), path);
-    assert!(rig.try_worktree(&rig.head()).await.err().unwrap().cause.contains("Git LFS"));
+    assert!(rig.try_worktree(&rig.head()).await.err().unwrap().cause.to_string().contains("Git LFS"));
 }

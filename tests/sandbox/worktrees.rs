@@ -140,7 +140,7 @@ async fn a_vanished_worktree_stops_the_work_and_can_be_made_again() {
     let rig = Rig::new();
     let workspace = rig.worktree().await;
     fs::remove_dir_all(rig.sandboxes().worktree_path(TASK)).unwrap();
-    assert!(workspace.commit(&permit(), "A change").await.unwrap_err().cause.contains("vanished"));
+    assert!(workspace.commit(&permit(), "A change").await.unwrap_err().cause.to_string().contains("vanished"));
     assert_eq!(sh(&rig.worktree().await, "cat README.md").await, "# Shop");
 }
 

@@ -184,7 +184,7 @@ impl Simulation {
         match (job.step, luck) {
             (Step::Tidy, _) => Outcome::Tidied { kept: Vec::new() },
             (_, 0) => Outcome::Failed(Error::refused("It broke.", "Mend it.")),
-            (_, 1) => Outcome::Failed(Error::wrong("It is down.", "Wait.").passing()),
+            (_, 1) => Outcome::Failed(Error::wrong("It is down.", "Wait.").of_kind(rolegate::error::Kind::Passing)),
             (Step::Stack, _) | (Step::Land, 2..35) => self.restack(job, luck),
             (Step::Develop, 2..6) => Outcome::Stalled { cause: "It hung.".into() },
             (Step::Develop, 6..12) => Outcome::Rejected(Feedback::NoChange),

@@ -33,10 +33,10 @@ impl Refusals {
         }
         let (causes, remedies) = self.told(agent);
         match stop {
-            Stop::Failed(Error { kind, cause, next, .. }) if !causes.is_empty() => {
-                Error { kind, ..Error::wrong(cause + &causes, next + &remedies) }.into()
+            Stop::Failed(error) if !causes.is_empty() => {
+                Error::wrong(format!("{}{causes}", error.cause), error.next() + &remedies).of_kind(error.kind).into()
             }
-            Stop::Stuck(how) => Stop::Stuck(format!("{how}{causes}{remedies}")),
+            Stop::Stuck(how) => Stop::Stuck(crate::error::Cause::Quoted(format!("{how}{causes}{remedies}"))),
             stop => stop,
         }
     }

@@ -13,7 +13,10 @@ impl Model {
     pub(super) fn explain(&self, fault: Fault) -> Failure {
         let table = format!("[providers.{}]", self.endpoint.name);
         let error = |what: &str, said: &str, next: &str| Error::wrong(self.cause(what, said), next);
-        let quota = |said: &str, resets| Stop::Quota { cause: self.cause("takes no more for now", said), resets };
+        let quota = |said: &str, resets| Stop::Quota {
+            cause: crate::error::Cause::Quoted(self.cause("takes no more for now", said)),
+            resets,
+        };
         let check_names = format!("Check the agent's `model`, and `kind` and `base_url` under {table}.");
         Failure::Stop(match fault {
             Fault::Overflow(said) => {

@@ -51,7 +51,7 @@ pub fn card(project: &Project, state: &State, task: &Task) -> Page {
 
 /// One task's missing commits must not hide what else waits. They can't be merged either.
 fn unreadable(error: &Error) -> Page {
-    Page::text(Tone::Bad, &error.said(language()))
+    Page::text(Tone::Bad, &error.to_string())
 }
 
 /// A provider may answer under a longer name than the one that it was asked by, such as a dated one.

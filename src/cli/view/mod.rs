@@ -115,7 +115,7 @@ pub fn aside(lines: &str) {
 }
 
 pub fn complain(error: &Error) {
-    aside(&say!("error: {error}", "错误：{error}", error = error.said(language())));
+    aside(&say!("error: {error}", "错误：{error}", error = error.to_string()));
 }
 
 pub fn prompt(text: &str) {
@@ -166,7 +166,7 @@ pub fn advice_line(tone: Tone, text: &str) -> Line {
 
 /// An error may quote a provider, a program or a model, so it stands behind the mark too.
 pub fn quoted_error(error: &Error) -> Page {
-    advice(Tone::Plain, &error.said(language())).marked().indented()
+    advice(Tone::Plain, &error.to_string()).marked().indented()
 }
 
 pub fn pm_reply(markdown: &str) -> Page {

@@ -48,7 +48,7 @@ pub async fn patiently<T, F: Future<Output = Attempt<T>>>(act: impl Fn() -> F) -
                 tracing::debug!("Trying again. {}", error.cause);
                 tokio::time::sleep(pause).await;
             }
-            (Err(Fault::Brief(error)), None) => return Err(error.passing()),
+            (Err(Fault::Brief(error)), None) => return Err(error.of_kind(crate::error::Kind::Passing)),
             (Err(Fault::Lasting(error)), _) => return Err(error),
         }
     }

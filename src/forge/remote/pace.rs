@@ -30,7 +30,7 @@ impl Pace {
         let wait = self.limit_ends.lock().await.saturating_duration_since(Instant::now());
         if wait > LONGEST_WAIT {
             let cause = format!("The forge's rate limit is used up for {} more minutes.", wait.as_secs().div_ceil(60));
-            return Err(Error::wrong(cause, "Try again then.").passing());
+            return Err(Error::wrong(cause, "Try again then.").of_kind(crate::error::Kind::Passing));
         }
         if !wait.is_zero() {
             tracing::warn!("Waiting {} s for the forge's rate limit.", wait.as_secs() + 1);
@@ -126,6 +126,6 @@ mod tests {
     async fn a_long_limit_is_reported_and_not_waited_for() {
         let pace = Pace::new(Duration::ZERO);
         pace.hold(Duration::from_secs(3000)).await;
-        assert!(pace.admit(false).await.unwrap_err().cause.contains("50 more minutes"));
+        assert!(pace.admit(false).await.unwrap_err().cause.to_string().contains("50 more minutes"));
     }
 }

@@ -60,10 +60,12 @@ fn eligible<'a>(workshop: &'a Workshop, task: &'a Task) -> Result<Vec<&'a str>> 
     let Some(name) = &task.chosen_developer else {
         return Ok(team::developers(&workshop.config, &task.writer_models()));
     };
-    workshop.check_developer(name, task.writer_models()).map_err(|error| Error {
-        cause: format!("The developer that was chosen for this task can't take it. {}", error.cause),
-        next: format!("{} `rolegate retry {} --agent NAME` gives it to another.", error.next, task.id.0),
-        ..error
+    workshop.check_developer(name, task.writer_models()).map_err(|error| {
+        Error::wrong(
+            format!("The developer that was chosen for this task can't take it. {}", error.cause),
+            format!("{} `rolegate retry {} --agent NAME` gives it to another.", error.next(), task.id.0),
+        )
+        .of_kind(error.kind)
     })?;
     Ok(vec![name])
 }
@@ -88,7 +90,9 @@ async fn work(desk: &Desk<'_>, task: &Task, worktree: &Workspace, checks: &[Stri
     match tools.conclusion() {
         Some(Conclusion::Submitted(description)) => Ok(commit(desk, task, worktree, description).await?),
         Some(Conclusion::Asked(question)) => Ok(Outcome::Asked { question }),
-        None => Err(Stop::Stuck("The agent ended without calling `submit` or `ask`.".into())),
+        None => {
+            Err(Stop::Stuck(crate::error::Cause::Quoted("The agent ended without calling `submit` or `ask`.".into())))
+        }
     }
 }
 

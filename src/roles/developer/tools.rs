@@ -86,7 +86,7 @@ impl<'a> Tools<'a> {
     fn sandboxed<T>(&mut self, result: Result<T>) -> Result<T, String> {
         result.map_err(|error| {
             self.stop = Some(error.clone().into());
-            error.cause
+            error.cause.to_string()
         })
     }
 
@@ -94,8 +94,9 @@ impl<'a> Tools<'a> {
         let ran = self.sandboxed(self.worktree.run(&command).await)?;
         if ran.end == End::Stalled {
             let command = text::one_line(&text::clip(&command, 200));
-            self.stop =
-                Some(Stop::Stuck(format!("The command `{command}` made no progress within the limit `stall`.")));
+            self.stop = Some(Stop::Stuck(crate::error::Cause::Quoted(format!(
+                "The command `{command}` made no progress within the limit `stall`."
+            ))));
         }
         shown(ran)
     }

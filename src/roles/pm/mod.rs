@@ -18,9 +18,9 @@ const TASKS_LISTED: usize = 50;
 
 pub async fn reply(workshop: &Workshop, journal: &dyn Journal, message: &Message) -> Result<Reply> {
     let desk = Desk::new(workshop, journal, Seat::Pm { user_turn: message.source == Source::User }, None);
-    let unanswered = |error: Error| Error {
-        next: format!("{} The PM has not answered, so then say it again.", error.next),
-        ..error
+    let unanswered = |error: Error| {
+        Error::wrong(&error.cause, format!("{} The PM has not answered, so then say it again.", error.next()))
+            .of_kind(error.kind)
     };
     converse(&desk, message).await.map_err(desk::error_of).map_err(unanswered)
 }

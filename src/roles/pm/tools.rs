@@ -261,7 +261,7 @@ impl Toolbox for Tools<'_> {
                 let query = Query::from_call(name, &input).ok_or_else(|| format!("You have no tool `{name}`."))??;
                 let (repo, base) = (self.desk.workshop.repo.clone(), self.base.clone());
                 let answer = tokio::task::spawn_blocking(move || {
-                    query.answer(&AtCommit::open(&repo, &base).map_err(|error| error.cause)?)
+                    query.answer(&AtCommit::open(&repo, &base).map_err(|error| error.cause.to_string())?)
                 });
                 return answer.await.map_err(|panic| panic.to_string())?.map(ToolResult::Output);
             }

@@ -44,7 +44,7 @@ impl WorkerGit<'_> {
             return Ok(Ok(()));
         }
         let error = checked.error("index-pack");
-        if checked.stderr.contains("fsck") { Ok(Err(error.cause)) } else { Err(error) }
+        if checked.stderr.contains("fsck") { Ok(Err(error.cause.to_string())) } else { Err(error) }
     }
 }
 

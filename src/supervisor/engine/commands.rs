@@ -90,7 +90,7 @@ impl Engine {
         if let (Some(task), Some(halt)) = (unsettled, &self.halt) {
             return Err(Error::wrong(
                 format!("{task} was interrupted, and can't be settled. {}", halt.error.cause),
-                &halt.error.next,
+                halt.error.next(),
             ));
         }
         for fact in facts {

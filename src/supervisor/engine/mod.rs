@@ -160,7 +160,9 @@ impl Engine {
 
     fn conclude(&mut self, ended: Ended) -> Result<()> {
         match ended {
-            Ended::Task(_, Step::Look, Outcome::Failed(error)) if !self.warned.insert(error.cause.clone()) => Ok(()),
+            Ended::Task(_, Step::Look, Outcome::Failed(error)) if !self.warned.insert(error.cause.to_string()) => {
+                Ok(())
+            }
             Ended::Task(id, step, outcome) => {
                 if matches!((&outcome, step), (Outcome::Failed(Error { kind: Kind::Refused, .. }), Step::Tidy)) {
                     self.backoffs.give_up(id);

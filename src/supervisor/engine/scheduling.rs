@@ -156,7 +156,7 @@ impl Engine {
     async fn start(&mut self, &Candidate { task, step, leads_to, .. }: &Candidate) -> Result<bool> {
         if let Err(error) = self.workshop.preflight(leads_to).await {
             if self.waiters.iter().any(|waiter| waiter.until >= Until::Stopped)
-                && self.warned.insert(error.cause.clone())
+                && self.warned.insert(error.cause.to_string())
             {
                 self.recorder.record(Event::Warned { error: error.clone() }.by(Actor::Engine, None))?;
             }

@@ -134,7 +134,7 @@ impl Failure {
         };
         match self {
             Self::Quota { said, resets } => Stop::Quota {
-                cause: cause("is at its usage limit", &said),
+                cause: crate::error::Cause::Quoted(cause("is at its usage limit", &said)),
                 resets: resets.and_then(|second| jiff::Timestamp::from_second(second).ok()),
             },
             Self::SignedOut(said) => {

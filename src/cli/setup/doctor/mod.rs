@@ -104,6 +104,6 @@ impl Report {
 }
 
 fn print_with_fix(label: &str, subject: &str, error: &Error) {
-    let (cause, next) = (view::indented(&error.cause), view::indented(&format!("Fix: {}", error.next)));
+    let (cause, next) = (view::indented(&error.cause.to_string()), view::indented(&format!("Fix: {}", error.next())));
     view::print(&format!("{label} {subject}\n{cause}\n{next}"));
 }

@@ -55,7 +55,7 @@ pub fn spend(spend: Spend) -> String {
 }
 
 pub fn error(error: &Error) -> Markup {
-    html! { p.notice.bad { strong { (error.cause) } " " (error.next) } }
+    html! { p.notice.bad { strong { (error.cause) } " " (error.next()) } }
 }
 
 pub fn empty(words: Markup) -> Markup {

@@ -1,0 +1,3 @@
+errors! { Forge(ForgeError) {
+    Placeholder => Wrong, "", "";
+} }

@@ -1,0 +1,3 @@
+errors! { Git(GitError) {
+    Placeholder => Wrong, "", "";
+} }

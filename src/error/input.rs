@@ -1,0 +1,3 @@
+errors! { Input(InputError) {
+    Placeholder => Wrong, "", "";
+} }

@@ -1,0 +1,3 @@
+errors! { Review(ReviewError) {
+    Placeholder => Wrong, "", "";
+} }

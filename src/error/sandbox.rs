@@ -1,0 +1,3 @@
+errors! { Sandbox(SandboxError) {
+    Placeholder => Wrong, "", "";
+} }

@@ -1,0 +1,3 @@
+errors! { Settings(SettingsError) {
+    Placeholder => Wrong, "", "";
+} }

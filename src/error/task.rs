@@ -1,0 +1,3 @@
+errors! { Task(TaskError) {
+    Placeholder => Wrong, "", "";
+} }
