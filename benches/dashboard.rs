@@ -10,7 +10,7 @@ use rolegate::serve::dashboard::{Addresses, Dashboard, Token};
 use rolegate::supervisor::{Project, Session};
 use rolegate::workflow::verdict::{Coverage, Verdict};
 use rolegate::workflow::{
-    Actor, Commit, Cost, Description, Event, Footing, Iteration, PullRequest, Review, State, TaskId, Usage,
+    Actor, Commit, Cost, Description, Event, Iteration, Position, PullRequest, Review, State, TaskId, Usage,
 };
 use support::World;
 
@@ -97,8 +97,13 @@ fn write_history(project: &Project, base: &Commit, head: &Commit) -> Result<()> 
 
 fn life(number: u32, base: &Commit, head: &Commit) -> Vec<(Actor, Event)> {
     let (title, words) = (format!("Carry out task {number}"), "A sentence of the usual length for a task. ".repeat(20));
-    let iteration = Iteration { number: number.div_ceil(5), title: "An iteration".into(), request: words.clone() };
-    let footing = Footing {
+    let iteration = Iteration {
+        number: number.div_ceil(5),
+        title: "An iteration".into(),
+        request: words.clone(),
+        proposed_by: None,
+    };
+    let position = Position {
         start: base.clone(),
         base: base.clone(),
         stacked_on: [].into(),
@@ -127,7 +132,7 @@ fn life(number: u32, base: &Commit, head: &Commit) -> Vec<(Actor, Event)> {
     let pr = PullRequest { number: number.into(), title: title.clone(), base: "main".into(), url: None };
     let mut life = vec![
         (Actor::Pm, Event::Created { iteration, title, body: words, after: Vec::new(), issue: None }),
-        (Actor::Engine, Event::Based { footing }),
+        (Actor::Engine, Event::Based { position }),
         (Actor::Engine, Event::HandedOut { agent: "a".into(), model: "model-a".into() }),
     ];
     life.extend(vec![(Actor::Developer, spent); MODEL_CALLS]);
@@ -149,7 +154,7 @@ fn life(number: u32, base: &Commit, head: &Commit) -> Vec<(Actor, Event)> {
     ]);
     if number <= TASKS - READY {
         life.push((Actor::Merger, Event::Merged { commit: head.clone(), by_hand: false }));
-        life.push((Actor::Merger, Event::Tidied { kept: Vec::new() }));
+        life.push((Actor::Merger, Event::CleanedUp { kept: Vec::new() }));
     }
     life
 }

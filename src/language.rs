@@ -36,3 +36,12 @@ macro_rules! tr {
     };
 }
 pub(crate) use tr;
+
+/// A cause and a next step in English, and then both in Chinese. Any `name = value` after the language is for all four.
+macro_rules! explain {
+    ($language:expr $(, $name:ident = $value:expr)*; $cause:literal, $next:literal; $zh_cause:literal, $zh_next:literal) => {{
+        $(let $name = $value;)*
+        ($crate::language::tr!($language, $cause, $zh_cause), $crate::language::tr!($language, $next, $zh_next))
+    }};
+}
+pub(crate) use explain;

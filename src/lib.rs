@@ -11,6 +11,7 @@ pub mod forge;
 pub mod git;
 pub mod keys;
 pub mod language;
+pub mod messages;
 pub mod policy;
 pub mod retry;
 pub mod review;

@@ -20,7 +20,7 @@ impl Args {
 
     pub async fn print(&self, project: &Project) -> Result<()> {
         let task = project.store()?.task(self.task)?;
-        let Some((start, head)) = task.change() else {
+        let Some((start, head)) = task.range() else {
             let next = format!("`rolegate show {}` tells how far it has come.", task.id.0);
             return Err(Error::refused(format!("{} has no commit yet.", task.id), next));
         };

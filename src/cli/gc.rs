@@ -65,7 +65,7 @@ impl Collector {
     fn transcripts(&mut self, store: &Store) -> Result<()> {
         let state = store.state(Scope::All)?;
         let before = self.before;
-        for task in state.tasks.values().filter(|task| task.tidied && task.since < before) {
+        for task in state.tasks.values().filter(|task| task.is_cleaned_up() && task.since < before) {
             let bytes = store.transcript_bytes(task.id)?;
             if bytes > 0 {
                 self.remove(&format!("the transcripts of {}", task.id), bytes, || store.forget_task(task.id))?;

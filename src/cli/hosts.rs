@@ -1,9 +1,10 @@
 use std::process::ExitCode;
 
-use super::view::{self, Line, Page, Tone, local_time, say};
+use super::view::{self, Line, Page, Tone, say};
 use super::work::{Detach, Terminal};
 use crate::config::sandbox::HostPattern;
 use crate::error::{Error, Result};
+use crate::messages;
 use crate::store::Scope;
 use crate::supervisor::{Project, Until};
 use crate::workflow::{self, Opening};
@@ -58,7 +59,7 @@ impl Args {
 }
 
 fn why(Opening { task, at }: &Opening) -> String {
-    let at = local_time(*at);
+    let at = messages::local_time(*at);
     match task {
         Some(task) => say!("you allowed it for {task}, {at}", "你于 {at} 为 {task} 放行"),
         None => say!("`setup` reached it, {at}", "`setup` 于 {at} 访问过"),

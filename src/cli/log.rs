@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 use super::view;
 use crate::config::Span;
 use crate::error::{Error, Result};
+use crate::messages;
 use crate::store::Store;
 use crate::supervisor::Project;
 use crate::workflow::{Actor, Event, Record, TaskId};
@@ -92,7 +93,7 @@ impl Args {
             && self.until.is_none_or(|until| record.at < until);
         match (is_wanted, self.json) {
             (false, _) => {}
-            (true, true) => view::print_json_line(record),
+            (true, true) => view::print_json_line(&messages::json(record)),
             (true, false) => view::show(&view::events::log_entry(record)),
         }
         Ok(())

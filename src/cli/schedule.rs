@@ -8,6 +8,7 @@ use super::view::{self, Tone, say};
 use super::work::Terminal;
 use crate::config::Span;
 use crate::error::Result;
+use crate::messages;
 use crate::store::Scope;
 use crate::supervisor::Project;
 use crate::text;
@@ -119,8 +120,8 @@ fn row(timer: &Timer) -> Vec<String> {
         label.clone(),
         when.to_string(),
         target.to_string(),
-        timer.last_fired.map_or_else(|| "never".into(), view::local_time),
-        timer.next(&TimeZone::system()).map_or_else(|| "paused".into(), view::local_time),
+        timer.last_fired.map_or_else(|| "never".into(), messages::local_time),
+        timer.next(&TimeZone::system()).map_or_else(|| "paused".into(), messages::local_time),
         text::one_line(&text::clip(body, 200)),
     ]
 }

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::roles;
 use crate::store::Scope;
 use crate::supervisor::Project;
-use crate::workflow::{Step, TaskId};
+use crate::workflow::TaskId;
 
 /// Open a shell in a task's sandbox, to see what its developer sees
 #[derive(clap::Args)]
@@ -17,6 +17,6 @@ impl Args {
     pub async fn run(self) -> Result<ExitCode> {
         let project = Project::here()?;
         let state = project.store()?.state(Scope::One(self.task))?;
-        roles::open_shell(&project.workshop(&state.board)?, &state.job(state.task(self.task)?, Step::Develop)).await
+        roles::open_shell(&project.workshop(&state.board)?, &state, state.task(self.task)?).await
     }
 }

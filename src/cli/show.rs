@@ -6,10 +6,10 @@ use super::view::{self, Page, pager, report, story};
 use super::work::note_printed;
 use crate::agent::Entry;
 use crate::error::Result;
+use crate::messages::{self, index::TaskEntry};
 use crate::store::{Line, Scope};
 use crate::supervisor::Project;
-use crate::workflow::index::TaskEntry;
-use crate::workflow::{Record, Seen, TaskId};
+use crate::workflow::{Seen, TaskId};
 
 /// Tell a task's story: its PR, its reviews, its events, and each tool call
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ struct Story<'a> {
     entry: TaskEntry<'a>,
     body: &'a str,
     summary: &'a str,
-    events: &'a [Record],
+    events: serde_json::Value,
     transcripts: &'a [Line<Entry>],
 }
 
@@ -44,8 +44,14 @@ impl Args {
         let task = store.task(self.task)?;
         let (events, transcripts) = (&store.records_of(task.id)?, &store.transcripts(Some(task.id))?);
         if self.json {
-            let (body, summary) = (&task.body, &task.description.summary);
-            view::print_json(&Story { entry: TaskEntry::of(&task), body, summary, events, transcripts });
+            let (body, summary) = (&task.spec.body, task.summary());
+            view::print_json(&Story {
+                entry: TaskEntry::of(&task),
+                body,
+                summary,
+                events: messages::json(events),
+                transcripts,
+            });
             note_printed(&store, &Seen::of([&task]));
             return Ok(());
         }

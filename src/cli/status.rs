@@ -3,10 +3,10 @@ use std::process::ExitCode;
 use super::view;
 use super::work::note_printed;
 use crate::error::Result;
+use crate::messages::index::Index;
 use crate::store::Scope;
 use crate::supervisor::Project;
 use crate::workflow::Seen;
-use crate::workflow::index::Index;
 
 const FINISHED_SHOWN: u32 = 10;
 

@@ -120,7 +120,7 @@ fn to_retry(name: &str, project: &Project) -> Result<Vec<TaskId>> {
     }
     let state = project.store()?.state(Scope::Unfinished { and_newest: 0 })?;
     let is_stranded = |task: &&Task| {
-        let block = task.block.as_ref().filter(|_| task.status() == Status::Blocked);
+        let block = task.block().filter(|_| task.status() == Status::Blocked);
         matches!(block, Some(Block::Fault { .. } | Block::SetupFailed(_) | Block::BaseFails(_) | Block::Budget { .. }))
     };
     let tasks: Vec<_> = state.live_tasks().filter(is_stranded).map(|task| task.id).collect();

@@ -12,11 +12,11 @@ use super::shutdown;
 use super::view::{self, say};
 use crate::config::forge::ForgeKind;
 use crate::error::{Error, IoContext, Kind, Result};
-use crate::forge;
 use crate::roles::Signal;
 use crate::store::{Scope, Store};
 use crate::supervisor::{Project, Receipt, Session, Until};
 use crate::workflow::{Channel, Command, Event, OfferId, Person, Seen, Sender, Task, TaskId};
+use crate::{forge, messages};
 
 pub const OPEN_TASKS: Scope = Scope::Unfinished { and_newest: 0 };
 
@@ -91,7 +91,8 @@ impl Terminal {
     }
 
     pub async fn send(&self, command: Command) -> Result<Receipt> {
-        self.session.send(self.sender()?, command).await
+        let decision = self.session.send(self.sender()?, command).await?;
+        decision.map_err(|refusal| messages::refusal(&refusal, None, view::language()))
     }
 
     /// Whoever stops the work does not want a merge to follow later, at some other command.
@@ -126,7 +127,8 @@ impl Terminal {
         if let Some(error) = self.news.unanswered.take() {
             return Ok(error.exit_status().into());
         }
-        let all_merged = receipt.to_merge.iter().all(|id| self.news.store.task(*id).is_ok_and(|task| task.is_merged()));
+        let all_merged =
+            receipt.orders.iter().all(|(id, _)| self.news.store.task(*id).is_ok_and(|task| task.is_merged()));
         Ok(if all_merged { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 

@@ -12,7 +12,7 @@ macro_rules! errors {
         $(, where $($local:ident = $value:expr),+)?;
     )* }) => {
         #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-        #[serde(tag = "code", rename_all = "snake_case")]
+        #[serde(tag = "code", content = "facts", rename_all = "snake_case")]
         pub enum $name { $($(#[$doc])* $variant $({ $($field: $type),* })?),* }
 
         impl $name {

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::{Act, Action, Condition, Role, Table, act};
-use crate::error::Error;
+use crate::error::{Error, TaskError};
 use crate::workflow::{Commit, Consent, Task, TaskId};
 
 /// Who is asking.
@@ -56,7 +56,7 @@ impl Permit<act::Merge> {
 
 /// A refusal. Whoever receives one has it logged.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("The permission table does not let the {role} use `{attempt}` here.")]
+#[error("{}", Error::from(self.clone()).cause)]
 pub struct Denial {
     pub role: Role,
     /// The action or the tool.
@@ -64,8 +64,8 @@ pub struct Denial {
 }
 
 impl From<Denial> for Error {
-    fn from(denial: Denial) -> Self {
-        Self::refused(denial, "`rolegate policy` shows what each role may do.")
+    fn from(Denial { role, attempt }: Denial) -> Self {
+        TaskError::Denied { role: role.to_string(), attempt }.into()
     }
 }
 
@@ -100,7 +100,7 @@ impl Gate {
     pub fn grant(&self, task: &Task) -> Result<Grant, Denial> {
         let covers =
             |consent: &&Consent| task.head_commit() == Some(&consent.head) && (consent.overriding || task.is_cleared());
-        let consent = task.consent.as_ref().filter(covers).filter(|_| self.seat == Seat::Merger);
+        let consent = task.consent().filter(covers).filter(|_| self.seat == Seat::Merger);
         consent.cloned().map(Grant).ok_or_else(|| self.denial(Action::Merge))
     }
 
@@ -134,7 +134,7 @@ impl Gate {
             Condition::OwnTask => matches!(target, Target::Task(task) if self.seat == Seat::Developer(task)),
             Condition::ThrowawayCheckout => matches!(target, Target::ThrowawayCheckout),
             Condition::WithGrant => matches!(target, Target::Granted(_)),
-            Condition::AfterEnd => matches!(target, Target::Remains(task) if task.end.is_some()),
+            Condition::AfterEnd => matches!(target, Target::Remains(task) if !task.is_open()),
             Condition::UserTurn => self.seat == Seat::Pm { user_turn: true },
         })
     }

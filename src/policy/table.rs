@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::workflow::Actor;
+
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumIter,
 )]
@@ -15,6 +17,18 @@ pub enum Role {
     Merger,
     Pm,
     User,
+}
+
+impl From<Role> for Actor {
+    fn from(role: Role) -> Self {
+        match role {
+            Role::Developer => Self::Developer,
+            Role::Reviewer => Self::Reviewer,
+            Role::Merger => Self::Merger,
+            Role::Pm => Self::Pm,
+            Role::User => Self::User,
+        }
+    }
 }
 
 /// An action as a type, so that a permit for one can't stand in for another.

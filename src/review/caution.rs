@@ -9,7 +9,7 @@ use crate::git::Repo;
 use crate::git::change::{Changes, Delta};
 use crate::language::{Language, tr};
 use crate::secrets::{HeldKeys, Masker};
-use crate::workflow::Task;
+use crate::workflow::{Change, Task};
 
 #[derive(Clone, Copy)]
 enum Caution {
@@ -49,9 +49,9 @@ pub struct Cautions {
 impl Cautions {
     pub fn of(repo: &Repo, task: &Task, held: HeldKeys) -> Result<Self> {
         let mut cautions = Self::default();
-        let Some((footing, head)) = task.footing.as_ref().zip(task.head_commit()) else { return Ok(cautions) };
+        let Some((start, head)) = task.change().map(Change::range) else { return Ok(cautions) };
         let (changes, masker) = (Changes::open(repo)?, Masker::new(held));
-        for delta in changes.deltas(&footing.start, head)? {
+        for delta in changes.deltas(start, head)? {
             cautions.secrets.extend(secrets::added(&changes, &masker, &delta)?);
             if names(&delta).any(|path| Caution::ALL.iter().any(|caution| caution.covers(path))) {
                 cautions.governing.push(delta);

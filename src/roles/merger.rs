@@ -1,96 +1,106 @@
-//! The merger: code, and no model. It lands the head that the user's word covers, on the base that it was tested on.
+//! The merger: code, and no model. It merges the head that the user's word covers, on the base that it was tested on.
 
-use super::desk::Desk;
-use super::{checks, news, site, stacking};
-use crate::error::{Error, Result};
+use super::context::JobContext;
+use super::{poll, sandboxes};
+use crate::error::{Result, TaskError};
 use crate::forge::{Ci, Landed, Landing};
-use crate::policy::{Grant, Seat, Target, act};
+use crate::policy::{Seat, Target, act};
 use crate::text;
-use crate::workflow::trailers::Claim;
-use crate::workflow::{Commit, Consent, Effect, Event, FORGE_CI, FORGE_QUEUE, Job, News, Outcome, Strategy, Task};
+use crate::workflow::step::merge::{Job, Outcome, WaitJob, WaitOutcome};
+use crate::workflow::step::poll::News;
+use crate::workflow::{Change, CheckName, Commit, Effect, Event, Head, Strategy, Wait};
 
-pub(super) async fn land(desk: &Desk<'_>, job: &Job) -> Result<Outcome> {
-    let (task, developer) = (&job.task, desk.in_the_name_of(Seat::Developer(job.task.id)));
-    let repo = &desk.workshop.repo;
+/// Whatever was true at the last step may have changed, so it asks again just before it merges.
+pub(super) async fn merge(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
+    let (repo, change @ Change { task, position, head, .. }) = (&cx.workshop.repo, &job.poll.change);
     repo.recover().await?;
-    let grant = desk.logged(desk.gate.grant(task))?;
+    let grant = cx.logged(cx.gate.grant(&cx.supervisor.task(task.id)?))?;
     // This also finds a merge that happened just before a crash.
-    let news = news::look(&developer, task).await?;
-    if news != (News::Open { pushed: None, red_ci: None, comments: Vec::new() }) {
+    let news = poll::poll(&cx.acting_as(Seat::Developer(task.id)), &job.poll).await?;
+    if news != News::NONE {
         return Ok(Outcome::News(news));
     }
-    if task.is_in_forge_queue() {
-        return Ok(Outcome::Waiting { on: FORGE_QUEUE.into() });
+    let (base_tip, strategy) = (cx.workshop.base_tip().await?, grant.consent().strategy);
+    check_target(cx, change)?;
+    let foreign = foreign_commits(cx, job, strategy, base_tip.as_ref()).await?;
+    if base_tip.as_ref().is_some_and(|tip| *tip != position.start) {
+        return Ok(Outcome::BaseMoved);
     }
-    let (footing, base_tip) = (site::footing(task)?, desk.workshop.base_tip().await?);
-    check_destination(desk, task)?;
-    let foreign = foreign_commits(desk, task, grant.consent(), base_tip.as_ref()).await?;
-    if let Some(tip) = base_tip.clone().filter(|tip| *tip != footing.start) {
-        return stacking::onto_base(&developer, task, tip).await;
+    if !sandboxes::recipe(cx.workshop, &job.environment)?.checks.iter().all(|check| job.environment.ran.contains(check))
+    {
+        return Ok(Outcome::ChecksOutdated(head.commit.clone()));
     }
-    if checks::are_outdated(desk, task)? {
-        return Ok(Outcome::ChecksOutdated { head: grant.consent().head.clone() });
-    }
-    let (forge, Consent { head, strategy, waived, .. }) = (desk.workshop.forge().await?, grant.consent());
-    if !waived.iter().any(|check| check == FORGE_CI) && matches!(forge.ci(head).await?, Ci::Pending | Ci::Failed(_)) {
-        return Ok(Outcome::Waiting { on: FORGE_CI.into() });
+    if awaits_ci(cx, head).await? {
+        return Ok(Outcome::MustWait(Wait::Ci));
     }
 
-    let permit = desk.permit::<act::Merge>(Target::Granted(&grant))?;
-    let (pr, message) = (news::pull_request(task)?.number, message(task, &grant)?);
-    desk.record(Event::ChangeRecorded { head: head.clone(), files: repo.file_changes(&footing.start, head)? })?;
-    desk.intend(Effect::Merge)?;
+    let permit = cx.permit::<act::Merge>(Target::Granted(&grant))?;
+    let files = repo.file_changes(&position.start, &head.commit)?;
+    cx.record(Event::ChangeRecorded { head: head.commit.clone(), files })?;
+    cx.intend(Effect::Merge)?;
     let landing = Landing {
-        pr,
-        head,
-        base: &footing.target,
+        pr: job.poll.pr.number,
+        head: &head.commit,
+        base: &position.target,
         base_tip: base_tip.as_ref(),
         foreign: &foreign,
-        strategy: *strategy,
-        message: &message,
+        strategy,
+        message: &message(job),
     };
-    Ok(match forge.merge(&permit, &landing).await? {
-        Landed::Merged(commit) => Outcome::Merged { commit },
-        Landed::Queued => Outcome::Waiting { on: FORGE_QUEUE.into() },
-        // The next look finds out what happened.
-        Landed::HeadMoved | Landed::BaseMoved => Outcome::Waiting { on: "the branches to stop moving".into() },
+    Ok(match cx.workshop.forge().await?.merge(&permit, &landing).await? {
+        Landed::Merged(commit) => Outcome::Merged(commit),
+        Landed::Queued => Outcome::MustWait(Wait::ForgeQueue),
+        Landed::HeadMoved | Landed::BaseMoved => Outcome::MustWait(Wait::Branches),
     })
 }
 
+pub(super) async fn wait(cx: &JobContext<'_>, WaitJob { poll: job, on }: &WaitJob) -> Result<WaitOutcome> {
+    let Change { task, position, head, .. } = &job.change;
+    let news = poll::poll(&cx.acting_as(Seat::Developer(task.id)), job).await?;
+    if news != News::NONE {
+        return Ok(WaitOutcome::News(news));
+    }
+    // CI is not worth the wait once the base has moved, since it has to run again.
+    let is_pending = *on == Wait::ForgeQueue
+        || (cx.workshop.base_tip().await?.is_none_or(|tip| tip == position.start) && awaits_ci(cx, head).await?);
+    Ok(if is_pending { WaitOutcome::Pending } else { WaitOutcome::Over })
+}
+
+/// CI that has just failed is news at the next poll.
+async fn awaits_ci(cx: &JobContext<'_>, head: &Head) -> Result<bool> {
+    Ok(!head.waived().contains(&CheckName::ForgeCi)
+        && matches!(cx.workshop.forge().await?.ci(&head.commit).await?, Ci::Pending | Ci::Failed(_)))
+}
+
 /// The word covers the branch that the task was made for.
-fn check_destination(desk: &Desk<'_>, task: &Task) -> Result<()> {
-    let (base, target, id) = (&desk.workshop.base, &site::footing(task)?.target, task.id);
+fn check_target(cx: &JobContext<'_>, Change { task, position, .. }: &Change) -> Result<()> {
+    let (target, base) = (position.target.clone(), cx.workshop.base.clone());
     if base != target {
-        let next = format!("Set `base` back, or move the task to {base} with `rolegate retry {}`.", id.0);
-        return Err(Error::refused(format!("{id} was made for {target}, and the base is now {base}."), next));
+        return Err(TaskError::OtherBase { task: task.id.to_string(), number: task.id.0, target, base }.into());
     }
     Ok(())
 }
 
 /// The word covers only the task's own commits. A squash or a rebase leaves the others out, and a merge commit can't.
 async fn foreign_commits(
-    desk: &Desk<'_>,
-    task: &Task,
-    consent: &Consent,
+    cx: &JobContext<'_>,
+    job: &Job,
+    strategy: Strategy,
     base_tip: Option<&Commit>,
 ) -> Result<Vec<Commit>> {
-    let (workshop, id) = (desk.workshop, task.id);
+    let (workshop, change) = (cx.workshop, &job.poll.change);
     let branches = if workshop.forge().await?.is_remote() { "refs/remotes/origin" } else { "refs/heads" };
     let base_ref = format!("{branches}/{}", workshop.base);
-    let foreign = workshop.repo.foreign_commits(&consent.head, (&base_ref, base_tip), &task.starts)?;
-    if consent.strategy == Strategy::Merge && !foreign.is_empty() {
-        let cause = format!(
-            "The history of {id} holds commits that are neither its own nor the base's, and `--merge` would land them."
-        );
-        return Err(Error::refused(cause, "Squash or rebase it."));
+    let foreign = workshop.repo.foreign_commits(&change.head.commit, (&base_ref, base_tip), &job.starts)?;
+    if strategy == Strategy::Merge && !foreign.is_empty() {
+        return Err(TaskError::ForeignCommits { task: change.task.id.to_string() }.into());
     }
     Ok(foreign)
 }
 
 /// The trailers come last, where the developer's words can't stand in for them.
-fn message(task: &Task, grant: &Grant) -> Result<String> {
-    let (title, summary) =
-        (news::pull_request(task)?.title.clone(), text::for_terminal(task.description.summary.trim()));
-    let paragraphs = [title, summary, Claim::of(task, grant.consent()).to_string()];
-    Ok(paragraphs.into_iter().filter(|paragraph| !paragraph.is_empty()).collect::<Vec<_>>().join("\n\n"))
+fn message(Job { poll, trailers, .. }: &Job) -> String {
+    let paragraphs =
+        [poll.pr.title.clone(), text::for_terminal(poll.change.description.summary.trim()), trailers.to_string()];
+    paragraphs.into_iter().filter(|paragraph| !paragraph.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

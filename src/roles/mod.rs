@@ -1,58 +1,69 @@
 //! The roles. Each turns a job into an outcome, and leaves the deciding to the workflow.
 
 pub mod bot;
-mod checks;
-mod desk;
+mod check;
+mod clean_up;
+mod context;
 mod developer;
 mod masked_keys;
 mod merger;
-mod news;
 pub mod pm;
-mod publisher;
+mod poll;
+mod publish;
 mod reviewer;
-mod site;
-mod stacking;
-mod tidy;
+mod sandboxes;
+mod stack;
+mod supervisor;
+mod transcript;
 mod watch;
 mod workshop;
 mod worktree;
 
-pub use desk::{Journal, Signal};
-pub use site::open_shell;
+use context::JobContext;
+pub use sandboxes::open_shell;
+pub use supervisor::{Signal, Supervisor};
 pub use workshop::Workshop;
 
 use crate::agent::Stop;
 use crate::policy::Seat;
-use crate::workflow::{Job, Outcome, Step, TaskId};
-use desk::Desk;
+use crate::workflow::step::{Job, Outcome, Stopped};
+use crate::workflow::{Actor, Step, TaskId};
 
-/// Saves the work of a turn that was cut short.
-pub async fn after_interruption(workshop: &Workshop, journal: &dyn Journal, task: TaskId) {
-    // This fails only with the log, and the next turn then takes the checkpoint.
-    let _ = worktree::save_turn(&Desk::new(workshop, journal, Seat::Developer(task), Some(task)), task).await;
+pub async fn perform(workshop: &Workshop, supervisor: &dyn Supervisor, task: TaskId, job: &Job) -> Outcome {
+    let step = Step::from(job);
+    let seat = match step.actor() {
+        Actor::Reviewer => Seat::Reviewer,
+        Actor::Merger => Seat::Merger,
+        // What the engine does for a task, it does in the name of its developer.
+        _ => Seat::Developer(task),
+    };
+    let cx = &JobContext::new(workshop, supervisor, seat, Some(task));
+    let work = async {
+        Ok(match job {
+            Job::Stack(job) => Outcome::Stack(Box::new(stack::stack(cx, job).await?)),
+            Job::Develop(job) => Outcome::Develop(developer::develop(cx, job).await?),
+            Job::Check(job) => Outcome::Check(check::check(cx, job).await?),
+            Job::Publish(job) => Outcome::Publish(publish::publish(cx, job).await?),
+            Job::Review(job) => Outcome::Review(Box::new(reviewer::review(cx, job).await?)),
+            Job::Post(job) => reviewer::post(cx, job).await.map(|()| Outcome::Post)?,
+            Job::Wait(job) => Outcome::Wait(merger::wait(cx, job).await?),
+            Job::Merge(job) => Outcome::Merge(merger::merge(cx, job).await?),
+            Job::CleanUp(job) => Outcome::CleanUp(clean_up::clean_up(cx, task, job).await?),
+            Job::Poll(job) => Outcome::Poll(poll::poll(cx, job).await?),
+        })
+    };
+    let stopped = |stop| match stop {
+        Stop::Quota { cause, resets } => Stopped::Quota { cause, resets },
+        // The day's budget comes back by itself, and is no fault of this task's.
+        Stop::Budget(budget) if budget.is_daily() => Stopped::Interrupted,
+        Stop::Budget(budget) => Stopped::Budget(budget.limit()),
+        stop => Stopped::Failed(stop.into()),
+    };
+    work.await.unwrap_or_else(|stop| Outcome::Stopped(step, stopped(stop)))
 }
 
-pub async fn perform(workshop: &Workshop, journal: &dyn Journal, job: &Job) -> Outcome {
-    let desk = |seat| Desk::new(workshop, journal, seat, Some(job.task.id));
-    // What the engine does for a task, it does in the name of its developer.
-    let developer = desk(Seat::Developer(job.task.id));
-    let ended = match job.step {
-        Step::Stack => stacking::stack(&developer, job).await.map_err(Stop::from),
-        Step::Develop => developer::develop(&developer, job).await,
-        Step::Check => checks::check(&developer, job).await.map_err(Stop::from),
-        Step::Publish => publisher::publish(&developer, job).await.map_err(Stop::from),
-        Step::Look => news::look(&developer, &job.task).await.map(Outcome::News).map_err(Stop::from),
-        Step::Review => reviewer::review(&desk(Seat::Reviewer), job).await,
-        Step::Post => reviewer::post(&desk(Seat::Reviewer), &job.task).await.map_err(Stop::from),
-        Step::Land => merger::land(&desk(Seat::Merger), job).await.map_err(Stop::from),
-        Step::Tidy => tidy::tidy(&desk(Seat::Merger), &job.task).await.map_err(Stop::from),
-    };
-    ended.unwrap_or_else(|stop| match stop {
-        Stop::Stalled | Stop::Stuck(_) if job.step == Step::Develop => Outcome::Stalled { cause: stop.to_string() },
-        Stop::Quota { cause, resets } => Outcome::QuotaSpent { cause: cause.to_string(), resets },
-        // The day's budget comes back by itself, and is no fault of this task's.
-        Stop::Budget(budget) if budget.is_daily() => Outcome::Interrupted,
-        Stop::Budget(budget) => Outcome::BudgetSpent { limit: budget.limit() },
-        Stop::Stalled | Stop::Stuck(_) | Stop::Failed(_) => Outcome::Failed(desk::error_of(stop)),
-    })
+/// Saves the work of a turn that was cut short.
+pub async fn after_interruption(workshop: &Workshop, supervisor: &dyn Supervisor, task: TaskId) {
+    // This fails only with the log, and the next turn then takes the checkpoint.
+    let _ = worktree::save_turn(&JobContext::new(workshop, supervisor, Seat::Developer(task), Some(task)), task).await;
 }

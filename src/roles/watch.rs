@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::desk::{Desk, Scribe};
+use super::context::JobContext;
+use super::transcript::TranscriptRecorder;
 use crate::agent::{Agent, MaskedEntry, Observer, Stop, team};
 use crate::error::{Error, Result};
 use crate::git::Repo;
@@ -15,7 +16,7 @@ use crate::review::{self, Assignment, Reviewer, Shell, Watcher};
 use crate::workflow::{ModelCall, ModelName, Review, Spend};
 
 pub(super) struct Watch<'a> {
-    desk: &'a Desk<'a>,
+    cx: &'a JobContext<'a>,
     agent: &'a dyn Agent,
     /// The start of its transcripts' names.
     name: String,
@@ -31,8 +32,8 @@ struct Tally {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(desk: &'a Desk<'a>, agent: &'a dyn Agent, name: String, writers: Vec<ModelName>) -> Self {
-        Self { desk, agent, name, writers, tally: Mutex::default() }
+    pub fn new(cx: &'a JobContext<'a>, agent: &'a dyn Agent, name: String, writers: Vec<ModelName>) -> Self {
+        Self { cx, agent, name, writers, tally: Mutex::default() }
     }
 
     pub async fn review(
@@ -42,13 +43,13 @@ impl<'a> Watch<'a> {
         mut assignment: Assignment,
         shell: Option<&dyn Shell>,
     ) -> Result<Review, Stop> {
-        let workshop = self.desk.workshop;
-        assignment.allowed.extend(self.desk.journal.live_tasks().into_iter().flat_map(|task| task.allowed));
+        let workshop = self.cx.workshop;
+        assignment.allowed.extend(self.cx.supervisor.live_tasks().into_iter().flat_map(|task| task.allowed()));
         assignment.fetch_contents(repo).await?;
         let reviewer = Reviewer {
             repo,
             agent: self.agent,
-            gate: &self.desk.gate,
+            gate: &self.cx.gate,
             watcher: self,
             settings: &workshop.config.review,
             folders: &workshop.folders,
@@ -69,7 +70,7 @@ impl<'a> Watch<'a> {
     /// A router may fall back to the very model that wrote the change.
     fn check_independence(&self) -> Result<()> {
         let wrote_it = |model: &&ModelName| {
-            self.writers.iter().any(|writer| team::is_same(&self.desk.workshop.config, writer, model))
+            self.writers.iter().any(|writer| team::is_same(&self.cx.workshop.config, writer, model))
         };
         self.tally().answered.iter().flatten().find(wrote_it).map_or(Ok(()), |model| {
             let cause = format!(
@@ -83,13 +84,16 @@ impl<'a> Watch<'a> {
 
 impl Watcher for Watch<'_> {
     fn observer(&self, conversation: &str) -> Box<dyn Observer + '_> {
-        Box::new(Witness { watch: self, scribe: self.desk.scribe(format!("{} {conversation}", self.name)) })
+        Box::new(Witness {
+            watch: self,
+            scribe: TranscriptRecorder { cx: self.cx, conversation: format!("{} {conversation}", self.name) },
+        })
     }
 }
 
 struct Witness<'a> {
     watch: &'a Watch<'a>,
-    scribe: Scribe<'a>,
+    scribe: TranscriptRecorder<'a>,
 }
 
 #[async_trait]
@@ -97,7 +101,7 @@ impl Observer for Witness<'_> {
     async fn may_spend(&self) -> Result<(), Stop> {
         self.watch.check_independence()?;
         // One stranger's PR gets no more than a task does.
-        self.watch.desk.workshop.limits.check_task(self.watch.tally().spend).map_err(Stop::Budget)?;
+        self.watch.cx.workshop.limits.check_task(self.watch.tally().spend).map_err(Stop::Budget)?;
         self.scribe.may_spend().await
     }
 

@@ -6,13 +6,14 @@ use tokio::sync::OnceCell;
 
 use crate::agent::{self, Agent, team};
 use crate::config::{Folders, Limits, RepoConfig, UserConfig};
-use crate::error::{Error, Result};
+use crate::error::{Result, TaskError};
 use crate::forge::{self, Forge};
 use crate::git::Repo;
 use crate::keys::{self, Keyring};
 use crate::policy::{Gate, Seat, Table};
 use crate::sandbox::Sandboxes;
-use crate::workflow::{Commit, ModelName, Rules, Step};
+use crate::workflow::step::Rules;
+use crate::workflow::{Commit, ModelName, Step};
 
 pub struct Workshop {
     pub repo: Repo,
@@ -66,7 +67,7 @@ impl Workshop {
     /// Finds a wrong setting or a missing tool before a step starts, where it would otherwise block each task in turn.
     pub async fn preflight(&self, step: Step) -> Result<()> {
         self.forge().await?;
-        if matches!(step, Step::Look | Step::Post | Step::Tidy) {
+        if matches!(step, Step::Poll | Step::Post | Step::CleanUp) {
             return Ok(());
         }
         self.git_works.get_or_try_init(|| self.repo.check_git()).await?;
@@ -95,23 +96,15 @@ impl Workshop {
     pub fn check_developer(&self, name: &str, mut writers: Vec<ModelName>) -> Result<()> {
         writers.push(agent::connect(&self.config, name)?.model().clone());
         if team::reviewers(&self.config, &writers).is_empty() {
-            return Err(Error::wrong(
-                format!("With `{name}` as its developer, the task would have no reviewer of another model."),
-                "Name another agent, or add an agent with another model to `reviewers` under [roles].",
-            ));
+            return Err(TaskError::UnreviewableDeveloper { agent: name.into() }.into());
         }
         Ok(())
     }
 
     pub fn pm(&self) -> Result<Arc<dyn Agent>> {
         team::validate(&self.config)?;
-        let name = self.config.roles.pm.as_ref().ok_or_else(|| {
-            let next = format!(
-                "Set `pm` under [roles] in {}. `rolegate task add` needs no PM.",
-                self.folders.config_file().display()
-            );
-            Error::wrong("No agent plays the PM.", next)
-        })?;
+        let no_pm = || TaskError::NoPm { file: self.folders.config_file().display().to_string() };
+        let name = self.config.roles.pm.as_ref().ok_or_else(no_pm)?;
         agent::connect(&self.config, name)
     }
 
@@ -119,8 +112,7 @@ impl Workshop {
     pub(super) async fn base_tip(&self) -> Result<Option<Commit>> {
         let tip = self.forge().await?.tip(&self.base).await?;
         if tip.is_none() && self.repo.resolve("HEAD")?.is_some() {
-            let next = format!("Create or push that branch, or set `base` in {}.", RepoConfig::PATH);
-            return Err(Error::wrong(format!("The base branch `{}` does not exist.", self.base), next));
+            return Err(TaskError::NoBase { base: self.base.clone() }.into());
         }
         Ok(tip)
     }

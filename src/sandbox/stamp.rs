@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::folders::{self, Layout, Writable};
 use crate::error::{IoContext, Result};
-use crate::workflow::{Commit, Task, TaskId, TaskKey};
+use crate::workflow::{Commit, TaskId, TaskKey, Work};
 
 #[derive(Serialize, Deserialize)]
 struct Stamp {
@@ -49,14 +49,14 @@ impl Stamps {
         Self { folder: layout.task(task), writable: layout.writable(task) }
     }
 
-    pub fn find(&self, task: &Task) -> Found {
+    pub fn find(&self, work: &Work) -> Found {
         if !self.writable.work.exists() {
             return if self.writable.git.exists() { Found::Partial } else { Found::Nothing };
         }
-        let is_recognised = match (self.read(), &task.worktree) {
+        let is_recognised = match (self.read(), &work.worktree) {
             (Some(Stamp { finished: None, .. }), _) => return Found::Partial,
             (Some(Stamp { task: key, finished: Some(Finished { checkpoint, since }), .. }), Some(logged)) => {
-                key == task.key() && checkpoint == *logged.files() && self.gitfile_time() == Some(since)
+                key == work.key && checkpoint == *logged.files() && self.gitfile_time() == Some(since)
             }
             // Format 1 had neither stamps nor checkpoints, and wrote the recipe once a worktree was whole.
             (None, Some(logged)) => logged.checkpoint.is_none() && self.recipe().exists(),
@@ -84,14 +84,14 @@ impl Stamps {
         fs::metadata(self.draft()).and_then(|facts| facts.modified()).on("read", self.draft())
     }
 
-    pub fn mark_unfinished(&self, task: &Task, head: &Commit) -> Result<()> {
-        self.write(&Stamp { task: task.key(), head: head.clone(), finished: None })
+    pub fn mark_unfinished(&self, work: &Work, head: &Commit) -> Result<()> {
+        self.write(&Stamp { task: work.key.clone(), head: head.clone(), finished: None })
     }
 
-    pub fn mark_finished(&self, task: &Task, head: &Commit, checkpoint: &Commit, since: SystemTime) -> Result<()> {
+    pub fn mark_finished(&self, work: &Work, head: &Commit, checkpoint: &Commit, since: SystemTime) -> Result<()> {
         File::open(self.gitfile()).and_then(|file| file.set_modified(since)).on("write", self.gitfile())?;
         let finished = Some(Finished { checkpoint: checkpoint.clone(), since });
-        self.write(&Stamp { task: task.key(), head: head.clone(), finished })
+        self.write(&Stamp { task: work.key.clone(), head: head.clone(), finished })
     }
 
     /// Holds the recipe that the worktree was made with, whose leftovers are no part of a checkpoint.

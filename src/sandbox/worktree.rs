@@ -16,7 +16,7 @@ use super::{Sandboxes, Site, Workspace, locked, protocol};
 use crate::error::{Error, IoContext, Result};
 use crate::git::{Checkpoint, Repo};
 use crate::policy::{Permit, act};
-use crate::workflow::{Commit, Event, Task, TaskId, Worktree};
+use crate::workflow::{Commit, Event, TaskId, Work, Worktree};
 
 /// Appends to the task's log.
 pub type Log<'a> = &'a (dyn Fn(Event) -> Result<()> + Sync);
@@ -37,18 +37,18 @@ impl Saved {
 
 impl Sandboxes {
     /// Whether the task's worktree is there, and continues the checkpoint that the log names.
-    pub fn recognises(&self, task: &Task) -> bool {
-        self.stamps(task.id).find(task) == Found::Recognised
+    pub fn recognises(&self, work: &Work) -> bool {
+        self.stamps(work.key.id).find(work) == Found::Recognised
     }
 
     /// Saving has nothing to do where there is no worktree.
-    pub fn vacancy(&self, task: &Task) -> Option<Saved> {
-        (self.stamps(task.id).find(task) == Found::Nothing).then_some(Saved { task: task.id, aside: None })
+    pub fn vacancy(&self, work: &Work) -> Option<Saved> {
+        (self.stamps(work.key.id).find(work) == Found::Nothing).then_some(Saved { task: work.key.id, aside: None })
     }
 
     /// A recognised worktree, with its files as they are.
-    pub async fn reopen(&self, _: &Permit<act::RunCommands>, site: &Site<'_>, task: &Task) -> Result<Workspace> {
-        let worktree = logged(task)?;
+    pub async fn reopen(&self, _: &Permit<act::RunCommands>, site: &Site<'_>, work: &Work) -> Result<Workspace> {
+        let worktree = logged(work)?;
         self.enter(site, &worktree.head, self.0.repo.checkpoint(worktree.files())?).await
     }
 
@@ -57,14 +57,14 @@ impl Sandboxes {
         &self,
         _: &Permit<act::RunCommands>,
         site: &Site<'_>,
-        task: &Task,
+        work: &Work,
         saved: Saved,
     ) -> Result<Workspace> {
         self.self_test().await?;
-        let (shared, worktree) = (&*self.0, logged(task)?);
-        let (writable, stamps) = (shared.layout.writable(task.id), self.stamps(task.id));
+        let (shared, worktree) = (&*self.0, logged(work)?);
+        let (writable, stamps) = (shared.layout.writable(work.key.id), self.stamps(work.key.id));
         self.clear(saved).await?;
-        stamps.mark_unfinished(task, &worktree.head)?;
+        stamps.mark_unfinished(work, &worktree.head)?;
         folders::record(&stamps.recipe(), site.recipe)?;
         {
             let _unchanged = shared.base.read().await;
@@ -72,32 +72,32 @@ impl Sandboxes {
             caches.fill(&shared.layout.base_caches(), Transfer::Copy).await?;
         }
         private::create(&shared.repo, &writable.git, &worktree.head)?;
-        Entry { repo: &shared.repo, task: task.id }.add(&writable.work, &worktree.head).await?;
+        Entry { repo: &shared.repo, task: work.key.id }.add(&writable.work, &worktree.head).await?;
         let workspace = self.workspace(Kind::Worktree, site, &worktree.head)?;
-        workspace.restore(task).await?;
+        workspace.restore(work).await?;
         Ok(workspace)
     }
 
     /// Takes a checkpoint of the worktree, if it is recognised.
-    pub async fn checkpoint(&self, task: &Task, log: Log<'_>) -> Result<()> {
-        if self.recognises(task) { self.try_checkpoint(task, log).await?.map_err(failed) } else { Ok(()) }
+    pub async fn checkpoint(&self, work: &Work, log: Log<'_>) -> Result<()> {
+        if self.recognises(work) { self.try_checkpoint(work, log).await?.map_err(failed) } else { Ok(()) }
     }
 
     /// Saves whatever is there: a recognised worktree as a checkpoint, and any other aside.
-    pub async fn save(&self, task: &Task, log: Log<'_>) -> Result<Saved> {
+    pub async fn save(&self, work: &Work, log: Log<'_>) -> Result<Saved> {
         let repo = &self.0.repo;
-        for commit in (Entry { repo, task: task.id }).users_commits().await? {
-            log(Event::SavedAside { kept: repo.keep_work(task.id, "by-hand", &commit).await? })?;
+        for commit in (Entry { repo, task: work.key.id }).users_commits().await? {
+            log(Event::SavedAside { kept: repo.keep_work(work.key.id, "by-hand", &commit).await? })?;
         }
-        let aside = match self.stamps(task.id).find(task) {
+        let aside = match self.stamps(work.key.id).find(work) {
             Found::Nothing => Ok(None),
-            Found::Recognised => self.try_checkpoint(task, log).await?.map(|()| None),
-            found => self.save_aside(task, found, log).await?,
+            Found::Recognised => self.try_checkpoint(work, log).await?.map(|()| None),
+            found => self.save_aside(work, found, log).await?,
         };
         if aside.is_err() {
-            self.move_aside(task.id, log)?;
+            self.move_aside(work.key.id, log)?;
         }
-        Ok(Saved { task: task.id, aside: aside.unwrap_or_default() })
+        Ok(Saved { task: work.key.id, aside: aside.unwrap_or_default() })
     }
 
     /// Removes the worktree, its entry in git and the task's other folders.
@@ -112,43 +112,44 @@ impl Sandboxes {
     }
 
     /// The inner error, here and below, is why git can't make a commit of the worktree.
-    async fn try_checkpoint(&self, task: &Task, log: Log<'_>) -> Result<Result<(), String>> {
-        let (repo, worktree) = (&self.0.repo, logged(task)?);
+    async fn try_checkpoint(&self, work: &Work, log: Log<'_>) -> Result<Result<(), String>> {
+        let (repo, worktree) = (&self.0.repo, logged(work)?);
         let last = repo.checkpoint(worktree.files())?;
-        if last.is_some() && !worktree.is_unsaved && self.stamps(task.id).is_untouched() {
+        if last.is_some() && !worktree.is_unsaved && self.stamps(work.key.id).is_untouched() {
             return Ok(Ok(()));
         }
         let head = first_present(repo, [worktree.head.clone()])?;
-        let workspace = self.enter_to_save(task.id, &head, last).await?;
-        let taken = workspace.try_checkpoint(task, log).await;
+        let workspace = self.enter_to_save(work.key.id, &head, last).await?;
+        let taken = workspace.try_checkpoint(work, log).await;
         workspace.close().await;
         taken
     }
 
     /// Keeps what the log does not know of under a ref that outlasts the task.
-    async fn save_aside(&self, task: &Task, found: Found, log: Log<'_>) -> Result<Result<Option<Commit>, String>> {
+    async fn save_aside(&self, work: &Work, found: Found, log: Log<'_>) -> Result<Result<Option<Commit>, String>> {
         let repo = &self.0.repo;
-        let start = task.footing.as_ref().map(|footing| footing.start.clone());
-        let heads = [self.stamps(task.id).head(), task.worktree.as_ref().map(|worktree| worktree.head.clone()), start];
+        let start = work.starts.last().cloned();
+        let heads =
+            [self.stamps(work.key.id).head(), work.worktree.as_ref().map(|worktree| worktree.head.clone()), start];
         let head = first_present(repo, heads.into_iter().flatten())?;
-        let workspace = self.enter_to_save(task.id, &head, None).await?;
+        let workspace = self.enter_to_save(work.key.id, &head, None).await?;
         let captured = workspace.capture().await;
         workspace.close().await;
-        let mut work = match captured? {
-            Ok(work) => work,
+        let mut taken = match captured? {
+            Ok(taken) => taken,
             Err(output) => return Ok(Err(output)),
         };
         // The files that a partial worktree lacks were not deleted by anyone.
         let whole =
-            first_present(repo, task.worktree.iter().map(|worktree| worktree.files().clone()).chain([head.clone()]))?;
-        if found == Found::Partial && repo.is_part_of(&work.commit, &whole)? {
-            work = repo.make_checkpoint(&head, &repo.tree_of(&whole)?, work.tips)?;
+            first_present(repo, work.worktree.iter().map(|worktree| worktree.files().clone()).chain([head.clone()]))?;
+        if found == Found::Partial && repo.is_part_of(&taken.commit, &whole)? {
+            taken = repo.make_checkpoint(&head, &repo.tree_of(&whole)?, taken.tips)?;
         }
-        if repo.is_covered(&work, &task.commits)? {
+        if repo.is_covered(&taken, &work.commits)? {
             return Ok(Ok(None));
         }
-        log(Event::SavedAside { kept: repo.keep_work(task.id, "aside", &work.commit).await? })?;
-        Ok(Ok(Some(work.commit)))
+        log(Event::SavedAside { kept: repo.keep_work(work.key.id, "aside", &taken.commit).await? })?;
+        Ok(Ok(Some(taken.commit)))
     }
 
     /// What git can't read stays on disk, in a folder that nothing clears.
@@ -194,9 +195,9 @@ impl Sandboxes {
 
 impl Workspace {
     /// Takes a checkpoint of this worktree.
-    pub async fn checkpoint(&self, task: &Task, log: Log<'_>) -> Result<Saved> {
-        self.try_checkpoint(task, log).await?.map_err(failed)?;
-        Ok(Saved { task: task.id, aside: None })
+    pub async fn checkpoint(&self, work: &Work, log: Log<'_>) -> Result<Saved> {
+        self.try_checkpoint(work, log).await?.map_err(failed)?;
+        Ok(Saved { task: work.key.id, aside: None })
     }
 
     /// For the start of a turn, so that no lock of a killed git stands in the developer's way.
@@ -205,11 +206,11 @@ impl Workspace {
     }
 
     /// Makes this worktree that of the checkpoint which the log now names. Ignored files stay.
-    pub async fn rewrite(&self, task: &Task, _: Saved) -> Result<()> {
-        let head = &logged(task)?.head;
-        self.stamps().mark_unfinished(task, &self.head())?;
+    pub async fn rewrite(&self, work: &Work, _: Saved) -> Result<()> {
+        let head = &logged(work)?.head;
+        self.stamps().mark_unfinished(work, &self.head())?;
         Entry { repo: &self.shared.repo, task: self.task }.point_at(head).await?;
-        self.restore(task).await
+        self.restore(work).await
     }
 
     /// Moves `HEAD` to a commit of the tree that [`Workspace::commit`] has just returned. No file changes.
@@ -220,21 +221,21 @@ impl Workspace {
         Entry { repo: &self.shared.repo, task: self.task }.point_at(head).await
     }
 
-    async fn try_checkpoint(&self, task: &Task, log: Log<'_>) -> Result<Result<(), String>> {
+    async fn try_checkpoint(&self, work: &Work, log: Log<'_>) -> Result<Result<(), String>> {
         let since = self.stamps().now()?;
         let commit = match self.capture().await? {
             Ok(checkpoint) => checkpoint.commit,
             Err(output) => return Ok(Err(output)),
         };
-        let (repo, worktree) = (&self.shared.repo, logged(task)?);
+        let (repo, worktree) = (&self.shared.repo, logged(work)?);
         // Between turns, it was not the developer that removed its work.
         if !worktree.is_unsaved && repo.has_dropped(&worktree.head, worktree.files(), &commit)? {
-            log(Event::SavedAside { kept: repo.keep_work(task.id, "aside", worktree.files()).await? })?;
+            log(Event::SavedAside { kept: repo.keep_work(work.key.id, "aside", worktree.files()).await? })?;
             log(Event::WorkMissing { aside: Some(worktree.files().clone()) })?;
         }
-        repo.hold(&task.key(), &commit).await?;
+        repo.hold(&work.key, &commit).await?;
         log(Event::Checkpointed { commit: commit.clone() })?;
-        self.stamps().mark_finished(task, &self.head(), &commit, since).map(Ok)
+        self.stamps().mark_finished(work, &self.head(), &commit, since).map(Ok)
     }
 
     /// A worker may have broken its git directory, so a failure gets one more try after a repair.
@@ -246,8 +247,8 @@ impl Workspace {
         }
     }
 
-    async fn restore(&self, task: &Task) -> Result<()> {
-        let worktree = logged(task)?;
+    async fn restore(&self, work: &Work) -> Result<()> {
+        let worktree = logged(work)?;
         let (git, head, files) = (self.git().await?, &worktree.head, worktree.files());
         let tips = self.shared.repo.checkpoint(files)?.map(|checkpoint| checkpoint.tips).unwrap_or_default();
         git.check_out(files).await?;
@@ -255,7 +256,7 @@ impl Workspace {
             git.set_history(head, &tips).await?;
         }
         *locked(&self.head) = head.clone();
-        self.stamps().mark_finished(task, head, files, self.stamps().now()?)
+        self.stamps().mark_finished(work, head, files, self.stamps().now()?)
     }
 
     fn stamps(&self) -> Stamps {
@@ -263,8 +264,8 @@ impl Workspace {
     }
 }
 
-fn logged(task: &Task) -> Result<&Worktree> {
-    task.worktree.as_ref().ok_or_else(|| Error::bug(format!("The log has no worktree for {}.", task.id)))
+fn logged(work: &Work) -> Result<&Worktree> {
+    work.worktree.as_ref().ok_or_else(|| Error::bug(format!("The log has no worktree for {}.", work.key.id)))
 }
 
 /// The first commit that git has not pruned, or else one with no files.

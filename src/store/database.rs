@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result, SystemError};
 
 /// Changes a file's schema. It is given the file's folder too.
 pub type Migration = fn(&Connection, &Path) -> Result<()>;
@@ -42,20 +42,18 @@ pub fn make_private(folder: &Path) -> Result<()> {
 
 fn pending<'a>(database: &Connection, path: &Path, migrations: &'a [Migration]) -> Result<&'a [Migration]> {
     let version: u32 = database.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    migrations.get(version as usize..).ok_or_else(|| {
-        let cause = format!("A newer rolegate wrote {}: its format is version {version}.", path.display());
-        Error::wrong(cause, "Upgrade rolegate. The file was left as it is.")
-    })
+    migrations
+        .get(version as usize..)
+        .ok_or_else(|| SystemError::NewerStore { path: path.display().to_string(), version }.into())
 }
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        let next = match error.sqlite_error_code() {
-            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) => {
-                "Check that the disk has free space and can be written, then try again. What was recorded is safe."
-            }
-            _ => "Check the files in `.git/rolegate`, or restore them from a backup.",
-        };
-        Self::wrong(format!("Could not use rolegate's store: {error}."), next)
+        let is_disk = matches!(
+            error.sqlite_error_code(),
+            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure | ErrorCode::CannotOpen)
+        );
+        let said = error.to_string();
+        if is_disk { SystemError::StoreDisk { said } } else { SystemError::Store { said } }.into()
     }
 }

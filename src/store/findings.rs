@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{database, migrations};
 use crate::config::review::Depth;
-use crate::error::{Error, Result};
+use crate::error::{Error, InputError, Result};
 use crate::workflow::Commit;
 use crate::workflow::verdict::Verdict;
 
@@ -83,11 +83,10 @@ impl Findings {
             self.0.prepare("SELECT id, path, message FROM raised WHERE instr(id, ?) = 1 GROUP BY id LIMIT 2")?;
         let marked = |row: &Row<'_>| Ok(Marked { id: row.get(0)?, path: row.get(1)?, message: row.get(2)? });
         let mut found: Vec<_> = query.query_map([id], marked)?.collect::<Result<_, _>>()?;
-        let next = "Copy the whole id from the review, which shows it with each finding.";
         let marked = found.pop().filter(|_| !id.is_empty());
-        let marked = marked.ok_or_else(|| Error::wrong(format!("No finding has the id `{id}`."), next))?;
+        let marked = marked.ok_or_else(|| InputError::NoSuchFinding { id: id.into() })?;
         if !found.is_empty() {
-            return Err(Error::wrong(format!("The ids of several findings start with `{id}`."), next));
+            return Err(InputError::SeveralFindings { id: id.into() }.into());
         }
         let row = (&marked.id, mark.to_string(), by, jiff::Timestamp::now().to_string());
         self.0.execute("INSERT OR REPLACE INTO marks VALUES (?, ?, ?, ?)", row)?;

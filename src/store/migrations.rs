@@ -5,7 +5,7 @@ use std::path::Path;
 use rusqlite::Connection;
 
 use super::database::Migration;
-use crate::error::{Error, Result};
+use crate::error::{Result, SystemError};
 
 pub const STORE: &[Migration] = &[store_1, store_2];
 pub const FINDINGS: &[Migration] = &[findings_1];
@@ -93,9 +93,9 @@ fn store_2(store: &Connection, folder: &Path) -> Result<()> {
     // Of reviews outside the log, format 1 kept one weighted count of tokens a day, and no model.
     let book = "INSERT INTO ledger VALUES (NULL, ?, 'reviewer', NULL, 'unrecorded', ?, 0, 0, 0, 'unknown', 0)";
     let findings = folder.join("findings.db");
-    let days = review_spend(&findings).map_err(|error| {
-        let next = "Restore it from a backup, or move it aside and lose only the past findings of reviews.";
-        Error::wrong(format!("Could not read {}: {error}.", findings.display()), next)
+    let days = review_spend(&findings).map_err(|error| SystemError::FindingsUnreadable {
+        path: findings.display().to_string(),
+        said: error.to_string(),
     })?;
     Ok(days.into_iter().try_for_each(|day| store.execute(book, day).map(drop))?)
 }

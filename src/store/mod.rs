@@ -19,7 +19,7 @@ use serde::de::DeserializeOwned;
 pub use snapshot::Scope;
 pub use transcripts::Line;
 
-use crate::error::{Error, Result};
+use crate::error::{Result, SystemError};
 
 /// The event log, which is the truth, with the ledger, the transcripts and a snapshot of what the log adds up to.
 pub struct Store(Connection);
@@ -31,19 +31,9 @@ impl Store {
 }
 
 fn encode(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(|error| {
-        Error::wrong(
-            format!("Could not store a record: {error}."),
-            "Keep the repository and your home at paths that are UTF-8.",
-        )
-    })
+    serde_json::to_string(value).map_err(|error| SystemError::RecordUnwritable { said: error.to_string() }.into())
 }
 
 fn decode<T: DeserializeOwned>(json: &str) -> Result<T> {
-    serde_json::from_str(json).map_err(|error| {
-        Error::wrong(
-            format!("The store holds a record that this rolegate can't read: {error}."),
-            "Upgrade rolegate. The store was left as it is.",
-        )
-    })
+    serde_json::from_str(json).map_err(|error| SystemError::RecordUnreadable { said: error.to_string() }.into())
 }

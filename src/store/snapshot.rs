@@ -106,7 +106,7 @@ pub(super) fn save(
     for task in tasks.iter().filter_map(|id| state.tasks.get(id)) {
         database.prepare_cached("REPLACE INTO snapshot_tasks VALUES (?, ?, ?)")?.execute(params![
             task.id.0,
-            task.tidied,
+            task.is_cleaned_up(),
             encode(task)?
         ])?;
     }

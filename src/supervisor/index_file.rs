@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result, SystemError};
 use crate::git::Repo;
+use crate::messages::index::Index;
 use crate::workflow::State;
-use crate::workflow::index::Index;
 
 const PATH: &str = ".pm/iterations.json";
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
@@ -49,10 +49,7 @@ impl IndexFile {
     fn write(&self, state: &State) -> Result<()> {
         let (folder, path) = (self.repo.root().join(".pm"), self.repo.root().join(PATH));
         if folder.is_symlink() {
-            return Err(Error::wrong(
-                format!("{PATH} is not written, since .pm is a link."),
-                "Make it a folder, or use `rolegate status --json`.",
-            ));
+            return Err(SystemError::IndexBehindLink.into());
         }
         fs::create_dir_all(&folder).on("create", &folder)?;
         let draft = path.with_extension("json.new");

@@ -6,10 +6,11 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, Result};
-use crate::workflow::{Hosted, Listed, Outcome, PullEvent, PullId, PullStep, Reply, Step, TaskId};
+use crate::workflow::step::{Outcome, Stopped};
+use crate::workflow::{Hosted, Listed, PullEvent, PullId, PullStep, Reply, Step, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Work {
+pub(super) enum JobId {
     Task(TaskId, Step),
     Pm,
     Pull(PullId, PullStep),
@@ -18,7 +19,7 @@ pub(super) enum Work {
 }
 
 pub(super) enum Ended {
-    Task(TaskId, Step, Outcome),
+    Task(TaskId, Outcome),
     Pm(Result<Reply>),
     Pull(PullId, PullEvent),
     Sweep(Hosted, bool, Result<Vec<Listed>>),
@@ -28,10 +29,10 @@ pub(super) enum Ended {
 #[derive(Default)]
 pub(super) struct Jobs {
     set: JoinSet<Ended>,
-    running: HashMap<tokio::task::Id, (Work, CancellationToken)>,
+    running: HashMap<tokio::task::Id, (JobId, CancellationToken)>,
 }
 
-impl Work {
+impl JobId {
     pub fn concerns(&self, task: TaskId) -> bool {
         matches!(self, Self::Task(id, _) if *id == task)
     }
@@ -47,7 +48,7 @@ impl Work {
 
     fn failed(self, error: Error) -> Ended {
         match self {
-            Self::Task(task, step) => Ended::Task(task, step, Outcome::Failed(error)),
+            Self::Task(task, step) => Ended::Task(task, Outcome::Stopped(step, Stopped::Failed(error))),
             Self::Pm => Ended::Pm(Err(error)),
             Self::Pull(pull, _) => Ended::Pull(pull, PullEvent::Failed { error }),
             Self::Sweep(repository, asked) => Ended::Sweep(repository, asked, Err(error)),
@@ -56,14 +57,14 @@ impl Work {
 }
 
 impl Jobs {
-    pub fn start(&mut self, work: Work, job: impl Future<Output = Ended> + Send + 'static) {
+    pub fn start(&mut self, work: JobId, job: impl Future<Output = Ended> + Send + 'static) {
         self.start_with_cleanup(work, job, async {});
     }
 
     /// `cleanup` runs only if the job is interrupted, once it has been dropped.
     pub fn start_with_cleanup(
         &mut self,
-        work: Work,
+        work: JobId,
         job: impl Future<Output = Ended> + Send + 'static,
         cleanup: impl Future<Output = ()> + Send + 'static,
     ) {
@@ -79,7 +80,7 @@ impl Jobs {
         self.running.insert(spawned.id(), (work, interrupt));
     }
 
-    pub fn running(&self) -> impl Iterator<Item = &Work> {
+    pub fn running(&self) -> impl Iterator<Item = &JobId> {
         self.running.values().map(|(work, _)| work)
     }
 
@@ -88,7 +89,7 @@ impl Jobs {
     }
 
     /// Drops those of the chosen jobs that can be dropped. Each still ends through [`Jobs::next`].
-    pub fn interrupt(&self, is_chosen: impl Fn(&Work) -> bool) {
+    pub fn interrupt(&self, is_chosen: impl Fn(&JobId) -> bool) {
         for (_, interrupt) in self.running.values().filter(|(work, _)| work.is_interruptible() && is_chosen(work)) {
             interrupt.cancel();
         }

@@ -12,5 +12,5 @@ mod session;
 mod socket;
 
 pub use project::Project;
-pub use protocol::{Delivery, Receipt, Until};
+pub use protocol::{Decision, Delivery, Receipt, Until};
 pub use session::{Session, try_take_lock};

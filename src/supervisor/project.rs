@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::config::{self, Folders, Limits, RepoConfig, UserConfig};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result, TaskError};
 use crate::git::Repo;
 use crate::keys::{self, Keyring};
 use crate::review;
@@ -38,9 +38,9 @@ impl Project {
         let is_a_workers = |path: &Path| within_state(&folders, path).is_some();
         if is_a_workers(directory) || is_a_workers(repo.root()) {
             let own = Repo::discover(repo.common_dir()).ok();
-            repo = own.filter(|own| !is_a_workers(own.root()) && !is_a_workers(own.common_dir())).ok_or_else(|| {
-                Error::wrong("This is inside a task's worktree.", "Run rolegate in your own checkout.")
-            })?;
+            repo = own
+                .filter(|own| !is_a_workers(own.root()) && !is_a_workers(own.common_dir()))
+                .ok_or(TaskError::InsideWorktree)?;
         }
         Ok(Self { repo, folders })
     }
@@ -49,11 +49,7 @@ impl Project {
     pub fn check_own(&self, directory: &Path) -> Result<()> {
         let Some(inside) = within_state(&self.folders, directory) else { return Ok(()) };
         let task = inside.iter().find_map(|name| name.to_str().filter(|name| name.starts_with("PM-"))?.parse().ok());
-        let number = task.map_or("N".into(), |task: TaskId| task.0.to_string());
-        Err(Error::wrong(
-            "This is inside a task's worktree. A worker wrote its files, so rolegate reads them only in a sandbox.",
-            format!("`rolegate diff {number}` shows the task's change. Review your own work in your own checkout."),
-        ))
+        Err(TaskError::WorkersFiles { task: task.map(|TaskId(number)| number) }.into())
     }
 
     pub fn store(&self) -> Result<Store> {
@@ -95,12 +91,12 @@ impl Project {
         let mut holds_task = branch.starts_with(Task::BRANCH_PREFIX);
         let mut beneath = self.repo.branch_tip(&base)?;
         for task in store.state(Scope::Unfinished { and_newest: 0 })?.live_tasks() {
-            if let Some((footing, head)) = task.footing.as_ref().zip(task.head_commit())
+            if let Some((position, head)) = task.position().zip(task.head_commit())
                 && let Some(shared) = self.repo.merge_base(&here, head)?
-                && !self.repo.contains(&footing.base, &shared)?
+                && !self.repo.contains(&position.base, &shared)?
             {
                 holds_task = true;
-                beneath.get_or_insert_with(|| footing.base.clone());
+                beneath.get_or_insert_with(|| position.base.clone());
             }
         }
         let Some(beneath) = beneath else { return Ok(None) };
@@ -139,12 +135,8 @@ impl Project {
     fn base(&self, settings: &RepoConfig, board: &Board) -> Result<String> {
         let origins = self.branch_at("refs/remotes/origin/HEAD", "refs/remotes/origin/")?;
         let base = settings.base.clone().or(origins).or(board.base.clone()).or(self.branch_at("HEAD", "refs/heads/")?);
-        let next = format!("Check out the branch that tasks should merge into, or set `base` in {}.", RepoConfig::PATH);
-        match base {
-            Some(base) if git2::Branch::name_is_valid(&base) == Ok(true) => Ok(base),
-            Some(base) => Err(Error::wrong(format!("`{base}` can't be the name of a branch."), next)),
-            None => Err(Error::wrong("No branch is checked out, so the base is unknown.", next)),
-        }
+        let base = base.ok_or(TaskError::BaseUnknown)?;
+        if git2::Branch::name_is_valid(&base) == Ok(true) { Ok(base) } else { Err(TaskError::BaseName { base }.into()) }
     }
 }
 

@@ -5,7 +5,7 @@ use tokio::sync::{broadcast, mpsc, oneshot};
 
 use crate::error::Result;
 use crate::roles::Signal;
-use crate::workflow::{Command, PullId, Sender, TaskId};
+use crate::workflow::{Command, PullId, Refusal, Sender, TaskId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Request {
@@ -38,19 +38,22 @@ pub enum Until {
     Serving,
 }
 
+/// What became of a command that reached the supervisor.
+pub type Decision = Result<Receipt, Refusal>;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
     /// Those that the command created or changed.
     pub tasks: Vec<TaskId>,
-    /// Those of them that it asked to merge.
-    pub to_merge: Vec<TaskId>,
+    /// An order to merge is decided task by task: each is in the queue now, or has its refusal here.
+    pub orders: Vec<(TaskId, Result<(), Refusal>)>,
 }
 
 pub(super) struct Envelope {
     pub request: Request,
     /// Whether it came from the supervisor's own process.
     pub is_own: bool,
-    pub reply: oneshot::Sender<Result<Receipt>>,
+    pub reply: oneshot::Sender<Result<Decision>>,
 }
 
 /// A line to a supervisor in this process.
@@ -62,7 +65,7 @@ pub(super) struct Handle {
 
 impl Handle {
     /// `None` if the supervisor stopped without acting on the request.
-    pub async fn ask(&self, request: Request, is_own: bool, mut hear: impl FnMut(Signal)) -> Option<Result<Receipt>> {
+    pub async fn ask(&self, request: Request, is_own: bool, mut hear: impl FnMut(Signal)) -> Option<Result<Decision>> {
         let mut signals = self.signals.subscribe();
         let (reply, mut answer) = oneshot::channel();
         self.requests.send(Envelope { request, is_own, reply }).ok()?;

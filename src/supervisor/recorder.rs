@@ -1,4 +1,4 @@
-//! The state and its log, changed together. Jobs reach them as a [`Journal`].
+//! The state and its log, changed together. Jobs reach them as a [`Supervisor`].
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -10,11 +10,11 @@ use jiff::Timestamp;
 use super::protocol::{Handle, Request};
 use crate::agent::{Entry, Stop};
 use crate::config::Limits;
-use crate::error::{Error, Result};
-use crate::roles::{Journal, Signal};
+use crate::error::{Error, Result, SystemError};
+use crate::roles::{Signal, Supervisor};
 use crate::store::Store;
 use crate::store::findings::{Findings, Mark};
-use crate::workflow::{Command, Event, Fact, PullEvent, Sender, State, Task, TaskId};
+use crate::workflow::{Command, Event, Fact, PullEvent, Refusal, Sender, State, Task, TaskId};
 
 pub(super) struct Recorder {
     inner: Mutex<Locked>,
@@ -42,7 +42,7 @@ impl Recorder {
     }
 
     /// Decides and records in one step, so that the state can't change in between.
-    pub fn write(&self, decide: impl FnOnce(&State) -> Result<Vec<Fact>>) -> Result<()> {
+    pub fn write<E: From<Error>>(&self, decide: impl FnOnce(&State) -> Result<Vec<Fact>, E>) -> Result<(), E> {
         let locked = &mut *self.lock();
         locked.check()?;
         let records = locked.state.accept(decide(&locked.state)?, Timestamp::now());
@@ -74,7 +74,7 @@ impl Locked {
 }
 
 #[async_trait]
-impl Journal for Recorder {
+impl Supervisor for Recorder {
     fn record(&self, fact: Fact) -> Result<()> {
         self.write(|_| Ok(vec![fact]))
     }
@@ -121,12 +121,12 @@ impl Journal for Recorder {
         Ok(())
     }
 
-    fn propose(&self, by: TaskId, title: &str, body: &str) -> Result<()> {
-        self.write(|state| state.propose(state.task(by)?, title, body))
+    fn propose(&self, by: TaskId, title: &str, body: &str) -> Result<(), Refusal> {
+        self.write(|state| state.propose(by, title, body))
     }
 
-    async fn command(&self, sender: Sender, command: Command) -> Result<Vec<TaskId>> {
+    async fn command(&self, sender: Sender, command: Command) -> Result<Vec<TaskId>, Refusal> {
         let answer = self.handle.ask(Request::Command(sender, command), true, drop).await;
-        Ok(answer.ok_or_else(|| Error::refused("rolegate is stopping.", "Try again in the next run."))??.tasks)
+        Ok(answer.ok_or(SystemError::Stopping)???.tasks)
     }
 }

@@ -12,13 +12,13 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::engine::Engine;
-use super::protocol::{Delivery, Handle, Receipt, Request, Until};
+use super::protocol::{Decision, Delivery, Handle, Request, Until};
 use super::{Project, socket};
-use crate::error::{Error, IoContext, Kind, Result};
+use crate::error::{Error, IoContext, Kind, Result, SystemError};
 use crate::git::Repo;
 use crate::roles::Signal;
 use crate::store::database;
-use crate::workflow::{Command, Sender, TaskId};
+use crate::workflow::{Command, Refusal, Sender, TaskId};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 /// How long a supervisor may hold the lock without answering, as it starts or stops.
@@ -29,14 +29,14 @@ const ORPHAN_WAIT: Duration = Duration::from_secs(60);
 #[derive(Clone)]
 pub struct Session {
     project: Project,
-    own: Arc<Mutex<Option<Supervisor>>>,
+    own: Arc<Mutex<Option<Running>>>,
     /// The merges that were ordered through this session, and by whom.
     ordered: Arc<Mutex<Vec<(Sender, TaskId)>>>,
     /// The commands that may give a word, and have no receipt yet.
     in_flight: TaskTracker,
 }
 
-struct Supervisor {
+struct Running {
     handle: Handle,
     stop: CancellationToken,
     task: JoinHandle<Result<()>>,
@@ -54,16 +54,17 @@ impl Session {
     }
 
     /// Returns once the command is in the log. The work that follows from it needs someone to [`Session::wait`].
-    pub async fn send(&self, sender: Sender, command: Command) -> Result<Receipt> {
+    pub async fn send(&self, sender: Sender, command: Command) -> Result<Decision> {
         if !matches!(command, Command::Merge { .. } | Command::Say { .. }) {
             return self.ask(Request::Command(sender, command), drop).await;
         }
         // On a task of its own, so that a word is noted even if a signal drops the caller before the receipt.
         let session = self.clone();
         let sending = self.in_flight.spawn(async move {
-            let receipt = session.ask(Request::Command(sender.clone(), command), drop).await?;
-            session.ordered.lock().await.extend(receipt.to_merge.iter().map(|task| (sender.clone(), *task)));
-            Ok(receipt)
+            let decision = session.ask(Request::Command(sender.clone(), command), drop).await?;
+            let orders = decision.iter().flat_map(|receipt| &receipt.orders);
+            session.ordered.lock().await.extend(orders.map(|(task, _)| (sender.clone(), *task)));
+            Ok(decision)
         });
         sending.await.map_err(Error::bug)?
     }
@@ -80,9 +81,10 @@ impl Session {
         let ordered = std::mem::take(&mut *self.ordered.lock().await);
         // The last in the queue goes first, so that none moves up to the front meanwhile.
         for (sender, task) in ordered.into_iter().rev() {
-            if self.project.store()?.task(task)?.consent.is_some() {
+            if self.project.store()?.task(task)?.consent().is_some() {
                 match self.send(sender, Command::Hold { task }).await {
-                    Err(error) if error.kind == Kind::Wrong => return Err(error),
+                    Err(error) | Ok(Err(Refusal::Error(error))) if error.kind == Kind::Wrong => return Err(error),
+                    // The merge may have happened meanwhile.
                     _ => {}
                 }
             }
@@ -111,13 +113,13 @@ impl Session {
         supervisor.task.await.map_err(Error::bug)?
     }
 
-    async fn ask(&self, request: Request, mut hear: impl FnMut(Signal)) -> Result<Receipt> {
+    async fn ask(&self, request: Request, mut hear: impl FnMut(Signal)) -> Result<Decision> {
         let mut tries = 0;
         loop {
             if let Some(handle) = self.own_supervisor().await? {
                 let Some(answer) = handle.ask(request, true, hear).await else {
                     self.close().await?;
-                    return Err(Error::refused("rolegate was stopped.", "`rolegate run` goes on with the work."));
+                    return Err(SystemError::Stopped.into());
                 };
                 return answer;
             }
@@ -126,10 +128,7 @@ impl Session {
             }
             tries += 1;
             if RETRY_PAUSE * tries > HANDOVER {
-                return Err(Error::wrong(
-                    "Another rolegate holds this repository, and does not answer.",
-                    "Stop it, then try again.",
-                ));
+                return Err(SystemError::LockHeld.into());
             }
             tokio::time::sleep(RETRY_PAUSE).await;
         }
@@ -138,20 +137,22 @@ impl Session {
     async fn own_supervisor(&self) -> Result<Option<Handle>> {
         let mut own = self.own.lock().await;
         if own.is_none() {
-            *own = Supervisor::try_start(&self.project).await?;
+            *own = Running::try_start(&self.project).await?;
         }
         Ok(own.as_ref().map(|supervisor| supervisor.handle.clone()))
     }
 }
 
-impl Supervisor {
+impl Running {
     /// `None` if another process is the supervisor.
     async fn try_start(project: &Project) -> Result<Option<Self>> {
         let folder = project.repo.private_dir();
         let Some(lock) = try_take_lock(&project.repo)? else { return Ok(None) };
         project.repo.claim_key()?;
-        let project =
-            Project { repo: project.repo.clone().with_child_lock(outlast_git(&folder).await?), ..project.clone() };
+        let project = Project {
+            repo: project.repo.clone().with_child_lock(wait_for_orphaned_git(&folder).await?),
+            ..project.clone()
+        };
         project.repo.recover().await?;
 
         let listener = socket::bind(&folder)?;
@@ -179,7 +180,7 @@ pub fn try_take_lock(repo: &Repo) -> Result<Option<File>> {
 }
 
 /// Waits for any git that a killed supervisor left running, and returns the lock that this one's children will hold.
-async fn outlast_git(folder: &Path) -> Result<File> {
+async fn wait_for_orphaned_git(folder: &Path) -> Result<File> {
     let (path, deadline) = (folder.join("git.lock"), Instant::now() + ORPHAN_WAIT);
     loop {
         if let Some(lock) = try_lock(&path)? {

@@ -13,14 +13,14 @@ use tokio_util::codec::{Framed, LinesCodec};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::protocol::{Handle, Receipt, Request};
-use crate::error::{Error, IoContext, Result};
+use super::protocol::{Decision, Handle, Request};
+use crate::error::{IoContext, Result, SystemError};
 use crate::roles::Signal;
 
 const NAME: &str = "supervisor.socket";
 const MAX_LINE: usize = 8 << 20;
 /// So that a process that was suspended can't hold up the one at the other end.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Serialize, Deserialize)]
 enum Frame {
@@ -30,7 +30,7 @@ enum Frame {
     },
     Signal(Signal),
     /// `None` if the supervisor is stopping, and has not acted on the request.
-    Answer(Option<Result<Receipt>>),
+    Answer(Option<Result<Decision>>),
 }
 
 /// The socket's address. A repository's own path may be too long for one.
@@ -60,7 +60,7 @@ impl Line {
     }
 
     async fn send(&mut self, message: &impl Serialize) -> Option<()> {
-        tokio::time::timeout(PATIENCE, self.0.send(serde_json::to_string(message).ok()?)).await.ok()?.ok()
+        tokio::time::timeout(TIMEOUT, self.0.send(serde_json::to_string(message).ok()?)).await.ok()?.ok()
     }
 
     async fn receive<T: DeserializeOwned>(&mut self) -> Option<T> {
@@ -88,7 +88,7 @@ pub(super) async fn listen(listener: UnixListener, handle: Handle, stop: Cancell
 
 async fn serve(mut line: Line, handle: Handle) -> Option<()> {
     line.send(&Frame::Hello { version: env!("CARGO_PKG_VERSION").into() }).await?;
-    let request = tokio::time::timeout(PATIENCE, line.receive()).await.ok()??;
+    let request = tokio::time::timeout(TIMEOUT, line.receive()).await.ok()??;
     let (heard, mut signals) = mpsc::unbounded_channel();
     let mut answer = std::pin::pin!(handle.ask(request, false, |signal| drop(heard.send(signal))));
     loop {
@@ -101,22 +101,15 @@ async fn serve(mut line: Line, handle: Handle) -> Option<()> {
 }
 
 /// `None` if no supervisor acted on the request, so that it is safe to send it again.
-pub(super) async fn ask(folder: &Path, request: &Request, mut hear: impl FnMut(Signal)) -> Option<Result<Receipt>> {
+pub(super) async fn ask(folder: &Path, request: &Request, mut hear: impl FnMut(Signal)) -> Option<Result<Decision>> {
     let mut line = Line::new(UnixStream::connect(&Address::within(folder).ok()?.path).await.ok()?);
-    let Ok(greeting) = tokio::time::timeout(PATIENCE, line.receive()).await else {
+    let Ok(greeting) = tokio::time::timeout(TIMEOUT, line.receive()).await else {
         let process = line.0.get_ref().peer_cred().ok()?.pid().unwrap_or_default();
-        let cause = format!("The rolegate that runs this repository, process {process}, does not answer.");
-        return Some(Err(Error::wrong(
-            cause,
-            "If you suspended it with Ctrl-Z, bring it back with `fg`. Otherwise end it.",
-        )));
+        return Some(Err(SystemError::SupervisorSilent { process }.into()));
     };
     let Frame::Hello { version } = greeting? else { return None };
     if version != env!("CARGO_PKG_VERSION") {
-        return Some(Err(Error::wrong(
-            format!("rolegate {version} is running in this repository."),
-            "Stop it, then try again.",
-        )));
+        return Some(Err(SystemError::OtherVersion { version }.into()));
     }
     line.send(request).await?;
     loop {
@@ -124,10 +117,7 @@ pub(super) async fn ask(folder: &Path, request: &Request, mut hear: impl FnMut(S
             (Some(Frame::Signal(signal)), _) => hear(signal),
             (Some(Frame::Answer(answer)), _) => return answer,
             (_, Request::Wait(_) | Request::Preflight(_) | Request::Deliver(_)) => return None,
-            (_, Request::Command(..)) => {
-                let cause = "The running rolegate ended before it answered.";
-                return Some(Err(Error::wrong(cause, "`rolegate log` shows whether the command was carried out.")));
-            }
+            (_, Request::Command(..)) => return Some(Err(SystemError::SupervisorEnded.into())),
         }
     }
 }

@@ -5,16 +5,11 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::hosts::allow;
-use super::refusal::{Choice, Refusal};
+use super::plan::required;
 use super::{
-    Actor, Block, Event, Fact, Feedback, Iteration, Order, Person, Schedule, Seen, State, Status, Task, TaskId, WordFor,
+    Actor, Block, Choice, Event, Fact, Feedback, NewTask, Order, Person, Refusal, Schedule, Seen, State, Task, TaskId,
+    WordFor,
 };
-use crate::error::{Error, Result};
-use crate::text;
-
-const MAX_TEXT_BYTES: usize = 200_000;
-const MAX_TITLE_CHARS: usize = 200;
-const MAX_TASKS_AT_ONCE: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Sender {
@@ -87,18 +82,6 @@ pub enum Command {
     },
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct NewTask {
-    pub title: String,
-    pub body: String,
-    pub after: Vec<TaskId>,
-    /// Earlier tasks of the same plan, counted from 1.
-    pub after_positions: Vec<usize>,
-    pub issue: Option<u64>,
-    /// Its developer, which is otherwise drawn.
-    pub agent: Option<String>,
-}
-
 impl Sender {
     pub fn actor(&self) -> Actor {
         match self {
@@ -112,14 +95,6 @@ impl Command {
     /// The task whose work the command redirects.
     pub fn steered(&self) -> Option<TaskId> {
         match self {
-            Self::Say { .. }
-            | Self::Merge { .. }
-            | Self::Plan { .. }
-            | Self::ReviewPrs
-            | Self::CloseHost { .. }
-            | Self::AddSchedule(_)
-            | Self::PauseSchedule { .. }
-            | Self::RemoveSchedule { .. } => None,
             Self::Answer { task, .. }
             | Self::Revise { task, .. }
             | Self::Hold { task }
@@ -128,6 +103,7 @@ impl Command {
             | Self::Allow { task, .. }
             | Self::Accept { task }
             | Self::Drop { task } => Some(*task),
+            _ => None,
         }
     }
 
@@ -142,198 +118,80 @@ impl Command {
 }
 
 impl State {
-    pub fn decide(&self, sender: &Sender, command: &Command) -> Result<Vec<Fact>> {
-        let actor = sender.actor();
-        match (command, sender) {
-            (Command::Say { text, seen }, Sender::User(person)) => self.hear(&bounded("message", text)?, person, seen),
+    pub fn decide(&self, sender: &Sender, command: &Command) -> Result<Vec<Fact>, Refusal> {
+        let events = match (command, sender) {
+            (Command::Say { text, seen }, Sender::User(person)) => {
+                return self.take_message(&required("message", text)?, person, seen);
+            }
             (Command::Merge { order, words, scope }, Sender::User(person)) => {
-                self.take_order(order, person, words, scope)
+                return self.take_order(order, person, words, scope);
             }
-            (Command::Say { .. } | Command::Merge { .. }, Sender::Pm { .. }) => {
-                Err(Error::refused("Only the user gives the word.", "Call `propose_merge` to ask them."))
+            (Command::Say { .. } | Command::Merge { .. }, Sender::Pm { .. }) => return Err(Refusal::NotTheUser),
+            (Command::Plan { title, request, tasks }, _) => {
+                return self.plan(sender.actor(), &self.next_iteration(title, request)?, tasks);
             }
-            (Command::Plan { title, request, tasks }, _) => self.plan(actor, title, request, tasks),
-            (Command::Answer { task, text, seen }, _) => answer(self.live(*task)?, actor, text, seen),
+            (Command::Answer { task, text, seen }, _) => answer(self.accepted(*task)?, text, seen)?.resume().into(),
             (Command::Revise { task, text }, _) => {
-                Ok(guide(self.live(*task)?, actor, Feedback::Revision { text: bounded("revision", text)? }))
+                self.accepted(*task)?;
+                Feedback::Revision { text: required("revision", text)? }.resume().into()
             }
-            (Command::Hold { task }, _) => hold(self.live(*task)?, actor),
-            (Command::Retry { task, agent }, _) => self.retry(self.live(*task)?, agent.clone(), actor),
-            (Command::Cancel { task }, _) => {
-                Ok(vec![Event::Cancelled { on_forge: false }.by(actor, self.unended(*task)?.id)])
+            (Command::Hold { task }, _) => vec![hold(self.accepted(*task)?)?],
+            (Command::Retry { task, agent }, _) => self.retry(self.accepted(*task)?, agent.clone())?,
+            (Command::Allow { task, hosts, seen }, _) => allow(self.accepted(*task)?, hosts, seen)?,
+            (Command::Cancel { task }, _) => self.open(*task).map(|_| vec![Event::Cancelled { on_forge: false }])?,
+            (Command::Drop { task }, _) => self.proposed(*task).map(|()| vec![Event::Cancelled { on_forge: false }])?,
+            (Command::Accept { task }, _) => {
+                self.proposed(*task).map(|()| vec![Event::Resumed { onto_newest_base: false }])?
             }
-            (Command::ReviewPrs, _) => Ok(vec![Event::SweepAsked.by(actor, None)]),
-            (Command::AddSchedule(schedule), _) => Ok(vec![self.add_schedule(schedule)?.by(actor, None)]),
+            (Command::CloseHost { host }, _) => vec![self.board.hosts.close(host)?],
+            (Command::ReviewPrs, _) => vec![Event::SweepAsked],
+            (Command::AddSchedule(schedule), _) => vec![self.add_schedule(schedule)?],
             (Command::PauseSchedule { label, paused }, _) => {
-                Ok(vec![Event::SchedulePaused { label: self.known_schedule(label)?, paused: *paused }.by(actor, None)])
+                vec![Event::SchedulePaused { label: self.known_schedule(label)?, paused: *paused }]
             }
             (Command::RemoveSchedule { label }, _) => {
-                Ok(vec![Event::ScheduleRemoved { label: self.known_schedule(label)? }.by(actor, None)])
+                vec![Event::ScheduleRemoved { label: self.known_schedule(label)? }]
             }
-            (Command::Allow { task, hosts, seen }, _) => {
-                Ok(allow(self.live(*task)?, hosts, seen)?.into_iter().map(|event| event.by(actor, *task)).collect())
-            }
-            (Command::CloseHost { host }, _) => Ok(vec![self.board.hosts.close(host)?.by(actor, None)]),
-            (Command::Accept { task }, _) => {
-                Ok(vec![Event::Resumed { onto_newest_base: false }.by(actor, self.proposal(*task)?.id)])
-            }
-            (Command::Drop { task }, _) => {
-                Ok(vec![Event::Cancelled { on_forge: false }.by(actor, self.proposal(*task)?.id)])
-            }
-        }
+        };
+        Ok(events.into_iter().map(|event| event.by(sender.actor(), command.steered())).collect())
     }
 
-    pub(super) fn plan(&self, actor: Actor, title: &str, request: &str, tasks: &[NewTask]) -> Result<Vec<Fact>> {
-        if !(1..=MAX_TASKS_AT_ONCE).contains(&tasks.len()) {
-            return Err(Error::wrong(
-                format!("An iteration can't have {} tasks.", tasks.len()),
-                format!("Give it 1 to {MAX_TASKS_AT_ONCE}."),
-            ));
+    fn retry(&self, task: &Task, agent: Option<String>) -> Result<Vec<Event>, Refusal> {
+        if !task.waits_for_user() && task.pause().is_none() {
+            return Err(Refusal::NothingToRetry { id: task.id, status: task.status() });
         }
-        let iteration =
-            Iteration { number: self.board.iterations + 1, title: title_from(title)?, request: request.to_owned() };
-        let first = self.next_task_id().0;
-        let mut facts = Vec::new();
-        for (task, id) in tasks.iter().zip(first..) {
-            let created = Event::Created {
-                iteration: iteration.clone(),
-                title: title_from(&task.title)?,
-                body: within_limit("body", &task.body)?.to_owned(),
-                after: self.predecessors_of(task, first..id)?,
-                issue: task.issue,
-            };
-            facts.push(created.by(actor, TaskId(id)));
-            facts.extend(task.agent.clone().map(|agent| Event::DeveloperChosen { agent }.by(actor, TaskId(id))));
-        }
-        Ok(facts)
-    }
-
-    /// A task can only come after older ones, so there are no cycles.
-    fn predecessors_of(&self, task: &NewTask, earlier_in_plan: std::ops::Range<u32>) -> Result<Vec<TaskId>> {
-        let mut after = Vec::new();
-        for &id in &task.after {
-            if self.task(id)?.status() == Status::Cancelled {
-                return Err(Error::refused(
-                    format!("{id} was cancelled, so nothing can come after it."),
-                    "Leave it out.",
-                ));
-            }
-            after.push(id);
-        }
-        for &position in &task.after_positions {
-            let id = position.checked_sub(1).and_then(|index| earlier_in_plan.clone().nth(index)).ok_or_else(|| {
-                let cause = format!("`{}` can't come after position {position}.", text::one_line(&task.title));
-                Error::wrong(cause, "`after` lists tasks that stand earlier in `tasks`, counted from 1.")
-            })?;
-            after.push(TaskId(id));
-        }
-        after.sort();
-        after.dedup();
-        Ok(after)
-    }
-
-    fn retry(&self, task: &Task, agent: Option<String>, actor: Actor) -> Result<Vec<Fact>> {
-        if !matches!(task.status(), Status::Blocked | Status::Ready) && task.pause.is_none() {
-            let next =
-                format!("`rolegate run` goes on with the work. `rolegate revise {} TEXT` changes it.", task.id.0);
-            return Err(Error::refused(
-                format!("{} is {}, so there is nothing to retry.", task.id, task.status()),
-                next,
-            ));
-        }
-        let from: Vec<_> =
-            self.unmerged_predecessors(task).filter(|first| first.end.is_some()).map(|first| first.id).collect();
+        let from =
+            Vec::from_iter(self.unmerged_predecessors(task).filter(|first| !first.is_open()).map(|first| first.id));
         let unchained = (!from.is_empty()).then_some(Event::Rechained { from, onto: Vec::new() });
-        Ok(unchained
-            .into_iter()
-            .chain(agent.map(|agent| Event::DeveloperChosen { agent }))
-            .chain([Event::Resumed { onto_newest_base: true }])
-            .map(|event| event.by(actor, task.id))
-            .collect())
+        let chosen = agent.map(|agent| Event::DeveloperChosen { agent });
+        Ok(unchained.into_iter().chain(chosen).chain([Event::Resumed { onto_newest_base: true }]).collect())
     }
 
-    fn unended(&self, id: TaskId) -> Result<&Task> {
+    fn open(&self, id: TaskId) -> Result<&Task, Refusal> {
         let task = self.task(id)?;
-        match task.end {
-            Some(_) => Err(Error::refused(
-                format!("{id} is already {}.", task.status()),
-                "`rolegate task add` starts a new task.",
-            )),
-            None => Ok(task),
-        }
+        if task.is_open() { Ok(task) } else { Err(Refusal::Ended { id, status: task.status() }) }
     }
 
-    /// A task that the user has agreed to, and that has not ended.
-    fn live(&self, id: TaskId) -> Result<&Task> {
-        let task = self.unended(id)?;
-        match task.block {
-            Some(Block::Proposed { .. }) => Err(Error::refused(
-                format!("{id} is only proposed."),
-                format!("Run `rolegate task accept {0}` or `rolegate task drop {0}`.", id.0),
-            )),
-            _ => Ok(task),
-        }
+    /// An open task that the user has agreed to.
+    fn accepted(&self, id: TaskId) -> Result<&Task, Refusal> {
+        let task = self.open(id)?;
+        if let Some(Block::Proposed { .. }) = task.block() { Err(Refusal::OnlyProposed(id)) } else { Ok(task) }
     }
 
-    fn proposal(&self, id: TaskId) -> Result<&Task> {
-        let task = self.unended(id)?;
-        match task.block {
-            Some(Block::Proposed { .. }) => Ok(task),
-            _ => Err(Error::refused(
-                format!("{id} is {}, and not a proposal.", task.status()),
-                format!("`rolegate cancel {}` ends it.", id.0),
-            )),
-        }
+    fn proposed(&self, id: TaskId) -> Result<(), Refusal> {
+        let task = self.open(id)?;
+        let is_proposed = matches!(task.block(), Some(Block::Proposed { .. }));
+        is_proposed.then_some(()).ok_or(Refusal::NoProposal { id, status: task.status() })
     }
 }
 
-fn hold(task: &Task, actor: Actor) -> Result<Vec<Fact>> {
-    if task.consent.is_none() {
-        return Err(Error::refused(
-            format!("{} is {}, and is not being merged.", task.id, task.status()),
-            "There is nothing to take back.",
-        ));
-    }
-    Ok(vec![Event::MergeRefused { error: Refusal::TakenBack.into() }.by(actor, task.id)])
+fn hold(task: &Task) -> Result<Event, Refusal> {
+    task.consent().ok_or(Refusal::NotMerging { id: task.id, status: task.status() })?;
+    Ok(Event::MergeRefused { error: Refusal::TakenBack })
 }
 
-fn answer(task: &Task, actor: Actor, answer: &str, seen: &Seen) -> Result<Vec<Fact>> {
-    let Some(Block::Question { question }) = &task.block else {
-        let next = format!("`rolegate revise {} TEXT` tells its developer what to change.", task.id.0);
-        return Err(Error::refused(format!("{} has asked no question.", task.id), next));
-    };
-    seen.check(task).map_err(|unseen| Refusal::Unseen { id: task.id, unseen, choice: Choice::Answer })?;
-    Ok(guide(task, actor, Feedback::Answer { question: question.clone(), answer: bounded("answer", answer)? }))
-}
-
-pub(super) fn guide(task: &Task, actor: Actor, feedback: Feedback) -> Vec<Fact> {
-    [Event::Resumed { onto_newest_base: false }, Event::SentBack { feedback }]
-        .map(|event| event.by(actor, task.id))
-        .into()
-}
-
-pub(super) fn title_from(title: &str) -> Result<String> {
-    let title = text::one_line(&bounded("title", title)?);
-    if title.is_empty() || title.chars().count() > MAX_TITLE_CHARS {
-        return Err(Error::wrong(
-            format!("A title has 1 to {MAX_TITLE_CHARS} characters."),
-            "Put the rest in the body.",
-        ));
-    }
-    Ok(title)
-}
-
-fn bounded(what: &str, text: &str) -> Result<String> {
-    match within_limit(what, text)?.trim() {
-        "" => Err(Error::wrong(format!("The {what} is empty."), "Give it some text.")),
-        text => Ok(text.to_owned()),
-    }
-}
-
-pub(super) fn within_limit<'a>(what: &str, text: &'a str) -> Result<&'a str> {
-    if text.len() > MAX_TEXT_BYTES {
-        let cause = format!("The {what} has {} bytes, and the limit is {MAX_TEXT_BYTES}.", text.len());
-        return Err(Error::wrong(cause, "Commit the long part as a file, and name that file."));
-    }
-    Ok(text)
+fn answer(task: &Task, answer: &str, seen: &Seen) -> Result<Feedback, Refusal> {
+    let Some(Block::Question { question }) = task.block() else { return Err(Refusal::NoQuestion(task.id)) };
+    seen.check(task, Choice::Answer)?;
+    Ok(Feedback::Answer { question: question.clone(), answer: required("answer", answer)? })
 }

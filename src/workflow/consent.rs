@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::refusal::{Choice, Refusal};
 use super::{
-    Actor, Block, Commit, Event, Fact, Order, Seen, Selection, Source, State, Status, Strategy, Task, TaskId, Unseen,
-    word,
+    Actor, Block, CheckName, Choice, Commit, Event, Fact, Order, Refusal, Seen, Selection, Source, State, Status,
+    Strategy, Task, TaskId, word,
 };
-use crate::error::Result;
+
+type Result<T> = std::result::Result<T, Refusal>;
 
 /// The user, on one of their own channels.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,7 +32,7 @@ pub struct Consent {
     /// Whether the head was blocked, and not ready.
     pub overriding: bool,
     /// The failed checks that the user was shown.
-    pub waived: Vec<String>,
+    pub waived: Vec<CheckName>,
     pub approver: Person,
     pub words: String,
 }
@@ -46,22 +46,18 @@ pub enum WordFor {
 }
 
 impl WordFor {
-    fn check<'a>(&self, task: &'a Task) -> Result<(), Refusal<'a>> {
+    fn check(&self, task: &Task, head: &Commit) -> Result<()> {
         match self {
-            Self::Offers(seen) => seen.check(task).map_err(|unseen| unseen_card(task.id, unseen)),
-            Self::Head(digits) if task.head_commit().is_some_and(|head| head.as_str().starts_with(digits)) => Ok(()),
-            Self::Head(_) => Err(Refusal::OtherHead(task)),
+            Self::Offers(seen) => seen.check(task, Choice::Merge),
+            Self::Head(digits) if head.as_str().starts_with(digits) => Ok(()),
+            Self::Head(_) => Err(Refusal::OtherHead { id: task.id, head: head.clone() }),
         }
     }
 }
 
-fn unseen_card(id: TaskId, unseen: Unseen) -> Refusal<'static> {
-    Refusal::Unseen { id, unseen, choice: Choice::Merge }
-}
-
 impl State {
     /// The message is an answer to the engine's question, an order, or else for the PM.
-    pub(super) fn hear(&self, text: &str, person: &Person, seen: &Seen) -> Result<Vec<Fact>> {
+    pub(super) fn take_message(&self, text: &str, person: &Person, seen: &Seen) -> Result<Vec<Fact>> {
         let (order, is_yes) = (Order::parse(text), word::is_yes(text));
         let is_bare = order.as_ref().is_some_and(|order| order.selection == Selection::Only && !order.overriding);
         match (&self.board.question, order) {
@@ -72,10 +68,11 @@ impl State {
                 let scope = if is_yes { [(question.task, question.id)].into_iter().collect() } else { seen.clone() };
                 self.take_order(&order, person, text, &WordFor::Offers(scope))
             }
-            (Some(question), _) if is_yes => Err(Refusal::UnseenQuestion(question.task).into()),
+            (Some(question), _) if is_yes => Err(Refusal::UnseenQuestion(question.task)),
             (_, Some(order)) => self.take_order(&order, person, text, &WordFor::Offers(seen.clone())),
             (_, None) => {
-                let is_asking = |task: &&Task| matches!(task.block, Some(Block::Question { .. })) && !seen.lacks(task);
+                let is_asking =
+                    |task: &&Task| matches!(task.block(), Some(Block::Question { .. })) && !seen.lacks(task);
                 let seen = Seen::of(self.live_tasks().filter(is_asking));
                 Ok(vec![Event::Said { text: text.to_owned(), source: Source::User, seen }.by(Actor::User, None)])
             }
@@ -96,7 +93,7 @@ impl State {
         for task in self.selected(order)? {
             let event = match self.consent_for(task, order, &agreed, approver, words) {
                 Ok(consent) => {
-                    scope.check(task)?;
+                    scope.check(task, &consent.head)?;
                     agreed.push(task.id);
                     Event::Consented { consent }
                 }
@@ -110,10 +107,10 @@ impl State {
     fn selected(&self, order: &Order) -> Result<Vec<&Task>> {
         let ready: Vec<_> = self.live_tasks().filter(|task| task.status() == Status::Ready).collect();
         match (&order.selection, ready.as_slice()) {
-            (Selection::Named(ids), _) => ids.iter().map(|id| self.task(*id)).collect(),
-            _ if order.overriding => Err(Refusal::UnnamedOverride.into()),
-            (_, []) => Err(Refusal::NoneReady.into()),
-            (Selection::Only, all @ [first, _, ..]) => Err(Refusal::Several { first: first.id, all }.into()),
+            (Selection::Named(ids), _) => ids.iter().map(|id| Ok(self.task(*id)?)).collect(),
+            _ if order.overriding => Err(Refusal::UnnamedOverride),
+            (_, []) => Err(Refusal::NoneReady),
+            (Selection::Only, [_, _, ..]) => Err(Refusal::SeveralReady(ready.iter().map(|task| task.id).collect())),
             (Selection::Only | Selection::All, _) => Ok(ready),
         }
     }
@@ -129,11 +126,10 @@ impl State {
     ) -> Result<Consent> {
         let (id, status) = (task.id, task.status());
         let overriding = order.overriding && task.can_be_overridden();
-        let Some(head) = task.head.as_ref().filter(|_| status == Status::Ready || overriding) else {
-            return Err(Refusal::NotReady(task).into());
-        };
+        let head = task.head().filter(|_| status == Status::Ready || overriding);
+        let head = head.ok_or(Refusal::NotReady { id, status })?;
         if let Some(first) = self.unqueued_predecessor(task).find(|first| !agreed.contains(first)) {
-            return Err(Refusal::OutOfOrder { id, first }.into());
+            return Err(Refusal::OutOfOrder { id, first });
         }
         Ok(Consent {
             head: head.commit.clone(),
@@ -147,6 +143,6 @@ impl State {
 
     /// The predecessors that are neither merged nor in the merge queue.
     pub(super) fn unqueued_predecessor<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = TaskId> + 'a {
-        self.unmerged_predecessors(task).filter(|first| first.consent.is_none()).map(|first| first.id)
+        self.unmerged_predecessors(task).filter(|first| first.consent().is_none()).map(|first| first.id)
     }
 }

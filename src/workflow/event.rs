@@ -1,4 +1,4 @@
-//! What the log holds. Stored logs must open in every later release, so a name here never changes.
+//! What the log holds. Stored logs must open in every later release, so a stored name never changes.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -8,10 +8,10 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Block, CheckFailure, Commit, Consent, Cost, Description, Feedback, Footing, Iteration, ModelName, PullEvent,
-    PullId, PullRequest, Review, Schedule, Seen, Source, Status, TaskId, Usage,
+    Block, CheckFailure, CheckName, Commit, Consent, Cost, Description, Feedback, Iteration, ModelName, Position,
+    PullEvent, PullId, PullRequest, Refusal, Review, Schedule, Seen, Source, Status, TaskId, Usage,
 };
-use crate::error::Error;
+use crate::error::{Cause, Error};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumString,
@@ -74,7 +74,7 @@ pub enum Event {
     },
     /// A command that the rules turned down.
     Refused {
-        error: Error,
+        error: Refusal,
     },
     /// A fault that holds nothing up.
     Warned {
@@ -143,8 +143,11 @@ pub enum Event {
         issue: Option<u64>,
     },
     Based {
-        footing: Footing,
+        #[serde(rename = "footing")]
+        position: Position,
     },
+    /// The head has to be moved onto the base's tip before it can go on.
+    BaseMoved,
     /// Each later hand-out goes to this agent.
     DeveloperChosen {
         agent: String,
@@ -191,7 +194,7 @@ pub enum Event {
     ChecksPassed {
         head: Commit,
         checks: Vec<String>,
-        waived: Vec<String>,
+        waived: Vec<CheckName>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         setup: Vec<String>,
         /// What each check printed. Format 1 kept none.
@@ -209,7 +212,7 @@ pub enum Event {
     },
     CheckFailed {
         head: Commit,
-        command: String,
+        command: CheckName,
     },
     /// An outside effect is about to happen. It stays open until the task's next outcome.
     Intended {
@@ -243,7 +246,7 @@ pub enum Event {
         block: Block,
     },
     Paused {
-        cause: String,
+        cause: Cause,
         until: Timestamp,
     },
     /// The user, or the PM for them, has lifted the block and reset the limits on tries.
@@ -262,9 +265,10 @@ pub enum Event {
         consent: Consent,
     },
     MergeWaits {
-        on: String,
+        on: Wait,
         until: Timestamp,
     },
+    WaitEnded,
     /// What the head that is about to be merged does to each file. An audit needs neither the commit nor git's diff.
     ChangeRecorded {
         head: Commit,
@@ -272,7 +276,7 @@ pub enum Event {
     },
     /// The consent is used up, and nothing was merged.
     MergeRefused {
-        error: Error,
+        error: Refusal,
     },
     Merged {
         commit: Commit,
@@ -282,7 +286,8 @@ pub enum Event {
         on_forge: bool,
     },
     /// `kept` names the refs that hold unmerged work.
-    Tidied {
+    #[serde(rename = "tidied")]
+    CleanedUp {
         kept: Vec<String>,
     },
 }
@@ -296,6 +301,18 @@ pub enum Effect {
     Review,
     Merge,
     Delete,
+}
+
+/// What a merge waits for. The stored names are those of format 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Wait {
+    #[serde(rename = "the forge's CI")]
+    Ci,
+    #[serde(rename = "the forge's merge queue")]
+    ForgeQueue,
+    /// The head or the base moved at the very moment of the merge.
+    #[serde(rename = "the branches to stop moving")]
+    Branches,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

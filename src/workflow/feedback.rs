@@ -1,12 +1,21 @@
 //! Why a task goes back to its developer.
 
+use std::collections::BTreeSet;
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
-use super::Commit;
-use crate::language::{Language, tr};
+use super::{Commit, Event};
+use crate::error::Cause;
 
-/// The name under which the forge's CI counts as one of a head's checks.
-pub const FORGE_CI: &str = "the forge's CI";
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum CheckName {
+    /// It counts as one of a head's checks. Its stored name is in commits' trailers too.
+    #[serde(rename = "the forge's CI")]
+    ForgeCi,
+    #[serde(untagged)]
+    Command(String),
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckFailure {
@@ -19,7 +28,7 @@ pub struct CheckFailure {
 pub enum Feedback {
     CheckFailed(CheckFailure),
     CommitRefused {
-        output: String,
+        output: Cause,
     },
     NoChange,
     CiFailed {
@@ -33,11 +42,16 @@ pub enum Feedback {
         aside: Option<Commit>,
     },
     Stalled {
-        cause: String,
+        cause: Cause,
     },
     Answer {
         question: String,
         answer: String,
+    },
+    /// The user's answer to the question was to allow these.
+    HostsAllowed {
+        question: String,
+        hosts: BTreeSet<String>,
     },
     Revision {
         text: String,
@@ -52,36 +66,33 @@ impl Feedback {
 
     /// Whether it changes what the task asks for, and so holds for every later developer and reviewer.
     pub fn is_guidance(&self) -> bool {
-        matches!(self, Self::Answer { .. } | Self::Revision { .. })
+        matches!(self, Self::Answer { .. } | Self::HostsAllowed { .. } | Self::Revision { .. })
     }
 
-    /// One line, for the user.
-    pub fn headline(&self, language: Language) -> String {
+    /// What a program printed.
+    pub fn output(&self) -> Option<String> {
         match self {
-            Self::CheckFailed(CheckFailure { command, .. }) => {
-                tr!(language, "the check `{command}` failed", "检查 `{command}` 未通过")
-            }
-            Self::CommitRefused { .. } => tr!(language, "the commit was refused", "提交被拒绝"),
-            Self::NoChange => tr!(language, "nothing differs from the base", "与基础分支没有差异"),
-            Self::CiFailed { .. } => tr!(language, "{FORGE_CI} failed", "托管平台的 CI 未通过"),
-            Self::Blockers => tr!(language, "the reviewer requested changes", "评审要求修改"),
-            Self::Conflict => tr!(language, "the change conflicts with the base", "改动与基础分支冲突"),
-            Self::WorkMissing { .. } => tr!(language, "unfinished work is missing", "未完成的工作已丢失"),
-            Self::Stalled { cause } => {
-                let cause = cause.trim_end_matches('.');
-                tr!(language, "the developer was stopped: {cause}", "开发者已被中止：{cause}")
-            }
-            Self::Answer { .. } => tr!(language, "its question was answered", "问题已得到回答"),
-            Self::Revision { .. } => tr!(language, "a revision was asked for", "收到了修改要求"),
-        }
-    }
-
-    pub fn output(&self) -> Option<&str> {
-        match self {
-            Self::CheckFailed(CheckFailure { output, .. })
-            | Self::CommitRefused { output }
-            | Self::CiFailed { output } => Some(output),
+            Self::CheckFailed(CheckFailure { output, .. }) | Self::CiFailed { output } => Some(output.clone()),
+            Self::CommitRefused { output } => Some(output.to_string()),
             _ => None,
         }
+    }
+
+    /// Lifts the task's block, and gives its developer this to work on.
+    pub(super) fn resume(self) -> [Event; 2] {
+        [Event::Resumed { onto_newest_base: false }, Event::SentBack { feedback: self }]
+    }
+}
+
+impl CheckName {
+    pub fn command(&self) -> Option<&str> {
+        if let Self::Command(command) = self { Some(command) } else { None }
+    }
+}
+
+/// The stored name.
+impl fmt::Display for CheckName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
     }
 }

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Record, Task, TaskId};
-use crate::language::{Language, tr};
-use crate::text;
+use super::{Event, Record, TaskId};
 
 /// After this many passes with no such failure, a check counts as mended.
 const PASSES_TO_FORGET: u32 = 20;
@@ -35,16 +33,8 @@ impl FlakyChecks {
         }
     }
 
-    /// One for each flaky check that the task's head has passed.
-    pub fn warnings(&self, task: &Task, language: Language) -> Vec<String> {
-        let warning = |command: &String| {
-            let (id, command) = (self.0.get(command)?.task, text::one_line(command));
-            Some(tr!(
-                language,
-                "The check `{command}` is flaky: at the merge of {id} it failed, and then passed",
-                "检查 `{command}` 不稳定：合并 {id} 时先失败，重试后又通过"
-            ))
-        };
-        task.head.iter().flat_map(|head| &head.passed_checks).filter_map(warning).collect()
+    /// The task at whose merge the check last failed and then passed.
+    pub fn last_flake(&self, command: &str) -> Option<TaskId> {
+        Some(self.0.get(command)?.task)
     }
 }

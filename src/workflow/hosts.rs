@@ -5,10 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::refusal::{Choice, Refusal};
-use super::{Block, Event, Feedback, Record, Seen, Status, Task, TaskId};
-use crate::error::{Error, Result};
-use crate::language::Language;
+use super::{Block, Choice, Event, Feedback, Record, Refusal, Seen, Status, Task, TaskId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Hosts {
@@ -50,22 +47,18 @@ impl Hosts {
         }
     }
 
-    pub(super) fn close(&self, host: &str) -> Result<Event> {
-        if self.open.contains_key(host) {
-            return Ok(Event::HostClosed { host: host.to_owned() });
-        }
-        let cause = format!("Neither `allow` nor `setup` has opened {host}.");
-        Err(Error::refused(cause, "`rolegate hosts` lists each host, and where to remove it."))
+    pub(super) fn close(&self, host: &str) -> Result<Event, Refusal> {
+        let host = host.to_owned();
+        if self.open.contains_key(&host) { Ok(Event::HostClosed { host }) } else { Err(Refusal::HostNotOpen(host)) }
     }
 }
 
 /// With no host `named`, it allows what the user was shown of the task's offer, and nothing more.
-pub(super) fn allow(task: &Task, named: &BTreeSet<String>, seen: &Seen) -> Result<Vec<Event>> {
-    let unseen = |unseen| Refusal::Unseen { id: task.id, unseen, choice: Choice::Allow };
+pub(super) fn allow(task: &Task, named: &BTreeSet<String>, seen: &Seen) -> Result<Vec<Event>, Refusal> {
     let (mut events, mut hosts) = (Vec::new(), named.clone());
     if named.is_empty() {
-        if let Some(Block::Held { holds }) = &task.block {
-            seen.check(task).map_err(unseen)?;
+        if let Some(Block::Held { holds }) = task.block() {
+            seen.check(task, Choice::Allow)?;
             events.push(Event::Allowed { fingerprints: holds.iter().map(|hold| hold.fingerprint.clone()).collect() });
         }
         let listed = task.offer.hosts.iter().filter(|(_, offer)| seen.includes(task.id, **offer));
@@ -73,18 +66,18 @@ pub(super) fn allow(task: &Task, named: &BTreeSet<String>, seen: &Seen) -> Resul
     }
     if events.is_empty() && hosts.is_empty() {
         if !task.offer.hosts.is_empty() {
-            seen.check(task).map_err(unseen)?;
+            seen.check(task, Choice::Allow)?;
         }
-        let cause = format!("{} asks for no host, CI change or suspected secret.", task.id);
-        return Err(Error::refused(cause, format!("To open a host, name it: `rolegate allow {} HOST`.", task.id.0)));
+        return Err(Refusal::NothingToAllow(task.id));
     }
     let resumed = Event::Resumed { onto_newest_base: false };
     let was_refused = task.offer.hosts.keys().any(|host| is_among(host, &hosts));
-    let going_on = match &task.block {
+    let going_on = match task.block() {
         // It answers a question only if that was about one of these hosts.
-        Some(Block::Question { question }) if seen.check(task).is_ok() && names_one_of(question, &hosts) => {
-            let answer = format!("The user has allowed {}.", Language::English.list(&hosts));
-            vec![resumed, Event::SentBack { feedback: Feedback::Answer { question: question.clone(), answer } }]
+        Some(Block::Question { question })
+            if seen.check(task, Choice::Allow).is_ok() && names_one_of(question, &hosts) =>
+        {
+            Feedback::HostsAllowed { question: question.clone(), hosts: hosts.clone() }.resume().into()
         }
         Some(Block::Held { .. }) if named.is_empty() => vec![resumed],
         Some(Block::Question { .. } | Block::Orphaned { .. } | Block::Held { .. }) => Vec::new(),

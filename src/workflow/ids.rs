@@ -7,12 +7,18 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::error::Error;
+use crate::error::{Error, InputError};
 
 /// A task's number, shown as `PM-task-003`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct TaskId(pub u32);
+
+impl TaskId {
+    pub fn unknown(self) -> Error {
+        InputError::NoSuchTask { task: self.to_string() }.into()
+    }
+}
 
 impl fmt::Display for TaskId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -26,12 +32,8 @@ impl FromStr for TaskId {
     fn from_str(name: &str) -> Result<Self, Error> {
         let lower = name.trim().to_ascii_lowercase();
         let digits = lower.strip_prefix("pm-task-").unwrap_or(&lower);
-        digits.parse().ok().filter(|_| !digits.starts_with('+')).map(Self).ok_or_else(|| {
-            Error::wrong(
-                format!("`{name}` is not a task."),
-                "Name one as `PM-task-003` or `3`. `rolegate status` lists them.",
-            )
-        })
+        let number = digits.parse().ok().filter(|_| !digits.starts_with('+'));
+        Ok(Self(number.ok_or_else(|| InputError::NotATask { name: name.into() })?))
     }
 }
 
@@ -54,7 +56,7 @@ impl TryFrom<String> for TaskId {
 pub struct StoreId(pub String);
 
 /// Names a task outside its store, where a number alone could be another task's.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TaskKey {
     pub store: StoreId,
     pub id: TaskId,
@@ -97,7 +99,7 @@ impl FromStr for Commit {
         if matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             Ok(Self(id.to_ascii_lowercase()))
         } else {
-            Err(Error::wrong(format!("`{id}` is not a whole commit id."), "`git rev-parse` prints one."))
+            Err(InputError::NotACommit { id: id.into() }.into())
         }
     }
 }
@@ -134,6 +136,21 @@ impl fmt::Display for ModelName {
 impl From<&str> for ModelName {
     fn from(name: &str) -> Self {
         Self(name.to_owned())
+    }
+}
+
+/// A model that wrote a change or a review.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Writer {
+    pub model: ModelName,
+    /// Whether the provider named the model that answered.
+    pub verified: bool,
+}
+
+/// As in a commit's trailers.
+impl fmt::Display for Writer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.model, if self.verified { "" } else { " (unverified)" })
     }
 }
 

@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Commit, Event, Record, State, Status, Task, TaskId};
-use crate::error::{Error, Result};
+use super::{Block, Choice, Commit, Event, Record, Refusal, State, Status, Task, TaskId};
+use crate::error::{Error, InputError, Result};
 
 /// An offer is named by its place in the log, and by its time, since places come round again in a restored store.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -49,7 +49,8 @@ pub struct MergeQuestion {
 pub struct Seen(BTreeMap<TaskId, OfferId>);
 
 /// How a task's offer differs from the one that the user was shown.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Unseen {
     NeverShown,
     NewHead(Commit),
@@ -91,7 +92,9 @@ fn leaves_offer(event: &Event) -> bool {
             | Event::Commented { .. }
             | Event::Paused { .. }
             | Event::Consented { .. }
+            | Event::BaseMoved
             | Event::MergeWaits { .. }
+            | Event::WaitEnded
             | Event::ChangeRecorded { .. }
             | Event::MergeRefused { .. }
     )
@@ -104,12 +107,12 @@ impl Task {
 
     /// The hosts that its sandbox was refused, and that the user could allow.
     pub fn refused_hosts(&self) -> Vec<&str> {
-        self.offer.hosts.keys().map(String::as_str).filter(|_| self.end.is_none()).collect()
+        self.offer.hosts.keys().map(String::as_str).filter(|_| self.is_open()).collect()
     }
 
     /// While it works, only its request for hosts is on offer.
     pub fn offer_id(&self) -> Option<OfferId> {
-        match self.end {
+        match self.end() {
             Some(_) => None,
             None if self.waits_for_user() => Some(self.offer.id),
             None => self.offer.hosts.values().max().copied(),
@@ -138,14 +141,15 @@ impl Seen {
     }
 
     /// The one rule by which a decision is accepted: the task offers nothing newer than the user was shown.
-    pub fn check(&self, task: &Task) -> Result<(), Unseen> {
-        match (self.0.get(&task.id), task.head_commit()) {
-            (Some(seen), _) if seen.covers(task.offer.id) => Ok(()),
-            (None, _) => Err(Unseen::NeverShown),
-            (Some(_), _) if matches!(task.block, Some(Block::Question { .. })) => Err(Unseen::NewQuestion),
-            (Some(seen), Some(head)) if !seen.covers(task.offer.head_since) => Err(Unseen::NewHead(head.clone())),
-            (Some(_), _) => Err(Unseen::Changed),
-        }
+    pub fn check(&self, task: &Task, choice: Choice) -> Result<(), Refusal> {
+        let unseen = match (self.0.get(&task.id), task.head_commit()) {
+            (Some(seen), _) if seen.covers(task.offer.id) => return Ok(()),
+            (None, _) => Unseen::NeverShown,
+            (Some(_), _) if matches!(task.block(), Some(Block::Question { .. })) => Unseen::NewQuestion,
+            (Some(seen), Some(head)) if !seen.covers(task.offer.head_since) => Unseen::NewHead(head.clone()),
+            (Some(_), _) => Unseen::Changed,
+        };
+        Err(Refusal::Unseen { id: task.id, unseen, choice })
     }
 
     pub fn includes(&self, task: TaskId, offer: OfferId) -> bool {
@@ -187,6 +191,6 @@ impl FromStr for Seen {
             Some((task.parse().ok()?, OfferId { seq: seq.parse().ok()?, millisecond: millisecond.parse().ok()? }))
         };
         let seen: Option<Self> = text.split_terminator(',').map(offer).collect();
-        seen.ok_or_else(|| Error::refused("The page does not say what it showed.", "Reload it, then try again."))
+        Ok(seen.ok_or(InputError::NoOffers)?)
     }
 }

@@ -9,8 +9,8 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Actor, Event, Fact, Seen, Source, State, Status, command};
-use crate::error::{Error, Result};
+use super::{Actor, Event, Fact, Refusal, Seen, Source, State, Status, plan};
+use crate::error::{InputError, Result};
 
 const MAX_SCHEDULES: usize = 100;
 /// A calendar slot that is older than this is no longer what the user meant.
@@ -77,14 +77,10 @@ impl When {
         match (every, at, on, cron) {
             (Some(every), None, None, None) => {
                 let every = SignedDuration::try_from(every).ok().filter(|every| every.as_secs() >= 1);
-                every
-                    .map(Self::Every)
-                    .ok_or_else(|| Error::wrong("That interval is too short.", "The shortest is `1s`."))
+                Ok(Self::Every(every.ok_or(InputError::ShortInterval)?))
             }
             (None, Some(at), days, None) => {
-                let time: Time = format!("{at:0>5}").parse().map_err(|_| {
-                    Error::wrong(format!("`{at}` is not a time of day."), "Write it as `09:00` or `17:30`.")
-                })?;
+                let time: Time = format!("{at:0>5}").parse().map_err(|_| InputError::NotATime { text: at.into() })?;
                 Self::calendar(format!(
                     "{} {} * * {}",
                     time.minute(),
@@ -93,18 +89,14 @@ impl When {
                 ))
             }
             (None, None, None, Some(cron)) => Self::calendar(crate::text::one_line(cron)),
-            _ => Err(Error::wrong(
-                "A schedule needs one way to say when.",
-                "Give `every`, or `at` with an optional `on`, or `cron`.",
-            )),
+            _ => Err(InputError::NoTiming.into()),
         }
     }
 
     fn calendar(line: String) -> Result<Self> {
-        let next = "Use five fields, as in `30 9 * * mon-fri`. Weekdays are written as `mon-fri` or `sat,sun`.";
         let first = parse(&line)
             .and_then(|cron| cron.find_next_occurrence(&Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC), false));
-        first.map_err(|error| Error::wrong(format!("`{line}` is no calendar that ever fires: {error}"), next))?;
+        first.map_err(|error| InputError::NeverFires { line: line.clone(), said: error.to_string() })?;
         Ok(Self::Cron(line))
     }
 }
@@ -177,7 +169,7 @@ impl State {
         };
         match target {
             Errand::Pm => message(Source::Schedule(label.clone())),
-            Errand::Compact => message(Source::Upkeep),
+            Errand::Compact => message(Source::Compaction),
             Errand::Reviews => Some(Event::SweepAsked),
             Errand::Heartbeat => {
                 let unchanged =
@@ -188,27 +180,24 @@ impl State {
         }
     }
 
-    pub(super) fn add_schedule(&self, schedule: &Schedule) -> Result<Event> {
-        let label = command::title_from(&schedule.label)?;
+    pub(super) fn add_schedule(&self, schedule: &Schedule) -> Result<Event, Refusal> {
+        let label = plan::title_from(&schedule.label)?;
         if self.board.timers.contains_key(&label) {
-            return Err(Error::refused(
-                format!("The schedule `{label}` already exists."),
-                "Remove it first, or choose another label.",
-            ));
+            return Err(Refusal::ScheduleExists(label));
         }
         if self.board.timers.len() >= MAX_SCHEDULES {
-            return Err(Error::refused(
-                format!("There are {MAX_SCHEDULES} schedules, which is the limit."),
-                "Remove one first.",
-            ));
+            return Err(Refusal::TooManySchedules(MAX_SCHEDULES));
         }
-        let body = command::within_limit("body", &schedule.body)?.to_owned();
+        let body = plan::within_limit("body", &schedule.body)?.to_owned();
         Ok(Event::ScheduleAdded { schedule: Schedule { label, body, ..schedule.clone() } })
     }
 
     pub(super) fn known_schedule(&self, label: &str) -> Result<String> {
-        let unknown =
-            || Error::wrong(format!("There is no schedule `{label}`."), "`rolegate schedule list` shows them.");
-        self.board.timers.contains_key(label).then(|| label.to_owned()).ok_or_else(unknown)
+        let label = label.to_owned();
+        if self.board.timers.contains_key(&label) {
+            Ok(label)
+        } else {
+            Err(InputError::NoSuchSchedule { label }.into())
+        }
     }
 }

@@ -8,7 +8,6 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::{Actor, Cost, ModelName, Usage, Usd};
-use crate::language::{Language, tr};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Spend {
@@ -66,17 +65,6 @@ impl Spend {
     pub fn tokens(self) -> u64 {
         self.usage.input_tokens.saturating_add(self.usage.output_tokens)
     }
-
-    /// The money in words, which never let a part pass for the whole.
-    pub fn cost(self, language: Language) -> String {
-        match (self.known_usd, self.has_unknown_price, self.has_subscription) {
-            (Some(usd), true, _) => tr!(language, "at least {usd}", "至少 {usd}"),
-            (None, true, _) => tr!(language, "price unknown", "价格未知"),
-            (Some(usd), false, true) => tr!(language, "{usd} + subscription", "{usd} + 订阅"),
-            (None, false, true) => tr!(language, "subscription", "订阅"),
-            (usd, false, false) => usd.unwrap_or_default().to_string(),
-        }
-    }
 }
 
 impl From<Spend> for SpendEntry {
@@ -108,28 +96,5 @@ impl AddAssign for Spend {
 impl Sum for Spend {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         parts.fold(Self::default(), Add::add)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_part_never_passes_for_the_whole() {
-        use Cost::{Subscription, Unknown};
-        let sums: [(&[Cost], _, _); 6] = [
-            (&[], "$0.00", Some(0.0)),
-            (&[Cost::Usd(0.1), Cost::Usd(0.2)], "$0.30", Some(0.3)),
-            (&[Cost::Usd(0.1), Unknown], "at least $0.10", None),
-            (&[Subscription, Unknown], "price unknown", None),
-            (&[Subscription, Cost::Usd(0.1)], "$0.10 + subscription", Some(0.1)),
-            (&[Subscription], "subscription", Some(0.0)),
-        ];
-        for (costs, words, cost_usd) in sums {
-            let sum: Spend = costs.iter().map(|cost| Spend::new(Usage::default(), *cost)).sum();
-            assert_eq!(sum.cost(Language::English), words);
-            assert_eq!(SpendEntry::from(sum).cost_usd.map(f64::from), cost_usd);
-        }
     }
 }

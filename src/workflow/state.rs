@@ -6,10 +6,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Actor, Event, Fact, FlakyChecks, Hosts, MergeQuestion, OfferId, Pull, PullId, Record, Seen, StoreId, Task, TaskId,
-    Timer,
+    Actor, Event, Fact, FlakyChecks, Hosts, MergeQuestion, Message, OfferId, Pull, PullId, Record, StoreId, Task,
+    TaskId, TaskKey, Timer,
 };
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct State {
@@ -41,24 +41,6 @@ pub struct Board {
     pub user_seen: Timestamp,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Message {
-    pub seq: u64,
-    pub text: String,
-    pub source: Source,
-    pub seen: Seen,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Source {
-    User,
-    /// With its label.
-    Schedule(String),
-    /// Not a message, but the turn at which the conversation is shortened.
-    Upkeep,
-}
-
 impl State {
     pub fn apply(&mut self, record: &Record) {
         self.board.apply(record);
@@ -66,7 +48,7 @@ impl State {
             self.pulls.entry(pull.clone()).or_insert_with(|| Pull::new(pull.clone())).apply(record, event);
         }
         if let Some(id) = record.task {
-            let new = || Task { id, store: self.board.store.clone(), ..Task::default() };
+            let new = || Task::new(TaskKey { store: self.board.store.clone(), id, created: record.at });
             self.tasks.entry(id).or_insert_with(new).apply(record);
         }
     }
@@ -92,17 +74,7 @@ impl State {
     }
 
     pub fn live_tasks(&self) -> impl Iterator<Item = &Task> {
-        self.tasks.values().filter(|task| task.end.is_none())
-    }
-
-    pub(super) fn next_task_id(&self) -> TaskId {
-        TaskId(self.tasks.last_key_value().map_or(0, |(id, _)| id.0) + 1)
-    }
-}
-
-impl TaskId {
-    pub fn unknown(self) -> Error {
-        Error::wrong(format!("There is no task {self}."), "`rolegate status` lists the tasks.")
+        self.tasks.values().filter(|task| task.is_open())
     }
 }
 

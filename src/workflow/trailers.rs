@@ -20,24 +20,24 @@ const KEYS: [&str; 9] = [
 
 /// What a commit says of how it came to be merged.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Claim {
+pub struct Trailers {
     pub task: Option<TaskId>,
     lines: Vec<String>,
 }
 
-impl Claim {
+impl Trailers {
     pub fn of(task: &Task, consent: &Consent) -> Self {
         let review = task.review();
         let moved = task.head_commit().filter(|head| review.is_none_or(|review| review.head != **head));
         let how = if consent.overriding { "override" } else { "word" };
         let values: [Vec<String>; KEYS.len()] = [
             vec![task.id.to_string()],
-            task.writers.iter().map(ToString::to_string).collect(),
+            task.development.writers.iter().map(ToString::to_string).collect(),
             review.iter().map(|review| review.author().to_string()).collect(),
             review.iter().map(|review| review.head.to_string()).collect(),
             vec![review.map_or_else(|| "none".into(), |review| review.verdict.verdict.to_string())],
             moved.iter().map(ToString::to_string).collect(),
-            consent.waived.clone(),
+            consent.waived.iter().map(ToString::to_string).collect(),
             vec![consent.approver.name.clone()],
             vec![format!("{how}, {}", consent.approver.channel)],
         ];
@@ -62,7 +62,7 @@ impl Claim {
     }
 }
 
-impl std::fmt::Display for Claim {
+impl std::fmt::Display for Trailers {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.lines.join("\n"))
     }
@@ -88,8 +88,8 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::super::{Channel, Person, Strategy};
-    use super::{Claim, Consent, Task, TaskId, co_author};
+    use super::super::{Channel, Person, Strategy, TaskKey};
+    use super::{Consent, Task, TaskId, Trailers, co_author};
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
@@ -100,9 +100,9 @@ mod tests {
             let approver = Person { name, channel: Channel::Terminal };
             let head = "0".repeat(40).parse().unwrap();
             let consent = Consent { head, strategy: Strategy::Squash, overriding: true, waived: Vec::new(), approver, words: String::new() };
-            let claim = Claim::of(&Task { id: TaskId(3), ..Task::default() }, &consent);
+            let claim = Trailers::of(&Task::new(TaskKey { id: TaskId(3), ..TaskKey::default() }), &consent);
             let message = format!("A title\n\n{summary}\n\n{claim}\n{credit}\n\nCo-authored-by: someone\n");
-            prop_assert_eq!(Claim::in_message(&message), Some(claim));
+            prop_assert_eq!(Trailers::in_message(&message), Some(claim));
         }
     }
 }

@@ -2,7 +2,20 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ModelName;
+use super::{Commit, ModelName, Writer};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    pub start: Commit,
+    pub head: Commit,
+    pub agent: String,
+    /// Whether the provider named the model that answered.
+    pub verified: bool,
+    /// In Markdown.
+    pub comment: String,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
@@ -79,6 +92,12 @@ pub struct Unread {
     pub reason: String,
 }
 
+impl Review {
+    pub fn author(&self) -> Writer {
+        Writer { model: self.verdict.reviewer_model.clone(), verified: self.verified }
+    }
+}
+
 impl Unread {
     pub fn new(path: impl Into<String>, reason: impl Into<String>) -> Self {
         Self { path: path.into(), reason: reason.into() }
@@ -92,6 +111,11 @@ impl Severity {
 }
 
 impl Finding {
+    /// Such as `src/main.rs:12`.
+    pub fn location(&self) -> String {
+        self.line.map_or_else(|| self.path.clone(), |line| format!("{}:{line}", self.path))
+    }
+
     /// All that was said about this code, the most specific first.
     pub fn messages(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&self.message).chain(&self.also).map(String::as_str)

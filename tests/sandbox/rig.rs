@@ -10,7 +10,7 @@ use rolegate::error::Result;
 use rolegate::git::Repo;
 use rolegate::policy::{Act, Gate, Permit, Seat, Table, Target};
 use rolegate::sandbox::{End, Machine, Purpose, Recipe, Sandboxes, Site, Workspace};
-use rolegate::workflow::{Actor, Commit, Event, State, Task, TaskId};
+use rolegate::workflow::{Actor, Commit, Event, State, TaskId, TaskKey, Work};
 use support::World;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_rolegate");
@@ -69,40 +69,41 @@ impl Rig {
         Ok(())
     }
 
-    pub fn task(&self) -> Task {
-        self.state.lock().unwrap().tasks.get(&TASK).cloned().unwrap_or(Task { id: TASK, ..Task::default() })
+    pub fn work(&self) -> Work {
+        let none = Work { key: TaskKey { id: TASK, ..TaskKey::default() }, ..Work::default() };
+        self.state.lock().unwrap().tasks.get(&TASK).map_or(none, |task| task.work.clone())
     }
 
     /// Logs that the worktree is to have this head and these files.
-    pub fn set_worktree(&self, head: &Commit, files: &Commit) -> Task {
+    pub fn set_worktree(&self, head: &Commit, files: &Commit) -> Work {
         let (path, checkpoint) = (self.sandboxes().worktree_path(TASK), Some(files.clone()));
         self.log(Event::WorktreeSet { path, commit: head.clone(), conflicts: Vec::new(), checkpoint }).unwrap();
-        self.task()
+        self.work()
     }
 
     pub async fn save(&self) -> rolegate::sandbox::Saved {
-        self.sandboxes().save(&self.task(), &|event| self.log(event)).await.unwrap()
+        self.sandboxes().save(&self.work(), &|event| self.log(event)).await.unwrap()
     }
 
     /// Saves the worktree from a sandbox of its own, and returns the checkpoint.
     pub async fn checkpoint(&self) -> Commit {
         drop(self.save().await);
-        self.task().worktree.unwrap().checkpoint.unwrap()
+        self.work().worktree.unwrap().checkpoint.unwrap()
     }
 
     pub async fn rewrite(&self, workspace: &Workspace, head: &Commit, files: &Commit) {
-        let saved = workspace.checkpoint(&self.task(), &|event| self.log(event)).await.unwrap();
+        let saved = workspace.checkpoint(&self.work(), &|event| self.log(event)).await.unwrap();
         workspace.rewrite(&self.set_worktree(head, files), saved).await.unwrap();
     }
 
     pub async fn try_worktree(&self, base: &Commit) -> Result<Workspace> {
         let (sandboxes, site) = (self.sandboxes(), self.site(TASK, base));
-        if sandboxes.recognises(&self.task()) {
-            return sandboxes.reopen(&permit(), &site, &self.task()).await;
+        if sandboxes.recognises(&self.work()) {
+            return sandboxes.reopen(&permit(), &site, &self.work()).await;
         }
         let saved = self.save().await;
-        let task = if self.task().worktree.is_some() { self.task() } else { self.set_worktree(base, base) };
-        sandboxes.build(&permit(), &site, &task, saved).await
+        let work = if self.work().worktree.is_some() { self.work() } else { self.set_worktree(base, base) };
+        sandboxes.build(&permit(), &site, &work, saved).await
     }
 
     pub async fn worktree(&self) -> Workspace {

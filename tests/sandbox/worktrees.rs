@@ -115,7 +115,7 @@ async fn commits_and_stashes_come_back_with_the_worktree() {
         assert_eq!(sh(&rig.worktree().await, story).await, "1\n2\nside\nleft\ntask\ndraft", "{lost}");
         assert_eq!(rig.checkpoint().await, checkpoint, "{lost}");
     }
-    assert_eq!(rig.task().saved_aside.len(), 0);
+    assert_eq!(rig.work().saved_aside.len(), 0);
 }
 
 #[tokio::test]
@@ -123,7 +123,7 @@ async fn a_worktree_that_git_refuses_is_moved_aside_whole() {
     let rig = Rig::new();
     sh(&rig.worktree().await, "echo draft > draft; touch locked; chmod 0 locked").await;
     rig.sandboxes().remove(&permit(), rig.save().await).await.unwrap();
-    let folder = rig.task().saved_aside.pop_first().unwrap();
+    let folder = rig.work().saved_aside.pop_first().unwrap();
     assert_eq!(fs::read_to_string(format!("{folder}/work/draft")).unwrap(), "draft\n");
 }
 

@@ -102,7 +102,7 @@ fn a_snapshot_is_trusted_only_by_the_executable_that_wrote_it() {
 
     // This test is another executable of the very same version.
     let other = rolegate::store::Store::open(&world.repo.join(".git/rolegate")).unwrap();
-    assert_eq!(other.task(task.parse().unwrap()).unwrap().title, "As logged");
+    assert_eq!(other.task(task.parse().unwrap()).unwrap().spec.title, "As logged");
 
     store.execute_batch("UPDATE snapshot_tasks SET task = '{}'").unwrap();
     assert_eq!(world.task(&task)["title"], "As logged");

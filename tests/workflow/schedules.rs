@@ -124,7 +124,7 @@ fn a_heartbeat_speaks_only_of_waiting_work_after_a_quiet_spell() {
     assert!(clock.run(90).is_empty());
     let task = NewTask { title: "A".into(), ..NewTask::default() };
     clock.send(Command::Plan { title: "A".into(), request: String::new(), tasks: vec![task] });
-    let proposal = clock.state.propose(clock.state.tasks.values().next().unwrap(), "B", "").unwrap();
+    let proposal = clock.state.propose(clock.state.tasks.values().next().unwrap().id, "B", "").unwrap();
     clock.state.accept(proposal, clock.now);
     assert_eq!(clock.run(100), ["Mon 11:00 EST"]);
     assert!(matches!(&clock.log.last().unwrap().event, Event::Reminded { tasks } if tasks.len() == 1));

@@ -5,8 +5,10 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use rolegate::error::Error;
+use rolegate::error::{AgentError, Cause, Error, Kind};
 use rolegate::policy::{Gate, Seat, Table};
+use rolegate::workflow::step::poll::{self, News};
+use rolegate::workflow::step::{Job, Outcome, Rules, Stopped, check, develop, merge, publish, stack};
 use rolegate::workflow::verdict::{Coverage, Finding, Severity, Side, Unread, Verdict};
 use rolegate::workflow::*;
 
@@ -74,7 +76,7 @@ impl Simulation {
                 self.steer(task, command);
             }
             15 => self.running.clear(),
-            16..19 => self.look(task),
+            16..19 => self.poll(task),
             19..55 => self.start(pick),
             _ => self.finish(pick, luck),
         }
@@ -122,7 +124,7 @@ impl Simulation {
 
     /// As the supervisor does: a job is interrupted first, and an open intent is settled first.
     fn steer(&mut self, task: TaskId, command: Command) {
-        if self.state.tasks.get(&task).is_some_and(|task| task.intent.is_none()) {
+        if self.state.tasks.get(&task).is_some_and(|task| !task.has_intent()) {
             self.running.remove(&task);
             self.send(user(), command);
         }
@@ -139,7 +141,7 @@ impl Simulation {
         for record in self.state.accept(facts, now) {
             if let (Event::MergeRefused { .. } | Event::Refused { .. } | Event::Resumed { .. }, Some(task)) =
                 (&record.event, record.task)
-                && self.state.tasks[&task].consent.is_none()
+                && self.state.tasks[&task].consent().is_none()
             {
                 self.words.remove(&task);
             }
@@ -147,73 +149,89 @@ impl Simulation {
         }
     }
 
-    fn look(&mut self, task: TaskId) {
-        let is_open = |task: &&Task| task.pr.is_some() && task.end.is_none() && task.intent.is_none();
+    fn poll(&mut self, task: TaskId) {
+        let is_open = |task: &&Task| task.pr().is_some() && task.is_open() && !task.has_intent();
         if let Some(task) = self.state.tasks.get(&task).filter(is_open) {
-            self.running.entry(task.id).or_insert_with(|| self.state.job(task, Step::Look));
+            self.running.entry(task.id).or_insert_with(|| self.state.job(task, Step::Poll).unwrap());
         }
     }
 
     fn start(&mut self, pick: u8) {
         let due: Vec<_> = self.state.due().filter(|(task, _)| !self.running.contains_key(&task.id)).collect();
         let Some(&(task, step)) = due.get(usize::from(pick) % due.len().max(1)) else { return };
-        let job = self.state.job(task, step);
+        let (id, job) = (task.id, self.state.job(task, step).expect("a step is due that the task has no job for"));
         let first = match step {
-            Step::Develop if task.developer.is_none() => {
+            Step::Develop if task.development.developer.is_none() => {
                 Some(Event::HandedOut { agent: "a".into(), model: "model-a".into() })
             }
             Step::Publish => Some(Event::Intended { effect: Effect::Push }),
             Step::Post => Some(Event::Intended { effect: Effect::Review }),
-            Step::Land => Some(Event::Intended { effect: Effect::Merge }),
+            Step::Merge => Some(Event::Intended { effect: Effect::Merge }),
             _ => None,
         };
-        self.record(Vec::from_iter(first.map(|event| event.by(step.actor(), job.task.id))));
-        self.running.insert(job.task.id, job);
+        self.record(Vec::from_iter(first.map(|event| event.by(step.actor(), id))));
+        self.running.insert(id, job);
     }
 
     fn finish(&mut self, pick: u8, luck: u8) {
         let id = self.running.keys().nth(usize::from(pick) % self.running.len().max(1)).copied();
-        let Some(job) = id.and_then(|id| self.running.remove(&id)) else { return };
+        let Some((id, job)) = id.and_then(|id| self.running.remove_entry(&id)) else { return };
         let (outcome, now) = (self.outcome(&job, luck), self.tick());
-        self.record(self.state.conclude(&self.state.tasks[&job.task.id], job.step, outcome, RULES, now));
+        self.record(self.state.conclude(&self.state.tasks[&id], outcome, RULES, now));
     }
 
     fn outcome(&mut self, job: &Job, luck: u8) -> Outcome {
-        let head = || job.task.head_commit().unwrap().clone();
-        let failure = CheckFailure { command: format!("check {}", luck % 2), output: String::new() };
-        match (job.step, luck) {
-            (Step::Tidy, _) => Outcome::Tidied { kept: Vec::new() },
-            (_, 0) => Outcome::Failed(Error::refused("It broke.", "Mend it.")),
-            (_, 1) => Outcome::Failed(Error::wrong("It is down.", "Wait.").of_kind(rolegate::error::Kind::Passing)),
-            (Step::Stack, _) | (Step::Land, 2..35) => self.restack(job, luck),
-            (Step::Develop, 2..6) => Outcome::Stalled { cause: "It hung.".into() },
-            (Step::Develop, 6..12) => Outcome::Rejected(Feedback::NoChange),
-            (Step::Develop, 12..15) => Outcome::Asked { question: "Which?".into() },
-            (Step::Develop, _) => Outcome::Submitted { head: self.commit(), description: Description::default() },
-            (Step::Check, 2..25) => Outcome::CheckFailed { head: head(), failure, on_base_too: luck < 8 },
-            (Step::Check, _) => {
-                self.tested.insert(head());
-                let passed = vec![PassedCheck { command: "check 2".into(), output: String::new() }];
-                Outcome::Checked { head: head(), setup: Vec::new(), passed, flaked: Vec::new() }
+        let failed = |error| Outcome::Stopped(job.into(), Stopped::Failed(error));
+        match (job, luck) {
+            (Job::CleanUp(_), _) => Outcome::CleanUp(Vec::new()),
+            (_, 0) => failed(Error::refused("It broke.", "Mend it.")),
+            (_, 1) => failed(Error::wrong("It is down.", "Wait.").of_kind(Kind::Passing)),
+            (Job::Stack(job), _) => Outcome::Stack(Box::new(self.restack(job, luck))),
+            (Job::Develop(_), _) => Outcome::Develop(match luck {
+                ..6 => develop::Outcome::Stalled(AgentError::Stalled.into()),
+                6..12 => develop::Outcome::Rejected(Feedback::NoChange),
+                12..15 => develop::Outcome::Asked("Which?".into()),
+                _ => develop::Outcome::Submitted { head: self.commit(), description: Description::default() },
+            }),
+            (Job::Check(job), _) => Outcome::Check(self.check(job.change.head.commit.clone(), luck)),
+            (Job::Publish(_), ..6) => {
+                let hold = Hold { path: "a".into(), reason: Cause::Quoted("b".into()), fingerprint: "c".into() };
+                Outcome::Publish(publish::Outcome::Held(vec![hold]))
             }
-            (Step::Publish, 2..6) => {
-                Outcome::Held(vec![Hold { path: "a".into(), reason: "b".into(), fingerprint: "c".into() }])
-            }
-            (Step::Publish, _) => Outcome::Published {
-                head: head(),
-                change: String::new(),
+            (Job::Publish(job), _) => Outcome::Publish(publish::Outcome::Published {
+                head: job.change.head.commit.clone(),
+                digest: String::new(),
                 pr: PullRequest { base: "main".into(), number: 1, title: "A".into(), url: None },
-            },
-            (Step::Review, _) => self.review(head(), luck),
-            (Step::Post, _) => Outcome::Posted,
-            (Step::Look, _) | (Step::Land, 35..45) => Outcome::News(self.news(job, luck)),
-            (Step::Land, 45..55) => Outcome::Waiting { on: "CI".into() },
-            (Step::Land, _) => self.merge(job),
+            }),
+            (Job::Review(job), _) => self.review(job.change.head.commit.clone(), luck),
+            (Job::Post(_), _) => Outcome::Post,
+            (Job::Poll(job), _) => Outcome::Poll(self.news(job, luck)),
+            (Job::Wait(job), _) => Outcome::Wait(match luck {
+                ..10 => merge::WaitOutcome::News(self.news(&job.poll, luck)),
+                10..30 => merge::WaitOutcome::Pending,
+                _ => merge::WaitOutcome::Over,
+            }),
+            (Job::Merge(job), _) => Outcome::Merge(match luck {
+                ..35 => merge::Outcome::BaseMoved,
+                35..45 => merge::Outcome::News(self.news(&job.poll, luck)),
+                45..55 => merge::Outcome::MustWait([Wait::Ci, Wait::Branches][usize::from(luck % 2)]),
+                _ => merge::Outcome::Merged(self.merge(&job.poll.change)),
+            }),
         }
     }
 
-    fn merge(&mut self, job: &Job) -> Outcome {
-        let task = &job.task;
+    fn check(&mut self, head: Commit, luck: u8) -> check::Outcome {
+        if luck < 25 {
+            let failure = CheckFailure { command: format!("check {}", luck % 2), output: String::new() };
+            return check::Outcome::Failed { head, failure, on_base_too: luck < 8 };
+        }
+        self.tested.insert(head.clone());
+        let passed = vec![check::PassedCheck { command: "check 2".into(), output: String::new() }];
+        check::Outcome::Passed { head, setup: Vec::new(), passed, flaked: Vec::new() }
+    }
+
+    fn merge(&mut self, change: &Change) -> Commit {
+        let task = &self.state.tasks[&change.task.id];
         let head = Gate::new(TABLE.clone(), Seat::Merger)
             .grant(task)
             .expect("a merge is due without a grant")
@@ -222,21 +240,19 @@ impl Simulation {
             .clone();
         assert!(Gate::new(TABLE.clone(), Seat::Pm { user_turn: true }).grant(task).is_err());
         let word = self.words.remove(&task.id).expect("the user gave no word, or it was used up");
-        assert_eq!(
-            (&head, Some(&head)),
-            (&word.head, self.state.tasks[&task.id].head_commit()),
-            "the word was for another head"
-        );
+        assert_eq!((&head, &head), (&word.head, &change.head.commit), "the word was for another head");
         assert!(self.tested.contains(&head), "the checks never ran on what lands");
         assert!(word.overriding || self.approved.contains(&head), "no review cleared what lands");
-        assert!(task.after.iter().all(|first| self.state.tasks[first].is_merged()), "it overtook a predecessor");
+        assert!(task.spec.after.iter().all(|first| self.state.tasks[first].is_merged()), "it overtook a predecessor");
         self.merges.push(word);
-        Outcome::Merged { commit: self.commit() }
+        self.commit()
     }
 
-    fn restack(&mut self, job: &Job, luck: u8) -> Outcome {
-        let footing = self.footing(job);
-        let Some(old) = job.task.head_commit() else { return Outcome::Stacked { footing, moved: None } };
+    fn restack(&mut self, job: &stack::Job, luck: u8) -> stack::Outcome {
+        let position = self.position(&job.layers);
+        let Some((_, old)) = job.change.as_ref().map(Change::range) else {
+            return stack::Outcome { position, moved: None };
+        };
         let head = self.commit();
         let carried =
             [Carried::Nothing, Carried::Verdict, Carried::Verdict, Carried::VerdictAndChecks][usize::from(luck % 4)];
@@ -249,7 +265,7 @@ impl Simulation {
             self.tested
                 .extend((self.tested.contains(old) && carried == Carried::VerdictAndChecks).then(|| head.clone()));
         }
-        Outcome::Stacked { footing, moved: Some(rolegate::workflow::Move { head, carried, conflicts }) }
+        stack::Outcome { position, moved: Some(stack::Move { head, carried, conflicts }) }
     }
 
     fn review(&mut self, head: Commit, luck: u8) -> Outcome {
@@ -267,7 +283,7 @@ impl Simulation {
             "model-b".into(),
             Coverage { reviewed: vec!["a.py".into()], skipped: Vec::new(), failed },
         );
-        Outcome::Reviewed(Box::new(Review {
+        Outcome::Review(Box::new(Review {
             start: head.clone(),
             head,
             agent: "b".into(),
@@ -278,10 +294,11 @@ impl Simulation {
     }
 
     /// None of these comments is the word: one is a stranger's, and one is older than the head.
-    fn news(&mut self, job: &Job, luck: u8) -> News {
+    fn news(&mut self, job: &poll::Job, luck: u8) -> News {
         // Whoever reports a push by hand, its verdict must not carry over.
-        let moved = rolegate::workflow::Move { head: self.commit(), carried: Carried::Verdict, conflicts: Vec::new() };
-        let pushed = luck.is_multiple_of(4).then(|| Box::new((self.footing(job), moved)));
+        let moved = stack::Move { head: self.commit(), carried: Carried::Verdict, conflicts: Vec::new() };
+        let position = self.position(&self.state.layers(&self.state.tasks[&job.change.task.id]));
+        let pushed = luck.is_multiple_of(4).then(|| Box::new(stack::Outcome { position, moved: Some(moved) }));
         let comment = |by_approver, at| Remark {
             id: format!("{} {by_approver}", self.clock),
             author: "someone".into(),
@@ -294,10 +311,10 @@ impl Simulation {
         News::Open { pushed, red_ci: (luck % 4 == 1).then(String::new), comments }
     }
 
-    fn footing(&mut self, job: &Job) -> Footing {
+    fn position(&mut self, layers: &[Layer]) -> Position {
         let (start, stacked_on) =
-            (self.commit(), job.stack.iter().map(|layer| (layer.task, layer.head.clone())).collect());
-        Footing {
+            (self.commit(), layers.iter().map(|layer| (layer.task, layer.head.clone())).collect());
+        Position {
             target: "main".into(),
             branch: Branch::default(),
             base: start.clone(),

@@ -8,8 +8,9 @@ use serde::Serialize;
 use super::compare::{Approved, Match};
 use crate::error::Result;
 use crate::git::{Logged, Repo};
+use crate::messages;
 use crate::store::Store;
-use crate::workflow::trailers::Claim;
+use crate::workflow::trailers::Trailers;
 use crate::workflow::verdict::Decision;
 use crate::workflow::{Commit, Consent, Event, FileChange, Record, Review, State, Task, TaskId, Writer};
 
@@ -90,7 +91,9 @@ impl Log {
             (Some(task), Event::Merged { commit, by_hand }) => {
                 self.landed.insert(commit.clone(), (task, *by_hand));
             }
-            (_, Event::Based { footing }) if self.first_base.is_none() => self.first_base = Some(footing.base.clone()),
+            (_, Event::Based { position }) if self.first_base.is_none() => {
+                self.first_base = Some(position.base.clone())
+            }
             (_, Event::Published { head, change, .. }) => drop(self.changes.insert(head.clone(), change.clone())),
             (Some(task), Event::ChangeRecorded { head, files }) => {
                 self.files.insert(task, (head.clone(), files.clone()));
@@ -138,7 +141,7 @@ struct Auditor<'a> {
 
 impl Auditor<'_> {
     fn examine(&mut self, logged: &Logged) -> Result<()> {
-        let (claim, landed) = (Claim::in_message(&logged.message), self.log.landed.get(&logged.commit));
+        let (claim, landed) = (Trailers::in_message(&logged.message), self.log.landed.get(&logged.commit));
         let task = match (landed, &claim) {
             (Some((task, false)), _) | (Some((task, true)), Some(_)) => Some(*task),
             (None, Some(claim)) => claim.task,
@@ -174,7 +177,7 @@ impl Auditor<'_> {
         logged: &Logged,
         task: &Task,
         (word, word_at): &(Consent, Timestamp),
-        claim: Option<&Claim>,
+        claim: Option<&Trailers>,
     ) -> Result<Option<String>> {
         let (id, review) = (task.id, task.review());
         let is_copy = task.merge_commit().is_some_and(|own| *own != logged.commit && self.present.contains(own));
@@ -184,13 +187,13 @@ impl Auditor<'_> {
         self.audit.merges.push(Merge {
             commit: logged.commit.clone(),
             task: id,
-            title: task.title.clone(),
-            request: task.iteration.request.clone(),
-            developer_models: task.writers.clone(),
+            title: task.spec.title.clone(),
+            request: messages::request(&task.spec.iteration),
+            developer_models: task.development.writers.clone(),
             reviewer_model: review.map(Review::author),
             reviewed_commit: review.map(|review| review.head.clone()),
             verdict: review.map(|review| review.verdict.verdict),
-            checks: task.head.iter().flat_map(|head| head.passed_checks.clone()).collect(),
+            checks: task.head().into_iter().flat_map(|head| head.passed_checks.clone()).collect(),
             word: word.clone(),
             word_at: *word_at,
             rewritten_from: task.merge_commit().filter(|commit| **commit != logged.commit).cloned(),
@@ -198,7 +201,7 @@ impl Auditor<'_> {
         });
         Ok(if is_repeated {
             Some(format!("It uses the approval of {id} a second time."))
-        } else if claim.is_some_and(|claim| *claim != Claim::of(task, word)) {
+        } else if claim.is_some_and(|claim| *claim != Trailers::of(task, word)) {
             Some(format!("Its trailers are not what the log has for {id}."))
         } else {
             (!is_covered).then(|| format!("Its change differs from the one that was reviewed for {id}."))
@@ -208,8 +211,8 @@ impl Auditor<'_> {
     /// It must make the approved change to its parent. The last commit of rolegate's own rebase makes it to the old base.
     fn find_change(&mut self, logged: &Logged, task: &Task) -> Result<Option<Match>> {
         let (repo, empty) = (self.repo, self.repo.empty_start()?);
-        let (Some(footing), Some(made)) = (&task.footing, task.merge_commit()) else { return Ok(None) };
-        let old_base = &footing.start;
+        let (Some(position), Some(made)) = (task.position(), task.merge_commit()) else { return Ok(None) };
+        let old_base = &position.start;
         let Some(approved) = self.approved_change(task, old_base, made)? else { return Ok(None) };
         let is_own = logged.commit == *made && (*old_base == empty || holds(repo, made, old_base)?);
         for start in [logged.parent.as_ref().unwrap_or(&empty)].into_iter().chain(is_own.then_some(old_base)) {

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use super::view;
 use crate::error::{Error, Result};
+use crate::messages;
 use crate::store::Scope;
 use crate::supervisor::Project;
 use crate::text;
@@ -84,7 +85,7 @@ fn merge_in_words(merge: &Merge) -> String {
     let passed = merge.checks.iter().map(|check| format!("`{check}` passed"));
     let checks = Vec::from_iter(passed.chain(word.waived.iter().map(|check| format!("`{check}` was waived"))));
     let checks = if checks.is_empty() { "none, so it was untested".into() } else { checks.join(", ") };
-    let when = view::local_time(merge.word_at);
+    let when = messages::local_time(merge.word_at);
     let rows = [
         ("request", merge.request.clone()),
         ("written by", merge.developer_models.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")),

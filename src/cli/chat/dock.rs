@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use crate::cli::view::{self, Line, Page, Tone, padded, report, say, spend};
+use crate::messages;
 use crate::text;
 use crate::workflow::{Spend, State, Status, TaskId};
 
@@ -40,9 +41,9 @@ impl Dock {
     pub fn list(&mut self, state: &State) {
         let rows = state.live_tasks().map(|task| Row {
             id: task.id,
-            title: task.title.clone(),
+            title: task.spec.title.clone(),
             status: task.status(),
-            is_paused: task.pause.is_some(),
+            is_paused: task.pause().is_some(),
             since: task.since,
             spend: task.total_spend(),
         });
@@ -101,7 +102,8 @@ impl Row {
             Status::Ready | Status::Blocked => ('●', String::new()),
             _ => ('·', String::new()),
         };
-        let state = if self.is_paused { say!("paused", "已暂停") } else { self.status.name(view::language()) };
+        let state =
+            if self.is_paused { say!("paused", "已暂停") } else { messages::status(self.status, view::language()) };
         let cost = spend::short_cost(self.spend);
         let (name, spent) = match view::screen_size().0 {
             ..NARROW if self.spend.known_usd.is_some() => (self.id.0.to_string(), format!("{cost:>6}")),

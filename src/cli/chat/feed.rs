@@ -113,7 +113,7 @@ impl Feed {
         }
         contents.offered = Offers::of(&self.state);
         contents.dock.list(&self.state);
-        let owes_reply = self.state.board.inbox.front().is_some_and(|message| message.source != Source::Upkeep);
+        let owes_reply = self.state.board.inbox.front().is_some_and(|message| message.source != Source::Compaction);
         let begun = contents.dock.reply.take();
         contents.dock.reply =
             owes_reply.then(|| begun.unwrap_or(Reply { since: Timestamp::now(), so_far: String::new() }));

@@ -129,7 +129,7 @@ impl Chat<'_> {
 
     fn leave(&mut self) -> ControlFlow<Leaving> {
         let state = &self.feed.state;
-        if state.board.inbox.is_empty() && state.due().all(|(_, step)| step == Step::Tidy) {
+        if state.board.inbox.is_empty() && state.due().all(|(_, step)| step == Step::CleanUp) {
             return ControlFlow::Break(Leaving::NoneLeft);
         }
         if self.errand.is_some() {

@@ -10,6 +10,7 @@ use super::screen::Screen;
 use crate::cli::view::{self, Page, Tone, say};
 use crate::config::chat::ChatSettings;
 use crate::error::Result;
+use crate::messages;
 use crate::supervisor::Project;
 use crate::text;
 use crate::workflow::Task;
@@ -32,7 +33,8 @@ impl Notifier {
     pub fn call_for(&self, task: &Task) {
         self.screen.contents().rings |= self.settings.bell;
         let Some(line) = &self.settings.notify else { return };
-        let (id, status, title) = (task.id, task.status().name(view::language()), text::for_terminal(&task.title));
+        let (id, status, title) =
+            (task.id, messages::status(task.status(), view::language()), text::for_terminal(&task.spec.title));
         // A model wrote the title, so it travels in a variable and never in the shell's line.
         let mut command = tokio::process::Command::new("sh");
         command

@@ -4,11 +4,12 @@ use super::{Line, Page, Tone, advice, language, padded, spend};
 use crate::agent::team;
 use crate::error::Error;
 use crate::git::change::ChangedFile;
+use crate::messages;
 use crate::review::Cautions;
 use crate::supervisor::Project;
 use crate::text;
 use crate::workflow::verdict::{Decision, Finding, Unread, Verdict};
-use crate::workflow::{State, Step, Task, Writer};
+use crate::workflow::{State, Task, Tested, Writer};
 
 const FILES_SHOWN: usize = 12;
 const OPEN_POINTS_SHOWN: usize = 5;
@@ -17,19 +18,25 @@ const REMARK_SHOWN: usize = 400;
 const LABEL_COLUMNS: usize = 8;
 
 pub fn card(project: &Project, state: &State, task: &Task) -> Page {
-    let (Some(footing), Some(head), Some(review)) = (&task.footing, task.head_commit(), task.review()) else {
+    let (Some(position), Some(head), Some(review)) = (task.position(), task.head_commit(), task.review()) else {
         return Page::default();
     };
     let models = say!(
         "{writers} wrote it, {reviewer} reviewed it",
         "{writers} 编写，{reviewer} 评审",
-        writers = language().list(task.writers.iter().filter(|one| !is_named_better(one, task)).map(writer)),
-        reviewer = writer(&review.author())
+        writers = language().list(
+            task.development
+                .writers
+                .iter()
+                .filter(|one| !is_named_better(one, task))
+                .map(|one| messages::writer(one, language()))
+        ),
+        reviewer = messages::writer(&review.author(), language())
     );
-    let place = task.pr.as_ref().and_then(|pr| pr.url.clone()).unwrap_or_else(|| task.branch());
+    let place = task.pr().and_then(|pr| pr.url.clone()).unwrap_or_else(|| task.branch());
     let commit = say!("{head} on {place}", "{head}，位于 {place}", head = head.short());
     let cautions = Cautions::of(&project.repo, task, project.held_keys());
-    let (files, cautions) = match (project.repo.changed_files(&footing.start, head), cautions) {
+    let (files, cautions) = match (project.repo.changed_files(&position.start, head), cautions) {
         (Ok(changed), Ok(cautions)) => (files(&changed, &cautions), cautions),
         (Err(error), _) | (_, Err(error)) => (unreadable(&error), Cautions::default()),
     };
@@ -40,12 +47,12 @@ pub fn card(project: &Project, state: &State, task: &Task) -> Page {
         (say!("models", "模型"), Page::text(Tone::Plain, &models)),
         (say!("cost", "用量"), Page::text(Tone::Plain, &spend::summary(&task.spend))),
         (say!("commit", "提交"), Page::text(Tone::Plain, &commit)),
-        (say!("into", "合入"), Page::text(Tone::Plain, &footing.target)),
+        (say!("into", "合入"), Page::text(Tone::Plain, &position.target)),
     ];
     let facts = facts.map(|(label, value)| value.labelled(Tone::Faint, &padded(&label, LABEL_COLUMNS)));
     let title = Line::new(Tone::Good, say!("{id} is ready: ", "{id} 可以合并了：", id = task.id));
-    Page::from(title.and_title(Tone::Strong, &task.title))
-        .and(Page::quote(&text::clip(&task.description.summary, SUMMARY_SHOWN)))
+    Page::from(title.and_title(Tone::Strong, &task.spec.title))
+        .and(Page::quote(&text::clip(task.summary(), SUMMARY_SHOWN)))
         .and(Page::from_iter(facts).and(flag_lines(&cautions, state, task)).and(what_to_type(state, task)).indented())
 }
 
@@ -57,7 +64,7 @@ fn unreadable(error: &Error) -> Page {
 /// A provider may answer under a longer name than the one that it was asked by, such as a dated one.
 fn is_named_better(writer: &Writer, task: &Task) -> bool {
     let is_same = |other: &Writer| other.verified && team::family(&other.model) == team::family(&writer.model);
-    !writer.verified && task.writers.iter().any(is_same)
+    !writer.verified && task.development.writers.iter().any(is_same)
 }
 
 /// The first few, and how many more there are.
@@ -82,15 +89,15 @@ fn files(files: &[ChangedFile], cautions: &Cautions) -> Page {
 }
 
 pub fn checks(task: &Task) -> Line {
-    if task.head.as_ref().is_some_and(|head| head.tested == Some(true)) {
+    if task.head().is_some_and(|head| head.tested == Tested::Passed) {
         Line::new(Tone::Good, say!("passed", "通过"))
     } else {
-        Line::new(Tone::Attention, say!("none, so the change is untested", "没有检查，改动未经测试"))
+        Line::new(Tone::Attention, messages::untested(language()))
     }
 }
 
 fn passed(task: &Task) -> Line {
-    let commands = task.head.iter().flat_map(|head| &head.passed_checks);
+    let commands = task.head().into_iter().flat_map(|head| &head.passed_checks);
     let commands = language().list(commands.map(|command| text::one_line(&text::clip(command, REMARK_SHOWN))));
     if commands.is_empty() { Line::default() } else { Line::new(Tone::Faint, format!("  {commands}")) }
 }
@@ -98,8 +105,7 @@ fn passed(task: &Task) -> Line {
 /// The verdict, and what it left open.
 fn findings(found: &Verdict) -> Page {
     let suggestion = |finding: &Finding| {
-        let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
-        Page::text(Tone::Plain, &text::clip(&format!("{}{line}: {}", finding.path, finding.message), REMARK_SHOWN))
+        Page::text(Tone::Plain, &text::clip(&format!("{}: {}", finding.location(), finding.message), REMARK_SHOWN))
             .labelled(Tone::Plain, "• ")
             .marked()
     };
@@ -107,11 +113,9 @@ fn findings(found: &Verdict) -> Page {
         Line::new(Tone::Attention, say!("skipped {path}: {reason}", "已跳过 {path}：{reason}")).hanging().into()
     };
     let tone = if found.verdict == Decision::Approve { Tone::Good } else { Tone::Attention };
-    Page::text(tone, &verdict(found)).and(some_of(&found.suggestions, OPEN_POINTS_SHOWN, suggestion)).and(some_of(
-        &found.coverage.skipped,
-        OPEN_POINTS_SHOWN,
-        skipped,
-    ))
+    Page::text(tone, &messages::verdict(found, language()))
+        .and(some_of(&found.suggestions, OPEN_POINTS_SHOWN, suggestion))
+        .and(some_of(&found.coverage.skipped, OPEN_POINTS_SHOWN, skipped))
 }
 
 pub fn flags(project: &Project, state: &State, task: &Task) -> Page {
@@ -121,15 +125,16 @@ pub fn flags(project: &Project, state: &State, task: &Task) -> Page {
 
 fn flag_lines(cautions: &Cautions, state: &State, task: &Task) -> Page {
     let flag = |said| Page::from(Line::new(Tone::Attention, said)).labelled(Tone::Attention, "! ");
-    let flags = cautions.sentences(language()).into_iter().chain(state.board.flaky.warnings(task, language()));
-    let hosts =
-        task.host_request(language()).map(|request| advice(Tone::Attention, &request).labelled(Tone::Attention, "! "));
+    let flags =
+        cautions.sentences(language()).into_iter().chain(messages::flaky_checks(task, &state.board.flaky, language()));
+    let hosts = messages::host_request(task, language())
+        .map(|request| advice(Tone::Attention, &request).labelled(Tone::Attention, "! "));
     flags.map(flag).chain(hosts).collect()
 }
 
 fn what_to_type(state: &State, task: &Task) -> Page {
     let n = task.id.0;
-    let beneath: Vec<_> = state.job(task, Step::Land).stack.iter().map(|layer| layer.task).collect();
+    let beneath: Vec<_> = state.layers(task).iter().map(|layer| layer.task).collect();
     let said = if beneath.is_empty() {
         say!(
             "Say `merge {n}`, or read it first with `rolegate diff {n}`.",
@@ -144,29 +149,4 @@ fn what_to_type(state: &State, task: &Task) -> Page {
         )
     };
     advice(Tone::Plain, &said)
-}
-
-pub fn writer(Writer { model, verified }: &Writer) -> String {
-    if *verified { model.to_string() } else { say!("{model} (unverified)", "{model}（未经核实）") }
-}
-
-pub fn verdict(verdict: &Verdict) -> String {
-    let coverage = &verdict.coverage;
-    let decision = match verdict.verdict {
-        Decision::Approve => say!("approve", "批准"),
-        Decision::RequestChanges => say!("request_changes", "要求修改"),
-        Decision::Comment => say!("comment", "仅作评论"),
-    };
-    let counts = [
-        (verdict.blockers.len(), say!("blocker", "个阻塞问题")),
-        (verdict.suggestions.len(), say!("suggestion", "条建议")),
-        (coverage.skipped.len(), say!("skipped file", "个文件被跳过")),
-        (coverage.failed.len(), say!("unread file", "个文件未能读取")),
-    ];
-    let counted = |(count, what): (usize, String)| {
-        let plural = if count == 1 { "" } else { "s" };
-        (count > 0).then(|| say!(", {count} {what}{plural}", "，{count} {what}"))
-    };
-    let unread = coverage.reviewed.is_empty().then(|| say!(". The reviewer read nothing", "。评审没有读任何文件"));
-    [decision].into_iter().chain(counts.into_iter().filter_map(counted)).chain(unread).collect()
 }

@@ -186,7 +186,3 @@ pub fn table(rows: &[Vec<String>]) -> String {
     let cells = rows.iter().map(|row| row.iter().map(|cell| Line::new(Tone::Plain, cell)).collect());
     Page::table(cells.collect(), Canvas::default()).plain()
 }
-
-pub fn local_time(time: jiff::Timestamp) -> String {
-    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T").to_string()
-}

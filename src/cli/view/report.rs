@@ -1,9 +1,10 @@
 //! How things stand, in the engine's own words. No model has a say in these facts.
 
-use super::{Line, Page, Tone, advice, advice_line, card, language, local_time, spend};
+use super::{Line, Page, Tone, advice, advice_line, card, language, spend};
 use crate::error::Result;
+use crate::messages;
 use crate::supervisor::Project;
-use crate::workflow::{Commit, MergeQuestion, State, Status, Task, TaskId};
+use crate::workflow::{Commit, MergeQuestion, Pause, State, Status, Task, TaskId};
 
 /// With more ready tasks than this, each gets a line and not a card.
 const CARDS: usize = 5;
@@ -18,7 +19,8 @@ pub fn status(project: &Project, state: &State) -> Result<Page> {
         );
         return Ok(Page::paragraphs([advice(Tone::Plain, &said), today]));
     }
-    let iterations = tasks.chunk_by(|one, next| one.iteration.number == next.iteration.number).map(iteration).collect();
+    let iterations =
+        tasks.chunk_by(|one, next| one.spec.iteration.number == next.spec.iteration.number).map(iteration).collect();
     Ok(Page::paragraphs([iterations, today, waiting(project, state)?]))
 }
 
@@ -26,12 +28,12 @@ fn iteration(tasks: &[&Task]) -> Page {
     let row = |task: &&Task| {
         vec![
             Line::new(Tone::Plain, task.id.to_string()),
-            Line::new(tone(task.status()), task.status().name(language())),
-            Line::new(Tone::Plain, &task.title),
+            Line::new(tone(task.status()), messages::status(task.status(), language())),
+            Line::new(Tone::Plain, &task.spec.title),
             Line::new(Tone::Faint, spend::summary(&task.spend)),
         ]
     };
-    let iteration = &tasks[0].iteration;
+    let iteration = &tasks[0].spec.iteration;
     let heading = Line::new(Tone::Faint, format!("{}  ", iteration.id())).and_title(Tone::Strong, &iteration.title);
     Page::from(heading).and(Page::table(tasks.iter().map(row).collect(), super::canvas()).indented())
 }
@@ -68,14 +70,14 @@ pub fn decisions(project: &Project, state: &State, tasks: &[&Task]) -> Page {
     } else {
         ready.iter().map(|task| card::card(project, state, task)).collect()
     };
-    let missing = ready.iter().filter(|task| task.is_missing_work).map(|task| missing_work(task));
+    let missing = ready.iter().filter(|task| task.work.has_gaps).map(|task| missing_work(task));
     Page::paragraphs(
         cards.into_iter().chain(missing).chain(tasks.iter().filter_map(|task| blocked(task).or_else(|| asking(task)))),
     )
 }
 
 fn asking(task: &Task) -> Option<Page> {
-    let request = task.host_request(language()).filter(|_| !task.waits_for_user())?;
+    let request = messages::host_request(task, language()).filter(|_| !task.waits_for_user())?;
     Some(advice(Tone::Attention, &format!("{}  {request}", task.id)))
 }
 
@@ -97,36 +99,35 @@ fn list_of_ready(project: &Project, state: &State, ready: &[&Task]) -> Page {
     );
     let entry = |task: &&Task| {
         let line = Line::new(Tone::Plain, format!("{}  ", task.id)).then(card::checks(task)).and(Tone::Plain, "  ");
-        Page::from(line.and_title(Tone::Plain, &task.title)).and(card::flags(project, state, task).indented())
+        Page::from(line.and_title(Tone::Plain, &task.spec.title)).and(card::flags(project, state, task).indented())
     };
     advice(Tone::Good, &heading).and(ready.iter().map(entry).collect::<Page>().indented())
 }
 
 fn blocked(task: &Task) -> Option<Page> {
-    let (cause, ways_out) = task.blockage(language())?;
+    let messages::Blockage { cause, ways_out } = messages::blockage(task, language())?;
     let heading = Line::new(Tone::Attention, say!("{id} is blocked: ", "{id} 需要你处理：", id = task.id));
-    let page = Page::from(heading.and_title(Tone::Strong, &task.title)).and(Page::quote(&cause));
-    Some(page.and(advice(Tone::Plain, &ways_out).indented()))
+    let page = Page::from(heading.and_title(Tone::Strong, &task.spec.title)).and(Page::quote(&cause));
+    let hosts = messages::host_request(task, language()).map(|request| advice(Tone::Plain, &request));
+    Some(page.and(advice(Tone::Plain, &ways_out).and(hosts).indented()))
 }
 
 pub fn pauses(state: &State) -> Page {
     Page::paragraphs(state.live_tasks().filter_map(|task| {
-        let (cause, until) = task.pause.as_ref()?;
-        let said =
-            say!("{id} is paused until {until}", "{id} 暂停至 {until}", id = task.id, until = local_time(*until));
-        Some(Page::text(Tone::Attention, &said).and(Page::quote(cause)))
+        let Pause { cause, until } = task.pause()?;
+        let said = say!(
+            "{id} is paused until {until}",
+            "{id} 暂停至 {until}",
+            id = task.id,
+            until = messages::local_time(*until)
+        );
+        Some(Page::text(Tone::Attention, &said).and(Page::quote(&cause.to_string())))
     }))
 }
 
 pub fn spent_day(project: &Project) -> Result<Option<Page>> {
     let Err(budget) = project.limits()?.check_day(project.store()?.spent_today()?) else { return Ok(None) };
-    let said = say!(
-        "The limit {budget} is spent, so no model is called until midnight.\n\
-         To go on sooner, raise it under [limits] and run `rolegate run`.",
-        "已达到上限 {budget}，午夜之前不会再调用模型。\n\
-         如需提前继续，请在 [limits] 下调高它，再运行 `rolegate run`。"
-    );
-    Ok(Some(advice(Tone::Attention, &said)))
+    Ok(Some(advice(Tone::Attention, &messages::day_spent(budget, language()))))
 }
 
 /// The merge that the engine has just asked about.
@@ -140,7 +141,7 @@ pub struct Question {
 impl Question {
     pub fn of(state: &State) -> Option<Self> {
         let MergeQuestion { task, head, .. } = state.board.question.clone()?;
-        Some(Self { task, head, target: state.tasks.get(&task)?.footing.as_ref()?.target.clone() })
+        Some(Self { task, head, target: state.tasks.get(&task)?.position()?.target.clone() })
     }
 
     pub fn line(&self) -> Line {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Line, Page, Tone, advice, canvas, language};
+use crate::messages;
 use crate::text::{self, count};
 use crate::workflow::{Actor, Spend, Subtotal, Usage};
 
@@ -13,13 +14,13 @@ pub fn summary(by_role: &BTreeMap<Actor, Spend>) -> String {
     }
     let total: Spend = by_role.values().copied().sum();
     let share = |(actor, spend): (&Actor, &Spend)| {
-        let figure = if spend.known_usd.is_some() { spend.cost(language()) } else { tokens(*spend) };
+        let figure = if spend.known_usd.is_some() { messages::cost(*spend, language()) } else { tokens(*spend) };
         format!("{} {figure}", role(*actor))
     };
     say!(
         "{cost}, {tokens} ({roles})",
         "{cost}，{tokens}（{roles}）",
-        cost = total.cost(language()),
+        cost = messages::cost(total, language()),
         tokens = tokens(total),
         roles = language().list(by_role.iter().map(share))
     )
@@ -77,7 +78,7 @@ fn cells(first: Line, tone: Tone, others: [String; 4]) -> Vec<Line> {
 
 fn figures(spend: Spend) -> [String; 4] {
     let Usage { input_tokens, cached_tokens, output_tokens, .. } = spend.usage;
-    [spend.cost(language()), count(input_tokens), count(cached_tokens), count(output_tokens)]
+    [messages::cost(spend, language()), count(input_tokens), count(cached_tokens), count(output_tokens)]
 }
 
 fn unknown_prices(subtotals: &[Subtotal]) -> Page {

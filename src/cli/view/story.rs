@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::{Line, Page, Tone, card, events, language, report, spend};
+use super::{Line, Page, Tone, events, language, report, spend};
 use crate::agent::{Call, Entry};
+use crate::messages;
 use crate::store;
 use crate::text;
 use crate::workflow::verdict::{Finding, Verdict};
@@ -16,18 +17,19 @@ const ENTRY_SHOWN: usize = 600;
 /// What was asked for, and what has come of it.
 pub fn overview(task: &Task) -> Page {
     let status = task.status();
-    let heading = say!("{id} is {status}", "{id}：{status}", id = task.id, status = status.name(language()));
-    let asked = Page::text(report::tone(status), &heading).and(Page::quote(&task.statement()));
-    let pr = task.pr.as_ref().map(|pr| {
+    let heading =
+        say!("{id} is {status}", "{id}：{status}", id = task.id, status = messages::status(status, language()));
+    let asked = Page::text(report::tone(status), &heading).and(Page::quote(&messages::statement(task.id, &task.spec)));
+    let pr = task.pr().map(|pr| {
         let place = pr.url.clone().unwrap_or_else(|| task.branch());
-        section(
-            &format!("PR {}, {place}", pr.number),
-            Page::quote(&format!("{}\n{}", pr.title, task.description.summary)),
-        )
+        section(&format!("PR {}, {place}", pr.number), Page::quote(&format!("{}\n{}", pr.title, task.summary())))
     });
-    let reviews = task.reviews.iter().zip(1..).map(|(review, round): (_, u32)| {
-        let heading =
-            say!("Review {round}, by {by}", "第 {round} 轮评审，由 {by} 完成", by = card::writer(&review.author()));
+    let reviews = task.reviews().iter().zip(1..).map(|(review, round): (_, u32)| {
+        let heading = say!(
+            "Review {round}, by {by}",
+            "第 {round} 轮评审，由 {by} 完成",
+            by = messages::writer(&review.author(), language())
+        );
         section(&heading, findings(&review.verdict))
     });
     let cost = (!task.spend.is_empty())
@@ -37,16 +39,15 @@ pub fn overview(task: &Task) -> Page {
 
 fn findings(verdict: &Verdict) -> Page {
     let finding = |finding: &Finding| {
-        let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
         let place = Line::new(Tone::Attention, format!("{} ", finding.severity));
-        let place = place.and_title(Tone::Plain, &format!("{}{line}", finding.path));
+        let place = place.and_title(Tone::Plain, &finding.location());
         Page::from(place).and(finding.messages().map(Page::quote).collect::<Page>())
     };
     let unread = verdict.coverage.skipped.iter().chain(&verdict.coverage.failed).map(|file| {
         Line::new(Tone::Faint, say!("not read: ", "未读："))
             .and_title(Tone::Plain, &format!("{}: {}", file.path, file.reason))
     });
-    Page::text(Tone::Plain, &card::verdict(verdict))
+    Page::text(Tone::Plain, &messages::verdict(verdict, language()))
         .and(Page::text(Tone::Plain, &verdict.summary).marked())
         .and(verdict.findings().map(finding).collect::<Page>())
         .and(unread.collect::<Page>())

@@ -6,11 +6,11 @@ use rand::seq::IndexedRandom;
 
 pub use places::{Places, clone_of, clones, watched};
 
-use super::desk::{self, Desk};
+use super::context::JobContext;
 use super::watch::Watch;
-use super::{Journal, Workshop};
+use super::{Supervisor, Workshop};
 use crate::agent::{self, Stop};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, TaskError};
 use crate::forge::{self, Forge, PrState};
 use crate::policy::{Seat, Target, act};
 use crate::review::{self, Assignment, Earlier};
@@ -22,30 +22,30 @@ const MAX_DESCRIPTION: usize = 8_000;
 
 pub struct Bot<'a> {
     pub workshop: &'a Workshop,
-    pub journal: &'a dyn Journal,
+    pub supervisor: &'a dyn Supervisor,
     pub places: &'a Places,
 }
 
 impl Bot<'_> {
     /// `None` if the day's budget ran out, and the step is due again.
     pub async fn perform(&self, pull: &Pull, step: PullStep) -> Option<PullEvent> {
-        let desk = Desk::new(self.workshop, self.journal, Seat::Reviewer, None);
+        let cx = JobContext::new(self.workshop, self.supervisor, Seat::Reviewer, None);
         let work = async {
             let place = self.places.get(self.workshop, &pull.id.repository).await?;
             match step {
-                PullStep::Look => Ok(look(&desk, &place, pull).await?),
-                PullStep::Review => review(&desk, &place, pull).await,
-                PullStep::Post => Ok(post(&desk, &place, pull).await?),
+                PullStep::Look => Ok(look(&cx, &place, pull).await?),
+                PullStep::Review => review(&cx, &place, pull).await,
+                PullStep::Post => Ok(post(&cx, &place, pull).await?),
             }
         };
         match work.await {
             Ok(event) => Some(event),
             Err(Stop::Budget(budget)) if budget.is_daily() => None,
             Err(Stop::Quota { resets, .. }) => {
-                Some(PullEvent::Paused { until: workflow::pause_until(resets, jiff::Timestamp::now()) })
+                Some(PullEvent::Paused { until: workflow::step::pause_until(resets, jiff::Timestamp::now()) })
             }
             Err(Stop::Budget(budget)) => Some(PullEvent::BudgetSpent { budget }),
-            Err(stop) => Some(PullEvent::Failed { error: desk::error_of(stop) }),
+            Err(stop) => Some(PullEvent::Failed { error: stop.into() }),
         }
     }
 
@@ -54,7 +54,7 @@ impl Bot<'_> {
         let place = self.places.get(self.workshop, repository).await?;
         let open = place.forge.open_prs().await?;
         for request in open.iter().filter(|request| with_findings.contains(&request.number)) {
-            count_votes(self.workshop, self.journal, place.forge.as_ref(), &repository.host, request.number).await?;
+            count_votes(self.workshop, self.supervisor, place.forge.as_ref(), &repository.host, request.number).await?;
         }
         let others = open.into_iter().filter(|request| !is_task(request));
         Ok(others
@@ -71,12 +71,8 @@ impl Bot<'_> {
 /// Finds a missing reviewer or key before the first PR does.
 pub fn check_reviewers(workshop: &Workshop) -> Result<()> {
     let reviewers = &workshop.config.roles.reviewers;
-    reviewers.first().ok_or_else(no_reviewer)?;
+    reviewers.first().ok_or(TaskError::NoReviewer)?;
     reviewers.iter().try_for_each(|name| agent::connect(&workshop.config, name).map(drop))
-}
-
-fn no_reviewer() -> Error {
-    Error::wrong("No agent plays the reviewer.", "Set `reviewers` under [roles].")
 }
 
 /// A branch in a fork is never a task's, whatever it is called.
@@ -84,7 +80,7 @@ fn is_task(request: &forge::PullRequest) -> bool {
     request.branch.as_ref().is_some_and(|branch| branch.starts_with(Task::BRANCH_PREFIX))
 }
 
-async fn look(desk: &Desk<'_>, place: &Place, pull: &Pull) -> Result<PullEvent> {
+async fn look(cx: &JobContext<'_>, place: &Place, pull: &Pull) -> Result<PullEvent> {
     let (forge, number) = (place.forge.as_ref(), pull.id.number);
     let forge::Pull { request, state, merge_base: start } = forge.pull(number).await?;
     let standing = match state {
@@ -97,11 +93,11 @@ async fn look(desk: &Desk<'_>, place: &Place, pull: &Pull) -> Result<PullEvent> 
     if pull.last_review.is_some()
         && pull.seen.as_ref().is_some_and(|seen| seen.head != request.head || seen.base != request.base)
     {
-        let permit = desk.permit::<act::PostReview>(Target::Repository)?;
+        let permit = cx.permit::<act::PostReview>(Target::Repository)?;
         forge.mark_reviewed(&permit, number, pull.is_wholly_reviewed_at(&request.head, &request.base)).await?;
     }
     if standing == Standing::Closed && !pull.reported.is_empty() {
-        count_votes(desk.workshop, desk.journal, forge, &pull.id.repository.host, number).await?;
+        count_votes(cx.workshop, cx.supervisor, forge, &pull.id.repository.host, number).await?;
     }
     let trusted = forge.tip(&request.base).await?.unwrap_or_else(|| start.clone());
     let description = text::clip(&format!("{}\n\n{}", request.title, request.body), MAX_DESCRIPTION).into_owned();
@@ -111,11 +107,11 @@ async fn look(desk: &Desk<'_>, place: &Place, pull: &Pull) -> Result<PullEvent> 
     })
 }
 
-async fn review(desk: &Desk<'_>, place: &Place, pull: &Pull) -> Result<PullEvent, Stop> {
-    let config = &desk.workshop.config;
+async fn review(cx: &JobContext<'_>, place: &Place, pull: &Pull) -> Result<PullEvent, Stop> {
+    let config = &cx.workshop.config;
     let (seen, (trigger, _)) = pull.seen.as_ref().zip(pull.queued).ok_or_else(|| Error::bug("No review is owed."))?;
     let name = config.roles.reviewers.choose(&mut rand::rng());
-    let name = name.ok_or_else(no_reviewer)?;
+    let name = name.ok_or(Error::from(TaskError::NoReviewer))?;
     let assignment = Assignment {
         trusted: seen.trusted.clone(),
         depth: match trigger {
@@ -125,7 +121,7 @@ async fn review(desk: &Desk<'_>, place: &Place, pull: &Pull) -> Result<PullEvent
             Trigger::Pushed => config.bot.pushed,
         },
         background: Some(seen.description.clone()),
-        dismissed: desk.journal.dismissed_findings()?,
+        dismissed: cx.supervisor.dismissed_findings()?,
         earlier: pull.last_review.as_ref().map(|last| Earlier {
             from: last.start.clone(),
             head: last.head.clone(),
@@ -136,7 +132,7 @@ async fn review(desk: &Desk<'_>, place: &Place, pull: &Pull) -> Result<PullEvent
         ..Assignment::new(seen.start.clone(), seen.head.clone())
     };
     let agent = agent::connect(config, name)?;
-    let watch = Watch::new(desk, agent.as_ref(), format!("{} review {}", pull.id, pull.reviews + 1), Vec::new());
+    let watch = Watch::new(cx, agent.as_ref(), format!("{} review {}", pull.id, pull.reviews + 1), Vec::new());
     let review = watch.review(&place.repo, name, assignment, None).await?;
     // A review that could read nothing is of no use to the author, so it is tried again and not posted.
     match (review.verdict.coverage.reviewed.as_slice(), review.verdict.coverage.failed.first()) {
@@ -147,10 +143,10 @@ async fn review(desk: &Desk<'_>, place: &Place, pull: &Pull) -> Result<PullEvent
     }
 }
 
-async fn post(desk: &Desk<'_>, place: &Place, pull: &Pull) -> Result<PullEvent> {
+async fn post(cx: &JobContext<'_>, place: &Place, pull: &Pull) -> Result<PullEvent> {
     let (forge, number) = (place.forge.as_ref(), pull.id.number);
     let review = pull.last_review.as_ref().ok_or_else(|| Error::bug("There is no review to post."))?;
-    let permit = desk.permit::<act::PostReview>(Target::Repository)?;
+    let permit = cx.permit::<act::PostReview>(Target::Repository)?;
     let post =
         review::post(&review.verdict, &review.head, format!("bot-{}-{}", pull.reviews, review.head), &pull.reported);
     forge.post_review(&permit, number, &post).await?;
@@ -164,7 +160,7 @@ async fn post(desk: &Desk<'_>, place: &Place, pull: &Pull) -> Result<PullEvent> 
 /// Only an approver's vote counts. A finding marked wrong is not raised again, so an author could otherwise bury one.
 pub(super) async fn count_votes(
     workshop: &Workshop,
-    journal: &dyn Journal,
+    supervisor: &dyn Supervisor,
     forge: &dyn Forge,
     host: &str,
     pr: u64,
@@ -174,7 +170,7 @@ pub(super) async fn count_votes(
     for thumbs in forge.thumbs(pr).await? {
         let (up, down) = (thumbs.up.iter().find(is_approver), thumbs.down.iter().find(is_approver));
         if let (Some(finding), Some(voter)) = (review::finding_id(&thumbs.markdown), up.or(down)) {
-            journal.mark_finding(finding, up.is_some(), voter)?;
+            supervisor.mark_finding(finding, up.is_some(), voter)?;
         }
     }
     Ok(())

@@ -8,10 +8,11 @@ use serde_json::Value;
 use crate::agent::{self, Bash, Stop, ToolResult, ToolSpec, Toolbox, arguments};
 use crate::error::Result;
 use crate::files::Query;
-use crate::roles::desk::Desk;
+use crate::language::Language;
+use crate::roles::context::JobContext;
 use crate::sandbox::{End, Ran, Workspace};
-use crate::text;
 use crate::workflow::{Description, TaskId};
+use crate::{messages, text};
 
 /// Of what ends up in a commit, a PR or a question to the user.
 const MAX_PROSE: usize = 20_000;
@@ -65,7 +66,7 @@ pub(super) enum Conclusion {
 }
 
 pub(super) struct Tools<'a> {
-    desk: &'a Desk<'a>,
+    cx: &'a JobContext<'a>,
     task: TaskId,
     worktree: &'a Workspace,
     proposals: u32,
@@ -74,8 +75,8 @@ pub(super) struct Tools<'a> {
 }
 
 impl<'a> Tools<'a> {
-    pub fn new(desk: &'a Desk<'a>, task: TaskId, worktree: &'a Workspace) -> Self {
-        Self { desk, task, worktree, proposals: 0, conclusion: None, stop: None }
+    pub fn new(cx: &'a JobContext<'a>, task: TaskId, worktree: &'a Workspace) -> Self {
+        Self { cx, task, worktree, proposals: 0, conclusion: None, stop: None }
     }
 
     pub fn conclusion(self) -> Option<Conclusion> {
@@ -105,7 +106,10 @@ impl<'a> Tools<'a> {
         if self.proposals == PROPOSALS_PER_TURN {
             return Err("That is enough proposals. Mention the rest in your summary.".into());
         }
-        self.desk.journal.propose(self.task, &title, &body).map_err(|error| error.to_string())?;
+        self.cx
+            .supervisor
+            .propose(self.task, &title, &body)
+            .map_err(|refusal| messages::refusal(&refusal, None, Language::English).to_string())?;
         self.proposals += 1;
         Ok("The user will decide on it. Go on with your own task.".into())
     }

@@ -2,58 +2,55 @@
 
 mod tools;
 
-use super::desk::{self, Desk};
-use super::{Journal, Workshop};
+use super::context::JobContext;
+use super::transcript::TranscriptRecorder;
+use super::{Supervisor, Workshop};
 use crate::agent::{Ending, Entry, Profile, Stop, Turn, team};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, TaskError};
 use crate::language::Language;
 use crate::policy::{Action, Role, Seat};
 use crate::workflow::{Message, Reply, Source, Task};
-use crate::{review, text};
+use crate::{messages, review, text};
 use tools::Tools;
 
 /// One conversation, which goes on from run to run.
 const CONVERSATION: &str = "pm";
 const TASKS_LISTED: usize = 50;
 
-pub async fn reply(workshop: &Workshop, journal: &dyn Journal, message: &Message) -> Result<Reply> {
-    let desk = Desk::new(workshop, journal, Seat::Pm { user_turn: message.source == Source::User }, None);
-    let unanswered = |error: Error| {
-        Error::wrong(&error.cause, format!("{} The PM has not answered, so then say it again.", error.next()))
-            .of_kind(error.kind)
-    };
-    converse(&desk, message).await.map_err(desk::error_of).map_err(unanswered)
+pub async fn reply(workshop: &Workshop, supervisor: &dyn Supervisor, message: &Message) -> Result<Reply> {
+    let cx = JobContext::new(workshop, supervisor, Seat::Pm { user_turn: message.source == Source::User }, None);
+    let failed = |inner: Error| Error::from(TaskError::PmFailed { inner: inner.clone() }).of_kind(inner.kind);
+    converse(&cx, message).await.map_err(|stop| failed(stop.into()))
 }
 
-async fn converse(desk: &Desk<'_>, message: &Message) -> Result<Reply, Stop> {
-    let workshop = desk.workshop;
+async fn converse(cx: &JobContext<'_>, message: &Message) -> Result<Reply, Stop> {
+    let workshop = cx.workshop;
     let (agent, base) = (workshop.pm()?, workshop.base_commit().await?);
-    let scribe = desk.scribe(CONVERSATION);
-    let mut history = scribe.history()?;
+    let recorder = TranscriptRecorder { cx, conversation: CONVERSATION.into() };
+    let mut history = recorder.history()?;
     let heading = match &message.source {
         Source::Schedule(label) => {
             format!("[Message {}, from the schedule \"{label}\" and not from the user]", message.seq)
         }
-        Source::User | Source::Upkeep => format!("[Message {}, from the user]", message.seq),
+        Source::User | Source::Compaction => format!("[Message {}, from the user]", message.seq),
     };
     let was_begun =
         history.iter().any(|entry| matches!(entry, Entry::Input { text, .. } if text.starts_with(&heading)));
     let instructions = review::instructions(&workshop.repo, &base)?;
     let instructions =
         instructions.map(|text| format!("\n# The repository's instructions\n\n{text}")).unwrap_or_default();
-    let mut tools = Tools::new(desk, message, base);
+    let mut tools = Tools::new(cx, message, base);
     let turn = Turn {
         system: &format!("{}{instructions}", include_str!("../../../roles/pm.md")),
-        input: (!was_begun).then(|| {
-            format!("{heading}\n{}\n\n[The engine's note]\n{}\n{}", message.text, overview(desk), agents(desk))
-        }),
+        input: (!was_begun)
+            .then(|| format!("{heading}\n{}\n\n[The engine's note]\n{}\n{}", message.text, overview(cx), agents(cx))),
         tools: &mut tools,
         ending: Ending::Reply,
-        gate: &desk.gate,
-        observer: &scribe,
+        gate: &cx.gate,
+        observer: &recorder,
         stall: workshop.limits.stall.duration(),
     };
-    let text = if message.source == Source::Upkeep {
+    let text = if message.source == Source::Compaction {
         agent.compact(&mut history, Turn { input: None, ..turn }).await.map(|_| String::new())?
     } else {
         agent.run(&mut history, turn).await?
@@ -61,8 +58,8 @@ async fn converse(desk: &Desk<'_>, message: &Message) -> Result<Reply, Stop> {
     Ok(Reply { text, proposal: tools.proposal() })
 }
 
-fn overview(desk: &Desk<'_>) -> String {
-    let tasks = desk.journal.live_tasks();
+fn overview(cx: &JobContext<'_>) -> String {
+    let tasks = cx.supervisor.live_tasks();
     let mut lines: Vec<_> = tasks.iter().take(TASKS_LISTED).map(headline).collect();
     match tasks.len() {
         0 => lines.push("No task is open.".into()),
@@ -73,9 +70,9 @@ fn overview(desk: &Desk<'_>) -> String {
 }
 
 /// It is in the note, so that the prompt and the tools stay the same when the settings change.
-fn agents(desk: &Desk<'_>) -> String {
-    let config = &desk.workshop.config;
-    let may_choose_any = desk.gate.check(Action::ChooseAgent).is_ok();
+fn agents(cx: &JobContext<'_>) -> String {
+    let config = &cx.workshop.config;
+    let may_choose_any = cx.gate.check(Action::ChooseAgent).is_ok();
     let choices = config.agents.iter().filter_map(|(name, agent)| {
         let is_in_pool = config.roles.developers.contains(name);
         let has_reviewer = !team::reviewers(config, std::slice::from_ref(&agent.model)).is_empty();
@@ -89,9 +86,8 @@ fn agents(desk: &Desk<'_>) -> String {
 }
 
 fn headline(task: &Task) -> String {
-    let cause = task
-        .blockage(Language::English)
-        .map(|(cause, _)| format!(" {}", text::one_line(&text::clip(&cause, 600))))
+    let cause = messages::blockage(task, Language::English)
+        .map(|blockage| format!(" {}", text::one_line(&text::clip(&blockage.cause, 600))))
         .unwrap_or_default();
-    format!("{} ({}) is {}.{cause}", task.id, task.title, task.status())
+    format!("{} ({}) is {}.{cause}", task.id, task.spec.title, task.status())
 }

@@ -9,8 +9,12 @@ use crate::agent::{self, ToolResult, ToolSpec, Toolbox, arguments};
 use crate::config::Span;
 use crate::error::{Error, Result};
 use crate::files::{AtCommit, Query};
-use crate::roles::desk::Desk;
-use crate::workflow::{Command, Commit, Errand, Message, NewTask, Schedule, Sender, Source, Status, TaskId, When};
+use crate::language::Language;
+use crate::messages;
+use crate::roles::context::JobContext;
+use crate::workflow::{
+    Command, Commit, Errand, Message, NewTask, Refusal, Schedule, Sender, Source, Status, Task, TaskId, When,
+};
 
 /// Start work on a request, as one or more tasks. They begin at once.
 #[derive(Deserialize, JsonSchema)]
@@ -128,16 +132,37 @@ impl TaskName {
     }
 }
 
+/// Why a call failed, for the model to read.
+struct Failure(String);
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        messages::refusal(&refusal, None, Language::English).into()
+    }
+}
+
+impl From<String> for Failure {
+    fn from(said: String) -> Self {
+        Self(said)
+    }
+}
+
 pub(super) struct Tools<'a> {
-    desk: &'a Desk<'a>,
+    cx: &'a JobContext<'a>,
     message: &'a Message,
     base: Commit,
     proposal: Option<(TaskId, Commit)>,
 }
 
 impl<'a> Tools<'a> {
-    pub fn new(desk: &'a Desk<'a>, message: &'a Message, base: Commit) -> Self {
-        Self { desk, message, base, proposal: None }
+    pub fn new(cx: &'a JobContext<'a>, message: &'a Message, base: Commit) -> Self {
+        Self { cx, message, base, proposal: None }
     }
 
     pub fn proposal(self) -> Option<(TaskId, Commit)> {
@@ -145,25 +170,19 @@ impl<'a> Tools<'a> {
     }
 
     /// Returns how the tasks concerned now stand.
-    async fn send(&self, command: Result<Command>) -> Result<String> {
-        let journal = self.desk.journal;
-        let tasks = journal.command(Sender::Pm { user_turn: self.message.source == Source::User }, command?).await?;
-        Ok(tasks
-            .into_iter()
-            .map(|id| journal.task(id).map(|task| super::headline(&task)))
-            .collect::<Result<Vec<_>>>()?
-            .join("\n"))
+    async fn send(&self, command: Command) -> Result<String, Failure> {
+        let supervisor = self.cx.supervisor;
+        let tasks = supervisor.command(Sender::Pm { user_turn: self.message.source == Source::User }, command).await?;
+        let headlines = tasks.into_iter().map(|id| supervisor.task(id).map(|task| super::headline(&task)));
+        Ok(headlines.collect::<Result<Vec<_>>>()?.join("\n"))
     }
 
-    fn plan(&self, CreateIteration { title, tasks }: CreateIteration) -> Result<Command> {
+    fn plan(&self, CreateIteration { title, tasks }: CreateIteration) -> Result<Command, Failure> {
         // A turn that was cut short by a crash may send its plan again.
         let is_twin =
-            |task: &crate::workflow::Task| task.iteration.request == self.message.text && task.iteration.title == title;
-        if let Some(twin) = self.desk.journal.live_tasks().into_iter().find(is_twin) {
-            return Err(Error::refused(
-                format!("That iteration is already open, with {}.", twin.id),
-                "Tell the user so.",
-            ));
+            |task: &Task| task.spec.iteration.request == self.message.text && task.spec.iteration.title == title;
+        if let Some(twin) = self.cx.supervisor.live_tasks().into_iter().find(is_twin) {
+            return Err(Failure(format!("That iteration is already open, with {}.\nTell the user so.", twin.id)));
         }
         let new_task = |PlannedTask { title, body, after, after_open, agent }| {
             let after_open = after_open.iter().flatten().map(TaskName::id).collect::<Result<_>>()?;
@@ -185,29 +204,63 @@ impl<'a> Tools<'a> {
         })
     }
 
-    fn propose_merge(&mut self, ProposeMerge { task }: ProposeMerge) -> Result<String> {
-        let task = self.desk.journal.task(task.id()?)?;
+    fn propose_merge(&mut self, ProposeMerge { task }: ProposeMerge) -> Result<String, Failure> {
+        let task = self.cx.supervisor.task(task.id()?)?;
         let Some(head) = task.head_commit().filter(|_| task.status() == Status::Ready) else {
-            return Err(Error::refused(super::headline(&task), "Only a ready task can be proposed."));
+            return Err(Failure(format!("{}\nOnly a ready task can be proposed.", super::headline(&task))));
         };
         if self.proposal.as_ref().is_some_and(|(other, _)| *other != task.id) {
-            return Err(Error::refused(
-                "The engine asks about one task at a time.",
-                "Tell the user that `merge all` or `merge 1 and 2` names several.",
-            ));
+            let next = "Tell the user that `merge all` or `merge 1 and 2` names several.";
+            return Err(Failure(format!("The engine asks about one task at a time.\n{next}")));
         }
         self.proposal = Some((task.id, head.clone()));
         Ok("The engine will ask the user after your reply. Nothing is merged yet.".into())
     }
 
     fn status(&self, StatusOf { task }: StatusOf) -> Result<String> {
-        let Some(name) = task else { return Ok(super::overview(self.desk)) };
-        let task = self.desk.journal.task(name.id()?)?;
-        let mut parts = vec![task.statement(), format!("It is {}.", task.status())];
-        parts.extend(task.waiting_for());
-        parts.extend(task.head.is_some().then(|| format!("The developer's summary:\n{}", task.description.summary)));
-        parts.extend(task.reviews.last().map(|review| format!("The latest review:\n{}", review.comment)));
+        let Some(name) = task else { return Ok(super::overview(self.cx)) };
+        let task = self.cx.supervisor.task(name.id()?)?;
+        let mut parts = vec![messages::statement(task.id, &task.spec), format!("It is {}.", task.status())];
+        parts.extend(messages::waiting_for(&task, Language::English));
+        parts.extend(task.change().map(|_| format!("The developer's summary:\n{}", task.summary())));
+        parts.extend(task.reviews().last().map(|review| format!("The latest review:\n{}", review.comment)));
         Ok(parts.join("\n\n"))
+    }
+
+    async fn run(&mut self, name: &str, input: Value) -> Result<String, Failure> {
+        let command = match name {
+            "status" => return Ok(self.status(arguments(input)?)?),
+            "propose_merge" => return self.propose_merge(arguments(input)?),
+            "review_prs" => {
+                self.send(Command::ReviewPrs).await?;
+                return Ok("The engine is at it, and reports each review itself.".into());
+            }
+            "schedule" => {
+                self.send(arguments::<AddSchedule>(input)?.command()?).await?;
+                return Ok(
+                    "Added. It fires while the chat or `rolegate serve` is up. `rolegate schedule` manages it.".into()
+                );
+            }
+            "create_iteration" => self.plan(arguments(input)?)?,
+            "answer" => {
+                let Answer { task, text } = arguments(input)?;
+                Command::Answer { task: task.id()?, text, seen: self.message.seen.clone() }
+            }
+            "revise" => {
+                let Revise { task, text } = arguments(input)?;
+                Command::Revise { task: task.id()?, text }
+            }
+            "hold" => Command::Hold { task: arguments::<Hold>(input)?.task.id()? },
+            "retry" => Command::Retry { task: arguments::<Retry>(input)?.task.id()?, agent: None },
+            "cancel" => Command::Cancel { task: arguments::<Cancel>(input)?.task.id()? },
+            _ => {
+                let query = Query::from_call(name, &input).ok_or_else(|| format!("You have no tool `{name}`."))??;
+                let (repo, base) = (self.cx.workshop.repo.clone(), self.base.clone());
+                let answer = tokio::task::spawn_blocking(move || Ok(query.answer(&AtCommit::open(&repo, &base)?)?));
+                return answer.await.map_err(Error::bug)?;
+            }
+        };
+        self.send(command).await
     }
 }
 
@@ -230,42 +283,6 @@ impl Toolbox for Tools<'_> {
     }
 
     async fn call(&mut self, name: &str, input: Value) -> Result<ToolResult, String> {
-        let result = match name {
-            "create_iteration" => self.send(self.plan(arguments(input)?)).await,
-            "status" => self.status(arguments(input)?),
-            "propose_merge" => self.propose_merge(arguments(input)?),
-            "review_prs" => self
-                .send(Ok(Command::ReviewPrs))
-                .await
-                .map(|_| "The engine is at it, and reports each review itself.".into()),
-            "schedule" => {
-                let added = self.send(arguments::<AddSchedule>(input)?.command()).await;
-                added.map(|_| {
-                    "Added. It fires while the chat or `rolegate serve` is up. `rolegate schedule` manages it.".into()
-                })
-            }
-            "answer" => {
-                let Answer { task, text } = arguments(input)?;
-                self.send(task.id().map(|task| Command::Answer { task, text, seen: self.message.seen.clone() })).await
-            }
-            "revise" => {
-                let Revise { task, text } = arguments(input)?;
-                self.send(task.id().map(|task| Command::Revise { task, text })).await
-            }
-            "hold" => self.send(arguments::<Hold>(input)?.task.id().map(|task| Command::Hold { task })).await,
-            "retry" => {
-                self.send(arguments::<Retry>(input)?.task.id().map(|task| Command::Retry { task, agent: None })).await
-            }
-            "cancel" => self.send(arguments::<Cancel>(input)?.task.id().map(|task| Command::Cancel { task })).await,
-            _ => {
-                let query = Query::from_call(name, &input).ok_or_else(|| format!("You have no tool `{name}`."))??;
-                let (repo, base) = (self.desk.workshop.repo.clone(), self.base.clone());
-                let answer = tokio::task::spawn_blocking(move || {
-                    query.answer(&AtCommit::open(&repo, &base).map_err(|error| error.cause.to_string())?)
-                });
-                return answer.await.map_err(|panic| panic.to_string())?.map(ToolResult::Output);
-            }
-        };
-        result.map(ToolResult::Output).map_err(|error| error.to_string())
+        self.run(name, input).await.map(ToolResult::Output).map_err(|Failure(said)| said)
     }
 }

@@ -12,8 +12,9 @@ use serde::Deserialize;
 use super::Dashboard;
 use super::pages::task::decision;
 use crate::error::{Error, Kind, Result};
-use crate::text;
-use crate::workflow::{Channel, Command, Event, Order, Person, Seen, Selection, Sender, Strategy, TaskId, WordFor};
+use crate::language::Language;
+use crate::workflow::{Channel, Command, Order, Person, Seen, Selection, Sender, Strategy, TaskId, WordFor};
+use crate::{messages, text};
 
 pub(super) fn routes() -> Router<Arc<Dashboard>> {
     Router::new()
@@ -122,14 +123,14 @@ impl Dashboard {
 
     async fn send(&self, command: Command) -> Done {
         let project = self.session.project();
-        let before = project.store()?.last_seq()?;
-        let user = Person { name: self.session.project().repo.user()?, channel: Channel::Dashboard };
-        let receipt = self.session.send(Sender::User(user), command).await?;
-        // An order to merge is taken as a whole, and each task's refusal is only in the log.
-        project.store()?.each_record(before, |record| match (record.event, record.task) {
-            (Event::Refused { error }, Some(task)) if receipt.to_merge == [task] => Err(error),
-            _ => Ok(()),
-        })?;
-        Ok(StatusCode::NO_CONTENT)
+        let user = Person { name: project.repo.user()?, channel: Channel::Dashboard };
+        let (task, refusal) = match self.session.send(Sender::User(user), command).await? {
+            Err(refusal) => (None, refusal),
+            Ok(receipt) => match receipt.orders.as_slice() {
+                [(task, Err(refusal))] => (Some(project.store()?.task(*task)?), refusal.clone()),
+                _ => return Ok(StatusCode::NO_CONTENT),
+            },
+        };
+        Err(messages::refusal(&refusal, task.as_ref(), Language::English).into())
     }
 }

@@ -12,12 +12,14 @@ use tokio_util::sync::CancellationToken;
 use crate::agent::ToolSpec;
 use crate::error::{Error, Result};
 use crate::git::Repo;
+use crate::language::Language;
+use crate::messages;
+use crate::messages::index::TaskEntry;
 use crate::review::Depth;
 use crate::review::output::terminal;
 use crate::serve::review::{Follower, Review, ScanOptions, Subject, Terms};
 use crate::store::Scope;
 use crate::supervisor::{Project, Session};
-use crate::workflow::index::TaskEntry;
 use crate::workflow::{Command, NewTask, Sender, Task, TaskId};
 use crate::{forge, text};
 
@@ -201,7 +203,12 @@ async fn add_tasks(project: Project, AddTasks { title, tasks }: AddTasks) -> Res
     let receipt = session.send(Sender::Pm { user_turn: false }, plan).await;
     // A client stays for hours, and must not keep the supervisor's lock from the user.
     session.close().await?;
-    let ids: Vec<_> = receipt?.tasks.iter().map(TaskId::to_string).collect();
+    let ids: Vec<_> = receipt?
+        .map_err(|refusal| messages::refusal(&refusal, None, Language::English))?
+        .tasks
+        .iter()
+        .map(TaskId::to_string)
+        .collect();
     Ok(format!("Queued {}. {HOW_WORK_STARTS}", ids.join(", ")))
 }
 
@@ -218,6 +225,6 @@ fn status(project: &Project, Status { task }: Status) -> Result<String> {
 }
 
 fn headline(task: &Task) -> Value {
-    let waiting_for = task.waiting_for().map(|cause| text::clip(&cause, 600).into_owned());
-    json!({"id": task.id, "title": task.title, "state": task.status(), "waiting_for": waiting_for})
+    let waiting_for = messages::waiting_for(task, Language::English).map(|cause| text::clip(&cause, 600).into_owned());
+    json!({"id": task.id, "title": task.spec.title, "state": task.status(), "waiting_for": waiting_for})
 }

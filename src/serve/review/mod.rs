@@ -165,7 +165,7 @@ impl Review {
         let store = Store::open(&self.repo.private_dir())?;
         let open_tasks = store.state(Scope::Unfinished { and_newest: 0 })?.tasks.into_values();
         let assignment =
-            Assignment { allowed: open_tasks.flat_map(|task| task.allowed).collect(), ..self.assignment.clone() };
+            Assignment { allowed: open_tasks.flat_map(|task| task.allowed()).collect(), ..self.assignment.clone() };
         let observer = ReviewObserver::new(follower, self.limits, store, &is_excluded);
         follower.say(&format!("Reviewing {} with {}.", self.name, agent.model()));
         let reviewer = Reviewer {

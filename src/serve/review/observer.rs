@@ -46,7 +46,7 @@ impl<'a> ReviewObserver<'a> {
                 language,
                 "Spent {input_tokens} input tokens ({cached_tokens} cached) and {output_tokens} output tokens: {cost}.\n",
                 "用了 {input_tokens} 个输入 token（{cached_tokens} 个来自缓存）和 {output_tokens} 个输出 token：{cost}。\n",
-                cost = spend.cost(language)
+                cost = crate::messages::cost(spend, language)
             ));
         }
         self.check_model()

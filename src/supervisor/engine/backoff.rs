@@ -4,7 +4,10 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::time::Duration;
 
+use backon::BackoffBuilder;
 use tokio::time::Instant;
+
+use crate::retry;
 
 const FIRST: Duration = Duration::from_millis(500);
 const LONGEST: Duration = Duration::from_secs(20);
@@ -22,13 +25,8 @@ impl<K: Eq + Hash> Backoffs<K> {
     pub fn note(&mut self, key: K, must_wait: bool) {
         let tries = self.0.remove(&key).map_or(0, |(tries, _)| tries);
         if must_wait {
-            self.0.insert(
-                key,
-                (
-                    tries.saturating_add(1),
-                    Instant::now() + FIRST.saturating_mul(2u32.saturating_pow(tries)).min(LONGEST),
-                ),
-            );
+            let wait = retry::backoff(FIRST, LONGEST).build().nth(tries.min(32) as usize).unwrap_or(LONGEST);
+            self.0.insert(key, (tries.saturating_add(1), Instant::now() + wait));
         }
     }
 

@@ -10,8 +10,9 @@ use tokio::time::Instant;
 use super::Engine;
 use super::backoff::Backoffs;
 use crate::error::Result;
+use crate::roles::Supervisor;
 use crate::roles::bot::{self, Bot, Places};
-use crate::supervisor::jobs::{Ended, Work};
+use crate::supervisor::jobs::{Ended, JobId};
 use crate::supervisor::{Delivery, Until};
 use crate::workflow::{Actor, Event, Hosted, Listed, Pull, PullEvent, PullId, PullStep, Task};
 
@@ -62,9 +63,9 @@ impl Engine {
             } else if self.has_room_for(&pull.id, step) {
                 let (workshop, recorder, places) =
                     (self.workshop.clone(), self.recorder.clone(), self.watchlist.places.clone());
-                self.jobs.start(Work::Pull(pull.id.clone(), step), async move {
+                self.jobs.start(JobId::Pull(pull.id.clone(), step), async move {
                     let event =
-                        Bot { workshop: &workshop, journal: &*recorder, places: &places }.perform(&pull, step).await;
+                        Bot { workshop: &workshop, supervisor: &*recorder, places: &places }.perform(&pull, step).await;
                     event.map_or(Ended::Interrupted, |event| Ended::Pull(pull.id, event))
                 });
             }
@@ -75,9 +76,9 @@ impl Engine {
     /// rolegate's own doings set off no review: they are labels, remarks, or pushes to a task's branch.
     pub(super) fn take_delivery(&mut self, Delivery { pull, id, is_remark }: Delivery) -> Result<()> {
         if Places::origin(&self.workshop).as_ref() == Some(&pull.repository) {
-            let has_pr = |task: &&Task| task.pr.as_ref().is_some_and(|pr| pr.number == pull.number);
+            let has_pr = |task: &&Task| task.pr().is_some_and(|pr| pr.number == pull.number);
             if let Some(task) = self.recorder.lock().state.tasks.values().find(has_pr) {
-                self.to_look_at.insert(task.id);
+                self.to_poll.insert(task.id);
                 return Ok(());
             }
         }
@@ -97,9 +98,9 @@ impl Engine {
         let queued_head =
             |engine: &Self| engine.recorder.lock().state.pulls.get(&id).and_then(Pull::queued_head).cloned();
         let before = queued_head(self);
-        self.recorder.write(|_| Ok(vec![id.fact(event)]))?;
+        self.recorder.record(id.fact(event))?;
         if queued_head(self) != before {
-            self.jobs.interrupt(|work| *work == Work::Pull(id.clone(), PullStep::Review));
+            self.jobs.interrupt(|work| *work == JobId::Pull(id.clone(), PullStep::Review));
         }
         Ok(())
     }
@@ -145,7 +146,7 @@ impl Engine {
     }
 
     fn start_sweep(&mut self, repository: Hosted, asked: bool) {
-        if self.jobs.running().any(|work| matches!(work, Work::Sweep(other, _) if *other == repository)) {
+        if self.jobs.running().any(|work| matches!(work, JobId::Sweep(other, _) if *other == repository)) {
             return;
         }
         let counts_votes = asked || self.watchlist.is_thorough(&repository);
@@ -154,8 +155,8 @@ impl Engine {
             self.recorder.lock().state.pulls.values().filter(has_findings).map(|pull| pull.id.number).collect();
         let (workshop, recorder, places) =
             (self.workshop.clone(), self.recorder.clone(), self.watchlist.places.clone());
-        self.jobs.start(Work::Sweep(repository.clone(), asked), async move {
-            let listed = Bot { workshop: &workshop, journal: &*recorder, places: &places }
+        self.jobs.start(JobId::Sweep(repository.clone(), asked), async move {
+            let listed = Bot { workshop: &workshop, supervisor: &*recorder, places: &places }
                 .list(&repository, &with_findings)
                 .await;
             Ended::Sweep(repository, asked, listed)
@@ -179,7 +180,7 @@ impl Engine {
     fn has_room_for(&self, id: &PullId, step: PullStep) -> bool {
         let is_review = |step: PullStep| step == PullStep::Review;
         let running = self.jobs.running().filter_map(|work| match work {
-            Work::Pull(other, doing) => Some((other, *doing)),
+            JobId::Pull(other, doing) => Some((other, *doing)),
             _ => None,
         });
         let running: Vec<_> = running.collect();

@@ -1,52 +1,52 @@
 //! Takes a command through the gate and the workflow's rules.
 
 use super::{Answer, Engine};
-use crate::error::{Error, Result};
+use crate::error::{Result, TaskError};
 use crate::policy::{Action, Denial, Seat};
-use crate::roles::Journal;
+use crate::roles::Supervisor;
 use crate::roles::bot::Places;
-use crate::supervisor::Receipt;
-use crate::supervisor::jobs::Work;
-use crate::workflow::{Actor, Command, Errand, Event, Fact, Schedule, Sender, State, Task, TaskId};
+use crate::supervisor::jobs::JobId;
+use crate::supervisor::{Decision, Receipt};
+use crate::workflow::{Actor, Command, Errand, Event, Fact, Refusal, Schedule, Sender, State, Task, TaskId};
 
-pub(super) struct Order {
+pub(super) struct Queued {
     pub sender: Sender,
     pub command: Command,
     pub answer: Answer,
 }
 
 impl Engine {
-    pub(super) fn obey(&mut self, order: Order) {
-        match self.busy_task(&order) {
+    pub(super) fn take_command(&mut self, queued: Queued) {
+        match self.busy_task(&queued) {
             Some(task) => {
                 self.jobs.interrupt(|work| work.concerns(task));
-                self.held_back.push(order);
+                self.held_back.push(queued);
             }
             None => {
-                let receipt = self.carry_out(&order.sender, &order.command);
+                let decision = self.decide(&queued.sender, &queued.command);
                 // A sandbox keeps the hosts that it started with. Its step is due again at once.
-                if receipt.is_ok() && matches!(order.command, Command::CloseHost { .. }) {
-                    self.jobs.interrupt(|work| matches!(work, Work::Task(..)));
+                if matches!(decision, Ok(Ok(_))) && matches!(queued.command, Command::CloseHost { .. }) {
+                    self.jobs.interrupt(|work| matches!(work, JobId::Task(..)));
                 }
-                drop(order.answer.send(receipt));
+                drop(queued.answer.send(decision));
             }
         }
     }
 
     pub(super) fn release_held_back(&mut self) {
-        for order in std::mem::take(&mut self.held_back) {
-            self.obey(order);
+        for queued in std::mem::take(&mut self.held_back) {
+            self.take_command(queued);
         }
     }
 
     /// The task that the command would redirect in the middle of a step.
-    fn busy_task(&self, Order { sender, command, .. }: &Order) -> Option<TaskId> {
+    fn busy_task(&self, Queued { sender, command, .. }: &Queued) -> Option<TaskId> {
         let (task, locked) = (command.steered()?, self.recorder.lock());
         self.check_permitted(sender, command).ok()?;
         let redirects = |fact: &Fact| {
             matches!(fact.event, Event::Resumed { .. } | Event::Cancelled { .. } | Event::MergeRefused { .. })
         };
-        let is_unsettled = locked.state.task(task).ok()?.intent.is_some() && self.halt.is_none();
+        let is_unsettled = locked.state.task(task).ok()?.has_intent() && self.halt.is_none();
         ((self.jobs.has(task) || is_unsettled) && locked.state.decide(sender, command).ok()?.iter().any(redirects))
             .then_some(task)
     }
@@ -58,10 +58,10 @@ impl Engine {
         if command.agents().iter().all(is_in_pool) { Ok(()) } else { gate.check(Action::ChooseAgent) }
     }
 
-    fn carry_out(&self, sender: &Sender, command: &Command) -> Result<Receipt> {
+    fn decide(&self, sender: &Sender, command: &Command) -> Result<Decision> {
         if let Err(denial) = self.check_permitted(sender, command) {
             self.recorder.record(Event::Denied { attempt: denial.attempt.clone() }.by(sender.actor(), None))?;
-            return Err(denial.into());
+            return Ok(Err(denial.into()));
         }
         let mut receipt = Receipt::default();
         let written = self.recorder.write(|state| {
@@ -71,43 +71,34 @@ impl Engine {
             if facts.iter().any(|fact| fact.task.is_some()) && state.board.base.as_ref() != Some(base) {
                 facts.insert(0, Event::BaseChosen { branch: base.clone() }.by(Actor::Engine, None));
             }
-            self.check_can_follow(
-                state,
-                &facts,
-                command.steered().and_then(|task| state.tasks.get(&task)?.intent.map(|_| task)),
-            )?;
+            let unsettled = command.steered().filter(|task| state.tasks.get(task).is_some_and(Task::has_intent));
+            self.check_can_follow(state, &facts, unsettled)?;
             receipt = Receipt::of(&facts);
-            Ok(facts)
+            Ok::<_, Refusal>(facts)
         });
         if let Err(error) = &written {
             self.recorder.record(Event::Refused { error: error.clone() }.by(sender.actor(), None))?;
         }
-        written.map(|()| receipt)
+        Ok(written.map(|()| receipt))
     }
 
     /// What could never be carried out is refused now, and not left waiting.
     fn check_can_follow(&self, state: &State, facts: &[Fact], unsettled: Option<TaskId>) -> Result<()> {
         if let (Some(task), Some(halt)) = (unsettled, &self.halt) {
-            return Err(Error::wrong(
-                format!("{task} was interrupted, and can't be settled. {}", halt.error.cause),
-                halt.error.next(),
-            ));
+            return Err(TaskError::Unsettled { task: task.to_string(), inner: halt.error.clone() }.into());
         }
         for fact in facts {
             match &fact.event {
                 Event::Said { .. } => drop(self.workshop.pm()?),
                 Event::DeveloperChosen { agent } => {
                     let task = fact.task.and_then(|task| state.tasks.get(&task));
-                    self.workshop.check_developer(agent, task.map(Task::writer_models).unwrap_or_default())?;
+                    self.workshop
+                        .check_developer(agent, task.map(|task| task.development.models()).unwrap_or_default())?;
                 }
                 Event::SweepAsked | Event::ScheduleAdded { schedule: Schedule { target: Errand::Reviews, .. } }
                     if Places::origin(&self.workshop).is_none() =>
                 {
-                    let next = "Add the host of `origin` under [forges] in your settings.";
-                    return Err(Error::wrong(
-                        "The forge is local, so there are no other people's PRs to review.",
-                        next,
-                    ));
+                    return Err(TaskError::NoPullsOnLocalForge.into());
                 }
                 _ => {}
             }
@@ -120,8 +111,12 @@ impl Receipt {
     fn of(facts: &[Fact]) -> Self {
         let mut tasks: Vec<_> = facts.iter().filter_map(|fact| fact.task).collect();
         tasks.dedup();
-        let ordered = facts.iter().filter(|fact| matches!(fact.event, Event::Consented { .. } | Event::Refused { .. }));
-        Self { tasks, to_merge: ordered.filter_map(|fact| fact.task).collect() }
+        let order = |fact: &Fact| match &fact.event {
+            Event::Consented { .. } => Some((fact.task?, Ok(()))),
+            Event::Refused { error } => Some((fact.task?, Err(error.clone()))),
+            _ => None,
+        };
+        Self { tasks, orders: facts.iter().filter_map(order).collect() }
     }
 }
 

@@ -18,19 +18,23 @@ use super::Project;
 use super::index_file::IndexFile;
 use super::jobs::{Ended, Jobs};
 use super::project::SettingsStamp;
-use super::protocol::{Envelope, Handle, Receipt, Request, Until};
+use super::protocol::{Decision, Envelope, Handle, Receipt, Request, Until};
 use super::recorder::Recorder;
 use crate::error::{Error, Kind, Result};
-use crate::roles::{Journal, Workshop};
-use crate::workflow::{Actor, Event, Outcome, Step, TaskId};
+use crate::roles::{Supervisor, Workshop};
+use crate::workflow::step::{Outcome, Stopped};
+use crate::workflow::{Actor, Event, Step, TaskId};
 use backoff::Backoffs;
 use bot::Watchlist;
-use commands::Order;
+use commands::Queued;
 
 /// A timer does not run while the machine sleeps, and a pause ends by the wall clock.
 const LONGEST_SLEEP: Duration = Duration::from_secs(20);
 
-type Answer = oneshot::Sender<Result<Receipt>>;
+/// The answer to a request that is no command.
+const DONE: Decision = Ok(Receipt { tasks: Vec::new(), orders: Vec::new() });
+
+type Answer = oneshot::Sender<Result<Decision>>;
 
 pub(super) struct Engine {
     project: Project,
@@ -41,9 +45,9 @@ pub(super) struct Engine {
     jobs: Jobs,
     waiters: Vec<Waiter>,
     /// Commands that wait for their task's job to end, or for its open intent to be settled.
-    held_back: Vec<Order>,
+    held_back: Vec<Queued>,
     /// The tasks whose PRs are to be looked at, and when all of them next are.
-    to_look_at: BTreeSet<TaskId>,
+    to_poll: BTreeSet<TaskId>,
     next_poll: Instant,
     backoffs: Backoffs<TaskId>,
     watchlist: Watchlist,
@@ -76,7 +80,7 @@ impl Engine {
             jobs: Jobs::default(),
             waiters: Vec::new(),
             held_back: Vec::new(),
-            to_look_at: BTreeSet::new(),
+            to_poll: BTreeSet::new(),
             next_poll: Instant::now(),
             backoffs: Backoffs::default(),
             watchlist: Watchlist::default(),
@@ -132,13 +136,13 @@ impl Engine {
         match request {
             Request::Command(sender, command) => {
                 self.warned.clear();
-                self.obey(Order { sender, command, answer });
+                self.take_command(Queued { sender, command, answer });
             }
-            Request::Preflight(until) => drop(answer.send(self.preflight(until).await.map(|()| Receipt::default()))),
-            Request::Deliver(delivery) => drop(answer.send(self.take_delivery(delivery).map(|()| Receipt::default()))),
+            Request::Preflight(until) => drop(answer.send(self.preflight(until).await.map(|()| DONE))),
+            Request::Deliver(delivery) => drop(answer.send(self.take_delivery(delivery).map(|()| DONE))),
             Request::Wait(until) => {
                 if until >= Until::Settled {
-                    self.look_for_news();
+                    self.poll_tasks();
                 }
                 self.waiters.push(Waiter { until, is_own, answer });
             }
@@ -160,18 +164,18 @@ impl Engine {
 
     fn conclude(&mut self, ended: Ended) -> Result<()> {
         match ended {
-            Ended::Task(_, Step::Look, Outcome::Failed(error)) if !self.warned.insert(error.cause.to_string()) => {
+            Ended::Task(_, Outcome::Stopped(Step::Poll, Stopped::Failed(error)))
+                if !self.warned.insert(error.cause.to_string()) =>
+            {
                 Ok(())
             }
-            Ended::Task(id, step, outcome) => {
-                if matches!((&outcome, step), (Outcome::Failed(Error { kind: Kind::Refused, .. }), Step::Tidy)) {
+            Ended::Task(id, outcome) => {
+                if let Outcome::Stopped(Step::CleanUp, Stopped::Failed(Error { kind: Kind::Refused, .. })) = outcome {
                     self.backoffs.give_up(id);
                 }
-                let must_wait =
-                    matches!((&outcome, step), (Outcome::Waiting { .. }, _) | (Outcome::Failed(_), Step::Tidy));
-                self.backoffs.note(id, must_wait);
+                self.backoffs.note(id, outcome.must_wait());
                 let rules = self.workshop.rules();
-                self.recorder.write(|state| Ok(state.conclude(state.task(id)?, step, outcome, rules, Timestamp::now())))
+                self.recorder.write(|state| Ok(state.conclude(state.task(id)?, outcome, rules, Timestamp::now())))
             }
             Ended::Pm(reply) => self.recorder.write(|state| Ok(state.conclude_reply(reply))),
             Ended::Pull(pull, event) => self.conclude_pull(pull, event),
@@ -188,9 +192,7 @@ impl Engine {
             self.update_index()?;
         }
         for waiter in done {
-            let _ = waiter
-                .answer
-                .send(self.halt.as_ref().map_or_else(|| Ok(Receipt::default()), |halt| Err(halt.error.clone())));
+            let _ = waiter.answer.send(self.halt.as_ref().map_or_else(|| Ok(DONE), |halt| Err(halt.error.clone())));
         }
         Ok(())
     }

@@ -7,15 +7,15 @@ use jiff::tz::TimeZone;
 use tokio::time::Instant;
 
 use super::{Engine, Halt};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::forge;
-use crate::roles::{self, Journal, bot};
+use crate::roles::{self, Supervisor, bot};
 use crate::supervisor::Until;
-use crate::supervisor::jobs::{Ended, Work};
+use crate::supervisor::jobs::{Ended, JobId};
 use crate::workflow::{Actor, Event, Step, Task, TaskId};
 
 const CHORES_AT_ONCE: usize = 2;
-const TIDY_TRIES: u32 = 3;
+const CLEAN_UP_TRIES: u32 = 3;
 const LOCAL_POLL: Duration = Duration::from_secs(60);
 
 /// Each lane has its own limit, so that a merge never waits for a developer to finish.
@@ -47,7 +47,7 @@ impl Engine {
         if demand >= Some(Until::Stopped) {
             if self.next_poll <= Instant::now() {
                 self.halt = None;
-                self.look_for_news();
+                self.poll_tasks();
             }
             later = self.fire_schedules()?.min(self.next_poll - Instant::now());
         }
@@ -56,7 +56,7 @@ impl Engine {
             later = later.min(self.dispatch_pulls());
         }
         for candidate in self.candidates() {
-            let is_awaited = self.held_back.iter().any(|order| order.command.steered() == Some(candidate.task));
+            let is_awaited = self.held_back.iter().any(|queued| queued.command.steered() == Some(candidate.task));
             if (demand < Some(candidate.serves) && !is_awaited) || self.jobs.has(candidate.task) {
                 continue;
             }
@@ -95,11 +95,17 @@ impl Engine {
         Ok(())
     }
 
-    pub(super) fn look_for_news(&mut self) {
+    pub(super) fn poll_tasks(&mut self) {
         // A round that is slower than the poll ends first, or its last tasks would never get their turn.
-        if !self.candidates().iter().any(|candidate| candidate.step == Step::Look && !self.jobs.has(candidate.task)) {
-            self.to_look_at =
-                self.recorder.lock().state.live_tasks().filter(|task| task.pr.is_some()).map(|task| task.id).collect();
+        if !self.candidates().iter().any(|candidate| candidate.step == Step::Poll && !self.jobs.has(candidate.task)) {
+            self.to_poll = self
+                .recorder
+                .lock()
+                .state
+                .live_tasks()
+                .filter(|task| task.pr().is_some())
+                .map(|task| task.id)
+                .collect();
         }
         let site = forge::origin_site(&self.workshop.repo, &self.workshop.config).ok().flatten();
         self.next_poll = Instant::now() + site.map_or(LOCAL_POLL, |site| site.settings.poll.duration());
@@ -109,20 +115,24 @@ impl Engine {
     fn candidates(&self) -> Vec<Candidate> {
         let locked = self.recorder.lock();
         let is_day_spent = locked.is_day_spent();
-        let wants_look = |task: &Task| {
-            self.to_look_at.contains(&task.id) && task.consent.is_none() && task.intent.is_none() && task.end.is_none()
+        let wants_poll = |task: &Task| {
+            self.to_poll.contains(&task.id)
+                && task.pr().is_some()
+                && task.consent().is_none()
+                && !task.has_intent()
+                && task.is_open()
         };
-        let looks = self.to_look_at.iter().filter_map(|id| locked.state.tasks.get(id)).filter(|task| wants_look(task));
-        let steps = locked.state.due().filter(|(task, _)| !wants_look(task));
+        let polls = self.to_poll.iter().filter_map(|id| locked.state.tasks.get(id)).filter(|task| wants_poll(task));
+        let steps = locked.state.due().filter(|(task, _)| !wants_poll(task));
         let can_start = |candidate: &Candidate| match candidate.leads_to {
             step if self.halt.as_ref().is_some_and(|halt| halt.steps.contains(&step)) => false,
             Step::Develop | Step::Review => !is_day_spent,
             // Each run tries again to clean up what it could not.
-            Step::Tidy => self.backoffs.tries(&candidate.task) < TIDY_TRIES,
+            Step::CleanUp => self.backoffs.tries(&candidate.task) < CLEAN_UP_TRIES,
             _ => true,
         };
-        looks
-            .map(|task| (task, Step::Look))
+        polls
+            .map(|task| (task, Step::Poll))
             .chain(steps)
             .map(|(task, step)| self.candidate(task, step))
             .filter(can_start)
@@ -131,19 +141,18 @@ impl Engine {
 
     fn candidate(&self, task: &Task, step: Step) -> Candidate {
         let paused =
-            task.pause.as_ref().filter(|_| step != Step::Look).map(|(_, until)| until.duration_since(Timestamp::now()));
-
+            task.pause().filter(|_| step != Step::Poll).map(|pause| pause.until.duration_since(Timestamp::now()));
         let wait =
             paused.and_then(|left| Duration::try_from(left).ok()).unwrap_or_default().max(self.backoffs.wait(&task.id));
-        let serves = if task.consent.is_some() || step == Step::Tidy { Until::Merged } else { Until::Settled };
-        // A task takes its footing only when a developer can start, so that it starts from a fresh base.
-        let leads_to = if step == Step::Stack && task.head.is_none() { Step::Develop } else { step };
+        let serves = if task.consent().is_some() || step == Step::CleanUp { Until::Merged } else { Until::Settled };
+        // A task takes its position only when a developer can start, so that it starts from a fresh base.
+        let leads_to = if step == Step::Stack && task.change().is_none() { Step::Develop } else { step };
         Candidate { task: task.id, step, leads_to, lane: lane(task, step), serves, wait }
     }
 
     fn has_room(&self, wanted: Lane) -> bool {
         let locked = self.recorder.lock();
-        let in_lane = |work: &&Work| matches!(**work, Work::Task(id, step) if locked.state.task(id).is_ok_and(|task| lane(task, step) == wanted));
+        let in_lane = |work: &&JobId| matches!(**work, JobId::Task(id, step) if locked.state.task(id).is_ok_and(|task| lane(task, step) == wanted));
         let limit = match wanted {
             Lane::Work => locked.limits.parallel.get() as usize,
             Lane::Merge => 1,
@@ -163,33 +172,34 @@ impl Engine {
             self.halt.get_or_insert(Halt { error, steps: Vec::new() }).steps.push(leads_to);
             return Ok(false);
         }
-        if step == Step::Look {
-            self.to_look_at.remove(&task);
+        if step == Step::Poll {
+            self.to_poll.remove(&task);
         }
         let (workshop, recorder, locked) = (self.workshop.clone(), self.recorder.clone(), self.recorder.lock());
-        let job = locked.state.job(locked.state.task(task)?, step);
+        let job =
+            locked.state.job(locked.state.task(task)?, step).ok_or_else(|| Error::bug(format!("{task}: {step:?}")))?;
         let cleanup = {
             let (workshop, recorder) = (workshop.clone(), recorder.clone());
             async move { roles::after_interruption(&workshop, &*recorder, task).await }
         };
-        let perform = async move { Ended::Task(task, step, roles::perform(&workshop, &*recorder, &job).await) };
-        self.jobs.start_with_cleanup(Work::Task(task, step), perform, cleanup);
+        let perform = async move { Ended::Task(task, roles::perform(&workshop, &*recorder, task, &job).await) };
+        self.jobs.start_with_cleanup(JobId::Task(task, step), perform, cleanup);
         Ok(true)
     }
 
     fn start_pm(&mut self) {
         let message = self.recorder.lock().state.board.inbox.front().cloned();
-        if let Some(message) = message.filter(|_| !self.jobs.running().any(|work| *work == Work::Pm)) {
+        if let Some(message) = message.filter(|_| !self.jobs.running().any(|work| *work == JobId::Pm)) {
             let (workshop, recorder) = (self.workshop.clone(), self.recorder.clone());
             self.jobs
-                .start(Work::Pm, async move { Ended::Pm(roles::pm::reply(&workshop, &*recorder, &message).await) });
+                .start(JobId::Pm, async move { Ended::Pm(roles::pm::reply(&workshop, &*recorder, &message).await) });
         }
     }
 
     /// Returns how long until the next one. A firing that can't be written ends the supervisor, so it is never repeated.
     fn fire_schedules(&self) -> Result<Duration> {
         let zone = TimeZone::system();
-        self.recorder.write(|state| Ok(state.firings(Timestamp::now(), &zone)))?;
+        self.recorder.write(|state| Result::<_>::Ok(state.firings(Timestamp::now(), &zone)))?;
         let next = self.recorder.lock().state.board.timers.values().filter_map(|timer| timer.next(&zone)).min();
         Ok(next.map_or(Duration::MAX, |next| next.duration_since(Timestamp::now()).try_into().unwrap_or_default()))
     }
@@ -197,8 +207,8 @@ impl Engine {
 
 fn lane(task: &Task, step: Step) -> Lane {
     match step {
-        Step::Tidy | Step::Look => Lane::Chore,
-        _ if task.consent.is_some() => Lane::Merge,
+        Step::CleanUp | Step::Poll => Lane::Chore,
+        _ if task.consent().is_some() => Lane::Merge,
         _ => Lane::Work,
     }
 }

@@ -5,13 +5,13 @@ mod markdown;
 pub mod record;
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use maud::{Markup, html};
 
 pub use markdown::{is_web_link, markdown};
 
 use crate::error::Error;
 use crate::language::Language;
+use crate::messages;
 use crate::workflow::{Commit, Spend, Status, Task, TaskId};
 
 pub fn task_url(task: TaskId) -> String {
@@ -32,7 +32,7 @@ pub fn commit(commit: &Commit) -> Markup {
 
 /// The script rewrites it as the time from now.
 pub fn time(moment: Timestamp) -> Markup {
-    let local = moment.to_zoned_datetime(TimeZone::system()).strftime("%F %T").to_string();
+    let local = messages::local_time(moment);
     html! { time datetime=(moment) title=(local) { (local) } }
 }
 
@@ -51,7 +51,7 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// Such as `$0.42, 12,345 tokens`.
 pub fn spend(spend: Spend) -> String {
-    format!("{}, {} tokens", spend.cost(Language::English), number(spend.tokens()))
+    format!("{}, {} tokens", messages::cost(spend, Language::English), number(spend.tokens()))
 }
 
 pub fn error(error: &Error) -> Markup {
@@ -86,17 +86,17 @@ pub fn task_row(task: &Task) -> Markup {
         li.row {
             (status(task.status()))
             div.grow {
-                a.title href=(task_url(task.id)) { (task.title) }
+                a.title href=(task_url(task.id)) { (task.spec.title) }
                 div.meta {
                     span { (task.id) }
                     span { (time(task.since)) }
                     @if !task.spend.is_empty() { span { (spend(task.total_spend())) } }
-                    @if let Some((_, until)) = &task.pause { span { "paused, and goes on " (time(*until)) } }
-                    @for first in task.after.iter().filter(|_| task.end.is_none()) {
+                    @if let Some(pause) = task.pause() { span { "paused, and goes on " (time(pause.until)) } }
+                    @for first in task.spec.after.iter().filter(|_| task.is_open()) {
                         span { "after " (task_link(*first)) }
                     }
                 }
-                @if let Some(cause) = task.waiting_for() {
+                @if let Some(cause) = messages::waiting_for(task, Language::English) {
                     p.cause { (sentences(&crate::text::clip(cause.lines().next().unwrap_or_default(), 400))) }
                 }
             }

@@ -1,40 +1,31 @@
-//! A record of the log. Most are shown from their JSON, so a new kind needs no code here.
+//! A record of the log: the line that the terminal has for it, and what the terminal leaves out.
 
 use maud::{Markup, html};
 use serde_json::Value;
 
-use super::{commit, counted, error, markdown, output, sentences};
+use super::{commit, error, markdown, output, sentences};
 use crate::language::Language;
+use crate::messages::{self, Detail, EventText};
 use crate::workflow::verdict::{Decision, Verdict};
-use crate::workflow::{Commit, Event, Feedback};
+use crate::workflow::{Block, Commit, Event, Feedback};
 
-/// What happened, in a few words.
 pub fn headline(event: &Event) -> Markup {
-    html! {
-        @match event {
-            Event::Reviewed { review } => { "reviewed " (commit(&review.head)) " " (verdict(&review.verdict)) }
-            Event::Consented { consent } => { "gave the word for " (commit(&consent.head)) }
-            Event::SentBack { feedback } => { "sent back: " (sentences(&feedback.headline(Language::English))) }
-            _ => (json(event)["kind"].as_str().unwrap_or_default().replace('_', " ")),
-        }
-    }
+    let EventText { line, title, .. } = messages::event(event, Language::English);
+    html! { (sentences(&line)) (title.unwrap_or_default()) }
 }
 
 pub fn details(event: &Event) -> Markup {
     html! {
         @match event {
             Event::Reviewed { review } => {
-                p.meta {
-                    span { "by " (review.author()) } span { (counted(review.verdict.findings().count(), "finding")) }
-                }
                 (markdown(&review.verdict.summary))
                 @for finding in review.verdict.findings() {
                     p { strong { (finding.severity) } " " code { (finding.path) } " " (finding.message) }
                 }
             }
             Event::Consented { consent } => {
-                p { (consent.approver.name) ", on the " (consent.approver.channel) ": " q { (consent.words) } }
                 p.meta {
+                    span { "on the " (consent.approver.channel) }
                     span { (consent.strategy) }
                     @if consent.overriding { span { "overriding a block" } }
                     @for check in &consent.waived { span { "waiving " code { (check) } } }
@@ -43,11 +34,12 @@ pub fn details(event: &Event) -> Markup {
             Event::SentBack { feedback: Feedback::Revision { text } | Feedback::Answer { answer: text, .. } } => {
                 (markdown(text))
             }
-            Event::SentBack { feedback } => { @if let Some(text) = feedback.output() { (output(text)) } }
-            Event::Refused { error: why } | Event::MergeRefused { error: why } | Event::Warned { error: why } => {
-                (error(why))
+            Event::SentBack { feedback } => { @if let Some(text) = feedback.output() { (output(&text)) } }
+            Event::Blocked { block: Block::Fault { error: why } } => (error(why)),
+            _ => @match messages::event(event, Language::English).detail {
+                Detail::Error(why) => (error(&why)),
+                _ => dl.fields { (fields("", &messages::json(event))) },
             }
-            _ => dl.fields { (fields("", &json(event))) },
         }
     }
 }
@@ -59,10 +51,6 @@ pub fn verdict(verdict: &Verdict) -> Markup {
         Decision::Comment => ("warn", "commented"),
     };
     html! { span class={ "tag " (tone) } { (words) } }
-}
-
-fn json(event: &Event) -> Value {
-    serde_json::to_value(event).unwrap_or_default()
 }
 
 /// Objects are flattened, and what is empty or false is left out.

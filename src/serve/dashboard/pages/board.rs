@@ -6,6 +6,8 @@ use maud::{Markup, html};
 
 use super::{Page, Visit};
 use crate::error::Result;
+use crate::language::Language;
+use crate::messages;
 use crate::serve::dashboard::html::{counted, empty, sentences, spend, task_row};
 use crate::store::Scope;
 use crate::workflow::{Spend, State, Status, Task};
@@ -19,7 +21,7 @@ pub(super) fn board(visit: &Visit<'_>) -> Result<Page> {
     let (waiting, mut others): (Vec<_>, Vec<_>) = state.tasks.values().partition(|task| task.waits_for_user());
     let open = state.live_tasks().count();
     // If there is no room for all, what is at work goes before what is queued, and that before what has ended.
-    others.sort_by_key(|task| (task.end.is_some(), task.status() == Status::Queued, Reverse(task.id)));
+    others.sort_by_key(|task| (!task.is_open(), task.status() == Status::Queued, Reverse(task.id)));
     others.truncate(TASKS_PER_PAGE);
     others.sort_by_key(|task| newest_iteration_first(task));
     let spent = visit.store.spent_today()?;
@@ -84,16 +86,16 @@ fn waiting(state: &State) -> Markup {
 fn day_limit(visit: &Visit<'_>, spent: Spend) -> Result<Markup> {
     Ok(html! {
         @if let Err(budget) = visit.project().limits()?.check_day(spent) {
-            p.notice.warn { (sentences(&format!("No model is called until midnight, unless you raise {budget}."))) }
+            p.notice.warn { (sentences(&messages::day_spent(budget, Language::English))) }
         }
     })
 }
 
 fn iterations(tasks: &[&Task]) -> Markup {
     html! {
-        @for tasks in tasks.chunk_by(|one, next| one.iteration.number == next.iteration.number) {
+        @for tasks in tasks.chunk_by(|one, next| one.spec.iteration.number == next.spec.iteration.number) {
             section.card {
-                header { h2 { (tasks[0].iteration.title) } span.meta { (tasks[0].iteration.id()) } }
+                header { h2 { (tasks[0].spec.iteration.title) } span.meta { (tasks[0].spec.iteration.id()) } }
                 ul { @for task in tasks { (task_row(task)) } }
             }
         }
@@ -101,13 +103,13 @@ fn iterations(tasks: &[&Task]) -> Markup {
 }
 
 fn newest_iteration_first(task: &Task) -> (Reverse<u32>, u32) {
-    (Reverse(task.iteration.number), task.id.0)
+    (Reverse(task.spec.iteration.number), task.id.0)
 }
 
 fn matches(task: &Task, search: &str) -> bool {
-    let (iteration, waiting) = (&task.iteration, if task.waits_for_user() { "waiting" } else { "" });
+    let (iteration, waiting) = (&task.spec.iteration, if task.waits_for_user() { "waiting" } else { "" });
     let words =
-        format!("{} {} {} {waiting} {} {}", task.id, task.title, task.status(), iteration.id(), iteration.title);
+        format!("{} {} {} {waiting} {} {}", task.id, task.spec.title, task.status(), iteration.id(), iteration.title);
     let words = words.to_lowercase();
     search.to_lowercase().split_whitespace().all(|word| words.contains(word))
 }

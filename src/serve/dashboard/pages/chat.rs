@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::task::decision;
 use super::{Page, Visit, transcript};
 use crate::error::Result;
-use crate::serve::dashboard::html::{self, commit, empty, form, markdown, record, task_link, task_row, time};
+use crate::serve::dashboard::html::{commit, empty, form, markdown, record, task_link, task_row, time};
 use crate::workflow::{Event, MergeQuestion, Record, Seen, Source, State};
 
 const RECORDS_SHOWN: usize = 80;
@@ -69,35 +69,20 @@ fn message(record: &Record) -> Markup {
             article class={ "bubble " (class) } { p.meta { strong { (who) } span { (time(record.at)) } } (content) }
         }
     };
-    let news = |more: Markup| {
-        html! {
-            p.news {
-                @if let Some(task) = record.task { (task_link(task)) " " }
-                (record::headline(&record.event)) (more)
-            }
-        }
-    };
     match &record.event {
-        Event::Said { source: Source::Upkeep, .. } => html! {},
+        Event::Said { source: Source::Compaction, .. } => html! {},
         Event::Said { text, source: Source::User, .. } => bubble("own", "You", html! { p.verbatim { (text) } }),
         Event::Said { text, source: Source::Schedule(label), .. } => {
             bubble("own", &format!("The schedule {label}"), html! { p.verbatim { (text) } })
         }
         Event::Replied { text } if text.trim().is_empty() => html! {},
         Event::Replied { text } => bubble("pm", "PM", markdown(text)),
-        Event::ReplyFailed { error } | Event::Refused { error } | Event::MergeRefused { error } => html::error(error),
-        Event::Created { title, .. } => news(html! { ": " (title) }),
-        Event::Consented { consent } => html! {
-            p.news {
-                @if let Some(task) = record.task { (task_link(task)) " " }
-                "has your word for " (commit(&consent.head)) ": " q { (consent.words) }
-            }
-        },
-        Event::Merged { commit: id, .. } => news(html! { " as " (commit(id)) }),
-        Event::Reminded { tasks } => html! {
-            @for (task, status) in tasks { p.news { (task_link(*task)) " is still " (status) } }
-        },
-        _ => news(html! {}),
+        Event::ReplyFailed { .. } | Event::Refused { .. } | Event::MergeRefused { .. } => {
+            record::details(&record.event)
+        }
+        event => {
+            html! { p.news { @if let Some(task) = record.task { (task_link(task)) " " } (record::headline(event)) } }
+        }
     }
 }
 
@@ -108,7 +93,7 @@ fn pending(visit: &Visit<'_>, state: &State) -> Markup {
     let question = state.board.question.iter().map(|question| (question.task, question.id));
     let seen: Seen = Seen::of(drawn.iter().copied()).offers().chain(question).collect();
     html! {
-        @if let Some(message) = state.board.inbox.front().filter(|message| message.source != Source::Upkeep) {
+        @if let Some(message) = state.board.inbox.front().filter(|message| message.source != Source::Compaction) {
             article.bubble.pm {
                 p.meta { strong { "PM" } span #retrying { "is working" } }
                 p.verbatim id={ "typing-" (message.seq) } data-typing {}

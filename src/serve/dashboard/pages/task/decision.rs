@@ -5,16 +5,17 @@ use maud::{Markup, html};
 use super::Visit;
 use crate::error::Result;
 use crate::language::Language;
+use crate::messages::{self, Blockage};
 use crate::review;
 use crate::serve::dashboard::html::{commit, counted, form, markdown, output, record, sentences, task_url, time};
 use crate::store::Scope;
 use crate::text;
-use crate::workflow::{Block, Board, Commit, End, Head, Review, Seen, Status, Task};
+use crate::workflow::{Block, Board, Commit, End, Head, Pause, Review, Seen, Status, Task, Tested};
 
 /// Names the commit and the hosts on the page, which the script leaves as it is once they differ.
 /// It is empty while there is nothing to agree to.
 pub fn pin(task: &Task) -> String {
-    let is_settled = task.end.is_some() || task.consent.is_some();
+    let is_settled = !task.is_open() || task.consent().is_some();
     let parts = task.head_commit().map(Commit::as_str).into_iter().chain(task.refused_hosts());
     Vec::from_iter(parts.filter(|_| !is_settled)).join(" ")
 }
@@ -33,8 +34,9 @@ fn cautions(visit: &Visit<'_>, task: &Task, board: &Board) -> Markup {
     let (project, can_merge) = (visit.project(), task.status() == Status::Ready || task.can_be_overridden());
     // If the commits can't be read, the tab with the files says why, and no merge can succeed.
     let found = can_merge.then(|| review::Cautions::of(&project.repo, task, project.held_keys()).ok()).flatten();
-    let sentences =
-        found.map(|found| [found.sentences(Language::English), board.flaky.warnings(task, Language::English)]);
+    let sentences = found.map(|found| {
+        [found.sentences(Language::English), messages::flaky_checks(task, &board.flaky, Language::English)]
+    });
     html! { @for caution in sentences.iter().flatten().flatten() { p.wide.notice.warn { (text::for_terminal(caution)) } } }
 }
 
@@ -48,11 +50,11 @@ pub(in super::super) fn offer(visit: &Visit<'_>, task: &Task, board: &Board) -> 
 
 pub(super) fn standing(visit: &Visit<'_>, task: &Task) -> Result<Markup> {
     let cautions = cautions(visit, task, &visit.store.state(Scope::Board)?.board);
-    let is_held = matches!(task.block, Some(Block::Held { .. }));
+    let is_held = matches!(task.block(), Some(Block::Held { .. }));
     let (url, hosts) = (task_url(task.id), task.refused_hosts());
     Ok(html! {
         section #decision class={ "decision " (task.status()) } data-live {
-            @match (task.status(), &task.end, &task.block) {
+            @match (task.status(), task.end(), task.block()) {
                 (_, Some(End::Merged { commit: id, by_hand }), ..) => {
                     h2 { "Merged " @if *by_hand { "by hand " } "as " (commit(id)) }
                 }
@@ -74,7 +76,7 @@ pub(super) fn standing(visit: &Visit<'_>, task: &Task) -> Result<Markup> {
                 _ => h2 { "It is being checked" },
             }
             (cautions)
-            @if let Some((cause, until)) = &task.pause { p.wide { "Paused, and goes on " (time(*until)) ". " (cause) } }
+            @if let Some(Pause { cause, until }) = task.pause() { p.wide { "Paused, and goes on " (time(*until)) ". " (cause) } }
             @if !hosts.is_empty() { p.wide { "The sandbox refused" @for host in &hosts { " " code { (host) } } } }
             @if is_held || !hosts.is_empty() {
                 (deciding_form(task, html! { button name="action" value="allow" { "Allow" } }))
@@ -88,7 +90,7 @@ pub(super) fn steering(task: &Task) -> Markup {
     let url = task_url(task.id);
     html! {
         div #steering data-live {
-            @if task.end.is_none() && !matches!(task.block, Some(Block::Proposed { .. })) {
+            @if task.is_open() && !matches!(task.block(), Some(Block::Proposed { .. })) {
                 section.card {
                     header { h2 { label for="revision" { "Ask for a change" } } }
                     div.pad {
@@ -108,11 +110,11 @@ pub(super) fn steering(task: &Task) -> Markup {
 }
 
 pub(super) fn checks(task: &Task) -> Markup {
-    let (tone, words) = match &task.head {
-        Some(head) if !head.failed_checks.is_empty() => ("bad", "failed"),
-        Some(Head { tested: Some(true), .. }) => ("good", "passed"),
-        Some(Head { tested: Some(false), .. }) => ("warn", "none, so it is untested"),
-        _ => ("", "not run yet"),
+    let (tone, words) = match task.head() {
+        Some(head) if !head.failed_checks.is_empty() => ("bad", "failed".into()),
+        Some(Head { tested: Tested::Passed, .. }) => ("good", "passed".into()),
+        Some(Head { tested: Tested::NoChecks, .. }) => ("warn", messages::untested(Language::English)),
+        _ => ("", "not run yet".into()),
     };
     html! { span class={ "tag " (tone) } { (words) } }
 }
@@ -121,7 +123,7 @@ pub(super) fn checks(task: &Task) -> Markup {
 fn grounds(task: &Task) -> Markup {
     html! {
         p.meta {
-            @if let Some(footing) = &task.footing { span { "Into " code { (footing.target) } } }
+            @if let Some(position) = task.position() { span { "Into " code { (position.target) } } }
             span { "Checks " (checks(task)) }
             @if let Some(Review { verdict, .. }) = task.review() {
                 span { "Review " (record::verdict(verdict)) }
@@ -144,7 +146,7 @@ fn merge(task: &Task, overriding: bool) -> Markup {
         }
         @if overriding {
             button.danger name="action" value="override"
-                data-confirm={ (label) ", waiving " (task.waiver(Language::English)) "?" } { (label) }
+                data-confirm={ (label) ", waiving " (messages::waiver(task, Language::English)) "?" } { (label) }
         } @else {
             button.primary name="action" value="merge" { (label) }
         }
@@ -153,15 +155,13 @@ fn merge(task: &Task, overriding: bool) -> Markup {
 }
 
 fn cause(task: &Task) -> Markup {
-    let (cause, ways_out) = task.blockage(Language::English).unwrap_or_default();
-    // The hosts have their own line and button.
-    let hosts = task.host_request(Language::English);
+    let Some(Blockage { cause, ways_out }) = messages::blockage(task, Language::English) else { return html! {} };
     let (headline, evidence) = cause.split_once('\n').unwrap_or((&cause, ""));
     html! {
         div.wide {
             h2 { (sentences(headline)) }
             @if !evidence.trim().is_empty() { (output(evidence)) }
-            @for way in ways_out.lines().filter(|way| Some(*way) != hosts.as_deref()) { p.meta { span { (sentences(way)) } } }
+            @for way in ways_out.lines() { p.meta { span { (sentences(way)) } } }
         }
     }
 }

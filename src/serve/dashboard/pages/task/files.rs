@@ -21,7 +21,7 @@ const FILES_LISTED: usize = 500;
 
 pub(in super::super) fn page(visit: &Visit<'_>) -> Result<Page> {
     let task = visit.task()?;
-    let change = match task.change() {
+    let change = match task.range() {
         Some((start, head)) => change(visit, &task, start, head).unwrap_or_else(|why| error(&why)),
         None => empty(html! { "There is no commit yet." }),
     };

@@ -29,21 +29,21 @@ fn tab_url(task: &Task, tab: &str) -> String {
 
 fn framed(visit: &Visit<'_>, task: &Task, tab: &str, content: Markup) -> Page {
     let seen = visit.parameter::<String>("seen").unwrap_or_default();
-    let newer = task.head_commit().filter(|head| task.end.is_none() && !head.as_str().starts_with(&seen));
+    let newer = task.head_commit().filter(|head| task.is_open() && !head.as_str().starts_with(&seen));
     let body = html! {
         div #task data-live data-pin=(decision::pin(task)) {
-            h1 { (task.title) " " span.id { (task.id) } }
+            h1 { (task.spec.title) " " span.id { (task.id) } }
             p.meta.standing {
                 (status(task.status()))
                 span { (time(task.since)) }
                 @if let Some(head) = task.head_commit() { span { "commit " (commit(head)) } }
-                @if task.has_branch { span { code { (task.branch()) } } }
-                @if let Some(pr) = &task.pr {
+                @if task.has_branch() { span { code { (task.branch()) } } }
+                @if let Some(pr) = task.pr() {
                     @if let Some(url) = pr.url.as_ref().filter(|url| is_web_link(url)) {
                         span { a href=(url) { "PR " (pr.number) } }
                     }
                 }
-                @for first in &task.after { span { "after " (task_link(*first)) } }
+                @for first in &task.spec.after { span { "after " (task_link(*first)) } }
             }
             nav.tabs aria-label="Task" {
                 @for (name, path) in TABS {
@@ -58,5 +58,5 @@ fn framed(visit: &Visit<'_>, task: &Task, tab: &str, content: Markup) -> Page {
         }
         (content)
     };
-    Page { title: format!("{} · {}", task.title, task.id), section: "Tasks", body }
+    Page { title: format!("{} · {}", task.spec.title, task.id), section: "Tasks", body }
 }

@@ -5,6 +5,7 @@ use maud::{Markup, html};
 use super::{Page, Visit, decision, finding, framed, tab_url};
 use crate::error::Result;
 use crate::language::Language;
+use crate::messages;
 use crate::serve::dashboard::html::{commit, counted, markdown, output, record, sentences, spend, time};
 use crate::workflow::{Block, Event, Feedback, Record, Review, Task};
 
@@ -20,8 +21,8 @@ pub(in super::super) fn page(visit: &Visit<'_>) -> Result<Page> {
             div {
                 div #story data-live {
                     (description(&task))
-                    @if let Some(latest) = task.reviews.last() { (review(&task, latest)) }
-                    @if task.head.is_some() { (checks(&task, &records)) }
+                    @if let Some(latest) = task.reviews().last() { (review(&task, latest)) }
+                    @if task.head().is_some() { (checks(&task, &records)) }
                 }
                 (decision::steering(&task))
             }
@@ -32,14 +33,14 @@ pub(in super::super) fn page(visit: &Visit<'_>) -> Result<Page> {
 }
 
 fn description(task: &Task) -> Markup {
-    let statement = task.statement();
-    let asked = statement.split_once("\n\n").map_or(task.title.as_str(), |(_title, rest)| rest);
+    let statement = messages::statement(task.id, &task.spec);
+    let asked = statement.split_once("\n\n").map_or(task.spec.title.as_str(), |(_title, rest)| rest);
     html! {
         section.card {
             header { h2 { "The task" } }
             div.pad { (markdown(asked)) }
-            @if !task.description.summary.is_empty() {
-                div.pad { h3 { "What the developer did" } (markdown(&task.description.summary)) }
+            @if !task.summary().is_empty() {
+                div.pad { h3 { "What the developer did" } (markdown(task.summary())) }
             }
         }
     }
@@ -53,7 +54,7 @@ fn review(task: &Task, review: &Review) -> Markup {
         section #review .card {
             header {
                 h2 { "Review" } (record::verdict(verdict))
-                span.meta { "round " (task.reviews.len()) ", " (counted(coverage.reviewed.len(), "file")) " read" }
+                span.meta { "round " (task.reviews().len()) ", " (counted(coverage.reviewed.len(), "file")) " read" }
                 @if !is_current { span.tag.warn { "of the older " (commit(&review.head)) } }
             }
             div.pad {
@@ -73,7 +74,7 @@ fn review(task: &Task, review: &Review) -> Markup {
 }
 
 fn checks(task: &Task, records: &[Record]) -> Markup {
-    let failed = task.head.as_ref().map_or(&[][..], |head| &head.failed_checks);
+    let failed = task.head().map_or(&[][..], |head| &head.failed_checks);
     let failures = records.iter().rev().filter_map(|record| Some((record, failure(&record.event)?)));
     let outputs = records.iter().rev().find_map(|record| match &record.event {
         Event::ChecksPassed { outputs, .. } => Some(outputs),
@@ -82,7 +83,7 @@ fn checks(task: &Task, records: &[Record]) -> Markup {
     html! {
         section #checks .card {
             header { h2 { "Checks" } (decision::checks(task)) @for check in failed { code { (check) } } }
-            @for (index, check) in task.head.iter().flat_map(|head| &head.passed_checks).enumerate() {
+            @for (index, check) in task.head().into_iter().flat_map(|head| &head.passed_checks).enumerate() {
                 @let name = html! { span.plus { "✓ " } code { (check) } };
                 @if let Some(printed) = outputs.and_then(|outputs| outputs.get(index)).filter(|text| !text.is_empty()) {
                     details.pad id={ "passed-" (index) } { summary { (name) } (output(printed)) }
@@ -98,7 +99,7 @@ fn checks(task: &Task, records: &[Record]) -> Markup {
                             (time(record.at))
                         }
                     }
-                    (output(printed))
+                    (output(&printed))
                 }
             }
         }
@@ -106,9 +107,9 @@ fn checks(task: &Task, records: &[Record]) -> Markup {
 }
 
 /// What failed, and what it printed.
-fn failure(event: &Event) -> Option<(String, &str)> {
-    fn printed(feedback: &Feedback) -> Option<(String, &str)> {
-        Some((feedback.headline(Language::English), feedback.output()?))
+fn failure(event: &Event) -> Option<(String, String)> {
+    fn printed(feedback: &Feedback) -> Option<(String, String)> {
+        Some((messages::feedback(feedback, Language::English), feedback.output()?))
     }
     match event {
         Event::SentBack { feedback } | Event::Blocked { block: Block::OutOfTries { last: feedback } } => {
@@ -116,7 +117,7 @@ fn failure(event: &Event) -> Option<(String, &str)> {
         }
         Event::CheckFlaked { failure, .. }
         | Event::Blocked { block: Block::SetupFailed(failure) | Block::BaseFails(failure) } => {
-            Some((format!("`{}` failed", failure.command), &failure.output))
+            Some((format!("`{}` failed", failure.command), failure.output.clone()))
         }
         _ => None,
     }
@@ -124,7 +125,7 @@ fn failure(event: &Event) -> Option<(String, &str)> {
 
 fn facts(visit: &Visit<'_>, task: &Task) -> Markup {
     // If the commits can't be read, the tab with the files says why.
-    let files = task.change().and_then(|(start, head)| visit.repo().changed_files(start, head).ok());
+    let files = task.range().and_then(|(start, head)| visit.repo().changed_files(start, head).ok());
     html! {
         @if let Some(files) = files {
             h2 { a href=(tab_url(task, "/files")) { (counted(files.len(), "file")) " changed" } }
@@ -133,10 +134,10 @@ fn facts(visit: &Visit<'_>, task: &Task) -> Markup {
             }
             @if files.len() > FILES_SHOWN { p.meta { "and " (files.len() - FILES_SHOWN) " more" } }
         }
-        @if !task.writers.is_empty() {
+        @if !task.development.writers.is_empty() {
             h2 { "Models" }
-            @for writer in &task.writers { p.pair { span.grow { (writer) } span.meta { "wrote it" } } }
-            @if let Some(review) = task.reviews.last() {
+            @for writer in &task.development.writers { p.pair { span.grow { (writer) } span.meta { "wrote it" } } }
+            @if let Some(review) = task.reviews().last() {
                 p.pair { span.grow { (review.author()) } span.meta { "reviewed it" } }
             }
         }
@@ -147,6 +148,6 @@ fn facts(visit: &Visit<'_>, task: &Task) -> Markup {
             }
         }
         h2 { "Iteration" }
-        p { a href={ "tasks?q=" (task.iteration.id()) } { (task.iteration.title) } }
+        p { a href={ "tasks?q=" (task.spec.iteration.id()) } { (task.spec.iteration.title) } }
     }
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Actor, Commit, ModelName, PullRequest, Review, SpendEntry, State, Status, Task, TaskId};
+use crate::language::Language;
+use crate::workflow::{Actor, Commit, ModelName, PullRequest, Review, SpendEntry, State, Status, Task, TaskId};
 
 #[derive(Serialize)]
 pub struct Index<'a> {
@@ -17,7 +18,7 @@ pub struct Index<'a> {
 struct IterationEntry<'a> {
     id: String,
     title: &'a str,
-    request: &'a str,
+    request: String,
     tasks: Vec<TaskEntry<'a>>,
 }
 
@@ -45,11 +46,17 @@ pub struct TaskEntry<'a> {
 impl<'a> Index<'a> {
     pub fn of(state: &'a State) -> Self {
         let tasks: Vec<_> = state.tasks.values().collect();
-        let iterations = tasks.chunk_by(|one, next| one.iteration.number == next.iteration.number).map(|tasks| {
-            let iteration = &tasks[0].iteration;
-            let tasks = tasks.iter().copied().map(TaskEntry::of).collect();
-            IterationEntry { id: iteration.id(), title: &iteration.title, request: &iteration.request, tasks }
-        });
+        let iterations =
+            tasks.chunk_by(|one, next| one.spec.iteration.number == next.spec.iteration.number).map(|tasks| {
+                let iteration = &tasks[0].spec.iteration;
+                let tasks = tasks.iter().copied().map(TaskEntry::of).collect();
+                IterationEntry {
+                    id: iteration.id(),
+                    title: &iteration.title,
+                    request: super::request(iteration),
+                    tasks,
+                }
+            });
         Self { version: 1, iterations: iterations.collect() }
     }
 }
@@ -58,29 +65,22 @@ impl<'a> TaskEntry<'a> {
     pub fn of(task: &'a Task) -> Self {
         Self {
             id: task.id,
-            title: &task.title,
-            after: &task.after,
+            title: &task.spec.title,
+            after: &task.spec.after,
             state: task.status(),
-            waiting_for: task.waiting_for(),
+            waiting_for: super::waiting_for(task, Language::English),
             refused_hosts: task.refused_hosts(),
-            paused_until: task.pause.as_ref().map(|(_, until)| *until),
-            branch: task.has_branch.then(|| task.branch()),
-            worktree: task.worktree.as_ref().map(|worktree| worktree.path.to_string_lossy()),
+            paused_until: task.pause().map(|pause| pause.until),
+            branch: task.has_branch().then(|| task.branch()),
+            worktree: task.work.worktree.as_ref().map(|worktree| worktree.path.to_string_lossy()),
             head: task.head_commit(),
-            chosen_developer: task.chosen_developer.as_deref(),
-            developer_models: task.writer_models(),
-            pr: task.pr.as_ref(),
-            reviews: &task.reviews,
+            chosen_developer: task.development.chosen.as_deref(),
+            developer_models: task.development.models(),
+            pr: task.pr(),
+            reviews: task.reviews(),
             merge_commit: task.merge_commit(),
             usage: task.total_spend().into(),
             usage_by_role: task.spend.iter().map(|(role, spend)| (*role, (*spend).into())).collect(),
         }
-    }
-}
-
-impl super::Iteration {
-    /// Such as `iter-001`.
-    pub fn id(&self) -> String {
-        format!("iter-{:03}", self.number)
     }
 }

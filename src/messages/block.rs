@@ -1,0 +1,152 @@
+//! Why a task waits for the user, and what they can do about it.
+
+use super::task;
+use crate::language::{Language, explain, tr};
+use crate::text;
+use crate::workflow::{Block, CheckFailure, Limit, Status, Task};
+
+const OUTPUT_SHOWN: usize = 1_200;
+
+pub struct Blockage {
+    /// It may hold a model's words or a program's output.
+    pub cause: String,
+    /// The engine's own words, one way a line.
+    pub ways_out: String,
+}
+
+/// `None` unless the task is blocked.
+pub fn blockage(task: &Task, language: Language) -> Option<Blockage> {
+    let block = task.block().filter(|_| task.status() == Status::Blocked)?;
+    let (cause, mut ways_out) = cause_and_way_out(task, block, language);
+    if let Some(head) = task.head_commit().filter(|_| task.can_be_overridden()) {
+        let (n, head, waiver) = (task.id.0, head.short(), waiver(task, language));
+        ways_out += &tr!(
+            language,
+            "\n`rolegate merge {n} --override` merges {head} as it is, and waives {waiver}.",
+            "\n`rolegate merge {n} --override` 会按现状强制合并 {head}，并豁免{waiver}。"
+        );
+    }
+    Some(Blockage { cause: cause.trim_end().to_owned(), ways_out })
+}
+
+/// All of a block as one text, with the task's request for hosts.
+pub fn waiting_for(task: &Task, language: Language) -> Option<String> {
+    let Blockage { cause, ways_out } = blockage(task, language)?;
+    Some(Vec::from_iter([cause, ways_out].into_iter().chain(host_request(task, language))).join("\n"))
+}
+
+pub fn host_request(task: &Task, language: Language) -> Option<String> {
+    let (hosts, n) = (language.list(task.refused_hosts()), task.id.0);
+    (!hosts.is_empty()).then(|| {
+        tr!(
+            language,
+            "The sandbox refused {hosts}. `rolegate allow {n}` opens the way.",
+            "沙箱拒绝了对 {hosts} 的访问。用 `rolegate allow {n}` 放行。"
+        )
+    })
+}
+
+/// All that an override of the task's head does without, as a list.
+pub fn waiver(task: &Task, language: Language) -> String {
+    let checks = task.head().into_iter().flat_map(|head| &head.failed_checks).map(|check| task::check(check, language));
+    let mut waived =
+        Vec::from_iter(checks.map(|check| tr!(language, "the failed check `{check}`", "未通过的检查 `{check}`")));
+    match task.review().map(|review| (review.verdict.blockers.len(), review.verdict.coverage.failed.len())) {
+        None => waived.push(tr!(language, "the review, which never ran on that commit", "评审（该提交从未经过评审）")),
+        Some((blockers, unread)) => {
+            let of_blockers = tr!(language, "the review's blockers ({blockers})", "评审的 {blockers} 个阻塞问题");
+            let of_files =
+                tr!(language, "the files that the review did not read ({unread})", "评审未能读取的 {unread} 个文件");
+            waived.extend((blockers > 0).then_some(of_blockers).into_iter().chain((unread > 0).then_some(of_files)));
+        }
+    }
+    let waived = waived.join(&tr!(language, " and ", "和"));
+    if waived.is_empty() { tr!(language, "no check and no finding", "零项检查或问题") } else { waived }
+}
+
+fn cause_and_way_out(task: &Task, block: &Block, language: Language) -> (String, String) {
+    let (n, spend) = (task.id.0, task.total_spend());
+    let shown = |output: &str| text::clip(output.trim(), OUTPUT_SHOWN).into_owned();
+    let guide = tr!(
+        language,
+        "Guide it with `rolegate revise {n} TEXT`, or run `rolegate retry {n}` or `rolegate cancel {n}`.",
+        "用 `rolegate revise {n} 内容` 给出指引，或运行 `rolegate retry {n}`、`rolegate cancel {n}`。"
+    );
+    let mend = tr!(
+        language,
+        "Mend the base or .pm/config.toml, then run `rolegate retry {n}`. `rolegate shell {n}` opens its sandbox.",
+        "修复基础分支或 .pm/config.toml，再运行 `rolegate retry {n}`。`rolegate shell {n}` 可进入它的沙箱。"
+    );
+    match block {
+        Block::Proposed { by } => explain! { language, body = shown(&task.spec.body);
+            "The developer of {by} proposes this task: {body}", "Run `rolegate task accept {n}` or `rolegate task drop {n}`.";
+            "{by} 的开发者提议新增此任务：{body}", "用 `rolegate task accept {n}` 接受，或用 `rolegate task drop {n}` 放弃。"
+        },
+        Block::Question { question } => explain! { language;
+            "The developer asks: {question}", "Reply with `rolegate answer {n} TEXT`.";
+            "开发者问：{question}", "用 `rolegate answer {n} 内容` 回答。"
+        },
+        Block::OutOfTries { last } => explain! {
+            language, why = task::feedback(last, language), output = shown(&last.output().unwrap_or_default());
+            "No tries are left, and {why}.\n{output}", "{guide}";
+            "尝试次数已用完，{why}。\n{output}", "{guide}"
+        },
+        Block::OutOfRounds => explain! { language, objections = objections(task, language);
+            "The limit `review_rounds` is reached, and these remain:{objections}", "{guide}";
+            "已达到 `review_rounds` 上限，仍有以下问题：{objections}", "{guide}"
+        },
+        Block::Inconclusive => explain! { language, objections = objections(task, language);
+            "The review could not clear the change:{objections}", "{guide}";
+            "评审无法确认此改动没有问题：{objections}", "{guide}"
+        },
+        Block::SetupFailed(CheckFailure { command, output }) => explain! { language, output = shown(output);
+            "The `setup` command `{command}` failed.\n{output}", "{mend}";
+            "`setup` 命令 `{command}` 失败。\n{output}", "{mend}"
+        },
+        Block::BaseFails(CheckFailure { command, output }) => explain! { language, output = shown(output);
+            "The check `{command}` fails, and it fails on the base too.\n{output}", "{mend}";
+            "检查 `{command}` 未通过，在基础分支上同样未通过。\n{output}", "{mend}"
+        },
+        Block::Budget { limit } => {
+            let tokens = spend.usage.charged();
+            let used = match limit {
+                Limit::TaskTokens | Limit::DayTokens => tr!(language, "{tokens} tokens", "{tokens} token"),
+                Limit::TaskUsd | Limit::DayUsd => spend.known_usd.unwrap_or_default().to_string(),
+            };
+            explain! { language;
+                "The limit `{limit}` is spent, at {used}.",
+                "Raise `{limit}` under [limits] and run `rolegate retry {n}`, or `rolegate cancel {n}`.";
+                "已用 {used}，达到 `{limit}` 上限。",
+                "调高 [limits] 下的 `{limit}` 后运行 `rolegate retry {n}`，或用 `rolegate cancel {n}` 取消。"
+            }
+        }
+        Block::Held { holds } => explain! {
+            language, lines = String::from_iter(holds.iter().map(|hold| format!("\n- {}", hold.reason)));
+            "Nothing was pushed.{lines}",
+            "`rolegate allow {n}` pushes it as it is. `rolegate revise {n} TEXT` has it changed.";
+            "未推送任何内容。{lines}", "`rolegate allow {n}` 按现状推送。`rolegate revise {n} 内容` 让开发者修改。"
+        },
+        Block::Orphaned { cancelled } => explain! { language;
+            "It comes after {cancelled}, which was cancelled.",
+            "`rolegate retry {n}` goes on without that change. `rolegate cancel {n}` ends it.";
+            "它依赖的 {cancelled} 已被取消。", "`rolegate retry {n}` 会去掉那项改动后继续。`rolegate cancel {n}` 结束此任务。"
+        },
+        Block::Fault { error } => explain! { language;
+            "{error}", "`rolegate retry {n}` goes on from here.";
+            "{error}", "`rolegate retry {n}` 会从这里继续。"
+        },
+    }
+}
+
+fn objections(task: &Task, language: Language) -> String {
+    let Some(verdict) = task.reviews().last().map(|review| &review.verdict) else { return String::new() };
+    let blockers = verdict.blockers.iter().map(|blocker| {
+        let doubt = if blocker.unsure { tr!(language, ", unsure", "，存疑") } else { String::new() };
+        format!("\n- {} ({}{doubt}): {}", blocker.location(), blocker.severity, text::one_line(&blocker.message))
+    });
+    let unread = verdict.coverage.failed.iter().map(|file| {
+        let (path, reason) = (&file.path, text::one_line(&file.reason));
+        tr!(language, "\n- {path} was not read: {reason}", "\n- 未能读取 {path}：{reason}")
+    });
+    text::clip(&blockers.chain(unread).collect::<String>(), 4 * OUTPUT_SHOWN).into_owned()
+}

@@ -1,0 +1,201 @@
+//! Why a command or the user's word came to nothing, and what to do next.
+
+use super::{block, task};
+use crate::error::Error;
+use crate::language::{Language, explain, tr};
+use crate::workflow::{Choice, Refusal, Setback, Task, TaskId, Unseen};
+
+/// With the task that it concerns, as that stands now, a block is explained in place.
+pub fn refusal(refusal: &Refusal, task: Option<&Task>, language: Language) -> Error {
+    let named = |status: &_| task::status(*status, language);
+    let look_again = |n: &u32| {
+        tr!(
+            language,
+            "Read how it stands now, then say it again. `rolegate show {n}` has all of it.",
+            "请先看它现在的情况，再说一次。`rolegate show {n}` 可查看详情。"
+        )
+    };
+    let (cause, next) = match refusal {
+        Refusal::Error(error) => return error.clone(),
+        Refusal::NotTheUser => explain! { language;
+            "Only the user gives the word.", "Call `propose_merge` to ask them.";
+            "只有用户才能下达合并指令。", "请调用 `propose_merge` 询问用户。"
+        },
+        Refusal::UnnamedOverride => explain! { language;
+            "An override must name its task, so nothing was merged.", "Say `merge 2 anyway`, with the task's number.";
+            "强制合并必须指明任务，因此没有合并。", "请带上任务编号，例如 `merge 2 anyway`。"
+        },
+        Refusal::NoneReady => explain! { language;
+            "No task is ready, so nothing was merged.", "Say it again once `rolegate status` shows one.";
+            "没有可以合并的任务，因此没有合并。", "等 `rolegate status` 显示有任务待合并时再说一次。"
+        },
+        Refusal::SeveralReady(all) => {
+            explain! { language, ids = language.list(all), n = all.first().map_or(1, |id| id.0);
+                "Several tasks are ready ({ids}), so nothing was merged.", "Say `merge {n}`, or `merge all`.";
+                "有多个任务可以合并（{ids}），因此没有合并。", "请输入 `合并 {n}` 或 `合并 全部`。"
+            }
+        }
+        Refusal::NotReady { id: id @ TaskId(n), status } => {
+            let story = tr!(language, "`rolegate show {n}` tells its story.", "`rolegate show {n}` 可查看详情。");
+            let next = task.and_then(|task| block::waiting_for(task, language)).unwrap_or(story);
+            explain! { language, status = named(status);
+                "{id} is {status}, not ready, so this order does not merge it.", "{next}";
+                "{id} 的状态是“{status}”，不能合并。", "{next}"
+            }
+        }
+        Refusal::OutOfOrder { id: id @ TaskId(n), first: first @ TaskId(m) } => explain! { language;
+            "{id} comes after {first}, which is not merged.", "Merge {first} first, or both with `rolegate merge {m} {n}`.";
+            "{id} 排在 {first} 之后，而后者尚未合并。", "请先合并 {first}，或用 `rolegate merge {m} {n}` 一并合并。"
+        },
+        Refusal::PredecessorFailed(first) => explain! { language;
+            "It comes after {first}, which did not merge.", "Give the word again once that one can.";
+            "它排在 {first} 之后，而后者没有合并成功。", "等后者可以合并时再说一次。"
+        },
+        Refusal::Unseen { id, unseen, choice } => {
+            let (change, undone) = (what_changed(*id, unseen, language), undone(*choice, language));
+            (tr!(language, "{change}, so {undone}.", "{change}，因此{undone}。"), look_again(&id.0))
+        }
+        Refusal::UnseenQuestion(id @ TaskId(n)) => explain! { language;
+            "You had not been shown the question whether to merge {id}, so nothing was merged.",
+            "Read its card, then say `merge {n}`.";
+            "是否合并 {id} 的问题还没有显示给你，因此没有合并。", "请先看它的合并卡片，再输入 `合并 {n}`。"
+        },
+        Refusal::OtherHead { id, head } => explain! { language, head = head.short(), next = look_again(&id.0);
+            "{id} is at {head}, which is not the commit that you named, so nothing was merged.", "{next}";
+            "{id} 的最新提交是 {head}，不是你指定的那个，因此没有合并。", "{next}"
+        },
+        Refusal::EarlyWord { id, author } => explain! { language;
+            "{author} wrote the word on the PR of {id} before this head was ready.", "Write it again once the task is ready.";
+            "{author} 在 {id} 的 PR 上写下合并指令时，这个提交还没有就绪。", "等任务待合并时再写一次。"
+        },
+        Refusal::LaterComment { author } => explain! { language;
+            "{author} has written on the PR since the word was given there.", "Write the word again if it still holds.";
+            "在 PR 上下达合并指令之后，{author} 又留了言。", "如果仍要合并，请再写一次。"
+        },
+        Refusal::TakenBack => explain! { language;
+            "The word was taken back.",
+            "Give it again when you want the merge. A forge's own merge queue has to be left on the forge.";
+            "合并指令已撤回。", "想合并时再说一次即可。托管平台自己的合并队列需要到平台上退出。"
+        },
+        Refusal::Setback { setback, is_blocked: true } => explain! { language, cause = describe(setback, language);
+            "{cause}", "`rolegate status` shows what it needs now.";
+            "{cause}", "`rolegate status` 会显示它现在需要什么。"
+        },
+        Refusal::Setback { setback, is_blocked: false } => explain! { language, cause = describe(setback, language);
+            "{cause}", "The new head needs a new review and a new word. `rolegate run` goes on with it.";
+            "{cause}", "新的提交需要重新评审，并再次下达合并指令。`rolegate run` 会继续处理。"
+        },
+        Refusal::BaseKeepsMoving => explain! { language;
+            "The base keeps moving faster than the checks run.", "Give the word again at a quieter time.";
+            "基础分支变动太快，检查跟不上。", "请等它稳定一些再说一次。"
+        },
+        Refusal::WaitedTooLong(on) => explain! { language, on = task::wait(*on, language);
+            "The merge waited for {on} as long as the limit `ci_wait` allows.",
+            "Look at the PR on the forge, then give the word again.";
+            "合并等待{on} 的时间已达到 `ci_wait` 上限。", "请到托管平台上查看 PR，然后再说一次。"
+        },
+        Refusal::Ended { id, status } => explain! { language, status = named(status);
+            "{id} is already {status}.", "`rolegate task add` starts a new task.";
+            "{id} {status}。", "`rolegate task add` 可新建任务。"
+        },
+        Refusal::OnlyProposed(id @ TaskId(n)) => explain! { language;
+            "{id} is only proposed.", "Run `rolegate task accept {n}` or `rolegate task drop {n}`.";
+            "{id} 还只是提议。", "用 `rolegate task accept {n}` 接受，或用 `rolegate task drop {n}` 放弃。"
+        },
+        Refusal::NoProposal { id: id @ TaskId(n), status } => explain! { language, status = named(status);
+            "{id} is {status}, and not a proposal.", "`rolegate cancel {n}` ends it.";
+            "{id} 的状态是“{status}”，不是提议。", "`rolegate cancel {n}` 可结束它。"
+        },
+        Refusal::NothingToRetry { id: id @ TaskId(n), status } => explain! { language, status = named(status);
+            "{id} is {status}, so there is nothing to retry.",
+            "`rolegate run` goes on with the work. `rolegate revise {n} TEXT` changes it.";
+            "{id} 的状态是“{status}”，无需重试。", "`rolegate run` 会继续工作。`rolegate revise {n} 内容` 可修改它。"
+        },
+        Refusal::NotMerging { id, status } => explain! { language, status = named(status);
+            "{id} is {status}, and is not being merged.", "There is nothing to take back.";
+            "{id} 的状态是“{status}”，并未在合并。", "没有可撤回的指令。"
+        },
+        Refusal::NoQuestion(id @ TaskId(n)) => explain! { language;
+            "{id} has asked no question.", "`rolegate revise {n} TEXT` tells its developer what to change.";
+            "{id} 没有提出问题。", "用 `rolegate revise {n} 内容` 告诉开发者要改什么。"
+        },
+        Refusal::NothingToAllow(id @ TaskId(n)) => explain! { language;
+            "{id} asks for no host, CI change or suspected secret.", "To open a host, name it: `rolegate allow {n} HOST`.";
+            "{id} 没有请求放行任何主机、CI 改动或疑似密钥。", "要放行主机，请指明：`rolegate allow {n} 主机`。"
+        },
+        Refusal::HostNotOpen(host) => explain! { language;
+            "Neither `allow` nor `setup` has opened {host}.", "`rolegate hosts` lists each host, and where to remove it.";
+            "`allow` 和 `setup` 都没有放行过 {host}。", "`rolegate hosts` 会列出每个主机，以及在哪里移除。"
+        },
+        Refusal::AfterCancelled(id) => explain! { language;
+            "{id} was cancelled, so nothing can come after it.", "Leave it out.";
+            "{id} 已取消，不能再排在它之后。", "请去掉它。"
+        },
+        Refusal::ScheduleExists(label) => explain! { language;
+            "The schedule `{label}` already exists.", "Remove it first, or choose another label.";
+            "定时任务 `{label}` 已存在。", "请先删除它，或换一个名称。"
+        },
+        Refusal::TooManySchedules(limit) => explain! { language;
+            "There are {limit} schedules, which is the limit.", "Remove one first.";
+            "定时任务已有 {limit} 个，达到上限。", "请先删除一个。"
+        },
+    };
+    Error::refused(cause, next)
+}
+
+fn describe(setback: &Setback, language: Language) -> String {
+    match setback {
+        Setback::PushedByHand => {
+            tr!(
+                language,
+                "Someone else has moved the task's branch. Their commits are kept.",
+                "有人改动了任务的分支，其提交已保留。"
+            )
+        }
+        Setback::Conflicts(paths) => {
+            let paths = language.list(paths);
+            tr!(language, "The change conflicts with the base in {paths}.", "改动在 {paths} 中与基础分支冲突。")
+        }
+        Setback::OtherChange => {
+            tr!(
+                language,
+                "On top of the new base, the change is not the one that was reviewed.",
+                "在新的基础上，改动已不同于评审过的。"
+            )
+        }
+        Setback::Rejected(feedback) => {
+            let why = task::feedback(feedback, language);
+            tr!(language, "On the base as it now stands, {why}.", "在当前的基础分支上，{why}。")
+        }
+        Setback::CheckFailed(command) => {
+            tr!(language, "The check `{command}` fails on the merged result.", "检查 `{command}` 在合并结果上未通过。")
+        }
+        Setback::CiFailed => tr!(language, "The forge's CI has failed.", "托管平台的 CI 未通过。"),
+    }
+}
+
+fn what_changed(id: TaskId, unseen: &Unseen, language: Language) -> String {
+    match unseen {
+        Unseen::NeverShown => {
+            tr!(language, "You had not been shown what {id} waits for", "{id} 等你处理的事还没有显示给你")
+        }
+        Unseen::NewHead(head) => tr!(
+            language,
+            "{id} has moved on to {head} from the commit that you were shown",
+            "{id} 已更新到 {head}，不再是你看到的那个提交",
+            head = head.short()
+        ),
+        Unseen::NewQuestion => {
+            tr!(language, "{id} asks a question that you had not been shown", "{id} 提出了你还没看到的问题")
+        }
+        Unseen::Changed => tr!(language, "{id} has changed since you were shown it", "{id} 在你看过之后有了变化"),
+    }
+}
+
+fn undone(choice: Choice, language: Language) -> String {
+    match choice {
+        Choice::Merge => tr!(language, "nothing was merged", "没有合并"),
+        Choice::Answer => tr!(language, "your answer was not sent", "你的回答没有发出"),
+        Choice::Allow => tr!(language, "nothing was allowed", "没有放行"),
+    }
+}

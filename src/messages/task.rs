@@ -1,0 +1,174 @@
+//! What a task asks for, how it stands, and what it has cost.
+
+use crate::language::{Language, tr};
+use crate::text;
+use crate::workflow::verdict::{Decision, Verdict};
+use crate::workflow::{
+    Budget, CheckFailure, CheckName, Feedback, FlakyChecks, Iteration, Spec, Spend, Status, Task, TaskId, Wait, Writer,
+};
+
+/// The task's title and body, and all that the user has added since. Models read it too, so it is in English.
+pub fn statement(id: TaskId, spec: &Spec) -> String {
+    let added = spec.guidance.iter().filter_map(|guidance| match guidance {
+        Feedback::Answer { question, .. } | Feedback::HostsAllowed { question, .. } => {
+            Some(format!("The developer asked: {question}\nThe answer: {}", answer(guidance)?))
+        }
+        Feedback::Revision { text } => Some(format!("A later revision of the task: {text}")),
+        _ => None,
+    });
+    let parts = [format!("{id}: {}", spec.title), spec.body.clone()].into_iter().chain(added);
+    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// What the user answered to a developer's question.
+pub fn answer(feedback: &Feedback) -> Option<String> {
+    match feedback {
+        Feedback::Answer { answer, .. } => Some(answer.clone()),
+        Feedback::HostsAllowed { hosts, .. } => {
+            Some(format!("The user has allowed {}.", Language::English.list(hosts)))
+        }
+        _ => None,
+    }
+}
+
+pub fn request(iteration: &Iteration) -> String {
+    iteration.proposed_by.map_or_else(|| iteration.request.clone(), |by| format!("Proposed by the developer of {by}"))
+}
+
+pub fn status(status: Status, language: Language) -> String {
+    let chinese = match status {
+        Status::Queued => "排队中",
+        Status::Developing => "开发中",
+        Status::Checking => "检查中",
+        Status::Reviewing => "评审中",
+        Status::Ready => "待合并",
+        Status::Blocked => "受阻",
+        Status::Merging => "合并中",
+        Status::Merged => "已合并",
+        Status::Cancelled => "已取消",
+    };
+    tr!(language, "{status}", "{chinese}")
+}
+
+/// Why a task went back to its developer, in one clause.
+pub fn feedback(feedback: &Feedback, language: Language) -> String {
+    match feedback {
+        Feedback::CheckFailed(CheckFailure { command, .. }) => {
+            tr!(language, "the check `{command}` failed", "检查 `{command}` 未通过")
+        }
+        Feedback::CommitRefused { .. } => tr!(language, "the commit was refused", "提交被拒绝"),
+        Feedback::NoChange => tr!(language, "nothing differs from the base", "与基础分支没有差异"),
+        Feedback::CiFailed { .. } => tr!(language, "the forge's CI failed", "托管平台的 CI 未通过"),
+        Feedback::Blockers => tr!(language, "the reviewer requested changes", "评审要求修改"),
+        Feedback::Conflict => tr!(language, "the change conflicts with the base", "改动与基础分支冲突"),
+        Feedback::WorkMissing { .. } => tr!(language, "unfinished work is missing", "未完成的工作已丢失"),
+        Feedback::Stalled { cause } => {
+            let cause = cause.to_string().trim_end_matches('.').to_owned();
+            tr!(language, "the developer was stopped: {cause}", "开发者已被中止：{cause}")
+        }
+        Feedback::Answer { .. } | Feedback::HostsAllowed { .. } => {
+            tr!(language, "its question was answered", "问题已得到回答")
+        }
+        Feedback::Revision { .. } => tr!(language, "a revision was asked for", "收到了修改要求"),
+    }
+}
+
+pub(super) fn check(check: &CheckName, language: Language) -> String {
+    check.command().map_or_else(|| wait(Wait::Ci, language), text::one_line)
+}
+
+pub(super) fn wait(on: Wait, language: Language) -> String {
+    match on {
+        Wait::Ci => tr!(language, "the forge's CI", "托管平台的 CI"),
+        Wait::ForgeQueue => tr!(language, "the forge's merge queue", "托管平台的合并队列"),
+        Wait::Branches => tr!(language, "the branches to stop moving", "分支停止变动"),
+    }
+}
+
+pub fn untested(language: Language) -> String {
+    tr!(language, "none, so the change is untested", "没有检查，改动未经测试")
+}
+
+/// One for each flaky check that the task's head has passed.
+pub fn flaky_checks(task: &Task, flaky: &FlakyChecks, language: Language) -> Vec<String> {
+    let warning = |command: &String| {
+        let (id, command) = (flaky.last_flake(command)?, text::one_line(command));
+        Some(tr!(
+            language,
+            "The check `{command}` is flaky: at the merge of {id} it failed, and then passed",
+            "检查 `{command}` 不稳定：合并 {id} 时先失败，重试后又通过"
+        ))
+    };
+    task.head().into_iter().flat_map(|head| &head.passed_checks).filter_map(warning).collect()
+}
+
+pub fn writer(Writer { model, verified }: &Writer, language: Language) -> String {
+    if *verified { model.to_string() } else { tr!(language, "{model} (unverified)", "{model}（未经核实）") }
+}
+
+pub fn verdict(verdict: &Verdict, language: Language) -> String {
+    let coverage = &verdict.coverage;
+    let decision = match verdict.verdict {
+        Decision::Approve => tr!(language, "approve", "批准"),
+        Decision::RequestChanges => tr!(language, "request_changes", "要求修改"),
+        Decision::Comment => tr!(language, "comment", "仅作评论"),
+    };
+    let counts = [
+        (verdict.blockers.len(), tr!(language, "blocker", "个阻塞问题")),
+        (verdict.suggestions.len(), tr!(language, "suggestion", "条建议")),
+        (coverage.skipped.len(), tr!(language, "skipped file", "个文件被跳过")),
+        (coverage.failed.len(), tr!(language, "unread file", "个文件未能读取")),
+    ];
+    let counted = |(count, what): (usize, String)| {
+        let plural = if count == 1 { "" } else { "s" };
+        (count > 0).then(|| tr!(language, ", {count} {what}{plural}", "，{count} {what}"))
+    };
+    let unread =
+        coverage.reviewed.is_empty().then(|| tr!(language, ". The reviewer read nothing", "。评审没有读任何文件"));
+    [decision].into_iter().chain(counts.into_iter().filter_map(counted)).chain(unread).collect()
+}
+
+/// It never lets a part pass for the whole.
+pub fn cost(spend: Spend, language: Language) -> String {
+    match (spend.known_usd, spend.has_unknown_price, spend.has_subscription) {
+        (Some(usd), true, _) => tr!(language, "at least {usd}", "至少 {usd}"),
+        (None, true, _) => tr!(language, "price unknown", "价格未知"),
+        (Some(usd), false, true) => tr!(language, "{usd} + subscription", "{usd} + 订阅"),
+        (None, false, true) => tr!(language, "subscription", "订阅"),
+        (usd, false, false) => usd.unwrap_or_default().to_string(),
+    }
+}
+
+pub fn day_spent(budget: Budget, language: Language) -> String {
+    tr!(
+        language,
+        "The limit {budget} is spent, so no model is called until midnight.\n\
+         To go on sooner, raise it under [limits] and run `rolegate run`.",
+        "已达到上限 {budget}，午夜之前不会再调用模型。\n\
+         如需提前继续，请在 [limits] 下调高它，再运行 `rolegate run`。"
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::workflow::{Cost, SpendEntry, Usage};
+
+    #[test]
+    fn a_part_never_passes_for_the_whole() {
+        use Cost::{Subscription, Unknown};
+        let sums: [(&[Cost], _, _); 6] = [
+            (&[], "$0.00", Some(0.0)),
+            (&[Cost::Usd(0.1), Cost::Usd(0.2)], "$0.30", Some(0.3)),
+            (&[Cost::Usd(0.1), Unknown], "at least $0.10", None),
+            (&[Subscription, Unknown], "price unknown", None),
+            (&[Subscription, Cost::Usd(0.1)], "$0.10 + subscription", Some(0.1)),
+            (&[Subscription], "subscription", Some(0.0)),
+        ];
+        for (costs, words, cost_usd) in sums {
+            let sum: Spend = costs.iter().map(|cost| Spend::new(Usage::default(), *cost)).sum();
+            assert_eq!(cost(sum, Language::English), words);
+            assert_eq!(serde_json::json!(SpendEntry::from(sum))["cost_usd"].as_f64(), cost_usd);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Cleans up after a merge or a cancel. Whatever did not land is saved under `refs/rolegate/` before anything is deleted.
+
+use super::bot::{self, Places};
+use super::context::JobContext;
+use super::{poll, worktree};
+use crate::error::Result;
+use crate::policy::{Permit, Target, act};
+use crate::workflow::step::clean_up::Job;
+use crate::workflow::{Change, Commit, Effect, End, Event, TaskId, Work};
+
+/// Returns the refs and folders that hold what did not land.
+pub(super) async fn clean_up(cx: &JobContext<'_>, id: TaskId, job: &Job) -> Result<Vec<String>> {
+    let (workshop, work, branch) =
+        (cx.workshop, cx.work(id)?, job.change.as_ref().filter(|_| job.has_branch).map(Change::branch));
+    let permit = cx.permit::<act::Delete>(Target::Remains(&cx.supervisor.task(id)?))?;
+    cx.intend(Effect::Delete)?;
+
+    let local_tip = branch.map(|branch| workshop.repo.branch_tip(branch)).transpose()?.flatten();
+    // A task that never had a worktree leaves alone whatever is in its place.
+    let saved = if work.worktree.is_some() { Some(worktree::save(cx, &work).await?) } else { None };
+    let kept = keep_unmerged(cx, job, &cx.work(id)?, local_tip.as_ref()).await?;
+    if let Some(saved) = saved {
+        workshop.sandboxes.remove(&permit, saved).await?;
+    }
+    workshop.repo.release_held(&permit, &work.key, &work.commits).await?;
+    // Deleting the branch from under a checkout of the user's would leave that checkout with no commit.
+    if let Some((branch, tip)) = branch.zip(local_tip)
+        && !workshop.repo.is_checked_out(branch)?
+    {
+        workshop.repo.delete_branch(&permit, branch, &tip).await?;
+    }
+    // A merge counts once the branch has moved, even if it then fails to unlock the user's index.
+    workshop.repo.recover().await?;
+    clean_up_forge(cx, &permit, job).await.map(|()| kept)
+}
+
+async fn keep_unmerged(cx: &JobContext<'_>, job: &Job, work: &Work, local_tip: Option<&Commit>) -> Result<Vec<String>> {
+    let (repo, id, head) = (&cx.workshop.repo, work.key.id, job.change.as_ref().map(|change| &change.head));
+    let mut kept = Vec::new();
+    if let Some(worktree) = &work.worktree
+        && let Some(last) = repo.checkpoint(worktree.files())?
+        && !repo.is_covered(&last, [&worktree.head])?
+    {
+        kept.push(repo.keep_work(id, "worktree", &last.commit).await?);
+    }
+    // The head of a task that was merged by hand may be newer than what was merged.
+    let has_landed = matches!(job.end, End::Merged { .. }) && head.is_some_and(|head| head.is_published);
+    let head = head.map(|head| repo.resolve(head.commit.as_str())).transpose()?.flatten();
+    if let Some(head) = head.as_ref().filter(|_| !has_landed) {
+        kept.push(repo.keep_work(id, "head", head).await?);
+    }
+    // The log does not name these, so it is told of them before their old refs go.
+    let mut others = Vec::new();
+    if let Some(tip) = local_tip
+        && !head.map_or(Ok(false), |head| repo.contains(&head, tip))?
+    {
+        others.push(("branch", tip.clone()));
+    }
+    // A store that was restored from a backup has forgotten the task's later work.
+    for commit in repo.held(&work.key)?.into_iter().filter(|commit| !work.commits.contains(commit)) {
+        if let Some(checkpoint) = repo.checkpoint(&commit)?
+            && !repo.is_covered(&checkpoint, &work.commits)?
+        {
+            others.push(("aside", commit));
+        }
+    }
+    let mut aside = work.saved_aside.clone();
+    for (part, commit) in others {
+        let name = repo.keep_work(id, part, &commit).await?;
+        if aside.insert(name.clone()) {
+            cx.record(Event::SavedAside { kept: name })?;
+        }
+    }
+    Ok(kept.into_iter().chain(aside).collect())
+}
+
+/// Each part is tried, whatever becomes of the others.
+async fn clean_up_forge(cx: &JobContext<'_>, permit: &Permit<act::Delete>, job: &Job) -> Result<()> {
+    let (Some(change), forge) = (&job.change, cx.workshop.forge().await?) else { return Ok(()) };
+    let (target, mut results) = (&change.position.target, Vec::new());
+    if let (Some(origin), Some(poll), true) = (Places::origin(cx.workshop), &job.poll, job.had_blockers) {
+        results.push(bot::count_votes(cx.workshop, cx.supervisor, forge.as_ref(), &origin.host, poll.pr.number).await);
+    }
+    match (&job.end, &job.poll) {
+        (End::Cancelled { on_forge: false }, Some(poll)) => results.push(match poll::own_snapshot(cx, poll).await {
+            Ok(Some(_)) => forge.close(permit, poll.pr.number).await,
+            other => other.map(drop),
+        }),
+        (End::Cancelled { .. }, _) => {}
+        (End::Merged { .. }, _) => {
+            results.push(forge.catch_up(permit, target).await);
+            if let Some(issue) = job.issue {
+                results.push(forge.close_issue(permit, issue).await);
+            }
+        }
+    }
+    // Whoever closed the PR by hand may want its branch.
+    if let Some(pushed) =
+        change.position.branch.remote.as_ref().filter(|_| job.end != End::Cancelled { on_forge: true })
+    {
+        results.push(forge.delete_branch(permit, change.branch(), pushed, target).await);
+    }
+    results.into_iter().collect()
+}

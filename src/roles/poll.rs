@@ -1,0 +1,129 @@
+//! Finds out what people and CI have done to a task's PR and branch.
+
+use super::context::JobContext;
+use super::stack;
+use crate::error::{Kind, Result, TaskError};
+use crate::forge::{Ci, PrState, Snapshot};
+use crate::workflow::step::poll::{Job, News};
+use crate::workflow::step::stack::{Move, Outcome as Stacked};
+use crate::workflow::{Branch, Carried, Change, Commit, Position, Task};
+
+/// `cx` is the developer's, since a push by hand may have to be joined with its work.
+pub(super) async fn poll(cx: &JobContext<'_>, job: &Job) -> Result<News> {
+    let (forge, Job { change, pr, .. }) = (cx.workshop.forge().await?, job);
+    if let Some(url) = pr.url.clone().filter(|_| !forge.is_remote()) {
+        return Err(TaskError::ForgeNowLocal { task: change.task.id.to_string(), url }.into());
+    }
+    let Some(snapshot) = own_snapshot(cx, job).await? else { return Ok(News::Lost) };
+    let is_stacked = snapshot.base.starts_with(Task::BRANCH_PREFIX);
+    let is_retargeted = !is_stacked && snapshot.base != pr.base && snapshot.base != change.position.target;
+    match snapshot.state {
+        PrState::Merged(commit) if is_stacked => return Ok(News::MergedBeneath(commit)),
+        PrState::Merged(commit) if !is_retargeted => return Ok(News::Merged(commit)),
+        PrState::Merged(_) | PrState::Closed => return Ok(News::Closed),
+        PrState::Open if is_retargeted => return Ok(News::Retargeted(snapshot.base)),
+        PrState::Open => {}
+    }
+    // A PR can lag behind its branch, so the branch is what counts.
+    let remote =
+        if snapshot.head == change.head.commit { Some(snapshot.head) } else { forge.tip(change.branch()).await? };
+    let pushed = pushed_by_hand(cx, change, remote).await?;
+    let mut red_ci = None;
+    if pushed.is_none()
+        && job.awaits_ci
+        && let Ci::Failed(output) = forge.ci(&change.head.commit).await?
+    {
+        red_ci = Some(output);
+    }
+    let comments = snapshot.remarks.into_iter().filter(|remark| !job.heard.contains(&remark.id)).collect();
+    Ok(News::Open { pushed, red_ci, comments })
+}
+
+/// The task's PR as it stands, unless the forge lacks it. A number alone proves nothing: the local forge's records
+/// may have been removed or restored, and `origin` may be another repository by now.
+pub(super) async fn own_snapshot(
+    cx: &JobContext<'_>,
+    Job { change, pr, commits, .. }: &Job,
+) -> Result<Option<Snapshot>> {
+    let (repo, forge) = (&cx.workshop.repo, cx.workshop.forge().await?);
+    if pr.url.is_some() != forge.is_remote() {
+        return Ok(None);
+    }
+    let snapshot = match forge.look(pr.number).await {
+        Err(error) if error.kind == Kind::Wrong && !forge.is_remote() => {
+            let is_open = forge.open_prs().await?.iter().any(|open| open.number == pr.number);
+            return if is_open { Err(error) } else { Ok(None) };
+        }
+        looked => looked?,
+    };
+    let (branch, pushed) = (change.branch(), change.position.branch.remote.as_ref());
+    if Some(&snapshot.head) == pushed {
+        return Ok(Some(snapshot));
+    }
+    // Only the local forge can give both the number and the branch to a second PR.
+    let continues = |pushed| repo.contains(&snapshot.head, pushed).unwrap_or(false);
+    let may_be_own = forge.is_remote()
+        || commits.contains(&snapshot.head)
+        || repo.branch_tip(branch)?.as_ref() == Some(&snapshot.head)
+        || pushed.is_some_and(continues);
+    let is_own = may_be_own && forge.pull(pr.number).await?.request.branch.as_deref() == Some(branch);
+    Ok(is_own.then_some(snapshot))
+}
+
+/// The new position and head, if someone else has moved the branch: on the forge, to `remote`, or in this repository.
+pub(super) async fn pushed_by_hand(
+    cx: &JobContext<'_>,
+    change: &Change,
+    remote: Option<Commit>,
+) -> Result<Option<Box<Stacked>>> {
+    let (mut position, local) = (change.position.clone(), cx.workshop.repo.branch_tip(change.branch())?);
+    let Branch { local: known_local, remote: known_remote, .. } = &mut position.branch;
+    let (theirs, known) = if let Some(theirs) = foreign(cx, change, remote, known_remote.as_ref())? {
+        if local.as_ref() == Some(&theirs) {
+            *known_local = local;
+        }
+        (theirs.clone(), known_remote.replace(theirs))
+    } else if let Some(theirs) = foreign(cx, change, local, known_local.as_ref())? {
+        (theirs.clone(), known_local.replace(theirs))
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(Box::new(adopt(cx, change, position, &theirs, known.as_ref()).await?)))
+}
+
+/// The tip, unless it is the `known` one, or a push of rolegate's own that a crash kept out of the log.
+pub(super) fn foreign(
+    cx: &JobContext<'_>,
+    change: &Change,
+    tip: Option<Commit>,
+    known: Option<&Commit>,
+) -> Result<Option<Commit>> {
+    let (repo, head) = (&cx.workshop.repo, &change.head.commit);
+    let Some(tip) = tip.filter(|tip| Some(tip) != known && tip != head) else { return Ok(None) };
+    let is_own = repo.contains(head, &tip)? && known.map_or(Ok(true), |known| repo.contains(&tip, known))?;
+    Ok((!is_own).then_some(tip))
+}
+
+/// Makes their commit the head, with the task's work since `known` on top. What they took off the branch stays off.
+async fn adopt(
+    cx: &JobContext<'_>,
+    change: &Change,
+    mut position: Position,
+    theirs: &Commit,
+    known: Option<&Commit>,
+) -> Result<Stacked> {
+    let (repo, (start, head)) = (&cx.workshop.repo, change.range());
+    // They may have merged the base in, or rebased onto it. That is no part of the task's own change.
+    if let Some(fork) = repo.merge_base(theirs, &cx.workshop.base_commit().await?)?
+        && (repo.contains(&fork, start)? || !(repo.contains(theirs, start)? || repo.contains(start, &fork)?))
+    {
+        (position.start, position.base) = (fork.clone(), fork);
+    }
+    let (parents, moved) = if known == Some(head) || repo.contains(theirs, head)? {
+        repo.hold(&change.task, theirs).await?;
+        (vec![theirs.clone()], Move { head: theirs.clone(), carried: Carried::Nothing, conflicts: Vec::new() })
+    } else {
+        stack::join(cx, change, known.unwrap_or(start), theirs).await?
+    };
+    Ok(Stacked { position: Position { parents, ..position }, moved: Some(moved) })
+}

@@ -1,0 +1,58 @@
+//! Stores one conversation, entry by entry, and books its model calls.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use super::Signal;
+use super::context::JobContext;
+use crate::agent::{Entry, MaskedEntry, Observer, Stop};
+use crate::error::Result;
+use crate::policy::{Denial, Role};
+use crate::workflow::{Event, ModelCall};
+
+/// If one of its writes fails, the supervisor refuses the next model call.
+pub(super) struct TranscriptRecorder<'a> {
+    pub cx: &'a JobContext<'a>,
+    pub conversation: String,
+}
+
+impl TranscriptRecorder<'_> {
+    pub fn history(&self) -> Result<Vec<Entry>> {
+        self.cx.supervisor.history(self.cx.task, &self.conversation)
+    }
+}
+
+#[async_trait]
+impl Observer for TranscriptRecorder<'_> {
+    async fn may_spend(&self) -> Result<(), Stop> {
+        self.cx.supervisor.may_spend(self.cx.task)
+    }
+
+    fn spent(&self, call: &ModelCall) {
+        let (day, ModelCall { model, verified, usage, cost }) = (jiff::ZonedDateTime::now().date(), call.clone());
+        let _ = self.cx.record(Event::Spent { day, model, verified, usage, cost });
+    }
+
+    async fn record(&self, entry: &MaskedEntry) {
+        let _ = self.cx.supervisor.transcribe(self.cx.task, &self.conversation, entry);
+    }
+
+    async fn denied(&self, denial: &Denial) {
+        let _ = self.cx.logged::<()>(Err(denial.clone()));
+    }
+
+    fn streaming(&self, text: &str) {
+        if self.cx.gate.role() == Role::Pm {
+            self.cx.supervisor.signal(Signal::Typing(text.to_owned()));
+        }
+    }
+
+    fn warn(&self, warning: &str) {
+        self.cx.supervisor.signal(Signal::Retrying(warning.to_owned()));
+    }
+
+    fn retrying(&self, cause: &str, wait: Duration) {
+        self.warn(&format!("{cause} Trying again in {} s.", wait.as_secs().max(1)));
+    }
+}

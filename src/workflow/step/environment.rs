@@ -1,0 +1,34 @@
+//! What a task's sandboxes are set up from.
+
+use crate::workflow::{CheckName, Commit, Hosts, State, Task, TaskId};
+
+#[derive(Clone, Debug)]
+pub struct Environment {
+    pub task: TaskId,
+    /// The commit whose settings and manifests count.
+    pub base: Commit,
+    pub hosts: Hosts,
+    /// The commands that have run as checks of the head, whether they passed or not.
+    pub ran: Vec<String>,
+    /// What a submitted head has passed stays among its setup and checks, whatever the settings say by then.
+    pub kept_setup: Vec<String>,
+    pub kept_checks: Vec<String>,
+}
+
+impl Environment {
+    /// `None` until the task has started.
+    pub fn of(state: &State, task: &Task) -> Option<Self> {
+        let passed = Vec::from_iter(task.head().into_iter().flat_map(|head| head.passed_checks.clone()));
+        let failed = task.head().into_iter().flat_map(|head| &head.failed_checks).filter_map(CheckName::command);
+        let failed = Vec::from_iter(failed.map(str::to_owned));
+        let kept = task.head().filter(|_| !task.is_developing());
+        Some(Self {
+            task: task.id,
+            base: task.position()?.base.clone(),
+            hosts: state.board.hosts.clone(),
+            kept_setup: kept.map(|head| head.setup.clone()).unwrap_or_default(),
+            kept_checks: passed.iter().filter(|check| kept.is_some() && !failed.contains(check)).cloned().collect(),
+            ran: [passed, failed].concat(),
+        })
+    }
+}

@@ -1,0 +1,86 @@
+//! What the log knows of a task's files: its worktree, and the commits that hold its work.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::workflow::{Actor, Commit, Event, Record, TaskKey};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    pub key: TaskKey,
+    pub worktree: Option<Worktree>,
+    /// The unfinished files that did not move cleanly onto a new head.
+    pub conflicts: BTreeSet<String>,
+    /// Each commit that the task has started from, oldest first.
+    pub starts: Vec<Commit>,
+    /// Each start, head and checkpoint that the log names, until the task is cleaned up.
+    pub commits: BTreeSet<Commit>,
+    /// The refs and folders with work that was saved aside.
+    pub saved_aside: BTreeSet<String>,
+    pub has_gaps: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Worktree {
+    pub path: PathBuf,
+    /// The unfinished work is what differs from this commit.
+    pub head: Commit,
+    /// Format 1 took none.
+    pub checkpoint: Option<Commit>,
+    /// A turn has begun since the checkpoint, so only the folder has all of the work.
+    pub is_unsaved: bool,
+}
+
+impl Work {
+    pub(super) fn new(key: TaskKey) -> Self {
+        Self { key, ..Self::default() }
+    }
+
+    pub(super) fn apply(&mut self, record: &Record) {
+        self.worktree.iter_mut().for_each(|worktree| worktree.apply(record));
+        match &record.event {
+            Event::Based { position } => {
+                self.starts.push(position.start.clone());
+                self.commits.insert(position.start.clone());
+            }
+            Event::WorktreeSet { path, commit, conflicts, checkpoint } => {
+                let (path, head, is_unsaved) = (path.clone(), commit.clone(), checkpoint.is_none());
+                self.worktree = Some(Worktree { path, head, checkpoint: checkpoint.clone(), is_unsaved });
+                self.conflicts.extend(conflicts.iter().cloned());
+                self.commits.extend(checkpoint.clone());
+            }
+            Event::Checkpointed { commit } | Event::Moved { head: commit, .. } => {
+                self.commits.insert(commit.clone());
+            }
+            Event::Submitted { head, .. } => {
+                self.commits.insert(head.clone());
+                self.conflicts.clear();
+            }
+            Event::SavedAside { kept } => drop(self.saved_aside.insert(kept.clone())),
+            Event::WorkMissing { .. } => self.has_gaps = true,
+            Event::CleanedUp { .. } => (self.worktree, self.commits) = (None, BTreeSet::new()),
+            _ => {}
+        }
+    }
+}
+
+impl Worktree {
+    fn apply(&mut self, record: &Record) {
+        match &record.event {
+            Event::TurnStarted => self.is_unsaved = true,
+            // Format 1 did not log the start of a turn.
+            Event::Spent { .. } if record.actor == Actor::Developer => self.is_unsaved |= self.checkpoint.is_none(),
+            Event::Checkpointed { commit } => (self.checkpoint, self.is_unsaved) = (Some(commit.clone()), false),
+            Event::WorkMissing { .. } => self.is_unsaved = false,
+            Event::Submitted { head, .. } => (self.head, self.is_unsaved) = (head.clone(), false),
+            _ => {}
+        }
+    }
+
+    /// The commit with the last files that are known.
+    pub fn files(&self) -> &Commit {
+        self.checkpoint.as_ref().unwrap_or(&self.head)
+    }
+}
