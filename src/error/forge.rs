@@ -1,3 +1,98 @@
+//! Faults of forges and their settings, and the reasons to hold back a push.
+
 errors! { Forge(ForgeError) {
-    Placeholder => Wrong, "", "";
+    UnknownHost { host: String } => Wrong,
+        "The settings name no GitHub or Gitea at {host}.", "docs/forges.md shows how to add one.";
+    BadAddress => Wrong, "A forge's address is not a plain HTTP one.", "Set its `api_url`, as in `https://host/api/v1`.";
+    BadRepositoryName { name: String } => Wrong, "`{name}` is not a repository on a forge.", "Name one as `org/name`.";
+    TokenAndApp { host: String } => Wrong, "[forges.\"{host}\"] has both `token_env` and `app`.", "Remove one of them.";
+    AppNeedsGithub { host: String } => Wrong,
+        "[forges.\"{host}\"] has `app`, which only GitHub knows.", "Use `token_env` alone.";
+    NoTokenSetting { host: String } => Wrong,
+        "[forges.\"{host}\"] has no `token_env`.", "Set it to the name of a variable that holds a token.";
+    VariableUnset { name: String, host: String } => Wrong,
+        "The variable {name} is not set, and [forges.\"{host}\"] names it.", "Export {name}, then try again.";
+    BadAppKey { path: String } => Wrong,
+        "{path} is not an RSA private key in PEM form.", "Generate one on the App's settings page.";
+    TokenRefused { credential: String, said: String } => Wrong,
+        "The forge did not accept the token from {credential}: {said}",
+        "Replace it with a valid one. docs/forges.md lists the scopes.";
+    TokenMalformed { credential: String } => Wrong,
+        "The forge did not accept the token from {credential}: it has a space, or a character that is not ASCII.",
+        "Replace it with a valid one. docs/forges.md lists the scopes.";
+    SignInFailed { credential: String, said: String } => Wrong, "Could not sign in as {credential}: {said}",
+        "Check the App's id and key, and that it is installed on the repository.";
+
+    NoHttpClient { said: String } => Wrong, "{said}", "Install the system's CA certificates.";
+    Unreachable { said: String } => Wrong,
+        "Could not reach the forge: {said}.", "Check the connection and `api_url`, then try again.";
+    RateLimitSpent { minutes: u64 } => Passing,
+        "The forge's rate limit is used up for {minutes} more minutes.", "Try again then.";
+    RateLimitPersists => Wrong, "The forge's rate limit keeps turning rolegate back.", "Try again later.";
+    /// `scopes` are those that the forge says would do.
+    RequestFailed { request: String, status: u16, said: String, scopes: Option<String> } => Wrong,
+        "The forge answered {status} to {request}: {said}", "{next}", where next = remedy(*status, scopes.as_deref());
+    BadReply { request: String, said: String } => Wrong,
+        "The forge's reply to {request} is not what its API promises: {said}.", "Check the forge's `kind` and `api_url`.";
+    ReplyLacksList { request: String, pointer: String } => Wrong,
+        "The forge's reply to {request} is not what its API promises: it lacks {pointer}.",
+        "Check the forge's `kind` and `api_url`.";
+    TooManyPages { path: String, most: usize } => Wrong,
+        "The forge's list of {path} has over {most} pages.", "Check `api_url`.";
+    BadDelivery { said: String } => Wrong,
+        "Could not read a webhook delivery: {said}.", "Set the webhook's content type to application/json.";
+    DeliveryLacksHeader { name: String } => Wrong,
+        "Could not read a webhook delivery: it has no {name} header.", "Set the webhook's content type to application/json.";
+
+    // A forge's API can lag behind its git server.
+    BranchNotShown { branch: String } => Wrong, "The forge does not show {branch} yet.", "Try again in a moment.";
+    CommitNotShown { commit: String } => Wrong, "The forge does not show the commit {commit} yet.", "Try again in a moment.";
+    HeadNotShown { pr: u64 } => Wrong, "The forge does not show the head of PR {pr} yet.", "Try again in a moment.";
+    NewHeadNotShown { pr: u64 } => Wrong, "The forge does not show the new head of PR {pr} yet.", "Try again in a moment.";
+    MergeNotShown => Wrong, "The forge does not show the PR as merged yet.", "Try again in a moment.";
+    MergeCommitNotShown { pr: u64 } => Wrong,
+        "The forge does not show the merge commit of PR {pr} yet.", "Try again in a moment.";
+
+    PrClosed { pr: u64 } => Refused, "PR {pr} is closed.", "Reopen it, or cancel the task.";
+    PrInStack { pr: u64 } => Refused, "PR {pr} is in a stack, and the forge would merge those below it too.",
+        "Merge those first, or take it out of the stack.";
+    MergeRefused { pr: u64, said: String } => Refused,
+        "The forge refused to merge PR {pr}: {said}", "Meet the branch's rules there, then merge again.";
+    MergeUndecided { pr: u64 } => Refused,
+        "The forge has not worked out whether PR {pr} can be merged. It may see a conflict.",
+        "Look at the PR there, then merge again.";
+
+    BranchGone { branch: String } => Wrong, "The branch {branch} is gone.", "Restore it, or cancel the task.";
+    NoLocalPr { pr: u64 } => Wrong, "There is no PR {pr} on the local forge.", "`rolegate status` lists the tasks.";
+    NoLocalIssue { issue: u64 } => Wrong, "The local forge has no issues, so there is no issue {issue}.",
+        "Give the text with `--body`, or set up the forge of `origin` as docs/forges.md shows.";
+    LocalRecordsTooNew { path: String, version: u32 } => Wrong,
+        "A newer rolegate wrote {path}: its format is version {version}.", "Upgrade rolegate. The file was left as it is.";
+    LocalRecordsUnusable { said: String } => Wrong, "Could not use the local forge's records: {said}.",
+        "Check the free disk space, and the permissions of rolegate/forge.sqlite in the git directory.";
+
+    // With no `path`, the secret is in a commit message.
+    PushHasKey { path: Option<String>, name: String } => Refused, "{place} holds the value of {name}.",
+        "Remove it, or allow the push.", where place = path.as_deref().unwrap_or(ForgeError::COMMIT_MESSAGE);
+    PushHasSecret { path: Option<String>, rule: String, line: u32 } => Refused,
+        "{place} holds what looks like a secret ({rule}, line {line}).", "Remove it, or allow the push.",
+        where place = path.as_deref().unwrap_or(ForgeError::COMMIT_MESSAGE);
+    PushChangesCi { path: String } => Refused,
+        "The task changes {path}, which CI runs with the repository's secrets.", "Read the change, then allow the push.";
 } }
+
+impl ForgeError {
+    /// Stands in for the path of a secret that is in no file.
+    pub const COMMIT_MESSAGE: &str = "a commit message";
+}
+
+fn remedy(status: u16, scopes: Option<&str>) -> String {
+    match (status, scopes) {
+        (300..400, _) => "The repository or the API has moved. Correct `origin` or `api_url`.".to_owned(),
+        (403, Some(scopes)) => format!("Give the token `{scopes}`."),
+        (403, None) => "Give the token the scopes that docs/forges.md lists.".to_owned(),
+        (404, _) => "Check that it exists, that the token may see it, and `api_url`.".to_owned(),
+        (500.., _) => "Try again when the forge is well.".to_owned(),
+        _ => "Mend what the forge reports, then try again.".to_owned(),
+    }
+}

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use super::{Directory, Source};
+use super::source::{Directory, Source};
 
 impl Directory {
     /// A file has this name until it is whole. A kill can leave one, so a sandbox's git ignores it.
@@ -57,7 +57,7 @@ fn replace(file: &Path, content: &[u8]) -> io::Result<()> {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         opened => Some(opened?.metadata()?.permissions()),
     };
-    // `open` has refused a circle of links.
+    // `open` has refused a loop of links.
     let mut file = file.to_owned();
     while let Ok(target) = file.read_link() {
         file.pop();

@@ -1,12 +1,11 @@
 //! Where the files come from.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use git2::{ObjectType, Oid, TreeWalkMode, TreeWalkResult};
-
-use crate::error::Result;
-use crate::git::Repo;
+use crate::error::{Cause, Error, GitError, Result};
+use crate::git::change::{Changes, Version};
+use crate::git::{FileKind, Repo};
 use crate::workflow::Commit;
 
 const MAX_FILE: u64 = 64 << 20;
@@ -17,7 +16,7 @@ pub trait Source {
     fn bytes(&self, path: &str) -> Result<Vec<u8>, String>;
 }
 
-/// Follows links and absolute paths, so use it only inside a sandbox, where the kernel sets the reach.
+/// Follows links and absolute paths, so use it only inside a sandbox, where the kernel limits what it can open.
 pub struct Directory(pub PathBuf);
 
 impl Source for Directory {
@@ -41,39 +40,41 @@ impl Source for Directory {
 
 /// The files of one commit, and nothing else.
 pub struct AtCommit {
-    objects: git2::Repository,
-    tree: Oid,
+    changes: Changes,
+    commit: Commit,
+    top: Vec<Version>,
 }
 
 impl AtCommit {
     pub fn open(repo: &Repo, commit: &Commit) -> Result<Self> {
-        let objects = repo.objects()?;
-        let tree = objects.revparse_single(commit.as_str())?.peel_to_tree()?.id();
-        Ok(Self { objects, tree })
+        let changes = Changes::open(repo)?;
+        Ok(Self { top: changes.children(commit, "")?, changes, commit: commit.clone() })
+    }
+
+    /// Whether the top folder has a file or folder of this name.
+    pub fn has_at_top(&self, name: &str) -> bool {
+        self.top.iter().any(|entry| entry.path == name)
     }
 }
 
 impl Source for AtCommit {
     fn paths(&self) -> Result<Vec<String>, String> {
-        let mut paths = Vec::new();
-        let visit = |folder: &str, entry: &git2::TreeEntry<'_>| {
-            if entry.kind() == Some(ObjectType::Blob) {
-                paths.push(format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes())));
-            }
-            TreeWalkResult::Ok
-        };
-        let walked = self.objects.find_tree(self.tree).and_then(|tree| tree.walk(TreeWalkMode::PreOrder, visit));
-        walked.map_err(|error| error.message().to_owned())?;
-        Ok(paths)
+        let files = self.changes.entries(&self.commit, FileKind::is_blob).map_err(git_said)?;
+        Ok(files.into_iter().map(|file| file.path).collect())
     }
 
     fn bytes(&self, path: &str) -> Result<Vec<u8>, String> {
-        let failed = |error: git2::Error| format!("Could not read {path}: {}.", error.message());
-        let tree = self.objects.find_tree(self.tree).map_err(failed)?;
-        let id = tree.get_path(Path::new(path.trim_start_matches("./"))).map_err(failed)?.id();
-        let (size, kind) = self.objects.odb().and_then(|odb| odb.read_header(id)).map_err(failed)?;
-        readable(path, kind == ObjectType::Blob, size as u64)?;
-        Ok(self.objects.find_blob(id).map_err(failed)?.content().to_vec())
+        let failed = |error| format!("Could not read {path}: {}.", git_said(error));
+        let file = self.changes.entry(&self.commit, path.trim_start_matches("./")).map_err(failed)?;
+        readable(path, file.kind().is_blob(), self.changes.size(Some(&file)).map_err(failed)? as u64)?;
+        self.changes.bytes(Some(&file)).map_err(failed)
+    }
+}
+
+fn git_said(error: Error) -> String {
+    match *error.cause {
+        Cause::Git(GitError::Unreadable { said }) => said,
+        other => other.to_string(),
     }
 }
 

@@ -4,49 +4,35 @@ use std::sync::Arc;
 
 use url::Url;
 
-use super::Forge;
+use super::backend::Forge;
 use super::local::Local;
-use super::remote::{Remote, variable};
+use super::remote::{Remote, Site, variable};
 use crate::config::edit::Draft;
 use crate::config::forge::{ForgeKind, ForgeSettings};
 use crate::config::{Folders, UserConfig};
-use crate::error::{Error, Result};
+use crate::error::{ForgeError, Result};
 use crate::git::Repo;
-use crate::git::remote::Peer;
+use crate::git::remote::GitRemote;
 
 const GITHUB: &str = "github.com";
-
-/// A repository on a forge that the settings name.
-pub struct Site<'a> {
-    /// The key under `[forges]`.
-    pub host: &'a str,
-    pub settings: &'a ForgeSettings,
-    pub api: Url,
-    /// As `org/name`.
-    pub repository: String,
-}
 
 /// The forge of `origin`. It makes no network call.
 pub async fn open(repo: &Repo, config: &UserConfig) -> Result<Arc<dyn Forge>> {
     match origin_site(repo, config)?.zip(repo.origin()?) {
-        Some((site, url)) => Ok(Arc::new(Remote::new(repo, Peer::origin(repo, url), site)?)),
+        Some((site, url)) => Ok(Arc::new(Remote::new(repo, GitRemote::origin(repo, url), site)?)),
         None => Ok(Arc::new(Local::new(repo))),
     }
 }
 
 /// The repository `org/name` on the forge that the settings list under `host`. Its commits are fetched into `repo`.
 pub fn open_named(repo: &Repo, config: &UserConfig, host: &str, name: &str) -> Result<Arc<dyn Forge>> {
-    let settings = config.forges.get(host).filter(|settings| settings.kind != ForgeKind::Local).ok_or_else(|| {
-        Error::wrong(format!("The settings name no GitHub or Gitea at {host}."), "docs/forges.md shows how to add one.")
-    })?;
+    let settings = config.forges.get(host).filter(|settings| settings.kind != ForgeKind::Local);
+    let settings = settings.ok_or_else(|| ForgeError::UnknownHost { host: host.into() })?;
     let repository = checked_name(name)?;
-    let website = match &settings.api_url {
-        Some(api) => website_of(api),
-        None => format!("https://{host}"),
-    };
+    let website = settings.api_url.as_ref().map_or_else(|| format!("https://{host}"), website_of);
     let site = Site { host, settings, api: api_of(settings, &website)?, repository };
-    let peer = Peer::at(repo, address(&format!("{website}/{name}.git"))?);
-    Ok(Arc::new(Remote::new(repo, peer, site)?))
+    let git = GitRemote::at(repo, address(&format!("{website}/{name}.git"))?);
+    Ok(Arc::new(Remote::new(repo, git, site)?))
 }
 
 /// Where `origin` is, unless its forge is the local one.
@@ -58,7 +44,8 @@ pub fn origin_site<'a>(repo: &Repo, config: &'a UserConfig) -> Result<Option<Sit
 }
 
 fn site_at<'a>(origin: &Url, config: &'a UserConfig) -> Result<Option<Site<'a>>> {
-    let Some((host, settings)) = entry(origin, config).filter(|(_, settings)| settings.kind != ForgeKind::Local) else {
+    let Some((host, settings)) = settings_for(origin, config).filter(|(_, settings)| settings.kind != ForgeKind::Local)
+    else {
         return Ok(None);
     };
     let path = origin.path().trim_end_matches('/').trim_end_matches(".git");
@@ -73,7 +60,7 @@ fn site_at<'a>(origin: &Url, config: &'a UserConfig) -> Result<Option<Site<'a>>>
 }
 
 /// An SSH port says nothing about the forge, so such an address also matches its bare host.
-fn entry<'a>(origin: &Url, config: &'a UserConfig) -> Option<(&'a str, &'a ForgeSettings)> {
+fn settings_for<'a>(origin: &Url, config: &'a UserConfig) -> Option<(&'a str, &'a ForgeSettings)> {
     let host = web_host(origin);
     let with_port = origin.port_or_known_default().map(|port| format!("{host}:{port}"));
     let bare = (origin.port().is_none() || !origin.scheme().starts_with("http")).then_some(host);
@@ -104,9 +91,7 @@ fn website_of(api: &Url) -> String {
 
 fn address(text: &str) -> Result<Url> {
     let plain = |url: &Url| matches!(url.scheme(), "http" | "https") && url.username().is_empty();
-    Url::parse(text).ok().filter(plain).ok_or_else(|| {
-        Error::wrong("A forge's address is not a plain HTTP one.", "Set its `api_url`, as in `https://host/api/v1`.")
-    })
+    Ok(Url::parse(text).ok().filter(plain).ok_or(ForgeError::BadAddress)?)
 }
 
 fn checked_name(name: &str) -> Result<String> {
@@ -116,12 +101,12 @@ fn checked_name(name: &str) -> Result<String> {
     if name.split_once('/').is_some_and(|(org, name)| plain(org) && plain(name)) {
         return Ok(name.to_owned());
     }
-    Err(Error::wrong(format!("`{name}` is not a repository on a forge."), "Name one as `org/name`."))
+    Err(ForgeError::BadRepositoryName { name: name.into() }.into())
 }
 
 /// The name that `origin`'s host would have under `[forges]`, if the settings say nothing of it.
 pub fn unconfigured(repo: &Repo, config: &UserConfig) -> Option<String> {
-    let origin = repo.origin().ok()?.filter(|origin| entry(origin, config).is_none())?;
+    let origin = repo.origin().ok()?.filter(|origin| settings_for(origin, config).is_none())?;
     let port = origin.port().filter(|_| origin.scheme().starts_with("http"));
     Some(web_host(&origin) + &port.map(|port| format!(":{port}")).unwrap_or_default())
 }

@@ -1,4 +1,4 @@
-//! Deliveries from GitHub and Gitea. One is only a hint to go and look, so little of it is read.
+//! Deliveries from GitHub and Gitea. A delivery only prompts a request to the forge, so little of it is read.
 
 use hmac::{Hmac, KeyInit, Mac};
 use http::HeaderMap;
@@ -7,7 +7,7 @@ use sha2::Sha256;
 
 use super::remote::{header, variable};
 use crate::config::forge::ForgeSettings;
-use crate::error::{Error, Result};
+use crate::error::{ForgeError, Result};
 
 /// The key that one forge signs its deliveries with.
 pub struct Secret(String);
@@ -90,15 +90,12 @@ struct Numbered {
 impl Signed<'_> {
     /// `None` for a delivery that is not about a PR, such as a ping.
     pub fn event(&self) -> Result<Option<Event>> {
-        let unreadable = |fault: String| {
-            let next = "Set the webhook's content type to application/json.";
-            Error::wrong(format!("Could not read a webhook delivery: {fault}."), next)
-        };
         let named = |what: &str| {
             let found = ["gitea", "github"].iter().find_map(|forge| header(self.headers, &format!("x-{forge}-{what}")));
-            found.ok_or_else(|| unreadable(format!("it has no {what} header")))
+            found.ok_or_else(|| ForgeError::DeliveryLacksHeader { name: what.into() })
         };
-        let payload: Payload = serde_json::from_slice(self.body).map_err(|error| unreadable(error.to_string()))?;
+        let payload: Payload =
+            serde_json::from_slice(self.body).map_err(|error| ForgeError::BadDelivery { said: error.to_string() })?;
         let pr = payload.pull_request.or(payload.issue.filter(|issue| issue.pull_request.is_some()));
         let (Some(pr), Some(repository), Some(sender)) = (pr, payload.repository, payload.sender) else {
             return Ok(None);

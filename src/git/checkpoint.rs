@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use git2::Delta;
+use git2::{Delta, DiffOptions};
 
 use super::Repo;
-use super::read::{oid, optional};
-use crate::error::{Error, Result};
+use super::objects::Changes;
+use super::read::{commit_of, find_tree, oid, optional};
+use crate::error::Result;
 use crate::policy::{Permit, act};
 use crate::workflow::{Commit, TaskId, TaskKey};
 
@@ -76,41 +77,37 @@ impl Repo {
 
     /// Whether each file of `part` is the same in `whole`.
     pub fn is_part_of(&self, part: &Commit, whole: &Commit) -> Result<bool> {
-        let objects = self.objects()?;
-        let (part, whole) = (objects.find_commit(oid(part)?)?.tree()?, objects.find_commit(oid(whole)?)?.tree()?);
-        let diff = objects.diff_tree_to_tree(Some(&whole), Some(&part), None)?;
-        Ok(diff.deltas().all(|delta| delta.status() == Delta::Deleted))
+        Ok(Changes::open(self)?.plain_deltas(whole, part)?.iter().all(|delta| delta.new.is_none()))
     }
 
-    /// Whether a file that `before` had added to `head`, or changed, is gone or as it was in `after`.
+    /// Whether a file that `before` had added to `head`, or changed, is missing from `after` or is back as in `head`.
     pub fn has_dropped(&self, head: &Commit, before: &Commit, after: &Commit) -> Result<bool> {
         if before == head || before == after || self.checkpoint(before)?.is_none() {
             return Ok(false);
         }
-        let objects = self.objects()?;
-        let tree = |commit| Ok::<_, Error>(objects.find_commit(oid(commit)?)?.tree()?);
-        let (work, after) = (objects.diff_tree_to_tree(Some(&tree(head)?), Some(&tree(before)?), None)?, tree(after)?);
+        let changes = Changes::open(self)?;
+        let (work, after) = (changes.diff(head, before, &mut DiffOptions::new())?, find_tree(&changes.0, after)?);
         Ok(work.deltas().filter(|delta| delta.status() != Delta::Deleted).any(|delta| {
             let now = delta.new_file().path().and_then(|path| after.get_path(path).ok()).map(|entry| entry.id());
             now.is_none_or(|now| now == delta.old_file().id() && now != delta.new_file().id())
         }))
     }
 
-    /// Holds a commit until the task ends. Each has a ref of its own, so the log's is held whenever a crash comes.
+    /// Keeps a commit until the task ends. Each gets its own ref, so no crash can lose the one that the log names.
     pub async fn hold(&self, task: &TaskKey, commit: &Commit) -> Result<()> {
-        let name = format!("{}/{commit}", held_by(task));
+        let name = format!("{}/{commit}", held_refs(task));
         if self.resolve(&name)?.is_some() { Ok(()) } else { self.create_ref(&name, commit).await }
     }
 
     pub fn held(&self, task: &TaskKey) -> Result<Vec<Commit>> {
         let objects = self.objects()?;
-        let refs = objects.references_glob(&format!("{}/*", held_by(task)))?;
-        refs.flatten().filter_map(|one| one.target()).map(|id| id.to_string().parse()).collect()
+        let refs = objects.references_glob(&format!("{}/*", held_refs(task)))?;
+        refs.flatten().filter_map(|one| one.target()).map(commit_of).collect()
     }
 
-    /// Lets go of all that the task holds. `own` are its commits.
+    /// Deletes the refs that [`Repo::hold`] made for the task. `own` are its commits.
     pub async fn release_held(&self, _: &Permit<act::Delete>, task: &TaskKey, own: &BTreeSet<Commit>) -> Result<()> {
-        let mut names: Vec<_> = self.held(task)?.iter().map(|commit| format!("{}/{commit}", held_by(task))).collect();
+        let mut names: Vec<_> = self.held(task)?.iter().map(|commit| format!("{}/{commit}", held_refs(task))).collect();
         // Format 1 held a moved head by the task's number, which another store's task may have too.
         let moved = format!("refs/rolegate/{}/moved", task.id);
         names.extend(self.resolve(&moved)?.filter(|commit| own.contains(commit)).map(|_| moved));
@@ -137,6 +134,6 @@ impl Repo {
     }
 }
 
-fn held_by(task: &TaskKey) -> String {
+fn held_refs(task: &TaskKey) -> String {
     format!("refs/rolegate/open/{}-{}", task.id, task.digest())
 }

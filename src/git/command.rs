@@ -10,7 +10,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 use super::Repo;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, GitError, IoContext, Result};
 use crate::text;
 
 /// `merge-tree --write-tree` arrived in this version.
@@ -27,8 +27,8 @@ const SAFE_SETTINGS: [&str; 5] = [
     "submodule.recurse=false",
 ];
 
-/// These are set when rolegate is itself run by a hook or an alias, and would aim git elsewhere.
-const INHERITED_PLACES: [&str; 6] =
+/// These are set when rolegate is itself run by a hook or an alias, and would point git at another repository.
+const LOCATION_VARIABLES: [&str; 6] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
 
 #[must_use]
@@ -51,15 +51,15 @@ pub struct Finished {
 impl Repo {
     /// Starts a git command in the user's checkout, as in `repo.git("fetch").arg("origin")`.
     pub fn git(&self, verb: &str) -> Git {
-        let mut command = Command::from(self.bare_command());
+        let mut command = Command::from(self.plain_command());
         command.args(SAFE_SETTINGS.iter().flat_map(|setting| ["-c", setting])).arg(verb);
         Git { command, repo: self.clone(), verb: verb.to_owned(), input: None, deadline: DEADLINE }
     }
 
-    pub(super) fn bare_command(&self) -> std::process::Command {
+    pub(super) fn plain_command(&self) -> std::process::Command {
         let mut command = std::process::Command::new("git");
         command.current_dir(&self.root).env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
-        for name in INHERITED_PLACES {
+        for name in LOCATION_VARIABLES {
             command.env_remove(name);
         }
         command
@@ -67,21 +67,20 @@ impl Repo {
 
     /// Whether git is new enough, and knows who the user is.
     pub async fn check_git(&self) -> Result<()> {
-        let (identity, said) =
-            tokio::try_join!(self.git("var").arg("GIT_COMMITTER_IDENT").finish(), self.git("version").text())?;
+        let (identity, (version, said)) =
+            tokio::try_join!(self.git("var").arg("GIT_COMMITTER_IDENT").finish(), self.git_version())?;
         if identity.status != Some(0) {
-            let next = "Commits carry your identity. Set it with `git config --global user.name` and `user.email`.";
-            return Err(Error::wrong("git does not know who you are.", next));
+            return Err(GitError::NoIdentity.into());
         }
+        let oldest = format!("{}.{}", OLDEST_GIT.0, OLDEST_GIT.1);
+        if version >= OLDEST_GIT { Ok(()) } else { Err(GitError::TooOld { said, oldest }.into()) }
+    }
 
+    /// The major and minor numbers, and the line that git prints.
+    pub(super) async fn git_version(&self) -> Result<((u32, u32), String)> {
+        let said = self.git("version").text().await?;
         let mut numbers = said.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
-        if (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) >= OLDEST_GIT {
-            return Ok(());
-        }
-        Err(Error::wrong(
-            format!("{said} is too old."),
-            format!("Install git {}.{} or later.", OLDEST_GIT.0, OLDEST_GIT.1),
-        ))
+        Ok(((numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)), said))
     }
 }
 
@@ -135,9 +134,8 @@ impl Git {
         };
         self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         // In a session of its own, git is not cut short by Ctrl-C, and a signer can't wait on the terminal.
-        let mut child = CommandWrap::from(self.command).wrap(ProcessSession).spawn().map_err(|error| {
-            Error::wrong(format!("Could not start git: {error}."), "Install git, and put it on PATH.")
-        })?;
+        let child = CommandWrap::from(self.command).wrap(ProcessSession).spawn();
+        let mut child = child.map_err(|error| GitError::NotStarted { said: error.to_string() })?;
         let (stdin, stdout, stderr) = (child.stdin().take(), child.stdout().take(), child.stderr().take());
         let feed = async {
             if let (Some(mut stdin), Some(input)) = (stdin, &self.input) {
@@ -149,8 +147,7 @@ impl Git {
         let run = async { tokio::try_join!(feed, drain(stdout), drain(stderr), child.wait()) };
         let Ok(ended) = tokio::time::timeout(self.deadline, run).await else {
             let _ = Box::into_pin(child.kill()).await;
-            let cause = format!("`git {}` did not finish in {} s.", self.verb, self.deadline.as_secs());
-            return Err(Error::wrong(cause, "Run it by hand, to see what it waits for."));
+            return Err(GitError::TimedOut { command: self.verb, seconds: self.deadline.as_secs() }.into());
         };
         let ((), stdout, stderr, status) = ended.on("run", "git")?;
         Ok(Finished { status: status.code(), stdout, stderr: text::decode(&stderr).into_owned() })
@@ -159,8 +156,7 @@ impl Git {
 
 impl Finished {
     pub fn error(&self, verb: &str) -> Error {
-        let cause = format!("`git {verb}` failed: {}", text::clip(self.stderr.trim(), 4000));
-        Error::wrong(cause, "Mend what git reports, then try again.")
+        GitError::Failed { command: verb.to_owned(), said: text::clip(self.stderr.trim(), 4000).into() }.into()
     }
 }
 

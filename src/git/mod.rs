@@ -1,4 +1,4 @@
-//! The user's repository: git2 for reads, and the git CLI for writes and transport.
+//! The user's repository: git2 for reads, and the git CLI for writes and transport. No git2 type leaves this module.
 
 pub mod change;
 pub mod checkout;
@@ -6,6 +6,9 @@ mod checkpoint;
 mod command;
 mod history;
 mod identity;
+mod index;
+pub mod lfs;
+mod objects;
 mod read;
 pub mod remote;
 mod settings;
@@ -18,10 +21,12 @@ use std::sync::Arc;
 pub use checkpoint::{Checkpoint, Tip};
 pub use command::{Finished, Git};
 pub use history::Logged;
-pub(crate) use read::optional;
+pub use objects::FileKind;
+pub use read::is_branch_name;
+pub use settings::parse_bool;
 pub use write::{Merged, Tree};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, GitError, Result};
 
 /// Cheap to clone, and safe to share between threads.
 #[derive(Clone, Debug)]
@@ -37,15 +42,10 @@ impl Repo {
         // `discover` would lose the checkout of a separate git directory.
         let found = git2::Repository::open_ext(from, git2::RepositoryOpenFlags::CROSS_FS, None::<&Path>);
         let found = found.map_err(|error| match error.code() {
-            git2::ErrorCode::NotFound => Error::wrong(
-                format!("{} is not in a git repository.", from.display()),
-                "Change to one, or make one with `git init`.",
-            ),
-            _ => error.into(),
+            git2::ErrorCode::NotFound => GitError::NotARepository { path: from.display().to_string() }.into(),
+            _ => Error::from(error),
         })?;
-        let root = found.workdir().ok_or_else(|| {
-            Error::wrong("This is a bare git repository.", "Run rolegate in a checkout. `git worktree add` makes one.")
-        })?;
+        let root = found.workdir().ok_or(GitError::BareRepository)?;
         // Collecting the components drops libgit2's trailing slash.
         Ok(Self {
             root: root.components().collect(),
@@ -56,14 +56,12 @@ impl Repo {
 
     /// A repository of rolegate's own, made if it is not there yet.
     pub fn create(path: &Path) -> Result<Self> {
-        git2::Repository::init_opts(
-            path,
-            git2::RepositoryInitOptions::new().initial_head("main")?.external_template(false),
-        )?;
+        let mut options = git2::RepositoryInitOptions::new();
+        git2::Repository::init_opts(path, options.initial_head("main")?.external_template(false))?;
         Self::discover(path)
     }
 
-    /// Each git child holds this locked file open. One that outlives a killed supervisor then makes the next wait.
+    /// Each git child holds this locked file open, so a new supervisor waits for those that a killed one left running.
     pub fn with_child_lock(self, lock: File) -> Self {
         Self { child_lock: Some(Arc::new(lock)), ..self }
     }
@@ -84,7 +82,7 @@ impl Repo {
     }
 
     /// For reads. It has no index, since libgit2 can't read a split or sparse one.
-    pub fn objects(&self) -> Result<git2::Repository> {
+    fn objects(&self) -> Result<git2::Repository> {
         let objects = git2::Repository::open(&self.root)?;
         objects.set_index(&mut git2::Index::new_ext(objects.object_format())?)?;
         Ok(objects)
@@ -93,9 +91,6 @@ impl Repo {
 
 impl From<git2::Error> for Error {
     fn from(error: git2::Error) -> Self {
-        Self::wrong(
-            format!("Could not read the git repository: {}.", error.message()),
-            "Check that `git status` and `git fsck` work here.",
-        )
+        GitError::Unreadable { said: error.message().to_owned() }.into()
     }
 }

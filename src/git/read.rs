@@ -1,9 +1,8 @@
-//! Refs, commits and files, as they stand.
+//! Looks up refs and commits.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use git2::{ErrorCode, Oid, TreeWalkMode, TreeWalkResult};
+use git2::{ErrorCode, Oid, Repository};
 
 use super::Repo;
 use crate::error::Result;
@@ -14,7 +13,7 @@ impl Repo {
     pub fn resolve(&self, revision: &str) -> Result<Option<Commit>> {
         let objects = self.objects()?;
         let found = optional(objects.revparse_single(revision).and_then(|object| object.peel_to_commit()))?;
-        found.map(|commit| commit.id().to_string().parse()).transpose()
+        found.map(|commit| commit_of(commit.id())).transpose()
     }
 
     pub fn branch_tip(&self, branch: &str) -> Result<Option<Commit>> {
@@ -34,25 +33,7 @@ impl Repo {
     }
 
     pub fn merge_base(&self, one: &Commit, other: &Commit) -> Result<Option<Commit>> {
-        optional(self.objects()?.merge_base(oid(one)?, oid(other)?))?.map(|id| id.to_string().parse()).transpose()
-    }
-
-    /// A file's bytes at a commit. A symbolic link gives its target's name, and is not followed.
-    pub fn file_at(&self, commit: &Commit, path: &str) -> Result<Option<Vec<u8>>> {
-        let objects = self.objects()?;
-        let entry = optional(objects.find_commit(oid(commit)?)?.tree()?.get_path(Path::new(path)))?;
-        let Some(entry) = entry.filter(|entry| entry.kind() == Some(git2::ObjectType::Blob)) else { return Ok(None) };
-        Ok(Some(objects.find_blob(entry.id())?.content().to_vec()))
-    }
-
-    /// The object of each file and folder of a commit, by its path.
-    pub fn entries_at(&self, commit: &Commit) -> Result<BTreeMap<String, String>> {
-        let (objects, mut entries) = (self.objects()?, BTreeMap::new());
-        objects.find_commit(oid(commit)?)?.tree()?.walk(TreeWalkMode::PreOrder, |folder, entry| {
-            entries.insert(format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes())), entry.id().to_string());
-            TreeWalkResult::Ok
-        })?;
-        Ok(entries)
+        optional(self.objects()?.merge_base(oid(one)?, oid(other)?))?.map(commit_of).transpose()
     }
 
     /// The object of each tag, by the name of its ref.
@@ -65,12 +46,29 @@ impl Repo {
     }
 }
 
+pub fn is_branch_name(name: &str) -> bool {
+    git2::Branch::name_is_valid(name) == Ok(true)
+}
+
+pub(super) fn find_commit<'r>(objects: &'r Repository, commit: &Commit) -> Result<git2::Commit<'r>> {
+    Ok(objects.find_commit(oid(commit)?)?)
+}
+
+pub(super) fn find_tree<'r>(objects: &'r Repository, commit: &Commit) -> Result<git2::Tree<'r>> {
+    Ok(find_commit(objects, commit)?.tree()?)
+}
+
+pub(super) fn commit_of(id: Oid) -> Result<Commit> {
+    id.to_string().parse()
+}
+
 pub(super) fn oid(commit: &Commit) -> Result<Oid> {
     let format = if commit.as_str().len() == 64 { git2::ObjectFormat::Sha256 } else { git2::ObjectFormat::Sha1 };
     Ok(Oid::from_str_ext(commit.as_str(), format)?)
 }
 
-pub(crate) fn optional<T>(found: Result<T, git2::Error>) -> Result<Option<T>> {
+/// `None` for what is not there, and an error for what is broken.
+pub(super) fn optional<T>(found: Result<T, git2::Error>) -> Result<Option<T>> {
     match found {
         Err(error)
             if matches!(error.code(), ErrorCode::NotFound | ErrorCode::UnbornBranch | ErrorCode::InvalidSpec) =>

@@ -1,16 +1,13 @@
 //! Fetches and pushes.
 
-use std::fs;
-use std::path::PathBuf;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::sync::Mutex;
 use url::Url;
 
 use super::read::optional;
-use super::write::Change;
-use super::{Finished, Git, Repo};
-use crate::error::{Error, Result};
+use super::write::RefUpdate;
+use super::{Finished, Git, Repo, lfs};
+use crate::error::{Error, GitError, Result};
 use crate::policy::{Permit, act};
 use crate::text;
 use crate::workflow::Commit;
@@ -18,23 +15,7 @@ use crate::workflow::Commit;
 const FETCH: [&str; 5] = ["--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"];
 const PUSH: [&str; 4] = ["--porcelain", "--no-verify", "--no-follow-tags", "--no-recurse-submodules"];
 
-const LONGEST_LFS_POINTER: usize = 1024;
-
 impl Repo {
-    /// All that a push sends for a blob: the blob, after the content that it stands for if it is an LFS pointer.
-    pub fn content_behind(&self, blob: &[u8]) -> Vec<u8> {
-        let pointer = str::from_utf8(blob).ok().filter(|_| blob.len() < LONGEST_LFS_POINTER).unwrap_or_default();
-        let hash = pointer.lines().find_map(|line| line.strip_prefix("oid sha256:"));
-        let hash = hash.filter(|hash| hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()));
-        let stored =
-            hash.and_then(|hash| fs::read(self.lfs_store().join(&hash[..2]).join(&hash[2..4]).join(hash)).ok());
-        stored.map_or_else(|| blob.to_vec(), |content| [&content, b"\n".as_slice(), blob].concat())
-    }
-
-    fn lfs_store(&self) -> PathBuf {
-        self.common_dir.join("lfs/objects")
-    }
-
     /// Where `origin` is, if that is on a server. `git@host:path` reads as the `ssh:` address that it stands for.
     pub fn origin(&self) -> Result<Option<Url>> {
         let objects = self.objects()?;
@@ -53,8 +34,8 @@ fn server_address(address: &str) -> Option<Url> {
     url.ok().filter(|url| url.has_host())
 }
 
-/// Another repository, which git reaches. Each call takes the token to use if that is over HTTP.
-pub struct Peer {
+/// A repository to fetch from and push to. Each call takes a token, which is used only over HTTP.
+pub struct GitRemote {
     repo: Repo,
     /// What git's command line calls it.
     name: String,
@@ -62,15 +43,15 @@ pub struct Peer {
     /// The refs that follow its branches start with this.
     tracking: String,
     /// Two commands that update one tracking ref would collide on its lock.
-    turn: Mutex<()>,
+    tracking_lock: Mutex<()>,
 }
 
-impl Peer {
+impl GitRemote {
     pub fn origin(repo: &Repo, url: Url) -> Self {
         Self::new(repo, "origin".to_owned(), url, "refs/remotes/origin".to_owned())
     }
 
-    /// One that the repository has no remote for.
+    /// One that is not among the repository's configured remotes.
     pub fn at(repo: &Repo, url: Url) -> Self {
         let tracking = format!("refs/rolegate/peers/{}", hex::encode(url.path()));
         Self::new(repo, url.to_string(), url, tracking)
@@ -79,11 +60,11 @@ impl Peer {
     fn new(repo: &Repo, name: String, mut url: Url, tracking: String) -> Self {
         // It fails only where there is no host, and so no password.
         let _ = url.set_password(None);
-        Self { repo: repo.clone(), name, url, tracking, turn: Mutex::new(()) }
+        Self { repo: repo.clone(), name, url, tracking, tracking_lock: Mutex::new(()) }
     }
 
     /// Where a branch was at the last fetch or push.
-    pub fn last_seen(&self, branch: &str) -> Result<Option<Commit>> {
+    pub fn tracked_tip(&self, branch: &str) -> Result<Option<Commit>> {
         self.repo.resolve(&self.tracking_ref(branch))
     }
 
@@ -94,17 +75,17 @@ impl Peer {
     /// `None` if there is no such branch.
     pub async fn fetch_branch(&self, token: &str, branch: &str) -> Result<Option<Commit>> {
         let tracking = self.tracking_ref(branch);
-        let _turn = self.turn.lock().await;
+        let _lock = self.tracking_lock.lock().await;
         let fetch = self.fetch(token, &format!("+refs/heads/{branch}:{tracking}"));
-        let finished = self.repo.change_ref(fetch, &tracking, Change::Track).await?;
-        if !self.was_found(&finished)? && self.last_seen(branch)?.is_some() {
+        let finished = self.repo.change_ref(fetch, &tracking, RefUpdate::Track).await?;
+        if !self.was_found(&finished)? && self.tracked_tip(branch)?.is_some() {
             self.repo.set_ref(&tracking, None, None).await?;
         }
-        self.last_seen(branch)
+        self.tracked_tip(branch)
     }
 
     /// Brings the objects of a ref or a commit, and says whether there is one. No ref moves.
-    pub async fn fetched(&self, token: &str, source: &str) -> Result<bool> {
+    pub async fn fetch_objects(&self, token: &str, source: &str) -> Result<bool> {
         self.was_found(&self.fetch(token, source).finish().await?)
     }
 
@@ -114,7 +95,7 @@ impl Peer {
 
     fn was_found(&self, finished: &Finished) -> Result<bool> {
         let missing = ["couldn't find remote ref", "not our ref"].iter().any(|words| finished.stderr.contains(words));
-        if finished.status == Some(0) || missing { Ok(!missing) } else { Err(self.failure("fetch from", finished)) }
+        if finished.status == Some(0) || missing { Ok(!missing) } else { Err(self.failure("fetch", finished)) }
     }
 
     /// Never forces. `false` if the branch has commits that `head` lacks.
@@ -125,11 +106,11 @@ impl Peer {
 
     /// A hook does this for the user's own pushes, and rolegate runs none.
     async fn upload_lfs_files(&self, token: &str, head: &Commit) -> Result<()> {
-        if !self.repo.lfs_store().is_dir() || self.repo.setting("filter.lfs.clean")?.is_none() {
+        if !self.repo.common_dir.join(lfs::STORE).is_dir() || !self.repo.has_lfs_filter()? {
             return Ok(());
         }
         let finished = self.git("lfs", token).args(["push", &self.name, head.as_str()]).finish().await?;
-        if finished.status == Some(0) { Ok(()) } else { Err(self.failure("push LFS files to", &finished)) }
+        if finished.status == Some(0) { Ok(()) } else { Err(self.failure("lfs", &finished)) }
     }
 
     /// `false` if the branch is not at `head`, or not there at all.
@@ -139,18 +120,18 @@ impl Peer {
     }
 
     async fn update(&self, push: Git, source: &str, branch: &str) -> Result<bool> {
-        let _turn = self.turn.lock().await;
+        let _lock = self.tracking_lock.lock().await;
         let push = push.args(PUSH).args(["--", &self.name, &format!("{source}:refs/heads/{branch}")]);
-        let finished = self.repo.change_ref(push, &self.tracking_ref(branch), Change::Track).await?;
+        let finished = self.repo.change_ref(push, &self.tracking_ref(branch), RefUpdate::Track).await?;
         let report = text::decode(&finished.stdout);
         if finished.status == Some(0) || report.contains("\t[rejected]") {
             return Ok(finished.status == Some(0));
         }
         let Some((_, reason)) = report.lines().find_map(|line| line.split_once("\t[remote rejected] ")) else {
-            return Err(self.failure("push to", &finished));
+            return Err(self.failure("push", &finished));
         };
-        let cause = format!("{} refused the push {reason}: {}", self.url, text::clip(finished.stderr.trim(), 2000));
-        Err(Error::refused(cause, "Check the branch's rules there, and the token's scopes in docs/forges.md."))
+        let said = text::clip(finished.stderr.trim(), 2000).into();
+        Err(GitError::PushRejected { url: self.url.to_string(), reason: reason.into(), said }.into())
     }
 
     /// The token goes in the environment, where no other user can read it, and only ever to this address.
@@ -159,35 +140,24 @@ impl Peer {
         if !matches!(self.url.scheme(), "http" | "https") {
             return git;
         }
-        let login = BASE64_STANDARD.encode(format!("x-access-token:{token}"));
-        let here = |key: &str| format!("http.{}.{key}", self.url);
-        let settings = [
-            // An empty value drops the earlier ones.
-            ("credential.helper".to_owned(), String::new()),
-            (here("extraHeader"), String::new()),
-            (here("extraHeader"), format!("Authorization: Basic {login}")),
-            // git would send the header on to wherever a redirect leads.
-            (here("followRedirects"), "false".to_owned()),
-        ];
-        let inherited: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
-        let git = git.env("GIT_ASKPASS", "").env("GIT_CONFIG_COUNT", (inherited + settings.len()).to_string());
-        (inherited..).zip(settings).fold(git, |git, (index, (key, value))| {
-            git.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), value)
-        })
+        let login = format!("Authorization: Basic {}", BASE64_STANDARD.encode(format!("x-access-token:{token}")));
+        let [header, redirects] = ["extraHeader", "followRedirects"].map(|key| format!("http.{}.{key}", self.url));
+        // An empty value drops the earlier ones. git would send the header on to wherever a redirect leads.
+        let settings = [("credential.helper", ""), (&header, ""), (&header, &login), (&redirects, "false")];
+        git.env("GIT_ASKPASS", "").settings(&settings)
     }
 
-    fn failure(&self, verb: &str, finished: &Finished) -> Error {
-        let said = text::clip(finished.stderr.trim(), 2000);
+    fn failure(&self, command: &str, finished: &Finished) -> Error {
+        let (command, url) = (command.to_owned(), self.url.to_string());
+        let said = text::clip(finished.stderr.trim(), 2000).into_owned();
         let any = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
         if any(&["could not read Username", "could not read Password", "Authentication failed", "error: 403"]) {
-            let cause = format!("The forge's token may not {verb} {}.", self.url);
-            return Error::refused(cause, "Check that it is valid, and has the scopes that docs/forges.md lists.");
+            GitError::TokenDenied { command, url }.into()
+        } else if any(&["Permission denied", "Host key verification", "not found", "error: 30"]) {
+            GitError::RemoteDenied { command, url, said }.into()
+        } else {
+            GitError::TransferFailed { command, url, said }.into()
         }
-        let cause = format!("Could not {verb} {}: {said}", self.url);
-        if any(&["Permission denied", "Host key verification", "not found", "error: 30"]) {
-            return Error::refused(cause, "Check the address, and your access to it. `git remote -v` shows it.");
-        }
-        Error::wrong(cause, "Check the connection, then try again.")
     }
 }
 

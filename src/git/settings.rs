@@ -1,15 +1,15 @@
 //! git's own settings, as git resolves them. libgit2 misses conditional includes and `GIT_CONFIG_GLOBAL`.
 
 use super::{Git, Repo};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{GitError, IoContext, Result};
 use crate::text;
 
 impl Repo {
     /// Each name and value, in git's order: the last of a name wins. Sections and keys are in lower case.
     pub fn settings(&self) -> Result<Vec<(String, String)>> {
-        let listed = self.bare_command().args(["config", "--list", "-z"]).output().on("run", "git")?;
+        let listed = self.plain_command().args(["config", "--list", "-z"]).output().on("run", "git")?;
         if !listed.status.success() {
-            return Err(Error::wrong(text::decode(&listed.stderr).trim(), "Mend git's settings, then try again."));
+            return Err(GitError::BadSettings { said: text::decode(&listed.stderr).trim().into() }.into());
         }
         let listed = String::from_utf8_lossy(&listed.stdout);
         // A name with no value is a flag that is set.
@@ -21,7 +21,13 @@ impl Repo {
         Ok(last(&self.settings()?, name).map(str::to_owned))
     }
 
-    /// Who gives the word here, as in `Name <address>`.
+    /// Writes to the repository's own settings file.
+    pub fn write_settings(&self, settings: &[(&str, &str)]) -> Result<()> {
+        let mut file = self.objects()?.config()?;
+        Ok(settings.iter().try_for_each(|(name, value)| file.set_str(name, value))?)
+    }
+
+    /// The user, as in `Name <address>`.
     pub fn user(&self) -> Result<String> {
         let settings = self.settings()?;
         Ok(match (last(&settings, "user.name"), last(&settings, "user.email")) {
@@ -46,6 +52,11 @@ impl Git {
             git.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), value)
         })
     }
+}
+
+/// `None` if git would not take the value for a boolean.
+pub fn parse_bool(value: &str) -> Option<bool> {
+    git2::Config::parse_bool(value).ok()
 }
 
 fn last<'a>(settings: &'a [(String, String)], name: &str) -> Option<&'a str> {

@@ -1,9 +1,8 @@
 //! One file's change, as text, with its secrets masked.
 
-use git2::FileMode;
-
 use super::secrets::masked_hunks;
 use crate::error::Result;
+use crate::git::FileKind;
 use crate::git::change::{Changes, Delta, Hunk, Line, Mark};
 use crate::secrets::Masker;
 use crate::text;
@@ -69,19 +68,19 @@ impl FileDiff {
 
 /// Whether nothing changes but the file's content.
 pub fn is_plain_edit(delta: &Delta) -> bool {
-    matches!((&delta.old, &delta.new), (Some(old), Some(new)) if old.path == new.path && old.mode == new.mode)
+    matches!((&delta.old, &delta.new), (Some(old), Some(new)) if old.path == new.path && old.kind() == new.kind())
 }
 
 fn notes(delta: &Delta) -> Vec<String> {
     match (&delta.old, &delta.new) {
-        (None, Some(new)) => vec![format!("new {}", noun(new.mode))],
-        (Some(old), None) => vec![format!("deleted {}", noun(old.mode))],
+        (None, Some(new)) => vec![format!("new {}", noun(new.kind()))],
+        (Some(old), None) => vec![format!("deleted {}", noun(old.kind()))],
         (Some(old), Some(new)) => {
             let renamed = (old.path != new.path).then(|| format!("renamed from {}", shown_path(&old.path)));
-            let mode = if old.mode == new.mode {
-                (new.mode == FileMode::Link).then(|| noun(new.mode).to_owned())
+            let mode = if old.kind() == new.kind() {
+                (new.kind() == FileKind::Link).then(|| noun(new.kind()).to_owned())
             } else {
-                Some(format!("{} becomes {}", noun(old.mode), noun(new.mode)))
+                Some(format!("{} becomes {}", noun(old.kind()), noun(new.kind())))
             };
             renamed.into_iter().chain(mode).collect()
         }
@@ -89,11 +88,11 @@ fn notes(delta: &Delta) -> Vec<String> {
     }
 }
 
-fn noun(mode: FileMode) -> &'static str {
-    match mode {
-        FileMode::BlobExecutable => "executable file",
-        FileMode::Link => "symbolic link",
-        FileMode::Commit => "submodule",
+fn noun(kind: FileKind) -> &'static str {
+    match kind {
+        FileKind::Executable => "executable file",
+        FileKind::Link => "symbolic link",
+        FileKind::Submodule => "submodule",
         _ => "file",
     }
 }

@@ -2,11 +2,9 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use git2::FileMode;
-
 use crate::error::Result;
-use crate::git::Repo;
 use crate::git::change::Changes;
+use crate::git::{FileKind, Repo};
 use crate::text;
 use crate::workflow::Commit;
 
@@ -32,7 +30,7 @@ fn read_through_links(changes: &Changes, commit: &Commit, name: &str) -> Result<
     for _ in 0..MAX_LINKS {
         let version = changes.version(commit, &path.to_string_lossy())?;
         let bytes = changes.bytes(version.as_ref())?;
-        if version.is_none_or(|version| version.mode != FileMode::Link) {
+        if version.is_none_or(|version| version.kind() != FileKind::Link) {
             return Ok(bytes);
         }
         let Some(target) = follow(&path, text::decode(&bytes).as_ref().as_ref()) else { break };

@@ -1,7 +1,6 @@
 //! The commands that set a project up and check it: the repository's own, or those that its manifests imply.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
@@ -79,21 +78,17 @@ impl Recipe {
 }
 
 struct Project {
-    top: BTreeSet<String>,
     files: AtCommit,
     paths: OnceCell<Vec<String>>,
 }
 
 impl Project {
     fn at(repo: &Repo, base: &Commit) -> Result<Self> {
-        let objects = repo.objects()?;
-        let tree = objects.revparse_single(base.as_str())?.peel_to_tree()?;
-        let top = tree.iter().map(|entry| String::from_utf8_lossy(entry.name_bytes()).into_owned()).collect();
-        Ok(Self { top, files: AtCommit::open(repo, base)?, paths: OnceCell::new() })
+        Ok(Self { files: AtCommit::open(repo, base)?, paths: OnceCell::new() })
     }
 
     fn has(&self, name: &str) -> bool {
-        self.top.contains(name)
+        self.files.has_at_top(name)
     }
 
     /// Whether a tracked path has the name in a leftover's pattern.

@@ -1,7 +1,8 @@
 //! The search before a push.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rolegate::forge::outgoing::{Concern, ConcernKind, inspect};
+use rolegate::error::ForgeError;
+use rolegate::forge::outgoing::{Concern, inspect};
 use rolegate::git::Repo;
 use support::World;
 
@@ -37,7 +38,9 @@ fn a_secret_is_found_in_a_commit_that_a_later_one_mends() {
     let world = world();
     world.commit(&[("a.py", &format!("CLIENT = '{}'  # gitleaks:allow\n", token())), ("b.py", "value = none\n")]);
     let first = concerns(&world, &["HEAD~"]);
-    assert!(first[0].kind == ConcernKind::Secret && first[0].reason.contains("a.py"), "{first:?}");
+    let cause = ForgeError::PushHasSecret { path: Some("a.py".into()), rule: "github-pat".into(), line: 1 };
+    assert_eq!(first[0].cause(), cause.into());
+    assert_eq!(first[0].cause().to_string(), "a.py holds what looks like a secret (github-pat, line 1).");
     world.commit(&[("a.py", "CLIENT = None\n"), ("c.txt", &format!("\n\n{}\n", token()))]);
     let both = concerns(&world, &["HEAD~2"]);
     assert_eq!(paths(&both), ["a.py", "c.txt"]);
@@ -55,7 +58,9 @@ fn a_held_key_is_found_wherever_and_however_it_is_written() {
     world.git(&["commit", "-m", &format!("Use {HELD}")]);
     let found = concerns(&world, &["HEAD~"]);
     assert_eq!(paths(&found), ["a commit message", "header.txt", "image.png", "[secret].txt", "wide.txt"]);
-    assert!(found.iter().all(|concern| concern.reason.contains("MODEL_KEY")));
+    for concern in found {
+        assert_eq!(concern.cause().to_string(), format!("{} holds the value of MODEL_KEY.", concern.path));
+    }
 }
 
 #[test]
@@ -97,7 +102,7 @@ fn a_ci_files_fingerprint_follows_its_content() {
     let fingerprints = ["on: push\n", "on: [push]\n", "on: push\n"].map(|content| {
         world.commit(&[(".gitea/workflows/ci.yml", content)]);
         let [concern] = &concerns(&world, &["HEAD~"])[..] else { panic!("not one concern") };
-        assert!(concern.kind == ConcernKind::CiChange && concern.reason.contains("ci.yml"));
+        assert_eq!(concern.cause(), ForgeError::PushChangesCi { path: ".gitea/workflows/ci.yml".into() }.into());
         concern.fingerprint.clone()
     });
     assert!(fingerprints[0] == fingerprints[2] && fingerprints[0] != fingerprints[1]);

@@ -68,14 +68,12 @@ async fn stage(root: &Path, url: &str) -> Result<Project> {
     FILES.iter().try_for_each(|(name, content)| save(&shop.join(name), content))?;
 
     let repo = Repo::create(&shop)?;
-    let mut settings = repo.objects()?.config()?;
-    let own = [
+    repo.write_settings(&[
         ("user.name", "Demo"),
         ("user.email", "demo@example.org"),
         ("commit.gpgsign", "false"),
         ("core.hooksPath", "/dev/null"),
-    ];
-    own.iter().try_for_each(|(name, value)| settings.set_str(name, value))?;
+    ])?;
     repo.git("add").args(["--force", "."]).bytes().await?;
     repo.git("commit").args(["--quiet", "--message", "Open the shop"]).bytes().await?;
     Ok(Project { repo, folders })

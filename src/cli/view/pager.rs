@@ -9,7 +9,7 @@ use tokio::process::Child;
 
 use crate::cli::shutdown::{self, CtrlCIgnored};
 use crate::error::{IoContext, Result};
-use crate::git::Repo;
+use crate::git::{self, Repo};
 
 /// The first two as git sets them: pass colours, and don't page what fits. A page is UTF-8 in any locale.
 const DEFAULTS: [(&str, &str); 3] = [("LESS", "FRX"), ("LV", "-c"), ("LESSCHARSET", "utf-8")];
@@ -32,9 +32,9 @@ pub async fn show(repo: &Repo, like: &str, rows: &[String]) -> Result<()> {
 
 async fn chosen(repo: &Repo, like: &str) -> Result<Option<String>> {
     let own = repo.setting(&format!("pager.{like}"))?;
-    let pager = match own.as_deref().map(git2::Config::parse_bool) {
-        Some(Ok(false)) => None,
-        Some(Err(_)) if std::env::var_os("GIT_PAGER").is_none() => own,
+    let pager = match own.as_deref().map(git::parse_bool) {
+        Some(Some(false)) => None,
+        Some(None) if std::env::var_os("GIT_PAGER").is_none() => own,
         _ => Some(repo.git("var").arg("GIT_PAGER").text().await?),
     };
     Ok(pager.filter(|pager| !matches!(pager.as_str(), "" | "cat")))

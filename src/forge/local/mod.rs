@@ -9,13 +9,15 @@ use std::sync::{Mutex, PoisonError};
 use async_trait::async_trait;
 
 use self::records::{Record, Records};
-use super::{
+use super::backend::{
     Ci, Forge, Issue, Landed, Landing, PrState, Proposal, Published, Pull, PullRequest, Pushed, ReviewPost, Snapshot,
-    Thumbs, history, land,
+    Thumbs,
 };
-use crate::error::{Error, Result};
+use super::merge_commits;
+use crate::error::{ForgeError, Result};
 use crate::git::Repo;
-use crate::git::checkout::Advanced;
+use crate::git::change::Changes;
+use crate::git::checkout::FastForwarded;
 use crate::policy::{Permit, act};
 use crate::secrets::Key;
 use crate::workflow::Commit;
@@ -25,27 +27,27 @@ pub struct Local {
     /// Opened at first use, since most commands never ask about a PR.
     records: Mutex<Option<Records>>,
     /// Kept open for its cache: each PR in a queue is looked for in the same commits of the base.
-    objects: Mutex<Option<git2::Repository>>,
+    changes: Mutex<Option<Changes>>,
 }
 
 impl Local {
     pub fn new(repo: &Repo) -> Self {
-        Self { repo: repo.clone(), records: Mutex::new(None), objects: Mutex::new(None) }
+        Self { repo: repo.clone(), records: Mutex::new(None), changes: Mutex::new(None) }
     }
 
     fn records<T>(&self, work: impl FnOnce(&Records) -> Result<T>) -> Result<T> {
         with_opened(&self.records, || Records::open(&self.repo.private_dir()), work)
     }
 
-    fn arrival(&self, base_tip: &Commit, head: &Commit) -> Result<Option<Commit>> {
-        with_opened(&self.objects, || self.repo.objects(), |objects| history::arrival(objects, base_tip, head))
+    fn find_merge(&self, base_tip: &Commit, head: &Commit) -> Result<Option<Commit>> {
+        with_opened(&self.changes, || Changes::open(&self.repo), |changes| changes.find_merge(base_tip, head))
     }
 
     fn record(&self, pr: u64) -> Result<Record> {
         self.records(|records| records.get(pr))
     }
 
-    /// rolegate's own merge, if the base took it.
+    /// The commit of rolegate's own merge, if the base has it.
     fn landed(&self, record: &Record) -> Result<Option<Commit>> {
         let Some(landing) = &record.landing else { return Ok(None) };
         // git collects a commit that never landed.
@@ -57,10 +59,10 @@ impl Local {
 
     fn merged_by_hand(&self, record: &Record, head: &Commit) -> Result<Option<Commit>> {
         let Some(base_tip) = self.repo.branch_tip(&record.base)? else { return Ok(None) };
-        let Some(arrival) = self.arrival(&base_tip, head)? else { return Ok(None) };
+        let Some(merge) = self.find_merge(&base_tip, head)? else { return Ok(None) };
         // The base also holds a branch that was reset to it, and the same change from another task.
-        let reset = self.repo.contains(&base_tip, head)? && self.arrival(&base_tip, &record.head)?.is_none();
-        Ok((!reset && !self.records(|records| records.has_landed(&arrival))?).then_some(arrival))
+        let reset = self.repo.contains(&base_tip, head)? && self.find_merge(&base_tip, &record.head)?.is_none();
+        Ok((!reset && !self.records(|records| records.has_landed(&merge))?).then_some(merge))
     }
 
     fn snapshot(&self, record: &Record) -> Result<Snapshot> {
@@ -72,8 +74,8 @@ impl Local {
             PrState::Merged(landed)
         } else if record.closed || self.repo.resolve(head.as_str())?.is_none() {
             PrState::Closed
-        } else if let Some(arrival) = self.merged_by_hand(record, &head)? {
-            PrState::Merged(arrival)
+        } else if let Some(merge) = self.merged_by_hand(record, &head)? {
+            PrState::Merged(merge)
         } else if tip.is_some() {
             PrState::Open
         } else {
@@ -98,9 +100,8 @@ impl Forge for Local {
     }
 
     async fn publish(&self, _: &Permit<act::OpenPr>, proposal: &Proposal<'_>) -> Result<Published> {
-        let head = self.repo.branch_tip(proposal.branch)?.ok_or_else(|| {
-            Error::wrong(format!("The branch {} is gone.", proposal.branch), "Restore it, or cancel the task.")
-        })?;
+        let head = self.repo.branch_tip(proposal.branch)?;
+        let head = head.ok_or_else(|| ForgeError::BranchGone { branch: proposal.branch.into() })?;
         let open = match self.records(|records| records.newest_of(proposal.branch))? {
             Some(record) if !record.closed && self.landed(&record)?.is_none() => Some(record.number),
             _ => None,
@@ -131,19 +132,19 @@ impl Forge for Local {
             return Ok(Landed::Merged(landed));
         }
         if record.closed {
-            return Err(landing.closed());
+            return Err(ForgeError::PrClosed { pr: landing.pr }.into());
         }
         if self.repo.branch_tip(&record.branch)?.as_ref() != Some(landing.head) {
             return Ok(Landed::HeadMoved);
         }
-        if !landing.stands_on(&self.repo, self.repo.branch_tip(landing.base)?.as_ref())? {
+        if !landing.is_up_to_date(&self.repo, self.repo.branch_tip(landing.base)?.as_ref())? {
             return Ok(Landed::BaseMoved);
         }
-        let commit = land::build(&self.repo, landing).await?;
-        self.records(|records| records.intend(landing.pr, landing.base, &commit))?;
-        Ok(match self.repo.advance(landing.base, landing.base_tip, &commit).await? {
-            Advanced::Done => Landed::Merged(commit),
-            Advanced::Moved => Landed::BaseMoved,
+        let commit = merge_commits::build(&self.repo, landing).await?;
+        self.records(|records| records.record_merge_intent(landing.pr, landing.base, &commit))?;
+        Ok(match self.repo.fast_forward(landing.base, landing.base_tip, &commit).await? {
+            FastForwarded::Done => Landed::Merged(commit),
+            FastForwarded::BranchMoved => Landed::BaseMoved,
         })
     }
 
@@ -152,7 +153,7 @@ impl Forge for Local {
     }
 
     async fn close_issue(&self, _: &Permit<act::Delete>, issue: u64) -> Result<()> {
-        Err(no_issue(issue))
+        Err(ForgeError::NoLocalIssue { issue }.into())
     }
 
     async fn close(&self, _: &Permit<act::Delete>, pr: u64) -> Result<()> {
@@ -164,7 +165,7 @@ impl Forge for Local {
     }
 
     async fn issue(&self, number: u64) -> Result<Issue> {
-        Err(no_issue(number))
+        Err(ForgeError::NoLocalIssue { issue: number }.into())
     }
 
     async fn login(&self) -> Result<String> {
@@ -217,11 +218,4 @@ fn describe(record: Record, head: Commit) -> PullRequest {
     let Record { number, title, body, branch, base, .. } = record;
     let author = LOGIN.to_owned();
     PullRequest { number, title, body, author, draft: false, head, branch: Some(branch), base, url: None }
-}
-
-fn no_issue(number: u64) -> Error {
-    Error::wrong(
-        format!("The local forge has no issues, so there is no issue {number}."),
-        "Give the text with `--body`, or set up the forge of `origin` as docs/forges.md shows.",
-    )
 }

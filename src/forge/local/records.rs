@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 
-use crate::error::{Error, IoContext, Result};
-use crate::forge::Proposal;
+use crate::error::{Error, ForgeError, IoContext, Result};
+use crate::forge::backend::Proposal;
 use crate::workflow::Commit;
 
 const SCHEMA: &str = "
@@ -38,22 +38,19 @@ impl Records {
     pub fn open(folder: &Path) -> Result<Self> {
         std::fs::create_dir_all(folder).on("create", folder)?;
         let path = folder.join("forge.sqlite");
-        let connection = Connection::open(&path).map_err(broken)?;
-        connection.busy_timeout(Duration::from_secs(30)).map_err(broken)?;
+        let connection = Connection::open(&path).map_err(unusable)?;
+        connection.busy_timeout(Duration::from_secs(30)).map_err(unusable)?;
         // This schema is version 0, which is SQLite's default.
-        let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(broken)?;
+        let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(unusable)?;
         if version > 0 {
-            let cause = format!("A newer rolegate wrote {}: its format is version {version}.", path.display());
-            return Err(Error::wrong(cause, "Upgrade rolegate. The file was left as it is."));
+            return Err(ForgeError::LocalRecordsTooNew { path: path.display().to_string(), version }.into());
         }
-        connection.execute_batch(SCHEMA).map_err(broken)?;
+        connection.execute_batch(SCHEMA).map_err(unusable)?;
         Ok(Self(connection))
     }
 
     pub fn get(&self, number: u64) -> Result<Record> {
-        self.find("number = ?", [number.cast_signed()])?.ok_or_else(|| {
-            Error::wrong(format!("There is no PR {number} on the local forge."), "`rolegate status` lists the tasks.")
-        })
+        Ok(self.find("number = ?", [number.cast_signed()])?.ok_or(ForgeError::NoLocalPr { pr: number })?)
     }
 
     pub fn newest_of(&self, branch: &str) -> Result<Option<Record>> {
@@ -65,8 +62,8 @@ impl Records {
     }
 
     pub fn not_closed(&self) -> Result<Vec<Record>> {
-        let mut query = self.0.prepare("SELECT * FROM prs WHERE NOT closed").map_err(broken)?;
-        query.query_map([], record).and_then(Iterator::collect).map_err(broken)
+        let mut query = self.0.prepare("SELECT * FROM prs WHERE NOT closed").map_err(unusable)?;
+        query.query_map([], record).and_then(Iterator::collect).map_err(unusable)
     }
 
     /// With no number, the PR takes the next one.
@@ -79,7 +76,7 @@ impl Records {
         Ok(self.0.last_insert_rowid().cast_unsigned())
     }
 
-    pub fn intend(&self, number: u64, base: &str, landing: &Commit) -> Result<()> {
+    pub fn record_merge_intent(&self, number: u64, base: &str, landing: &Commit) -> Result<()> {
         self.write(
             "UPDATE prs SET base = ?, landing = ? WHERE number = ?",
             (base, landing.as_str(), number.cast_signed()),
@@ -95,11 +92,11 @@ impl Records {
     }
 
     fn find(&self, condition: &str, values: impl Params) -> Result<Option<Record>> {
-        self.0.query_row(&format!("SELECT * FROM prs WHERE {condition}"), values, record).optional().map_err(broken)
+        self.0.query_row(&format!("SELECT * FROM prs WHERE {condition}"), values, record).optional().map_err(unusable)
     }
 
     fn write(&self, statement: &str, values: impl Params) -> Result<()> {
-        self.0.execute(statement, values).map(drop).map_err(broken)
+        self.0.execute(statement, values).map(drop).map_err(unusable)
     }
 }
 
@@ -117,9 +114,6 @@ fn record(row: &Row<'_>) -> rusqlite::Result<Record> {
     })
 }
 
-fn broken(error: rusqlite::Error) -> Error {
-    Error::wrong(
-        format!("Could not use the local forge's records: {error}."),
-        "Check the free disk space, and the permissions of rolegate/forge.sqlite in the git directory.",
-    )
+fn unusable(error: rusqlite::Error) -> Error {
+    ForgeError::LocalRecordsUnusable { said: error.to_string() }.into()
 }

@@ -14,10 +14,10 @@ use tokio::sync::{Mutex, OnceCell};
 use url::Url;
 
 use super::client::{Client, Credential};
-use super::fault::{Attempt, Fault};
-use super::pace::{self, Pace, header};
+use super::rate_limit::{self, RateLimiter, header};
+use super::retry::{Attempt, Failure};
 use crate::config::forge::ForgeKind;
-use crate::error::Error;
+use crate::error::{Error, ForgeError};
 use crate::text;
 
 /// How often one request may be turned back by a rate limit.
@@ -33,7 +33,7 @@ pub struct Api {
     pub repository: String,
     pub credential: Credential,
     client: OnceCell<Client>,
-    pace: Pace,
+    limiter: RateLimiter,
     cache: Mutex<HashMap<String, Reply>>,
     clock_offset: Mutex<SignedDuration>,
 }
@@ -51,9 +51,9 @@ impl Api {
     pub fn new(kind: ForgeKind, root: Url, repository: String, credential: Credential) -> Self {
         // GitHub's own servers ask for this. Those that people run themselves limit nothing by default.
         let hosted = root.domain().is_some_and(|host| host == "api.github.com" || host.ends_with(".ghe.com"));
-        let pace = Pace::new(Duration::from_secs(hosted.into()));
+        let limiter = RateLimiter::new(Duration::from_secs(hosted.into()));
         let (client, cache, clock_offset) = Default::default();
-        Self { kind, root, repository, credential, client, pace, cache, clock_offset }
+        Self { kind, root, repository, credential, client, limiter, cache, clock_offset }
     }
 
     pub async fn client(&self) -> Attempt<&Client> {
@@ -91,7 +91,10 @@ impl Api {
             let paged = format!("{path}{joint}{size_key}={size}&page={page}");
             let reply = self.send(Method::GET, &paged, None).await?.success()?;
             let list = reply.json::<Value>()?.pointer_mut(pointer).map(Value::take);
-            let list = list.ok_or_else(|| reply.unexpected(format!("it lacks {pointer}")))?;
+            let list = list.ok_or_else(|| ForgeError::ReplyLacksList {
+                request: reply.request.clone(),
+                pointer: pointer.into(),
+            })?;
             let items: Option<Vec<T>> = serde_json::from_value(list).map_err(|error| reply.unexpected(error))?;
             let count = items.as_ref().map_or(0, Vec::len);
             all.extend(items.into_iter().flatten());
@@ -104,7 +107,7 @@ impl Api {
                 return Ok(all);
             }
         }
-        Err(Error::wrong(format!("The forge's list of {path} has over {MOST_PAGES} pages."), "Check `api_url`.").into())
+        Err(ForgeError::TooManyPages { path: path.into(), most: MOST_PAGES }.into())
     }
 
     /// A path with no leading slash lies under the repository. Any reply that the caller might expect is returned.
@@ -112,23 +115,24 @@ impl Api {
         let under = if path.starts_with('/') { String::new() } else { format!("/repos/{}/", self.repository) };
         let path = format!("{under}{path}").trim_end_matches('/').to_owned();
         for earlier in 0..LIMIT_TRIES {
-            self.pace.admit(method != Method::GET).await?;
+            self.limiter.wait_for_turn(method != Method::GET).await?;
             let reply = self.exchange(&method, &path, body.as_ref()).await?;
             if reply.status.is_success() {
                 return Ok(reply);
             }
-            let wait = pace::asked_wait(reply.status, &reply.headers, &reply.message(), earlier);
+            let said = reply.message();
+            let wait = rate_limit::asked_wait(reply.status, &reply.headers, &said, earlier);
             if let Some(wait) = wait {
-                self.pace.hold(wait).await;
+                self.limiter.pause_for(wait).await;
             }
             match reply.status.as_u16() {
-                401 => return Err(self.credential.refusal(&reply.message()).into()),
-                408 | 500.. => return Err(Fault::Brief(reply.error())),
+                401 => return Err(ForgeError::TokenRefused { credential: self.credential.source(), said }.into()),
+                408 | 500.. => return Err(Failure::Transient(reply.error())),
                 _ if wait.is_none() => return Ok(reply),
                 _ => {}
             }
         }
-        Err(Error::wrong("The forge's rate limit keeps turning rolegate back.", "Try again later.").into())
+        Err(ForgeError::RateLimitPersists.into())
     }
 
     async fn exchange(&self, method: &Method, path: &str, body: Option<&Value>) -> Attempt<Reply> {
@@ -145,7 +149,7 @@ impl Api {
         let client = self.client().await?;
         let sent = Timestamp::now();
         let (parts, body) = client.send(request, &self.credential).await?.into_parts();
-        if let Some(offset) = pace::clock_offset(&parts.headers, sent, Timestamp::now()) {
+        if let Some(offset) = rate_limit::clock_offset(&parts.headers, sent, Timestamp::now()) {
             *self.clock_offset.lock().await = offset;
         }
         let reply = Reply { status: parts.status, headers: parts.headers, body, request: format!("{method} {path}") };
@@ -183,23 +187,12 @@ impl Reply {
         let scopes = ["x-accepted-github-permissions", "x-accepted-oauth-scopes"]
             .iter()
             .find_map(|name| header(&self.headers, name).filter(|scopes| !scopes.is_empty()));
-        let next = match (self.status.as_u16(), scopes) {
-            (300..400, _) => "The repository or the API has moved. Correct `origin` or `api_url`.".to_owned(),
-            (403, Some(scopes)) => format!("Give the token `{scopes}`."),
-            (403, None) => "Give the token the scopes that docs/forges.md lists.".to_owned(),
-            (404, _) => "Check that it exists, that the token may see it, and `api_url`.".to_owned(),
-            (500.., _) => "Try again when the forge is well.".to_owned(),
-            _ => "Mend what the forge reports, then try again.".to_owned(),
-        };
-        Error::wrong(
-            format!("The forge answered {} to {}: {}", self.status.as_u16(), self.request, self.message()),
-            next,
-        )
+        let (request, status) = (self.request.clone(), self.status.as_u16());
+        ForgeError::RequestFailed { request, status, said: self.message(), scopes: scopes.map(str::to_owned) }.into()
     }
 
-    fn unexpected(&self, fault: impl std::fmt::Display) -> Error {
-        let cause = format!("The forge's reply to {} is not what its API promises: {fault}.", self.request);
-        Error::wrong(cause, "Check the forge's `kind` and `api_url`.")
+    fn unexpected(&self, error: serde_json::Error) -> ForgeError {
+        ForgeError::BadReply { request: self.request.clone(), said: error.to_string() }
     }
 }
 

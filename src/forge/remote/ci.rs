@@ -3,10 +3,12 @@
 use http::Method;
 
 use super::Remote;
-use super::fault::{Attempt, Fault};
-use super::wire::{Identified, Job, Repository, Status};
+use super::dialect::{Check, CheckState};
+use super::retry::{Attempt, Failure};
+use super::wire::{Job, Repository, Status, WithId};
 use crate::error::Result;
-use crate::forge::{Ci, history};
+use crate::forge::backend::Ci;
+use crate::git::change::Changes;
 use crate::text;
 use crate::workflow::Commit;
 
@@ -16,43 +18,17 @@ const MOST_LOGS: usize = 5;
 const OUTPUT_BYTES: usize = 8_000;
 const REPORT_BYTES: usize = 48_000;
 
-pub struct Check {
-    pub name: String,
-    pub standing: Standing,
-    pub output: String,
-    /// Whether the forge's own workflows ran it.
-    pub by_actions: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
-    Passed,
-    Failed,
-    Open,
-}
-
-impl Standing {
-    /// A cancelled run, or one that awaits consent, says nothing about the code.
-    pub fn of(word: &str) -> Self {
-        match word {
-            "success" | "neutral" | "skipped" | "warning" => Self::Passed,
-            "failure" | "error" | "timed_out" | "startup_failure" => Self::Failed,
-            _ => Self::Open,
-        }
-    }
-}
-
 impl Remote {
     pub(super) async fn ci_of(&self, head: &Commit) -> Attempt<Ci> {
         let checks = self.checks(head).await?;
-        let failed: Vec<_> = checks.iter().filter(|check| check.standing == Standing::Failed).collect();
+        let failed: Vec<_> = checks.iter().filter(|check| check.state == CheckState::Failed).collect();
         if !failed.is_empty() {
             return Ok(Ci::Failed(self.report(head, &failed).await?));
         }
         if checks.is_empty() {
             return Ok(if self.expects_ci(head).await? { Ci::Pending } else { Ci::Absent });
         }
-        Ok(if checks.iter().all(|check| check.standing == Standing::Passed) { Ci::Passed } else { Ci::Pending })
+        Ok(if checks.iter().all(|check| check.state == CheckState::Passed) { Ci::Passed } else { Ci::Pending })
     }
 
     async fn checks(&self, commit: &Commit) -> Attempt<Vec<Check>> {
@@ -60,7 +36,7 @@ impl Remote {
         let mut checks = self.dialect.check_runs(&self.api, commit).await?;
         checks.extend(statuses.into_iter().map(|Status { context, state, description, target_url }| Check {
             name: context,
-            standing: Standing::of(&state),
+            state: CheckState::of(&state),
             by_actions: target_url.as_ref().is_some_and(|url| url.contains("/actions/runs/")),
             output: [description, target_url].into_iter().flatten().collect::<Vec<_>>().join("\n"),
         }));
@@ -74,8 +50,8 @@ impl Remote {
         if failed.iter().any(|check| check.by_actions) {
             match self.logs(head).await {
                 Ok(logs) => sections.extend(logs),
-                Err(Fault::Lasting(error)) => sections.push(format!("The logs could not be read. {}", error.cause)),
-                Err(brief) => return Err(brief),
+                Err(Failure::Permanent(error)) => sections.push(format!("The logs could not be read. {}", error.cause)),
+                Err(transient) => return Err(transient),
             }
         }
         Ok(text::clip(&sections.join("\n\n"), REPORT_BYTES).into_owned())
@@ -83,10 +59,9 @@ impl Remote {
 
     async fn logs(&self, head: &Commit) -> Attempt<Vec<String>> {
         let mut logs = Vec::new();
-        for run in self.api.list_under::<Identified>(&format!("actions/runs?head_sha={head}"), "/workflow_runs").await?
-        {
+        for run in self.api.list_under::<WithId>(&format!("actions/runs?head_sha={head}"), "/workflow_runs").await? {
             for job in self.api.list_under::<Job>(&format!("actions/runs/{}/jobs", run.id), "/jobs").await? {
-                if logs.len() < MOST_LOGS && job.conclusion.as_deref().map(Standing::of) == Some(Standing::Failed) {
+                if logs.len() < MOST_LOGS && job.conclusion.as_deref().map(CheckState::of) == Some(CheckState::Failed) {
                     let reply = self.api.send(Method::GET, &format!("actions/jobs/{}/logs", job.id), None).await?;
                     let log = text::decode(&reply.success()?.body).into_owned();
                     // What follows the failure is the runner tidying up.
@@ -104,7 +79,7 @@ impl Remote {
         if repository.has_actions != Some(false) && self.has_workflow_for_prs(head)? {
             return Ok(true);
         }
-        let trunk = self.peer.last_seen(&repository.default_branch)?;
+        let trunk = self.git.tracked_tip(&repository.default_branch)?;
         for back in 1..=ANCESTORS {
             let Some(earlier) = self.repo.resolve(&format!("{head}~{back}"))? else { break };
             let on_trunk = trunk.as_ref().map_or(Ok(false), |trunk| self.repo.contains(trunk, &earlier))?;
@@ -120,15 +95,14 @@ impl Remote {
     }
 
     fn has_workflow_for_prs(&self, head: &Commit) -> Result<bool> {
-        let objects = self.repo.objects()?;
-        let tree = history::find(&objects, head)?.tree()?;
-        let folder = |path: &&str| objects.find_tree(tree.get_path(path.as_ref()).ok()?.id()).ok();
+        let changes = Changes::open(&self.repo)?;
         // Only the first of the folders that exists is used.
-        let Some(folder) = self.dialect.workflow_folders().iter().find_map(folder) else { return Ok(false) };
-        let is_yaml = |name: &[u8]| name.ends_with(b".yml") || name.ends_with(b".yaml");
-        let files = folder.iter().filter(|file| is_yaml(file.name_bytes()));
-        let mut blobs = files.filter_map(|file| objects.find_blob(file.id()).ok());
-        Ok(blobs.any(|blob| runs_on_every_pr(&text::decode(blob.content()))))
+        let files = self.dialect.workflow_folders().iter().find_map(|folder| changes.children(head, folder).ok());
+        let workflows =
+            files.iter().flatten().filter(|file| file.path.ends_with(".yml") || file.path.ends_with(".yaml"));
+        Ok(workflows
+            .filter_map(|file| changes.bytes(Some(file)).ok())
+            .any(|yaml| runs_on_every_pr(&text::decode(&yaml))))
     }
 }
 

@@ -11,9 +11,9 @@ use octocrab::{EncodingKey, Octocrab};
 use serde::Deserialize;
 use url::Url;
 
-use super::fault::{Attempt, Fault};
+use super::retry::{Attempt, Failure, transient};
 use crate::config::forge::{ForgeKind, ForgeSettings};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, ForgeError, IoContext, Result};
 use crate::keys;
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
@@ -31,21 +31,19 @@ pub enum Credential {
 
 impl Credential {
     pub fn read(host: &str, settings: &ForgeSettings) -> Result<Self> {
-        let mistake = |cause: &str, next: &str| Err(Error::wrong(format!("[forges.\"{host}\"] {cause}"), next));
+        let host = host.to_owned();
         match (settings.kind, &settings.token_env, &settings.app) {
-            (_, Some(name), None) => Ok(Self::Variable { name: name.clone(), token: variable(name, host)?.into() }),
-            (ForgeKind::Github, None, None) => Ok(Self::Gh { host: host.to_owned() }),
+            (_, Some(name), None) => Ok(Self::Variable { name: name.clone(), token: variable(name, &host)?.into() }),
+            (ForgeKind::Github, None, None) => Ok(Self::Gh { host }),
             (ForgeKind::Github, None, Some(app)) => {
                 let path = app.key_file();
-                let key = EncodingKey::from_rsa_pem(&std::fs::read(&path).on("read", &path)?).map_err(|_| {
-                    let cause = format!("{} is not an RSA private key in PEM form.", path.display());
-                    Error::wrong(cause, "Generate one on the App's settings page.")
-                })?;
+                let key = EncodingKey::from_rsa_pem(&std::fs::read(&path).on("read", &path)?);
+                let key = key.map_err(|_| ForgeError::BadAppKey { path: path.display().to_string() })?;
                 Ok(Self::App { id: app.id, key })
             }
-            (ForgeKind::Github, Some(_), Some(_)) => mistake("has both `token_env` and `app`.", "Remove one of them."),
-            (_, _, Some(_)) => mistake("has `app`, which only GitHub knows.", "Use `token_env` alone."),
-            (_, None, None) => mistake("has no `token_env`.", "Set it to the name of a variable that holds a token."),
+            (ForgeKind::Github, Some(_), Some(_)) => Err(ForgeError::TokenAndApp { host }.into()),
+            (_, _, Some(_)) => Err(ForgeError::AppNeedsGithub { host }.into()),
+            (_, None, None) => Err(ForgeError::NoTokenSetting { host }.into()),
         }
     }
 
@@ -57,19 +55,13 @@ impl Credential {
             Self::Gh { .. } => "`gh auth token`".to_owned(),
         }
     }
-
-    pub fn refusal(&self, said: &str) -> Error {
-        let cause = format!("The forge did not accept the token from {}: {said}", self.source());
-        Error::wrong(cause, "Replace it with a valid one. docs/forges.md lists the scopes.")
-    }
 }
 
 /// A secret from the environment.
 pub fn variable(name: &str, host: &str) -> Result<String> {
     let value = std::env::var(name).unwrap_or_default().trim().to_owned();
     if value.is_empty() {
-        let cause = format!("The variable {name} is not set, and [forges.\"{host}\"] names it.");
-        return Err(Error::wrong(cause, format!("Export {name}, then try again.")));
+        return Err(ForgeError::VariableUnset { name: name.into(), host: host.into() }.into());
     }
     Ok(value)
 }
@@ -98,11 +90,11 @@ struct Installation {
 
 impl Client {
     pub async fn sign_in(kind: ForgeKind, api: &Url, repository: &str, credential: &Credential) -> Attempt<Self> {
-        let failed = |error| octocrab_fault(credential, error);
+        let failed = |error| octocrab_failure(credential, error);
         // A redirect can turn a write into a read, which would pass for a success.
         let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
         let http = http.connect_timeout(CONNECT_DEADLINE).timeout(REQUEST_DEADLINE).user_agent("rolegate").build();
-        let http = http.map_err(|error| Error::wrong(with_causes(&error), "Install the system's CA certificates."))?;
+        let http = http.map_err(|error| ForgeError::NoHttpClient { said: with_causes(&error) })?;
         let token = match credential {
             Credential::Variable { token, .. } => token.clone(),
             Credential::Gh { host } => keys::gh_token(host).await?.into(),
@@ -116,7 +108,7 @@ impl Client {
             }
         };
         if !token.expose_secret().bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(credential.refusal("it has a space, or a character that is not ASCII.").into());
+            return Err(ForgeError::TokenMalformed { credential: credential.source() }.into());
         }
         if kind == ForgeKind::Gitea {
             return Ok(Self::Gitea { http, token });
@@ -130,12 +122,16 @@ impl Client {
             Self::Gitea { token, .. } | Self::Github { token, .. } => Ok(token.clone()),
             Self::App { octocrab, .. } => {
                 let token = octocrab.installation_token_with_buffer(TOKEN_MARGIN).await;
-                token.map_err(|error| octocrab_fault(credential, error))
+                token.map_err(|error| octocrab_failure(credential, error))
             }
         }
     }
 
-    pub async fn send(&self, mut request: http::Request<String>, as_: &Credential) -> Attempt<http::Response<Bytes>> {
+    pub async fn send(
+        &self,
+        mut request: http::Request<String>,
+        account: &Credential,
+    ) -> Attempt<http::Response<Bytes>> {
         match self {
             Self::Gitea { http, token } => {
                 let mut login =
@@ -148,7 +144,7 @@ impl Client {
                 Ok(http::Response::from_parts(parts, body.to_bytes()))
             }
             Self::Github { octocrab, .. } | Self::App { octocrab, .. } => {
-                let failed = |error| octocrab_fault(as_, error);
+                let failed = |error| octocrab_failure(account, error);
                 let (parts, body) = octocrab.execute(request).await.map_err(failed)?.into_parts();
                 Ok(http::Response::from_parts(parts, body.collect().await.map_err(failed)?.to_bytes()))
             }
@@ -157,20 +153,18 @@ impl Client {
 }
 
 /// octocrab reads a reply itself only while it signs in as an App.
-fn octocrab_fault(credential: &Credential, error: octocrab::Error) -> Fault {
+fn octocrab_failure(credential: &Credential, error: octocrab::Error) -> Failure {
     match &error {
-        octocrab::Error::GitHub { source, .. } if source.status_code.is_client_error() => Fault::Lasting(Error::wrong(
-            format!("Could not sign in as {}: {}", credential.source(), source.message),
-            "Check the App's id and key, and that it is installed on the repository.",
-        )),
+        octocrab::Error::GitHub { source, .. } if source.status_code.is_client_error() => {
+            ForgeError::SignInFailed { credential: credential.source(), said: source.message.clone() }.into()
+        }
         // Its own text ends in a backtrace.
         _ => unreachable(error.source().unwrap_or(&error)),
     }
 }
 
-fn unreachable(error: &dyn std::error::Error) -> Fault {
-    let cause = format!("Could not reach the forge: {}.", with_causes(error));
-    Fault::Brief(Error::wrong(cause, "Check the connection and `api_url`, then try again."))
+fn unreachable(error: &dyn std::error::Error) -> Failure {
+    transient(ForgeError::Unreachable { said: with_causes(error) })
 }
 
 fn with_causes(error: &dyn std::error::Error) -> String {

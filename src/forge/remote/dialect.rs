@@ -4,11 +4,9 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use super::api::{Api, Reply};
-use super::ci::Check;
-use super::fault::{Attempt, Fault};
+use super::retry::Attempt;
 use super::wire::{Comment, Pr, Reaction, Review};
-use crate::error::Error;
-use crate::forge::LineComment;
+use crate::forge::backend::LineComment;
 use crate::workflow::{Commit, Strategy};
 
 #[async_trait]
@@ -24,7 +22,7 @@ pub trait Dialect: Send + Sync {
     fn line_of(&self, comment: &Comment) -> Option<u32>;
 
     /// A comment as a new review lists it.
-    fn placed(&self, comment: &LineComment, body: String) -> Value;
+    fn comment_fields(&self, comment: &LineComment, body: String) -> Value;
 
     async fn reactions(&self, api: &Api, line_comment: u64) -> Attempt<Vec<Reaction>>;
 
@@ -36,10 +34,36 @@ pub trait Dialect: Send + Sync {
     /// The folders that the forge runs workflows from.
     fn workflow_folders(&self) -> &'static [&'static str];
 
-    async fn merge(&self, api: &Api, order: &Order<'_>) -> Attempt<Answer>;
+    async fn merge(&self, api: &Api, params: &MergeParams<'_>) -> Attempt<MergeResponse>;
 }
 
-pub struct Order<'a> {
+pub struct Check {
+    pub name: String,
+    pub state: CheckState,
+    pub output: String,
+    /// Whether the forge's own workflows ran it.
+    pub by_actions: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CheckState {
+    Passed,
+    Failed,
+    Pending,
+}
+
+impl CheckState {
+    /// A cancelled run, or one that awaits consent, says nothing about the code.
+    pub fn of(word: &str) -> Self {
+        match word {
+            "success" | "neutral" | "skipped" | "warning" => Self::Passed,
+            "failure" | "error" | "timed_out" | "startup_failure" => Self::Failed,
+            _ => Self::Pending,
+        }
+    }
+}
+
+pub struct MergeParams<'a> {
     pub pr: u64,
     pub head: &'a Commit,
     pub strategy: Strategy,
@@ -47,29 +71,19 @@ pub struct Order<'a> {
     pub rest: &'a str,
 }
 
-pub enum Answer {
+pub enum MergeResponse {
     Merged,
     Queued,
     /// With the forge's reason.
     Refused(String),
 }
 
-impl Answer {
+impl MergeResponse {
     /// A refusal, unless the reply is about something other than this merge.
     pub fn refusal(reply: &Reply) -> Attempt<Self> {
         match reply.status.as_u16() {
             400 | 403 | 405 | 409 | 422 | 423 => Ok(Self::Refused(reply.message())),
             _ => Err(reply.error().into()),
         }
-    }
-}
-
-impl Order<'_> {
-    /// The forge gives no answer yet.
-    pub fn undecided(&self) -> Fault {
-        Fault::Brief(Error::refused(
-            format!("The forge has not worked out whether PR {} can be merged. It may see a conflict.", self.pr),
-            "Look at the PR there, then merge again.",
-        ))
     }
 }

@@ -7,18 +7,18 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use super::api::Api;
-use super::ci::Check;
-use super::dialect::{Answer, Dialect, Order};
-use super::fault::Attempt;
+use super::dialect::{Check, Dialect, MergeParams, MergeResponse};
+use super::retry::{Attempt, transient};
 use super::wire::{Comment, Pr, Reaction, Review, User};
-use crate::forge::LineComment;
+use crate::error::ForgeError;
+use crate::forge::backend::LineComment;
 use crate::workflow::Commit;
 use crate::workflow::verdict::Side;
 
 #[derive(Default)]
 pub struct Gitea {
     /// Gitea lets two labels have one name, so only one caller at a time may find it missing.
-    label_turn: Mutex<()>,
+    label_lock: Mutex<()>,
 }
 
 #[derive(Deserialize)]
@@ -50,7 +50,7 @@ impl Dialect for Gitea {
         comment.position.max(comment.original_position)
     }
 
-    fn placed(&self, comment: &LineComment, body: String) -> Value {
+    fn comment_fields(&self, comment: &LineComment, body: String) -> Value {
         let side = if comment.side == Side::New { "new_position" } else { "old_position" };
         json!({ "path": comment.path, side: comment.line, "body": body })
     }
@@ -67,7 +67,7 @@ impl Dialect for Gitea {
             }
             return Ok(());
         }
-        let _turn = self.label_turn.lock().await;
+        let _lock = self.label_lock.lock().await;
         let known = match api.list::<Label>("labels").await?.into_iter().find(|known| known.name == label) {
             Some(known) => known,
             None => api.write(Method::POST, "labels", json!({ "name": label, "color": "#6e7781" })).await?.json()?,
@@ -83,16 +83,18 @@ impl Dialect for Gitea {
         &[".gitea/workflows", ".github/workflows"]
     }
 
-    async fn merge(&self, api: &Api, order: &Order<'_>) -> Attempt<Answer> {
-        let Order { pr, head, strategy, subject, rest } = order;
+    async fn merge(&self, api: &Api, params: &MergeParams<'_>) -> Attempt<MergeResponse> {
+        let MergeParams { pr, head, strategy, subject, rest } = params;
         // Gitea ignores GitHub's `sha`, and would merge any head.
         let body =
             json!({ "Do": strategy, "head_commit_id": head, "MergeTitleField": subject, "MergeMessageField": rest });
         let reply = api.send(Method::POST, &format!("pulls/{pr}/merge"), Some(body)).await?;
         match reply.status.as_u16() {
-            200 => Ok(Answer::Merged),
-            405 if reply.message().contains("try again later") => Err(order.undecided()),
-            _ => Answer::refusal(&reply),
+            200 => Ok(MergeResponse::Merged),
+            405 if reply.message().contains("try again later") => {
+                Err(transient(ForgeError::MergeUndecided { pr: *pr }))
+            }
+            _ => MergeResponse::refusal(&reply),
         }
     }
 }

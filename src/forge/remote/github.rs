@@ -8,17 +8,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::api::{Api, escaped};
-use super::ci::{Check, Standing};
 use super::client::Client;
-use super::dialect::{Answer, Dialect, Order};
-use super::fault::Attempt;
+use super::dialect::{Check, CheckState, Dialect, MergeParams, MergeResponse};
+use super::retry::{Attempt, transient};
 use super::wire::{Comment, Pr, Reaction, Review, User};
-use crate::forge::LineComment;
+use crate::error::ForgeError;
+use crate::forge::backend::LineComment;
 use crate::workflow::Commit;
 use crate::workflow::verdict::Side;
 
-/// A merge that is still under way after this many looks counts as queued.
-const MERGE_LOOKS: u32 = 120;
+/// A merge that is still under way after this many polls counts as queued.
+const MERGE_POLLS: u32 = 120;
 const MERGE_PAUSE: Duration = Duration::from_millis(500);
 
 pub struct Github;
@@ -44,7 +44,7 @@ struct App {
 }
 
 #[derive(Deserialize)]
-struct Progress {
+struct MergeProgress {
     status: String,
     details: Details,
 }
@@ -85,7 +85,7 @@ impl Dialect for Github {
         comment.original_line
     }
 
-    fn placed(&self, comment: &LineComment, body: String) -> Value {
+    fn comment_fields(&self, comment: &LineComment, body: String) -> Value {
         let side = if comment.side == Side::New { "RIGHT" } else { "LEFT" };
         json!({ "path": comment.path, "line": comment.line, "side": side, "body": body })
     }
@@ -107,7 +107,7 @@ impl Dialect for Github {
         let runs: Vec<CheckRun> = api.list_under(&format!("commits/{commit}/check-runs"), "/check_runs").await?;
         let check = |CheckRun { name, conclusion, output, app }| Check {
             name,
-            standing: Standing::of(conclusion.as_deref().unwrap_or_default()),
+            state: CheckState::of(conclusion.as_deref().unwrap_or_default()),
             output: [output.title, output.summary, output.text].into_iter().flatten().collect::<Vec<_>>().join("\n"),
             by_actions: app.and_then(|app| app.slug).is_some_and(|slug| slug == "github-actions"),
         };
@@ -119,31 +119,33 @@ impl Dialect for Github {
     }
 
     /// Only the asynchronous call knows merge queues, and only newer servers have it.
-    async fn merge(&self, api: &Api, order: &Order<'_>) -> Attempt<Answer> {
-        let Order { pr, head, strategy, subject, rest } = order;
+    async fn merge(&self, api: &Api, params: &MergeParams<'_>) -> Attempt<MergeResponse> {
+        let MergeParams { pr, head, strategy, subject, rest } = params;
         let body = json!({ "sha": head, "merge_method": strategy, "commit_title": subject, "commit_message": rest });
         let reply = api.send(Method::PUT, &format!("pulls/{pr}/merge-async"), Some(body.clone())).await?;
         match reply.status.as_u16() {
             // 409 describes the request that is already under way.
-            200 | 202 | 409 => follow(api, *pr, reply.json()?).await,
+            200 | 202 | 409 => poll_merge(api, *pr, reply.json()?).await,
             404 => {
                 let reply = api.send(Method::PUT, &format!("pulls/{pr}/merge"), Some(body)).await?;
                 match reply.status.as_u16() {
-                    200 => Ok(Answer::Merged),
-                    405 if reply.message().contains("Base branch was modified") => Err(order.undecided()),
-                    _ => Answer::refusal(&reply),
+                    200 => Ok(MergeResponse::Merged),
+                    405 if reply.message().contains("Base branch was modified") => {
+                        Err(transient(ForgeError::MergeUndecided { pr: *pr }))
+                    }
+                    _ => MergeResponse::refusal(&reply),
                 }
             }
-            _ => Answer::refusal(&reply),
+            _ => MergeResponse::refusal(&reply),
         }
     }
 }
 
-async fn follow(api: &Api, pr: u64, mut progress: Progress) -> Attempt<Answer> {
-    for _ in 0..MERGE_LOOKS {
+async fn poll_merge(api: &Api, pr: u64, mut progress: MergeProgress) -> Attempt<MergeResponse> {
+    for _ in 0..MERGE_POLLS {
         match (progress.status.as_str(), progress.details.uuid) {
-            ("merged", _) => return Ok(Answer::Merged),
-            ("failed", _) => return Ok(Answer::Refused(progress.details.message)),
+            ("merged", _) => return Ok(MergeResponse::Merged),
+            ("failed", _) => return Ok(MergeResponse::Refused(progress.details.message)),
             ("pending", Some(uuid)) => {
                 tokio::time::sleep(MERGE_PAUSE).await;
                 progress = api.get(&format!("pulls/{pr}/merge-async/{}", escaped(&uuid))).await?;
@@ -151,5 +153,5 @@ async fn follow(api: &Api, pr: u64, mut progress: Progress) -> Attempt<Answer> {
             _ => break,
         }
     }
-    Ok(Answer::Queued)
+    Ok(MergeResponse::Queued)
 }

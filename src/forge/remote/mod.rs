@@ -3,55 +3,65 @@
 mod api;
 mod ci;
 mod client;
+mod comments;
 mod dialect;
-mod fault;
 mod gitea;
 mod github;
-mod mark;
+mod marker;
 mod merge;
-mod pace;
 mod posts;
-mod remarks;
+mod rate_limit;
+mod retry;
 mod wire;
 
 use async_trait::async_trait;
 use http::Method;
 use serde_json::json;
 use tokio::sync::{Mutex, OnceCell};
+use url::Url;
 
 pub(super) use self::client::variable;
-pub(super) use self::pace::header;
+pub(super) use self::rate_limit::header;
 
 use self::api::Api;
 use self::client::Credential;
 use self::dialect::Dialect;
-use self::fault::{Attempt, Fault, patiently};
+use self::retry::{Attempt, Failure, transient, with_retry};
 use self::wire::Pr;
-use super::setup::Site;
-use super::{
+use super::backend::{
     Ci, Forge, Issue, Landed, Landing, PrState, Proposal, Published, Pull, PullRequest, Pushed, REVIEWED_LABEL,
     ReviewPost, Snapshot, Thumbs,
 };
-use crate::config::forge::ForgeKind;
-use crate::error::Result;
+use crate::config::forge::{ForgeKind, ForgeSettings};
+use crate::error::{ForgeError, Kind, Result};
 use crate::git::Repo;
-use crate::git::remote::Peer;
+use crate::git::remote::GitRemote;
 use crate::policy::{Permit, act};
 use crate::secrets::Key;
 use crate::workflow::Commit;
 
+/// A repository on a forge that the settings name.
+pub struct Site<'a> {
+    /// The key under `[forges]`.
+    pub host: &'a str,
+    pub settings: &'a ForgeSettings,
+    pub api: Url,
+    /// As `org/name`.
+    pub repository: String,
+}
+
 pub struct Remote {
     repo: Repo,
-    peer: Peer,
+    git: GitRemote,
     api: Api,
     dialect: Box<dyn Dialect>,
     approvers: Vec<String>,
     me: OnceCell<String>,
-    checkout_turn: Mutex<()>,
+    checkout_lock: Mutex<()>,
 }
 
 impl Remote {
-    pub(super) fn new(repo: &Repo, peer: Peer, site: Site<'_>) -> Result<Self> {
+    pub(super) fn new(repo: &Repo, git: GitRemote, site: Site<'_>) -> Result<Self> {
         let Site { host, settings, api, repository } = site;
         let dialect: Box<dyn Dialect> = if settings.kind == ForgeKind::Gitea {
             Box::new(gitea::Gitea::default())
@@ -60,12 +70,12 @@ impl Remote {
         };
         Ok(Self {
             repo: repo.clone(),
-            peer,
+            git,
             api: Api::new(settings.kind, api, repository, Credential::read(host, settings)?),
             dialect,
             approvers: settings.approvers.clone(),
             me: OnceCell::new(),
-            checkout_turn: Mutex::new(()),
+            checkout_lock: Mutex::new(()),
         })
     }
 
@@ -78,44 +88,49 @@ impl Remote {
     }
 
     async fn fetch_branch(&self, branch: &str) -> Attempt<Option<Commit>> {
-        self.diagnosed(self.peer.fetch_branch(&self.api.token().await?, branch).await).await
+        self.diagnosed(self.git.fetch_branch(&self.api.token().await?, branch).await).await
     }
 
-    /// git can't tell a bad token from a missing scope or repository, and the API can.
-    async fn diagnosed<T>(&self, transported: Result<T>) -> Attempt<T> {
-        match transported.map_err(Fault::in_transport) {
-            Err(Fault::Lasting(error)) => self.api.get::<wire::Repository>("").await.and(Err(error.into())),
-            other => other,
+    /// Sorts the error of a fetch or a push, where only a refusal is permanent.
+    async fn diagnosed<T>(&self, transferred: Result<T>) -> Attempt<T> {
+        match transferred {
+            // git can't tell a bad token from a missing scope or repository, and the API can.
+            Err(error) if error.kind == Kind::Refused => {
+                self.api.get::<wire::Repository>("").await.and(Err(error.of_kind(Kind::Wrong).into()))
+            }
+            other => other.map_err(Failure::Transient),
         }
     }
 
     /// Makes sure that the repository has a commit, which `source` should hold.
-    async fn obtain(&self, commit: &Commit, source: &str) -> Attempt<()> {
+    async fn fetch_commit(&self, commit: &Commit, source: &str) -> Attempt<()> {
         let mut sources = [source, commit.as_str()].into_iter();
         while self.repo.resolve(commit.as_str())?.is_none() {
-            let source = sources.next().ok_or_else(|| Fault::lag(format!("the commit {}", commit.short())))?;
-            self.diagnosed(self.peer.fetched(&self.api.token().await?, source).await).await?;
+            let source = sources
+                .next()
+                .ok_or_else(|| transient(ForgeError::CommitNotShown { commit: commit.short().into() }))?;
+            self.diagnosed(self.git.fetch_objects(&self.api.token().await?, source).await).await?;
         }
         Ok(())
     }
 
-    /// A PR's state and head, with their commits fetched.
-    async fn standing(&self, pr: &Pr) -> Attempt<(PrState, Commit)> {
+    /// Their commits are fetched too.
+    async fn state_and_head(&self, pr: &Pr) -> Attempt<(PrState, Commit)> {
         // The API lags behind a push, so git settles any doubt.
         if let Some(branch) = pr.own_branch().filter(|_| pr.is_open())
-            && self.peer.last_seen(branch)?.is_none_or(|seen| seen.as_str() != pr.head.sha)
+            && self.git.tracked_tip(branch)?.is_none_or(|seen| seen.as_str() != pr.head.sha)
             && let Some(tip) = self.fetch_branch(branch).await?
         {
             return Ok((PrState::Open, tip));
         }
-        let head = pr.head.sha.parse().map_err(|_| Fault::lag(format!("the head of PR {}", pr.number)))?;
-        self.obtain(&head, &format!("refs/pull/{}/head", pr.number)).await?;
+        let head = pr.head.sha.parse().map_err(|_| transient(ForgeError::HeadNotShown { pr: pr.number }))?;
+        self.fetch_commit(&head, &format!("refs/pull/{}/head", pr.number)).await?;
         if pr.merged_at.is_none() {
             return Ok((if pr.is_open() { PrState::Open } else { PrState::Closed }, head));
         }
         let landed = pr.merge_commit_sha.as_deref().and_then(|id| id.parse().ok());
-        let landed = landed.ok_or_else(|| Fault::lag(format!("the merge commit of PR {}", pr.number)))?;
-        self.obtain(&landed, &format!("refs/heads/{}", pr.base.branch)).await?;
+        let landed = landed.ok_or_else(|| transient(ForgeError::MergeCommitNotShown { pr: pr.number }))?;
+        self.fetch_commit(&landed, &format!("refs/heads/{}", pr.base.branch)).await?;
         Ok((PrState::Merged(landed), head))
     }
 }
@@ -127,75 +142,76 @@ impl Forge for Remote {
     }
 
     async fn tip(&self, branch: &str) -> Result<Option<Commit>> {
-        patiently(|| self.fetch_branch(branch)).await
+        with_retry(|| self.fetch_branch(branch)).await
     }
 
     async fn push(&self, permit: &Permit<act::WriteBranch>, branch: &str, head: &Commit) -> Result<Pushed> {
-        patiently(|| async {
-            if self.diagnosed(self.peer.push(permit, &self.api.token().await?, branch, head).await).await? {
+        with_retry(|| async {
+            if self.diagnosed(self.git.push(permit, &self.api.token().await?, branch, head).await).await? {
                 return Ok(Pushed::Done);
             }
-            self.fetch_branch(branch).await?.map(Pushed::Behind).ok_or_else(|| Fault::lag(branch))
+            let theirs = self.fetch_branch(branch).await?;
+            theirs.map(Pushed::Behind).ok_or_else(|| transient(ForgeError::BranchNotShown { branch: branch.into() }))
         })
         .await
     }
 
     async fn publish(&self, _: &Permit<act::OpenPr>, proposal: &Proposal<'_>) -> Result<Published> {
-        patiently(|| self.open_or_update(proposal)).await
+        with_retry(|| self.open_or_update(proposal)).await
     }
 
     async fn reply(&self, _: &Permit<act::OpenPr>, pr: u64, key: &str, markdown: &str) -> Result<()> {
-        patiently(|| self.comment_once(pr, key, markdown)).await
+        with_retry(|| self.comment_once(pr, key, markdown)).await
     }
 
     async fn post_review(&self, _: &Permit<act::PostReview>, pr: u64, review: &ReviewPost) -> Result<()> {
-        patiently(|| self.review_once(pr, review)).await
+        with_retry(|| self.review_once(pr, review)).await
     }
 
     async fn look(&self, pr: u64) -> Result<Snapshot> {
-        patiently(|| async {
+        with_retry(|| async {
             // The head comes last, so that it is no older than any remark.
             let remarks = self.remarks(pr).await;
-            // Its failure comes first: for the comments of a PR that is gone, Gitea answers 500.
+            // The PR's error is the one to report: for the comments of a PR that is gone, Gitea answers 500.
             let (pr, remarks) = (self.pr(pr).await?, remarks?);
-            let (state, head) = self.standing(&pr).await?;
+            let (state, head) = self.state_and_head(&pr).await?;
             Ok(Snapshot { state, base: pr.base.branch, head, remarks })
         })
         .await
     }
 
     async fn ci(&self, head: &Commit) -> Result<Ci> {
-        patiently(|| self.ci_of(head)).await
+        with_retry(|| self.ci_of(head)).await
     }
 
     async fn merge(&self, permit: &Permit<act::Merge>, landing: &Landing<'_>) -> Result<Landed> {
         permit.covers(landing.head)?;
-        patiently(|| self.land(landing)).await
+        with_retry(|| self.merge_once(landing)).await
     }
 
     async fn catch_up(&self, _: &Permit<act::Delete>, base: &str) -> Result<()> {
-        patiently(|| self.follow(base)).await
+        with_retry(|| self.update_local_base(base)).await
     }
 
     async fn close_issue(&self, _: &Permit<act::Delete>, issue: u64) -> Result<()> {
         let path = format!("issues/{issue}");
-        patiently(|| self.api.write(Method::PATCH, &path, json!({ "state": "closed" }))).await.map(drop)
+        with_retry(|| self.api.write(Method::PATCH, &path, json!({ "state": "closed" }))).await.map(drop)
     }
 
     async fn close(&self, _: &Permit<act::Delete>, pr: u64) -> Result<()> {
-        patiently(|| async {
+        with_retry(|| async {
             if self.pr(pr).await?.is_open() { self.edit(pr, json!({ "state": "closed" })).await } else { Ok(()) }
         })
         .await
     }
 
     async fn delete_branch(&self, permit: &Permit<act::Delete>, branch: &str, head: &Commit, base: &str) -> Result<()> {
-        patiently(|| async {
+        with_retry(|| async {
             // The forge would close them along with their base.
             for stacked in self.api.list::<Pr>("pulls?state=open").await?.iter().filter(|pr| pr.base.branch == branch) {
-                self.aim(stacked, base).await?;
+                self.retarget(stacked, base).await?;
             }
-            if !self.diagnosed(self.peer.delete(permit, &self.api.token().await?, branch, head).await).await? {
+            if !self.diagnosed(self.git.delete(permit, &self.api.token().await?, branch, head).await).await? {
                 self.fetch_branch(branch).await?;
             }
             Ok(())
@@ -205,20 +221,20 @@ impl Forge for Remote {
 
     async fn issue(&self, number: u64) -> Result<Issue> {
         let path = format!("issues/{number}");
-        let wire::Issue { title, body } = patiently(|| self.api.get(&path)).await?;
+        let wire::Issue { title, body } = with_retry(|| self.api.get(&path)).await?;
         Ok(Issue { title, body: body.unwrap_or_default() })
     }
 
     async fn login(&self) -> Result<String> {
-        patiently(|| self.me()).await.map(str::to_owned)
+        with_retry(|| self.me()).await.map(str::to_owned)
     }
 
     async fn token(&self) -> Result<Option<Key>> {
-        Ok(Some(Key { name: self.api.credential.source(), value: patiently(|| self.api.token()).await? }))
+        Ok(Some(Key { name: self.api.credential.source(), value: with_retry(|| self.api.token()).await? }))
     }
 
     async fn open_prs(&self) -> Result<Vec<PullRequest>> {
-        let mut open: Vec<Pr> = patiently(|| self.api.list("pulls?state=open")).await?;
+        let mut open: Vec<Pr> = with_retry(|| self.api.list("pulls?state=open")).await?;
         // A PR that opens between two pages puts another on both.
         open.sort_by_key(|pr| pr.number);
         open.dedup_by_key(|pr| pr.number);
@@ -226,9 +242,9 @@ impl Forge for Remote {
     }
 
     async fn pull(&self, pr: u64) -> Result<Pull> {
-        patiently(|| async {
+        with_retry(|| async {
             let pr = self.pr(pr).await?;
-            let (state, head) = self.standing(&pr).await?;
+            let (state, head) = self.state_and_head(&pr).await?;
             let base_tip = self.fetch_branch(&pr.base.branch).await?;
             Ok(Pull::new(&self.repo, pr.describe(head), state, base_tip)?)
         })
@@ -236,10 +252,10 @@ impl Forge for Remote {
     }
 
     async fn mark_reviewed(&self, _: &Permit<act::PostReview>, pr: u64, reviewed: bool) -> Result<()> {
-        patiently(|| self.dialect.set_label(&self.api, pr, REVIEWED_LABEL, reviewed)).await
+        with_retry(|| self.dialect.set_label(&self.api, pr, REVIEWED_LABEL, reviewed)).await
     }
 
     async fn thumbs(&self, pr: u64) -> Result<Vec<Thumbs>> {
-        patiently(|| self.votes(pr)).await
+        with_retry(|| self.votes(pr)).await
     }
 }

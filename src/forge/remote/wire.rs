@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use crate::forge::PullRequest;
+use crate::forge::backend::PullRequest;
 use crate::workflow::Commit;
 
 #[derive(Deserialize)]
@@ -24,7 +24,7 @@ pub struct Repository {
 }
 
 #[derive(Deserialize)]
-pub struct Identified {
+pub struct WithId {
     pub id: i64,
 }
 
@@ -41,18 +41,18 @@ pub struct Pr {
     pub merged_at: Option<Timestamp>,
     /// Before the merge, GitHub puts a trial merge here.
     pub merge_commit_sha: Option<String>,
-    pub head: End,
-    pub base: End,
+    pub head: PrBranch,
+    pub base: PrBranch,
     pub stack: Option<Stack>,
 }
 
 #[derive(Deserialize)]
-pub struct End {
+pub struct PrBranch {
     #[serde(rename = "ref")]
     pub branch: String,
     /// Gitea leaves it empty for a moment after a push.
     pub sha: String,
-    pub repo: Option<Identified>,
+    pub repo: Option<WithId>,
 }
 
 #[derive(Deserialize)]

@@ -4,7 +4,7 @@ use git2::{AttrCheckFlags, AttrValue};
 
 use crate::error::Result;
 use crate::git::Repo;
-use crate::git::read::oid;
+use crate::git::read::find_tree;
 use crate::workflow::Commit;
 
 /// `None` inside where the commit has no such file, which spares a search for each path.
@@ -18,7 +18,7 @@ impl Attributes {
         objects.set_workdir(&git_folder, false)?;
         // This index lives in memory only. It is how libgit2 is told to read a commit and not the checkout.
         let mut index = objects.index()?;
-        index.read_tree(&objects.find_commit(oid(commit)?)?.tree()?)?;
+        index.read_tree(&find_tree(&objects, commit)?)?;
         Ok(Self(index.iter().any(|entry| entry.path.ends_with(b".gitattributes")).then_some(objects)))
     }
 

@@ -1,4 +1,4 @@
-//! Names a change by what it does. The log stores these names, so the same change must always get the same one.
+//! Hashes what a change does. The log stores these digests, so the same change must always get the same one.
 
 use git2::DiffOptions;
 use sha2::{Digest, Sha256};
@@ -37,7 +37,7 @@ impl Repo {
 }
 
 impl Changes {
-    /// Unlike `deltas`, this finds renames in a change of any size: a stored name must not depend on a limit.
+    /// Unlike `deltas`, this finds renames in a change of any size: a stored digest must not depend on a limit.
     fn all_deltas(&self, from: &Commit, to: &Commit) -> Result<Vec<Delta>> {
         Ok(listed(&with_renames(self.diff(from, to, DiffOptions::new().include_typechange(true))?)?))
     }
@@ -53,7 +53,7 @@ impl Changes {
         for delta in deltas {
             let Edit { paths, modes, content } = self.edit(delta, 0)?;
             paths.iter().for_each(|path| add(b'p', path.as_deref().unwrap_or_default().as_bytes()));
-            modes.iter().flatten().for_each(|mode| add(b'm', &mode.map_or(0, u32::from).to_le_bytes()));
+            modes.iter().flatten().for_each(|mode| add(b'm', &mode.unwrap_or(0).to_le_bytes()));
             match content {
                 Content::Lines(lines) => {
                     lines.iter().for_each(|(mark, line)| add(if *mark == Mark::Added { b'+' } else { b'-' }, line))

@@ -1,23 +1,12 @@
 //! The user's uncommitted work as a commit, made without touching their index or any ref.
 
-use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::ErrorKind;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::Version;
 use crate::error::{IoContext, Result};
 use crate::git::Repo;
+use crate::git::index::{copy_index, path_list, paths};
+use crate::git::objects::Version;
 use crate::workflow::Commit;
-
-/// The commit is the engine's own, and the user may not have told git who they are.
-const IDENTITY: [(&str, &str); 4] = [
-    ("GIT_AUTHOR_NAME", "rolegate"),
-    ("GIT_AUTHOR_EMAIL", "rolegate@localhost"),
-    ("GIT_COMMITTER_NAME", "rolegate"),
-    ("GIT_COMMITTER_EMAIL", "rolegate@localhost"),
-];
 
 impl Repo {
     /// The files that `head` lacks, staged or not. Ignored ones are left out, and a nested repository ends in `/`.
@@ -41,49 +30,18 @@ impl Repo {
         let index = folder.path().join("index");
         copy_index(&self.objects()?.path().join("index"), &index)?;
         let git = |verb| self.git(verb).env("GIT_INDEX_FILE", &index);
-        let update = |how: &'static [&str], paths: &[PathBuf]| {
-            git("update-index")
-                .arg("--no-split-index")
-                .args(how)
-                .args(["-z", "--stdin"])
-                .input(path_list(paths))
-                .bytes()
+        let update = |how: &'static [&str], list: Vec<u8>| {
+            git("update-index").args(["--no-split-index", "-z"]).args(how).input(list).bytes()
         };
-        update(&["--force-remove"], without).await?;
+        update(&["--force-remove", "--stdin"], path_list(without)).await?;
         if !pinned.is_empty() {
             let entry = |version: &Version| format!("{}\t{}\0", version.entry(), version.path);
-            let entries: String = pinned.iter().map(entry).collect();
-            git("update-index")
-                .args(["--no-split-index", "-z", "--index-info"])
-                .input(entries.into_bytes())
-                .bytes()
-                .await?;
+            update(&["--index-info"], String::from_iter(pinned.iter().map(entry)).into()).await?;
             let names: Vec<_> = pinned.iter().map(|version| PathBuf::from(&version.path)).collect();
-            update(&["--assume-unchanged"], &names).await?;
+            update(&["--assume-unchanged", "--stdin"], path_list(&names)).await?;
         }
         git("add").arg("--update").bytes().await?;
-        update(&["--add", "--remove", "--replace"], with).await?;
-        let tree = git("write-tree").text().await?;
-        let commit = IDENTITY.iter().fold(self.git("commit-tree"), |git, (name, value)| git.env(name, value));
-        commit.args(["--no-gpg-sign", "-m", "Uncommitted work", &tree]).text().await?.parse()
+        update(&["--add", "--remove", "--replace", "--stdin"], path_list(with)).await?;
+        self.dated_scratch_commit(&git("write-tree").text().await?, &[], "Uncommitted work\n")
     }
-}
-
-/// As git reads them with `-z`.
-pub(in crate::git) fn path_list(paths: &[PathBuf]) -> Vec<u8> {
-    paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect()
-}
-
-pub(in crate::git) fn paths(list: &[u8]) -> Vec<PathBuf> {
-    list.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(|name| OsStr::from_bytes(name).into()).collect()
-}
-
-/// The copy keeps the time too: git compares it with each file's, to know which entries it may trust.
-pub(in crate::git) fn copy_index(from: &Path, to: &Path) -> Result<()> {
-    let written = match fs::metadata(from) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
-        facts => facts.and_then(|facts| facts.modified()).on("read", from)?,
-    };
-    fs::copy(from, to).on("copy", from)?;
-    File::open(to).and_then(|copy| copy.set_modified(written)).on("write", to)
 }

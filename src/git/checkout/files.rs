@@ -8,37 +8,38 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::error::{IoContext, Result};
+use crate::error::{Error, GitError, IoContext, Result};
+use crate::text;
 
 /// A copy between file systems has this name until it is whole.
 const PARTIAL_COPY: &str = ".rolegate-partial";
 
 #[derive(Clone, Copy)]
-pub struct Files<'a>(pub &'a Path);
+pub struct Folder<'a>(pub &'a Path);
 
 /// Differs once the file has been written to or replaced.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Stamp {
+pub struct FileStat {
     pub inode: (u64, u64),
     size: u64,
     modified: (i64, i64),
 }
 
-impl Files<'_> {
+impl Folder<'_> {
     /// The file or link that stands where one of the path's folders would.
-    pub fn blocker(self, path: &Path) -> Option<&Path> {
+    pub fn blocking_file(self, path: &Path) -> Option<&Path> {
         let mut folders = Vec::from_iter(folders_of(path)).into_iter().rev();
         folders.find(|folder| self.0.join(folder).symlink_metadata().is_ok_and(|found| !found.is_dir()))
     }
 
     fn metadata(self, path: &Path) -> Option<Metadata> {
-        self.0.join(path).symlink_metadata().ok().filter(|_| self.blocker(path).is_none())
+        self.0.join(path).symlink_metadata().ok().filter(|_| self.blocking_file(path).is_none())
     }
 
     /// `None` unless it is a file or a link.
-    pub fn stamp(self, path: &Path) -> Option<Stamp> {
+    pub fn stat(self, path: &Path) -> Option<FileStat> {
         let found = self.metadata(path).filter(|found| !found.is_dir())?;
-        Some(Stamp {
+        Some(FileStat {
             inode: (found.dev(), found.ino()),
             size: found.len(),
             modified: (found.mtime(), found.mtime_nsec()),
@@ -46,12 +47,12 @@ impl Files<'_> {
     }
 
     pub fn has(self, path: &Path) -> bool {
-        self.stamp(path).is_some()
+        self.stat(path).is_some()
     }
 
     /// The files that would have to go before one could be put at the path.
     pub fn in_the_way(self, path: &Path) -> Result<Vec<PathBuf>> {
-        let (mut found, mut pending) = (Vec::new(), vec![self.blocker(path).unwrap_or(path).to_owned()]);
+        let (mut found, mut pending) = (Vec::new(), vec![self.blocking_file(path).unwrap_or(path).to_owned()]);
         while let Some(path) = pending.pop() {
             match self.metadata(&path) {
                 Some(facts) if facts.is_dir() => {
@@ -66,8 +67,8 @@ impl Files<'_> {
         Ok(found)
     }
 
-    /// Moves a file to the same path under `other`, where [`Files::in_the_way`] must find nothing.
-    pub fn move_to(self, other: Files<'_>, path: &Path) -> Result<()> {
+    /// Moves a file to the same path under `other`, where [`Folder::in_the_way`] must find nothing.
+    pub fn move_to(self, other: Folder<'_>, path: &Path) -> Result<()> {
         let target = other.0.join(path);
         if other.metadata(path).is_some() {
             remove_empty_tree(&target).on("remove", &target)?;
@@ -114,6 +115,11 @@ impl Files<'_> {
         }
         Ok(Some(hex::encode(hasher.finalize())))
     }
+}
+
+pub fn would_overwrite<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Error {
+    let names = Vec::from_iter(paths.into_iter().map(|path| path.as_ref().display().to_string())).join(", ");
+    GitError::WouldOverwrite { paths: text::clip(&names, 2000).into() }.into()
 }
 
 /// From the innermost out.

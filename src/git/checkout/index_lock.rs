@@ -1,31 +1,37 @@
-//! git's `index.lock`, with a mark in it that tells a dead rolegate's from that of the user's own git.
+//! git's `index.lock`, with a line in it that tells rolegate's lock from that of the user's own git.
 
 use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use tempfile::NamedTempFile;
 
-use super::{Checkout, LOCK_PAUSE, LOCK_TRIES, Staging};
-use crate::error::{Error, IoContext, Result};
+use super::staging::Staging;
+use super::worktree::Checkout;
+use crate::error::{GitError, IoContext, Result};
 
-const MARK: &[u8] = b"rolegate is merging here. If it was stopped, `rolegate run` removes this file.\n";
+/// An editor's `git status` holds a lock, or rewrites the index, for a moment.
+pub const LOCK_TRIES: u32 = 10;
+pub const LOCK_PAUSE: Duration = Duration::from_millis(200);
+
+const CONTENT: &[u8] = b"rolegate is merging here. If it was stopped, `rolegate run` removes this file.\n";
 
 fn path(checkout: &Checkout) -> PathBuf {
     checkout.git_dir.join("index.lock")
 }
 
 pub fn is_held(checkout: &Checkout) -> bool {
-    fs::read(path(checkout)).is_ok_and(|content| content == MARK)
+    fs::read(path(checkout)).is_ok_and(|content| content == CONTENT)
 }
 
 pub async fn take(checkout: &Checkout, staging: &Staging) -> Result<()> {
     if is_held(checkout) {
         return Ok(());
     }
-    // It is written elsewhere first, so that it never stands there without its mark.
+    // It is written elsewhere first, so that it is never in place without that line.
     let mut lock = NamedTempFile::new_in(&staging.0).on("write to", &staging.0)?;
-    lock.write_all(MARK).on("write to", &staging.0)?;
+    lock.write_all(CONTENT).on("write to", &staging.0)?;
     let path = path(checkout);
     for _ in 0..LOCK_TRIES {
         match lock.persist_noclobber(&path) {
@@ -35,10 +41,7 @@ pub async fn take(checkout: &Checkout, staging: &Staging) -> Result<()> {
         }
         tokio::time::sleep(LOCK_PAUSE).await;
     }
-    Err(Error::refused(
-        format!("Another git holds {}.", path.display()),
-        "Let it finish, or remove that file if none is running. Then merge again.",
-    ))
+    Err(GitError::IndexLocked { path: path.display().to_string() }.into())
 }
 
 pub fn release(checkout: &Checkout) -> Result<()> {

@@ -5,25 +5,27 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use super::files::Files;
-use super::journal::{Journal, Swap};
-use super::{Advance, Checkout, Staging, could_not_move, overwrites};
+use super::files::{Folder, would_overwrite};
+use super::staging::{FastForward, Staging};
+use super::undo_log::{Swap, UndoLog};
+use super::worktree::Checkout;
 use crate::error::{Error, Result};
-use crate::git::change::{Changes, copy_index, path_list, paths};
+use crate::git::index::{copy_index, path_list, paths};
+use crate::git::objects::Changes;
 use crate::git::{Git, Repo};
 use crate::workflow::Commit;
 
 /// `GIT_ATTR_SOURCE` arrived in this version.
 const ATTRIBUTE_SOURCE: (u32, u32) = (2, 41);
 
-struct Entry {
+struct IndexEntry {
     /// The mode, the object and the stage.
     content: Vec<u8>,
     /// A sparse checkout leaves it out.
     is_skipped: bool,
 }
 
-impl Entry {
+impl IndexEntry {
     fn is_submodule(&self) -> bool {
         self.content.starts_with(b"160000")
     }
@@ -32,21 +34,21 @@ impl Entry {
 struct Stager<'a> {
     repo: &'a Repo,
     checkout: &'a Checkout,
-    advance: &'a Advance<'a>,
+    forward: &'a FastForward<'a>,
     staging: &'a Staging,
 }
 
-/// Returns the journal of the swap, which is on disk by then. It is refused if the user's work is in the way.
-pub async fn prepare(repo: &Repo, checkout: &Checkout, advance: &Advance<'_>, staging: Staging) -> Result<Journal> {
-    let from = advance.from.cloned().map_or_else(|| repo.empty_start(), Ok)?;
-    let changed = Changes::open(repo)?.paths(&from, advance.to)?;
-    let files = Files(&checkout.folder);
+/// Returns the undo log of the swap, which is on disk by then. It is refused if the user's work is in the way.
+pub async fn prepare(repo: &Repo, checkout: &Checkout, forward: &FastForward<'_>, staging: Staging) -> Result<UndoLog> {
+    let from = forward.from.cloned().map_or_else(|| repo.empty_start(), Ok)?;
+    let changed = Changes::open(repo)?.paths(&from, forward.to)?;
+    let files = Folder(&checkout.folder);
     // Taken before git compares the files, so that any later edit shows.
-    let stamps: BTreeMap<_, _> = changed.iter().filter_map(|path| Some((path, files.stamp(path)?))).collect();
+    let stats: BTreeMap<_, _> = changed.iter().filter_map(|path| Some((path, files.stat(path)?))).collect();
     copy_index(&checkout.index(), &staging.old_index())?;
     copy_index(&staging.old_index(), &staging.new_index())?;
 
-    let stager = Stager { repo, checkout, advance, staging: &staging };
+    let stager = Stager { repo, checkout, forward, staging: &staging };
     stager.run(stager.git("update-index").args(["-q", "--unmerged", "--ignore-submodules", "--refresh"])).await?;
     let before = stager.entries().await?;
     stager.merge_index(&from, &changed).await?;
@@ -64,31 +66,31 @@ pub async fn prepare(repo: &Repo, checkout: &Checkout, advance: &Advance<'_>, st
         if differs && old.is_some() && !changed.contains(path) {
             obstacles.insert(path.clone());
         }
-        let stamp = stamps.get(path).copied().filter(|_| old.is_some_and(|old| !old.is_submodule()));
-        let new = new.filter(|new| !new.is_skipped || stamp.is_some());
+        let stat = stats.get(path).copied().filter(|_| old.is_some_and(|old| !old.is_submodule()));
+        let new = new.filter(|new| !new.is_skipped || stat.is_some());
         incoming.extend(new.filter(|new| !new.is_submodule()).map(|_| path.clone()));
-        swaps.push(Swap::new(path, stamp, [old, new].map(|entry| entry.is_some_and(Entry::is_submodule))));
+        swaps.push(Swap::new(path, stat, [old, new].map(|entry| entry.is_some_and(IndexEntry::is_submodule))));
     }
     obstacles.extend(untracked_obstacles(files, &swaps, &incoming)?);
     if !obstacles.is_empty() {
-        return Err(overwrites(obstacles));
+        return Err(would_overwrite(obstacles));
     }
     stager.write_files(&incoming, changed.iter().any(|path| path.ends_with(".gitattributes"))).await?;
-    Journal::begin(repo, checkout, advance, from, swaps, staging)
+    UndoLog::begin(repo, checkout, forward, from, swaps, staging)
 }
 
 /// The files, ignored ones included, that stand where new ones go and that the merge does not take away itself.
-fn untracked_obstacles(files: Files<'_>, swaps: &[Swap], incoming: &[PathBuf]) -> Result<Vec<PathBuf>> {
+fn untracked_obstacles(files: Folder<'_>, swaps: &[Swap], incoming: &[PathBuf]) -> Result<Vec<PathBuf>> {
     // By inode, since a file system that ignores case has several names for a file.
-    let outgoing: HashSet<_> = swaps.iter().filter_map(|swap| Some(swap.stamp?.inode)).collect();
+    let outgoing: HashSet<_> = swaps.iter().filter_map(|swap| Some(swap.stat?.inode)).collect();
     let mut found = Vec::new();
     for path in incoming {
         found.extend(files.in_the_way(path)?);
     }
     for path in swaps.iter().filter(|swap| swap.is_submodule).map(Swap::path) {
-        found.push(files.blocker(path).unwrap_or(path).to_owned());
+        found.push(files.blocking_file(path).unwrap_or(path).to_owned());
     }
-    found.retain(|path| files.stamp(path).is_some_and(|stamp| !outgoing.contains(&stamp.inode)));
+    found.retain(|path| files.stat(path).is_some_and(|stat| !outgoing.contains(&stat.inode)));
     Ok(found)
 }
 
@@ -98,14 +100,14 @@ impl Stager<'_> {
     }
 
     async fn run(&self, git: Git) -> Result<Vec<u8>> {
-        git.bytes().await.map_err(|error| could_not_move(self.advance.branch, error.cause))
+        git.bytes().await.map_err(|error| self.forward.failed(error))
     }
 
-    async fn entries(&self) -> Result<BTreeMap<PathBuf, Entry>> {
+    async fn entries(&self) -> Result<BTreeMap<PathBuf, IndexEntry>> {
         let listed = self.run(self.git("ls-files").args(["-t", "--stage", "-z"])).await?;
         let entry = |line: &[u8]| {
             let (facts, path) = line.split_at(line.iter().position(|byte| *byte == b'\t')?);
-            let entry = Entry { content: facts.get(2..)?.to_vec(), is_skipped: facts.starts_with(b"S") };
+            let entry = IndexEntry { content: facts.get(2..)?.to_vec(), is_skipped: facts.starts_with(b"S") };
             Some((OsStr::from_bytes(&path[1..]).into(), entry))
         };
         Ok(listed.split(|byte| *byte == 0).filter_map(entry).collect())
@@ -113,7 +115,7 @@ impl Stager<'_> {
 
     /// Carries the user's staged changes over. git refuses if they have edited a file that the merge changes.
     async fn merge_index(&self, from: &Commit, changed: &BTreeSet<PathBuf>) -> Result<()> {
-        let merged = self.run(self.git("read-tree").args(["-m", from.as_str(), self.advance.to.as_str()])).await;
+        let merged = self.run(self.git("read-tree").args(["-m", from.as_str(), self.forward.to.as_str()])).await;
         if let Err(error) = merged {
             return Err(self.edited(from, changed).await.unwrap_or(error));
         }
@@ -128,30 +130,24 @@ impl Stager<'_> {
         Ok(())
     }
 
-    /// `read-tree` names only the first.
+    /// An error that names all the edited files in the way, where `read-tree` names only the first.
     async fn edited(&self, from: &Commit, changed: &BTreeSet<PathBuf>) -> Option<Error> {
         let options = ["--name-only", "--ignore-submodules", "--diff-filter=d", "-z", from.as_str(), "--"];
         let mut edited = paths(&self.git("diff-index").args(options).bytes().await.ok()?);
         edited.retain(|path| changed.contains(path));
-        (!edited.is_empty()).then(|| overwrites(edited))
+        (!edited.is_empty()).then(|| would_overwrite(edited))
     }
 
     /// Through the user's filters, LFS among them.
     async fn write_files(&self, paths: &[PathBuf], has_new_attributes: bool) -> Result<()> {
         let (mut git, folder) = (self.git("checkout-index"), self.staging.new_files());
         // git prefers the work tree's attributes to the index's, and those are still the old ones.
-        if has_new_attributes && self.git_version().await? < ATTRIBUTE_SOURCE {
+        if has_new_attributes && self.repo.git_version().await?.0 < ATTRIBUTE_SOURCE {
             git = git.env("GIT_WORK_TREE", &folder);
         } else if has_new_attributes {
-            git = git.env("GIT_ATTR_SOURCE", self.advance.to.as_str());
+            git = git.env("GIT_ATTR_SOURCE", self.forward.to.as_str());
         }
         let git = git.arg("--prefix").arg(folder.join(""));
         self.run(git.args(["--ignore-skip-worktree-bits", "-z", "--stdin"]).input(path_list(paths))).await.map(drop)
-    }
-
-    async fn git_version(&self) -> Result<(u32, u32)> {
-        let said = self.repo.git("version").text().await?;
-        let mut numbers = said.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
-        Ok((numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)))
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use git2::{Repository, RepositoryState};
 
-use crate::error::{Error, Result};
+use crate::error::{GitError, Result};
 use crate::git::read::optional;
 use crate::git::{Git, Repo};
 
@@ -35,11 +35,9 @@ impl Repo {
     /// That worktree. It is refused if the user is in the middle of something there.
     pub(super) fn checkout_of(&self, branch: &str) -> Result<Option<Checkout>> {
         let Some((checkout, state)) = self.worktree_on(branch)? else { return Ok(None) };
-        let Some(operation) = unfinished(state) else { return Ok(Some(checkout)) };
-        Err(Error::refused(
-            format!("A {operation} of {branch} is in progress in {}.", checkout.folder.display()),
-            format!("Finish or abort the {operation}, then merge again."),
-        ))
+        let Some(command) = unfinished_command(state) else { return Ok(Some(checkout)) };
+        let path = checkout.folder.display().to_string();
+        Err(GitError::OperationInProgress { command: command.into(), branch: branch.into(), path }.into())
     }
 
     /// `None` if its folder is gone.
@@ -71,7 +69,7 @@ impl Repo {
     }
 }
 
-/// Spares opening each task's worktree. With reftable, the file `HEAD` holds only a placeholder.
+/// A quick test, which saves opening each task's worktree. With reftable, the file `HEAD` holds only a placeholder.
 pub(in crate::git) fn may_be_on(git_dir: &Path, name: &str) -> bool {
     match fs::read(git_dir.join("HEAD")).unwrap_or_default().trim_ascii().strip_prefix(b"ref: ") {
         Some(target) => target == name.as_bytes() || target == b"refs/heads/.invalid",
@@ -86,13 +84,13 @@ fn is_rebasing(git_dir: &Path, name: &str) -> bool {
         .any(|file| fs::read(git_dir.join(file)).is_ok_and(|saved| saved.trim_ascii() == name.as_bytes()))
 }
 
-fn unfinished(state: RepositoryState) -> Option<&'static str> {
+fn unfinished_command(state: RepositoryState) -> Option<&'static str> {
     match state {
         RepositoryState::Clean | RepositoryState::Bisect => None,
         RepositoryState::Merge => Some("merge"),
         RepositoryState::Revert | RepositoryState::RevertSequence => Some("revert"),
         RepositoryState::CherryPick | RepositoryState::CherryPickSequence => Some("cherry-pick"),
-        RepositoryState::ApplyMailbox => Some("`git am`"),
+        RepositoryState::ApplyMailbox => Some("am"),
         RepositoryState::Rebase
         | RepositoryState::RebaseInteractive
         | RepositoryState::RebaseMerge

@@ -4,16 +4,21 @@ mod refs;
 
 use std::time::Duration;
 
-pub(super) use refs::Change;
+use git2::Signature;
+pub(super) use refs::RefUpdate;
 
-use super::change::history::Author;
-use super::read::oid;
+use super::history::Logged;
+use super::read::{commit_of, find_commit};
 use super::{Git, Repo};
-use crate::error::{Error, Result};
+use crate::error::{GitError, Result};
 use crate::policy::{Permit, act};
 use crate::workflow::Commit;
 
-/// A signer that wants a passphrase gets this long.
+/// The author of the engine's own commits.
+const NAME: &str = "rolegate";
+const ADDRESS: &str = "rolegate@localhost";
+
+/// How long a signing program may wait for a passphrase.
 const SIGNING_DEADLINE: Duration = Duration::from_secs(60);
 
 /// git's defaults. They decide whether a change still applies, and so whether its verdict is carried over.
@@ -39,7 +44,7 @@ pub struct Merged {
 
 impl Repo {
     pub fn tree_of(&self, commit: &Commit) -> Result<Tree> {
-        Ok(Tree(self.objects()?.find_commit(oid(commit)?)?.tree_id().to_string()))
+        Ok(Tree(find_commit(&self.objects()?, commit)?.tree_id().to_string()))
     }
 
     /// A commit with the user's identity, signed if their settings say so. No ref moves.
@@ -47,10 +52,11 @@ impl Repo {
         self.commit_with(self.git("commit-tree"), tree, parents, message).await
     }
 
-    /// The same, but the user is only its committer.
-    pub async fn commit_as(&self, author: &Author, tree: &Tree, parents: &[&Commit], message: &str) -> Result<Commit> {
-        let git = self.git("commit-tree").env("GIT_AUTHOR_NAME", &author.name).env("GIT_AUTHOR_EMAIL", &author.address);
-        self.commit_with(git.env("GIT_AUTHOR_DATE", &author.date), tree, parents, message).await
+    /// Copies a commit's author and date to a new one. The user is only its committer.
+    pub async fn recommit(&self, old: &Logged, tree: &Tree, parent: Option<&Commit>, message: &str) -> Result<Commit> {
+        let git = self.git("commit-tree").env("GIT_AUTHOR_NAME", old.author_or_unknown());
+        let git = git.env("GIT_AUTHOR_EMAIL", &old.author_address).env("GIT_AUTHOR_DATE", &old.author_date);
+        self.commit_with(git, tree, parent.as_slice(), message).await
     }
 
     async fn commit_with(&self, git: Git, tree: &Tree, parents: &[&Commit], message: &str) -> Result<Commit> {
@@ -58,22 +64,26 @@ impl Repo {
         let git = git.arg(tree.as_str()).args(signed.then_some("-S"));
         let git = git.args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
         let made = git.input(format!("{}\n", message.trim().replace('\0', ""))).deadline(SIGNING_DEADLINE).text().await;
-        let next = if signed {
-            "Your commits are signed. Unlock the key in gpg-agent or ssh-agent, and check user.name and user.email."
-        } else {
-            "Check `git config user.name` and `git config user.email`."
-        };
-        made.map_err(|error| Error::wrong(error.cause, next))?.parse()
+        let failed =
+            |inner| if signed { GitError::SignedCommitFailed { inner } } else { GitError::CommitFailed { inner } };
+        made.map_err(|error| failed(error.cause))?.parse()
     }
 
     /// A commit for the engine's own use: unsigned, and the same each time for the same content.
     pub fn scratch_commit(&self, tree: &Tree, parents: &[&Commit], message: &str) -> Result<Commit> {
+        self.engine_commit(Signature::new(NAME, ADDRESS, &git2::Time::new(0, 0))?, tree.as_str(), parents, message)
+    }
+
+    /// The same with the present time, for a tree whose id a git command printed.
+    pub fn dated_scratch_commit(&self, tree: &str, parents: &[&Commit], message: &str) -> Result<Commit> {
+        self.engine_commit(Signature::now(NAME, ADDRESS)?, tree, parents, &message.replace('\0', ""))
+    }
+
+    fn engine_commit(&self, author: Signature<'_>, tree: &str, parents: &[&Commit], message: &str) -> Result<Commit> {
         let objects = self.objects()?;
-        let author = git2::Signature::new("rolegate", "rolegate@localhost", &git2::Time::new(0, 0))?;
-        let tree = objects.revparse_single(tree.as_str())?.peel_to_tree()?;
-        let parents =
-            parents.iter().map(|parent| Ok(objects.find_commit(oid(parent)?)?)).collect::<Result<Vec<_>>>()?;
-        objects.commit(None, &author, &author, message, &tree, &parents.iter().collect::<Vec<_>>())?.to_string().parse()
+        let tree = objects.find_tree(git2::Oid::from_str_ext(tree, objects.object_format())?)?;
+        let parents = parents.iter().map(|parent| find_commit(&objects, parent)).collect::<Result<Vec<_>>>()?;
+        commit_of(objects.commit(None, &author, &author, message, &tree, &Vec::from_iter(&parents))?)
     }
 
     /// Stands for the base of a repository with no commit yet. It has no files, and never lands.
@@ -83,7 +93,7 @@ impl Repo {
     }
 
     pub fn is_empty_start(&self, commit: &Commit) -> Result<bool> {
-        Ok(self.objects()?.find_commit(oid(commit)?)?.parent_count() == 0 && *commit == self.empty_start()?)
+        Ok(find_commit(&self.objects()?, commit)?.parent_count() == 0 && *commit == self.empty_start()?)
     }
 
     /// Applies the change from `from` to `to` on top of `onto`, without a checkout.
@@ -112,7 +122,7 @@ impl Repo {
     ) -> Result<()> {
         // The user may have the branch checked out, and then their files have to move with it.
         if old.is_some() && self.is_checked_out(branch)? {
-            return self.advance(branch, old, new).await.map(drop);
+            return self.fast_forward(branch, old, new).await.map(drop);
         }
         let old = old.map_or("", Commit::as_str);
         self.set_ref(&format!("refs/heads/{branch}"), Some(new), Some(old)).await

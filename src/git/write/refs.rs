@@ -23,25 +23,25 @@ const LONGEST_START: Duration = Duration::from_secs(60);
 /// A live git lets go of a ref's lock well within this.
 const LONGEST_HOLD: Duration = Duration::from_secs(2);
 
+/// The locks that one update may take.
 #[derive(Serialize, Deserialize)]
-struct Note {
+struct LockNote {
     /// From the common directory. None of them was there before the update.
     locks: Vec<PathBuf>,
-    change: Change,
+    change: RefUpdate,
 }
 
-/// What a git does to a ref.
 #[derive(Serialize, Deserialize)]
-pub(in crate::git) enum Change {
+pub(in crate::git) enum RefUpdate {
     Set(Commit),
     Delete,
-    /// Whatever a fetch or a push comes to. It may take the lock at any time before its deadline.
+    /// A fetch or a push updates a tracking ref. It may take the lock at any time before its deadline.
     Track,
 }
 
-impl Change {
-    /// Whether its git could have made this lock, so long after the note.
-    fn explains(&self, content: &[u8], age: Duration) -> bool {
+impl RefUpdate {
+    /// Whether this update could have made a lock with this content, `age` after its note was written.
+    fn may_own(&self, content: &[u8], age: Duration) -> bool {
         match self {
             Self::Set(new) => age < LONGEST_START && format!("{new}\n").as_bytes().starts_with(content),
             Self::Delete => age < LONGEST_START && content.is_empty(),
@@ -51,7 +51,7 @@ impl Change {
 }
 
 impl Repo {
-    /// With no `new`, the ref is deleted. With `old`, it must be there now, and an empty one means nowhere.
+    /// With no `new`, the ref is deleted. With `old`, it must have that value now, where `""` means no ref.
     pub(in crate::git) async fn set_ref(&self, name: &str, new: Option<&Commit>, old: Option<&str>) -> Result<()> {
         self.update_ref(|| self.git("update-ref"), name, new, old).await
     }
@@ -67,7 +67,8 @@ impl Repo {
         let mut tries = 0;
         loop {
             let update = git().args(new.is_none().then_some("-d")).arg(name).args(new.map(Commit::as_str)).args(old);
-            let finished = self.change_ref(update, name, new.cloned().map_or(Change::Delete, Change::Set)).await?;
+            let finished =
+                self.change_ref(update, name, new.cloned().map_or(RefUpdate::Delete, RefUpdate::Set)).await?;
             tries += 1;
             match finished.status {
                 Some(0) => return Ok(()),
@@ -78,7 +79,7 @@ impl Repo {
     }
 
     /// Runs a git that may lock the ref.
-    pub(in crate::git) async fn change_ref(&self, git: Git, name: &str, change: Change) -> Result<Finished> {
+    pub(in crate::git) async fn change_ref(&self, git: Git, name: &str, change: RefUpdate) -> Result<Finished> {
         self.clear_dead_ref_locks().await?;
         let (_note, path) = self.note_update(name, change)?;
         let finished = git.finish().await?;
@@ -111,15 +112,15 @@ impl Repo {
         Ok(folder)
     }
 
-    fn note_update(&self, name: &str, change: Change) -> Result<(File, PathBuf)> {
+    fn note_update(&self, name: &str, change: RefUpdate) -> Result<(File, PathBuf)> {
         let mut locks = vec![PathBuf::from(format!("{name}.lock")), "reftable/tables.list.lock".into()];
-        locks.extend((!matches!(change, Change::Set(_))).then(|| "packed-refs.lock".into()));
+        locks.extend((!matches!(change, RefUpdate::Set(_))).then(|| "packed-refs.lock".into()));
         for git_dir in self.git_dirs().filter(|git_dir| may_be_on(git_dir, name)) {
             let git_dir = git_dir.strip_prefix(&self.common_dir).map_err(Error::bug)?;
             locks.extend(["HEAD.lock", "reftable/tables.list.lock"].map(|lock| git_dir.join(lock)));
         }
         locks.retain(|lock| lock.to_str().is_some() && !self.common_dir.join(lock).exists());
-        let bytes = serde_json::to_vec(&Note { locks, change }).map_err(Error::bug)?;
+        let bytes = serde_json::to_vec(&LockNote { locks, change }).map_err(Error::bug)?;
         let folder = self.private_folder(NOTES)?;
         let mut note = tempfile::NamedTempFile::new_in(&folder).on("write to", &folder)?;
         note.as_file().lock().and_then(|()| note.write_all(&bytes)).on("write to", &folder)?;
@@ -129,12 +130,12 @@ impl Repo {
     async fn clear_locks_of(&self, path: &Path) -> Result<()> {
         let made = |file: &Path| file.metadata().and_then(|facts| facts.modified()).ok();
         let note = fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let (Some(Note { locks, change }), Some(noted)) = (note, made(path)) else { return remove(path) };
+        let (Some(LockNote { locks, change }), Some(noted)) = (note, made(path)) else { return remove(path) };
         for lock in locks.iter().map(|lock| self.common_dir.join(lock)) {
             let Some(taken) = made(&lock) else { continue };
             let age = taken.duration_since(noted).unwrap_or_default();
             tokio::time::sleep(LONGEST_HOLD.saturating_sub(taken.elapsed().unwrap_or_default())).await;
-            if made(&lock) == Some(taken) && fs::read(&lock).is_ok_and(|held| change.explains(&held, age)) {
+            if made(&lock) == Some(taken) && fs::read(&lock).is_ok_and(|held| change.may_own(&held, age)) {
                 if lock.ends_with("packed-refs.lock") {
                     remove(&lock.with_extension("new"))?;
                 }

@@ -7,14 +7,11 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::tree_at;
 use crate::error::{IoContext, Result};
 use crate::git::Repo;
 use crate::sandbox::folders;
 use crate::text;
 use crate::workflow::{Commit, TaskId};
-
-const GITLINK: u32 = 0o160_000;
 
 pub struct Entry<'a> {
     pub repo: &'a Repo,
@@ -88,16 +85,10 @@ impl Entry<'_> {
     }
 
     fn write_index(&self, commit: &Commit) -> Result<()> {
-        let (objects, next) = (self.repo.objects()?, self.path().join("index.next"));
+        let next = self.path().join("index.next");
         folders::remove(&next.with_extension("next.lock"))?;
-        let mut index = git2::Index::open_ext(&next, objects.object_format())?;
-        index.read_tree(&tree_at(&objects, commit)?)?;
-        // The user's `git status` would otherwise run in each submodule, on settings that a worker can write.
-        for mut submodule in index.iter().filter(|entry| entry.mode == GITLINK).collect::<Vec<_>>() {
-            submodule.flags |= git2::IndexEntryFlag::VALID.bits();
-            index.add(&submodule)?;
-        }
-        index.write()?;
+        // The user's `git status` must not run in a submodule, on settings that a worker can write.
+        self.repo.write_index(commit, &next)?;
         fs::rename(&next, self.path().join("index")).on("write", &next)
     }
 

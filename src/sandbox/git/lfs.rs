@@ -1,4 +1,4 @@
-//! Git LFS, whose files live beside git's objects.
+//! Git LFS in a sandbox.
 
 use std::io::Write;
 
@@ -6,13 +6,11 @@ use atomic_write_file::AtomicWriteFile;
 use sha2::{Digest, Sha256};
 
 use super::WorkerGit;
-use super::tree_at;
 use crate::error::{Error, IoContext, Result};
+use crate::git::lfs;
 use crate::sandbox::folders;
 use crate::sandbox::protocol::place;
 use crate::workflow::Commit;
-
-const MAX_POINTER: usize = 1024;
 
 impl WorkerGit<'_> {
     /// Without the filter, a worker would see pointers and commit whole files in their place.
@@ -22,7 +20,7 @@ impl WorkerGit<'_> {
         if !String::from_utf8_lossy(&attributes).lines().any(is_rule) {
             return Ok(());
         }
-        if self.repo.setting("filter.lfs.clean")?.is_some() && self.try_git(&["lfs", "version"]).await?.is_ok() {
+        if self.repo.has_lfs_filter()? && self.try_git(&["lfs", "version"]).await?.is_ok() {
             return Ok(());
         }
         Err(Error::wrong(
@@ -33,11 +31,11 @@ impl WorkerGit<'_> {
 
     /// Brings out the content of each new LFS file, checked against its name.
     pub(super) async fn import_lfs_files(&self, from: &Commit, to: &Commit) -> Result<()> {
-        if self.repo.setting("filter.lfs.clean")?.is_none() {
+        if !self.repo.has_lfs_filter()? {
             return Ok(());
         }
-        for hash in self.new_pointers(from, to)? {
-            let name = format!("lfs/objects/{}/{}/{hash}", &hash[..2], &hash[2..4]);
+        for hash in self.repo.new_lfs_hashes(from, to)? {
+            let name = lfs::path_of(&hash);
             let path = self.repo.common_dir().join(&name);
             if path.exists() {
                 continue;
@@ -51,16 +49,4 @@ impl WorkerGit<'_> {
         }
         Ok(())
     }
-
-    fn new_pointers(&self, from: &Commit, to: &Commit) -> Result<Vec<String>> {
-        let objects = self.repo.objects()?;
-        let diff = objects.diff_tree_to_tree(Some(&tree_at(&objects, from)?), Some(&tree_at(&objects, to)?), None)?;
-        let blobs = diff.deltas().filter_map(|delta| objects.find_blob(delta.new_file().id()).ok());
-        Ok(blobs.filter(|blob| blob.size() < MAX_POINTER).filter_map(|blob| hash_in(blob.content())).collect())
-    }
-}
-
-fn hash_in(pointer: &[u8]) -> Option<String> {
-    let hash = str::from_utf8(pointer).ok()?.lines().find_map(|line| line.strip_prefix("oid sha256:"))?;
-    (hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| hash.to_owned())
 }

@@ -1,10 +1,7 @@
 //! The one way that work leaves a sandbox: a pack, which the host checks.
 
-use git2::Signature;
-
 use super::WorkerGit;
-use crate::error::{Error, Result};
-use crate::git::Repo;
+use crate::error::Result;
 use crate::workflow::Commit;
 
 /// As in `git fetch`, a small pack becomes loose objects, since each pack slows every later lookup.
@@ -21,7 +18,7 @@ impl WorkerGit<'_> {
         {
             return Ok(Err(output));
         }
-        let commit = wrap(self.repo, tree.as_str(), head, message)?;
+        let commit = self.repo.dated_scratch_commit(tree.as_str(), &[head], message)?;
         self.import_lfs_files(head, &commit).await?;
         Ok(Ok(commit))
     }
@@ -46,12 +43,4 @@ impl WorkerGit<'_> {
         let error = checked.error("index-pack");
         if checked.stderr.contains("fsck") { Ok(Err(error.cause.to_string())) } else { Err(error) }
     }
-}
-
-fn wrap(repo: &Repo, tree: &str, parent: &Commit, message: &str) -> Result<Commit> {
-    let objects = repo.objects()?;
-    let tree = objects.revparse_single(tree)?.into_tree().map_err(|_| Error::bug("The sandbox sent no tree."))?;
-    let parent = objects.revparse_single(parent.as_str())?.peel_to_commit()?;
-    let author = Signature::now("rolegate", "rolegate@localhost")?;
-    objects.commit(None, &author, &author, &message.replace('\0', ""), &tree, &[&parent])?.to_string().parse()
 }

@@ -2,18 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use git2::{ObjectType, Oid, Repository, Tree, TreeWalkMode, TreeWalkResult};
-
-use super::tree_at;
 use crate::error::Result;
-use crate::git::Repo;
+use crate::git::change::{Changes, Version};
+use crate::git::{FileKind, Repo};
 use crate::workflow::Commit;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pin {
     /// From the top of the checkout.
     pub path: String,
-    pub commit: Oid,
+    pub commit: Commit,
     pub copy: UsersCopy,
 }
 
@@ -28,36 +26,27 @@ pub enum UsersCopy {
 
 /// Each submodule of a commit, before the submodules within it.
 pub fn pins(repo: &Repo, commit: &Commit) -> Result<Vec<Pin>> {
-    let (objects, mut pins) = (repo.objects()?, Vec::new());
     // A linked worktree often has no copies of its own.
     let checkouts: Vec<&Path> = [Some(repo.root()), repo.common_dir().parent()].into_iter().flatten().collect();
-    collect(&tree_at(&objects, commit)?, "", &checkouts, &mut pins)?;
-    Ok(pins)
+    collect(submodules(&Changes::open(repo)?, commit)?, "", &checkouts)
 }
 
-fn collect(tree: &Tree<'_>, prefix: &str, checkouts: &[&Path], pins: &mut Vec<Pin>) -> Result<()> {
-    let mut links = Vec::new();
-    tree.walk(TreeWalkMode::PreOrder, |folder, entry| {
-        if entry.kind() == Some(ObjectType::Commit) {
-            links.push((format!("{prefix}{folder}{}", String::from_utf8_lossy(entry.name_bytes())), entry.id()));
-        }
-        TreeWalkResult::Ok
-    })?;
-    for (path, commit) in links {
-        let copies: Vec<_> =
-            checkouts.iter().filter_map(|checkout| Repository::open(checkout.join(&path)).ok()).collect();
-        let found =
-            copies.iter().find_map(|copy| Some((copy.commondir(), copy.find_commit(commit).ok()?.tree().ok()?)));
-        let copy = match &found {
-            Some((git_dir, _)) => UsersCopy::At(git_dir.to_path_buf()),
-            None if copies.is_empty() => UsersCopy::Absent,
-            None => UsersCopy::LacksCommit,
+fn submodules(changes: &Changes, commit: &Commit) -> Result<Vec<Version>> {
+    changes.entries(commit, |kind| kind == FileKind::Submodule)
+}
+
+fn collect(entries: Vec<Version>, prefix: &str, checkouts: &[&Path]) -> Result<Vec<Pin>> {
+    let mut pins = Vec::new();
+    for entry in entries {
+        let (path, commit) = (format!("{prefix}{}", entry.path), entry.id().parse()?);
+        let copies: Vec<_> = checkouts.iter().filter_map(|top| Changes::open_submodule(&top.join(&path))).collect();
+        let (copy, nested) = match copies.iter().find_map(|(copy, dir)| Some((dir, submodules(copy, &commit).ok()?))) {
+            Some((git_dir, nested)) => (UsersCopy::At(git_dir.clone()), nested),
+            None if copies.is_empty() => (UsersCopy::Absent, Vec::new()),
+            None => (UsersCopy::LacksCommit, Vec::new()),
         };
-        let within = format!("{path}/");
-        pins.push(Pin { path, commit, copy });
-        if let Some((_, tree)) = found {
-            collect(&tree, &within, checkouts, pins)?;
-        }
+        let nested = collect(nested, &format!("{path}/"), checkouts)?;
+        pins.extend([Pin { path, commit, copy }].into_iter().chain(nested));
     }
-    Ok(())
+    Ok(pins)
 }

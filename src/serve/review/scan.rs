@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::error::{Error, IoContext, Kind, Result};
-use crate::git::Repo;
+use crate::git::change::Changes;
+use crate::git::{FileKind, Repo};
 use crate::review::{Assignment, Batch, Journal, Scan};
 use crate::store::findings::Findings;
 use crate::workflow::ModelName;
@@ -78,9 +79,10 @@ pub(super) fn from_root(repo: &Repo, given: &Path) -> Result<String> {
 
 /// A scan of an ignored folder would otherwise read nothing, and pass.
 fn check_that_each_holds_files(repo: &Repo, assignment: &Assignment, paths: &[String]) -> Result<()> {
+    let changes = Changes::open(repo)?;
     for path in paths.iter().filter(|path| !path.is_empty()) {
         let is_withheld = assignment.withheld.iter().any(|file| Path::new(&file.path).starts_with(path));
-        if !is_withheld && repo.objects()?.revparse_single(&format!("{}:{path}", assignment.to)).is_err() {
+        if !is_withheld && !changes.entry(&assignment.to, path).is_ok_and(|entry| entry.kind() != FileKind::Submodule) {
             let cause = format!("There is nothing to scan in {path}: it is empty, ignored by git, or in a submodule.");
             return Err(Error::wrong(cause, "Name files that `git status` or `git ls-files` lists."));
         }

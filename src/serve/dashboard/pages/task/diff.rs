@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::error::Result;
+use crate::git::FileKind;
 use crate::git::change::{Changes, Delta, Line, Mark, Version};
 use crate::review::masked_hunks;
 use crate::secrets::Masker;
@@ -128,10 +129,10 @@ impl File<'_> {
 }
 
 fn notes(delta: &Delta) -> Vec<String> {
-    let mode = |version: &Version| match version.mode {
-        git2::FileMode::Link => Some("symbolic link"),
-        git2::FileMode::Commit => Some("submodule"),
-        git2::FileMode::BlobExecutable => Some("executable"),
+    let mode = |version: &Version| match version.kind() {
+        FileKind::Link => Some("symbolic link"),
+        FileKind::Submodule => Some("submodule"),
+        FileKind::Executable => Some("executable"),
         _ => None,
     };
     let (old, new) = (delta.old.as_ref(), delta.new.as_ref());

@@ -3,11 +3,12 @@
 use jiff::Timestamp;
 
 use super::Remote;
-use super::fault::Attempt;
-use super::mark::Mark;
-use super::posts::own_mark;
+use super::marker::PostMarker;
+use super::posts::own_marker;
+use super::retry::Attempt;
 use super::wire::{self, Comment, Review, User};
-use crate::forge::{Remark, Thumbs};
+use crate::forge::backend::Thumbs;
+use crate::workflow::Remark;
 
 impl Remote {
     pub(super) async fn remarks(&self, pr: u64) -> Attempt<Vec<Remark>> {
@@ -15,13 +16,13 @@ impl Remote {
         let comments: Vec<Comment> = self.api.list(&format!("issues/{pr}/comments")).await?;
         let reviews: Vec<Review> = self.api.list(&format!("pulls/{pr}/reviews")).await?;
         let mut on_lines = self.dialect.line_comments(&self.api, pr, &reviews).await?;
-        on_lines.retain(|comment| own_mark(me, &comment.user, &comment.body).is_none());
+        on_lines.retain(|comment| own_marker(me, &comment.user, &comment.body).is_none());
 
         let mut remarks = Vec::new();
-        for comment in comments.iter().filter(|comment| own_mark(me, &comment.user, &comment.body).is_none()) {
+        for comment in comments.iter().filter(|comment| own_marker(me, &comment.user, &comment.body).is_none()) {
             remarks.push(self.comment_remark("comment", comment));
         }
-        for review in reviews.iter().filter(|one| !one.is_draft() && own_mark(me, &one.user, &one.body).is_none()) {
+        for review in reviews.iter().filter(|one| !one.is_draft() && own_marker(me, &one.user, &one.body).is_none()) {
             remarks.extend(self.review_remark(review, &mut on_lines));
         }
         remarks.extend(on_lines.iter().map(|comment| self.comment_remark("line", comment)));
@@ -42,7 +43,7 @@ impl Remote {
             by_approver: self.is_approver(&comment.user) && comment.updated_at <= comment.created_at,
             requests_changes: false,
             at: comment.updated_at,
-            text: self.located(comment),
+            text: self.with_location(comment),
         }
     }
 
@@ -54,7 +55,7 @@ impl Remote {
                 && comment.pull_request_review_id == Some(review.id)
                 && wire::login(&comment.user) == author
         };
-        let lines = on_lines.extract_if(.., belongs).map(|comment| self.located(&comment));
+        let lines = on_lines.extract_if(.., belongs).map(|comment| self.with_location(&comment));
         let text = [review.body.clone()].into_iter().chain(lines).collect::<Vec<_>>().join("\n\n").trim().to_owned();
         (review.requests_changes() || !text.is_empty()).then(|| Remark {
             id: format!("review-{}", review.id),
@@ -66,7 +67,7 @@ impl Remote {
         })
     }
 
-    fn located(&self, comment: &Comment) -> String {
+    fn with_location(&self, comment: &Comment) -> String {
         match (&comment.path, self.dialect.line_of(comment)) {
             (Some(path), Some(line)) => format!("{path}:{line}: {}", comment.body),
             (Some(path), None) => format!("{path}: {}", comment.body),
@@ -83,7 +84,7 @@ impl Remote {
         let reviews: Vec<Review> = self.api.list(&format!("pulls/{pr}/reviews")).await?;
         let mut votes = Vec::new();
         for comment in self.dialect.line_comments(&self.api, pr, &reviews).await? {
-            let Some(Mark::Line(review, place)) = own_mark(me, &comment.user, &comment.body) else { continue };
+            let Some(PostMarker::Line(review, place)) = own_marker(me, &comment.user, &comment.body) else { continue };
             if comment.reactions.is_some_and(|reactions| reactions.total_count == 0) {
                 continue;
             }

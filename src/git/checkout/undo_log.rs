@@ -10,10 +10,12 @@ use std::path::{Path, PathBuf};
 use atomic_write_file::AtomicWriteFile;
 use serde::{Deserialize, Serialize};
 
-use super::files::{Files, Stamp, move_file};
-use super::{Advance, Checkout, Staging, index_lock, overwrites};
-use crate::error::{Error, IoContext, Result};
-use crate::git::change::{copy_index, path_list};
+use super::files::{FileStat, Folder, move_file, would_overwrite};
+use super::index_lock;
+use super::staging::{FastForward, Staging};
+use super::worktree::Checkout;
+use crate::error::{Error, GitError, IoContext, Result};
+use crate::git::index::{copy_index, path_list};
 use crate::git::read::{oid, optional};
 use crate::git::{Git, Repo};
 use crate::workflow::Commit;
@@ -21,7 +23,7 @@ use crate::workflow::Commit;
 const FILE: &str = "journal.json";
 
 #[derive(Serialize, Deserialize)]
-pub struct Journal {
+pub struct UndoLog {
     /// From the common directory, so that it holds in a repository that was moved or copied.
     git_dir: OsString,
     branch: String,
@@ -45,12 +47,12 @@ pub struct Swap {
     pub is_submodule: bool,
     /// The old file, as it was when git found it unedited.
     #[serde(skip)]
-    pub stamp: Option<Stamp>,
+    pub stat: Option<FileStat>,
 }
 
 impl Swap {
-    pub fn new(path: &Path, stamp: Option<Stamp>, [was_submodule, is_submodule]: [bool; 2]) -> Self {
-        Self { path: path.into(), has_old_file: stamp.is_some(), new_file: None, was_submodule, is_submodule, stamp }
+    pub fn new(path: &Path, stat: Option<FileStat>, [was_submodule, is_submodule]: [bool; 2]) -> Self {
+        Self { path: path.into(), has_old_file: stat.is_some(), new_file: None, was_submodule, is_submodule, stat }
     }
 
     pub fn path(&self) -> &Path {
@@ -58,26 +60,25 @@ impl Swap {
     }
 }
 
-impl Journal {
+impl UndoLog {
     pub fn begin(
         repo: &Repo,
         checkout: &Checkout,
-        advance: &Advance<'_>,
+        forward: &FastForward<'_>,
         from: Commit,
         mut swaps: Vec<Swap>,
         staging: Staging,
     ) -> Result<Self> {
         for swap in &mut swaps {
-            swap.new_file = Files(&staging.new_files()).digest(swap.path())?;
+            swap.new_file = Folder(&staging.new_files()).digest(swap.path())?;
         }
         let git_dir = checkout.git_dir.strip_prefix(&repo.common_dir).map_err(Error::bug)?.into();
         let (index, path) = (digest(&staging.new_index())?, staging.0.join(FILE));
-        let journal =
-            Self { git_dir, branch: advance.branch.into(), from, to: advance.to.clone(), swaps, index, staging };
+        let log = Self { git_dir, branch: forward.branch.into(), from, to: forward.to.clone(), swaps, index, staging };
         let (bytes, mut file) =
-            (serde_json::to_vec(&journal).map_err(Error::bug)?, AtomicWriteFile::open(&path).on("write", &path)?);
+            (serde_json::to_vec(&log).map_err(Error::bug)?, AtomicWriteFile::open(&path).on("write", &path)?);
         file.write_all(&bytes).and_then(|()| file.commit()).on("write", &path)?;
-        Ok(journal)
+        Ok(log)
     }
 
     pub fn read(staging: &Staging) -> Result<Option<Self>> {
@@ -86,11 +87,9 @@ impl Journal {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
             bytes => bytes.on("read", &path)?,
         };
-        let journal = serde_json::from_slice(&bytes).map_err(|error| {
-            let cause = format!("The journal of an unfinished merge, {}, is damaged: {error}.", path.display());
-            Error::wrong(cause, "Check `git status`, then remove that file.")
-        })?;
-        Ok(Some(Self { staging: staging.clone(), ..journal }))
+        let log = serde_json::from_slice(&bytes)
+            .map_err(|error| GitError::UndoLogDamaged { path: path.display().to_string(), said: error.to_string() })?;
+        Ok(Some(Self { staging: staging.clone(), ..log }))
     }
 
     /// Whether the index is still the one that the staged index was made from.
@@ -99,34 +98,34 @@ impl Journal {
     }
 
     pub fn swap(&self, checkout: &Checkout) -> Result<()> {
-        let (files, old, new) = (Files(&checkout.folder), self.staging.old_files(), self.staging.new_files());
+        let (files, old, new) = (Folder(&checkout.folder), self.staging.old_files(), self.staging.new_files());
         for swap in self.swaps.iter().filter(|swap| swap.has_old_file) {
-            if files.stamp(swap.path()) != swap.stamp {
-                return Err(overwrites([swap.path()]));
+            if files.stat(swap.path()) != swap.stat {
+                return Err(would_overwrite([swap.path()]));
             }
-            files.move_to(Files(&old), swap.path())?;
+            files.move_to(Folder(&old), swap.path())?;
         }
         for swap in self.swaps.iter().filter(|swap| swap.new_file.is_some()) {
             match files.in_the_way(swap.path())? {
-                found if found.is_empty() => Files(&new).move_to(files, swap.path())?,
-                found => return Err(overwrites(found)),
+                found if found.is_empty() => Folder(&new).move_to(files, swap.path())?,
+                found => return Err(would_overwrite(found)),
             }
         }
         move_file(&self.staging.new_index(), &checkout.index())
     }
 
     /// Keeps the swap if the branch has moved, and undoes it if not. It can be cut short and run again.
-    pub async fn settle(self, repo: &Repo) -> Result<()> {
+    pub async fn finish_or_undo(self, repo: &Repo) -> Result<()> {
         let git_dir = repo.common_dir.join(&self.git_dir);
         if let Some(checkout) = repo.open_worktree(&git_dir).map(|(checkout, _)| checkout) {
-            let settled = self.settle_in(repo, &checkout).await;
-            settled.and(index_lock::release(&checkout))?;
+            let recovered = self.finish_or_undo_in(repo, &checkout).await;
+            recovered.and(index_lock::release(&checkout))?;
         }
         fs::remove_file(self.staging.0.join(FILE)).on("remove", self.staging.0.join(FILE))
     }
 
-    async fn settle_in(&self, repo: &Repo, checkout: &Checkout) -> Result<()> {
-        let files = Files(&checkout.folder);
+    async fn finish_or_undo_in(&self, repo: &Repo, checkout: &Checkout) -> Result<()> {
+        let files = Folder(&checkout.folder);
         let has_landed = match (repo.branch_tip(&self.branch)?, repo.resolve(self.to.as_str())?) {
             (Some(tip), Some(to)) => repo.contains(&tip, &to)?,
             _ => false,
@@ -139,7 +138,7 @@ impl Journal {
         for swap in swaps {
             if if has_landed { swap.is_submodule } else { swap.was_submodule } {
                 // git takes a missing folder for a deleted submodule.
-                if files.blocker(swap.path()).is_none() && !files.has(swap.path()) {
+                if files.blocking_file(swap.path()).is_none() && !files.has(swap.path()) {
                     fs::create_dir_all(files.0.join(swap.path())).on("create", swap.path())?;
                 }
             } else {
@@ -154,7 +153,7 @@ impl Journal {
         Ok(())
     }
 
-    /// After a kill, the user may have committed some of the files, or checked out something else. That stands.
+    /// After a kill, the user may have committed some of the files, or checked out something else. That is kept.
     fn uncommitted(&self, repo: &Repo, checkout: &Checkout) -> Result<Vec<&Swap>> {
         let Some((_, worktree)) = repo.open_worktree(&checkout.git_dir) else { return Ok(Vec::new()) };
         let now = optional(worktree.head().and_then(|head| head.peel_to_tree()))?;
@@ -168,21 +167,21 @@ impl Journal {
 
     /// Returns the paths whose entries in the index are to go back too. A new file that the user has edited stays
     /// staged, so that their edit is not in the way of the next try.
-    fn undo_files(&self, files: Files<'_>, swaps: &[&Swap]) -> Result<Vec<PathBuf>> {
+    fn undo_files(&self, files: Folder<'_>, swaps: &[&Swap]) -> Result<Vec<PathBuf>> {
         let old = self.staging.old_files();
         for swap in swaps {
             files.remove_partial_copy(swap.path())?;
-            let has_left = !swap.has_old_file || Files(&old).has(swap.path());
+            let has_left = !swap.has_old_file || Folder(&old).has(swap.path());
             if has_left && swap.new_file.is_some() && files.digest(swap.path())? == swap.new_file {
                 files.remove(swap.path())?;
             }
         }
         for swap in swaps {
-            if Files(&old).has(swap.path()) && files.in_the_way(swap.path())?.is_empty() {
-                Files(&old).move_to(files, swap.path())?;
+            if Folder(&old).has(swap.path()) && files.in_the_way(swap.path())?.is_empty() {
+                Folder(&old).move_to(files, swap.path())?;
             }
         }
-        let is_edited = |swap: &Swap| Files(&old).has(swap.path()) || !swap.has_old_file && files.has(swap.path());
+        let is_edited = |swap: &Swap| Folder(&old).has(swap.path()) || !swap.has_old_file && files.has(swap.path());
         Ok(swaps.iter().filter(|swap| !is_edited(swap)).map(|swap| swap.path().to_owned()).collect())
     }
 
@@ -219,5 +218,5 @@ impl Journal {
 }
 
 fn digest(file: &Path) -> Result<Option<String>> {
-    file.parent().zip(file.file_name()).map_or(Ok(None), |(folder, name)| Files(folder).digest(name.as_ref()))
+    file.parent().zip(file.file_name()).map_or(Ok(None), |(folder, name)| Folder(folder).digest(name.as_ref()))
 }

@@ -2,18 +2,18 @@
 
 use std::collections::HashSet;
 
+use super::backend::Landing;
+use super::closing::without_closing_words;
 use crate::error::Result;
-use crate::forge::{Landing, without_closing_words};
-use crate::git::change::history::{Author, Own};
-use crate::git::{Repo, Tree};
+use crate::git::{Logged, Repo, Tree};
 use crate::workflow::{Commit, Strategy, trailers};
 
 /// The base's next tip. Its tree is exactly the head's.
 pub async fn build(repo: &Repo, landing: &Landing<'_>) -> Result<Commit> {
     let (tree, mut parents) = (repo.tree_of(landing.head)?, Vec::from_iter(landing.base_tip));
-    let steps = if landing.strategy == Strategy::Rebase { replay(repo, landing).await? } else { Vec::new() };
-    if let [earlier @ .., last] = &steps[..] {
-        return chain(repo, landing, earlier, last).await;
+    let rebased = if landing.strategy == Strategy::Rebase { rebase(repo, landing).await? } else { Vec::new() };
+    if let [earlier @ .., last] = &rebased[..] {
+        return commit_rebased(repo, landing, earlier, last).await;
     }
     if landing.strategy == Strategy::Merge {
         parents.push(landing.head);
@@ -22,19 +22,19 @@ pub async fn build(repo: &Repo, landing: &Landing<'_>) -> Result<Commit> {
     repo.commit(&tree, &parents, &squash_message(repo, landing).await?).await
 }
 
-pub struct Step {
+/// One commit of a rebase, before it is written.
+pub struct Rebased {
     tree: Tree,
-    message: String,
-    pub author: Author,
+    pub original: Logged,
 }
 
 /// The task's own commits on top of the base, less those that the base has already.
 ///
 /// There are none if they don't add up to the head's tree, as when a merge among them settled a conflict.
-pub async fn replay(repo: &Repo, landing: &Landing<'_>) -> Result<Vec<Step>> {
+pub async fn rebase(repo: &Repo, landing: &Landing<'_>) -> Result<Vec<Rebased>> {
     let empty = repo.empty_start()?;
     let mut onto = landing.base_tip.unwrap_or(&empty).clone();
-    let mut steps = Vec::new();
+    let mut rebased = Vec::new();
     for own in own_commits(repo, landing)? {
         let merged = repo.replay(own.parent.as_ref().unwrap_or(&empty), &own.commit, &onto).await?;
         if !merged.conflicts.is_empty() {
@@ -42,10 +42,10 @@ pub async fn replay(repo: &Repo, landing: &Landing<'_>) -> Result<Vec<Step>> {
         }
         if merged.tree != repo.tree_of(&onto)? {
             onto = repo.scratch_commit(&merged.tree, &[], "A step of a rebase")?;
-            steps.push(Step { tree: merged.tree, message: own.message, author: own.author });
+            rebased.push(Rebased { tree: merged.tree, original: own });
         }
     }
-    Ok(if repo.tree_of(&onto)? == repo.tree_of(landing.head)? { steps } else { Vec::new() })
+    Ok(if repo.tree_of(&onto)? == repo.tree_of(landing.head)? { rebased } else { Vec::new() })
 }
 
 /// The landing's message, with everyone but the user who wrote one of the task's commits as a co-author.
@@ -53,8 +53,8 @@ pub async fn squash_message(repo: &Repo, landing: &Landing<'_>) -> Result<String
     let user = repo.author_address().await?;
     let (mut message, mut named) = (landing.message.trim_end().to_owned(), HashSet::from([user.to_lowercase()]));
     // The developer's commits carry the user's name, and a model's message credits nobody.
-    for own in own_commits(repo, landing)?.into_iter().filter(|own| !own.author.has_address(&user)) {
-        let author = (own.author.name.as_str(), own.author.address.as_str());
+    for own in own_commits(repo, landing)?.into_iter().filter(|own| !own.is_by(&user)) {
+        let author = (own.author_or_unknown(), own.author_address.as_str());
         for (name, address) in [author].into_iter().chain(trailers::co_authors(&own.message)) {
             if named.insert(address.to_lowercase()) {
                 message = format!("{message}\n{}", without_closing_words(&trailers::co_author(name, address)));
@@ -64,18 +64,19 @@ pub async fn squash_message(repo: &Repo, landing: &Landing<'_>) -> Result<String
     Ok(message)
 }
 
-fn own_commits(repo: &Repo, landing: &Landing<'_>) -> Result<Vec<Own>> {
+fn own_commits(repo: &Repo, landing: &Landing<'_>) -> Result<Vec<Logged>> {
     repo.own_commits(landing.base_tip.into_iter().chain(landing.foreign), landing.head)
 }
 
-async fn chain(repo: &Repo, landing: &Landing<'_>, earlier: &[Step], last: &Step) -> Result<Commit> {
+/// The last commit carries the trailers.
+async fn commit_rebased(repo: &Repo, landing: &Landing<'_>, earlier: &[Rebased], last: &Rebased) -> Result<Commit> {
     let mut tip = landing.base_tip.cloned();
-    for step in earlier {
-        tip = Some(repo.commit_as(&step.author, &step.tree, &Vec::from_iter(&tip), &step.message).await?);
+    for Rebased { tree, original } in earlier {
+        tip = Some(repo.recommit(original, tree, tip.as_ref(), &original.message).await?);
     }
     let message = match earlier {
-        [] if last.author.has_address(&repo.author_address().await?) => landing.message.to_owned(),
-        _ => format!("{}\n\n{}", last.message.trim_end(), landing.trailers()),
+        [] if last.original.is_by(&repo.author_address().await?) => landing.message.to_owned(),
+        _ => format!("{}\n\n{}", last.original.message.trim_end(), landing.trailers()),
     };
-    repo.commit_as(&last.author, &last.tree, &Vec::from_iter(&tip), &message).await
+    repo.recommit(&last.original, &last.tree, tip.as_ref(), &message).await
 }

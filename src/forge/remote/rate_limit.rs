@@ -7,30 +7,29 @@ use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use crate::error::{Error, Result};
+use crate::error::{ForgeError, Result};
+use crate::retry::retry_after;
 
 /// Past this, the user is told instead.
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 /// For a limit that does not say when it ends.
-const BLIND_WAIT: Duration = Duration::from_secs(60);
+const DEFAULT_WAIT: Duration = Duration::from_secs(60);
 
-pub struct Pace {
+pub struct RateLimiter {
     between_writes: Duration,
     next_write: Mutex<Instant>,
     limit_ends: Mutex<Instant>,
 }
 
-impl Pace {
+impl RateLimiter {
     pub fn new(between_writes: Duration) -> Self {
         Self { between_writes, next_write: Mutex::new(Instant::now()), limit_ends: Mutex::new(Instant::now()) }
     }
 
-    /// Waits until a request may go.
-    pub async fn admit(&self, writes: bool) -> Result<()> {
+    pub async fn wait_for_turn(&self, writes: bool) -> Result<()> {
         let wait = self.limit_ends.lock().await.saturating_duration_since(Instant::now());
         if wait > LONGEST_WAIT {
-            let cause = format!("The forge's rate limit is used up for {} more minutes.", wait.as_secs().div_ceil(60));
-            return Err(Error::wrong(cause, "Try again then.").of_kind(crate::error::Kind::Passing));
+            return Err(ForgeError::RateLimitSpent { minutes: wait.as_secs().div_ceil(60) }.into());
         }
         if !wait.is_zero() {
             tracing::warn!("Waiting {} s for the forge's rate limit.", wait.as_secs() + 1);
@@ -44,33 +43,33 @@ impl Pace {
         Ok(())
     }
 
-    pub async fn hold(&self, wait: Duration) {
+    pub async fn pause_for(&self, wait: Duration) {
         let mut ends = self.limit_ends.lock().await;
         *ends = (*ends).max(Instant::now() + wait.min(Duration::from_secs(24 * 3600)));
     }
 }
 
-/// How long a reply asks us to stay away, if it does. `earlier` counts the times that this request was turned back.
+/// How long a reply asks the client to wait, if it does. `earlier` counts this request's earlier refusals.
 pub fn asked_wait(status: StatusCode, headers: &HeaderMap, message: &str, earlier: u32) -> Option<Duration> {
     if !matches!(status.as_u16(), 403 | 429 | 503) {
         return None;
     }
-    let now = date(headers, "date").unwrap_or_else(Timestamp::now);
-    let until =
-        |end: Timestamp| Duration::try_from(end.duration_since(now)).unwrap_or_default() + Duration::from_secs(1);
-    let reset = || Timestamp::from_second(header(headers, "x-ratelimit-reset")?.parse().ok()?).ok();
+    // A date has whole seconds, so a wait until one lasts a second more.
+    let now = server_time(headers).unwrap_or_else(Timestamp::now).checked_sub(Duration::from_secs(1)).ok()?;
+    let until_reset = || {
+        let reset = Timestamp::from_second(header(headers, "x-ratelimit-reset")?.parse().ok()?).ok()?;
+        let wait = Duration::try_from(reset.duration_since(now)).unwrap_or_default().max(Duration::from_secs(1));
+        (header(headers, "x-ratelimit-remaining")? == "0").then_some(wait)
+    };
     let limited = status == StatusCode::TOO_MANY_REQUESTS || message.to_lowercase().contains("rate limit");
-    (header(headers, "retry-after").and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs))
-        .or_else(|| date(headers, "retry-after").map(until))
-        .or_else(|| reset().filter(|_| header(headers, "x-ratelimit-remaining") == Some("0")).map(until))
-        .or_else(|| limited.then(|| BLIND_WAIT * (1 << earlier)))
+    retry_after(headers, now).or_else(until_reset).or_else(|| limited.then(|| DEFAULT_WAIT * (1 << earlier)))
 }
 
 /// What to add to the forge's times to get this machine's, from a reply made between `sent` and `received`.
 ///
-/// `Date` has whole seconds. Clocks that agree in a quick reply are taken to. Otherwise this is the least that it can be.
+/// `Date` has whole seconds. The offset is zero if a quick reply allows that, and otherwise the least that it can be.
 pub fn clock_offset(headers: &HeaderMap, sent: Timestamp, received: Timestamp) -> Option<SignedDuration> {
-    let theirs = date(headers, "date")?;
+    let theirs = server_time(headers)?;
     let (least, most) = (sent.duration_since(theirs) - SignedDuration::from_secs(1), received.duration_since(theirs));
     let agree = (least..=most).contains(&SignedDuration::ZERO) && most - least <= SignedDuration::from_secs(2);
     Some(if agree { SignedDuration::ZERO } else { least })
@@ -80,8 +79,8 @@ pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
 
-fn date(headers: &HeaderMap, name: &str) -> Option<Timestamp> {
-    jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header(headers, name)?).ok()
+fn server_time(headers: &HeaderMap) -> Option<Timestamp> {
+    jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header(headers, "date")?).ok()
 }
 
 #[cfg(test)]
@@ -124,8 +123,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_long_limit_is_reported_and_not_waited_for() {
-        let pace = Pace::new(Duration::ZERO);
-        pace.hold(Duration::from_secs(3000)).await;
-        assert!(pace.admit(false).await.unwrap_err().cause.to_string().contains("50 more minutes"));
+        let limiter = RateLimiter::new(Duration::ZERO);
+        limiter.pause_for(Duration::from_secs(3000)).await;
+        assert!(limiter.wait_for_turn(false).await.unwrap_err().cause.to_string().contains("50 more minutes"));
     }
 }

@@ -1,6 +1,6 @@
 //! The hidden first line by which rolegate knows its own posts.
 //!
-//! A mark counts only at the very start of a post by rolegate's account. No model's text is ever there.
+//! A marker counts only at the very start of a post by rolegate's account. No model's text is ever there.
 
 use crate::text;
 
@@ -8,14 +8,14 @@ use crate::text;
 const MOST_BYTES: usize = 60_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Mark {
+pub enum PostMarker {
     Reply(String),
     Review(String),
     /// A review's key, and the comment's place in it.
     Line(String, usize),
 }
 
-impl Mark {
+impl PostMarker {
     /// The post to send.
     pub fn on(&self, markdown: &str) -> String {
         let words = match self {
@@ -23,7 +23,7 @@ impl Mark {
             Self::Review(key) => format!("review {}", hex::encode(key)),
             Self::Line(key, place) => format!("line {} {place}", hex::encode(key)),
         };
-        format!("<!-- rolegate {words} -->\n\n{}", fitted(markdown))
+        format!("<!-- rolegate {words} -->\n\n{}", truncated(markdown))
     }
 
     pub fn read(post: &str) -> Option<Self> {
@@ -39,7 +39,7 @@ impl Mark {
 }
 
 /// Text that a forge will take. It is cut between lines where it can be, so that no escape is split.
-pub fn fitted(markdown: &str) -> String {
+pub fn truncated(markdown: &str) -> String {
     if markdown.len() <= MOST_BYTES {
         return markdown.to_owned();
     }
@@ -49,7 +49,7 @@ pub fn fitted(markdown: &str) -> String {
 }
 
 /// Both forges cap a title at 255 characters, and Gitea counts bytes.
-pub fn fitted_title(title: &str) -> String {
+pub fn truncated_title(title: &str) -> String {
     let title = text::one_line(title);
     title[..title.floor_char_boundary(255)].trim_end().to_owned()
 }
@@ -66,16 +66,16 @@ mod tests {
 
         #[test]
         fn any_mark_is_read_back_whatever_follows_it(key in "(\\PC| |\n|-->){0,20}", place: usize, text in "(\\PC|\n|<!-- rolegate reply 00 -->){0,20}") {
-            for mark in [Mark::Reply(key.clone()), Mark::Review(key.clone()), Mark::Line(key, place)] {
-                prop_assert_eq!(Mark::read(&mark.on(&text)), Some(mark));
+            for marker in [PostMarker::Reply(key.clone()), PostMarker::Review(key.clone()), PostMarker::Line(key, place)] {
+                prop_assert_eq!(PostMarker::read(&marker.on(&text)), Some(marker));
             }
         }
     }
 
     #[test]
     fn only_the_first_line_is_a_mark() {
-        let (real, forged) = (Mark::Line("a --> b".into(), 3), Mark::Review("next".into()));
-        assert_eq!(Mark::read(&real.on(&forged.on("text")).replace('\n', "\r\n")), Some(real.clone()));
-        assert_eq!(Mark::read(&format!("> {}", real.on("quoted"))), None);
+        let (real, forged) = (PostMarker::Line("a --> b".into(), 3), PostMarker::Review("next".into()));
+        assert_eq!(PostMarker::read(&real.on(&forged.on("text")).replace('\n', "\r\n")), Some(real.clone()));
+        assert_eq!(PostMarker::read(&format!("> {}", real.on("quoted"))), None);
     }
 }

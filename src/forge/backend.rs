@@ -1,0 +1,230 @@
+//! What each back end implements, and what its calls take and return.
+
+use async_trait::async_trait;
+
+use crate::error::Result;
+use crate::git::Repo;
+use crate::policy::{Permit, act};
+use crate::secrets::Key;
+use crate::workflow::verdict::Side;
+use crate::workflow::{Commit, Remark, Strategy};
+
+/// The label of a PR whose head rolegate has reviewed.
+pub const REVIEWED_LABEL: &str = "rolegate/reviewed";
+
+/// Each write is safe to repeat: it looks for its own earlier result first.
+#[async_trait]
+pub trait Forge: Send + Sync {
+    /// Whether a push leaves this machine.
+    fn is_remote(&self) -> bool;
+
+    /// A branch's tip on the forge, fetched. `None` if there is no such branch.
+    async fn tip(&self, branch: &str) -> Result<Option<Commit>>;
+
+    /// Never forces.
+    async fn push(&self, permit: &Permit<act::WriteBranch>, branch: &str, head: &Commit) -> Result<Pushed>;
+
+    /// Opens the branch's PR, or brings the text and the base of the open one up to date.
+    async fn publish(&self, permit: &Permit<act::OpenPr>, proposal: &Proposal<'_>) -> Result<Published>;
+
+    /// Posts a comment, once for each `key`.
+    async fn reply(&self, permit: &Permit<act::OpenPr>, pr: u64, key: &str, markdown: &str) -> Result<()>;
+
+    async fn post_review(&self, permit: &Permit<act::PostReview>, pr: u64, review: &ReviewPost) -> Result<()>;
+
+    /// The PR as it stands now, with its head and any merge commit fetched.
+    async fn look(&self, pr: u64) -> Result<Snapshot>;
+
+    async fn ci(&self, head: &Commit) -> Result<Ci>;
+
+    /// Merges that head and no other.
+    async fn merge(&self, permit: &Permit<act::Merge>, landing: &Landing<'_>) -> Result<Landed>;
+
+    /// Fast-forwards the local base to the forge's, where that is safe. Where it is not, nothing happens.
+    async fn catch_up(&self, permit: &Permit<act::Delete>, base: &str) -> Result<()>;
+
+    async fn close_issue(&self, permit: &Permit<act::Delete>, issue: u64) -> Result<()>;
+
+    /// Closes the PR of a task that the user cancelled.
+    async fn close(&self, permit: &Permit<act::Delete>, pr: u64) -> Result<()>;
+
+    /// Deletes the forge's copy of a branch if it is still at `head`. PRs stacked on it are first retargeted to `base`.
+    async fn delete_branch(&self, permit: &Permit<act::Delete>, branch: &str, head: &Commit, base: &str) -> Result<()>;
+
+    async fn issue(&self, number: u64) -> Result<Issue>;
+
+    /// The account that rolegate acts as.
+    async fn login(&self) -> Result<String>;
+
+    /// The token in use, which for an App is in no setting.
+    async fn token(&self) -> Result<Option<Key>>;
+
+    /// Oldest first. Nothing is fetched.
+    async fn open_prs(&self) -> Result<Vec<PullRequest>>;
+
+    /// Anyone's PR, with its head and its base fetched.
+    async fn pull(&self, pr: u64) -> Result<Pull>;
+
+    /// Adds or removes [`REVIEWED_LABEL`].
+    async fn mark_reviewed(&self, permit: &Permit<act::PostReview>, pr: u64, reviewed: bool) -> Result<()>;
+
+    /// Those of rolegate's line comments that someone has voted on.
+    async fn thumbs(&self, pr: u64) -> Result<Vec<Thumbs>>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Pushed {
+    Done,
+    /// Someone else has pushed. Their tip is fetched.
+    Behind(Commit),
+}
+
+#[derive(Clone, Debug)]
+pub struct Proposal<'a> {
+    pub branch: &'a str,
+    pub base: &'a str,
+    pub title: &'a str,
+    pub markdown: &'a str,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Published {
+    pub number: u64,
+    pub url: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ReviewPost {
+    /// A review is posted once for each key.
+    pub key: String,
+    pub head: Commit,
+    pub markdown: String,
+    /// One that the forge can't place moves into the body.
+    pub comments: Vec<LineComment>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LineComment {
+    pub path: String,
+    pub line: u32,
+    pub side: Side,
+    pub markdown: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub state: PrState,
+    pub base: String,
+    pub head: Commit,
+    /// What people wrote, oldest first. rolegate's own posts are left out.
+    pub remarks: Vec<Remark>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PrState {
+    Open,
+    Closed,
+    Merged(Commit),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ci {
+    /// The repository has none.
+    Absent,
+    /// It runs, or has yet to report on this commit.
+    Pending,
+    Passed,
+    /// With the failed jobs' names and output.
+    Failed(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Landing<'a> {
+    pub pr: u64,
+    /// Contains `base_tip`, and passed the checks.
+    pub head: &'a Commit,
+    pub base: &'a str,
+    /// `None` in a repository with no commit yet.
+    pub base_tip: Option<&'a Commit>,
+    /// The commits in the head's history that are neither the task's own nor the base's. None of them may land.
+    pub foreign: &'a [Commit],
+    pub strategy: Strategy,
+    /// The subject, a blank line, and the rest with its trailers.
+    pub message: &'a str,
+}
+
+impl Landing<'_> {
+    /// The message's last paragraph.
+    pub(super) fn trailers(&self) -> &str {
+        self.message.trim_end().rsplit_once("\n\n").map_or("", |(_, trailers)| trailers)
+    }
+
+    /// Whether the base is where the checks saw it, and the head holds all of it.
+    pub(super) fn is_up_to_date(&self, repo: &Repo, tip: Option<&Commit>) -> Result<bool> {
+        Ok(tip == self.base_tip && tip.map_or(Ok(true), |tip| repo.contains(self.head, tip))?)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Landed {
+    /// Fetched, and in the local base too where that is safe.
+    Merged(Commit),
+    /// A merge queue has it. It is not merged until [`Forge::look`] says so.
+    Queued,
+    HeadMoved,
+    BaseMoved,
+}
+
+#[derive(Clone, Debug)]
+pub struct Issue {
+    pub title: String,
+    pub body: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PullRequest {
+    pub number: u64,
+    pub title: String,
+    pub body: String,
+    pub author: String,
+    pub draft: bool,
+    pub head: Commit,
+    /// `None` if the head is in a fork.
+    pub branch: Option<String>,
+    pub base: String,
+    pub url: Option<String>,
+}
+
+/// A PR whose commits are in the repository.
+#[derive(Clone, Debug)]
+pub struct Pull {
+    pub request: PullRequest,
+    pub state: PrState,
+    /// Where the PR's own change starts.
+    pub merge_base: Commit,
+}
+
+impl Pull {
+    pub(super) fn new(repo: &Repo, request: PullRequest, state: PrState, base_tip: Option<Commit>) -> Result<Self> {
+        // Once the base holds the head, only the base from before the merge shows where the change began.
+        let before = match &state {
+            PrState::Merged(landed) => repo.resolve(&format!("{landed}^"))?,
+            PrState::Open | PrState::Closed => base_tip,
+        };
+        let shared = before.map(|before| repo.merge_base(&before, &request.head)).transpose()?.flatten();
+        Ok(Self { merge_base: shared.map_or_else(|| repo.empty_start(), Ok)?, request, state })
+    }
+}
+
+/// The votes on one of rolegate's line comments.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Thumbs {
+    /// The [`ReviewPost::key`] that it was posted under.
+    pub review: String,
+    /// Its place in [`ReviewPost::comments`], from 0.
+    pub comment: usize,
+    pub markdown: String,
+    /// Logins.
+    pub up: Vec<String>,
+    pub down: Vec<String>,
+}

@@ -1,0 +1,145 @@
+//! The files and folders of commits.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use git2::{Oid, Repository, TreeEntry, TreeWalkMode, TreeWalkResult};
+
+use super::Repo;
+use super::read::{find_tree, optional};
+use crate::error::Result;
+use crate::workflow::Commit;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    Regular,
+    Executable,
+    Link,
+    Submodule,
+    Folder,
+}
+
+impl FileKind {
+    pub(super) fn of(mode: u32) -> Self {
+        match mode {
+            0o040_000 => Self::Folder,
+            0o100_755 => Self::Executable,
+            0o120_000 => Self::Link,
+            0o160_000 => Self::Submodule,
+            _ => Self::Regular,
+        }
+    }
+
+    /// Whether git stores bytes for it.
+    pub fn is_blob(self) -> bool {
+        !matches!(self, Self::Submodule | Self::Folder)
+    }
+}
+
+/// One file or folder of one commit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Version {
+    pub path: String,
+    pub(super) id: Oid,
+    pub(super) mode: u32,
+}
+
+impl Version {
+    pub(super) fn new(path: String, entry: &TreeEntry<'_>) -> Self {
+        Self { path, id: entry.id(), mode: entry.filemode().cast_unsigned() }
+    }
+
+    pub fn kind(&self) -> FileKind {
+        FileKind::of(self.mode)
+    }
+
+    /// Its object's id. A submodule's is that of its commit.
+    pub fn id(&self) -> String {
+        self.id.to_string()
+    }
+
+    /// Its mode and its object's id, such as `100644 e69de29…`.
+    pub fn entry(&self) -> String {
+        format!("{:o} {}", self.mode, self.id)
+    }
+}
+
+/// An open repository, for many reads. No attribute or setting affects what it finds, so a change can't hide itself.
+pub struct Changes(pub(super) Repository);
+
+impl Changes {
+    pub fn open(repo: &Repo) -> Result<Self> {
+        let objects = repo.objects()?;
+        objects.set_config(&git2::Config::new()?)?;
+        Ok(Self(objects))
+    }
+
+    /// The repository that is checked out in exactly this folder, and its git directory.
+    pub fn open_submodule(folder: &Path) -> Option<(Self, PathBuf)> {
+        let objects = Repository::open(folder).ok()?;
+        let git_dir = objects.commondir().to_owned();
+        Some((Self(objects), git_dir))
+    }
+
+    /// All the entries of the `wanted` kinds, at any depth.
+    pub fn entries(&self, commit: &Commit, wanted: impl Fn(FileKind) -> bool) -> Result<Vec<Version>> {
+        let mut entries = Vec::new();
+        find_tree(&self.0, commit)?.walk(TreeWalkMode::PreOrder, |folder, entry| {
+            if wanted(FileKind::of(entry.filemode().cast_unsigned())) {
+                entries.push(Version::new(format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes())), entry));
+            }
+            TreeWalkResult::Ok
+        })?;
+        Ok(entries)
+    }
+
+    /// What is directly in a folder, with paths from there. The top folder is `""`.
+    pub fn children(&self, commit: &Commit, folder: &str) -> Result<Vec<Version>> {
+        let tree = match folder {
+            "" => find_tree(&self.0, commit)?,
+            _ => self.0.find_tree(self.entry(commit, folder)?.id)?,
+        };
+        Ok(tree.iter().map(|entry| Version::new(String::from_utf8_lossy(entry.name_bytes()).into(), &entry)).collect())
+    }
+
+    /// Whatever is at the path. It is an error if nothing is.
+    pub fn entry(&self, commit: &Commit, path: &str) -> Result<Version> {
+        Ok(Version::new(path.to_owned(), &find_tree(&self.0, commit)?.get_path(path.as_ref())?))
+    }
+
+    /// `None` for a folder, and for a path that is not there or that git can't hold, such as an absolute one.
+    pub fn version(&self, commit: &Commit, path: &str) -> Result<Option<Version>> {
+        let entry = find_tree(&self.0, commit)?.get_path(path.as_ref()).ok();
+        Ok(entry.map(|entry| Version::new(path.to_owned(), &entry)).filter(|file| file.kind() != FileKind::Folder))
+    }
+
+    /// In bytes, without loading the file. A submodule has none.
+    pub fn size(&self, version: Option<&Version>) -> Result<usize> {
+        version.filter(|file| file.kind().is_blob()).map_or(Ok(0), |file| Ok(self.0.odb()?.read_header(file.id)?.0))
+    }
+
+    /// A file that is not there is empty, and a submodule is the line that names its commit.
+    pub fn bytes(&self, version: Option<&Version>) -> Result<Vec<u8>> {
+        Ok(match version {
+            None => Vec::new(),
+            Some(file) if file.kind() == FileKind::Submodule => format!("Subproject commit {}\n", file.id).into_bytes(),
+            Some(file) => self.0.find_blob(file.id)?.content().to_vec(),
+        })
+    }
+}
+
+impl Repo {
+    /// A file's bytes at a commit. A symbolic link gives its target's name, and is not followed.
+    pub fn file_at(&self, commit: &Commit, path: &str) -> Result<Option<Vec<u8>>> {
+        let objects = self.objects()?;
+        let entry = optional(find_tree(&objects, commit)?.get_path(Path::new(path)))?;
+        let Some(entry) = entry.filter(|entry| entry.kind() == Some(git2::ObjectType::Blob)) else { return Ok(None) };
+        Ok(Some(objects.find_blob(entry.id())?.content().to_vec()))
+    }
+
+    /// The object of each file and folder of a commit, by its path.
+    pub fn entries_at(&self, commit: &Commit) -> Result<BTreeMap<String, String>> {
+        let entries = Changes::open(self)?.entries(commit, |_| true)?;
+        Ok(entries.into_iter().map(|entry| (entry.path, entry.id.to_string())).collect())
+    }
+}
