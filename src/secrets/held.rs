@@ -8,8 +8,7 @@ use aho_corasick::AhoCorasick;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use serde_json::Value;
 
-use super::mask::mask_of;
-
+pub const MASK_START: &str = "[masked by rolegate: ";
 /// A shorter value, such as the `none` that a local model server takes, is a word and not a key.
 const SHORTEST_KEY: usize = 8;
 /// This much of a key counts by itself, since long output is cut and wrapped. Vendors' prefixes are shorter.
@@ -113,6 +112,10 @@ impl HeldKeys {
         });
         hits
     }
+}
+
+pub(super) fn mask_of(name: &str) -> String {
+    format!("{MASK_START}{name}]")
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Puts a rule's name in the place of each secret, and keeps every line where it is.
+//! Finds the secrets in a text, and puts a rule's name in the place of each. Every line stays where it is.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
@@ -7,9 +7,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
-use super::{HeldKeys, Secret, find};
+use super::held::{HeldKeys, MASK_START, mask_of};
+use super::rules::RULES;
+use super::secret::{Secret, fingerprint};
 
-pub const MASK_START: &str = "[masked by rolegate: ";
 /// A shorter piece turns up in ordinary code.
 const SHORTEST_PIECE: usize = 6;
 /// Half a line of a PEM block, and longer than nearly any name in code.
@@ -100,8 +101,28 @@ impl Masker {
     }
 }
 
-pub(super) fn mask_of(name: &str) -> String {
-    format!("{MASK_START}{name}]")
+/// In the order of the text. Some rules apply only to some paths, and a few paths are exempt from all.
+pub fn find<'a>(held: &HeldKeys, path: &str, text: &'a str) -> Vec<Secret<'a>> {
+    let held = held.find(text).into_iter().map(|(range, key)| Secret {
+        rule: key.name.clone().into(),
+        is_held: true,
+        line: 0,
+        value: &text[range.clone()],
+        fingerprint: fingerprint(&key.value),
+        range,
+    });
+    let mut found: Vec<_> = held.chain(RULES.relevant_to(text).flat_map(|rule| rule.find(path, text))).collect();
+    found.sort_by_key(|secret| (secret.range.start, secret.is_generic()));
+    found.dedup_by(|later, earlier| {
+        let is_part_of_key = earlier.is_held && !later.is_whole_file() && later.range.end <= earlier.range.end;
+        is_part_of_key || (later.is_generic() && later.range.start < earlier.range.end)
+    });
+    let (mut line, mut counted) = (1, 0);
+    for secret in &mut found {
+        line += text[counted..secret.range.start].matches('\n').count() as u32;
+        (secret.line, counted) = (line, secret.range.start);
+    }
+    found
 }
 
 /// What to hide of a secret. No piece spans two lines.

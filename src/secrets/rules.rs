@@ -1,6 +1,7 @@
 //! The rules that `secrets_scanner` bundles. Compiling them all takes seconds, so each waits until it is needed.
 //!
-//! A rule's pattern is compiled once one of its keywords appears, and its allow-lists once the pattern matches.
+//! A rule's pattern is compiled once one of its keywords appears, and its own allow-lists once the pattern matches.
+//! The shared allow-list costs the most, and waits for a match that the rule's own lists let through.
 
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
@@ -13,7 +14,7 @@ use secrets_scanner::{Finding, ScanConfig, Scanner};
 use serde::Deserialize;
 use toml::Table;
 
-use super::{Secret, fingerprint};
+use super::secret::{Secret, fingerprint};
 
 const VALID: &str = "a test compiles every bundled rule";
 const RULE_HEADER: &str = "\n[[rules]]\n";
@@ -52,7 +53,9 @@ pub struct Rule {
     #[serde(skip)]
     pattern: OnceLock<Regex>,
     #[serde(skip)]
-    scanner: OnceLock<Scanner>,
+    own_scanner: OnceLock<Scanner>,
+    #[serde(skip)]
+    full_scanner: OnceLock<Scanner>,
 }
 
 impl Rules {
@@ -68,10 +71,10 @@ impl Rules {
     }
 
     /// Those with a keyword in the text, and those that need none.
-    pub fn due_in(&self, text: &str) -> impl Iterator<Item = &Rule> + use<'_> {
-        let mut is_due: Vec<_> = self.rules.iter().map(|rule| rule.keywords.is_empty()).collect();
-        self.keywords.find_overlapping_iter(text).for_each(|hit| is_due[self.owners[hit.pattern()]] = true);
-        self.rules.iter().zip(is_due).filter_map(|(rule, is_due)| is_due.then_some(rule))
+    pub fn relevant_to(&self, text: &str) -> impl Iterator<Item = &Rule> + use<'_> {
+        let mut is_relevant: Vec<_> = self.rules.iter().map(|rule| rule.keywords.is_empty()).collect();
+        self.keywords.find_overlapping_iter(text).for_each(|hit| is_relevant[self.owners[hit.pattern()]] = true);
+        self.rules.iter().zip(is_relevant).filter_map(|(rule, is_relevant)| is_relevant.then_some(rule))
     }
 }
 
@@ -87,7 +90,7 @@ impl Rule {
             range,
         };
         if self.regex.is_none() {
-            let is_named = self.pattern().is_match(path.as_bytes()) && !self.scanner().scan_bytes(path, b"").is_empty();
+            let is_named = self.pattern().is_match(path.as_bytes()) && !self.scan(path, b"").is_empty();
             return Vec::from_iter(is_named.then(|| secret(text, &format!("{path}\0{text}"), 0..0)));
         }
         let mut found = Vec::new();
@@ -96,7 +99,7 @@ impl Rule {
             let in_text = |range: Range<usize>| {
                 text.floor_char_boundary(lines.start + range.start)..text.ceil_char_boundary(lines.start + range.end)
             };
-            for finding in self.scanner().scan_bytes(path, passage) {
+            for finding in self.scan(path, passage) {
                 let value = in_text(self.value(passage, &finding));
                 let identity = if self.group.is_some() {
                     value.clone()
@@ -145,19 +148,24 @@ impl Rule {
         })
     }
 
-    /// Holds a match to the rule's paths, least entropy and allow-lists.
-    fn scanner(&self) -> &Scanner {
-        self.scanner.get_or_init(|| {
-            let mut file: Table = format!("{}{RULE_HEADER}{}", RULES.preamble, self.source).parse().expect(VALID);
-            let rule = file.get_mut("rules").and_then(|rules| rules.get_mut(0)?.as_table_mut()).expect(VALID);
-            rule.extend(self.regex.iter().map(|regex| ("regex".to_owned(), format!("{ASCII}{regex}").into())));
-            rule.extend(self.value_group().map(|group| ("secretGroup".to_owned(), toml::Value::Integer(group as i64))));
-            // The keyword may stand on another line than the match.
-            rule.remove("keywords");
-            // A `gitleaks:allow` comment is a model's say, and only the user may allow a secret.
-            let config = ScanConfig { honor_allow_markers: false, capture_context: false, ..ScanConfig::default() };
-            Scanner::from_toml(&file.to_string()).expect(VALID).with_config(config)
-        })
+    /// The matches that pass the rule's paths, its least entropy and every allow-list.
+    fn scan(&self, path: &str, passage: &[u8]) -> Vec<Finding> {
+        if self.own_scanner.get_or_init(|| self.scanner("")).scan_bytes(path, passage).is_empty() {
+            return Vec::new();
+        }
+        self.full_scanner.get_or_init(|| self.scanner(RULES.preamble)).scan_bytes(path, passage)
+    }
+
+    fn scanner(&self, preamble: &str) -> Scanner {
+        let mut file: Table = format!("{preamble}{RULE_HEADER}{}", self.source).parse().expect(VALID);
+        let rule = file.get_mut("rules").and_then(|rules| rules.get_mut(0)?.as_table_mut()).expect(VALID);
+        rule.extend(self.regex.iter().map(|regex| ("regex".to_owned(), format!("{ASCII}{regex}").into())));
+        rule.extend(self.value_group().map(|group| ("secretGroup".to_owned(), toml::Value::Integer(group as i64))));
+        // The keyword may stand on another line than the match.
+        rule.remove("keywords");
+        // A model can write a `gitleaks:allow` comment, and only the user may allow a secret.
+        let config = ScanConfig { honor_allow_markers: false, capture_context: false, ..ScanConfig::default() };
+        Scanner::from_toml(&file.to_string()).expect(VALID).with_config(config)
     }
 }
 
@@ -171,7 +179,9 @@ mod tests {
         let ids = file["rules"].as_array().unwrap().iter().map(|rule| rule["id"].as_str().unwrap());
         assert!(ids.filter(|id| !id.starts_with("kingfisher")).eq(RULES.rules.iter().map(|rule| rule.id.as_str())));
         for rule in &RULES.rules {
-            assert_eq!(rule.scanner().engine().rule_count(), 1, "{}", rule.id);
+            for preamble in ["", RULES.preamble] {
+                assert_eq!(rule.scanner(preamble).engine().rule_count(), 1, "{}", rule.id);
+            }
         }
     }
 
@@ -179,9 +189,13 @@ mod tests {
     fn a_rule_is_compiled_only_as_far_as_the_text_calls_for() {
         let rules: &'static Rules = Box::leak(Box::new(Rules::bundled()));
         let text = "Tokens from GitHub start with ghp_.\n";
-        assert!(rules.due_in(text).all(|rule| rule.find("notes.md", text).is_empty()));
+        assert!(rules.relevant_to(text).all(|rule| rule.find("notes.md", text).is_empty()));
         let has_pattern = |id: &str| rules.rules.iter().any(|rule| rule.id == id && rule.pattern.get().is_some());
         assert!(has_pattern("github-pat") && !has_pattern("private-key"));
-        assert!(rules.rules.iter().all(|rule| rule.scanner.get().is_none()));
+        assert!(rules.rules.iter().all(|rule| rule.own_scanner.get().is_none()));
+        let code = "let key = default_registry_name;\n";
+        assert!(rules.relevant_to(code).all(|rule| rule.find("main.rs", code).is_empty()));
+        assert!(rules.rules.iter().any(|rule| rule.own_scanner.get().is_some()));
+        assert!(rules.rules.iter().all(|rule| rule.full_scanner.get().is_none()));
     }
 }
