@@ -1,6 +1,6 @@
 //! The commands, and the code actions that offer them.
 
-use lsp_types::{CodeAction, CodeActionKind};
+use gen_lsp_types::{CodeAction, CodeActionKind};
 use serde_json::Value;
 
 /// The first argument of each is a file's address.
@@ -21,14 +21,14 @@ pub fn offered(params: &Value) -> Vec<CodeAction> {
     let uri = &params["textDocument"]["uri"];
     let action = |kind, title: &str, command: Command, id: Option<&Value>| {
         let arguments = [uri].into_iter().chain(id).cloned().collect();
-        let command = lsp_types::Command::new(title.into(), command.to_string(), Some(arguments));
+        let command = gen_lsp_types::Command::new(title.into(), None, command.to_string(), Some(arguments));
         CodeAction { title: title.into(), kind: Some(kind), command: Some(command), ..CodeAction::default() }
     };
     let diagnostics = params["context"]["diagnostics"].as_array().into_iter().flatten();
     let ids = diagnostics.filter(|diagnostic| diagnostic["source"] == "rolegate").map(|diagnostic| &diagnostic["code"]);
     let mark = |id: &Value| {
         let title = format!("rolegate: finding {} is wrong", id.as_str().unwrap_or_default());
-        action(CodeActionKind::QUICKFIX, &title, Command::MarkWrong, Some(id))
+        action(CodeActionKind::QuickFix, &title, Command::MarkWrong, Some(id))
     };
     // Kinds of their own, so that an editor that runs `source.fixAll` at each save doesn't pay for a review.
     let own = [

@@ -1,9 +1,9 @@
-//! All that reaches the editor passes through here, and so stays text.
+//! Sends messages to the editor.
 
 use std::sync::Arc;
 
+use gen_lsp_types::{Diagnostic, MessageType};
 use lsp_server::{Message, Notification};
-use lsp_types::{Diagnostic, MessageType};
 use serde_json::json;
 use url::Url;
 
@@ -21,15 +21,14 @@ impl Editor {
         (self.0)(message.into());
     }
 
-    pub fn publish(&self, uri: &Url, mut diagnostics: Vec<Diagnostic>) {
-        diagnostics.iter_mut().for_each(|diagnostic| diagnostic.message = text::for_terminal(&diagnostic.message));
+    pub fn publish(&self, uri: &Url, diagnostics: Vec<Diagnostic>) {
         let params = json!({"uri": uri, "diagnostics": diagnostics});
         self.send(Notification::new("textDocument/publishDiagnostics".into(), params));
     }
 
-    /// A [`MessageType::LOG`] goes to the editor's log, and the rest are shown.
-    pub fn tell(&self, kind: MessageType, words: &str) {
-        let method = if kind == MessageType::LOG { "window/logMessage" } else { "window/showMessage" };
+    /// A [`MessageType::Log`] goes to the editor's log, and the rest are shown.
+    pub fn show(&self, kind: MessageType, words: &str) {
+        let method = if kind == MessageType::Log { "window/logMessage" } else { "window/showMessage" };
         // VS Code turns `[text](command:…)` in a message into a link that runs the command.
         let message = text::for_terminal(&text::one_line(words)).replace("](", "] (");
         self.send(Notification::new(method.into(), json!({"type": kind, "message": message})));

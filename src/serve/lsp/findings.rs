@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use lsp_types::{Diagnostic, DiagnosticSeverity, NumberOrString, Position};
+use gen_lsp_types::{Diagnostic, DiagnosticSeverity, Position};
 use similar::{Algorithm, DiffTag};
 
 use crate::error::Result;
@@ -16,14 +16,14 @@ use crate::workflow::verdict::{Finding, Side};
 const DIFF_TIME: Duration = Duration::from_millis(100);
 
 /// A finding, with the text that its line number counts in.
-pub struct Pinned {
+pub struct TrackedFinding {
     pub file: PathBuf,
     pub from_scan: bool,
     pub finding: Finding,
     reviewed: String,
 }
 
-impl Pinned {
+impl TrackedFinding {
     pub fn new(finding: &Finding, review: &Review, from_scan: bool) -> Result<Self> {
         let commit = if finding.side == Side::Old { &review.assignment.from } else { &review.assignment.to };
         // Without a line, the path may be one that the model made up.
@@ -38,9 +38,9 @@ impl Pinned {
     pub fn diagnostic(&self, present: &str) -> Option<Diagnostic> {
         let finding = &self.finding;
         let severity = match (finding.severity.blocks(), finding.unsure) {
-            (true, false) => DiagnosticSeverity::ERROR,
-            (true, true) => DiagnosticSeverity::WARNING,
-            (false, _) => DiagnosticSeverity::INFORMATION,
+            (true, false) => DiagnosticSeverity::Error,
+            (true, true) => DiagnosticSeverity::Warning,
+            (false, _) => DiagnosticSeverity::Information,
         };
         let mut message = format!("{}: {}", finding.severity, finding.messages().collect::<Vec<_>>().join("\nAlso: "));
         match (finding.line, finding.side) {
@@ -51,18 +51,18 @@ impl Pinned {
         Some(Diagnostic {
             range: self.range(&present.lines().collect::<Vec<_>>())?,
             severity: Some(severity),
-            code: Some(NumberOrString::String(finding.id.clone())),
+            code: Some(finding.id.clone().into()),
             source: Some("rolegate".into()),
-            message,
+            message: text::for_terminal(&message).into(),
             ..Diagnostic::default()
         })
     }
 
-    fn range(&self, present: &[&str]) -> Option<lsp_types::Range> {
+    fn range(&self, present: &[&str]) -> Option<gen_lsp_types::Range> {
         let reviewed: Vec<_> = self.reviewed.lines().collect();
         let first = self.finding.line.map(|line| line.saturating_sub(1) as usize);
         let Some(first) = first.filter(|first| *first < reviewed.len()) else {
-            return Some(lsp_types::Range::default());
+            return Some(gen_lsp_types::Range::default());
         };
         let quoted = first..reviewed.len().min(first + self.finding.quote.lines().count().max(1));
         let (now, is_intact) = follow(&reviewed, present, quoted);
@@ -71,7 +71,7 @@ impl Pinned {
             // Removed code that is back needs no finding.
             Side::Old => (!is_intact).then(|| {
                 let place = Position::new(now.start.min(present.len().saturating_sub(1)) as u32, 0);
-                lsp_types::Range::new(place, place)
+                gen_lsp_types::Range::new(place, place)
             }),
         }
     }
@@ -98,11 +98,11 @@ fn follow(before: &[&str], after: &[&str], lines: Range<usize>) -> (Range<usize>
 }
 
 /// From the first character of code to the last, in the UTF-16 units that the protocol counts.
-fn span(text: &[&str], lines: Range<usize>) -> lsp_types::Range {
+fn span(text: &[&str], lines: Range<usize>) -> gen_lsp_types::Range {
     let at = |line: usize, before: &str| Position::new(line as u32, before.encode_utf16().count() as u32);
     let (first, last) = (text[lines.start], text[lines.end - 1]);
     let end = at(lines.end - 1, last.trim_end());
-    lsp_types::Range::new(at(lines.start, &first[..first.len() - first.trim_start().len()]).min(end), end)
+    gen_lsp_types::Range::new(at(lines.start, &first[..first.len() - first.trim_start().len()]).min(end), end)
 }
 
 #[cfg(test)]

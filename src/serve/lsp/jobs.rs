@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use futures::StreamExt;
 use futures::future::{AbortHandle, Abortable, FutureExt, LocalBoxFuture};
 use futures::stream::FuturesUnordered;
-use lsp_types::MessageType;
+use gen_lsp_types::MessageType;
 use sha2::{Digest, Sha256};
 
 use super::editor::Editor;
-use super::findings::Pinned;
+use super::findings::TrackedFinding;
 use crate::error::{IoContext, Result};
 use crate::git::Repo;
 use crate::serve::review::{Follower, Review, ScanOptions, Subject, Terms};
@@ -29,7 +29,7 @@ pub enum Job {
 
 pub struct Finished {
     pub job: Job,
-    pub outcome: Result<(Verdict, Vec<Pinned>)>,
+    pub outcome: Result<(Verdict, Vec<TrackedFinding>)>,
 }
 
 #[derive(Default)]
@@ -77,9 +77,9 @@ impl Jobs {
 }
 
 impl Job {
-    /// How loudly to report on it, if nothing goes wrong.
-    pub fn volume(&self) -> MessageType {
-        if matches!(self, Self::Saved(_)) { MessageType::LOG } else { MessageType::INFO }
+    /// Whether its progress is shown, or only logged.
+    pub fn message_type(&self) -> MessageType {
+        if matches!(self, Self::Saved(_)) { MessageType::Log } else { MessageType::Info }
     }
 
     pub fn is_scan(&self) -> bool {
@@ -91,17 +91,17 @@ impl Job {
         path
     }
 
-    async fn run(&self, editor: Editor) -> Result<(Verdict, Vec<Pinned>)> {
+    async fn run(&self, editor: Editor) -> Result<(Verdict, Vec<TrackedFinding>)> {
         let subject = match self.clone() {
             Self::Change(_) => Subject::Uncommitted,
             Self::Saved(file) => Subject::UncommittedIn(file),
             Self::Scan(file) => Subject::Files(ScanOptions::of(vec![file])),
         };
         let review = Review::open(&folder_of(self.path())?, subject, Terms::default()).await?;
-        let verdict = review.run(&News { editor, volume: self.volume() }).await?;
-        let pinned = verdict.findings().map(|finding| Pinned::new(finding, &review, self.is_scan()));
-        let pinned = pinned.collect::<Result<_>>()?;
-        Ok((verdict, pinned))
+        let verdict = review.run(&ProgressMessages { editor, message_type: self.message_type() }).await?;
+        let tracked = verdict.findings().map(|finding| TrackedFinding::new(finding, &review, self.is_scan()));
+        let tracked = tracked.collect::<Result<_>>()?;
+        Ok((verdict, tracked))
     }
 }
 
@@ -117,13 +117,13 @@ fn folder_of(path: &Path) -> Result<PathBuf> {
     folder.canonicalize().on("find", folder)
 }
 
-struct News {
+struct ProgressMessages {
     editor: Editor,
-    volume: MessageType,
+    message_type: MessageType,
 }
 
-impl Follower for News {
+impl Follower for ProgressMessages {
     fn say(&self, words: &str) {
-        self.editor.tell(self.volume, words);
+        self.editor.show(self.message_type, words);
     }
 }
