@@ -8,7 +8,7 @@ use tokio::sync::OnceCell;
 
 use crate::config::UserConfig;
 use crate::config::forge::ForgeKind;
-use crate::error::{Error, Result};
+use crate::error::{Result, SettingsError};
 use crate::secrets::{HeldKeys, Key};
 use crate::text;
 
@@ -65,7 +65,7 @@ impl Keyring {
 }
 
 /// A variable's value without the spaces around it, or a scheme such as `Bearer`.
-pub fn secret_part(value: &str) -> &str {
+fn secret_part(value: &str) -> &str {
     let value = value.trim();
     ["Bearer ", "Basic "].iter().find_map(|scheme| value.strip_prefix(scheme)).unwrap_or(value)
 }
@@ -75,9 +75,6 @@ pub async fn gh_token(host: &str) -> Result<String> {
     gh.args(["auth", "token", "--hostname", host]).stdin(Stdio::null()).kill_on_drop(true);
     match tokio::time::timeout(GH_DEADLINE, gh.output()).await {
         Ok(Ok(output)) if output.status.success() => Ok(text::decode(&output.stdout).trim().into()),
-        _ => Err(Error::wrong(
-            format!("`gh` gave no token for {host}."),
-            format!("Run `gh auth login --hostname {host}`, or set `token_env` under [forges.\"{host}\"]."),
-        )),
+        _ => Err(SettingsError::NoGhToken { host: host.into() }.into()),
     }
 }

@@ -17,7 +17,6 @@ const MAKERS: [ProviderKind; 4] =
     [ProviderKind::Anthropic, ProviderKind::OpenAi, ProviderKind::Gemini, ProviderKind::DeepSeek];
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct ModelFacts {
     /// The most input tokens.
     pub window: u64,
@@ -29,9 +28,6 @@ pub struct ModelFacts {
     /// Whether a request can mark where its prompt is to be cached.
     #[serde(default)]
     pub cache_marks: bool,
-    /// Whether it takes images.
-    #[serde(default)]
-    pub sees: bool,
     price: Option<Price>,
     long_prompt: Option<LongPrompt>,
     /// The day that it is shut down.
@@ -69,9 +65,10 @@ pub fn lookup(provider: ProviderKind, model: &ModelName) -> Option<ModelFacts> {
         return parse(entry);
     }
     let wanted = family(model);
-    let related = MAKERS.into_iter().flat_map(|maker| entries(maker).map(move |(name, entry)| (maker, name, entry)));
+    let mut related =
+        MAKERS.into_iter().flat_map(|maker| entries(maker).map(move |(name, entry)| (maker, name, entry)));
     // A snapshot with an entry of its own sorts after its undated name.
-    let (maker, _, entry) = related.into_iter().find(|(_, name, _)| family(&(*name).into()) == wanted)?;
+    let (maker, _, entry) = related.find(|(_, name, _)| family(&(*name).into()) == wanted)?;
     // Each host sets its own end date.
     parse(entry).map(|facts| ModelFacts { ends: facts.ends.filter(|_| maker == provider), ..facts })
 }

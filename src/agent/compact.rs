@@ -21,7 +21,7 @@ pub fn window(history: &[Entry]) -> &[Entry] {
 }
 
 /// The first reply and all after it, which is what a summary can shorten.
-pub fn work(window: &[Entry]) -> &[Entry] {
+pub fn since_first_reply(window: &[Entry]) -> &[Entry] {
     &window[window.iter().position(|entry| matches!(entry, Entry::Reply { .. })).unwrap_or(window.len())..]
 }
 
@@ -55,7 +55,7 @@ pub fn input(entry: &Entry) -> Option<&str> {
 }
 
 /// The conversation as plain text, since some providers refuse calls in a request that offers no tools.
-pub fn record(window: &[Entry], max_bytes: usize) -> String {
+pub fn as_text(window: &[Entry], max_bytes: usize) -> String {
     let fits = window.iter().map(Entry::size).sum::<usize>() <= max_bytes;
     let mut record = String::new();
     for (index, entry) in window.iter().enumerate() {

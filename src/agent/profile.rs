@@ -1,13 +1,12 @@
 //! What holds for an agent's model: its settings, and the catalogue where they are silent.
 
 use super::catalogue::{self, ModelFacts, Thinking};
-use super::provider::Report;
+use super::reply_info::ReplyInfo;
 use super::team;
 use crate::config::models::{AgentSettings, Effort, ProviderKind};
 use crate::config::{Price, UserConfig};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::policy::Role;
-use crate::text;
 use crate::workflow::{Cost, ModelCall, ModelName, Usage};
 
 /// For a model that the catalogue does not know.
@@ -65,9 +64,10 @@ impl Profile {
         self.provider.and(self.settings.price.or_else(|| self.listed_price(None, Usage::default())))
     }
 
-    pub fn bill(&self, report: &Report) -> ModelCall {
-        let Report { model, usage, .. } = report;
-        let reported = report.usd.filter(|_| self.provider == Some(ProviderKind::OpenRouter));
+    /// The call as the ledger keeps it, with its cost.
+    pub fn priced(&self, info: &ReplyInfo) -> ModelCall {
+        let ReplyInfo { model, usage, .. } = info;
+        let reported = info.usd.filter(|_| self.provider == Some(ProviderKind::OpenRouter));
         let listed = || Some(self.listed_price(model.as_ref(), *usage)?.of(*usage));
         let cost = match self.provider {
             None => Cost::Subscription,
@@ -78,15 +78,6 @@ impl Profile {
         };
         let verified = model.is_some();
         ModelCall { model: model.as_ref().unwrap_or(self.model()).clone(), verified, usage: *usage, cost }
-    }
-
-    /// The provider's safety checks have refused a conversation, for this reason.
-    pub fn safety_refusal(&self, reason: &str) -> Error {
-        let reason = text::one_line(&text::clip(reason, 600));
-        Error::refused(
-            format!("{} refused on grounds of safety: {reason}", self.model()),
-            "Put it in other words, or give the role another model.",
-        )
     }
 
     fn listed_price(&self, answered: Option<&ModelName>, usage: Usage) -> Option<Price> {

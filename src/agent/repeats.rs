@@ -1,4 +1,4 @@
-//! Tells an agent that goes in circles from one that works.
+//! Detects an agent that keeps making the same call.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -21,14 +21,14 @@ pub enum Repetition {
 #[derive(Default)]
 pub struct Repeats {
     ever_made: HashSet<u64>,
-    since_news: HashMap<u64, u32>,
+    since_new_call: HashMap<u64, u32>,
 }
 
 impl Repeats {
     pub fn note(&mut self, call: &Call, result: &str) -> Repetition {
         let made = digest((&call.name, &call.arguments));
         if self.ever_made.insert(made) {
-            self.since_news.clear();
+            self.since_new_call.clear();
         }
         match (self.count(made), self.count(digest((made, result)))) {
             (STOP_CHANGING_AT.., _) | (_, STOP_AT..) => Repetition::Stuck,
@@ -38,7 +38,7 @@ impl Repeats {
     }
 
     fn count(&mut self, key: u64) -> u32 {
-        *self.since_news.entry(key).and_modify(|count| *count += 1).or_insert(1)
+        *self.since_new_call.entry(key).and_modify(|count| *count += 1).or_insert(1)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Who may write and who may review: the reviewer's model is none of those that wrote the task.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::slice;
 use std::sync::LazyLock;
 
@@ -9,51 +9,28 @@ use strum::IntoEnumIterator;
 
 use crate::config::UserConfig;
 use crate::config::models::{AgentKind, AgentSettings, Provider, ProviderKind};
-use crate::error::{Error, Result};
+use crate::error::{Result, SettingsError};
 use crate::workflow::ModelName;
-
-const FIRST_SETTINGS: &str = r#"Run `rolegate init`, which finds your keys and agents.
-Or write this in ~/.config/rolegate/config.toml, with two models of your choice:
-
-[providers.main]
-kind = "openai"  # docs/models.md lists the kinds
-api_key_env = "OPENAI_API_KEY"
-
-[agents.writer]
-provider = "main"
-model = "gpt-6.2-sol"
-
-[agents.reader]
-provider = "main"
-model = "gpt-6.1-sol"
-
-[roles]
-pm = "writer"
-developers = ["writer"]
-reviewers = ["reader"]"#;
 
 /// Whether tasks can start with these roles. Keys are checked by [`super::connect`].
 pub fn validate(config: &UserConfig) -> Result<()> {
     let roles = &config.roles;
     if config.agents.is_empty() {
-        return Err(no_agents());
+        return Err(SettingsError::NoAgents.into());
     }
     for name in roles.pm.iter().chain(&roles.developers).chain(&roles.reviewers) {
         provider(config, name)?;
     }
-    for (key, names) in [("developers", &roles.developers), ("reviewers", &roles.reviewers)] {
+    for (role, names) in [("developers", &roles.developers), ("reviewers", &roles.reviewers)] {
         if names.is_empty() {
-            let next = format!("Set `{key}` under [roles] to a list of agents. {}", known(&config.agents));
-            return Err(Error::wrong(format!("The settings name no {key}."), next));
+            let agents = config.agents.keys().cloned().collect();
+            return Err(SettingsError::EmptyRole { role: role.into(), agents }.into());
         }
     }
     for name in &roles.developers {
         let model = &settings(config, name)?.model;
         if reviewers(config, slice::from_ref(model)).is_empty() {
-            return Err(Error::wrong(
-                format!("The developer `{name}` has no possible reviewer: each one is the same model, {model}."),
-                "Add an agent with another model to `reviewers` under [roles].",
-            ));
+            return Err(SettingsError::NoSecondModel { developer: name.clone(), model: model.to_string() }.into());
         }
     }
     Ok(())
@@ -77,72 +54,34 @@ pub fn is_same(config: &UserConfig, a: &ModelName, b: &ModelName) -> bool {
     aliases(config, slice::from_ref(a)).contains(&family(b))
 }
 
-/// The name that the settings know this model by. Compare two models with [`is_same`].
-pub fn identity(config: &UserConfig, model: &ModelName) -> ModelName {
-    let mut name = model;
-    // One step for each agent is enough for any chain, and ends a circle.
-    for _ in config.agents.values() {
-        let known = || config.agents.values().filter(|agent| family(&agent.model) == family(name));
-        match known().find_map(|agent| agent.identity.as_ref()) {
-            Some(alias) => name = alias,
-            None => {
-                return known()
-                    .find(|agent| agent.model == *name)
-                    .or(known().next())
-                    .map_or(name, |agent| &agent.model)
-                    .clone();
-            }
-        }
-    }
-    name.clone()
-}
-
 pub fn settings<'a>(config: &'a UserConfig, agent: &str) -> Result<&'a AgentSettings> {
-    if config.agents.is_empty() {
-        return Err(no_agents());
-    }
-    let found = config.agents.get(agent).ok_or_else(|| {
-        let next = format!("Add [agents.{agent}] to the settings, or name another. {}", known(&config.agents));
-        Error::wrong(format!("There is no agent `{agent}`."), next)
-    })?;
-    if found.kind == AgentKind::Builtin && !(found.command.is_empty() && found.env.is_empty() && found.hosts.is_empty())
-    {
-        return Err(Error::wrong(
-            format!("The agent `{agent}` has `command`, `env` or `hosts`, but has no `kind` that runs a program."),
-            format!("Set `kind` under [agents.{agent}]. docs/agents.md lists the kinds."),
-        ));
-    }
-    Ok(found)
+    let runs_no_program = |it: &AgentSettings| it.command.is_empty() && it.env.is_empty() && it.hosts.is_empty();
+    let error = match config.agents.get(agent) {
+        Some(found) if found.kind != AgentKind::Builtin || runs_no_program(found) => return Ok(found),
+        Some(_) => SettingsError::CommandWithoutKind { agent: agent.into() },
+        None if config.agents.is_empty() => SettingsError::NoAgents,
+        None => SettingsError::UnknownAgent { agent: agent.into(), agents: config.agents.keys().cloned().collect() },
+    };
+    Err(error.into())
 }
 
 /// An agent's provider, and its name. `None` if the agent is on a subscription.
 pub(super) fn provider<'a>(config: &'a UserConfig, agent: &str) -> Result<Option<(&'a str, &'a Provider)>> {
     let AgentSettings { kind, provider: name, .. } = settings(config, agent)?;
-    let wrong = |cause: String| {
-        let next = format!("Set `provider` under [agents.{agent}] to a [providers.NAME].");
-        Err(Error::wrong(cause, format!("{next} {}", known(&config.providers))))
-    };
-    let Some(name) = name else {
-        return if kind.has_login() { Ok(None) } else { wrong(format!("The agent `{agent}` has no provider.")) };
-    };
-    match config.providers.get(name) {
-        Some(provider) if kind.speaks_to(provider.kind) => Ok(Some((name, provider))),
-        Some(Provider { kind: other, .. }) => {
-            let fitting = ProviderKind::iter().filter(|one| kind.speaks_to(*one)).map(|one| one.to_string());
-            let fitting = fitting.collect::<Vec<_>>().join(", ");
-            wrong(format!("The agent `{agent}` is of kind {kind}, which takes no {other} provider, only {fitting}."))
+    let (agent, providers) = (agent.to_owned(), Vec::from_iter(config.providers.keys().cloned()));
+    let error = match name.as_ref().map(|name| (name, config.providers.get(name))) {
+        None if kind.has_login() => return Ok(None),
+        Some((name, Some(provider))) if kind.speaks_to(provider.kind) => return Ok(Some((name, provider))),
+        None => SettingsError::NoProvider { agent, providers },
+        Some((name, None)) => SettingsError::UnknownProvider { agent, provider: name.clone(), providers },
+        Some((_, Some(provider))) => {
+            let (agent_kind, provider_kind) = (kind.to_string().into(), provider.kind.to_string().into());
+            let supported = ProviderKind::iter().filter(|it| kind.speaks_to(*it)).map(|it| it.to_string()).collect();
+            let providers = providers.into();
+            SettingsError::UnsupportedProvider { agent, agent_kind, provider_kind, supported, providers }
         }
-        None => wrong(format!("There is no provider `{name}`, which the agent `{agent}` names.")),
-    }
-}
-
-fn no_agents() -> Error {
-    Error::wrong("The settings name no models, so there is no developer and no reviewer.", FIRST_SETTINGS)
-}
-
-fn known<T>(table: &BTreeMap<String, T>) -> String {
-    let names: Vec<_> = table.keys().map(|name| format!("`{name}`")).collect();
-    format!("The settings have {}.", if names.is_empty() { "none".into() } else { names.join(", ") })
+    };
+    Err(error.into())
 }
 
 fn select<'a>(config: &UserConfig, names: &'a [String], keep: impl Fn(&ModelName) -> bool) -> Vec<&'a str> {

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use toml_edit::{DocumentMut, Item, Key, Table, Value};
 
 use super::file;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result, SettingsError};
 use crate::text;
 
 /// A file that holds a `T`, with additions that are not saved yet.
@@ -27,14 +27,13 @@ impl<T: DeserializeOwned> Draft<T> {
     /// A file with a mistake is refused. A missing one starts with `heading`.
     pub fn open(path: &Path, heading: &str) -> Result<Self> {
         if let Some(link) = path.ancestors().find(|part| part.is_symlink() && !part.exists()) {
-            let target = fs::read_link(link).on("read", link)?;
-            let cause = format!("{} is a link to {}, which does not exist.", link.display(), target.display());
-            return Err(Error::wrong(cause, "Restore what it leads to, or remove the link."));
+            let target = fs::read_link(link).on("read", link)?.display().to_string();
+            return Err(SettingsError::BrokenLink { path: link.display().to_string(), target }.into());
         }
         // The file may be a link into a repository of dotfiles.
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let saved = file::read::<T>(&path)?.map(|_| fs::read(&path)).transpose().on("read", &path)?;
-        let source = saved.as_deref().map_or(comment(heading), |bytes| text::decode(bytes).replace("\r\n", "\n"));
+        let source = saved.as_deref().map_or(comment(heading), decode);
         let mut document: DocumentMut = source.parse().map_err(Error::bug)?;
         let loose = document.trailing().as_str().unwrap_or_default().to_owned();
         document.set_trailing("");
@@ -96,9 +95,7 @@ impl<T: DeserializeOwned> Draft<T> {
     /// Whether saving would make the file or add to it.
     pub fn is_changed(&self) -> bool {
         let values = |source: &str| source.parse::<toml::Table>().ok();
-        self.saved
-            .as_deref()
-            .is_none_or(|saved| values(&text::decode(saved).replace("\r\n", "\n")) != values(&self.text()))
+        self.saved.as_deref().is_none_or(|saved| values(&decode(saved)) != values(&self.text()))
     }
 
     /// The lines that saving would add.
@@ -113,8 +110,7 @@ impl<T: DeserializeOwned> Draft<T> {
     /// Saving replaces the file, which its mode alone would not prevent.
     pub fn check_writable(&self) -> Result<()> {
         if self.is_changed() && fs::metadata(&self.path).is_ok_and(|facts| facts.permissions().readonly()) {
-            let cause = format!("{} is read-only, so nothing was written.", self.path.display());
-            return Err(Error::refused(cause, "Make it writable and try again, or add the lines yourself."));
+            return Err(SettingsError::ReadOnly { path: self.path.display().to_string() }.into());
         }
         Ok(())
     }
@@ -124,8 +120,7 @@ impl<T: DeserializeOwned> Draft<T> {
         self.check_writable()?;
         self.settings()?;
         if fs::read(path).ok() != self.saved {
-            let cause = format!("{} was changed meanwhile, so nothing was added to it.", path.display());
-            return Err(Error::refused(cause, "Try again."));
+            return Err(SettingsError::ChangedMeanwhile { path: path.display().to_string() }.into());
         }
         path.parent().map_or(Ok(()), fs::create_dir_all).on("write", path)?;
         let bytes = encode_like(self.saved.as_deref().unwrap_or_default(), &self.text());
@@ -145,6 +140,10 @@ fn replace(item: &mut Item, mut value: Value) {
         *value.decor_mut() = old.decor().clone();
     }
     *item = value.into();
+}
+
+fn decode(saved: &[u8]) -> String {
+    text::decode(saved).replace("\r\n", "\n")
 }
 
 fn comment(words: &str) -> String {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result, SettingsError};
 use crate::text;
 
 const MAX_BYTES: usize = 1 << 20;
@@ -24,24 +24,20 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 
 /// `name` says where the bytes came from.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8], name: &str) -> Result<T> {
+    let path = name.to_owned();
     if bytes.len() > MAX_BYTES {
-        return Err(Error::wrong(format!("{name} is over the limit of 1 MiB for a settings file."), "Shorten it."));
+        return Err(SettingsError::FileTooLarge { path }.into());
     }
     let (source, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed || source.contains('\0') {
-        return Err(Error::wrong(
-            format!("{name} is not UTF-8, nor UTF-16 with a byte-order mark."),
-            "Save it as UTF-8.",
-        ));
+        return Err(SettingsError::UnknownEncoding { path }.into());
     }
     // A multi-line string would otherwise keep its carriage returns.
     let source = source.replace("\r\n", "\n");
     toml::from_str(&source).map_err(|error| {
         // The line itself is not shown, since it may hold a key that was pasted in by mistake.
-        let before = error.span().and_then(|span| source.get(..span.start));
-        let place = before.map(|before| format!(" on line {}", before.matches('\n').count() + 1)).unwrap_or_default();
-        let cause = format!("{name} has a mistake{place}: {}", text::clip(error.message().trim_end(), 2000));
-        Error::wrong(cause, "Correct that line. docs/settings.md leads to every key.")
+        let line = error.span().and_then(|span| Some(source.get(..span.start)?.matches('\n').count() + 1));
+        SettingsError::Invalid { path, line, said: text::clip(error.message().trim_end(), 2000).into() }.into()
     })
 }
 
@@ -71,5 +67,6 @@ mod tests {
         assert!(!cause(b"api_key = 'dummy-key'").contains("dummy-key"));
         assert!(cause(b"skip = ['[a']").contains("[a") && cause(b"pr_title = '{foo}'").contains("{title}"));
         assert!(cause(b"limits.stall = 10").contains("`10m`"));
+        assert!(cause(b"limits.day_usd = '$5'").contains("a number of US dollars"));
     }
 }

@@ -1,8 +1,9 @@
-//! Everything ends: the limits on rounds, time, tokens and money.
+//! The limits on rounds, time, tokens and money.
 
 use std::num::{NonZeroU32, NonZeroU64};
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::Span;
 use crate::workflow::{Budget, Spend, Usd};
@@ -37,18 +38,16 @@ impl Default for Limits {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(try_from = "f64")]
+#[serde(try_from = "Value")]
 pub struct PositiveUsd(Usd);
 
-impl TryFrom<f64> for PositiveUsd {
+/// From any value, so that text such as `"$5"` is told what is expected.
+impl TryFrom<Value> for PositiveUsd {
     type Error = &'static str;
 
-    fn try_from(dollars: f64) -> Result<Self, Self::Error> {
-        if dollars.is_finite() && dollars > 0.0 {
-            Ok(Self(dollars.into()))
-        } else {
-            Err("a limit on money is a number of US dollars above 0, such as 25 or 0.5")
-        }
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let usd = value.as_f64().filter(|dollars| *dollars > 0.0).map(|dollars| Self(dollars.into()));
+        usd.ok_or("a limit on money is a number of US dollars above 0, such as 25 or 0.5")
     }
 }
 

@@ -24,7 +24,7 @@ pub use price::Price;
 pub use repository::RepoConfig;
 pub use span::Span;
 
-use crate::error::{Error, Result};
+use crate::error::{Result, SettingsError};
 
 /// The user's `config.toml`: the only place that names models, keys, forges, mounts and hosts.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -60,8 +60,7 @@ pub struct Folders {
 
 impl Folders {
     pub fn locate() -> Result<Self> {
-        let xdg = etcetera::base_strategy::Xdg::new()
-            .map_err(|_| Error::wrong("There is no home directory.", "Set HOME, then try again."))?;
+        let xdg = etcetera::base_strategy::Xdg::new().map_err(|_| SettingsError::NoHome)?;
         Ok(Self {
             home: xdg.home_dir().to_owned(),
             config: xdg.config_dir().join("rolegate"),

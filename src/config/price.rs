@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::workflow::Usage;
 
@@ -17,18 +18,16 @@ pub struct Price {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "f64")]
+#[serde(try_from = "Value")]
 struct Rate(f64);
 
-impl TryFrom<f64> for Rate {
+/// From any value, so that text such as `"$2"` is told what is expected.
+impl TryFrom<Value> for Rate {
     type Error = &'static str;
 
-    fn try_from(dollars: f64) -> Result<Self, Self::Error> {
-        if (0.0..=1e6).contains(&dollars) {
-            Ok(Self(dollars))
-        } else {
-            Err("a price is a number of US dollars for a million tokens, from 0 to 1,000,000")
-        }
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let rate = value.as_f64().filter(|dollars| (0.0..=1e6).contains(dollars)).map(Self);
+        rate.ok_or("a price is a number of US dollars for a million tokens, from 0 to 1,000,000")
     }
 }
 
@@ -67,8 +66,9 @@ mod tests {
         };
         assert_eq!(of("input = 2\noutput = 10\ncache_read = 0.1\ncache_write = 2.5"), Ok(12_400.0));
         assert_eq!(of("input = 2\noutput = 10"), Ok(19_000.0));
-        for wrong in ["input = -1\noutput = 1", "input = 1e308\noutput = 1", "input = nan\noutput = 1", "input = 1"] {
-            assert!(of(wrong).is_err(), "{wrong}");
+        for wrong in ["-1", "1e308", "nan", "'$2'"] {
+            assert!(of(&format!("input = {wrong}\noutput = 1")).unwrap_err().message().contains("US dollars"));
         }
+        assert!(of("input = 1").is_err());
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::SpanRelativeTo;
 use serde::{Deserialize, Serialize};
 
-use crate::error::Error;
+use crate::error::{Error, SettingsError};
 
 /// Such as `90s`, `10m` or `1d 12h`. Never zero, and at most ten years.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -33,9 +33,8 @@ impl FromStr for Span {
         let signed =
             text.trim().parse().and_then(|span: jiff::Span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
         let duration = signed.ok().and_then(|signed| Duration::try_from(signed).ok());
-        duration.filter(|duration| !duration.is_zero() && *duration <= Self::LONGEST).map(Self).ok_or_else(|| {
-            Error::wrong(format!("`{text}` is not a length of time."), "Write it as `90s`, `10m`, `1h` or `2d`.")
-        })
+        let duration = duration.filter(|duration| !duration.is_zero() && *duration <= Self::LONGEST);
+        duration.map(Self).ok_or_else(|| SettingsError::NotADuration { text: text.into() }.into())
     }
 }
 

@@ -6,6 +6,7 @@ use axum::response::{Html, IntoResponse};
 use jiff::fmt::rfc2822::DateTimePrinter;
 use jiff::{Timestamp, ToSpan};
 use rolegate::agent::Stop;
+use rolegate::error::Error;
 use serde_json::{Value, json};
 use support::{Reply, Vendor};
 
@@ -48,9 +49,14 @@ async fn geminis_delay_is_kept_though_its_words_speak_of_billing() {
 }
 
 #[tokio::test]
-async fn retries_end() {
+async fn the_waits_grow_and_retries_end() {
     let model = scripted([Reply::fault(503, "Down.")]);
-    assert!(Rig::on(&model).failure().await.contains("keeps failing: 503 Down."));
+    let mut rig = Rig::on(&model);
+    assert!(rig.failure().await.contains("keeps failing: 503 Down."));
+    let waits = rig.heard().waits;
+    assert!(waits[0] <= Duration::from_millis(1) && waits[..6].is_sorted());
+    assert!(waits.iter().all(|wait| *wait <= Duration::from_millis(61)));
+    assert!((239..300).contains(&waits.iter().sum::<Duration>().as_millis()));
     assert!((8..14).contains(&model.requests().len()));
     let limited = scripted([Reply::fault(429, "Slow down.")]);
     assert!(matches!(Rig::on(&limited).work().await, Err(Stop::Quota { resets: None, .. })));
@@ -65,6 +71,8 @@ async fn a_long_wait_is_a_quota_with_its_time() {
         assert!(resets.duration_since(in_an_hour).as_mins().abs() < 5);
         assert_eq!(model.requests().len(), 1);
     }
+    let endless = scripted([Reply::fault(503, "Down."), retry_after(503, "1e19")]);
+    assert!(matches!(Rig::on(&endless).work().await, Err(Stop::Quota { resets: None, .. })));
 }
 
 #[tokio::test]
@@ -96,6 +104,11 @@ async fn other_refusals_name_their_cause_and_never_the_key() {
     ];
     for (status, error, words) in cases {
         let Stop::Failed(error) = stop_on(status, error).await else { panic!("{words}") };
+        let stored = json!(error).to_string();
+        assert!(
+            serde_json::from_str::<Error>(&stored).unwrap() == error && !stored.contains("The provider"),
+            "{stored}"
+        );
         let shown = error.to_string();
         assert!(shown.contains(words) && !shown.contains(KEY) && !shown.contains('\x1b'), "{shown}");
     }

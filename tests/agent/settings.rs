@@ -76,11 +76,12 @@ fn no_writer_reviews_and_no_hand_out_uses_up_the_reviewers() {
 
 #[test]
 fn identities_are_followed_and_a_circle_ends() {
-    for (name, identity) in [("fast", "model-a"), ("model-b-20260131", "model-b"), ("stranger", "stranger")] {
-        assert_eq!(team::identity(&config(AGENTS), &name.into()).0, identity);
-    }
+    let same = |config: &UserConfig, a: &str, b: &str| team::is_same(config, &a.into(), &b.into());
+    let chain = config(AGENTS);
+    assert!(same(&chain, "fast", "model-a") && same(&chain, "model-b-20260131", "model-b"));
+    assert!(!same(&chain, "stranger", "model-a"));
     let circle = config("agents.x = { model = 'x', identity = 'y' }\nagents.y = { model = 'y', identity = 'x' }");
-    assert!(team::is_same(&circle, &team::identity(&circle, &"x".into()), &"y".into()));
+    assert!(same(&circle, "x", "y") && !same(&circle, "x", "z"));
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn a_refusal_is_told_in_the_providers_words_without_the_key() {
     rig.model.queue(Role::Developer, [Reply::fault(503, "Busy")]);
     let task = rig.add("Fail", &[]);
     rig.rolegate(&["run"]).exits(0);
-    rig.assert_blocked(&task, "No such model for $MODEL_KEY");
+    rig.assert_blocked(&task, "No such model for [masked by rolegate: MODEL_KEY]");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! All that is heard of a running agent: from its own output, from its tools and from the relay.
+//! What a running agent does, as reported by its own output, by its tools and by the relay.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::agent::Stop;
-use crate::agent::provider::Report;
+use crate::agent::reply_info::ReplyInfo;
 
 pub enum Event {
     /// A sign of life, and nothing more.
@@ -25,18 +25,18 @@ pub enum Event {
         arguments: Value,
     },
     /// The relay refused a request. A probe only looks around, as agents do when they start.
-    Unrelayed {
+    RelayRefused {
         what: String,
         is_probe: bool,
     },
     /// The agent asked to use a tool of its own, and was refused.
-    Refused(String),
+    ToolRefused(String),
     /// The relay asks before each model call. A sender that is dropped means no.
     MaySpend(oneshot::Sender<()>),
-    Spent(Report),
+    Spent(ReplyInfo),
     Retrying(String, Duration),
     /// The provider refused a request. Should the agent give up now, this is why.
-    Rebuffed(Stop),
+    ProviderRefused(Stop),
     Stop(Stop),
     Finished(Result<(), Stop>),
 }

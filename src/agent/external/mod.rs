@@ -1,14 +1,14 @@
 //! An agent that is a program of its own. It runs in an empty sandbox, and reaches the repository only by its role's
 //! tools, so nothing in the repository can steer it or see its login. `docs/agents.md` has the whole picture.
 
+mod drivers;
 mod event;
-mod kinds;
 mod mcp;
-mod meter;
 mod refusals;
 mod relay;
 mod request;
 mod run;
+mod usage;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -18,17 +18,17 @@ use async_trait::async_trait;
 use sha2::{Digest, Sha256};
 use tokio::task::JoinSet;
 
+use self::drivers::{Driver, RunSpec, drive};
 use self::event::{Event, Events};
-use self::kinds::{Brief, Kind, Line};
 use self::refusals::Refusals;
-use self::relay::{Queue, Relay};
-use self::run::{Finish, Run};
-use super::bench::Bench;
+use self::relay::{Relay, SpendLock};
+use self::run::{ProgramRun, RunEnd};
 use super::provider::Model;
+use super::turn_state::TurnState;
 use super::{Agent, Entry, Profile, Stop, Turn, compact, team};
 use crate::config::UserConfig;
 use crate::config::models::{AgentKind, AgentSettings};
-use crate::error::{Error, Result};
+use crate::error::{AgentError, Error, Result, SettingsError};
 use crate::git::Repo;
 use crate::keys::Keyring;
 use crate::policy::Role;
@@ -37,7 +37,7 @@ use crate::sandbox::{Booths, Home, Login, Started};
 pub struct External {
     name: String,
     profile: Profile,
-    kind: &'static dyn Kind,
+    driver: &'static dyn Driver,
     booths: Booths,
     access: Access,
     keys: Arc<Keyring>,
@@ -55,39 +55,39 @@ impl External {
         config: &UserConfig,
         name: &str,
         model: Option<Model>,
-        keys: Keyring,
+        keys: Arc<Keyring>,
         repo: Option<&Repo>,
     ) -> Result<Self> {
         let profile = Profile::of(config, name)?;
-        let (kind, booths) = install(config, name, profile.settings.kind, &profile.settings.command, repo)?;
-        let access = match model {
-            Some(model) => Access::Provider(model.into()),
-            None => Access::Subscription(login_of(&booths, kind, name)?),
-        };
-        if matches!(&access, Access::Subscription(login) if !login.exists()) {
-            return Err(Error::wrong(
-                format!("The agent `{name}` has neither a provider nor a login."),
-                format!("Run `rolegate login {name}`, or set `provider` under [agents.{name}] to use an API key."),
-            ));
-        }
-        Ok(Self { name: name.to_owned(), profile, kind, booths, access, keys: keys.into() })
+        let AgentSettings { kind, command, .. } = &profile.settings;
+        let driver = drivers::of(*kind).ok_or_else(|| Error::bug("The built-in agent was taken for a program."))?;
+        let booths = sandboxes_for(config, name, *kind, command, repo)?;
+        let login = || driver.subscription().map(|subscription| booths.login(subscription)).filter(Login::exists);
+        let access = model.map(|model| Access::Provider(model.into())).or_else(|| login().map(Access::Subscription));
+        let access = access.ok_or_else(|| SettingsError::NoProviderOrLogin { agent: name.into() })?;
+        Ok(Self { name: name.to_owned(), profile, driver, booths, access, keys })
     }
 
     /// Runs the program until the turn is over, and returns its last words.
-    async fn work(&self, bench: &mut Bench<'_, '_>, home: &mut Home, refusals: &mut Refusals) -> Result<String, Stop> {
+    async fn run_until_done(
+        &self,
+        state: &mut TurnState<'_, '_>,
+        home: &mut Home,
+        refusals: &mut Refusals,
+    ) -> Result<String, Stop> {
         loop {
-            match self.launch(bench, home, refusals).await? {
-                Finish::Called(words) => return Ok(words),
-                Finish::Talked(words) => {
-                    let step = bench.after_talk(words.trim().is_empty()).await;
-                    if bench.is_over_after(step)? {
+            match self.launch(state, home, refusals).await? {
+                RunEnd::EndingCall(words) => return Ok(words),
+                RunEnd::Replied(words) => {
+                    let step = state.after_talk(words.trim().is_empty()).await;
+                    if state.is_over_after(step)? {
                         return Ok(words);
                     }
                 }
-                Finish::Misprinted(why) => {
-                    bench.push(Entry::Input { text: format!("What you printed was not accepted. {why}") }).await;
+                RunEnd::OutputRejected(why) => {
+                    state.push(Entry::Input { text: format!("What you printed was not accepted. {why}") }).await;
                 }
-                Finish::Forgot => *home = self.booths.home(None).await?,
+                RunEnd::ResumeFailed => *home = self.booths.home(None).await?,
             }
         }
     }
@@ -95,75 +95,67 @@ impl External {
     /// Runs the program once, until it has nothing more to say.
     async fn launch(
         &self,
-        bench: &mut Bench<'_, '_>,
+        state: &mut TurnState<'_, '_>,
         home: &mut Home,
         refusals: &mut Refusals,
-    ) -> Result<Finish, Stop> {
-        let (brief, login) = (self.brief(bench, home), self.login());
-        let observer = bench.turn.observer;
-        let held = match login {
-            Some(login) => Some(login.hold(|cause| observer.retrying(cause, Duration::ZERO)).await?),
-            None => None,
+    ) -> Result<RunEnd, Stop> {
+        let (run, observer) = (self.run_spec(state, home), state.turn.observer);
+        let held = match &self.access {
+            Access::Subscription(login) => Some(login.hold(|cause| observer.retrying(cause, Duration::ZERO)).await?),
+            Access::Provider(_) => None,
         };
         observer.may_spend().await?;
-        let mut launch = self.kind.launch(&brief);
+        let mut launch = self.driver.launch(&run);
         launch.env.extend(self.profile.settings.env.clone());
-        let may_edit = ["bash", "write", "edit"].iter().all(|tool| bench.check(tool).is_ok());
+        let may_edit = ["bash", "write", "edit"].iter().all(|tool| state.check(tool).is_ok());
         let worktree =
-            bench.turn.tools.worktree().filter(|_| may_edit && self.profile.settings.kind == AgentKind::Command);
+            state.turn.tools.worktree().filter(|_| may_edit && self.profile.settings.kind == AgentKind::Command);
         refusals.is_in_worktree = worktree.is_some();
         let Started { process, log, tools, model, booth } = self.booths.start(launch, home, held.as_ref(), worktree)?;
 
-        let ((events, heard), mut tasks, queue) = (Events::channel(), JoinSet::new(), Queue::default());
-        tasks.spawn(mcp::serve(tools, bench.offered.clone(), events.clone()));
+        let ((events, received), mut tasks, spend_lock) = (Events::channel(), JoinSet::new(), SpendLock::default());
+        tasks.spawn(mcp::serve(tools, state.offered.clone(), events.clone()));
         if let Access::Provider(provider) = &self.access {
-            let (name, queue) = (self.profile.settings.model.clone(), queue.clone());
-            let keys = Arc::clone(&self.keys);
-            tasks.spawn(Relay { model: Arc::clone(provider), name, keys, queue, events: events.clone() }.serve(model));
+            let relay = Relay { model: provider.clone(), spend_lock: spend_lock.clone(), events: events.clone() };
+            tasks.spawn(relay.serve(model));
         }
-        let (kind, line) = (self.kind, Line::new(process, log, events.clone()));
-        tasks.spawn(async move { events.send(Event::Finished(line.follow(kind, brief).await)) });
-        let finish = Run::new(bench, &mut home.session, refusals, heard, login.is_some()).finish(tasks, &queue).await;
+        let driver = self.driver;
+        tasks.spawn(async move { events.send(Event::Finished(drive(driver, run, process, log, &events).await)) });
+        let program = ProgramRun::new(state, &mut home.session, refusals, received, held.is_some());
+        let finish = program.finish(tasks, &spend_lock).await;
         refusals.hosts.extend(booth.refused_hosts());
         finish
     }
 
-    fn login(&self) -> Option<&Login> {
-        match &self.access {
-            Access::Subscription(login) => Some(login),
-            Access::Provider(_) => None,
-        }
-    }
-
-    fn brief(&self, bench: &Bench<'_, '_>, home: &Home) -> Brief {
-        let window = bench.window();
+    fn run_spec(&self, state: &TurnState<'_, '_>, home: &Home) -> RunSpec {
+        let window = state.window();
         let told = window.iter().rev().map_while(compact::input).count();
-        let (earlier, news) = window.split_at(window.len() - told);
-        let news: Vec<_> = news.iter().filter_map(compact::input).collect();
-        let mut prompt = if news.is_empty() { "You were interrupted. Go on.".into() } else { news.join("\n\n") };
+        let (earlier, inputs) = window.split_at(window.len() - told);
+        let inputs: Vec<_> = inputs.iter().filter_map(compact::input).collect();
+        let mut prompt = if inputs.is_empty() { "You were interrupted. Go on.".into() } else { inputs.join("\n\n") };
         if home.session.is_none() && !earlier.is_empty() {
-            let record = compact::record(earlier, bench.context_size().saturating_mul(2));
+            let record = compact::as_text(earlier, state.context_size().saturating_mul(2));
             prompt = format!("# Your conversation so far\n\n{record}# Now\n\n{prompt}");
         }
-        Brief {
+        RunSpec {
             profile: self.profile.clone(),
-            effort: self.profile.effort(bench.turn.gate.role()),
+            effort: self.profile.effort(state.turn.gate.role()),
             api: match &self.access {
-                Access::Provider(model) => Some(model.api()),
+                Access::Provider(model) => Some(model.endpoint.api),
                 Access::Subscription(_) => None,
             },
-            system: bench.system.to_string(),
+            system: state.system.to_string(),
             prompt,
             session: home.session.clone(),
-            ending: bench.turn.ending,
-            tools: bench.offered.clone(),
+            ending: state.turn.ending,
+            tools: state.offered.clone(),
         }
     }
 
-    /// Names the agent's own record of exactly this conversation, so that one which has fallen behind is never found.
-    fn session_key(&self, bench: &Bench<'_, '_>) -> Result<String> {
+    /// A digest of this conversation, so that the program's own copy is resumed only if it is up to date.
+    fn session_key(&self, state: &TurnState<'_, '_>) -> Result<String> {
         let AgentSettings { kind, command, provider, model, .. } = &self.profile.settings;
-        let facts = (kind.to_string(), command, provider, model, &bench.system, bench.window());
+        let facts = (kind.to_string(), command, provider, model, &state.system, state.window());
         Ok(hex::encode(Sha256::digest(serde_json::to_vec(&facts).map_err(Error::bug)?)))
     }
 }
@@ -179,19 +171,19 @@ impl Agent for External {
     }
 
     async fn run(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<String, Stop> {
-        let mut bench = Bench::new(self, history, turn).await;
-        let mut home = self.booths.home(Some(&self.session_key(&bench)?)).await?;
-        if let Some(words) = bench.begin().await? {
+        let mut state = TurnState::new(self, history, turn).await;
+        let mut home = self.booths.home(Some(&self.session_key(&state)?)).await?;
+        if let Some(words) = state.begin().await? {
             return Ok(words);
         }
         let mut refusals = Refusals::default();
-        let words = match self.work(&mut bench, &mut home, &mut refusals).await {
+        let words = match self.run_until_done(&mut state, &mut home, &mut refusals).await {
             Ok(words) => words,
-            Err(stop) => return Err(refusals.explain(stop, &self.name, &mut bench).await),
+            Err(stop) => return Err(refusals.explain(stop, &self.name, &mut state).await),
         };
         // A reviewer starts each round anew.
-        if bench.turn.gate.role() != Role::Reviewer {
-            self.booths.keep(home, &self.session_key(&bench)?);
+        if state.turn.gate.role() != Role::Reviewer {
+            self.booths.keep(home, &self.session_key(&state)?);
         }
         Ok(words)
     }
@@ -208,32 +200,28 @@ pub async fn log_in(config: &UserConfig, name: &str, waiting: impl FnOnce(&str))
         Ok(kind) if !config.agents.contains_key(name) => (kind, &[][..]),
         _ => team::settings(config, name).map(|agent| (agent.kind, &agent.command[..]))?,
     };
-    if !kind.has_login() {
-        return Err(no_login(name));
-    }
-    let (kind, booths) = install(config, name, kind, command, None)?;
-    let (login, launch) = (login_of(&booths, kind, name)?, kind.sign_in());
+    let Some((driver, subscription)) = drivers::of(kind).and_then(|it| Some((it, it.subscription()?))) else {
+        return Err(SettingsError::LoginUnsupported { agent: name.into() }.into());
+    };
+    let booths = sandboxes_for(config, name, kind, command, None)?;
+    let (login, launch) = (booths.login(subscription), driver.sign_in());
     let status = booths.attend(launch, &login.hold_alone(waiting).await?).await?;
     if status == ExitCode::SUCCESS && login.exists() {
         return Ok(());
     }
-    Err(Error::refused("The sign-in was not completed.", format!("Run `rolegate login {name}` again.")))
+    Err(AgentError::SignInFailed { agent: name.into() }.into())
 }
 
 /// With no `repo`, the one at hand is that around the current directory.
-fn install(
+fn sandboxes_for(
     config: &UserConfig,
     name: &str,
     kind: AgentKind,
     command: &[String],
     repo: Option<&Repo>,
-) -> Result<(&'static dyn Kind, Booths)> {
-    let program = command.first().map(String::as_str).or(kind.usual_program()).ok_or_else(|| {
-        Error::wrong(
-            format!("The agent `{name}` is of kind {kind}, and has no `command`."),
-            format!("Under [agents.{name}], write its program and arguments: command = [\"gemini\", \"--acp\"]."),
-        )
-    })?;
+) -> Result<Booths> {
+    let missing = || SettingsError::KindWithoutCommand { agent: name.into(), agent_kind: kind.to_string() };
+    let program = command.first().map(String::as_str).or(kind.usual_program()).ok_or_else(missing)?;
     let mut sandbox = config.sandbox.clone();
     sandbox.hosts = config.agents.get(name).map(|agent| agent.hosts.clone()).unwrap_or_default();
     if kind != AgentKind::Command {
@@ -241,16 +229,5 @@ fn install(
         (sandbox.env, sandbox.pass_env) = Default::default();
     }
     let repo = repo.cloned().or_else(|| Repo::discover(&std::env::current_dir().ok()?).ok());
-    Ok((kinds::of(kind)?, Booths::new(sandbox, program, command.get(1..).unwrap_or_default(), repo.as_ref())?))
-}
-
-fn login_of(booths: &Booths, kind: &dyn Kind, name: &str) -> Result<Login> {
-    Ok(booths.login(kind.subscription().ok_or_else(|| no_login(name))?))
-}
-
-fn no_login(name: &str) -> Error {
-    Error::wrong(
-        format!("`{name}` has no login: only the kinds claude-code and codex do."),
-        "Name one of those, or give the agent a `provider` with an API key.",
-    )
+    Booths::new(sandbox, program, command.get(1..).unwrap_or_default(), repo.as_ref())
 }

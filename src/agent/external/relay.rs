@@ -1,4 +1,4 @@
-//! The agent's way to its model. It adds the key to plain calls of that model alone, and holds each to the budget.
+//! A proxy between the agent and its model. It adds the key to plain calls of that model alone, and holds each to the budget.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -10,20 +10,20 @@ use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, Limited, StreamBody};
 use hyper::body::{Frame, Incoming};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tokio::net::UnixListener;
 use tokio::sync::Mutex;
 
 use super::event::{Event, Events};
-use super::meter::Meter;
 use super::request;
+use super::usage::UsageTracker;
 use crate::agent::provider::{Forwarded, Model, Outgoing};
+use crate::agent::stop::excerpt;
 use crate::config::models::ProviderKind;
-use crate::keys::Keyring;
 use crate::sandbox::{self, MODEL_PORT};
-use crate::text;
-use crate::workflow::ModelName;
 
 /// What an agent is given in place of the key.
 pub const PLACEHOLDER_KEY: &str = "held-by-rolegate";
@@ -41,14 +41,12 @@ pub fn address(provider: ProviderKind) -> String {
 }
 
 /// Held from a call's check of the budget to its booking, so that each check counts every call before it.
-pub type Queue = Arc<Mutex<()>>;
+pub type SpendLock = Arc<Mutex<()>>;
 
 #[derive(Clone)]
 pub struct Relay {
     pub model: Arc<Model>,
-    pub name: ModelName,
-    pub keys: Arc<Keyring>,
-    pub queue: Queue,
+    pub spend_lock: SpendLock,
     pub events: Events,
 }
 
@@ -57,18 +55,16 @@ impl Relay {
         let serve = |stream| {
             let relay = self.clone();
             async move {
-                let service =
-                    hyper::service::service_fn(|request| async { Ok::<_, Infallible>(relay.answer(request).await) });
-                let _ =
-                    hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
+                let service = service_fn(|request| async { Ok::<_, Infallible>(relay.answer(request).await) });
+                let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
             }
         };
         sandbox::accept(listener, serve).await;
     }
 
     async fn answer(&self, request: Request<Incoming>) -> Response<Body> {
-        let (head, body) = request.into_parts();
-        let route = Route::of(self.model.provider_kind(), head.uri.path()).filter(|_| head.method == Method::POST);
+        let ((head, body), provider) = (request.into_parts(), self.model.endpoint.kind);
+        let route = Route::of(provider, head.uri.path()).filter(|_| head.method == Method::POST);
         let Some(Route { path, model, is_free }) = route else {
             let route = format!("{} {}", head.method, head.uri.path());
             return self.refuse(StatusCode::NOT_FOUND, &route, head.method.is_safe());
@@ -77,31 +73,32 @@ impl Relay {
             return self.refuse(StatusCode::PAYLOAD_TOO_LARGE, "a request over the limit of 32 MiB", false);
         };
         let mut body: Value = serde_json::from_slice(&body).unwrap_or_default();
-        if let Err(what) = request::check(self.model.provider_kind(), &self.name, model, &body) {
+        if let Err(what) = request::check(provider, self.model.profile.model(), model, &body) {
             return self.refuse(StatusCode::BAD_REQUEST, &what, false);
         }
         // An agent that works in the worktree reads files by itself.
-        self.keys.held().await.mask_json(&mut body);
+        self.model.keys.held().await.mask_json(&mut body);
         // What goes on is what was checked, even if the agent wrote a field twice.
         let body = Bytes::from(body.to_string());
-        let place = Arc::clone(&self.queue).lock_owned().await;
+        let guard = Arc::clone(&self.spend_lock).lock_owned().await;
         if !self.events.may_spend().await {
-            return turn_is_over();
+            // Agents don't try again after this status. They save their conversation and end, with no call to pay for.
+            return refusal(StatusCode::BAD_REQUEST, "The turn is over.");
         }
         let query = head.uri.query().filter(|query| matches!(*query, "beta=true" | "alt=sse"));
         // Made first, since a call is paid for even if the agent hangs up before the reply.
-        let meter = (!is_free).then(|| Meter::new(self.events.clone(), body.len()).holding(place));
+        let tracker = (!is_free).then(|| UsageTracker::new(self.events.clone(), body.len(), Some(guard)));
         let outgoing = Outgoing { route: path, query, headers: passed(&head.headers), body };
         match self.model.forward(outgoing, |cause, wait| self.events.send(Event::Retrying(cause, wait))).await {
-            Ok(Forwarded::Reply(reply)) => metered(reply, meter),
+            Ok(Forwarded::Reply(reply)) => tracked(reply, tracker),
             Ok(Forwarded::Refusal { status, body, stop }) => {
-                self.events.send(Event::Rebuffed(stop));
-                meter.into_iter().for_each(Meter::waive);
+                self.events.send(Event::ProviderRefused(stop));
+                tracker.into_iter().for_each(UsageTracker::cancel);
                 whole(status, body)
             }
             Err(stop) => {
                 self.events.send(Event::Stop(stop));
-                meter.into_iter().for_each(Meter::waive);
+                tracker.into_iter().for_each(UsageTracker::cancel);
                 // The run ends the agent, which must not report this fault in words of its own first.
                 std::future::pending().await
             }
@@ -109,9 +106,10 @@ impl Relay {
     }
 
     fn refuse(&self, status: StatusCode, what: &str, is_probe: bool) -> Response<Body> {
-        let what = text::one_line(&text::clip(what, 200));
-        let message = format!("rolegate relays only plain calls of {}, and refuses {what}.", self.name);
-        self.events.send(Event::Unrelayed { what, is_probe });
+        let what = excerpt(what, 200);
+        let message =
+            format!("rolegate relays only plain calls of {}, and refuses {what}.", self.model.profile.model());
+        self.events.send(Event::RelayRefused { what, is_probe });
         refusal(status, &message)
     }
 }
@@ -150,13 +148,13 @@ fn passed(headers: &HeaderMap) -> HeaderMap {
     kept.map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
-fn metered(reply: reqwest::Response, mut meter: Option<Meter>) -> Response<Body> {
+fn tracked(reply: reqwest::Response, mut tracker: Option<UsageTracker>) -> Response<Body> {
     let kind = reply.headers().get(CONTENT_TYPE).cloned();
     let is_stream = kind.as_ref().is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
     let frames = reply.bytes_stream().map_ok(move |piece| {
-        match &mut meter {
-            Some(meter) if is_stream => meter.read_stream(&piece),
-            Some(meter) => meter.read_whole(&piece),
+        match &mut tracker {
+            Some(tracker) if is_stream => tracker.read_stream(&piece),
+            Some(tracker) => tracker.read_whole(&piece),
             None => {}
         }
         Frame::data(piece)
@@ -164,11 +162,6 @@ fn metered(reply: reqwest::Response, mut meter: Option<Meter>) -> Response<Body>
     let mut response = Response::new(StreamBody::new(frames).boxed_unsync());
     response.headers_mut().extend(kind.map(|kind| (CONTENT_TYPE, kind)));
     response
-}
-
-/// Agents don't try again after this status. They save their conversation and end, with no call to pay for.
-fn turn_is_over() -> Response<Body> {
-    refusal(StatusCode::BAD_REQUEST, "The turn is over.")
 }
 
 fn refusal(status: StatusCode, message: &str) -> Response<Body> {

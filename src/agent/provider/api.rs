@@ -1,21 +1,10 @@
-//! The wire formats, and which of them a provider speaks. rig translates a conversation to each, and its reply back.
+//! The wire formats, and which of them a provider speaks.
 
-use rig_bedrock::completion::Converse;
-use rig_core::driver::{DynModel, Model};
-use rig_core::operation::Completion;
-use rig_core::providers::openai::responses_api::wire::Responses;
-use rig_core::providers::openai::wire::{DEEPSEEK, Dialect, OPENROUTER, OpenAIConfig, Quirks};
-use rig_core::providers::{anthropic, gemini, ollama};
 use url::Url;
 
-use super::exchange::Exchange;
 use crate::config::models::{OpenAiApi, Provider, ProviderKind};
-use crate::error::{Error, Result};
+use crate::error::{Result, SettingsError};
 use crate::workflow::ModelName;
-
-/// Any server with OpenAI's formats. Under a vendor's name, rig would add rules from its own list of models.
-const COMPATIBLE: Dialect =
-    Dialect::gateway("compatible", "", "").with_quirks(Quirks::openai().done_without_finish_reason());
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub enum Api {
@@ -40,8 +29,9 @@ impl Api {
             (OpenAi | Azure, Some(OpenAiApi::Responses)) => Self::Responses,
             (OpenAi | Azure | OpenRouter | DeepSeek, Some(OpenAiApi::Chat)) => Self::Chat,
             (kind, Some(_)) => {
-                let cause = format!("The provider `{name}` is of kind {kind}, which has no such `api`.");
-                return Err(Error::wrong(cause, format!("Remove `api` under [providers.{name}].")));
+                return Err(
+                    SettingsError::UnsupportedApi { provider: name.into(), provider_kind: kind.to_string() }.into()
+                );
             }
             (OpenAi, None) if is_openai => Self::Responses,
             // A deployment's own address has no route for responses.
@@ -66,47 +56,6 @@ impl Api {
             }
             Self::Converse => (format!("model/{}/converse-stream", segment(&model.0)), None),
             Self::Ollama => ("../api/chat".into(), None),
-        }
-    }
-
-    /// rig's translator for this format. The exchange has the address and the key, so rig is given neither.
-    pub fn translator(self, kind: ProviderKind, model: &ModelName, exchange: Exchange) -> DynModel<Completion> {
-        const NOWHERE: &str = "http://unused.invalid";
-        let model = model.0.clone();
-        let openai = |dialect| OpenAIConfig::with_key(dialect, "").with_base_url(NOWHERE);
-        match (self, kind) {
-            (Self::Messages, _) => {
-                let wire = anthropic::Messages {
-                    provider: anthropic::AnthropicConfig::with_key(
-                        &anthropic::compatible("messages", NOWHERE, "", None),
-                        "",
-                    ),
-                    model,
-                    default_max_tokens: None,
-                    prompt_caching: false,
-                    static_prefix_cache_ttl: None,
-                    strict_tools: false,
-                    tool_input_streaming: anthropic::ToolInputStreaming::Off,
-                };
-                Model::new(wire, exchange).erase()
-            }
-            // The newest models leave `instructions` out of what they cache.
-            (Self::Responses, _) => {
-                Model::new(Responses::new(openai(&COMPATIBLE), model).with_system_instructions_as_messages(), exchange)
-                    .erase()
-            }
-            (Self::Chat, ProviderKind::DeepSeek) => Model::new(openai(&DEEPSEEK).chat(model), exchange).erase(),
-            (Self::Chat, ProviderKind::OpenRouter) => Model::new(openai(&OPENROUTER).chat(model), exchange).erase(),
-            (Self::Chat, _) => Model::new(openai(&COMPATIBLE).chat(model), exchange).erase(),
-            (Self::Gemini, _) => {
-                let provider = gemini::GeminiConfig::new("").with_base_url(NOWHERE);
-                Model::new(gemini::completion::GenerateContent::new(provider, model), exchange).erase()
-            }
-            (Self::Converse, _) => Model::new(Converse::new(model), exchange).erase(),
-            (Self::Ollama, _) => {
-                Model::new(ollama::Chat::new(ollama::OllamaConfig::new().with_base_url(NOWHERE), model), exchange)
-                    .erase()
-            }
         }
     }
 }

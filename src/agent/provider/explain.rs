@@ -1,100 +1,82 @@
-//! A fault that is not tried again, in words for the user.
+//! Turns a fault that is not tried again into the error that the user sees.
 
 use jiff::Timestamp;
 
-use super::fault::Fault;
-use super::{Api, Failure, Model};
-use crate::agent::Stop;
-use crate::config::models::{Effort, ProviderKind};
-use crate::error::Error;
-use crate::text;
+use super::api::Api;
+use super::endpoint::Endpoint;
+use super::fault::{Fault, FaultKind};
+use crate::agent::{Profile, Stop};
+use crate::config::models::ProviderKind;
+use crate::error::{AgentError, Error};
+use crate::secrets::HeldKeys;
 
-impl Model {
-    pub(super) fn explain(&self, fault: Fault) -> Failure {
-        let table = format!("[providers.{}]", self.endpoint.name);
-        let error = |what: &str, said: &str, next: &str| Error::wrong(self.cause(what, said), next);
-        let quota = |said: &str, resets| Stop::Quota {
-            cause: crate::error::Cause::Quoted(self.cause("takes no more for now", said)),
-            resets,
-        };
-        let check_names = format!("Check the agent's `model`, and `kind` and `base_url` under {table}.");
-        Failure::Stop(match fault {
-            Fault::Overflow(said) => {
-                let next = match self.endpoint.kind {
-                    ProviderKind::Ollama => "Raise the agent's `context_tokens`, or give it less to read.",
-                    _ => "Set the agent's `context_tokens` to what the model takes, or give it less to read.",
-                };
-                return Failure::Overflow(error("finds the prompt too long", &said, next));
-            }
-            Fault::Invalid(said) => {
-                let levels = self.profile.facts.iter().flat_map(|facts| &facts.efforts);
-                let next = match (&self.profile.settings.effort, Vec::from_iter(levels.map(Effort::as_str))) {
-                    (Some(effort), levels) if !levels.is_empty() && !levels.contains(&effort.as_str()) => {
-                        format!("Set the agent's `effort` to one that the model takes: {}.", levels.join(", "))
-                    }
-                    (Some(_), _) => format!("{check_names} The model must also take the agent's `effort`."),
-                    (None, _) => check_names,
-                };
-                return Failure::Invalid(error("refused the request", &said, &next));
-            }
-            Fault::Unsafe(said) => return Failure::Unsafe(self.profile.safety_refusal(&self.endpoint.redact(&said))),
-            Fault::Stalled => Stop::Stalled,
-            Fault::Quota { said, resets } => quota(&said, resets),
-            Fault::Brief { said, wait, rate_limit }
-                if rate_limit || wait > Some(self.endpoint.retry_for.duration()) =>
-            {
-                quota(&said, wait.and_then(|wait| Timestamp::now().checked_add(wait).ok()))
-            }
-            Fault::Brief { said, .. } => error("keeps failing", &said, "Try again once it has recovered.").into(),
-            Fault::Unreachable(said) => {
-                let next = format!("Check the network, and `base_url` and `proxy` under {table}. Then try again.");
-                error(&format!("can't be reached at {}", self.endpoint.origin()), &said, &next).into()
-            }
-            Fault::Untrusted(said) => {
-                let next = format!("If a private CA signed it, set `ca_file` under {table}.");
-                error("has a certificate that is not trusted", &said, &next).into()
-            }
-            Fault::EmptyBalance(said) if self.endpoint.kind == ProviderKind::OpenRouter => {
-                let next = "Add credit, or lower the agent's `output_tokens`, since the longest reply must be covered.";
-                error("has too little credit", &said, next).into()
-            }
-            Fault::EmptyBalance(said) => error("has no credit left", &said, "Add credit, then try again.").into(),
-            Fault::NoFreeTier(said) => {
-                let next = "Turn on billing for the key's project, or choose a model that has a free tier.";
-                error("gives this key no quota for the model", &said, next).into()
-            }
-            Fault::BadKey(said) => match self.endpoint.variable_names().join(" and ").as_str() {
-                "" => error("wants a key", &said, &format!("Name its variable in `api_key_env` under {table}.")).into(),
-                names => {
-                    let next = format!("Set {names} to a key that may use this model, then try again.");
-                    error(&format!("refused the key in {names}"), &said, &next).into()
-                }
-            },
-            Fault::WrongApi(said) => {
-                let next = match self.endpoint.kind {
-                    ProviderKind::Azure => format!(
-                        "Under {table}, set `base_url` to the resource's address with no path, and remove any `api`."
-                    ),
-                    _ => format!("Set `api = \"responses\"` under {table}."),
-                };
-                error("takes this model's tools only by the Responses API", &said, &next).into()
-            }
-            Fault::Refused(said) => {
-                let next = match (self.api(), self.endpoint.kind) {
-                    (Api::Ollama, _) => format!("{check_names} `ollama pull` fetches a model."),
-                    (_, ProviderKind::Azure) => format!("{check_names} `model` is the name of your deployment."),
-                    (Api::Responses, _) => {
-                        format!("{check_names} A server with no Responses API needs `api = \"chat\"`.")
-                    }
-                    _ => check_names,
-                };
-                error("refused the request", &said, &next).into()
-            }
-        })
-    }
+/// Each error is what to report if the conversation can't be mended.
+pub enum CallError {
+    /// The prompt is too long.
+    Overflow(Error),
+    /// The provider takes the request for invalid, which may be for something in the conversation.
+    Invalid(Error),
+    /// The provider's safety checks refused the conversation.
+    Unsafe(Error),
+    Stop(Stop),
+}
 
-    pub(super) fn cause(&self, what: &str, said: &str) -> String {
-        let said = text::one_line(&text::clip(&self.endpoint.redact(said), 600));
-        format!("The provider `{}` of {} {what}: {said}", self.endpoint.name, self.profile.model())
+impl From<Stop> for CallError {
+    fn from(stop: Stop) -> Self {
+        Self::Stop(stop)
     }
+}
+
+impl From<CallError> for Stop {
+    fn from(failure: CallError) -> Self {
+        match failure {
+            CallError::Overflow(error) | CallError::Invalid(error) | CallError::Unsafe(error) => error.into(),
+            CallError::Stop(stop) => stop,
+        }
+    }
+}
+
+pub fn explain(fault: &Fault, endpoint: &Endpoint, profile: &Profile, held: &HeldKeys) -> CallError {
+    let (provider, model, inner) = (endpoint.name.clone(), profile.model().to_string(), fault.masked(held));
+    let (provider_kind, variables) = (endpoint.kind.to_string(), Vec::from_iter(endpoint.variables.clone()));
+    let error = match fault.kind {
+        FaultKind::Stalled => return Stop::Stalled.into(),
+        FaultKind::Unsafe => return CallError::Unsafe(AgentError::SafetyRefusal { model, inner }.into()),
+        FaultKind::Overflow => {
+            return CallError::Overflow(AgentError::PromptTooLong { provider, model, inner, provider_kind }.into());
+        }
+        FaultKind::Invalid => {
+            let (effort, levels) = (&profile.settings.effort, profile.facts.as_ref().map_or(&[][..], |it| &it.efforts));
+            let error = if effort.as_ref().is_some_and(|effort| !levels.is_empty() && !levels.contains(effort)) {
+                let levels = levels.iter().map(|level| level.as_str().into()).collect();
+                AgentError::UnsupportedEffort { provider, model, inner, levels }
+            } else {
+                AgentError::InvalidRequest { provider, model, inner, has_effort: effort.is_some() }
+            };
+            return CallError::Invalid(error.into());
+        }
+        FaultKind::Quota { resets } => {
+            return Stop::Quota { cause: AgentError::RateLimited { provider, model, inner }.into(), resets }.into();
+        }
+        FaultKind::Transient { wait, rate_limit } if rate_limit || wait > Some(endpoint.retry_for.duration()) => {
+            let resets = wait.and_then(|wait| Timestamp::now().checked_add(wait).ok());
+            return Stop::Quota { cause: AgentError::RateLimited { provider, model, inner }.into(), resets }.into();
+        }
+        FaultKind::Transient { .. } => AgentError::ProviderDown { provider, model, inner },
+        FaultKind::Unreachable => AgentError::Unreachable { provider, model, inner, origin: endpoint.origin() },
+        FaultKind::Untrusted => AgentError::UntrustedCertificate { provider, model, inner },
+        FaultKind::EmptyBalance if endpoint.kind == ProviderKind::OpenRouter => {
+            AgentError::TooLittleCredit { provider, model, inner }
+        }
+        FaultKind::EmptyBalance => AgentError::NoCredit { provider, model, inner },
+        FaultKind::NoFreeTier => AgentError::NoFreeTier { provider, model, inner },
+        FaultKind::BadKey if variables.is_empty() => AgentError::KeyRequired { provider, model, inner },
+        FaultKind::BadKey => AgentError::KeyRefused { provider, model, inner, variables },
+        FaultKind::WrongApi => AgentError::ResponsesApiRequired { provider, model, inner, provider_kind },
+        FaultKind::Refused => {
+            let by_responses = endpoint.api == Api::Responses;
+            AgentError::RequestRefused { provider, model, inner, provider_kind, by_responses }
+        }
+    };
+    Stop::Failed(error.into()).into()
 }

@@ -3,13 +3,16 @@
 use std::time::Duration;
 
 use http::HeaderMap;
-use jiff::fmt::rfc2822;
 use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 use rig_core::ProviderError;
 use serde_json::{Value, json};
 
-use super::transport::root_cause;
+use super::client::root_cause;
+use crate::agent::stop::excerpt;
+use crate::error::{AgentError, Cause};
+use crate::retry::retry_after;
+use crate::secrets::HeldKeys;
 
 const EMPTY_BALANCE: &[&str] =
     &["insufficient_quota", "credit balance", "insufficient balance", "billing_hard_limit", "credits are depleted"];
@@ -33,65 +36,76 @@ const OVERFLOW: &[&str] = &[
     "prompt is longer",
 ];
 
-/// Each text is the provider's own, and may quote a key.
+const CONNECTION_LOST: FaultKind = FaultKind::Transient { wait: None, rate_limit: false };
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("a model call failed")]
-pub enum Fault {
-    Brief {
-        said: String,
+pub struct Fault {
+    pub kind: FaultKind,
+    /// Mostly the provider's own words, which may quote a key. Errors take [`Fault::masked`].
+    pub detail: Box<Cause>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FaultKind {
+    Transient {
         wait: Option<Duration>,
         rate_limit: bool,
     },
     /// Nothing that speaks the protocol answered.
-    Unreachable(String),
-    Untrusted(String),
+    Unreachable,
+    Untrusted,
     Quota {
-        said: String,
         resets: Option<Timestamp>,
     },
-    EmptyBalance(String),
-    NoFreeTier(String),
-    BadKey(String),
-    Overflow(String),
+    EmptyBalance,
+    NoFreeTier,
+    BadKey,
+    Overflow,
     /// The model takes tools only in another format.
-    WrongApi(String),
+    WrongApi,
     /// A refusal on grounds of safety.
-    Unsafe(String),
+    Unsafe,
     /// Something in the request is not accepted.
-    Invalid(String),
+    Invalid,
     /// Any other refusal, such as of the route or the model.
-    Refused(String),
+    Refused,
     Stalled,
 }
 
 impl Fault {
+    pub fn new(kind: FaultKind, detail: impl Into<Cause>) -> Self {
+        Self { kind, detail: Box::new(detail.into()) }
+    }
+
+    pub fn quoting(kind: FaultKind, said: String) -> Self {
+        Self::new(kind, Cause::Quoted(said))
+    }
+
     pub fn garbled() -> Self {
-        Self::dropped("the reply was garbled")
+        Self::new(CONNECTION_LOST, AgentError::ReplyGarbled)
     }
 
     pub fn ended_early() -> Self {
-        Self::dropped("the reply ended early")
+        Self::new(CONNECTION_LOST, AgentError::ReplyEndedEarly)
     }
 
     /// A success that holds no frame at all is another program's answer, such as a sign-in page.
     pub fn before_any_frame(self) -> Self {
-        if self == Self::ended_early() || self == Self::garbled() {
-            Self::Unreachable("the answer was not a stream of events".into())
-        } else {
-            self
-        }
+        let is_no_stream = self == Self::ended_early() || self == Self::garbled();
+        if is_no_stream { Self::new(FaultKind::Unreachable, AgentError::NotAStream) } else { self }
     }
 
-    fn dropped(said: impl Into<String>) -> Self {
-        Self::Brief { said: said.into(), wait: None, rate_limit: false }
+    pub fn masked(&self, held: &HeldKeys) -> Box<Cause> {
+        let Cause::Quoted(said) = &*self.detail else { return self.detail.clone() };
+        Cause::Quoted(excerpt(&held.mask(said), 600)).into()
     }
 
-    pub fn of_transport(error: &(dyn std::error::Error + 'static)) -> Self {
-        let said = root_cause(error);
-        match error.downcast_ref::<reqwest::Error>() {
-            Some(_) if said.contains("certificate") => Self::Untrusted(said),
-            Some(error) if error.is_connect() => Self::Unreachable(said),
-            _ => Self::dropped(said),
+    pub fn of_transport(error: reqwest::Error) -> Self {
+        match root_cause(&error) {
+            said if said.contains("certificate") => Self::quoting(FaultKind::Untrusted, said),
+            said if error.is_connect() => Self::quoting(FaultKind::Unreachable, said),
+            said => Self::quoting(CONNECTION_LOST, said),
         }
     }
 
@@ -107,75 +121,62 @@ impl Fault {
             _ if frame["type"] == "error" => frame.clone(),
             _ => return None,
         };
-        Some(Self::of_event(&json!({"error": error}), Timestamp::now()))
+        Some(Self::of_event(&json!({"error": error})))
     }
 
-    fn of_event(body: &Value, now: Timestamp) -> Self {
+    fn of_event(body: &Value) -> Self {
         let (text, error) = (body.to_string(), body.get("error").unwrap_or(body));
-        let code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
-        let status = code.filter(|code| (400..600).contains(code)).unwrap_or(match &text {
-            text if ["rate_limit", "throttling"].iter().any(|word| text.contains(word)) => 429,
-            text if [&["invalid_request", "validation"], OVERFLOW, UNSAFE]
-                .concat()
-                .iter()
-                .any(|word| text.contains(word)) =>
-            {
-                400
-            }
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+        let status = match error["code"].as_u64() {
+            Some(code @ 400..600) => code as u16,
+            _ if says(&["rate_limit", "throttling"]) => 429,
+            _ if says(&["invalid_request", "validation"]) || says(OVERFLOW) || says(UNSAFE) => 400,
             _ => 500,
-        });
-        Self::of_response(status, &HeaderMap::new(), &text, now)
+        };
+        Self::of_response(status, &HeaderMap::new(), &text)
     }
 
-    pub fn of_response(status: u16, headers: &HeaderMap, body: &str, now: Timestamp) -> Self {
+    pub fn of_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         let message = ["/error/message", "/message", "/error"].iter().find_map(|path| json.pointer(path)?.as_str());
         let said = format!("{status} {}", message.unwrap_or(body));
         let lower = body.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-        let wait = retry_after(headers, now);
-        match status {
-            402 if says(CREDIT_IN_USE) => Self::Brief { said, wait, rate_limit: true },
-            429 if says(NO_FREE_TIER) => Self::NoFreeTier(said),
-            400 | 403 if says(UNSAFE) => Self::Unsafe(said),
-            400 | 404 if says(WRONG_API) => Self::WrongApi(said),
-            _ if status == 402 || says(EMPTY_BALANCE) => Self::EmptyBalance(said),
+        let wait = retry_after(headers, Timestamp::now());
+        let kind = match status {
+            402 if says(CREDIT_IN_USE) => FaultKind::Transient { wait, rate_limit: true },
+            429 if says(NO_FREE_TIER) => FaultKind::NoFreeTier,
+            400 | 403 if says(UNSAFE) => FaultKind::Unsafe,
+            400 | 404 if says(WRONG_API) => FaultKind::WrongApi,
+            _ if status == 402 || says(EMPTY_BALANCE) => FaultKind::EmptyBalance,
             400 | 403 | 429 if wait.is_none() && says(SPENT_QUOTA) => {
-                Self::Quota { resets: reset_time(&json, &said, now), said }
+                FaultKind::Quota { resets: reset_time(&json, &said) }
             }
-            _ if matches!(status, 401 | 403) || says(BAD_KEY) => Self::BadKey(said),
-            _ if status == 413 || says(OVERFLOW) => Self::Overflow(said),
+            _ if matches!(status, 401 | 403) || says(BAD_KEY) => FaultKind::BadKey,
+            _ if status == 413 || says(OVERFLOW) => FaultKind::Overflow,
             408 | 409 | 425 | 429 | 500 | 502.. => {
-                Self::Brief { said, wait: wait.or_else(|| retry_delay(&json)), rate_limit: status == 429 }
+                FaultKind::Transient { wait: wait.or_else(|| retry_delay(&json)), rate_limit: status == 429 }
             }
-            400 | 422 => Self::Invalid(said),
-            _ => Self::Refused(said),
-        }
+            400 | 422 => FaultKind::Invalid,
+            _ => FaultKind::Refused,
+        };
+        Self::quoting(kind, said)
     }
 }
 
 impl From<ProviderError> for Fault {
     fn from(error: ProviderError) -> Self {
         match error {
-            ProviderError::Request(cause) => cause.downcast_ref().cloned().unwrap_or(Self::Invalid(cause.to_string())),
+            ProviderError::Request(cause) => {
+                cause.downcast_ref().cloned().unwrap_or(Self::quoting(FaultKind::Invalid, cause.to_string()))
+            }
             ProviderError::Truncated => Self::ended_early(),
             other => match other.provider_response_body() {
-                Some(body) => Self::of_event(&serde_json::from_str(body).unwrap_or(body.into()), Timestamp::now()),
+                Some(body) => Self::of_event(&serde_json::from_str(body).unwrap_or(body.into())),
                 None => Self::garbled(),
             },
         }
     }
-}
-
-fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
-    let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());
-    let seconds = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
-    let date = |text| rfc2822::DateTimeParser::new().parse_timestamp(text).ok();
-    let exact = header("retry-after-ms").and_then(seconds).map(|wait| wait / 1000);
-    exact.or_else(|| {
-        let text = header("retry-after")?;
-        seconds(text).or_else(|| now.duration_until(date(text)?).try_into().ok())
-    })
 }
 
 /// Gemini's form of `Retry-After`.
@@ -185,8 +186,8 @@ fn retry_delay(body: &Value) -> Option<Duration> {
 }
 
 /// When a quota comes back, as OpenAI, OpenRouter or Anthropic says it.
-fn reset_time(body: &Value, said: &str, now: Timestamp) -> Option<Timestamp> {
-    let error = &body["error"];
+fn reset_time(body: &Value, said: &str) -> Option<Timestamp> {
+    let (error, now) = (&body["error"], Timestamp::now());
     let at = || Timestamp::from_second(error["resets_at"].as_i64()?).ok();
     let after = || now.checked_add(Duration::from_secs(error["resets_in_seconds"].as_u64()?)).ok();
     let relayed =

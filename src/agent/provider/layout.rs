@@ -1,4 +1,4 @@
-//! The last touch to a request's messages: the form that a server takes, and the marks that tell it what to cache.
+//! Puts a request's messages in the form that a server takes, with the marks that tell it what to cache.
 
 use serde_json::{Value, json};
 
@@ -19,7 +19,7 @@ pub enum Layout {
 
 /// A block on the user's side of the conversation.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
+struct Position {
     message: usize,
     block: usize,
     is_input: bool,
@@ -42,8 +42,8 @@ impl Layout {
             }
             Self::CacheControl | Self::Breakpoints | Self::CachePoints => {
                 // From the end, since a cache point is a block of its own and moves those after it.
-                for place in partings(messages).into_iter().rev() {
-                    self.mark(&mut messages[place.message]["content"], place.block);
+                for position in cache_boundaries(messages).into_iter().rev() {
+                    self.mark(&mut messages[position.message]["content"], position.block);
                 }
                 let system = match messages.first_mut().filter(|first| first["role"] == "system") {
                     Some(first) => first.get_mut("content"),
@@ -69,25 +69,25 @@ impl Layout {
     }
 }
 
-/// Providers take four marks. With one after the system prompt, the others go where conversations part ways:
+/// Providers take four marks. With one after the system prompt, the others go where requests start to differ:
 /// after the first input, which a review's lenses share, before the newest input, and at the end.
-fn partings(messages: &[Value]) -> Vec<Place> {
-    let places: Vec<_> = messages.iter().enumerate().flat_map(|(index, message)| places(index, message)).collect();
-    let before_newest = places.iter().rposition(|place| place.is_input).and_then(|newest| newest.checked_sub(1));
-    let marked = [Some(0), before_newest, places.len().checked_sub(1)];
-    let mut marked: Vec<_> = marked.into_iter().filter_map(|index| places.get(index?).copied()).collect();
+fn cache_boundaries(messages: &[Value]) -> Vec<Position> {
+    let all: Vec<_> = messages.iter().enumerate().flat_map(|(index, message)| positions(index, message)).collect();
+    let before_newest = all.iter().rposition(|block| block.is_input).and_then(|newest| newest.checked_sub(1));
+    let marked = [Some(0), before_newest, all.len().checked_sub(1)];
+    let mut marked: Vec<_> = marked.into_iter().filter_map(|index| all.get(index?).copied()).collect();
     marked.dedup();
     marked
 }
 
 /// The model's own blocks are never marked, since they must go back unchanged.
-fn places(message: usize, value: &Value) -> Vec<Place> {
+fn positions(message: usize, value: &Value) -> Vec<Position> {
     match (value["role"].as_str(), value["content"].as_array()) {
         (Some("user"), Some(blocks)) => {
-            let place = |(block, value): (_, &Value)| Place { message, block, is_input: value["text"].is_string() };
-            blocks.iter().enumerate().map(place).collect()
+            let at = |(block, value): (_, &Value)| Position { message, block, is_input: value["text"].is_string() };
+            blocks.iter().enumerate().map(at).collect()
         }
-        (Some(role @ ("user" | "tool")), _) => vec![Place { message, block: 0, is_input: role == "user" }],
+        (Some(role @ ("user" | "tool")), _) => vec![Position { message, block: 0, is_input: role == "user" }],
         _ => Vec::new(),
     }
 }

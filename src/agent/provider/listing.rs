@@ -6,8 +6,10 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use super::api::segment;
-use super::{Model, ollama};
+use super::endpoint::Endpoint;
+use super::ollama;
 use crate::config::models::ProviderKind;
+use crate::workflow::ModelName;
 
 /// Where each provider puts the day that a model ends, and the most input tokens.
 const ENDS: &[&str] =
@@ -26,12 +28,12 @@ pub enum Listing {
     Unknown,
 }
 
-impl Model {
-    pub async fn listing(&self) -> Listing {
-        let (endpoint, name) = (&*self.endpoint, self.profile.model().0.trim_start_matches("models/"));
+impl Listing {
+    pub(crate) async fn fetch(endpoint: &Endpoint, model: &ModelName) -> Self {
+        let name = model.0.trim_start_matches("models/");
         let one = match endpoint.kind {
             ProviderKind::Ollama => {
-                let listed = |shown: ollama::Shown| Listing::Listed { ends: None, window: shown.window };
+                let listed = |details: ollama::ModelDetails| Listing::Listed { ends: None, window: details.window };
                 return ollama::show(endpoint, name).await.map_or(Listing::Unknown, listed);
             }
             ProviderKind::Bedrock => endpoint.get_from_bedrock_control(&segment(foundation_model(name))),

@@ -4,14 +4,14 @@ use http::HeaderMap;
 use serde_json::{Value, json};
 
 use super::endpoint::Endpoint;
-use super::fault::Fault;
-use crate::error::{Error, Result};
+use super::fault::{Fault, FaultKind};
+use crate::error::{AgentError, Result};
 use crate::workflow::ModelName;
 
 /// The first that can be told to refuse a prompt that does not fit.
 const OLDEST_VERSION: [u32; 3] = [0, 12, 6];
 
-pub struct Shown {
+pub struct ModelDetails {
     /// What the model was trained to read, and the most that Ollama gives it.
     pub window: Option<u64>,
     calls_tools: bool,
@@ -26,19 +26,15 @@ pub(super) async fn check_version(endpoint: &Endpoint) -> Result<()> {
     if numbers.iter().all(|number| *number == 0) || numbers[..] >= OLDEST_VERSION[..] {
         return Ok(());
     }
-    let [major, minor, patch] = OLDEST_VERSION;
-    Err(Error::wrong(
-        format!("The provider `{}` is an Ollama that cuts long prompts without saying so.", endpoint.name),
-        format!("Upgrade Ollama to {major}.{minor}.{patch} or later."),
-    ))
+    Err(AgentError::OldOllama { provider: endpoint.name.clone(), oldest: OLDEST_VERSION }.into())
 }
 
-pub(super) async fn show(endpoint: &Endpoint, model: &str) -> Option<Shown> {
-    let shown = post(endpoint, "../api/show", model).await.ok()?;
-    let info = shown["model_info"].as_object().into_iter().flatten();
+pub(super) async fn show(endpoint: &Endpoint, model: &str) -> Option<ModelDetails> {
+    let details = post(endpoint, "../api/show", model).await.ok()?;
+    let info = details["model_info"].as_object().into_iter().flatten();
     let window = info.filter(|(key, _)| key.ends_with(".context_length")).find_map(|(_, tokens)| tokens.as_u64());
-    let calls_tools = shown["capabilities"].as_array().is_some_and(|all| all.contains(&json!("tools")));
-    Some(Shown { window, calls_tools })
+    let calls_tools = details["capabilities"].as_array().is_some_and(|all| all.contains(&json!("tools")));
+    Some(ModelDetails { window, calls_tools })
 }
 
 /// The local models that can call tools, largest first.
@@ -49,7 +45,7 @@ pub async fn installed_models(endpoint: &Endpoint) -> Vec<ModelName> {
     let mut models = Vec::new();
     for name in listed.iter().filter(|model| model["remote_host"].is_null()).filter_map(|model| model["name"].as_str())
     {
-        if show(endpoint, name).await.is_some_and(|shown| shown.calls_tools) {
+        if show(endpoint, name).await.is_some_and(|details| details.calls_tools) {
             models.push(name.into());
         }
     }
@@ -65,15 +61,11 @@ pub(super) async fn check_fit(endpoint: &Endpoint, model: &ModelName, request_by
     let window = loaded["models"].as_array().and_then(|all| all.iter().find(is_it)?["context_length"].as_u64());
     // Fewer bytes than a token usually has, to err on the side of refusing.
     let tokens = request_bytes as u64 / 3;
-    match window {
-        Some(window) if tokens > window => Err(Fault::Overflow(format!(
-            "about {tokens} tokens exceed the context length of {window}, which OLLAMA_CONTEXT_LENGTH sets on the server"
-        ))),
-        _ => Ok(()),
-    }
+    let Some(window) = window.filter(|window| tokens > *window) else { return Ok(()) };
+    Err(Fault::new(FaultKind::Overflow, AgentError::OverOllamaWindow { tokens, window }))
 }
 
 async fn post(endpoint: &Endpoint, route: &str, model: &str) -> Result<Value, Fault> {
     let response = Endpoint::send(endpoint.post(route, None, HeaderMap::new()).json(&json!({"model": model}))).await?;
-    response.json().await.map_err(|error| Fault::of_transport(&error))
+    response.json().await.map_err(Fault::of_transport)
 }

@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 
 use super::api::Api;
 use super::layout::Layout;
-use super::quirk::Quirk;
+use super::workaround::Workaround;
 use crate::agent::Profile;
 use crate::agent::catalogue::Thinking;
 use crate::config::models::{Effort, ProviderKind};
 use crate::policy::Role;
 
 /// For a provider that needs a figure. OpenRouter holds back credit for all of it, and Bedrock quota.
-const USUAL_OUTPUT_TOKENS: u32 = 32_000;
+const DEFAULT_OUTPUT_TOKENS: u32 = 32_000;
 /// Anthropic takes no smaller one.
 const LEAST_THINKING_BUDGET: u32 = 1_024;
 
@@ -22,7 +22,7 @@ pub struct Options<'a> {
     pub profile: &'a Profile,
     pub api: Api,
     pub role: Role,
-    pub quirks: &'a BTreeSet<Quirk>,
+    pub workarounds: BTreeSet<Workaround>,
 }
 
 impl Options<'_> {
@@ -39,7 +39,7 @@ impl Options<'_> {
             (Api::Converse, _) if self.is_claude() => self.claude_thinking(effort.as_ref()),
             (Api::Gemini, _) => self.gemini_thinking(effort.as_ref()),
             (_, None) => json!({}),
-            (Api::Responses, Some(effort)) if effort.is_none() || self.quirks.contains(&Quirk::NoSummary) => {
+            (Api::Responses, Some(effort)) if effort.is_none() || self.workarounds.contains(&Workaround::NoSummary) => {
                 json!({"reasoning": {"effort": effort}})
             }
             // Without a summary, long reasoning would look like a stall.
@@ -90,7 +90,7 @@ impl Options<'_> {
     }
 
     fn wants_reasoning_back(&self) -> bool {
-        self.quirks.contains(&Quirk::WantsReasoningBack)
+        self.workarounds.contains(&Workaround::ReturnReasoning)
     }
 
     /// Any server may stand behind plain chat completions, and OpenAI's own refuses effort beside tools there.
@@ -104,11 +104,11 @@ impl Options<'_> {
 
     fn output_tokens(&self) -> Option<u32> {
         let longest = self.profile.facts.as_ref().and_then(|facts| facts.longest_reply);
-        let usual = longest.map(|tokens| tokens.min(USUAL_OUTPUT_TOKENS));
+        let usual = longest.map(|tokens| tokens.min(DEFAULT_OUTPUT_TOKENS));
         self.profile.settings.output_tokens.map(u32::from).or(match self.api {
-            Api::Messages => longest.or(Some(USUAL_OUTPUT_TOKENS)),
+            Api::Messages => longest.or(Some(DEFAULT_OUTPUT_TOKENS)),
             // Bedrock's own default is too short for a model that reasons.
-            Api::Converse => usual.or(self.is_claude().then_some(USUAL_OUTPUT_TOKENS)),
+            Api::Converse => usual.or(self.is_claude().then_some(DEFAULT_OUTPUT_TOKENS)),
             Api::Chat if self.is(ProviderKind::OpenRouter) => usual,
             _ => None,
         })

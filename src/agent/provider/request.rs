@@ -19,7 +19,7 @@ pub struct Prompt<'a> {
     /// Whether earlier replies may go back as they came, with their reasoning.
     pub with_reasoning: bool,
     /// Whether this is a step of the conversation, which is shown as it arrives and is worth caching.
-    pub conversing: bool,
+    pub in_conversation: bool,
 }
 
 /// What [`Blocks`] holds. Blocks that don't read as this are left out, and their reply goes as its text and calls.

@@ -9,8 +9,9 @@ use rig_core::streaming::{CompletionStream, Item, StreamEvent};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
-use super::fault::Fault;
+use super::fault::{Fault, FaultKind};
 use crate::agent::{Blocks, Call};
+use crate::error::AgentError;
 use crate::workflow::Usage;
 
 /// The most that is read of one reply: its text, reasoning and calls together.
@@ -24,14 +25,15 @@ pub struct Answer {
     pub text: String,
     pub calls: Vec<Call>,
     pub blocks: Option<Blocks>,
-    pub flaw: Option<Flaw>,
+    pub incomplete: Option<Incomplete>,
     /// As the provider counted it.
     pub usage: Option<Usage>,
 }
 
 /// Why none of a reply may be used.
-pub enum Flaw {
-    TooLong(&'static str),
+pub enum Incomplete {
+    /// It reached the provider's limit on tokens, or rolegate's on bytes.
+    TooLong { is_over_size_limit: bool },
     /// It stopped for this reason, which is not known to be a natural end.
     Unfinished(String),
 }
@@ -43,8 +45,9 @@ pub async fn read(
     bytes: &mut usize,
     show: impl Fn(&str),
 ) -> Result<Option<CompletionResponse>, Fault> {
+    let stalled = |_| Fault::new(FaultKind::Stalled, AgentError::Stalled);
     let mut deadline = Instant::now() + stall;
-    while let Some(item) = timeout_at(deadline, stream.next()).await.map_err(|_| Fault::Stalled)? {
+    while let Some(item) = timeout_at(deadline, stream.next()).await.map_err(stalled)? {
         let Item::Event(event) = item? else { continue };
         *bytes += match &event {
             StreamEvent::Text { text, .. } => {
@@ -65,20 +68,20 @@ pub async fn read(
 
 impl Answer {
     pub(super) fn over_the_limit() -> Self {
-        Self { flaw: Some(Flaw::TooLong("over the limit of 1 MiB")), ..Self::default() }
+        Self { incomplete: Some(Incomplete::TooLong { is_over_size_limit: true }), ..Self::default() }
     }
 
     pub(super) fn of(response: &CompletionResponse) -> Self {
-        let flaw = match (response.finish_reason(), &response.error) {
-            (Some(FinishReason::Length), _) => Some(Flaw::TooLong("length")),
+        let incomplete = match (response.finish_reason(), &response.error) {
+            (Some(FinishReason::Length), _) => Some(Incomplete::TooLong { is_over_size_limit: false }),
             (Some(FinishReason::Other(reason)), _) if !NATURAL_ENDS.contains(&reason.to_lowercase().as_str()) => {
-                Some(Flaw::Unfinished(reason))
+                Some(Incomplete::Unfinished(reason))
             }
-            (_, Some(error)) => Some(Flaw::Unfinished(error.clone())),
+            (_, Some(error)) => Some(Incomplete::Unfinished(error.clone())),
             (Some(FinishReason::Stop | FinishReason::ToolCalls | FinishReason::Other(_)), None) => None,
-            (other, None) => Some(Flaw::Unfinished(format!("{other:?}"))),
+            (other, None) => Some(Incomplete::Unfinished(format!("{other:?}"))),
         };
-        Self { text: response.text(), calls: response.tool_calls().map(call).collect(), flaw, ..Self::default() }
+        Self { text: response.text(), calls: response.tool_calls().map(call).collect(), incomplete, ..Self::default() }
     }
 }
 

@@ -7,8 +7,8 @@ use futures::future::{join, join_all};
 use jiff::civil::Date;
 use jiff::{ToSpan, ZonedDateTime};
 
-use super::Report;
 use super::probe::{self, Answered};
+use super::report::Report;
 use crate::agent::{self, Listing, Profile, team};
 use crate::config::models::AgentKind;
 use crate::config::{Span, UserConfig};
@@ -16,23 +16,23 @@ use crate::error::{Error, Result};
 use crate::text::count;
 use crate::workflow::{Cost, ModelCall, ModelName};
 
-/// Someone is waiting, so a fault is not sat out for minutes.
+/// Someone is waiting, so a failing provider is not retried for minutes.
 const RETRY_FOR: Span = Span::seconds(2);
 /// A model's end is worth a warning from this long before it.
 const DAYS_OF_NOTICE: i64 = 90;
 
 /// Returns the calls that were made.
 pub async fn try_each(report: &mut Report, config: &UserConfig) -> Vec<ModelCall> {
-    let mut impatient = config.clone();
-    impatient.providers.values_mut().for_each(|provider| provider.retry_for = RETRY_FOR);
-    let trials = config.agents.keys().map(|name| join(probe::run(&impatient, name), agent::listing(config, name)));
+    let mut quick = config.clone();
+    quick.providers.values_mut().for_each(|provider| provider.retry_for = RETRY_FOR);
+    let probes = config.agents.keys().map(|name| join(probe::run(&quick, name), agent::listing(config, name)));
     let (mut answered, mut calls) = (BTreeMap::new(), Vec::new());
-    for (name, (probe, listing)) in config.agents.keys().zip(join_all(trials).await) {
+    for (name, (probe, listing)) in config.agents.keys().zip(join_all(probes).await) {
         let subject = format!("agent {name}");
         let Some(profile) = Profile::of(config, name).map_err(|error| report.fail(&subject, &error)).ok() else {
             continue;
         };
-        let model = Findings { name, profile, listing, today: ZonedDateTime::now().date() };
+        let model = ModelCheck { name, profile, listing, today: ZonedDateTime::now().date() };
         let outcome = probe.outcome.map_err(|error| model.explain(error));
         if let Some(answer) = report.note(&subject, outcome, |answer| model.describe(answer)) {
             model.warnings(&answer, &probe.calls).iter().for_each(|warning| report.warn(&subject, warning));
@@ -63,14 +63,14 @@ fn check_second_model(config: &UserConfig, answered: &BTreeMap<&String, ModelNam
     Ok(())
 }
 
-struct Findings<'a> {
+struct ModelCheck<'a> {
     name: &'a str,
     profile: Profile,
     listing: Listing,
     today: Date,
 }
 
-impl Findings<'_> {
+impl ModelCheck<'_> {
     /// The model's end and its window. The provider's own word is newer than the catalogue.
     fn limits(&self) -> (Option<Date>, Option<u64>) {
         let facts = self.profile.facts.as_ref();
@@ -108,16 +108,13 @@ impl Findings<'_> {
             let cause = format!("{model} did not call the tool that it was asked to, and every role needs tools.");
             warn(cause, self.set("a `model` that calls tools"));
         }
-        let (ends, window) = self.limits();
+        let ((ends, window), newer) = (self.limits(), self.set("a newer `model`"));
         match ends {
             Some(day) if day <= self.today => {
-                warn(
-                    format!("{model} was due to end on {day}, and may stop at any time."),
-                    self.set("a newer `model`"),
-                );
+                warn(format!("{model} was due to end on {day}, and may stop at any time."), newer);
             }
             Some(day) if day <= self.today.saturating_add(DAYS_OF_NOTICE.days()) => {
-                warn(format!("{model} ends on {day}."), self.set("a newer `model`"));
+                warn(format!("{model} ends on {day}."), newer);
             }
             _ if self.listing == Listing::Unlisted => {
                 let cause = format!("The provider does not list {model}, so another model may be standing in for it.");

@@ -31,10 +31,10 @@ pub struct Answered {
 }
 
 pub async fn run(config: &UserConfig, name: &str) -> Probe {
-    let (listener, mut tools) =
-        (Listener::default(), OneTool { ends_turn: may_be_silent(config, name), ..OneTool::default() });
-    let ended = converse(config, name, &mut tools, &listener).await;
-    let calls = listener.calls.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let (observer, mut tools) =
+        (ProbeObserver::default(), OneTool { ends_turn: may_be_silent(config, name), ..OneTool::default() });
+    let ended = converse(config, name, &mut tools, &observer).await;
+    let calls = observer.calls.into_inner().unwrap_or_else(PoisonError::into_inner);
     let model = calls.iter().find(|call| call.verified).map(|call| call.model.clone());
     let outcome = match ended {
         Ok(()) => Ok(Answered { model, called_the_tool: tools.was_called }),
@@ -49,7 +49,7 @@ pub async fn run(config: &UserConfig, name: &str) -> Probe {
     Probe { outcome, calls }
 }
 
-async fn converse(config: &UserConfig, name: &str, tools: &mut OneTool, listener: &Listener) -> Result<(), Stop> {
+async fn converse(config: &UserConfig, name: &str, tools: &mut OneTool, observer: &ProbeObserver) -> Result<(), Stop> {
     let (agent, mut history) = (agent::connect(config, name)?, Vec::new());
     // The seat decides the default effort.
     let is_pm_alone = config.roles.pm.as_deref() == Some(name)
@@ -61,12 +61,12 @@ async fn converse(config: &UserConfig, name: &str, tools: &mut OneTool, listener
         ending: if tools.ends_turn { Ending::Call(TOOL) } else { Ending::Reply },
         tools,
         gate: &Gate::new(Arc::new(Table::builtin()), seat),
-        observer: listener,
+        observer,
         stall: LONGEST.duration(),
     };
     tokio::select! {
         ended = agent.run(&mut history, turn) => ended.map(drop),
-        stop = listener.deadline() => Err(stop),
+        stop = observer.deadline() => Err(stop),
     }
 }
 
@@ -95,7 +95,7 @@ impl Toolbox for OneTool {
 }
 
 #[derive(Default)]
-struct Listener {
+struct ProbeObserver {
     calls: Mutex<Vec<ModelCall>>,
     /// Cancelled once the agent is about to call its model.
     started: CancellationToken,
@@ -103,7 +103,7 @@ struct Listener {
     wait: OnceLock<String>,
 }
 
-impl Listener {
+impl ProbeObserver {
     /// The model's time counts from the agent's start, so a wait for the login is not held against it.
     async fn deadline(&self) -> Stop {
         if tokio::time::timeout(LONGEST.duration(), self.started.cancelled()).await.is_ok() {
@@ -117,7 +117,7 @@ impl Listener {
 }
 
 #[async_trait]
-impl Observer for Listener {
+impl Observer for ProbeObserver {
     async fn may_spend(&self) -> Result<(), Stop> {
         self.started.cancel();
         Ok(())

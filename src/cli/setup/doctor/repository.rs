@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Report;
+use super::report::Report;
 use crate::cli::view;
 use crate::config::{RepoConfig, UserConfig};
 use crate::error::{Error, Result};

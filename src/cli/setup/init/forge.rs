@@ -4,8 +4,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Deserialize;
 use serde::de::value::{Error as ParseError, StringDeserializer};
 
-use super::Args;
-use super::offers::is_set;
+use super::detect::is_set;
 use crate::cli::view;
 use crate::config::UserConfig;
 use crate::config::edit::Draft;
@@ -19,11 +18,11 @@ pub fn kinds() -> impl TypedValueParser<Value = ForgeKind> {
         .try_map(|name| ForgeKind::deserialize(StringDeserializer::<ParseError>::new(name)))
 }
 
-pub fn propose(draft: &mut Draft<UserConfig>, repo: &Repo, args: &Args) -> Result<()> {
+pub fn propose(draft: &mut Draft<UserConfig>, repo: &Repo, chosen: Option<ForgeKind>, may_ask: bool) -> Result<()> {
     let config = draft.settings()?;
     let Some(host) = forge::unconfigured(repo, &config) else {
         let site = forge::origin_site(repo, &config)?;
-        if args.forge.is_some_and(|kind| kind != site.as_ref().map_or(ForgeKind::Local, |site| site.settings.kind)) {
+        if chosen.is_some_and(|kind| kind != site.as_ref().map_or(ForgeKind::Local, |site| site.settings.kind)) {
             let cause = "--forge can't apply: `origin` is on no server, or the settings already name its host.";
             return Err(Error::wrong(cause, "Check `git remote -v`, or change `kind` under [forges]."));
         }
@@ -34,9 +33,9 @@ pub fn propose(draft: &mut Draft<UserConfig>, repo: &Repo, args: &Args) -> Resul
     };
     let is_github = forge::unconfigured_github(repo, &config).is_some();
     let guess = is_github.then_some(ForgeKind::Github).or(is_set("GITEA_TOKEN").then_some(ForgeKind::Gitea));
-    let kind = match (args.forge, guess) {
+    let kind = match (chosen, guess) {
         (Some(kind), _) => kind,
-        (None, Some(guess)) if !args.yes => {
+        (None, Some(guess)) if may_ask => {
             let question =
                 format!("`origin` is on {host}. Push tasks there as to {guess}, for all your repositories on it?");
             if view::confirm(&question)? { guess } else { ForgeKind::Local }

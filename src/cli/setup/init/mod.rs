@@ -1,7 +1,7 @@
 //! `rolegate init`
 
+mod detect;
 mod forge;
-mod offers;
 mod repository;
 mod roles;
 
@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use serde::de::DeserializeOwned;
 
-use self::offers::Found;
+use self::detect::Detected;
 use crate::agent::team;
 use crate::cli::view;
 use crate::config::edit::Draft;
@@ -41,21 +41,21 @@ impl Args {
         let project = Project::here()
             .inspect_err(|error| view::print(&format!("{} Only your own settings are written.", error.cause)));
         let folders = Folders::locate()?;
-        self.carry_out(&folders, project.ok().as_ref()).await?;
+        self.propose_and_save(&folders, project.ok().as_ref()).await?;
         let logins = logins(&UserConfig::load(&folders)?);
         view::print(&format!("\n{logins}`rolegate doctor` tries it all. `rolegate` starts the chat."));
         Ok(ExitCode::SUCCESS)
     }
 
-    async fn carry_out(&self, folders: &Folders, project: Option<&Project>) -> Result<()> {
+    async fn propose_and_save(&self, folders: &Folders, project: Option<&Project>) -> Result<()> {
         let mut own = Draft::<UserConfig>::open(&folders.config_file(), HEADING)?;
-        let found = Found::survey().await;
-        view::print(&found.report());
-        roles::propose(&mut own, &found)?;
+        let detected = Detected::detect().await;
+        view::print(&detected.report());
+        roles::propose(&mut own, &detected)?;
         team::validate(&own.settings()?)?;
         let shared = project.map(repository::propose).transpose()?;
         if let Some(project) = project {
-            forge::propose(&mut own, &project.repo, self)?;
+            forge::propose(&mut own, &project.repo, self.forge, !self.yes)?;
         }
 
         let additions: Vec<_> = additions(&own).into_iter().chain(shared.iter().flat_map(additions)).collect();
@@ -84,7 +84,7 @@ pub async fn offer_init(project: &Project) -> Result<()> {
     }
     view::print("The settings name no models yet, so here is what `rolegate init` proposes.\n");
     // The chat is of use without models too, and says so again when it needs one.
-    if let Err(error) = Args::default().carry_out(&project.folders, Some(project)).await {
+    if let Err(error) = Args::default().propose_and_save(&project.folders, Some(project)).await {
         view::print(&error.to_string());
     }
     Ok(())

@@ -5,49 +5,37 @@ use std::collections::BTreeMap;
 use toml_edit::Array;
 use url::Url;
 
-use super::offers::{Access, Found, Offer};
+use super::detect::{Access, Candidate, Detected};
 use crate::agent::{Profile, team};
 use crate::config::UserConfig;
 use crate::config::edit::Draft;
-use crate::config::models::{Provider, ProviderKind};
+use crate::config::models::{AgentSettings, Provider, ProviderKind};
 use crate::error::{Error, Result};
 use crate::workflow::ModelName;
 
-/// An agent that the user has written, or one that could be added.
-enum Candidate<'a> {
-    Written(&'a str, &'a ModelName),
-    Offered(&'a Offer),
-}
-
-impl Candidate<'_> {
-    fn model(&self) -> ModelName {
-        match self {
-            Self::Written(_, model) => (*model).clone(),
-            Self::Offered(offer) => offer.model.clone(),
-        }
-    }
-}
-
 /// If no two models can be found, the draft gets no roles.
-pub fn propose(draft: &mut Draft<UserConfig>, found: &Found) -> Result<()> {
-    let (config, offers) = (draft.settings()?, found.offers());
-    let written = config.agents.iter().map(|(name, agent)| Candidate::Written(name, &agent.model));
-    let pool: Vec<_> = written.chain(offers.iter().map(Candidate::Offered)).collect();
+pub fn propose(draft: &mut Draft<UserConfig>, detected: &Detected) -> Result<()> {
+    let config = draft.settings()?;
+    let configured = |(name, agent): (&String, &AgentSettings)| Candidate {
+        access: Access::Configured(name.clone()),
+        model: agent.model.clone(),
+    };
+    let pool: Vec<_> = config.agents.iter().map(configured).chain(detected.candidates()).collect();
     let models_of = |names: &[String]| -> Vec<_> {
         names.iter().filter_map(|name| Some(config.agents.get(name)?.model.clone())).collect()
     };
     let other_than = |taken: &[ModelName]| {
-        let is_free = |one: &&Candidate| !taken.iter().any(|model| team::is_same(&config, model, &one.model()));
+        let is_free = |one: &&Candidate| !taken.iter().any(|model| team::is_same(&config, model, &one.model));
         pool.iter().find(is_free).ok_or_else(too_few_models)
     };
 
     let roles = &config.roles;
     let developer = roles.developers.is_empty().then(|| other_than(&models_of(&roles.reviewers))).transpose()?;
-    let writers = developer.map_or_else(|| models_of(&roles.developers), |one| vec![one.model()]);
+    let writers = developer.map_or_else(|| models_of(&roles.developers), |one| vec![one.model.clone()]);
     let reviewer = roles.reviewers.is_empty().then(|| other_than(&writers)).transpose()?;
 
-    let developer = developer.map(|one| enlist(draft, one, "writer")).transpose()?;
-    let reviewer = reviewer.map(|one| enlist(draft, one, "reader")).transpose()?;
+    let developer = developer.map(|one| add_agent(draft, one, "writer")).transpose()?;
+    let reviewer = reviewer.map(|one| add_agent(draft, one, "reader")).transpose()?;
     if let (None, Some(name)) = (&roles.pm, developer.as_ref().or(roles.developers.first())) {
         draft.set(&["roles"], "pm", name, "Talks with you, and splits the work into tasks.");
     }
@@ -70,15 +58,12 @@ fn too_few_models() -> Error {
 }
 
 /// Returns the agent's name.
-fn enlist(draft: &mut Draft<UserConfig>, candidate: &Candidate, wished: &str) -> Result<String> {
-    let offer = match candidate {
-        Candidate::Written(name, _) => return Ok((*name).to_owned()),
-        Candidate::Offered(offer) => offer,
-    };
+fn add_agent(draft: &mut Draft<UserConfig>, candidate: &Candidate, preferred: &str) -> Result<String> {
     let config = draft.settings()?;
-    let name = unused(wished, &config.agents);
+    let name = unused(preferred, &config.agents);
     let table = ["agents", &name];
-    match &offer.access {
+    match &candidate.access {
+        Access::Configured(name) => return Ok(name.clone()),
         Access::Login(kind) => {
             let why = format!("Runs on your subscription, after `rolegate login {name}`.");
             draft.set(&table, "kind", kind.to_string(), &why);
@@ -88,11 +73,11 @@ fn enlist(draft: &mut Draft<UserConfig>, candidate: &Candidate, wished: &str) ->
             draft.set(&table, "provider", provider, "");
         }
     }
-    let is_deployment = matches!(offer.access, Access::Provider(ProviderKind::Azure, _));
-    draft.set(&table, "model", &offer.model.0, if is_deployment { "The name of your deployment." } else { "" });
+    let is_deployment = matches!(candidate.access, Access::Provider(ProviderKind::Azure, _));
+    draft.set(&table, "model", &candidate.model.0, if is_deployment { "The name of your deployment." } else { "" });
     let profile = Profile::of(&draft.settings()?, &name)?;
     let (window, used) = (profile.facts.as_ref().map_or(0, |facts| facts.window), profile.context_tokens());
-    if window > used && matches!(offer.access, Access::Provider(..)) {
+    if window > used && matches!(candidate.access, Access::Provider(..)) {
         let why = format!("It can read {window}. A longer conversation keeps more in mind, and costs more a call.");
         draft.set(&table, "context_tokens", used.cast_signed(), &why);
     }
@@ -123,7 +108,7 @@ fn provider(draft: &mut Draft<UserConfig>, config: &UserConfig, kind: ProviderKi
     name
 }
 
-fn unused<T>(wished: &str, taken: &BTreeMap<String, T>) -> String {
-    let mut names = [wished.to_owned()].into_iter().chain((2..).map(|number| format!("{wished}-{number}")));
+fn unused<T>(preferred: &str, taken: &BTreeMap<String, T>) -> String {
+    let mut names = [preferred.to_owned()].into_iter().chain((2..).map(|number| format!("{preferred}-{number}")));
     names.find(|name| !taken.contains_key(name)).unwrap_or_default()
 }

@@ -3,10 +3,13 @@
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::{Brief, Failure, JsonLines, Kind, TOOL_TIMEOUT, tell, text_of, variables, words};
+use super::driver::{
+    Driver, JsonLines, NO_RESULT, ProgramError, RunSpec, TOOL_TIMEOUT, strings, text_of, variables, write_input,
+};
 use crate::agent::external::event::{Event, Events};
 use crate::agent::external::mcp::SERVER;
-use crate::agent::external::meter::Meter;
+use crate::agent::external::usage::UsageTracker;
+use crate::error::AgentError;
 use crate::sandbox::{Launch, Process, Subscription, place, tool_bridge};
 
 const SUBSCRIPTION: Subscription = Subscription {
@@ -20,33 +23,23 @@ const SUBSCRIPTION: Subscription = Subscription {
 pub struct ClaudeCode;
 
 #[async_trait]
-impl Kind for ClaudeCode {
-    fn launch(&self, brief: &Brief) -> Launch {
+impl Driver for ClaudeCode {
+    fn launch(&self, run: &RunSpec) -> Launch {
         let [command, argument] = tool_bridge();
         let servers = json!({"mcpServers": {SERVER: {"command": command, "args": [argument]}}}).to_string();
         let instructions = format!("{}/instructions.md", place::HOME);
         let mut arguments = [
-            words(["--print", "--verbose", "--output-format", "stream-json", "--include-partial-messages"]),
-            words(["--model", brief.model(), "--append-system-prompt-file", &instructions]),
-            words([
-                "--setting-sources",
-                "",
-                "--disable-slash-commands",
-                "--strict-mcp-config",
-                "--mcp-config",
-                &servers,
-            ]),
-            words(["--tools", "", "--allowedTools", &format!("mcp__{SERVER}"), "--permission-mode", "dontAsk"]),
+            strings(["--print", "--verbose", "--output-format", "stream-json", "--include-partial-messages"]),
+            strings(["--model", run.model(), "--append-system-prompt-file", &instructions]),
+            strings(["--setting-sources", "", "--disable-slash-commands"]),
+            strings(["--strict-mcp-config", "--mcp-config", &servers]),
+            strings(["--tools", "", "--allowedTools", &format!("mcp__{SERVER}"), "--permission-mode", "dontAsk"]),
         ]
         .concat();
-        arguments.extend(brief.session.iter().map(|session| format!("--resume={session}")));
-        // It has a variable for no reasoning, and a flag for the levels.
-        let (none, level) = (brief.effort.iter().filter(|effort| effort.is_none()), brief.effort.iter());
-        arguments
-            .extend(level.filter(|effort| !effort.is_none()).map(|effort| format!("--effort={}", effort.as_str())));
+        arguments.extend(run.session.iter().map(|session| format!("--resume={session}")));
         let timeout = TOOL_TIMEOUT.as_millis().to_string();
         let mut env = self.sign_in().env;
-        env.extend(brief.provider_variables());
+        env.extend(run.provider_variables());
         env.extend(variables([
             ("ENABLE_CLAUDEAI_MCP_SERVERS", "false"),
             ("ENABLE_TOOL_SEARCH", "false"),
@@ -55,28 +48,31 @@ impl Kind for ClaudeCode {
             ("CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT", &timeout),
             ("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1"),
             // A second model for small jobs would count among the task's writers, and the relay refuses it.
-            ("ANTHROPIC_SMALL_FAST_MODEL", brief.model()),
-            ("CLAUDE_CODE_SUBAGENT_MODEL", brief.model()),
+            ("ANTHROPIC_SMALL_FAST_MODEL", run.model()),
+            ("CLAUDE_CODE_SUBAGENT_MODEL", run.model()),
         ]));
-        env.extend(
-            brief.profile.settings.output_tokens.map(|most| ("CLAUDE_CODE_MAX_OUTPUT_TOKENS".into(), most.to_string())),
-        );
-        env.extend(none.map(|_| ("MAX_THINKING_TOKENS".into(), "0".into())));
-        Launch { arguments, env, files: vec![(instructions, brief.instructions())] }
+        let output_tokens = run.profile.settings.output_tokens;
+        env.extend(output_tokens.map(|most| ("CLAUDE_CODE_MAX_OUTPUT_TOKENS".into(), most.to_string())));
+        match &run.effort {
+            Some(effort) if effort.is_none() => env.extend(variables([("MAX_THINKING_TOKENS", "0")])),
+            effort => arguments.extend(effort.iter().map(|level| format!("--effort={}", level.as_str()))),
+        }
+        Launch { arguments, env, files: vec![(instructions, run.instructions())] }
     }
 
-    async fn converse(&self, brief: &Brief, process: &mut Process, events: &Events) -> Result<(), Failure> {
-        let mut reading = Reading { events, is_direct: brief.profile.provider.is_none(), meter: None, resets: None };
+    async fn converse(&self, run: &RunSpec, process: &mut Process, events: &Events) -> Result<(), ProgramError> {
+        let mut parser =
+            OutputParser { events, is_direct: run.profile.provider.is_none(), tracker: None, resets: None };
         let mut lines = JsonLines::new(&mut process.output);
         let read = async {
-            let mut outcome = Err(Failure::ended_early());
+            let mut outcome = Err(NO_RESULT);
             // It saves the conversation after its result, so this reads to the end.
             while let Some(event) = lines.next().await? {
-                outcome = reading.read(&event)?.unwrap_or(outcome);
+                outcome = parser.read(&event)?.unwrap_or(outcome);
             }
             outcome
         };
-        tokio::join!(tell(process.input.take(), &brief.prompt), read).1
+        tokio::join!(write_input(process.input.take(), &run.prompt), read).1
     }
 
     fn subscription(&self) -> Option<&'static Subscription> {
@@ -89,31 +85,31 @@ impl Kind for ClaudeCode {
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
             ("DISABLE_AUTOUPDATER", "1"),
         ]);
-        Launch { arguments: words(["auth", "login"]), env, files: Vec::new() }
+        Launch { arguments: strings(["auth", "login"]), env, files: Vec::new() }
     }
 }
 
-struct Reading<'a> {
+struct OutputParser<'a> {
     events: &'a Events,
-    /// There is no relay to meter the replies.
+    /// There is no relay to count the tokens.
     is_direct: bool,
-    meter: Option<Meter>,
+    tracker: Option<UsageTracker>,
     resets: Option<i64>,
 }
 
-impl Reading<'_> {
+impl OutputParser<'_> {
     /// Returns the run's outcome, if this event gives it.
-    fn read(&mut self, event: &Value) -> Result<Option<Result<(), Failure>>, Failure> {
+    fn read(&mut self, event: &Value) -> Result<Option<Result<(), ProgramError>>, ProgramError> {
         match (text_of(&event["type"]), text_of(&event["subtype"])) {
             ("system", "init") => {
                 let has_tools = |server: &Value| server["name"] == SERVER && server["status"] != "failed";
                 if !event["mcp_servers"].as_array().is_some_and(|servers| servers.iter().any(has_tools)) {
-                    return Err(Failure::Other("it did not connect to rolegate's tools".into()));
+                    return Err(ProgramError::Other(AgentError::ToolsNotConnected));
                 }
                 self.events.send(Event::Session(text_of(&event["session_id"]).to_owned()));
             }
             ("system", "api_retry") => self.events.send(Event::Progress),
-            ("stream_event", _) if self.is_direct => self.meter(&event["event"]),
+            ("stream_event", _) if self.is_direct => self.track(&event["event"]),
             // It passes its own errors off as replies of this model.
             ("assistant", _) if event["message"]["model"] != "<synthetic>" => {
                 let blocks = event["message"]["content"].as_array().into_iter().flatten();
@@ -124,31 +120,31 @@ impl Reading<'_> {
             ("rate_limit_event", _) if event["rate_limit_info"]["status"] == "rejected" => {
                 self.resets = event["rate_limit_info"]["resetsAt"].as_i64();
             }
-            ("result", _) => return Ok(Some(self.judge(event))),
+            ("result", _) => return Ok(Some(self.outcome(event))),
             _ => {}
         }
         Ok(None)
     }
 
-    fn meter(&mut self, frame: &Value) {
+    fn track(&mut self, frame: &Value) {
         if frame["type"] == "message_start" {
-            self.meter = Some(Meter::new(self.events.clone(), 0));
+            self.tracker = Some(UsageTracker::new(self.events.clone(), 0, None));
         }
-        if let Some(meter) = &mut self.meter {
-            meter.read_frame(frame);
+        if let Some(tracker) = &mut self.tracker {
+            tracker.read_frame(frame);
         }
     }
 
     /// Its `subtype` says "success" even after an error.
-    fn judge(&self, result: &Value) -> Result<(), Failure> {
+    fn outcome(&self, result: &Value) -> Result<(), ProgramError> {
         let said = result["result"].as_str().map_or_else(|| result["errors"].to_string(), str::to_owned);
         match result["api_error_status"].as_u64() {
             _ if result["is_error"] == false => Ok(()),
-            Some(429) => Err(Failure::Quota { said, resets: self.resets }),
+            Some(429) => Err(ProgramError::Quota { said, resets: self.resets }),
             status if self.is_direct && (status == Some(401) || said.contains("/login")) => {
-                Err(Failure::SignedOut(said))
+                Err(ProgramError::SignedOut(said))
             }
-            _ => Err(Failure::Other(said)),
+            _ => Err(ProgramError::Said(said)),
         }
     }
 }

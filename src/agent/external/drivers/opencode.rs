@@ -3,7 +3,8 @@
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::{Brief, Failure, Kind, TOOL_TIMEOUT, acp, variables, words};
+use super::acp;
+use super::driver::{Driver, ProgramError, RunSpec, TOOL_TIMEOUT, strings, variables};
 use crate::agent::catalogue::Thinking;
 use crate::agent::external::event::Events;
 use crate::agent::external::mcp::SERVER;
@@ -12,25 +13,22 @@ use crate::agent::provider::Api;
 use crate::config::models::{Effort, ProviderKind};
 use crate::sandbox::{Launch, Process, tool_bridge};
 
-const USUAL_OUTPUT_TOKENS: u32 = 16_000;
+const DEFAULT_OUTPUT_TOKENS: u32 = 16_000;
 
 pub struct OpenCode;
 
 #[async_trait]
-impl Kind for OpenCode {
-    fn launch(&self, brief: &Brief) -> Launch {
-        let limit = json!({
-            "context": brief.profile.context_tokens(),
-            "output": output_tokens(brief),
-        });
-        let (library, options) = library(brief);
+impl Driver for OpenCode {
+    fn launch(&self, run: &RunSpec) -> Launch {
+        let limit = json!({"context": run.profile.context_tokens(), "output": output_tokens(run)});
+        let (library, options) = library(run);
         let provider = json!({
             "npm": library,
             // Each library wants the API's version in the address.
             "options": {"baseURL": relay::address(ProviderKind::OpenAi), "apiKey": PLACEHOLDER_KEY},
-            "models": {brief.model(): {"limit": limit, "options": options}},
+            "models": {run.model(): {"limit": limit, "options": options}},
         });
-        let model = format!("{SERVER}/{}", brief.model());
+        let model = format!("{SERVER}/{}", run.model());
         let settings = json!({
             "model": model,
             "small_model": model,
@@ -49,27 +47,27 @@ impl Kind for OpenCode {
             ("OPENCODE_DISABLE_LSP_DOWNLOAD", "1"),
             ("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1"),
         ]);
-        Launch { arguments: words(["acp", "--pure"]), env, files: Vec::new() }
+        Launch { arguments: strings(["acp", "--pure"]), env, files: Vec::new() }
     }
 
     /// The tools are in its settings, since the protocol has no way to give them a timeout.
-    async fn converse(&self, brief: &Brief, process: &mut Process, events: &Events) -> Result<(), Failure> {
-        acp::converse(brief, process, events, Vec::new()).await
+    async fn converse(&self, run: &RunSpec, process: &mut Process, events: &Events) -> Result<(), ProgramError> {
+        acp::converse(run, process, events, Vec::new()).await
     }
 }
 
-fn output_tokens(brief: &Brief) -> u32 {
-    brief.profile.settings.output_tokens.map_or(USUAL_OUTPUT_TOKENS, u32::from)
+fn output_tokens(run: &RunSpec) -> u32 {
+    run.profile.settings.output_tokens.map_or(DEFAULT_OUTPUT_TOKENS, u32::from)
 }
 
 /// The library that speaks the provider's format, and how it is told the effort.
-fn library(brief: &Brief) -> (&'static str, Value) {
+fn library(run: &RunSpec) -> (&'static str, Value) {
     let effort = |effort: Option<&Effort>| effort.map_or(json!({}), |effort| json!({"reasoningEffort": effort}));
-    match (brief.api, &brief.effort) {
+    match (run.api, &run.effort) {
         (Some(Api::Messages), Some(level)) if !level.is_none() => {
-            let options = match brief.profile.thinking() {
+            let options = match run.profile.thinking() {
                 Some(Thinking::Budget) => {
-                    json!({"thinking": {"type": "enabled", "budgetTokens": level.thinking_tokens(output_tokens(brief))}})
+                    json!({"thinking": {"type": "enabled", "budgetTokens": level.thinking_tokens(output_tokens(run))}})
                 }
                 _ => json!({"thinking": {"type": "adaptive", "display": "summarized"}, "effort": level}),
             };
@@ -78,6 +76,6 @@ fn library(brief: &Brief) -> (&'static str, Value) {
         (Some(Api::Messages), _) => ("@ai-sdk/anthropic", json!({})),
         (Some(Api::Responses), level) => ("@ai-sdk/openai", effort(level.as_ref())),
         // With tools, OpenAI refuses any effort in this format, so none is sent by default.
-        _ => ("@ai-sdk/openai-compatible", effort(brief.profile.settings.effort.as_ref())),
+        _ => ("@ai-sdk/openai-compatible", effort(run.profile.settings.effort.as_ref())),
     }
 }

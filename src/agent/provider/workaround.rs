@@ -1,26 +1,28 @@
-//! What only a server's refusal can tell of it, since it depends on the account or on what stands behind a gateway.
+//! Changes to a request that only a refusal shows the need for, since it depends on the account or on a gateway.
 
 use serde_json::Value;
 
 use super::api::Api;
+use super::fault::{Fault, FaultKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Quirk {
+pub enum Workaround {
     /// A model that does not reason may refuse to be asked for its reasoning.
     NoEncryptedReasoning,
     /// OpenAI gives summaries of reasoning only to verified organisations.
     NoSummary,
     /// Some servers with chat completions demand the reasoning that they sent, and others refuse it.
-    WantsReasoningBack,
+    ReturnReasoning,
 }
 
-impl Quirk {
-    pub fn of_refusal(api: Api, said: &str) -> Option<Self> {
-        let says = |phrase: &str| said.to_lowercase().contains(phrase);
+impl Workaround {
+    pub fn for_fault(api: Api, fault: &Fault) -> Option<Self> {
+        let says = |phrase| fault.detail.to_string().to_lowercase().contains(phrase);
         match api {
+            _ if fault.kind != FaultKind::Invalid => None,
             Api::Responses if says("encrypted content is not supported") => Some(Self::NoEncryptedReasoning),
             Api::Responses if says("reasoning summaries") || says("reasoning.summary") => Some(Self::NoSummary),
-            Api::Chat if says("reasoning_content") => Some(Self::WantsReasoningBack),
+            Api::Chat if says("reasoning_content") => Some(Self::ReturnReasoning),
             _ => None,
         }
     }

@@ -35,8 +35,45 @@ const SAFETY_DETAILS: &[&str] = &[
     "/messageStop/additionalModelResponseFields/stop_details/explanation",
 ];
 
+// For each count, the fields that add up to it in each format.
+/// Anthropic and Bedrock leave the cache out of the input.
+const INPUT: &[&[&str]] = &[
+    &["/input_tokens", "/cache_read_input_tokens", "/cache_creation_input_tokens"],
+    &["/inputTokens", "/cacheReadInputTokens", "/cacheWriteInputTokens"],
+    &["/prompt_tokens"],
+    &["/promptTokenCount"],
+    &["/prompt_eval_count"],
+];
+/// Gemini leaves reasoning out of the output.
+const OUTPUT: &[&[&str]] = &[
+    &["/output_tokens"],
+    &["/outputTokens"],
+    &["/completion_tokens"],
+    &["/candidatesTokenCount", "/thoughtsTokenCount"],
+    &["/eval_count"],
+];
+const CACHE_READ: &[&[&str]] = &[
+    &["/cache_read_input_tokens"],
+    &["/cacheReadInputTokens"],
+    &["/input_tokens_details/cached_tokens"],
+    &["/prompt_tokens_details/cached_tokens"],
+    &["/prompt_cache_hit_tokens"],
+    &["/cachedContentTokenCount"],
+];
+const CACHE_WRITE: &[&[&str]] = &[
+    &["/cache_creation_input_tokens"],
+    &["/cacheWriteInputTokens"],
+    &["/input_tokens_details/cache_write_tokens"],
+    &["/prompt_tokens_details/cache_write_tokens"],
+];
+
+/// The usual size of a token, for when the provider gives no count.
+pub fn estimated_tokens(bytes: usize) -> u64 {
+    bytes.div_ceil(4) as u64
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Report {
+pub struct ReplyInfo {
     pub model: Option<ModelName>,
     /// As the provider counted it. No request is free, so no input means no count.
     pub usage: Usage,
@@ -46,7 +83,7 @@ pub struct Report {
     pub refusal: Option<String>,
 }
 
-impl Report {
+impl ReplyInfo {
     /// A frame of a stream, or a whole reply.
     pub fn read(&mut self, frame: &Value) {
         for holder in [frame, &frame["message"], &frame["response"], &frame["metadata"], &frame["choices"][0]] {
@@ -72,51 +109,14 @@ impl Report {
         let sum =
             |paths: &[&str]| paths.iter().filter_map(|path| usage.pointer(path)?.as_u64()).fold(0, u64::saturating_add);
         let most = |so_far, sums: &[&[&str]]| sums.iter().map(|paths| sum(paths)).fold(so_far, u64::max);
-        // Anthropic and Bedrock leave the cache out of the input.
-        let input_tokens = most(
-            self.usage.input_tokens,
-            &[
-                &["/input_tokens", "/cache_read_input_tokens", "/cache_creation_input_tokens"],
-                &["/inputTokens", "/cacheReadInputTokens", "/cacheWriteInputTokens"],
-                &["/prompt_tokens"],
-                &["/promptTokenCount"],
-                &["/prompt_eval_count"],
-            ],
-        );
-        // Gemini leaves reasoning out of the output, and some servers show it only in their total.
-        let rest_of_total =
-            usage["prompt_tokens"].as_u64().map(|prompt| sum(&["/total_tokens"]).saturating_sub(prompt));
-        let output_tokens = most(
-            self.usage.output_tokens.max(rest_of_total.unwrap_or(0)),
-            &[
-                &["/output_tokens"],
-                &["/outputTokens"],
-                &["/completion_tokens"],
-                &["/candidatesTokenCount", "/thoughtsTokenCount"],
-                &["/eval_count"],
-            ],
-        );
-        let cached_tokens = most(
-            self.usage.cached_tokens,
-            &[
-                &["/cache_read_input_tokens"],
-                &["/cacheReadInputTokens"],
-                &["/input_tokens_details/cached_tokens"],
-                &["/prompt_tokens_details/cached_tokens"],
-                &["/prompt_cache_hit_tokens"],
-                &["/cachedContentTokenCount"],
-            ],
-        );
-        let cache_write_tokens = most(
-            self.usage.cache_write_tokens,
-            &[
-                &["/cache_creation_input_tokens"],
-                &["/cacheWriteInputTokens"],
-                &["/input_tokens_details/cache_write_tokens"],
-                &["/prompt_tokens_details/cache_write_tokens"],
-            ],
-        );
-        self.usage = Usage { input_tokens, output_tokens, cached_tokens, cache_write_tokens };
+        // Some servers show reasoning only in their total.
+        let rest_of_total = usage["prompt_tokens"].as_u64().map_or(0, |it| sum(&["/total_tokens"]).saturating_sub(it));
+        self.usage = Usage {
+            input_tokens: most(self.usage.input_tokens, INPUT),
+            output_tokens: most(self.usage.output_tokens.max(rest_of_total), OUTPUT),
+            cached_tokens: most(self.usage.cached_tokens, CACHE_READ),
+            cache_write_tokens: most(self.usage.cache_write_tokens, CACHE_WRITE),
+        };
         // With the user's own key at OpenRouter, `cost` is only its fee.
         let upstream = usage["cost_details"]["upstream_inference_cost"].as_f64().filter(|_| usage["is_byok"] == true);
         let charged = usage["cost"].as_f64().map(|cost| cost + upstream.unwrap_or(0.0));
@@ -145,10 +145,10 @@ mod tests {
 
     use super::*;
 
-    fn read(frame: Value) -> Report {
-        let mut report = Report::default();
-        report.read(&frame);
-        report
+    fn read(frame: Value) -> ReplyInfo {
+        let mut info = ReplyInfo::default();
+        info.read(&frame);
+        info
     }
 
     #[test]

@@ -29,24 +29,26 @@ const OTHER_PROGRAMS: [&str; 3] = ["opencode", "gemini", "ollama"];
 
 #[derive(Clone)]
 pub enum Access {
+    /// Through the agent of this name, which is in the settings already.
+    Configured(String),
     /// With its address, where that is not the kind's usual one.
     Provider(ProviderKind, Option<Url>),
     Login(AgentKind),
 }
 
-pub struct Offer {
+pub struct Candidate {
     pub access: Access,
     pub model: ModelName,
 }
 
-pub struct Found {
+pub struct Detected {
     keys: Vec<ProviderKind>,
     programs: Vec<&'static str>,
     sources: Vec<(Access, Vec<ModelName>)>,
 }
 
-impl Found {
-    pub async fn survey() -> Self {
+impl Detected {
+    pub async fn detect() -> Self {
         let keys: Vec<_> = ProviderKind::iter().filter(|kind| kind.usual_variable().is_some_and(is_set)).collect();
         let programs = BY_LOGIN.iter().filter_map(|(kind, _)| kind.usual_program()).chain(OTHER_PROGRAMS);
         let programs: Vec<_> = programs.filter(|program| which::which(program).is_ok()).collect();
@@ -68,12 +70,12 @@ impl Found {
     }
 
     /// The best of each vendor comes before the second of any.
-    pub fn offers(&self) -> Vec<Offer> {
+    pub fn candidates(&self) -> Vec<Candidate> {
         let nth = |n: usize| {
-            let offer = move |(access, models): &(Access, Vec<ModelName>)| {
-                Some(Offer { access: access.clone(), model: models.get(n)?.clone() })
+            let candidate = move |(access, models): &(Access, Vec<ModelName>)| {
+                Some(Candidate { access: access.clone(), model: models.get(n)?.clone() })
             };
-            self.sources.iter().filter_map(offer)
+            self.sources.iter().filter_map(candidate)
         };
         nth(0).chain(nth(1)).collect()
     }

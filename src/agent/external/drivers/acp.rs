@@ -14,33 +14,34 @@ use agent_client_protocol::{Agent, ByteStreams, Client, Error, on_receive_notifi
 use async_trait::async_trait;
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
-use super::{Brief, Failure, Kind};
+use super::driver::{Driver, NO_RESULT, ProgramError, RunSpec};
 use crate::agent::external::event::{Event, Events};
 use crate::agent::external::mcp::SERVER;
+use crate::error::AgentError;
 use crate::sandbox::{Launch, Process, place, tool_bridge};
 
 pub struct Acp;
 
 #[async_trait]
-impl Kind for Acp {
-    fn launch(&self, brief: &Brief) -> Launch {
-        Launch { env: brief.provider_variables(), ..Launch::default() }
+impl Driver for Acp {
+    fn launch(&self, run: &RunSpec) -> Launch {
+        Launch { env: run.provider_variables(), ..Launch::default() }
     }
 
-    async fn converse(&self, brief: &Brief, process: &mut Process, events: &Events) -> Result<(), Failure> {
+    async fn converse(&self, run: &RunSpec, process: &mut Process, events: &Events) -> Result<(), ProgramError> {
         let [command, argument] = tool_bridge();
         let server = McpServer::Stdio(McpServerStdio::new(SERVER, command).args(vec![argument.to_owned()]));
-        converse(brief, process, events, vec![server]).await
+        converse(run, process, events, vec![server]).await
     }
 }
 
 pub async fn converse(
-    brief: &Brief,
+    run: &RunSpec,
     process: &mut Process,
     events: &Events,
     servers: Vec<McpServer>,
-) -> Result<(), Failure> {
-    let input = process.input.take().ok_or_else(Failure::ended_early)?;
+) -> Result<(), ProgramError> {
+    let input = process.input.take().ok_or(NO_RESULT)?;
     // The protocol's library must own its pipes.
     let (mut near, far) = tokio::io::duplex(1 << 16);
     let output = &mut process.output;
@@ -56,7 +57,7 @@ pub async fn converse(
         .v1()
         .on_receive_notification(
             async move |notification: SessionNotification, _| {
-                updates.send(heard(notification.update, has_prompt.load(Ordering::Relaxed)));
+                updates.send(event_of(notification.update, has_prompt.load(Ordering::Relaxed)));
                 Ok(())
             },
             on_receive_notification!(),
@@ -68,7 +69,7 @@ pub async fn converse(
             on_receive_request!(),
         )
         .connect_with(ByteStreams::new(input.compat_write(), far.compat()), async |agent: ConnectionTo<Agent>| {
-            let (session, prompt) = open_session(&agent, brief, events, servers).await?;
+            let (session, prompt) = open_session(&agent, run, events, servers).await?;
             is_live.store(true, Ordering::Relaxed);
             let prompt = PromptRequest::new(session, vec![ContentBlock::Text(TextContent::new(prompt))]);
             Ok(agent.send_request(prompt).block_task().await?.stop_reason)
@@ -79,31 +80,31 @@ pub async fn converse(
     };
     match ended {
         StopReason::EndTurn => Ok(()),
-        reason => Err(Failure::Other(format!("it stopped with the reason {reason:?}"))),
+        reason => Err(ProgramError::Other(AgentError::TurnStopped { reason: format!("{reason:?}") })),
     }
 }
 
 /// The session, and the prompt for it.
 async fn open_session(
     agent: &ConnectionTo<Agent>,
-    brief: &Brief,
+    run: &RunSpec,
     events: &Events,
     servers: Vec<McpServer>,
 ) -> Result<(SessionId, String), Error> {
     let greeting = agent.send_request(InitializeRequest::new(ProtocolVersion::V1)).block_task().await?;
-    if let Some(session) = &brief.session {
+    if let Some(session) = &run.session {
         let load = LoadSessionRequest::new(session.clone(), place::WORK).mcp_servers(servers);
         agent.send_request(load).block_task().await?;
-        return Ok((session.clone().into(), brief.prompt.clone()));
+        return Ok((session.clone().into(), run.prompt.clone()));
     }
     let new = agent.send_request(NewSessionRequest::new(place::WORK).mcp_servers(servers)).block_task().await?;
     if greeting.agent_capabilities.load_session {
         events.send(Event::Session(new.session_id.to_string()));
     }
-    Ok((new.session_id, format!("{}\n\n{}", brief.instructions(), brief.prompt)))
+    Ok((new.session_id, format!("{}\n\n{}", run.instructions(), run.prompt)))
 }
 
-fn heard(update: SessionUpdate, is_live: bool) -> Event {
+fn event_of(update: SessionUpdate, is_live: bool) -> Event {
     match update {
         SessionUpdate::AgentMessageChunk(chunk) if is_live => match chunk.content {
             ContentBlock::Text(content) => Event::Words(content.text),
@@ -118,7 +119,7 @@ fn decide(request: &RequestPermissionRequest, events: &Events) -> RequestPermiss
     let wanted = match request.tool_call.fields.kind {
         None | Some(ToolKind::Other | ToolKind::Think) => PermissionOptionKind::AllowOnce,
         Some(kind) => {
-            events.send(Event::Refused(format!("{kind:?}").to_lowercase()));
+            events.send(Event::ToolRefused(format!("{kind:?}").to_lowercase()));
             PermissionOptionKind::RejectOnce
         }
     };

@@ -4,37 +4,32 @@ use serde_json::Value;
 use tokio::sync::OwnedMutexGuard;
 
 use super::event::{Event, Events};
-use crate::agent::provider::{Report, estimated_tokens};
+use crate::agent::reply_info::{ReplyInfo, estimated_tokens};
 use crate::workflow::Usage;
 
 /// Of one line of a stream, or of a reply that is no stream.
 const MAX_UNREAD: usize = 16 << 20;
 
 /// Books the reply once: at its last frame, or else when it is dropped.
-pub struct Meter {
+pub struct UsageTracker {
     /// `None` once it is booked.
     events: Option<Events>,
-    report: Report,
+    info: ReplyInfo,
     /// Stands in where the provider gives no count.
     estimate: Usage,
     unread: Vec<u8>,
-    place: Option<OwnedMutexGuard<()>>,
+    /// The relay's spending lock, held until the call is booked.
+    guard: Option<OwnedMutexGuard<()>>,
 }
 
-impl Meter {
-    pub fn new(events: Events, request_bytes: usize) -> Self {
+impl UsageTracker {
+    pub fn new(events: Events, request_bytes: usize, guard: Option<OwnedMutexGuard<()>>) -> Self {
         let estimate = Usage { input_tokens: estimated_tokens(request_bytes), ..Usage::default() };
-        Self { events: Some(events), report: Report::default(), estimate, unread: Vec::new(), place: None }
-    }
-
-    /// Keeps the call's place in the relay's queue until it is booked.
-    pub fn holding(mut self, place: OwnedMutexGuard<()>) -> Self {
-        self.place = Some(place);
-        self
+        Self { events: Some(events), info: ReplyInfo::default(), estimate, unread: Vec::new(), guard }
     }
 
     /// The provider refused the call, so it cost nothing.
-    pub fn waive(mut self) {
+    pub fn cancel(mut self) {
         self.events = None;
     }
 
@@ -65,7 +60,7 @@ impl Meter {
         let Some(events) = self.events.as_ref().filter(|_| !matches!(kind, "ping" | "keepalive")) else { return };
         events.send(Event::Progress);
         self.estimate.output_tokens += 1;
-        self.report.read(frame);
+        self.info.read(frame);
         if matches!(kind, "message_stop" | "response.completed") {
             self.book();
         }
@@ -73,14 +68,14 @@ impl Meter {
 
     fn book(&mut self) {
         if let Some(events) = self.events.take() {
-            let usage = if self.report.is_counted() { self.report.usage } else { self.estimate };
-            events.send(Event::Spent(Report { usage, ..std::mem::take(&mut self.report) }));
+            let usage = if self.info.is_counted() { self.info.usage } else { self.estimate };
+            events.send(Event::Spent(ReplyInfo { usage, ..std::mem::take(&mut self.info) }));
         }
-        self.place = None;
+        self.guard = None;
     }
 }
 
-impl Drop for Meter {
+impl Drop for UsageTracker {
     fn drop(&mut self) {
         self.estimate.output_tokens += estimated_tokens(self.unread.len());
         if let Ok(whole) = serde_json::from_slice(&self.unread) {
@@ -95,18 +90,18 @@ mod tests {
     use super::*;
 
     /// Each booking's model, input, cached input and output.
-    fn booked(read: impl Fn(&mut Meter, &[u8]), reply: &str) -> Vec<(Option<String>, [u64; 3])> {
-        let (events, mut heard) = Events::channel();
-        let mut meter = Meter::new(events, 400);
-        reply.as_bytes().chunks(7).for_each(|piece| read(&mut meter, piece));
-        drop(meter);
+    fn booked(read: impl Fn(&mut UsageTracker, &[u8]), reply: &str) -> Vec<(Option<String>, [u64; 3])> {
+        let (events, mut received) = Events::channel();
+        let mut tracker = UsageTracker::new(events, 400, None);
+        reply.as_bytes().chunks(7).for_each(|piece| read(&mut tracker, piece));
+        drop(tracker);
         let spent = |event| match event {
-            Event::Spent(Report { model, usage, .. }) => {
+            Event::Spent(ReplyInfo { model, usage, .. }) => {
                 Some((model.map(|name| name.0), [usage.input_tokens, usage.cached_tokens, usage.output_tokens]))
             }
             _ => None,
         };
-        std::iter::from_fn(|| heard.try_recv().ok()).filter_map(spent).collect()
+        std::iter::from_fn(|| received.try_recv().ok()).filter_map(spent).collect()
     }
 
     #[test]
@@ -120,13 +115,13 @@ mod tests {
         let expected = [(Some("m".to_owned()), [30, 20, 9])];
         for frames in [anthropic, responses, chat, gemini] {
             let stream: String = frames.lines().map(|frame| format!("event: x\r\ndata: {frame}\r\n\r\n")).collect();
-            assert_eq!(booked(Meter::read_stream, &stream), expected, "{frames}");
+            assert_eq!(booked(UsageTracker::read_stream, &stream), expected, "{frames}");
         }
-        assert_eq!(booked(Meter::read_whole, &chat.replace(',', ",\n")), expected);
+        assert_eq!(booked(UsageTracker::read_whole, &chat.replace(',', ",\n")), expected);
     }
 
     #[test]
     fn a_reply_without_a_count_is_not_free() {
-        assert_eq!(booked(Meter::read_stream, "data: {}\n\ndata: {}\n\n"), [(None, [100, 0, 2])]);
+        assert_eq!(booked(UsageTracker::read_stream, "data: {}\n\ndata: {}\n\n"), [(None, [100, 0, 2])]);
     }
 }

@@ -5,11 +5,12 @@ use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::process::ChildStdin;
 
-use super::{Brief, Failure, JsonLines, Kind, TOOL_TIMEOUT, text_of, variables, words};
+use super::driver::{Driver, JsonLines, NO_RESULT, ProgramError, RunSpec, TOOL_TIMEOUT, strings, text_of, variables};
 use crate::agent::external::event::{Event, Events};
 use crate::agent::external::mcp::SERVER;
 use crate::agent::external::relay;
-use crate::agent::provider::Report;
+use crate::agent::reply_info::ReplyInfo;
+use crate::error::AgentError;
 use crate::sandbox::{Launch, Process, Subscription, place, tool_bridge};
 use crate::workflow::{ModelName, Usage};
 
@@ -32,47 +33,47 @@ const TURN: u64 = 3;
 pub struct Codex;
 
 #[async_trait]
-impl Kind for Codex {
-    fn launch(&self, brief: &Brief) -> Launch {
+impl Driver for Codex {
+    fn launch(&self, run: &RunSpec) -> Launch {
         let ([command, argument], timeout) = (tool_bridge(), TOOL_TIMEOUT.as_secs());
-        let effort = brief.effort.iter().map(|effort| format!("model_reasoning_effort = '{}'\n", effort.as_str()));
+        let effort = run.effort.iter().map(|effort| format!("model_reasoning_effort = '{}'\n", effort.as_str()));
         let effort = String::from_iter(effort);
         let mut settings = format!(
             "{effort}{SETTINGS}\n[mcp_servers.{SERVER}]\ncommand = '{command}'\nargs = ['{argument}']\nrequired = true\n\
              default_tools_approval_mode = 'approve'\ntool_timeout_sec = {timeout}\n"
         );
-        if let Some(address) = brief.profile.provider.map(relay::address) {
+        if let Some(address) = run.profile.provider.map(relay::address) {
             settings.push_str(&format!("[model_providers.{SERVER}]\nname = '{SERVER}'\nbase_url = '{address}'\n"));
         }
         // It keeps its login and all else in one folder.
-        let home = if brief.profile.provider.is_some() { place::HOME } else { place::LOGIN };
+        let home = if run.profile.provider.is_some() { place::HOME } else { place::LOGIN };
         let files = vec![(format!("{home}/config.toml"), settings)];
-        Launch { arguments: words(["app-server"]), env: variables([("CODEX_HOME", home)]), files }
+        Launch { arguments: strings(["app-server"]), env: variables([("CODEX_HOME", home)]), files }
     }
 
-    async fn converse(&self, brief: &Brief, process: &mut Process, events: &Events) -> Result<(), Failure> {
-        let input = process.input.as_mut().ok_or_else(Failure::ended_early)?;
+    async fn converse(&self, run: &RunSpec, process: &mut Process, events: &Events) -> Result<(), ProgramError> {
+        let input = process.input.as_mut().ok_or(NO_RESULT)?;
         let mut lines = JsonLines::new(&mut process.output);
         let client = json!({"clientInfo": {"name": "rolegate", "version": env!("CARGO_PKG_VERSION")}});
         // If it has gone already, its output ends too.
         let _ = send(input, json!({"id": INITIALIZE, "method": "initialize", "params": client})).await;
-        let mut reading = Reading::new(events, brief.profile.provider.is_none());
+        let mut parser = OutputParser::new(events, run.profile.provider.is_none());
         while let Some(message) = lines.next().await? {
             match (message["method"].as_str(), message.get("id")) {
-                (Some("turn/completed"), None) => return reading.judge(&message["params"]["turn"]),
-                (Some(method), None) => reading.read(method, &message["params"]),
+                (Some("turn/completed"), None) => return parser.outcome(&message["params"]["turn"]),
+                (Some(method), None) => parser.read(method, &message["params"]),
                 (Some(method), Some(id)) => {
-                    events.send(Event::Refused(method.to_owned()));
+                    events.send(Event::ToolRefused(method.to_owned()));
                     send(input, json!({"id": id, "error": {"code": -32601, "message": "Not allowed."}})).await?;
                 }
                 (None, _) => {
-                    if let Some(request) = next_request(&message, brief, events)? {
+                    if let Some(request) = next_request(&message, run, events)? {
                         send(input, request).await?;
                     }
                 }
             }
         }
-        Err(Failure::ended_early())
+        Err(NO_RESULT)
     }
 
     fn subscription(&self) -> Option<&'static Subscription> {
@@ -81,7 +82,7 @@ impl Kind for Codex {
 
     fn sign_in(&self) -> Launch {
         let (env, files) = (variables([("CODEX_HOME", place::LOGIN)]), Vec::new());
-        Launch { arguments: words(["login", "--device-auth"]), env, files }
+        Launch { arguments: strings(["login", "--device-auth"]), env, files }
     }
 }
 
@@ -89,33 +90,33 @@ async fn send(input: &mut ChildStdin, message: Value) -> std::io::Result<()> {
     input.write_all(format!("{message}\n").as_bytes()).await
 }
 
-fn next_request(answer: &Value, brief: &Brief, events: &Events) -> Result<Option<Value>, Failure> {
+fn next_request(answer: &Value, run: &RunSpec, events: &Events) -> Result<Option<Value>, ProgramError> {
     if let Some(said) = answer["error"]["message"].as_str() {
-        return Err(Failure::Other(said.to_owned()));
+        return Err(ProgramError::Said(said.to_owned()));
     }
     Ok(match answer["id"].as_u64() {
         Some(INITIALIZE) => {
-            let mut thread = json!({"model": brief.model(), "developerInstructions": brief.instructions()});
-            thread["modelProvider"] = json!(brief.profile.provider.map(|_| SERVER));
-            if let Some(session) = &brief.session {
+            let mut thread = json!({"model": run.model(), "developerInstructions": run.instructions()});
+            thread["modelProvider"] = json!(run.profile.provider.map(|_| SERVER));
+            if let Some(session) = &run.session {
                 (thread["threadId"], thread["excludeTurns"]) = (json!(session), json!(true));
             }
-            let method = if brief.session.is_some() { "thread/resume" } else { "thread/start" };
+            let method = if run.session.is_some() { "thread/resume" } else { "thread/start" };
             Some(json!({"id": THREAD, "method": method, "params": thread}))
         }
         Some(THREAD) => {
             let thread = text_of(&answer["result"]["thread"]["id"]);
             events.send(Event::Session(thread.to_owned()));
-            let turn = json!({"threadId": thread, "input": [{"type": "text", "text": brief.prompt}]});
+            let turn = json!({"threadId": thread, "input": [{"type": "text", "text": run.prompt}]});
             Some(json!({"id": TURN, "method": "turn/start", "params": turn}))
         }
         _ => None,
     })
 }
 
-struct Reading<'a> {
+struct OutputParser<'a> {
     events: &'a Events,
-    /// There is no relay to meter the replies.
+    /// There is no relay to count the tokens.
     is_direct: bool,
     has_started: bool,
     /// The thread's count so far. It repeats one when it resumes, and after a failed call.
@@ -125,7 +126,7 @@ struct Reading<'a> {
     resets: Option<i64>,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> OutputParser<'a> {
     fn new(events: &'a Events, is_direct: bool) -> Self {
         Self { events, is_direct, has_started: false, total: Value::Null, rerouted: None, resets: None }
     }
@@ -155,21 +156,22 @@ impl<'a> Reading<'a> {
             let [input_tokens, output_tokens, cached_tokens, cache_write_tokens] =
                 keys.map(|key| counts["last"][key].as_u64().unwrap_or(0));
             let usage = Usage { input_tokens, output_tokens, cached_tokens, cache_write_tokens };
-            self.events.send(Event::Spent(Report { model: self.rerouted.clone(), usage, ..Report::default() }));
+            self.events.send(Event::Spent(ReplyInfo { model: self.rerouted.clone(), usage, ..ReplyInfo::default() }));
         }
     }
 
-    fn judge(&self, turn: &Value) -> Result<(), Failure> {
-        let said = turn["error"]["message"].as_str().unwrap_or("its turn was interrupted").to_owned();
+    fn outcome(&self, turn: &Value) -> Result<(), ProgramError> {
+        let said = text_of(&turn["error"]["message"]).to_owned();
         let info = &turn["error"]["codexErrorInfo"];
         let status = info.as_object().and_then(|info| info.values().next()?["httpStatusCode"].as_u64());
         match (text_of(info), status) {
             _ if turn["status"] == "completed" => Ok(()),
             ("usageLimitExceeded" | "rateLimitExceeded", _) | (_, Some(429)) => {
-                Err(Failure::Quota { said, resets: self.resets })
+                Err(ProgramError::Quota { said, resets: self.resets })
             }
-            ("unauthorized", _) | (_, Some(401)) if self.is_direct => Err(Failure::SignedOut(said)),
-            _ => Err(Failure::Other(said)),
+            ("unauthorized", _) | (_, Some(401)) if self.is_direct => Err(ProgramError::SignedOut(said)),
+            _ if said.is_empty() => Err(ProgramError::Other(AgentError::TurnInterrupted)),
+            _ => Err(ProgramError::Said(said)),
         }
     }
 }

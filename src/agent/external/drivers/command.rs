@@ -3,9 +3,10 @@
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::{Brief, Failure, Kind, read_text, tell};
+use super::driver::{Driver, ProgramError, RunSpec, read_text, write_input};
 use crate::agent::external::event::{Event, Events};
 use crate::agent::{Ending, ToolSpec};
+use crate::error::AgentError;
 use crate::sandbox::{Launch, Process, tool_bridge};
 use crate::text;
 
@@ -18,31 +19,32 @@ const MAX_QUOTED: usize = 500;
 pub struct Command;
 
 #[async_trait]
-impl Kind for Command {
-    fn launch(&self, brief: &Brief) -> Launch {
-        let mut env = brief.provider_variables();
+impl Driver for Command {
+    fn launch(&self, run: &RunSpec) -> Launch {
+        let mut env = run.provider_variables();
         env.insert("ROLEGATE_MCP".into(), tool_bridge().join(" "));
         Launch { env, ..Launch::default() }
     }
 
-    async fn converse(&self, brief: &Brief, process: &mut Process, events: &Events) -> Result<(), Failure> {
-        let prompt = format!("{}{}\n\n{}\n", brief.system, without_mcp(brief), brief.prompt);
+    async fn converse(&self, run: &RunSpec, process: &mut Process, events: &Events) -> Result<(), ProgramError> {
+        let prompt = format!("{}{}\n\n{}\n", run.system, without_mcp(run), run.prompt);
         let output = read_text(&mut process.output, MAX_OUTPUT, Some(events));
-        let ((), output) = tokio::join!(tell(process.input.take(), &prompt), output);
+        let ((), output) = tokio::join!(write_input(process.input.take(), &prompt), output);
         events.send(Event::Words(output.clone()));
         let status = process.wait().await?;
         if !status.success() {
-            return Err(Failure::Other(format!("it ended with {status}. {}", text::clip(output.trim(), MAX_QUOTED))));
+            let said = text::clip(output.trim(), MAX_QUOTED).into();
+            return Err(ProgramError::Other(AgentError::ProgramExited { status: status.to_string(), said }));
         }
-        if let Some(tool) = ending(brief) {
+        if let Some(tool) = ending(run) {
             events.send(Event::Printed { name: tool.name, arguments: arguments(tool, &output) });
         }
         Ok(())
     }
 }
 
-fn ending(brief: &Brief) -> Option<&ToolSpec> {
-    brief.tools.iter().find(|spec| brief.ending == Ending::Call(spec.name))
+fn ending(run: &RunSpec) -> Option<&ToolSpec> {
+    run.tools.iter().find(|spec| run.ending == Ending::Call(spec.name))
 }
 
 /// Where a summary is all that is needed, a JSON object without one is the program's own report, and so mere text.
@@ -54,8 +56,8 @@ fn arguments(tool: &ToolSpec, output: &str) -> Value {
 }
 
 /// How a program that has none of the role's tools ends its turn.
-fn without_mcp(brief: &Brief) -> String {
-    ending(brief).map_or_else(String::new, |spec| {
+fn without_mcp(run: &RunSpec) -> String {
+    ending(run).map_or_else(String::new, |spec| {
         let how = "end by printing its arguments as one JSON object and nothing else. Their schema";
         format!("\n\nIf you have no tool `{}`, {how}: {}", spec.name, spec.schema)
     })

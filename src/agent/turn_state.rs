@@ -1,11 +1,12 @@
-//! What every kind of agent works at: each call passes the gate here, and each entry loses its keys before it joins
-//! the transcript. A request is made of nothing else.
+//! A turn under way, for every kind of agent. Each call passes the gate here, and each entry is masked before it
+//! joins the transcript, from which alone requests are made.
 
 use std::borrow::Cow;
 
 use super::repeats::{Repeats, Repetition};
+use super::stop::excerpt;
 use super::{Agent, Call, Ending, Entry, MaskedEntry, Stop, ToolResult, ToolSpec, Turn, compact};
-use crate::error::Error;
+use crate::error::{AgentError, Error};
 use crate::policy::{Denial, Role};
 use crate::secrets::HeldKeys;
 use crate::text;
@@ -13,27 +14,26 @@ use crate::text;
 /// The most of one call's output that the model is shown.
 const MAX_RESULT_BYTES: usize = 40_000;
 /// Unusable replies in a row.
-pub const MAX_MISSES: u32 = 4;
+pub const MAX_UNUSABLE: u32 = 4;
 /// Ends a turn that has no token budget.
-pub const MAX_STEPS: u32 = 1_000;
+pub const MAX_REPLIES: u32 = 1_000;
 
 const WRITING_TOOLS: [&str; 3] = ["write", "edit", "bash"];
 
 const INTERRUPTED: &str = "This call was interrupted, and may have run in part or not at all. Check before you go on.";
-pub const STARTS_ANEW: &str = "The provider refuses the conversation so far, so the model goes on without it.";
 const MALFORMED: &str = "This call was not run: its arguments are not a valid JSON object. Send it again.";
 const REPEATED: &str = "\n\nYou keep making this call with the same result. Do something else, or you will be stopped.";
 
 /// What came of a reply, or of one of its calls.
 pub enum Step {
     Worked,
-    /// Nothing could be done with it. This completes "The model keeps …".
-    Missed(String),
+    /// Nothing could be done with it. The error is reported if that happens too often in a row.
+    Unusable(AgentError),
     Ended,
     Stopped(Stop),
 }
 
-pub struct Bench<'r, 't> {
+pub struct TurnState<'r, 't> {
     pub history: &'r mut Vec<Entry>,
     pub turn: Turn<'t>,
     /// The role's tools, less those that the gate would refuse in every turn. A list that changed would void the cache.
@@ -41,27 +41,19 @@ pub struct Bench<'r, 't> {
     /// The turn's system prompt, masked.
     pub system: Cow<'t, str>,
     pub agent: &'r dyn Agent,
-    held: &'r HeldKeys,
+    pub held: &'r HeldKeys,
     repeats: Repeats,
-    misses: u32,
+    unusable: u32,
 }
 
-impl<'r, 't> Bench<'r, 't> {
+impl<'r, 't> TurnState<'r, 't> {
     pub async fn new(agent: &'r dyn Agent, history: &'r mut Vec<Entry>, turn: Turn<'t>) -> Self {
         let held = agent.keys().held().await;
         // An entry may be older than a key in it.
         history.iter_mut().for_each(|entry| entry.mask(held));
         let offered = turn.tools.specs().into_iter().filter(|spec| turn.gate.may_ever_use(spec.name)).collect();
-        Self {
-            history,
-            system: held.mask(turn.system),
-            turn,
-            offered,
-            agent,
-            held,
-            repeats: Repeats::default(),
-            misses: 0,
-        }
+        let system = held.mask(turn.system);
+        Self { history, turn, offered, system, agent, held, repeats: Repeats::default(), unusable: 0 }
     }
 
     /// Readies the history for the model. Returns its last words if an interrupted turn had already reached its end.
@@ -81,9 +73,9 @@ impl<'r, 't> Bench<'r, 't> {
 
     pub fn is_over_after(&mut self, step: Step) -> Result<bool, Stop> {
         match step {
-            Step::Worked => self.misses = 0,
-            Step::Missed(how) if self.misses + 1 == MAX_MISSES => return Err(self.stuck(&format!("keeps {how}"))),
-            Step::Missed(_) => self.misses += 1,
+            Step::Worked => self.unusable = 0,
+            Step::Unusable(error) if self.unusable + 1 == MAX_UNUSABLE => return Err(Stop::Stuck(error.into())),
+            Step::Unusable(_) => self.unusable += 1,
             Step::Ended => return Ok(true),
             Step::Stopped(stop) => return Err(stop),
         }
@@ -95,11 +87,11 @@ impl<'r, 't> Bench<'r, 't> {
         match self.turn.ending {
             Ending::Call(tool) => {
                 self.remind_of(tool).await;
-                Step::Missed(format!("talking without calling `{tool}`"))
+                Step::Unusable(AgentError::OnlyTalks { model: self.model(), tool: tool.into() })
             }
             Ending::Reply if is_empty => {
                 self.push(Entry::Input { text: "Your reply was empty. Please answer.".into() }).await;
-                Step::Missed("sending empty replies".into())
+                Step::Unusable(AgentError::EmptyReplies { model: self.model() })
             }
             Ending::Reply => Step::Ended,
         }
@@ -118,18 +110,20 @@ impl<'r, 't> Bench<'r, 't> {
             self.turn.tools.call(&call.name, call.arguments.clone()).await
         } else {
             self.record_result(call, MALFORMED.into(), true).await;
-            return Step::Missed("sending malformed calls".into());
+            return Step::Unusable(AgentError::MalformedCalls { model: self.model() });
         };
-        let is_ending = matches!(self.turn.ending, Ending::Call(tool) if tool == call.name);
+        let is_ending = self.is_ending_tool(&call.name);
         let (output, failed, step) = match outcome {
             Ok(ToolResult::EndTurn) => ("Received.".into(), false, Step::Ended),
             Ok(ToolResult::Output(output)) if output.trim().is_empty() => ("(no output)".into(), false, Step::Worked),
             Ok(ToolResult::Output(output)) => (output, false, Step::Worked),
-            Err(error) if is_ending => (error, true, Step::Missed(format!("calling `{}` wrongly", call.name))),
+            Err(error) if is_ending => {
+                (error, true, Step::Unusable(AgentError::WrongCalls { model: self.model(), tool: call.name.clone() }))
+            }
             Err(error) => (error, true, Step::Worked),
         };
         let output = self.held.mask(&output);
-        // A byte for each token of the context keeps one result to about a quarter of a small one.
+        // At one byte for each token, a result fills at most about a quarter of the context.
         let mut shown = text::clip(&output, MAX_RESULT_BYTES.min(self.context_size())).into_owned();
         let step = match (step, self.repeats.note(call, &output)) {
             (Step::Worked, Repetition::Suspect) => {
@@ -137,13 +131,17 @@ impl<'r, 't> Bench<'r, 't> {
                 Step::Worked
             }
             (Step::Worked, Repetition::Stuck) => {
-                let repeated = text::one_line(&text::clip(&format!("{} {}", call.name, call.arguments), 200));
-                Step::Stopped(self.stuck(&format!("repeats the same call: {repeated}")))
+                let call = excerpt(&self.held.mask(&format!("{} {}", call.name, call.arguments)), 200);
+                Step::Stopped(Stop::Stuck(AgentError::RepeatedCall { model: self.model(), call }.into()))
             }
             (step, _) => step,
         };
         self.record_result(call, shown, failed).await;
         self.turn.tools.stop().map_or(step, Step::Stopped)
+    }
+
+    pub fn is_ending_tool(&self, name: &str) -> bool {
+        matches!(self.turn.ending, Ending::Call(tool) if tool == name)
     }
 
     fn mask_written_by(&self, call: &Call) -> Option<String> {
@@ -176,22 +174,18 @@ impl<'r, 't> Bench<'r, 't> {
     /// A provider goes on refusing a conversation while it holds what its safety checks refused.
     pub async fn set_aside_refused_turn(&mut self, mut refusal: Error, is_past_refused: bool) -> Stop {
         let past = if is_past_refused { &[] } else { compact::before_newest_input(self.window()) };
-        let notes = compact::record(past, self.context_size()) + compact::REFUSED_TURN;
+        let notes = compact::as_text(past, self.context_size()) + compact::REFUSED_TURN;
         self.push(compact::summary(&self.task(), &notes, None)).await;
         if is_past_refused {
-            refusal = Error::wrong(format!("{}\n{STARTS_ANEW}", refusal.cause), refusal.next()).of_kind(refusal.kind);
+            refusal = AgentError::ConversationRefused { inner: refusal }.into();
         }
         if self.turn.gate.role() == Role::Developer {
-            refusal = Error::wrong(
-                &refusal.cause,
-                "Put it in other words with `rolegate revise`, or choose another model with `--agent`.",
-            )
-            .of_kind(refusal.kind);
+            refusal = AgentError::TaskRefused { inner: refusal.cause }.into();
         }
         refusal.into()
     }
 
-    /// A chat has none: its first message matters no more than its others.
+    /// What a summary keeps word for word. A chat has no task: its first message matters no more than the others.
     fn task(&self) -> String {
         if self.turn.ending == Ending::Reply { String::new() } else { compact::task(self.window()) }
     }
@@ -200,12 +194,12 @@ impl<'r, 't> Bench<'r, 't> {
         self.agent.context_tokens().try_into().unwrap_or(usize::MAX)
     }
 
-    pub fn stuck(&self, how: &str) -> Stop {
-        Stop::Stuck(crate::error::Cause::Quoted(format!("The model {} {how}.", self.agent.model())))
+    pub fn model(&self) -> String {
+        self.agent.model().to_string()
     }
 
-    pub fn unfinished(&self) -> Stop {
-        self.stuck(&format!("has not finished after {MAX_STEPS} replies"))
+    pub fn too_many_replies(&self) -> Stop {
+        Stop::Stuck(AgentError::TooManyReplies { model: self.model(), limit: MAX_REPLIES }.into())
     }
 
     pub async fn decline(&mut self, calls: &[Call], why: &str) {

@@ -1,0 +1,169 @@
+//! One model call: sent, read, paid for, and tried again while the fault is transient.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use backon::Retryable;
+use rig_core::message::AssistantContent;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use tokio::sync::OnceCell;
+
+use super::api::Api;
+use super::endpoint::Endpoint;
+use super::explain::{CallError, explain};
+use super::fault::{Fault, FaultKind};
+use super::ollama;
+use super::options::Options;
+use super::request::{Prompt, Replay};
+use super::stream::{self, Answer};
+use super::transport::CallTransport;
+use super::usage_guard::{ReplyEnd, UsageGuard};
+use super::workaround::Workaround;
+use crate::agent::{Blocks, Observer, Profile, Stop};
+use crate::error::{AgentError, Cause};
+use crate::keys::Keyring;
+use crate::retry;
+
+pub struct Model {
+    pub profile: Profile,
+    pub keys: Arc<Keyring>,
+    pub endpoint: Arc<Endpoint>,
+    /// Once a call has worked, the address is known to be right.
+    pub(super) has_answered: AtomicBool,
+    is_ollama_checked: OnceCell<()>,
+    workarounds: Mutex<BTreeSet<Workaround>>,
+}
+
+impl Model {
+    pub fn new(endpoint: Endpoint, profile: Profile, keys: Arc<Keyring>) -> Self {
+        let never_reasons = profile.facts.as_ref().is_some_and(|facts| facts.efforts.is_empty());
+        let workarounds = Mutex::new(BTreeSet::from_iter(never_reasons.then_some(Workaround::NoEncryptedReasoning)));
+        let (has_answered, is_ollama_checked) = Default::default();
+        Self { profile, keys, endpoint: endpoint.into(), has_answered, is_ollama_checked, workarounds }
+    }
+
+    pub async fn ask(&self, prompt: Prompt<'_>, observer: &dyn Observer, stall: Duration) -> Result<Answer, CallError> {
+        if self.endpoint.api == Api::Ollama {
+            let check = self.is_ollama_checked.get_or_try_init(|| ollama::check_version(&self.endpoint));
+            check.await.map_err(Stop::from)?;
+        }
+        let call = || async {
+            loop {
+                if let Err(stop) = observer.may_spend().await {
+                    return Ok(Err(stop));
+                }
+                let options = self.options(prompt);
+                let fault = match self.attempt(prompt, &options, observer, stall).await {
+                    Ok(answer) => return Ok(Ok(answer)),
+                    Err(fault) => fault,
+                };
+                let untried = Workaround::for_fault(options.api, &fault).filter(|it| !options.workarounds.contains(it));
+                self.workarounds().insert(untried.ok_or(fault)?);
+            }
+        };
+        Ok(self.with_retry(call, |cause, wait| observer.retrying(&cause, wait)).await??)
+    }
+
+    /// Whether the request would hold anything that a request without reasoning does not.
+    pub fn replays_reasoning(&self, prompt: Prompt<'_>) -> bool {
+        let is_plain = |block: &AssistantContent| match block {
+            AssistantContent::Text(_) => true,
+            // Gemini signs its calls.
+            AssistantContent::ToolCall(_) => self.endpoint.api != Api::Gemini,
+            _ => false,
+        };
+        let replays = self.options(prompt).accepted(prompt.replays(&self.context(prompt)));
+        !replays.iter().flat_map(|reply| &reply.content).all(is_plain)
+    }
+
+    /// By default the waits double from a second to a minute. None is shorter than the provider asks for.
+    pub(super) async fn with_retry<T, F: Future<Output = Result<T, Fault>>>(
+        &self,
+        call: impl FnMut() -> F,
+        retrying: impl Fn(String, Duration),
+    ) -> Result<T, CallError> {
+        let (held, limit, mut waited) = (self.keys.held().await, self.endpoint.retry_for.duration(), Duration::ZERO);
+        let next_wait = move |fault: &Fault, step: Option<Duration>| {
+            let asked = match fault.kind {
+                FaultKind::Transient { wait, .. } => wait,
+                // An address that has never answered is likely a mistake, and gets only a few tries.
+                FaultKind::Unreachable if self.has_answered.load(Ordering::Relaxed) || waited <= limit / 60 => None,
+                _ => return None,
+            };
+            // Jitter keeps parallel calls from coming back together.
+            let wait = step?.mul_f64(rand::random_range(0.75..=1.0)).max(asked.unwrap_or_default());
+            waited = waited.saturating_add(wait);
+            (waited < limit).then_some(wait)
+        };
+        let notify = move |fault: &Fault, wait| {
+            let (provider, model) = (self.endpoint.name.clone(), self.profile.model().to_string());
+            let cause = Cause::from(AgentError::ProviderFault { provider, model, inner: fault.masked(held) });
+            retrying(cause.to_string(), wait);
+        };
+        let outcome = call.retry(retry::backoff(limit / 300, limit / 5)).adjust(next_wait).notify(notify).await;
+        outcome.map_err(|fault| explain(&fault, &self.endpoint, &self.profile, held))
+    }
+
+    async fn attempt(
+        &self,
+        prompt: Prompt<'_>,
+        options: &Options<'_>,
+        observer: &dyn Observer,
+        stall: Duration,
+    ) -> Result<Answer, Fault> {
+        let (model, context) = (self.profile.model(), self.context(prompt));
+        let replays = options.accepted(prompt.replays(&context));
+        let is_first = replays.is_empty();
+        let request =
+            prompt.render(replays).max_tokens(options.max_tokens()).additional_params(options.fields(&context));
+        let layout = options.layout(prompt.in_conversation);
+        let transport = CallTransport::new(self.endpoint.clone(), model.clone(), layout, options.workarounds.clone());
+        let reply = transport.translator().stream(request)?;
+        let show = |piece: &str| {
+            if prompt.in_conversation {
+                observer.streaming(piece);
+            }
+        };
+        let (profile, prompt_bytes, end) = (&self.profile, prompt.size(), ReplyEnd::Abandoned);
+        let mut guard = UsageGuard { profile, observer, transport: &transport, prompt_bytes, reply_bytes: 0, end };
+        let outcome = stream::read(reply, stall, &mut guard.reply_bytes, show).await;
+        guard.end = match outcome {
+            Ok(Some(_)) => ReplyEnd::Complete,
+            Ok(None) | Err(Fault { kind: FaultKind::Stalled, .. }) => ReplyEnd::Abandoned,
+            Err(_) => ReplyEnd::Failed,
+        };
+
+        let Some(info) = transport.info().clone() else {
+            return Err(outcome.err().unwrap_or_else(Fault::ended_early).before_any_frame());
+        };
+        self.has_answered.store(true, Ordering::Relaxed);
+        let usage = info.is_counted().then_some(info.usage);
+        if let Some(reason) = info.refusal {
+            return Err(Fault::quoting(FaultKind::Unsafe, reason));
+        }
+        let Some(response) = outcome? else { return Ok(Answer::over_the_limit()) };
+        let answer = Answer { usage, ..Answer::of(&response) };
+        let message = response.head().with_stop(None).with_content(response.choice);
+        let blocks = answer.incomplete.is_none().then(|| Blocks(json!(Replay { context, is_first, message })));
+        Ok(Answer { blocks, ..answer })
+    }
+
+    fn options(&self, prompt: Prompt<'_>) -> Options<'_> {
+        let workarounds = self.workarounds().clone();
+        Options { profile: &self.profile, api: self.endpoint.api, role: prompt.role, workarounds }
+    }
+
+    fn workarounds(&self) -> MutexGuard<'_, BTreeSet<Workaround>> {
+        self.workarounds.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A digest of all that a vendor binds a reply's reasoning to, but for the messages before it.
+    fn context(&self, prompt: Prompt<'_>) -> String {
+        let tools = Vec::from_iter(prompt.tools.iter().map(|tool| (tool.name, &tool.description, &tool.schema)));
+        let context = json!([self.endpoint.origin(), self.endpoint.api, self.profile.model(), prompt.system, tools]);
+        hex::encode(&Sha256::digest(context.to_string())[..16])
+    }
+}

@@ -1,0 +1,54 @@
+//! Why a turn did not reach its end.
+
+use jiff::Timestamp;
+
+use crate::error::{AgentError, Cause, Error};
+use crate::text;
+use crate::workflow::Budget;
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{}", self.cause())]
+pub enum Stop {
+    Stalled,
+    /// It repeats one call, only talks, or keeps sending what can't be read.
+    Stuck(Cause),
+    /// The provider's quota, which comes back by itself.
+    Quota {
+        cause: Cause,
+        resets: Option<Timestamp>,
+    },
+    /// One of rolegate's own limits on tokens or money.
+    Budget(Budget),
+    /// Trying again won't help until the user acts.
+    #[error(transparent)]
+    Failed(#[from] Error),
+}
+
+impl Stop {
+    pub fn cause(&self) -> Cause {
+        match self {
+            Self::Stalled => AgentError::Stalled.into(),
+            Self::Stuck(cause) | Self::Quota { cause, .. } => cause.clone(),
+            Self::Budget(budget) => AgentError::BudgetSpent { budget: budget.to_string() }.into(),
+            Self::Failed(error) => *error.cause.clone(),
+        }
+    }
+}
+
+/// For a turn whose end has no rule of its own in the workflow.
+impl From<Stop> for Error {
+    fn from(stop: Stop) -> Self {
+        let inner = stop.cause().into();
+        match stop {
+            Stop::Failed(error) => error,
+            Stop::Quota { resets: Some(resets), .. } => AgentError::QuotaSpent { inner, resets }.into(),
+            Stop::Budget(budget) => AgentError::BudgetSpent { budget: budget.to_string() }.into(),
+            Stop::Quota { .. } | Stop::Stalled | Stop::Stuck(_) => AgentError::GaveUp { inner }.into(),
+        }
+    }
+}
+
+/// Outside text as an error quotes it: on one line, and in about `limit` bytes.
+pub fn excerpt(said: &str, limit: usize) -> String {
+    text::one_line(&text::clip(said, limit))
+}
