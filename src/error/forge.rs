@@ -24,7 +24,7 @@ errors! { Forge(ForgeError) {
         "Check the App's id and key, and that it is installed on the repository.";
 
     NoHttpClient { said: String } => Wrong, "{said}", "Install the system's CA certificates.";
-    Unreachable { said: String } => Wrong,
+    Unreachable { said: String } => Passing,
         "Could not reach the forge: {said}.", "Check the connection and `api_url`, then try again.";
     RateLimitSpent { minutes: u64 } => Passing,
         "The forge's rate limit is used up for {minutes} more minutes.", "Try again then.";
@@ -45,12 +45,12 @@ errors! { Forge(ForgeError) {
         "Could not read a webhook delivery: it has no {name} header.", "Set the webhook's content type to application/json.";
 
     // A forge's API can lag behind its git server.
-    BranchNotShown { branch: String } => Wrong, "The forge does not show {branch} yet.", "Try again in a moment.";
-    CommitNotShown { commit: String } => Wrong, "The forge does not show the commit {commit} yet.", "Try again in a moment.";
-    HeadNotShown { pr: u64 } => Wrong, "The forge does not show the head of PR {pr} yet.", "Try again in a moment.";
-    NewHeadNotShown { pr: u64 } => Wrong, "The forge does not show the new head of PR {pr} yet.", "Try again in a moment.";
-    MergeNotShown => Wrong, "The forge does not show the PR as merged yet.", "Try again in a moment.";
-    MergeCommitNotShown { pr: u64 } => Wrong,
+    BranchNotShown { branch: String } => Passing, "The forge does not show {branch} yet.", "Try again in a moment.";
+    CommitNotShown { commit: String } => Passing, "The forge does not show the commit {commit} yet.", "Try again in a moment.";
+    HeadNotShown { pr: u64 } => Passing, "The forge does not show the head of PR {pr} yet.", "Try again in a moment.";
+    NewHeadNotShown { pr: u64 } => Passing, "The forge does not show the new head of PR {pr} yet.", "Try again in a moment.";
+    MergeNotShown => Passing, "The forge does not show the PR as merged yet.", "Try again in a moment.";
+    MergeCommitNotShown { pr: u64 } => Passing,
         "The forge does not show the merge commit of PR {pr} yet.", "Try again in a moment.";
 
     PrClosed { pr: u64 } => Refused, "PR {pr} is closed.", "Reopen it, or cancel the task.";
@@ -58,7 +58,7 @@ errors! { Forge(ForgeError) {
         "Merge those first, or take it out of the stack.";
     MergeRefused { pr: u64, said: String } => Refused,
         "The forge refused to merge PR {pr}: {said}", "Meet the branch's rules there, then merge again.";
-    MergeUndecided { pr: u64 } => Refused,
+    MergeUndecided { pr: u64 } => Passing,
         "The forge has not worked out whether PR {pr} can be merged. It may see a conflict.",
         "Look at the PR there, then merge again.";
 

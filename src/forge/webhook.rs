@@ -5,7 +5,7 @@ use http::HeaderMap;
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 
-use super::remote::{header, variable};
+use super::remote::{User, header, variable};
 use crate::config::forge::ForgeSettings;
 use crate::error::{ForgeError, Result};
 
@@ -65,7 +65,7 @@ impl Secret {
 struct Payload {
     action: Option<String>,
     repository: Option<Repository>,
-    sender: Option<Sender>,
+    sender: Option<User>,
     pull_request: Option<Numbered>,
     issue: Option<Numbered>,
 }
@@ -73,11 +73,6 @@ struct Payload {
 #[derive(Deserialize)]
 struct Repository {
     full_name: String,
-}
-
-#[derive(Deserialize)]
-struct Sender {
-    login: String,
 }
 
 #[derive(Deserialize)]

@@ -6,7 +6,7 @@ use git2::{Delta, DiffOptions};
 
 use super::Repo;
 use super::objects::Changes;
-use super::read::{commit_of, find_tree, oid, optional};
+use super::read::{find_tree, oid, optional};
 use crate::error::Result;
 use crate::policy::{Permit, act};
 use crate::workflow::{Commit, TaskId, TaskKey};
@@ -100,14 +100,12 @@ impl Repo {
     }
 
     pub fn held(&self, task: &TaskKey) -> Result<Vec<Commit>> {
-        let objects = self.objects()?;
-        let refs = objects.references_glob(&format!("{}/*", held_refs(task)))?;
-        refs.flatten().filter_map(|one| one.target()).map(commit_of).collect()
+        self.refs_under(&held_refs(task))?.values().map(|id| id.parse()).collect()
     }
 
     /// Deletes the refs that [`Repo::hold`] made for the task. `own` are its commits.
     pub async fn release_held(&self, _: &Permit<act::Delete>, task: &TaskKey, own: &BTreeSet<Commit>) -> Result<()> {
-        let mut names: Vec<_> = self.held(task)?.iter().map(|commit| format!("{}/{commit}", held_refs(task))).collect();
+        let mut names = Vec::from_iter(self.refs_under(&held_refs(task))?.into_keys());
         // Format 1 held a moved head by the task's number, which another store's task may have too.
         let moved = format!("refs/rolegate/{}/moved", task.id);
         names.extend(self.resolve(&moved)?.filter(|commit| own.contains(commit)).map(|_| moved));

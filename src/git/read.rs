@@ -38,11 +38,14 @@ impl Repo {
 
     /// The object of each tag, by the name of its ref.
     pub fn tags(&self) -> Result<BTreeMap<String, String>> {
-        let objects = self.objects()?;
-        let named = |tag: git2::Reference<'_>| {
-            Some((String::from_utf8_lossy(tag.name_bytes()).into_owned(), tag.target()?.to_string()))
+        self.refs_under("refs/tags")
+    }
+
+    pub(super) fn refs_under(&self, prefix: &str) -> Result<BTreeMap<String, String>> {
+        let named = |one: git2::Reference<'_>| {
+            Some((String::from_utf8_lossy(one.name_bytes()).into(), one.target()?.to_string()))
         };
-        Ok(objects.references_glob("refs/tags/*")?.flatten().filter_map(named).collect())
+        Ok(self.objects()?.references_glob(&format!("{prefix}/*"))?.flatten().filter_map(named).collect())
     }
 }
 

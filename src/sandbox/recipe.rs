@@ -38,7 +38,7 @@ impl Recipe {
         config: &RepoConfig,
         has_tool: impl Fn(&str) -> bool,
     ) -> Result<Self> {
-        let project = Project::at(repo, base)?;
+        let project = Project { files: AtCommit::open(repo, base)?, paths: OnceCell::new() };
         let mut recipe = Self::default();
         let parts =
             [("cargo", cargo(&project)), ("node", node(&project)), ("python3", python(&project)), ("go", go(&project))];
@@ -83,10 +83,6 @@ struct Project {
 }
 
 impl Project {
-    fn at(repo: &Repo, base: &Commit) -> Result<Self> {
-        Ok(Self { files: AtCommit::open(repo, base)?, paths: OnceCell::new() })
-    }
-
     fn has(&self, name: &str) -> bool {
         self.files.has_at_top(name)
     }

@@ -26,6 +26,7 @@ mod github;
 mod interrupted;
 mod outgoing;
 mod own_commits;
+mod reads;
 mod rig;
 mod servers;
 mod setup;

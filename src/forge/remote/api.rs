@@ -15,9 +15,8 @@ use url::Url;
 
 use super::client::{Client, Credential};
 use super::rate_limit::{self, RateLimiter, header};
-use super::retry::{Attempt, Failure};
 use crate::config::forge::ForgeKind;
-use crate::error::{Error, ForgeError};
+use crate::error::{Error, ForgeError, Kind, Result};
 use crate::text;
 
 /// How often one request may be turned back by a rate limit.
@@ -35,7 +34,8 @@ pub struct Api {
     client: OnceCell<Client>,
     limiter: RateLimiter,
     cache: Mutex<HashMap<String, Reply>>,
-    clock_offset: Mutex<SignedDuration>,
+    /// What to add to the forge's times to get this machine's.
+    pub clock_offset: Mutex<SignedDuration>,
 }
 
 #[derive(Clone)]
@@ -56,34 +56,29 @@ impl Api {
         Self { kind, root, repository, credential, client, limiter, cache, clock_offset }
     }
 
-    pub async fn client(&self) -> Attempt<&Client> {
+    pub async fn client(&self) -> Result<&Client> {
         self.client.get_or_try_init(|| Client::sign_in(self.kind, &self.root, &self.repository, &self.credential)).await
     }
 
-    pub async fn token(&self) -> Attempt<String> {
+    pub async fn token(&self) -> Result<String> {
         Ok(self.client().await?.token(&self.credential).await?.expose_secret().to_owned())
     }
 
-    /// What to add to the forge's times to get this machine's.
-    pub async fn clock_offset(&self) -> SignedDuration {
-        *self.clock_offset.lock().await
-    }
-
-    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Attempt<T> {
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         self.send(Method::GET, path, None).await?.success()?.json()
     }
 
-    pub async fn write(&self, method: Method, path: &str, body: Value) -> Attempt<Reply> {
+    pub async fn write(&self, method: Method, path: &str, body: Value) -> Result<Reply> {
         self.send(method, path, Some(body)).await?.success()
     }
 
     /// Every page of a list.
-    pub async fn list<T: DeserializeOwned>(&self, path: &str) -> Attempt<Vec<T>> {
+    pub async fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         self.list_under(path, "").await
     }
 
     /// Every page of the list that lies at a JSON pointer in each reply.
-    pub async fn list_under<T: DeserializeOwned>(&self, path: &str, pointer: &str) -> Attempt<Vec<T>> {
+    pub async fn list_under<T: DeserializeOwned>(&self, path: &str, pointer: &str) -> Result<Vec<T>> {
         let (size_key, size) = if self.kind == ForgeKind::Gitea { ("limit", 50) } else { ("per_page", 100) };
         let joint = if path.contains('?') { '&' } else { '?' };
         let mut all = Vec::new();
@@ -111,7 +106,7 @@ impl Api {
     }
 
     /// A path with no leading slash lies under the repository. Any reply that the caller might expect is returned.
-    pub async fn send(&self, method: Method, path: &str, body: Option<Value>) -> Attempt<Reply> {
+    pub async fn send(&self, method: Method, path: &str, body: Option<Value>) -> Result<Reply> {
         let under = if path.starts_with('/') { String::new() } else { format!("/repos/{}/", self.repository) };
         let path = format!("{under}{path}").trim_end_matches('/').to_owned();
         for earlier in 0..LIMIT_TRIES {
@@ -127,7 +122,7 @@ impl Api {
             }
             match reply.status.as_u16() {
                 401 => return Err(ForgeError::TokenRefused { credential: self.credential.source(), said }.into()),
-                408 | 500.. => return Err(Failure::Transient(reply.error())),
+                408 | 500.. => return Err(reply.error().of_kind(Kind::Passing)),
                 _ if wait.is_none() => return Ok(reply),
                 _ => {}
             }
@@ -135,7 +130,7 @@ impl Api {
         Err(ForgeError::RateLimitPersists.into())
     }
 
-    async fn exchange(&self, method: &Method, path: &str, body: Option<&Value>) -> Attempt<Reply> {
+    async fn exchange(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<Reply> {
         let url = format!("{}{path}", self.root.as_str().trim_end_matches('/'));
         let mut request = http::Request::builder().method(method).uri(url).header(ACCEPT, "application/json");
         let cached = if method == Method::GET { self.cache.lock().await.get(path).cloned() } else { None };
@@ -165,11 +160,11 @@ impl Api {
 }
 
 impl Reply {
-    pub fn success(self) -> Attempt<Self> {
-        if self.status.is_success() { Ok(self) } else { Err(self.error().into()) }
+    pub fn success(self) -> Result<Self> {
+        if self.status.is_success() { Ok(self) } else { Err(self.error()) }
     }
 
-    pub fn json<T: DeserializeOwned>(&self) -> Attempt<T> {
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
         Ok(serde_json::from_slice(&self.body).map_err(|error| self.unexpected(error))?)
     }
 

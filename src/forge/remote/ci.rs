@@ -4,7 +4,7 @@ use http::Method;
 
 use super::Remote;
 use super::dialect::{Check, CheckState};
-use super::retry::{Attempt, Failure};
+use super::retry::is_transient;
 use super::wire::{Job, Repository, Status, WithId};
 use crate::error::Result;
 use crate::forge::backend::Ci;
@@ -19,7 +19,7 @@ const OUTPUT_BYTES: usize = 8_000;
 const REPORT_BYTES: usize = 48_000;
 
 impl Remote {
-    pub(super) async fn ci_of(&self, head: &Commit) -> Attempt<Ci> {
+    pub(super) async fn ci_of(&self, head: &Commit) -> Result<Ci> {
         let checks = self.checks(head).await?;
         let failed: Vec<_> = checks.iter().filter(|check| check.state == CheckState::Failed).collect();
         if !failed.is_empty() {
@@ -31,7 +31,7 @@ impl Remote {
         Ok(if checks.iter().all(|check| check.state == CheckState::Passed) { Ci::Passed } else { Ci::Pending })
     }
 
-    async fn checks(&self, commit: &Commit) -> Attempt<Vec<Check>> {
+    async fn checks(&self, commit: &Commit) -> Result<Vec<Check>> {
         let statuses: Vec<Status> = self.api.list_under(&format!("commits/{commit}/status"), "/statuses").await?;
         let mut checks = self.dialect.check_runs(&self.api, commit).await?;
         checks.extend(statuses.into_iter().map(|Status { context, state, description, target_url }| Check {
@@ -43,21 +43,21 @@ impl Remote {
         Ok(checks)
     }
 
-    async fn report(&self, head: &Commit, failed: &[&Check]) -> Attempt<String> {
+    async fn report(&self, head: &Commit, failed: &[&Check]) -> Result<String> {
         let section =
             |check: &&Check| format!("{} failed.\n{}", check.name, text::clip(check.output.trim(), OUTPUT_BYTES));
         let mut sections: Vec<_> = failed.iter().map(section).collect();
         if failed.iter().any(|check| check.by_actions) {
             match self.logs(head).await {
                 Ok(logs) => sections.extend(logs),
-                Err(Failure::Permanent(error)) => sections.push(format!("The logs could not be read. {}", error.cause)),
-                Err(transient) => return Err(transient),
+                Err(error) if is_transient(&error) => return Err(error),
+                Err(error) => sections.push(format!("The logs could not be read. {}", error.cause)),
             }
         }
         Ok(text::clip(&sections.join("\n\n"), REPORT_BYTES).into_owned())
     }
 
-    async fn logs(&self, head: &Commit) -> Attempt<Vec<String>> {
+    async fn logs(&self, head: &Commit) -> Result<Vec<String>> {
         let mut logs = Vec::new();
         for run in self.api.list_under::<WithId>(&format!("actions/runs?head_sha={head}"), "/workflow_runs").await? {
             for job in self.api.list_under::<Job>(&format!("actions/runs/{}/jobs", run.id), "/jobs").await? {
@@ -74,7 +74,7 @@ impl Remote {
     }
 
     /// For a commit with no result: whether a workflow is due to run on it, or CI reported on the ones before it.
-    async fn expects_ci(&self, head: &Commit) -> Attempt<bool> {
+    async fn expects_ci(&self, head: &Commit) -> Result<bool> {
         let repository: Repository = self.api.get("").await?;
         if repository.has_actions != Some(false) && self.has_workflow_for_prs(head)? {
             return Ok(true);

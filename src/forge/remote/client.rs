@@ -11,7 +11,6 @@ use octocrab::{EncodingKey, Octocrab};
 use serde::Deserialize;
 use url::Url;
 
-use super::retry::{Attempt, Failure, transient};
 use crate::config::forge::{ForgeKind, ForgeSettings};
 use crate::error::{Error, ForgeError, IoContext, Result};
 use crate::keys;
@@ -66,20 +65,11 @@ pub fn variable(name: &str, host: &str) -> Result<String> {
     Ok(value)
 }
 
+/// For an App, octocrab renews the installation's token.
 pub enum Client {
-    Gitea {
-        http: reqwest::Client,
-        token: SecretString,
-    },
-    Github {
-        octocrab: Octocrab,
-        token: SecretString,
-    },
-    /// octocrab renews the installation's token.
-    App {
-        octocrab: Octocrab,
-        login: String,
-    },
+    Gitea { http: reqwest::Client, token: SecretString },
+    Github { octocrab: Octocrab, token: SecretString },
+    App { octocrab: Octocrab, login: String },
 }
 
 #[derive(Deserialize)]
@@ -89,7 +79,7 @@ struct Installation {
 }
 
 impl Client {
-    pub async fn sign_in(kind: ForgeKind, api: &Url, repository: &str, credential: &Credential) -> Attempt<Self> {
+    pub async fn sign_in(kind: ForgeKind, api: &Url, repository: &str, credential: &Credential) -> Result<Self> {
         let failed = |error| octocrab_failure(credential, error);
         // A redirect can turn a write into a read, which would pass for a success.
         let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
@@ -117,7 +107,7 @@ impl Client {
         Ok(Self::Github { octocrab: builder.build_with_reqwest(http).map_err(failed)?, token })
     }
 
-    pub async fn token(&self, credential: &Credential) -> Attempt<SecretString> {
+    pub async fn token(&self, credential: &Credential) -> Result<SecretString> {
         match self {
             Self::Gitea { token, .. } | Self::Github { token, .. } => Ok(token.clone()),
             Self::App { octocrab, .. } => {
@@ -131,7 +121,7 @@ impl Client {
         &self,
         mut request: http::Request<String>,
         account: &Credential,
-    ) -> Attempt<http::Response<Bytes>> {
+    ) -> Result<http::Response<Bytes>> {
         match self {
             Self::Gitea { http, token } => {
                 let mut login =
@@ -153,7 +143,7 @@ impl Client {
 }
 
 /// octocrab reads a reply itself only while it signs in as an App.
-fn octocrab_failure(credential: &Credential, error: octocrab::Error) -> Failure {
+fn octocrab_failure(credential: &Credential, error: octocrab::Error) -> Error {
     match &error {
         octocrab::Error::GitHub { source, .. } if source.status_code.is_client_error() => {
             ForgeError::SignInFailed { credential: credential.source(), said: source.message.clone() }.into()
@@ -163,8 +153,8 @@ fn octocrab_failure(credential: &Credential, error: octocrab::Error) -> Failure 
     }
 }
 
-fn unreachable(error: &dyn std::error::Error) -> Failure {
-    transient(ForgeError::Unreachable { said: with_causes(error) })
+fn unreachable(error: &dyn std::error::Error) -> Error {
+    ForgeError::Unreachable { said: with_causes(error) }.into()
 }
 
 fn with_causes(error: &dyn std::error::Error) -> String {

@@ -5,13 +5,13 @@ use jiff::Timestamp;
 use super::Remote;
 use super::marker::PostMarker;
 use super::posts::own_marker;
-use super::retry::Attempt;
 use super::wire::{self, Comment, Review, User};
+use crate::error::Result;
 use crate::forge::backend::Thumbs;
 use crate::workflow::Remark;
 
 impl Remote {
-    pub(super) async fn remarks(&self, pr: u64) -> Attempt<Vec<Remark>> {
+    pub(super) async fn remarks(&self, pr: u64) -> Result<Vec<Remark>> {
         let me = self.me().await?;
         let comments: Vec<Comment> = self.api.list(&format!("issues/{pr}/comments")).await?;
         let reviews: Vec<Review> = self.api.list(&format!("pulls/{pr}/reviews")).await?;
@@ -27,7 +27,7 @@ impl Remote {
         }
         remarks.extend(on_lines.iter().map(|comment| self.comment_remark("line", comment)));
 
-        let offset = self.api.clock_offset().await;
+        let offset = *self.api.clock_offset.lock().await;
         for remark in &mut remarks {
             remark.at = remark.at.checked_add(offset).unwrap_or(Timestamp::UNIX_EPOCH);
         }
@@ -79,7 +79,7 @@ impl Remote {
         user.as_ref().is_some_and(|user| self.approvers.iter().any(|login| login.eq_ignore_ascii_case(&user.login)))
     }
 
-    pub(super) async fn votes(&self, pr: u64) -> Attempt<Vec<Thumbs>> {
+    pub(super) async fn votes(&self, pr: u64) -> Result<Vec<Thumbs>> {
         let me = self.me().await?;
         let reviews: Vec<Review> = self.api.list(&format!("pulls/{pr}/reviews")).await?;
         let mut votes = Vec::new();

@@ -4,37 +4,37 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use super::api::{Api, Reply};
-use super::retry::Attempt;
 use super::wire::{Comment, Pr, Reaction, Review};
+use crate::error::Result;
 use crate::forge::backend::LineComment;
 use crate::workflow::{Commit, Strategy};
 
 #[async_trait]
 pub trait Dialect: Send + Sync {
-    async fn login(&self, api: &Api) -> Attempt<String>;
+    async fn login(&self, api: &Api) -> Result<String>;
 
     /// Open PRs, among which are all those from this branch.
-    async fn prs_from(&self, api: &Api, branch: &str) -> Attempt<Vec<Pr>>;
+    async fn prs_from(&self, api: &Api, branch: &str) -> Result<Vec<Pr>>;
 
     /// Those of the published reviews.
-    async fn line_comments(&self, api: &Api, pr: u64, reviews: &[Review]) -> Attempt<Vec<Comment>>;
+    async fn line_comments(&self, api: &Api, pr: u64, reviews: &[Review]) -> Result<Vec<Comment>>;
 
     fn line_of(&self, comment: &Comment) -> Option<u32>;
 
     /// A comment as a new review lists it.
     fn comment_fields(&self, comment: &LineComment, body: String) -> Value;
 
-    async fn reactions(&self, api: &Api, line_comment: u64) -> Attempt<Vec<Reaction>>;
+    async fn reactions(&self, api: &Api, line_comment: u64) -> Result<Vec<Reaction>>;
 
-    async fn set_label(&self, api: &Api, pr: u64, label: &str, present: bool) -> Attempt<()>;
+    async fn set_label(&self, api: &Api, pr: u64, label: &str, present: bool) -> Result<()>;
 
     /// The results that are not commit statuses.
-    async fn check_runs(&self, api: &Api, commit: &Commit) -> Attempt<Vec<Check>>;
+    async fn check_runs(&self, api: &Api, commit: &Commit) -> Result<Vec<Check>>;
 
     /// The folders that the forge runs workflows from.
     fn workflow_folders(&self) -> &'static [&'static str];
 
-    async fn merge(&self, api: &Api, params: &MergeParams<'_>) -> Attempt<MergeResponse>;
+    async fn merge(&self, api: &Api, params: &MergeParams<'_>) -> Result<MergeResponse>;
 }
 
 pub struct Check {
@@ -80,10 +80,10 @@ pub enum MergeResponse {
 
 impl MergeResponse {
     /// A refusal, unless the reply is about something other than this merge.
-    pub fn refusal(reply: &Reply) -> Attempt<Self> {
+    pub fn refusal(reply: &Reply) -> Result<Self> {
         match reply.status.as_u16() {
             400 | 403 | 405 | 409 | 422 | 423 => Ok(Self::Refused(reply.message())),
-            _ => Err(reply.error().into()),
+            _ => Err(reply.error()),
         }
     }
 }

@@ -8,9 +8,8 @@ use tokio::sync::Mutex;
 
 use super::api::Api;
 use super::dialect::{Check, Dialect, MergeParams, MergeResponse};
-use super::retry::{Attempt, transient};
 use super::wire::{Comment, Pr, Reaction, Review, User};
-use crate::error::ForgeError;
+use crate::error::{ForgeError, Result};
 use crate::forge::backend::LineComment;
 use crate::workflow::Commit;
 use crate::workflow::verdict::Side;
@@ -29,15 +28,15 @@ struct Label {
 
 #[async_trait]
 impl Dialect for Gitea {
-    async fn login(&self, api: &Api) -> Attempt<String> {
+    async fn login(&self, api: &Api) -> Result<String> {
         Ok(api.get::<User>("/user").await?.login)
     }
 
-    async fn prs_from(&self, api: &Api, _: &str) -> Attempt<Vec<Pr>> {
+    async fn prs_from(&self, api: &Api, _: &str) -> Result<Vec<Pr>> {
         api.list("pulls?state=open").await
     }
 
-    async fn line_comments(&self, api: &Api, pr: u64, reviews: &[Review]) -> Attempt<Vec<Comment>> {
+    async fn line_comments(&self, api: &Api, pr: u64, reviews: &[Review]) -> Result<Vec<Comment>> {
         let mut comments = Vec::new();
         for review in reviews.iter().filter(|review| review.comments_count > 0 && !review.is_draft()) {
             comments.extend(api.get::<Vec<Comment>>(&format!("pulls/{pr}/reviews/{}/comments", review.id)).await?);
@@ -55,11 +54,11 @@ impl Dialect for Gitea {
         json!({ "path": comment.path, side: comment.line, "body": body })
     }
 
-    async fn reactions(&self, api: &Api, line_comment: u64) -> Attempt<Vec<Reaction>> {
+    async fn reactions(&self, api: &Api, line_comment: u64) -> Result<Vec<Reaction>> {
         Ok(api.get::<Option<_>>(&format!("issues/comments/{line_comment}/reactions")).await?.unwrap_or_default())
     }
 
-    async fn set_label(&self, api: &Api, pr: u64, label: &str, present: bool) -> Attempt<()> {
+    async fn set_label(&self, api: &Api, pr: u64, label: &str, present: bool) -> Result<()> {
         let labels = format!("issues/{pr}/labels");
         if !present {
             for held in api.get::<Vec<Label>>(&labels).await?.iter().filter(|held| held.name == label) {
@@ -75,7 +74,7 @@ impl Dialect for Gitea {
         api.write(Method::POST, &labels, json!({ "labels": [known.id] })).await.map(drop)
     }
 
-    async fn check_runs(&self, _: &Api, _: &Commit) -> Attempt<Vec<Check>> {
+    async fn check_runs(&self, _: &Api, _: &Commit) -> Result<Vec<Check>> {
         Ok(Vec::new())
     }
 
@@ -83,7 +82,7 @@ impl Dialect for Gitea {
         &[".gitea/workflows", ".github/workflows"]
     }
 
-    async fn merge(&self, api: &Api, params: &MergeParams<'_>) -> Attempt<MergeResponse> {
+    async fn merge(&self, api: &Api, params: &MergeParams<'_>) -> Result<MergeResponse> {
         let MergeParams { pr, head, strategy, subject, rest } = params;
         // Gitea ignores GitHub's `sha`, and would merge any head.
         let body =
@@ -91,9 +90,7 @@ impl Dialect for Gitea {
         let reply = api.send(Method::POST, &format!("pulls/{pr}/merge"), Some(body)).await?;
         match reply.status.as_u16() {
             200 => Ok(MergeResponse::Merged),
-            405 if reply.message().contains("try again later") => {
-                Err(transient(ForgeError::MergeUndecided { pr: *pr }))
-            }
+            405 if reply.message().contains("try again later") => Err(ForgeError::MergeUndecided { pr: *pr }.into()),
             _ => MergeResponse::refusal(&reply),
         }
     }

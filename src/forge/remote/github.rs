@@ -10,9 +10,8 @@ use serde_json::{Value, json};
 use super::api::{Api, escaped};
 use super::client::Client;
 use super::dialect::{Check, CheckState, Dialect, MergeParams, MergeResponse};
-use super::retry::{Attempt, transient};
 use super::wire::{Comment, Pr, Reaction, Review, User};
-use crate::error::ForgeError;
+use crate::error::{ForgeError, Result};
 use crate::forge::backend::LineComment;
 use crate::workflow::Commit;
 use crate::workflow::verdict::Side;
@@ -57,7 +56,7 @@ struct Details {
 
 #[async_trait]
 impl Dialect for Github {
-    async fn login(&self, api: &Api) -> Attempt<String> {
+    async fn login(&self, api: &Api) -> Result<String> {
         if let Client::App { login, .. } = api.client().await? {
             return Ok(login.clone());
         }
@@ -69,12 +68,12 @@ impl Dialect for Github {
         Ok(reply.success()?.json::<User>()?.login)
     }
 
-    async fn prs_from(&self, api: &Api, branch: &str) -> Attempt<Vec<Pr>> {
+    async fn prs_from(&self, api: &Api, branch: &str) -> Result<Vec<Pr>> {
         let owner = api.repository.split('/').next().unwrap_or_default();
         api.list(&format!("pulls?state=open&head={}", escaped(&format!("{owner}:{branch}")))).await
     }
 
-    async fn line_comments(&self, api: &Api, pr: u64, reviews: &[Review]) -> Attempt<Vec<Comment>> {
+    async fn line_comments(&self, api: &Api, pr: u64, reviews: &[Review]) -> Result<Vec<Comment>> {
         let published = |id| reviews.iter().any(|review| review.id == id && !review.is_draft());
         let mut comments: Vec<Comment> = api.list(&format!("pulls/{pr}/comments")).await?;
         comments.retain(|comment| comment.pull_request_review_id.is_none_or(published));
@@ -90,11 +89,11 @@ impl Dialect for Github {
         json!({ "path": comment.path, "line": comment.line, "side": side, "body": body })
     }
 
-    async fn reactions(&self, api: &Api, line_comment: u64) -> Attempt<Vec<Reaction>> {
+    async fn reactions(&self, api: &Api, line_comment: u64) -> Result<Vec<Reaction>> {
         api.list(&format!("pulls/comments/{line_comment}/reactions")).await
     }
 
-    async fn set_label(&self, api: &Api, pr: u64, label: &str, present: bool) -> Attempt<()> {
+    async fn set_label(&self, api: &Api, pr: u64, label: &str, present: bool) -> Result<()> {
         let labels = format!("issues/{pr}/labels");
         if present {
             return api.write(Method::POST, &labels, json!({ "labels": [label] })).await.map(drop);
@@ -103,7 +102,7 @@ impl Dialect for Github {
         if reply.status == StatusCode::NOT_FOUND { Ok(()) } else { reply.success().map(drop) }
     }
 
-    async fn check_runs(&self, api: &Api, commit: &Commit) -> Attempt<Vec<Check>> {
+    async fn check_runs(&self, api: &Api, commit: &Commit) -> Result<Vec<Check>> {
         let runs: Vec<CheckRun> = api.list_under(&format!("commits/{commit}/check-runs"), "/check_runs").await?;
         let check = |CheckRun { name, conclusion, output, app }| Check {
             name,
@@ -119,7 +118,7 @@ impl Dialect for Github {
     }
 
     /// Only the asynchronous call knows merge queues, and only newer servers have it.
-    async fn merge(&self, api: &Api, params: &MergeParams<'_>) -> Attempt<MergeResponse> {
+    async fn merge(&self, api: &Api, params: &MergeParams<'_>) -> Result<MergeResponse> {
         let MergeParams { pr, head, strategy, subject, rest } = params;
         let body = json!({ "sha": head, "merge_method": strategy, "commit_title": subject, "commit_message": rest });
         let reply = api.send(Method::PUT, &format!("pulls/{pr}/merge-async"), Some(body.clone())).await?;
@@ -131,7 +130,7 @@ impl Dialect for Github {
                 match reply.status.as_u16() {
                     200 => Ok(MergeResponse::Merged),
                     405 if reply.message().contains("Base branch was modified") => {
-                        Err(transient(ForgeError::MergeUndecided { pr: *pr }))
+                        Err(ForgeError::MergeUndecided { pr: *pr }.into())
                     }
                     _ => MergeResponse::refusal(&reply),
                 }
@@ -141,7 +140,7 @@ impl Dialect for Github {
     }
 }
 
-async fn poll_merge(api: &Api, pr: u64, mut progress: MergeProgress) -> Attempt<MergeResponse> {
+async fn poll_merge(api: &Api, pr: u64, mut progress: MergeProgress) -> Result<MergeResponse> {
     for _ in 0..MERGE_POLLS {
         match (progress.status.as_str(), progress.details.uuid) {
             ("merged", _) => return Ok(MergeResponse::Merged),

@@ -2,7 +2,6 @@
 
 use super::Remote;
 use super::dialect::{MergeParams, MergeResponse};
-use super::retry::{Attempt, transient};
 use super::wire::Pr;
 use crate::error::{ForgeError, Result};
 use crate::forge::backend::{Landed, Landing, PrState};
@@ -12,7 +11,7 @@ use crate::git::change::Changes;
 use crate::workflow::{Commit, Strategy};
 
 impl Remote {
-    pub(super) async fn merge_once(&self, landing: &Landing<'_>) -> Attempt<Landed> {
+    pub(super) async fn merge_once(&self, landing: &Landing<'_>) -> Result<Landed> {
         if let Some(outcome) = self.prepare_merge(landing).await? {
             return Ok(outcome);
         }
@@ -29,7 +28,7 @@ impl Remote {
                 MergeResponse::Queued => return Ok(Landed::Queued),
                 MergeResponse::Merged => {
                     let outcome = self.outcome_if_ended(landing, &self.pr(landing.pr).await?).await?;
-                    return outcome.ok_or_else(|| transient(ForgeError::MergeNotShown));
+                    return outcome.ok_or_else(|| ForgeError::MergeNotShown.into());
                 }
                 MergeResponse::Refused(reason) => reasons.push(reason),
             }
@@ -43,7 +42,7 @@ impl Remote {
     }
 
     /// Retargets the PR if it is ready to merge. If it is not, this returns the outcome.
-    async fn prepare_merge(&self, landing: &Landing<'_>) -> Attempt<Option<Landed>> {
+    async fn prepare_merge(&self, landing: &Landing<'_>) -> Result<Option<Landed>> {
         // The base is read first, so that if this very merge moved it, the PR shows as merged.
         let base_tip = self.fetch_branch(landing.base).await?;
         let pr = self.pr(landing.pr).await?;
@@ -53,12 +52,12 @@ impl Remote {
         if !landing.is_up_to_date(&self.repo, base_tip.as_ref())? {
             let merge = base_tip.map(|tip| Changes::open(&self.repo)?.find_merge(&tip, landing.head));
             return match merge.transpose()?.flatten() {
-                Some(commit) if self.has_trailers(&commit, landing)? => Err(transient(ForgeError::MergeNotShown)),
+                Some(commit) if self.has_trailers(&commit, landing)? => Err(ForgeError::MergeNotShown.into()),
                 _ => Ok(Some(Landed::BaseMoved)),
             };
         }
         if pr.head.sha != landing.head.as_str() {
-            return Err(transient(ForgeError::NewHeadNotShown { pr: pr.number }));
+            return Err(ForgeError::NewHeadNotShown { pr: pr.number }.into());
         }
         if pr.stack.as_ref().is_some_and(|stack| stack.position != Some(1)) {
             return Err(ForgeError::PrInStack { pr: pr.number }.into());
@@ -68,7 +67,7 @@ impl Remote {
     }
 
     /// The outcome, if the PR is no longer open at that head.
-    async fn outcome_if_ended(&self, landing: &Landing<'_>, pr: &Pr) -> Attempt<Option<Landed>> {
+    async fn outcome_if_ended(&self, landing: &Landing<'_>, pr: &Pr) -> Result<Option<Landed>> {
         match self.state_and_head(pr).await? {
             (PrState::Closed, _) => Err(ForgeError::PrClosed { pr: pr.number }.into()),
             (_, head) if head != *landing.head => Ok(Some(Landed::HeadMoved)),
@@ -108,7 +107,7 @@ impl Remote {
         })
     }
 
-    pub(super) async fn update_local_base(&self, base: &str) -> Attempt<()> {
+    pub(super) async fn update_local_base(&self, base: &str) -> Result<()> {
         if let Some(tip) = self.fetch_branch(base).await? {
             let _lock = self.checkout_lock.lock().await;
             self.repo.fast_forward_if_safe(base, &tip).await?;

@@ -22,11 +22,12 @@ use url::Url;
 
 pub(super) use self::client::variable;
 pub(super) use self::rate_limit::header;
+pub(super) use self::wire::User;
 
 use self::api::Api;
 use self::client::Credential;
 use self::dialect::Dialect;
-use self::retry::{Attempt, Failure, transient, with_retry};
+use self::retry::with_retry;
 use self::wire::Pr;
 use super::backend::{
     Ci, Forge, Issue, Landed, Landing, PrState, Proposal, Published, Pull, PullRequest, Pushed, REVIEWED_LABEL,
@@ -79,43 +80,41 @@ impl Remote {
         })
     }
 
-    async fn me(&self) -> Attempt<&str> {
+    async fn me(&self) -> Result<&str> {
         Ok(self.me.get_or_try_init(|| self.dialect.login(&self.api)).await?)
     }
 
-    async fn pr(&self, number: u64) -> Attempt<Pr> {
+    async fn pr(&self, number: u64) -> Result<Pr> {
         self.api.get(&format!("pulls/{number}")).await
     }
 
-    async fn fetch_branch(&self, branch: &str) -> Attempt<Option<Commit>> {
+    async fn fetch_branch(&self, branch: &str) -> Result<Option<Commit>> {
         self.diagnosed(self.git.fetch_branch(&self.api.token().await?, branch).await).await
     }
 
-    /// Sorts the error of a fetch or a push, where only a refusal is permanent.
-    async fn diagnosed<T>(&self, transferred: Result<T>) -> Attempt<T> {
+    /// Gives the error of a fetch or a push its kind. All but a refusal may pass.
+    async fn diagnosed<T>(&self, transferred: Result<T>) -> Result<T> {
         match transferred {
             // git can't tell a bad token from a missing scope or repository, and the API can.
             Err(error) if error.kind == Kind::Refused => {
-                self.api.get::<wire::Repository>("").await.and(Err(error.of_kind(Kind::Wrong).into()))
+                self.api.get::<wire::Repository>("").await.and(Err(error.of_kind(Kind::Wrong)))
             }
-            other => other.map_err(Failure::Transient),
+            other => other.map_err(|error| error.of_kind(Kind::Passing)),
         }
     }
 
     /// Makes sure that the repository has a commit, which `source` should hold.
-    async fn fetch_commit(&self, commit: &Commit, source: &str) -> Attempt<()> {
+    async fn fetch_commit(&self, commit: &Commit, source: &str) -> Result<()> {
         let mut sources = [source, commit.as_str()].into_iter();
         while self.repo.resolve(commit.as_str())?.is_none() {
-            let source = sources
-                .next()
-                .ok_or_else(|| transient(ForgeError::CommitNotShown { commit: commit.short().into() }))?;
+            let source = sources.next().ok_or_else(|| ForgeError::CommitNotShown { commit: commit.short().into() })?;
             self.diagnosed(self.git.fetch_objects(&self.api.token().await?, source).await).await?;
         }
         Ok(())
     }
 
     /// Their commits are fetched too.
-    async fn state_and_head(&self, pr: &Pr) -> Attempt<(PrState, Commit)> {
+    async fn state_and_head(&self, pr: &Pr) -> Result<(PrState, Commit)> {
         // The API lags behind a push, so git settles any doubt.
         if let Some(branch) = pr.own_branch().filter(|_| pr.is_open())
             && self.git.tracked_tip(branch)?.is_none_or(|seen| seen.as_str() != pr.head.sha)
@@ -123,13 +122,13 @@ impl Remote {
         {
             return Ok((PrState::Open, tip));
         }
-        let head = pr.head.sha.parse().map_err(|_| transient(ForgeError::HeadNotShown { pr: pr.number }))?;
+        let head = pr.head.sha.parse().map_err(|_| ForgeError::HeadNotShown { pr: pr.number })?;
         self.fetch_commit(&head, &format!("refs/pull/{}/head", pr.number)).await?;
         if pr.merged_at.is_none() {
             return Ok((if pr.is_open() { PrState::Open } else { PrState::Closed }, head));
         }
         let landed = pr.merge_commit_sha.as_deref().and_then(|id| id.parse().ok());
-        let landed = landed.ok_or_else(|| transient(ForgeError::MergeCommitNotShown { pr: pr.number }))?;
+        let landed = landed.ok_or(ForgeError::MergeCommitNotShown { pr: pr.number })?;
         self.fetch_commit(&landed, &format!("refs/heads/{}", pr.base.branch)).await?;
         Ok((PrState::Merged(landed), head))
     }
@@ -151,7 +150,7 @@ impl Forge for Remote {
                 return Ok(Pushed::Done);
             }
             let theirs = self.fetch_branch(branch).await?;
-            theirs.map(Pushed::Behind).ok_or_else(|| transient(ForgeError::BranchNotShown { branch: branch.into() }))
+            theirs.map(Pushed::Behind).ok_or_else(|| ForgeError::BranchNotShown { branch: branch.into() }.into())
         })
         .await
     }
@@ -246,7 +245,7 @@ impl Forge for Remote {
             let pr = self.pr(pr).await?;
             let (state, head) = self.state_and_head(&pr).await?;
             let base_tip = self.fetch_branch(&pr.base.branch).await?;
-            Ok(Pull::new(&self.repo, pr.describe(head), state, base_tip)?)
+            Pull::new(&self.repo, pr.describe(head), state, base_tip)
         })
         .await
     }

@@ -5,9 +5,8 @@ use serde_json::{Value, json};
 
 use super::Remote;
 use super::marker::{self, PostMarker};
-use super::retry::{Attempt, Failure};
 use super::wire::{self, Comment, Pr, Review};
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::forge::backend::{Proposal, Published, ReviewPost};
 use crate::forge::closing::without_closing_words;
 use crate::git::Repo;
@@ -20,7 +19,7 @@ use crate::workflow::verdict::Side;
 const CONTEXT_LINES: u32 = 3;
 
 impl Remote {
-    pub(super) async fn open_or_update(&self, proposal: &Proposal<'_>) -> Attempt<Published> {
+    pub(super) async fn open_or_update(&self, proposal: &Proposal<'_>) -> Result<Published> {
         let Proposal { branch, base, .. } = *proposal;
         let title = marker::truncated_title(&without_closing_words(proposal.title));
         let body = marker::truncated(without_closing_words(proposal.markdown).trim());
@@ -38,24 +37,24 @@ impl Remote {
         Ok(Published { number: pr.number, url: Some(pr.html_url) })
     }
 
-    async fn create(&self, fields: Value) -> Attempt<Pr> {
+    async fn create(&self, fields: Value) -> Result<Pr> {
         let reply = self.api.send(Method::POST, "pulls", Some(fields)).await?;
         // Gitea may not see a fresh branch yet. A duplicate will be found by the next try.
         if matches!(reply.status.as_u16(), 404 | 409) || reply.message().contains("already exists") {
-            return Err(Failure::Transient(reply.error()));
+            return Err(reply.error().of_kind(Kind::Passing));
         }
         reply.success()?.json()
     }
 
-    pub(super) async fn edit(&self, pr: u64, fields: Value) -> Attempt<()> {
+    pub(super) async fn edit(&self, pr: u64, fields: Value) -> Result<()> {
         self.api.write(Method::PATCH, &format!("pulls/{pr}"), fields).await.map(drop)
     }
 
-    pub(super) async fn retarget(&self, pr: &Pr, base: &str) -> Attempt<()> {
+    pub(super) async fn retarget(&self, pr: &Pr, base: &str) -> Result<()> {
         if pr.base.branch == base { Ok(()) } else { self.edit(pr.number, json!({ "base": base })).await }
     }
 
-    pub(super) async fn comment_once(&self, pr: u64, key: &str, markdown: &str) -> Attempt<()> {
+    pub(super) async fn comment_once(&self, pr: u64, key: &str, markdown: &str) -> Result<()> {
         let (me, marker, path) = (self.me().await?, PostMarker::Reply(key.to_owned()), format!("issues/{pr}/comments"));
         let comments: Vec<Comment> = self.api.list(&path).await?;
         if !comments.iter().any(|comment| own_marker(me, &comment.user, &comment.body).as_ref() == Some(&marker)) {
@@ -64,7 +63,7 @@ impl Remote {
         Ok(())
     }
 
-    pub(super) async fn review_once(&self, pr: u64, review: &ReviewPost) -> Attempt<()> {
+    pub(super) async fn review_once(&self, pr: u64, review: &ReviewPost) -> Result<()> {
         if self.has_review(pr, review).await? {
             return Ok(());
         }
@@ -87,7 +86,7 @@ impl Remote {
     }
 
     /// It also clears away half of a review, which a request that was cut off can leave as a draft.
-    async fn has_review(&self, pr: u64, review: &ReviewPost) -> Attempt<bool> {
+    async fn has_review(&self, pr: u64, review: &ReviewPost) -> Result<bool> {
         let (me, marker) = (self.me().await?, Some(PostMarker::Review(review.key.clone())));
         let reviews: Vec<Review> = self.api.list(&format!("pulls/{pr}/reviews")).await?;
         for draft in reviews.iter().filter(|one| one.is_draft() && wire::login(&one.user).eq_ignore_ascii_case(me)) {

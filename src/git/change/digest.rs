@@ -3,7 +3,7 @@
 use git2::DiffOptions;
 use sha2::{Digest, Sha256};
 
-use super::{Changes, Content, Delta, Edit, Mark, Version, listed, with_renames};
+use super::{Changes, Delta, Version, listed, with_renames};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::workflow::{Commit, FileChange};
@@ -44,24 +44,8 @@ impl Changes {
 
     fn digest(&self, deltas: &[Delta]) -> Result<String> {
         let mut hasher = Sha256::new();
-        // With its length before it, no part can pass for the start of the next.
-        let mut add = |kind: u8, part: &[u8]| {
-            hasher.update([kind]);
-            hasher.update((part.len() as u64).to_le_bytes());
-            hasher.update(part);
-        };
         for delta in deltas {
-            let Edit { paths, modes, content } = self.edit(delta, 0)?;
-            paths.iter().for_each(|path| add(b'p', path.as_deref().unwrap_or_default().as_bytes()));
-            modes.iter().flatten().for_each(|mode| add(b'm', &mode.unwrap_or(0).to_le_bytes()));
-            match content {
-                Content::Lines(lines) => {
-                    lines.iter().for_each(|(mark, line)| add(if *mark == Mark::Added { b'+' } else { b'-' }, line))
-                }
-                Content::Binary(ids) => {
-                    ids.iter().for_each(|id| add(b'b', id.as_ref().map_or(&[], git2::Oid::as_bytes)))
-                }
-            }
+            hasher.update(self.edit(delta, 0)?.0);
         }
         Ok(hex::encode(hasher.finalize()))
     }

@@ -4,11 +4,13 @@ use git2::{DiffOptions, Patch};
 
 use crate::error::Result;
 
+/// Each has the value of its sign in a diff, which stored digests depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Mark {
-    Added,
-    Removed,
-    Context,
+    Added = b'+',
+    Removed = b'-',
+    Context = b' ',
 }
 
 #[derive(Clone, Debug)]
@@ -44,12 +46,8 @@ fn hunk(patch: &Patch<'_>, index: usize) -> Result<Hunk> {
     let mut lines = Vec::with_capacity(length);
     for position in 0..length {
         let line = patch.line_in_hunk(index, position)?;
-        let mark = match line.origin() {
-            '+' => Mark::Added,
-            '-' => Mark::Removed,
-            ' ' => Mark::Context,
-            _ => continue,
-        };
+        let marks = [Mark::Added, Mark::Removed, Mark::Context];
+        let Some(mark) = marks.into_iter().find(|mark| char::from(*mark as u8) == line.origin()) else { continue };
         lines.push(Line { mark, old, new, bytes: line.content().to_vec() });
         old += u32::from(mark != Mark::Added);
         new += u32::from(mark != Mark::Removed);

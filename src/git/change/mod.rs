@@ -9,7 +9,7 @@ mod snapshot;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use git2::{DiffFindOptions, DiffFormat, DiffOptions, Oid};
+use git2::{DiffFindOptions, DiffFormat, DiffOptions};
 
 pub use attributes::Attributes;
 pub use commits::{CommitContent, CommittedFile};
@@ -48,20 +48,9 @@ impl Delta {
     }
 }
 
-/// What a delta does, without its line numbers.
+/// What a delta does, without its line numbers, as the bytes that a digest is made from.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Edit {
-    paths: [Option<String>; 2],
-    /// Only if they differ.
-    modes: Option<[Option<u32>; 2]>,
-    content: Content,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-enum Content {
-    Lines(Vec<(Mark, Vec<u8>)>),
-    Binary([Option<Oid>; 2]),
-}
+pub struct Edit(Vec<u8>);
 
 impl Changes {
     /// Each path that differs, byte for byte as git has it. No file is read.
@@ -102,17 +91,22 @@ impl Changes {
         Ok(Some(hunks(&old, &new, context)?.into_iter().flat_map(|hunk| hunk.lines).collect()))
     }
 
+    /// With `context` unchanged lines around each changed one.
     pub fn edit(&self, delta: &Delta, context: u32) -> Result<Edit> {
-        let sides = [delta.old.as_ref(), delta.new.as_ref()];
-        let content = match self.lines(delta, context)? {
-            Some(lines) => Content::Lines(lines.into_iter().map(|line| (line.mark, line.bytes)).collect()),
-            None => Content::Binary(sides.map(|side| side.map(|version| version.id))),
-        };
-        Ok(Edit {
-            paths: sides.map(|side| side.map(|version| version.path.clone())),
-            modes: Some(sides.map(|side| side.map(|version| version.mode))).filter(|[old, new]| old != new),
-            content,
-        })
+        let (sides, mut bytes) = ([delta.old.as_ref(), delta.new.as_ref()], Vec::new());
+        // With its length before it, no part can pass for the start of the next.
+        let mut add =
+            |kind: u8, part: &[u8]| bytes.extend([&[kind][..], &(part.len() as u64).to_le_bytes(), part].concat());
+        sides.iter().for_each(|side| add(b'p', side.map_or(&[], |file| file.path.as_bytes())));
+        let modes = sides.map(|side| side.map_or(0, |file| file.mode));
+        if modes[0] != modes[1] {
+            modes.iter().for_each(|mode| add(b'm', &mode.to_le_bytes()));
+        }
+        match self.lines(delta, context)? {
+            Some(lines) => lines.iter().for_each(|line| add(line.mark as u8, &line.bytes)),
+            None => sides.iter().for_each(|side| add(b'b', side.map_or(&[], |file| file.id.as_bytes()))),
+        }
+        Ok(Edit(bytes))
     }
 
     pub(super) fn diff(&self, from: &Commit, to: &Commit, options: &mut DiffOptions) -> Result<git2::Diff<'_>> {

@@ -30,8 +30,8 @@ pub async fn take(checkout: &Checkout, staging: &Staging) -> Result<()> {
         return Ok(());
     }
     // It is written elsewhere first, so that it is never in place without that line.
-    let mut lock = NamedTempFile::new_in(&staging.0).on("write to", &staging.0)?;
-    lock.write_all(CONTENT).on("write to", &staging.0)?;
+    let mut lock = NamedTempFile::new_in(&staging.folder).on("write to", &staging.folder)?;
+    lock.write_all(CONTENT).on("write to", &staging.folder)?;
     let path = path(checkout);
     for _ in 0..LOCK_TRIES {
         match lock.persist_noclobber(&path) {

@@ -40,7 +40,7 @@ impl Repo {
             if self.branch_tip(branch)?.as_ref() != from {
                 return Ok(FastForwarded::BranchMoved);
             }
-            let tried = self.try_fast_forward(&FastForward { branch, from, to }).await;
+            let tried = self.try_fast_forward(branch, from, to).await;
             let recovered = self.recover_staging().await;
             // The branch says what happened, since git may fail after it has moved it.
             match self.branch_tip(branch)? {
@@ -73,17 +73,17 @@ impl Repo {
     }
 
     /// Does nothing if the user's own git got in between, and the staged index is out of date.
-    async fn try_fast_forward(&self, forward: &FastForward<'_>) -> Result<()> {
-        let FastForward { branch, from, to } = forward;
+    async fn try_fast_forward(&self, branch: &str, from: Option<&Commit>, to: &Commit) -> Result<()> {
         let checkout = self.checkout_of(branch)?;
         if let Some(checkout) = &checkout {
             // A git that outlived its supervisor may still be writing to an earlier folder.
             let folder = self.private_folder(STAGING)?.join(hex::encode(rand::random::<[u8; 8]>()));
-            let log = stage::prepare(self, checkout, forward, Staging::create(folder)?).await?;
+            let (start, staging) = (from.cloned().map_or_else(|| self.empty_start(), Ok)?, Staging::at(folder));
+            let log = FastForward { repo: self, checkout, branch, from: &start, to, staging }.stage().await?;
             index_lock::take(checkout, &log.staging).await?;
             if !log.is_current(checkout)?
                 || self.checkout_of(branch)?.as_ref() != Some(checkout)
-                || self.branch_tip(branch)?.as_ref() != *from
+                || self.branch_tip(branch)?.as_ref() != from
             {
                 return Ok(());
             }
@@ -94,18 +94,18 @@ impl Repo {
         let git = || self.git("update-ref").within(folder).args(["-m", "rolegate: merge"]);
         let old = from.map_or("", Commit::as_str);
         let moved = self.update_ref(git, &format!("refs/heads/{branch}"), Some(to), Some(old)).await;
-        moved.map_err(|error| forward.failed(error))
+        moved.map_err(|error| GitError::BranchNotMoved { branch: branch.into(), inner: error.cause }.into())
     }
 
     async fn recover_staging(&self) -> Result<()> {
         let parent = self.private_folder(STAGING)?;
         for folder in fs::read_dir(&parent).on("read", &parent)? {
-            let staging = Staging(folder.on("read", &parent)?.path());
+            let staging = Staging::at(folder.on("read", &parent)?.path());
             if let Some(log) = UndoLog::read(&staging)? {
                 log.finish_or_undo(self).await?;
             }
             // With no undo log, nothing needs the folder. If this fails, the next call tries again.
-            let _ = fs::remove_dir_all(&staging.0);
+            let _ = fs::remove_dir_all(&staging.folder);
         }
         Ok(())
     }

@@ -1,47 +1,35 @@
 //! A move of a branch, and the folder that it is prepared in.
 
-use std::fs;
 use std::path::PathBuf;
 
-use crate::error::{Error, GitError, IoContext, Result};
+use super::worktree::Checkout;
+use crate::git::Repo;
 use crate::workflow::Commit;
 
+/// One try at moving a branch that is checked out.
 pub struct FastForward<'a> {
+    pub repo: &'a Repo,
+    pub checkout: &'a Checkout,
     pub branch: &'a str,
-    pub from: Option<&'a Commit>,
+    pub from: &'a Commit,
     pub to: &'a Commit,
+    pub staging: Staging,
 }
 
-impl FastForward<'_> {
-    pub fn failed(&self, error: Error) -> Error {
-        GitError::BranchNotMoved { branch: self.branch.into(), inner: error.cause }.into()
-    }
-}
-
-/// The folder of one try.
+/// The files and the index from before a try, and those that take their place.
 #[derive(Clone, Default)]
-pub struct Staging(pub PathBuf);
+pub struct Staging {
+    pub folder: PathBuf,
+    pub old_files: PathBuf,
+    pub new_files: PathBuf,
+    pub old_index: PathBuf,
+    pub new_index: PathBuf,
+}
 
 impl Staging {
-    pub fn create(folder: PathBuf) -> Result<Self> {
-        let staging = Self(folder);
-        fs::create_dir_all(staging.new_files()).on("create", &staging.0)?;
-        Ok(staging)
-    }
-
-    pub fn new_files(&self) -> PathBuf {
-        self.0.join("new")
-    }
-
-    pub fn old_files(&self) -> PathBuf {
-        self.0.join("old")
-    }
-
-    pub fn new_index(&self) -> PathBuf {
-        self.0.join("new-index")
-    }
-
-    pub fn old_index(&self) -> PathBuf {
-        self.0.join("old-index")
+    pub fn at(folder: PathBuf) -> Self {
+        let [old_files, new_files, old_index, new_index] =
+            ["old", "new", "old-index", "new-index"].map(|name| folder.join(name));
+        Self { folder, old_files, new_files, old_index, new_index }
     }
 }

@@ -61,20 +61,14 @@ impl Swap {
 }
 
 impl UndoLog {
-    pub fn begin(
-        repo: &Repo,
-        checkout: &Checkout,
-        forward: &FastForward<'_>,
-        from: Commit,
-        mut swaps: Vec<Swap>,
-        staging: Staging,
-    ) -> Result<Self> {
+    pub fn begin(forward: FastForward<'_>, mut swaps: Vec<Swap>) -> Result<Self> {
+        let FastForward { repo, checkout, branch, from, to, staging } = forward;
         for swap in &mut swaps {
-            swap.new_file = Folder(&staging.new_files()).digest(swap.path())?;
+            swap.new_file = Folder(&staging.new_files).digest(swap.path())?;
         }
         let git_dir = checkout.git_dir.strip_prefix(&repo.common_dir).map_err(Error::bug)?.into();
-        let (index, path) = (digest(&staging.new_index())?, staging.0.join(FILE));
-        let log = Self { git_dir, branch: forward.branch.into(), from, to: forward.to.clone(), swaps, index, staging };
+        let (index, path) = (digest(&staging.new_index)?, staging.folder.join(FILE));
+        let log = Self { git_dir, branch: branch.into(), from: from.clone(), to: to.clone(), swaps, index, staging };
         let (bytes, mut file) =
             (serde_json::to_vec(&log).map_err(Error::bug)?, AtomicWriteFile::open(&path).on("write", &path)?);
         file.write_all(&bytes).and_then(|()| file.commit()).on("write", &path)?;
@@ -82,7 +76,7 @@ impl UndoLog {
     }
 
     pub fn read(staging: &Staging) -> Result<Option<Self>> {
-        let path = staging.0.join(FILE);
+        let path = staging.folder.join(FILE);
         let bytes = match fs::read(&path) {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
             bytes => bytes.on("read", &path)?,
@@ -94,24 +88,24 @@ impl UndoLog {
 
     /// Whether the index is still the one that the staged index was made from.
     pub fn is_current(&self, checkout: &Checkout) -> Result<bool> {
-        Ok(digest(&checkout.index())? == digest(&self.staging.old_index())?)
+        Ok(digest(&checkout.index())? == digest(&self.staging.old_index)?)
     }
 
     pub fn swap(&self, checkout: &Checkout) -> Result<()> {
-        let (files, old, new) = (Folder(&checkout.folder), self.staging.old_files(), self.staging.new_files());
+        let (files, old, new) = (Folder(&checkout.folder), &self.staging.old_files, &self.staging.new_files);
         for swap in self.swaps.iter().filter(|swap| swap.has_old_file) {
             if files.stat(swap.path()) != swap.stat {
                 return Err(would_overwrite([swap.path()]));
             }
-            files.move_to(Folder(&old), swap.path())?;
+            files.move_to(Folder(old), swap.path())?;
         }
         for swap in self.swaps.iter().filter(|swap| swap.new_file.is_some()) {
             match files.in_the_way(swap.path())? {
-                found if found.is_empty() => Folder(&new).move_to(files, swap.path())?,
+                found if found.is_empty() => Folder(new).move_to(files, swap.path())?,
                 found => return Err(would_overwrite(found)),
             }
         }
-        move_file(&self.staging.new_index(), &checkout.index())
+        move_file(&self.staging.new_index, &checkout.index())
     }
 
     /// Keeps the swap if the branch has moved, and undoes it if not. It can be cut short and run again.
@@ -121,7 +115,7 @@ impl UndoLog {
             let recovered = self.finish_or_undo_in(repo, &checkout).await;
             recovered.and(index_lock::release(&checkout))?;
         }
-        fs::remove_file(self.staging.0.join(FILE)).on("remove", self.staging.0.join(FILE))
+        fs::remove_file(self.staging.folder.join(FILE)).on("remove", self.staging.folder.join(FILE))
     }
 
     async fn finish_or_undo_in(&self, repo: &Repo, checkout: &Checkout) -> Result<()> {
@@ -148,7 +142,7 @@ impl UndoLog {
         // This only spares the user's next `git status` from reading the moved files.
         if index_lock::is_held(checkout) {
             let refresh = ["-q", "--unmerged", "--ignore-submodules", "--refresh"];
-            let _ = self.edit_index(repo, checkout, "update-index", |git| git.args(refresh)).await;
+            let _ = self.edit_index(checkout, repo.git("update-index").args(refresh)).await;
         }
         Ok(())
     }
@@ -168,51 +162,42 @@ impl UndoLog {
     /// Returns the paths whose entries in the index are to go back too. A new file that the user has edited stays
     /// staged, so that their edit is not in the way of the next try.
     fn undo_files(&self, files: Folder<'_>, swaps: &[&Swap]) -> Result<Vec<PathBuf>> {
-        let old = self.staging.old_files();
+        let old = Folder(&self.staging.old_files);
         for swap in swaps {
             files.remove_partial_copy(swap.path())?;
-            let has_left = !swap.has_old_file || Folder(&old).has(swap.path());
+            let has_left = !swap.has_old_file || old.has(swap.path());
             if has_left && swap.new_file.is_some() && files.digest(swap.path())? == swap.new_file {
                 files.remove(swap.path())?;
             }
         }
         for swap in swaps {
-            if Folder(&old).has(swap.path()) && files.in_the_way(swap.path())?.is_empty() {
-                Folder(&old).move_to(files, swap.path())?;
+            if old.has(swap.path()) && files.in_the_way(swap.path())?.is_empty() {
+                old.move_to(files, swap.path())?;
             }
         }
-        let is_edited = |swap: &Swap| Folder(&old).has(swap.path()) || !swap.has_old_file && files.has(swap.path());
+        let is_edited = |swap: &Swap| old.has(swap.path()) || !swap.has_old_file && files.has(swap.path());
         Ok(swaps.iter().filter(|swap| !is_edited(swap)).map(|swap| swap.path().to_owned()).collect())
     }
 
     async fn undo_index(&self, repo: &Repo, checkout: &Checkout, paths: &[PathBuf]) -> Result<()> {
-        let (index, old) = (checkout.index(), self.staging.old_index());
-        if self.staging.new_index().exists() || paths.is_empty() {
+        let (index, old) = (checkout.index(), &self.staging.old_index);
+        if self.staging.new_index.exists() || paths.is_empty() {
             return Ok(());
         }
         index_lock::take(checkout, &self.staging).await?;
         // This needs neither git nor space, and either may be what failed.
         if digest(&index)? == self.index && paths.len() == self.swaps.len() {
-            return if old.exists() { move_file(&old, &index) } else { fs::remove_file(&index).on("remove", &index) };
+            return if old.exists() { move_file(old, &index) } else { fs::remove_file(&index).on("remove", &index) };
         }
-        self.edit_index(repo, checkout, "reset", |git| {
-            let options = ["-q", "--pathspec-from-file=-", "--pathspec-file-nul"];
-            git.args(options).env("GIT_LITERAL_PATHSPECS", "1").input(path_list(paths))
-        })
-        .await
+        let reset = repo.git("reset").args(["-q", "--pathspec-from-file=-", "--pathspec-file-nul"]);
+        self.edit_index(checkout, reset.env("GIT_LITERAL_PATHSPECS", "1").input(path_list(paths))).await
     }
 
-    async fn edit_index(
-        &self,
-        repo: &Repo,
-        checkout: &Checkout,
-        verb: &str,
-        complete: impl FnOnce(Git) -> Git,
-    ) -> Result<()> {
-        let folder = tempfile::tempdir_in(&self.staging.0).on("write to", &self.staging.0)?;
+    async fn edit_index(&self, checkout: &Checkout, git: Git) -> Result<()> {
+        let folder = tempfile::tempdir_in(&self.staging.folder).on("write to", &self.staging.folder)?;
         let copy = folder.path().join("index");
         copy_index(&checkout.index(), &copy)?;
-        complete(checkout.git(repo, verb, &copy)).bytes().await?;
+        checkout.with_index(git, &copy).bytes().await?;
         move_file(&copy, &checkout.index())
     }
 }

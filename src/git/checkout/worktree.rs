@@ -20,9 +20,9 @@ impl Checkout {
         self.git_dir.join("index")
     }
 
-    /// A command that works on a copy of the index, so that a kill leaves no lock of its own on the real one.
-    pub fn git(&self, repo: &Repo, verb: &str, index: &Path) -> Git {
-        repo.git(verb).within(&self.folder).env("GIT_INDEX_FILE", index)
+    /// Has a command work here on a copy of the index, so that a kill leaves no lock of its own on the real one.
+    pub fn with_index(&self, git: Git, index: &Path) -> Git {
+        git.within(&self.folder).env("GIT_INDEX_FILE", index)
     }
 }
 
@@ -85,15 +85,13 @@ fn is_rebasing(git_dir: &Path, name: &str) -> bool {
 }
 
 fn unfinished_command(state: RepositoryState) -> Option<&'static str> {
+    use RepositoryState::*;
     match state {
-        RepositoryState::Clean | RepositoryState::Bisect => None,
-        RepositoryState::Merge => Some("merge"),
-        RepositoryState::Revert | RepositoryState::RevertSequence => Some("revert"),
-        RepositoryState::CherryPick | RepositoryState::CherryPickSequence => Some("cherry-pick"),
-        RepositoryState::ApplyMailbox => Some("am"),
-        RepositoryState::Rebase
-        | RepositoryState::RebaseInteractive
-        | RepositoryState::RebaseMerge
-        | RepositoryState::ApplyMailboxOrRebase => Some("rebase"),
+        Clean | Bisect => None,
+        Merge => Some("merge"),
+        Revert | RevertSequence => Some("revert"),
+        CherryPick | CherryPickSequence => Some("cherry-pick"),
+        ApplyMailbox => Some("am"),
+        Rebase | RebaseInteractive | RebaseMerge | ApplyMailboxOrRebase => Some("rebase"),
     }
 }

@@ -1,0 +1,32 @@
+//! Reads of the repository whose results are stored, or shown to a model.
+
+use rolegate::files::{AtCommit, Source};
+use rolegate::git::{self, Repo};
+
+use crate::rig::world;
+
+#[test]
+fn a_change_keeps_the_digest_that_older_logs_have_for_it() {
+    let world = world();
+    world.commit(&[("a.txt", "same\none\n")]);
+    world.commit(&[("a.txt", "same\ntwo\n"), ("b.bin", "\0")]);
+    let [from, to] = ["HEAD~", "HEAD"].map(|revision| world.tip(revision).parse().unwrap());
+    let digest = Repo::discover(&world.repo).unwrap().change_digest(&from, &to).unwrap();
+    assert_eq!(digest, "e550e754b0fd5e7609de5f25b06cf181b5008ca153fcea5606f277e6d4186f11");
+}
+
+#[test]
+fn a_read_at_a_commit_says_why_it_has_no_file() {
+    let world = world();
+    world.commit(&[("src/a.txt", "one\n")]);
+    let files = AtCommit::open(&Repo::discover(&world.repo).unwrap(), &world.tip("HEAD").parse().unwrap()).unwrap();
+    assert_eq!(files.bytes("./src/a.txt").unwrap(), b"one\n");
+    assert_eq!(files.bytes("src").unwrap_err(), "src is not a file. `glob` lists a folder.");
+    assert_eq!(files.bytes("b").unwrap_err(), "Could not read b: the path 'b' does not exist in the given tree.");
+    assert_eq!(["src", "a.txt"].map(|name| files.has_at_top(name)), [true, false]);
+}
+
+#[test]
+fn a_branch_name_is_one_that_git_takes() {
+    assert_eq!(["pm/one", "a..b", "a b", "a\0b", ""].map(git::is_branch_name), [true, false, false, false, false]);
+}
