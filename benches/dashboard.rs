@@ -91,7 +91,12 @@ fn write_history(project: &Project, base: &Commit, head: &Commit) -> Result<()> 
         let records = state.accept(facts.collect(), Timestamp::now());
         store.append(&records, &state)?;
     }
-    println!("{} tasks, {} records, {} changed lines\n", state.tasks.len(), state.board.seq, FILES * LINES_PER_FILE);
+    println!(
+        "{} tasks, {} records, {} changed lines\n",
+        state.tasks.len(),
+        state.repo_state.seq,
+        FILES * LINES_PER_FILE
+    );
     Ok(())
 }
 

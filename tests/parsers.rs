@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use rolegate::agent::team;
-use rolegate::config::{self, RepoConfig, Span, UserConfig};
+use rolegate::config::{self, RepoConfig, TimeSpan, UserConfig};
 use rolegate::workflow::{Commit, ModelName, TaskId, When};
 use rolegate::{forge, text};
 
@@ -29,7 +29,7 @@ proptest! {
 
     #[test]
     fn a_span_is_the_sum_of_its_parts(days in 0..400u64, minutes in 0..900u64, seconds in 1..900u64) {
-        let span: Span = format!("{days}d {minutes}m {seconds}s").parse().unwrap();
+        let span: TimeSpan = format!("{days}d {minutes}m {seconds}s").parse().unwrap();
         prop_assert_eq!(span.duration().as_secs(), days * 86_400 + minutes * 60 + seconds);
         prop_assert_eq!(span.to_string().parse(), Ok(span));
     }

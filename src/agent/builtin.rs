@@ -8,7 +8,7 @@ use super::provider::{Answer, CallError, Incomplete, Model, Prompt};
 use super::reply_info::estimated_tokens;
 use super::stop::excerpt;
 use super::turn_state::{MAX_REPLIES, MAX_UNUSABLE, Step, TurnState};
-use super::{Agent, Call, Entry, Profile, Stop, Turn, compact};
+use super::{Agent, Call, Entry, ModelProfile, Stop, Turn, compact};
 use crate::error::{AgentError, Error};
 use crate::keys::Keyring;
 
@@ -20,7 +20,7 @@ pub struct Builtin(pub Model);
 
 #[async_trait]
 impl Agent for Builtin {
-    fn profile(&self) -> &Profile {
+    fn profile(&self) -> &ModelProfile {
         &self.0.profile
     }
 

@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::team::family;
+use super::team::canonical_name;
 use crate::config::Price;
 use crate::config::models::{Effort, ProviderKind};
 use crate::workflow::{ModelName, Usage};
@@ -64,11 +64,11 @@ pub fn lookup(provider: ProviderKind, model: &ModelName) -> Option<ModelFacts> {
     if let Some((_, entry)) = entries(provider).find(|(name, _)| *name == model.0) {
         return parse(entry);
     }
-    let wanted = family(model);
+    let wanted = canonical_name(model);
     let mut related =
         MAKERS.into_iter().flat_map(|maker| entries(maker).map(move |(name, entry)| (maker, name, entry)));
     // A snapshot with an entry of its own sorts after its undated name.
-    let (maker, _, entry) = related.find(|(_, name, _)| family(&(*name).into()) == wanted)?;
+    let (maker, _, entry) = related.find(|(_, name, _)| canonical_name(&(*name).into()) == wanted)?;
     // Each host sets its own end date.
     parse(entry).map(|facts| ModelFacts { ends: facts.ends.filter(|_| maker == provider), ..facts })
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::agent::{Ending, Entry};
+use crate::agent::{Entry, TurnEnd};
 use crate::text;
 
 pub const SYSTEM: &str = include_str!("../../roles/compact.md");
@@ -34,8 +34,8 @@ pub fn task(window: &[Entry]) -> String {
 }
 
 /// Whether the window holds more than a summary would keep word for word.
-pub fn has_past(window: &[Entry], ending: Ending) -> bool {
-    window.iter().any(|entry| input(entry).is_none()) || (ending == Ending::Reply && window.len() > 1)
+pub fn has_past(window: &[Entry], ending: TurnEnd) -> bool {
+    window.iter().any(|entry| input(entry).is_none()) || (ending == TurnEnd::Reply && window.len() > 1)
 }
 
 pub fn before_newest_input(window: &[Entry]) -> &[Entry] {

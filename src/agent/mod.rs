@@ -18,12 +18,12 @@ mod turn_state;
 use std::sync::Arc;
 
 pub use external::log_in;
-pub use profile::{Profile, USUAL_CONTEXT_TOKENS};
+pub use profile::{DEFAULT_CONTEXT_TOKENS, ModelProfile};
 pub use provider::Listing;
 pub use stop::Stop;
 pub use tool::{Bash, ToolResult, ToolSpec, Toolbox, arguments, reading_tools};
-pub use transcript::{Blocks, Call, Entry, MaskedEntry};
-pub use turn::{Agent, Ending, Observer, Turn};
+pub use transcript::{Call, Entry, MaskedEntry, RawReply};
+pub use turn::{Agent, Observer, Turn, TurnEnd};
 
 use self::provider::{Endpoint, Model};
 use crate::config::UserConfig;
@@ -51,7 +51,7 @@ pub fn connect_with(config: &UserConfig, name: &str, variables: Variables) -> Re
 }
 
 fn assemble(repo: Option<&Repo>, config: &UserConfig, name: &str, variables: Variables) -> Result<Arc<dyn Agent>> {
-    let (profile, keys) = (Profile::of(config, name)?, Arc::new(Keyring::new(config, variables)));
+    let (profile, keys) = (ModelProfile::of(config, name)?, Arc::new(Keyring::new(config, variables)));
     let model = endpoint(config, name, variables)?.map(|endpoint| Model::new(endpoint, profile.clone(), keys.clone()));
     Ok(match model {
         Some(model) if profile.settings.kind == AgentKind::Builtin => Arc::new(builtin::Builtin(model)),

@@ -10,14 +10,14 @@ use crate::policy::Role;
 use crate::workflow::{Cost, ModelCall, ModelName, Usage};
 
 /// For a model that the catalogue does not know.
-pub const USUAL_CONTEXT_TOKENS: u64 = 128_000;
+pub const DEFAULT_CONTEXT_TOKENS: u64 = 128_000;
 /// Each call pays for the whole conversation, and above this some vendors raise their rates.
 const MOST_CONTEXT_TOKENS_BY_DEFAULT: u64 = 200_000;
 /// Ollama takes memory for the whole window as it loads a model.
 const OLLAMA_CONTEXT_TOKENS: u64 = 32_768;
 
 #[derive(Clone, Debug)]
-pub struct Profile {
+pub struct ModelProfile {
     pub settings: AgentSettings,
     /// `None` on a subscription.
     pub provider: Option<ProviderKind>,
@@ -25,7 +25,7 @@ pub struct Profile {
     pub facts: Option<ModelFacts>,
 }
 
-impl Profile {
+impl ModelProfile {
     pub fn of(config: &UserConfig, agent: &str) -> Result<Self> {
         let provider = team::provider(config, agent)?.map(|(_, provider)| provider.kind);
         let mut profile = Self { settings: team::settings(config, agent)?.clone(), provider, facts: None };
@@ -43,7 +43,7 @@ impl Profile {
             (Some(tokens), _) => tokens.get(),
             (None, Some(facts)) => facts.window.min(MOST_CONTEXT_TOKENS_BY_DEFAULT),
             (None, None) if self.provider == Some(ProviderKind::Ollama) => OLLAMA_CONTEXT_TOKENS,
-            (None, None) => USUAL_CONTEXT_TOKENS,
+            (None, None) => DEFAULT_CONTEXT_TOKENS,
         }
     }
 
@@ -85,7 +85,7 @@ impl Profile {
             return (!self.model().0.ends_with("cloud")).then_some(Price::FREE);
         }
         // A deployment's name, or a router's, says less than the answer does.
-        let other = answered.filter(|name| team::family(name) != team::family(self.model()));
+        let other = answered.filter(|name| team::canonical_name(name) != team::canonical_name(self.model()));
         other.and_then(|name| self.lookup(name)).as_ref().or(self.facts.as_ref())?.price_for(usage)
     }
 

@@ -39,7 +39,7 @@ pub fn validate(config: &UserConfig) -> Result<()> {
 /// The agents of the pool that are none of the writers.
 pub fn reviewers<'a>(config: &'a UserConfig, writers: &[ModelName]) -> Vec<&'a str> {
     let taken = aliases(config, writers);
-    select(config, &config.roles.reviewers, |model| !taken.contains(&family(model)))
+    select(config, &config.roles.reviewers, |model| !taken.contains(&canonical_name(model)))
 }
 
 /// The developers that can join the writers and still leave a possible reviewer.
@@ -51,7 +51,7 @@ pub fn developers<'a>(config: &'a UserConfig, writers_so_far: &[ModelName]) -> V
 
 /// Whether two names, from the settings or from a provider's answer, may be one model.
 pub fn is_same(config: &UserConfig, a: &ModelName, b: &ModelName) -> bool {
-    aliases(config, slice::from_ref(a)).contains(&family(b))
+    aliases(config, slice::from_ref(a)).contains(&canonical_name(b))
 }
 
 pub fn settings<'a>(config: &'a UserConfig, agent: &str) -> Result<&'a AgentSettings> {
@@ -91,9 +91,9 @@ fn select<'a>(config: &UserConfig, names: &'a [String], keep: impl Fn(&ModelName
 
 /// Every family that a chain of `identity` settings joins to these models, in either direction.
 fn aliases(config: &UserConfig, models: &[ModelName]) -> BTreeSet<String> {
-    let link = |agent: &AgentSettings| Some([family(&agent.model), family(agent.identity.as_ref()?)]);
+    let link = |agent: &AgentSettings| Some([canonical_name(&agent.model), canonical_name(agent.identity.as_ref()?)]);
     let links: Vec<_> = config.agents.values().filter_map(link).collect();
-    let mut joined: BTreeSet<_> = models.iter().map(family).collect();
+    let mut joined: BTreeSet<_> = models.iter().map(canonical_name).collect();
     while let Some(link) = links.iter().find(|[a, b]| joined.contains(a) != joined.contains(b)) {
         joined.extend(link.clone());
     }
@@ -101,7 +101,7 @@ fn aliases(config: &UserConfig, models: &[ModelName]) -> BTreeSet<String> {
 }
 
 /// A name without what vendors and routers add to it. In doubt two names are one model, which is the safe side.
-pub fn family(model: &ModelName) -> String {
+pub fn canonical_name(model: &ModelName) -> String {
     static ADDITIONS: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?x)
             ^([a-z-]+\.)?(anthropic|amazon|meta|mistral|cohere|openai|qwen)\.  # Bedrock's region and vendor

@@ -19,7 +19,7 @@ pub enum Entry {
         text: String,
         calls: Vec<Call>,
         #[serde(default, skip_serializing_if = "Option::is_none", rename = "thinking")]
-        blocks: Option<Blocks>,
+        blocks: Option<RawReply>,
     },
     Result {
         call: String,
@@ -42,7 +42,7 @@ impl Entry {
                 held.mask_in_place(&mut call.name);
                 held.mask_json(&mut call.arguments);
             }
-            if let Some(Blocks(stored)) = blocks {
+            if let Some(RawReply(stored)) = blocks {
                 held.mask_json(stored);
             }
         }
@@ -97,4 +97,4 @@ impl Call {
 
 /// A reply as it came, block by block and with its reasoning, which only the provider that wrote it can read.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Blocks(pub(super) Value);
+pub struct RawReply(pub(super) Value);

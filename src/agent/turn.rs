@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::{Entry, MaskedEntry, Profile, Stop, Toolbox};
+use super::{Entry, MaskedEntry, ModelProfile, Stop, Toolbox};
 use crate::error::Error;
 use crate::keys::Keyring;
 use crate::policy::{Denial, Gate};
@@ -12,7 +12,7 @@ use crate::workflow::{ModelCall, ModelName};
 
 #[async_trait]
 pub trait Agent: Send + Sync {
-    fn profile(&self) -> &Profile;
+    fn profile(&self) -> &ModelProfile;
 
     /// What the model must never read.
     fn keys(&self) -> &Keyring;
@@ -41,7 +41,7 @@ pub struct Turn<'a> {
     /// `None` goes on with a turn that was interrupted.
     pub input: Option<String>,
     pub tools: &'a mut dyn Toolbox,
-    pub ending: Ending,
+    pub ending: TurnEnd,
     /// Decides which tools are offered, and checks each call all the same.
     pub gate: &'a Gate,
     pub observer: &'a dyn Observer,
@@ -50,7 +50,7 @@ pub struct Turn<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum TurnEnd {
     /// A reply with no call ends the turn.
     Reply,
     /// Only a tool ends it. A model that merely talks is reminded of this one.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use super::repeats::{Repeats, Repetition};
 use super::stop::excerpt;
-use super::{Agent, Call, Ending, Entry, MaskedEntry, Stop, ToolResult, ToolSpec, Turn, compact};
+use super::{Agent, Call, Entry, MaskedEntry, Stop, ToolResult, ToolSpec, Turn, TurnEnd, compact};
 use crate::error::{AgentError, Error};
 use crate::policy::{Denial, Role};
 use crate::secrets::HeldKeys;
@@ -63,8 +63,8 @@ impl<'r, 't> TurnState<'r, 't> {
             (Some(text), _) => self.push(Entry::Input { text }).await,
             (None, None) => return Err(Error::bug("There is no conversation to resume.").into()),
             (None, Some(Entry::Reply { text, .. })) => match self.turn.ending {
-                Ending::Reply => return Ok(Some(text.clone())),
-                Ending::Call(tool) => self.remind_of(tool).await,
+                TurnEnd::Reply => return Ok(Some(text.clone())),
+                TurnEnd::Call(tool) => self.remind_of(tool).await,
             },
             (None, Some(_)) => {}
         }
@@ -85,15 +85,15 @@ impl<'r, 't> TurnState<'r, 't> {
     /// What follows a reply that has no call.
     pub async fn after_talk(&mut self, is_empty: bool) -> Step {
         match self.turn.ending {
-            Ending::Call(tool) => {
+            TurnEnd::Call(tool) => {
                 self.remind_of(tool).await;
                 Step::Unusable(AgentError::OnlyTalks { model: self.model(), tool: tool.into() })
             }
-            Ending::Reply if is_empty => {
+            TurnEnd::Reply if is_empty => {
                 self.push(Entry::Input { text: "Your reply was empty. Please answer.".into() }).await;
                 Step::Unusable(AgentError::EmptyReplies { model: self.model() })
             }
-            Ending::Reply => Step::Ended,
+            TurnEnd::Reply => Step::Ended,
         }
     }
 
@@ -141,7 +141,7 @@ impl<'r, 't> TurnState<'r, 't> {
     }
 
     pub fn is_ending_tool(&self, name: &str) -> bool {
-        matches!(self.turn.ending, Ending::Call(tool) if tool == name)
+        matches!(self.turn.ending, TurnEnd::Call(tool) if tool == name)
     }
 
     fn mask_written_by(&self, call: &Call) -> Option<String> {
@@ -187,7 +187,7 @@ impl<'r, 't> TurnState<'r, 't> {
 
     /// What a summary keeps word for word. A chat has no task: its first message matters no more than the others.
     fn task(&self) -> String {
-        if self.turn.ending == Ending::Reply { String::new() } else { compact::task(self.window()) }
+        if self.turn.ending == TurnEnd::Reply { String::new() } else { compact::task(self.window()) }
     }
 
     pub fn context_size(&self) -> usize {

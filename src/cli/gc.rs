@@ -7,7 +7,7 @@ use indicatif::HumanBytes;
 use jiff::Timestamp;
 
 use super::view;
-use crate::config::Span;
+use crate::config::TimeSpan;
 use crate::error::{Error, IoContext, Result};
 use crate::roles::bot;
 use crate::sandbox;
@@ -19,7 +19,7 @@ use crate::supervisor::{self, Project};
 pub struct Args {
     /// Only what ended or last changed this long ago
     #[arg(long, value_name = "SPAN", default_value = "30d")]
-    older_than: Span,
+    older_than: TimeSpan,
     /// Say what would be removed, and remove nothing
     #[arg(long)]
     dry_run: bool,

@@ -36,7 +36,8 @@ impl Args {
     }
 
     pub fn list_or_command(self, project: &Project) -> Result<Option<workflow::Command>> {
-        let (settings, hosts) = (project.user_config()?.sandbox, project.store()?.state(Scope::Board)?.board.hosts);
+        let (settings, hosts) =
+            (project.user_config()?.sandbox, project.store()?.state(Scope::NoTasks)?.repo_state.hosts);
         let set = Vec::from_iter(settings.hosts.into_iter().map(|HostPattern(host)| host));
         let Some(Change::Revoke { host: HostPattern(host) }) = self.change else {
             let set = set.iter().map(|host| (host, say!("in `hosts` under [sandbox]", "来自 [sandbox] 下的 `hosts`")));

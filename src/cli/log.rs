@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::view;
-use crate::config::Span;
+use crate::config::TimeSpan;
 use crate::error::{Error, Result};
 use crate::messages;
 use crate::store::Store;
@@ -105,7 +105,7 @@ fn iteration(name: &str) -> Result<u32, &'static str> {
 }
 
 fn moment(text: &str) -> Result<Timestamp, &'static str> {
-    let ago = || Timestamp::now().checked_sub(text.parse::<Span>().ok()?.duration()).ok();
+    let ago = || Timestamp::now().checked_sub(text.parse::<TimeSpan>().ok()?.duration()).ok();
     let local = || TimeZone::system().to_timestamp(text.parse().ok()?).ok();
     text.parse().ok().or_else(local).or_else(ago).ok_or("write it as `2h`, `2026-03-01` or `2026-03-01T09:30`")
 }

@@ -6,13 +6,13 @@ use strum::VariantNames;
 
 use super::view::{self, Tone, say};
 use super::work::Terminal;
-use crate::config::Span;
+use crate::config::TimeSpan;
 use crate::error::Result;
 use crate::messages;
 use crate::store::Scope;
 use crate::supervisor::Project;
 use crate::text;
-use crate::workflow::{self, Errand, Schedule, Timer, When};
+use crate::workflow::{self, Schedule, ScheduleTarget, Timer, When};
 
 /// Manage the schedules, which fire while the chat or `serve` is up
 #[derive(clap::Subcommand)]
@@ -52,11 +52,11 @@ pub struct Add {
     #[arg(long, default_value = "", hide_default_value = true, value_name = "TEXT", allow_hyphen_values = true)]
     body: String,
     /// Message the PM, review origin's open PRs, report waiting work, or shorten the PM's conversation
-    #[arg(long, default_value = "pm", value_parser = PossibleValuesParser::new(Errand::VARIANTS).try_map(|name| name.parse::<Errand>()))]
-    target: Errand,
+    #[arg(long, default_value = "pm", value_parser = PossibleValuesParser::new(ScheduleTarget::VARIANTS).try_map(|name| name.parse::<ScheduleTarget>()))]
+    target: ScheduleTarget,
     /// An interval, such as 90s or 1h
     #[arg(long, group = "when", value_name = "SPAN")]
-    every: Option<Span>,
+    every: Option<TimeSpan>,
     /// A local time, such as 09:00
     #[arg(long, group = "when", value_name = "TIME")]
     at: Option<String>,
@@ -84,7 +84,7 @@ impl Command {
         Ok(Some(match self {
             Self::List { json } => return list(project, json).map(|()| None),
             Self::Add(Add { label, body, target, every, at, on, cron }) => {
-                let when = When::new(every.map(Span::duration), at.as_deref(), on.as_deref(), cron.as_deref())?;
+                let when = When::new(every.map(TimeSpan::duration), at.as_deref(), on.as_deref(), cron.as_deref())?;
                 workflow::Command::AddSchedule(Schedule { label, body, target, when })
             }
             Self::Pause { label } => workflow::Command::PauseSchedule { label, paused: true },
@@ -96,7 +96,7 @@ impl Command {
 
 fn list(project: &Project, json: bool) -> Result<()> {
     let timers: Vec<_> =
-        project.store()?.state(Scope::Unfinished { and_newest: 0 })?.board.timers.into_values().collect();
+        project.store()?.state(Scope::Unfinished { and_newest: 0 })?.repo_state.timers.into_values().collect();
     if json {
         view::print_json(&timers);
     } else if timers.is_empty() {

@@ -17,6 +17,6 @@ impl Args {
     pub async fn run(self) -> Result<ExitCode> {
         let project = Project::here()?;
         let state = project.store()?.state(Scope::One(self.task))?;
-        roles::open_shell(&project.workshop(&state.board)?, &state, state.task(self.task)?).await
+        roles::open_shell(&project.context(&state.repo_state)?, &state, state.task(self.task)?).await
     }
 }

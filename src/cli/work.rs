@@ -263,7 +263,7 @@ fn offer_github(project: &Project) -> Result<()> {
     let question = format!(
         "`origin` is on {host}. Push tasks there and open real pull requests, for all your repositories on it?"
     );
-    forge::remember(
+    forge::save_choice(
         &project.folders,
         &host,
         if view::confirm(&question)? { ForgeKind::Github } else { ForgeKind::Local },

@@ -14,7 +14,7 @@ use crate::error::{Error, IoContext, Result, SettingsError};
 use crate::text;
 
 /// A file that holds a `T`, with additions that are not saved yet.
-pub struct Draft<T> {
+pub struct SettingsDraft<T> {
     path: PathBuf,
     saved: Option<Vec<u8>>,
     document: DocumentMut,
@@ -23,7 +23,7 @@ pub struct Draft<T> {
     holds: PhantomData<T>,
 }
 
-impl<T: DeserializeOwned> Draft<T> {
+impl<T: DeserializeOwned> SettingsDraft<T> {
     /// A file with a mistake is refused. A missing one starts with `heading`.
     pub fn open(path: &Path, heading: &str) -> Result<Self> {
         if let Some(link) = path.ancestors().find(|part| part.is_symlink() && !part.exists()) {

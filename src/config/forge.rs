@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use url::Url;
 
-use super::Span;
+use super::TimeSpan;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,7 +25,7 @@ pub struct ForgeSettings {
     pub review_repos: Vec<String>,
     /// How often `serve` looks for news.
     #[serde(default = "every_minute")]
-    pub poll: Span,
+    pub poll: TimeSpan,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
@@ -56,6 +56,6 @@ impl AppSettings {
     }
 }
 
-fn every_minute() -> Span {
-    Span::seconds(60)
+fn every_minute() -> TimeSpan {
+    TimeSpan::seconds(60)
 }

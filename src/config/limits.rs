@@ -5,34 +5,34 @@ use std::num::{NonZeroU32, NonZeroU64};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Span;
+use super::TimeSpan;
 use crate::workflow::{Budget, Spend, Usd};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     pub parallel: NonZeroU32,
-    pub stall: Span,
+    pub stall: TimeSpan,
     pub review_rounds: NonZeroU32,
     pub task_tokens: NonZeroU64,
     pub day_tokens: NonZeroU64,
     pub task_usd: PositiveUsd,
     pub day_usd: PositiveUsd,
     /// How long a merge waits for the forge's CI or merge queue.
-    pub ci_wait: Span,
+    pub ci_wait: TimeSpan,
 }
 
 impl Default for Limits {
     fn default() -> Self {
         Self {
             parallel: const { NonZeroU32::new(4).unwrap() },
-            stall: Span::seconds(10 * 60),
+            stall: TimeSpan::seconds(10 * 60),
             review_rounds: const { NonZeroU32::new(3).unwrap() },
             task_tokens: const { NonZeroU64::new(5_000_000).unwrap() },
             day_tokens: const { NonZeroU64::new(50_000_000).unwrap() },
             task_usd: PositiveUsd(25.0.into()),
             day_usd: PositiveUsd(100.0.into()),
-            ci_wait: Span::seconds(30 * 60),
+            ci_wait: TimeSpan::seconds(30 * 60),
         }
     }
 }
@@ -56,13 +56,13 @@ impl TryFrom<Value> for PositiveUsd {
 #[serde(deny_unknown_fields)]
 pub struct Tightening {
     parallel: Option<NonZeroU32>,
-    stall: Option<Span>,
+    stall: Option<TimeSpan>,
     review_rounds: Option<NonZeroU32>,
     task_tokens: Option<NonZeroU64>,
     day_tokens: Option<NonZeroU64>,
     task_usd: Option<PositiveUsd>,
     day_usd: Option<PositiveUsd>,
-    ci_wait: Option<Span>,
+    ci_wait: Option<TimeSpan>,
 }
 
 impl Limits {
@@ -102,6 +102,6 @@ mod tests {
     #[test]
     fn a_repository_can_lower_a_limit_but_not_raise_one() {
         let limits = Limits::default().tightened(toml::from_str("parallel = 99\nstall = '90s'").unwrap());
-        assert_eq!((limits.parallel.get(), limits.stall), (4, Span::seconds(90)));
+        assert_eq!((limits.parallel.get(), limits.stall), (4, TimeSpan::seconds(90)));
     }
 }

@@ -22,7 +22,7 @@ use serde::Deserialize;
 pub use limits::Limits;
 pub use price::Price;
 pub use repository::RepoConfig;
-pub use span::Span;
+pub use span::TimeSpan;
 
 use crate::error::{Result, SettingsError};
 

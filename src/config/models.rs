@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::sandbox::HostPattern;
-use super::{Price, Span};
+use super::{Price, TimeSpan};
 use crate::workflow::ModelName;
 
 #[derive(Clone, Deserialize)]
@@ -29,7 +29,7 @@ pub struct Provider {
     pub ca_file: Option<PathBuf>,
     /// How long to wait, in all, for a brief fault to pass.
     #[serde(default = "default_retry_for")]
-    pub retry_for: Span,
+    pub retry_for: TimeSpan,
 }
 
 /// Which of OpenAI's two formats a provider is asked in.
@@ -40,8 +40,8 @@ pub enum OpenAiApi {
     Chat,
 }
 
-fn default_retry_for() -> Span {
-    Span::seconds(5 * 60)
+fn default_retry_for() -> TimeSpan {
+    TimeSpan::seconds(5 * 60)
 }
 
 impl Provider {

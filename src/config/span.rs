@@ -12,9 +12,9 @@ use crate::error::{Error, SettingsError};
 /// Such as `90s`, `10m` or `1d 12h`. Never zero, and at most ten years.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "serde_json::Value")]
-pub struct Span(Duration);
+pub struct TimeSpan(Duration);
 
-impl Span {
+impl TimeSpan {
     const LONGEST: Duration = Duration::from_secs(3653 * 24 * 3600);
 
     pub const fn seconds(seconds: u64) -> Self {
@@ -26,7 +26,7 @@ impl Span {
     }
 }
 
-impl FromStr for Span {
+impl FromStr for TimeSpan {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
@@ -38,20 +38,20 @@ impl FromStr for Span {
     }
 }
 
-impl fmt::Display for Span {
+impl fmt::Display for TimeSpan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:#}", jiff::SignedDuration::try_from(self.0).map_err(|_| fmt::Error)?)
     }
 }
 
-impl From<Span> for String {
-    fn from(span: Span) -> Self {
+impl From<TimeSpan> for String {
+    fn from(span: TimeSpan) -> Self {
         span.to_string()
     }
 }
 
 /// From any value, so that a bare number is told how to name its unit.
-impl TryFrom<serde_json::Value> for Span {
+impl TryFrom<serde_json::Value> for TimeSpan {
     type Error = Error;
 
     fn try_from(value: serde_json::Value) -> Result<Self, Error> {

@@ -102,6 +102,9 @@ pub enum Cause {
     Worded {
         cause: String,
         next: String,
+        /// Both, as format 1 stored them for a refusal.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        chinese: Option<String>,
     },
     /// What another program said, or a sentence from a log of format 1.
     #[serde(untagged)]
@@ -120,7 +123,7 @@ impl Cause {
             Self::Settings(error) => error.words(),
             Self::System(error) => error.words(),
             Self::Task(error) => error.words(),
-            Self::Worded { cause, next } => (cause.clone(), next.clone()),
+            Self::Worded { cause, next, .. } => (cause.clone(), next.clone()),
             Self::Quoted(text) => (text.clone(), String::new()),
         }
     }
@@ -139,7 +142,10 @@ impl Error {
     }
 
     pub fn wrong(cause: impl Display, next: impl Display) -> Self {
-        Self { kind: Kind::Wrong, cause: Box::new(Cause::Worded { cause: cause.to_string(), next: next.to_string() }) }
+        Self {
+            kind: Kind::Wrong,
+            cause: Box::new(Cause::Worded { cause: cause.to_string(), next: next.to_string(), chinese: None }),
+        }
     }
 
     /// Something that no input should be able to bring about, such as a thread's panic.

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use super::source::{Directory, Source};
+use super::source::{Directory, FileSource};
 
 impl Directory {
     /// A file has this name until it is whole. A kill can leave one, so a sandbox's git ignores it.

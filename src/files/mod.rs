@@ -10,7 +10,7 @@ use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use source::{AtCommit, Directory, Source};
+pub use source::{CommitFiles, Directory, FileSource};
 
 use crate::text;
 
@@ -63,7 +63,7 @@ impl Query {
     }
 
     /// Blocks on I/O. Both outcomes are for the model to read.
-    pub fn answer(&self, source: &dyn Source) -> Result<String, String> {
+    pub fn answer(&self, source: &dyn FileSource) -> Result<String, String> {
         match self {
             Self::Read(query) => read(query, source),
             Self::Grep(query) => grep(query, source),
@@ -76,7 +76,7 @@ impl Query {
     }
 }
 
-fn read(Read { path, offset, limit }: &Read, source: &dyn Source) -> Result<String, String> {
+fn read(Read { path, offset, limit }: &Read, source: &dyn FileSource) -> Result<String, String> {
     let content = as_text(&source.bytes(path)?).ok_or_else(|| format!("{path} is binary."))?;
     let (skipped, total) = (offset.unwrap_or(1).saturating_sub(1), content.lines().count());
     let lines = content.lines().zip(1..).skip(skipped).take(limit.unwrap_or(usize::MAX));
@@ -86,7 +86,7 @@ fn read(Read { path, offset, limit }: &Read, source: &dyn Source) -> Result<Stri
     }))
 }
 
-fn grep(Grep { pattern, path }: &Grep, source: &dyn Source) -> Result<String, String> {
+fn grep(Grep { pattern, path }: &Grep, source: &dyn FileSource) -> Result<String, String> {
     let regex = Regex::new(pattern).map_err(|error| error.to_string())?;
     let scope = path.as_deref().map(|path| path.trim_start_matches("./").trim_end_matches('/'));
     let scope = scope

@@ -4,14 +4,14 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::error::{Cause, Error, GitError, Result};
-use crate::git::change::{Changes, Version};
+use crate::git::change::{FileVersion, ObjectReader};
 use crate::git::{FileKind, Repo};
 use crate::workflow::Commit;
 
 const MAX_FILE: u64 = 64 << 20;
 
 /// An error is a sentence for the model.
-pub trait Source {
+pub trait FileSource {
     fn paths(&self) -> Result<Vec<String>, String>;
     fn bytes(&self, path: &str) -> Result<Vec<u8>, String>;
 }
@@ -19,7 +19,7 @@ pub trait Source {
 /// Follows links and absolute paths, so use it only inside a sandbox, where the kernel limits what it can open.
 pub struct Directory(pub PathBuf);
 
-impl Source for Directory {
+impl FileSource for Directory {
     fn paths(&self) -> Result<Vec<String>, String> {
         let walk = ignore::WalkBuilder::new(&self.0)
             .hidden(false)
@@ -39,15 +39,15 @@ impl Source for Directory {
 }
 
 /// The files of one commit, and nothing else.
-pub struct AtCommit {
-    changes: Changes,
+pub struct CommitFiles {
+    changes: ObjectReader,
     commit: Commit,
-    top: Vec<Version>,
+    top: Vec<FileVersion>,
 }
 
-impl AtCommit {
+impl CommitFiles {
     pub fn open(repo: &Repo, commit: &Commit) -> Result<Self> {
-        let changes = Changes::open(repo)?;
+        let changes = ObjectReader::open(repo)?;
         Ok(Self { top: changes.children(commit, "")?, changes, commit: commit.clone() })
     }
 
@@ -57,7 +57,7 @@ impl AtCommit {
     }
 }
 
-impl Source for AtCommit {
+impl FileSource for CommitFiles {
     fn paths(&self) -> Result<Vec<String>, String> {
         let files = self.changes.entries(&self.commit, FileKind::is_blob).map_err(git_said)?;
         Ok(files.into_iter().map(|file| file.path).collect())

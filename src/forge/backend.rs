@@ -7,7 +7,7 @@ use crate::git::Repo;
 use crate::policy::{Permit, act};
 use crate::secrets::Key;
 use crate::workflow::verdict::Side;
-use crate::workflow::{Commit, Remark, Strategy};
+use crate::workflow::{Commit, PrComment, Strategy};
 
 /// The label of a PR whose head rolegate has reviewed.
 pub const REVIEWED_LABEL: &str = "rolegate/reviewed";
@@ -22,34 +22,31 @@ pub trait Forge: Send + Sync {
     async fn tip(&self, branch: &str) -> Result<Option<Commit>>;
 
     /// Never forces.
-    async fn push(&self, permit: &Permit<act::WriteBranch>, branch: &str, head: &Commit) -> Result<Pushed>;
+    async fn push(&self, permit: &Permit<act::WriteBranch>, head: &Commit) -> Result<PushOutcome>;
 
     /// Opens the branch's PR, or brings the text and the base of the open one up to date.
-    async fn publish(&self, permit: &Permit<act::OpenPr>, proposal: &Proposal<'_>) -> Result<Published>;
+    async fn publish(&self, permit: &Permit<act::OpenPr>, proposal: &PrContent<'_>) -> Result<PrLink>;
 
-    /// Posts a comment, once for each `key`.
-    async fn reply(&self, permit: &Permit<act::OpenPr>, pr: u64, key: &str, markdown: &str) -> Result<()>;
-
-    async fn post_review(&self, permit: &Permit<act::PostReview>, pr: u64, review: &ReviewPost) -> Result<()>;
+    async fn post_review(&self, permit: &Permit<act::PostReview>, review: &ReviewPost) -> Result<()>;
 
     /// The PR as it stands now, with its head and any merge commit fetched.
-    async fn look(&self, pr: u64) -> Result<Snapshot>;
+    async fn pr_status(&self, pr: u64) -> Result<PrStatus>;
 
-    async fn ci(&self, head: &Commit) -> Result<Ci>;
+    async fn ci(&self, head: &Commit) -> Result<CiStatus>;
 
     /// Merges that head and no other.
-    async fn merge(&self, permit: &Permit<act::Merge>, landing: &Landing<'_>) -> Result<Landed>;
+    async fn merge(&self, plan: &MergePlan<'_>) -> Result<MergeOutcome>;
 
     /// Fast-forwards the local base to the forge's, where that is safe. Where it is not, nothing happens.
-    async fn catch_up(&self, permit: &Permit<act::Delete>, base: &str) -> Result<()>;
+    async fn fast_forward_base(&self, permit: &Permit<act::Delete>) -> Result<()>;
 
-    async fn close_issue(&self, permit: &Permit<act::Delete>, issue: u64) -> Result<()>;
+    async fn close_issue(&self, permit: &Permit<act::Delete>) -> Result<()>;
 
     /// Closes the PR of a task that the user cancelled.
-    async fn close(&self, permit: &Permit<act::Delete>, pr: u64) -> Result<()>;
+    async fn close(&self, permit: &Permit<act::Delete>) -> Result<()>;
 
-    /// Deletes the forge's copy of a branch if it is still at `head`. PRs stacked on it are first retargeted to `base`.
-    async fn delete_branch(&self, permit: &Permit<act::Delete>, branch: &str, head: &Commit, base: &str) -> Result<()>;
+    /// Deletes the forge's copy of the branch if it is still at `head`. PRs stacked on it are first retargeted to the base.
+    async fn delete_branch(&self, permit: &Permit<act::Delete>, head: &Commit) -> Result<()>;
 
     async fn issue(&self, number: u64) -> Result<Issue>;
 
@@ -63,32 +60,33 @@ pub trait Forge: Send + Sync {
     async fn open_prs(&self) -> Result<Vec<PullRequest>>;
 
     /// Anyone's PR, with its head and its base fetched.
-    async fn pull(&self, pr: u64) -> Result<Pull>;
+    async fn fetch_pr(&self, pr: u64) -> Result<FetchedPr>;
 
     /// Adds or removes [`REVIEWED_LABEL`].
-    async fn mark_reviewed(&self, permit: &Permit<act::PostReview>, pr: u64, reviewed: bool) -> Result<()>;
+    async fn mark_reviewed(&self, permit: &Permit<act::PostReview>, reviewed: bool) -> Result<()>;
 
     /// Those of rolegate's line comments that someone has voted on.
-    async fn thumbs(&self, pr: u64) -> Result<Vec<Thumbs>>;
+    async fn comment_votes(&self, pr: u64) -> Result<Vec<CommentVotes>>;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Pushed {
+pub enum PushOutcome {
     Done,
     /// Someone else has pushed. Their tip is fetched.
     Behind(Commit),
 }
 
 #[derive(Clone, Debug)]
-pub struct Proposal<'a> {
-    pub branch: &'a str,
+pub struct PrContent<'a> {
     pub base: &'a str,
     pub title: &'a str,
     pub markdown: &'a str,
+    /// A key, and a comment that is posted once for it.
+    pub reply: Option<(&'a str, &'a str)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Published {
+pub struct PrLink {
     pub number: u64,
     pub url: Option<String>,
 }
@@ -112,12 +110,12 @@ pub struct LineComment {
 }
 
 #[derive(Clone, Debug)]
-pub struct Snapshot {
+pub struct PrStatus {
     pub state: PrState,
     pub base: String,
     pub head: Commit,
     /// What people wrote, oldest first. rolegate's own posts are left out.
-    pub remarks: Vec<Remark>,
+    pub comments: Vec<PrComment>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -128,7 +126,7 @@ pub enum PrState {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ci {
+pub enum CiStatus {
     /// The repository has none.
     Absent,
     /// It runs, or has yet to report on this commit.
@@ -139,11 +137,9 @@ pub enum Ci {
 }
 
 #[derive(Clone, Debug)]
-pub struct Landing<'a> {
-    pub pr: u64,
-    /// Contains `base_tip`, and passed the checks.
-    pub head: &'a Commit,
-    pub base: &'a str,
+pub struct MergePlan<'a> {
+    /// Its head contains `base_tip`, and passed the checks.
+    pub permit: &'a Permit<act::Merge>,
     /// `None` in a repository with no commit yet.
     pub base_tip: Option<&'a Commit>,
     /// The commits in the head's history that are neither the task's own nor the base's. None of them may land.
@@ -153,7 +149,19 @@ pub struct Landing<'a> {
     pub message: &'a str,
 }
 
-impl Landing<'_> {
+impl MergePlan<'_> {
+    pub(super) fn pr(&self) -> u64 {
+        self.permit.target().pr
+    }
+
+    pub(super) fn head(&self) -> &Commit {
+        &self.permit.target().head
+    }
+
+    pub(super) fn base(&self) -> &str {
+        &self.permit.target().base
+    }
+
     /// The message's last paragraph.
     pub(super) fn trailers(&self) -> &str {
         self.message.trim_end().rsplit_once("\n\n").map_or("", |(_, trailers)| trailers)
@@ -161,15 +169,15 @@ impl Landing<'_> {
 
     /// Whether the base is where the checks saw it, and the head holds all of it.
     pub(super) fn is_up_to_date(&self, repo: &Repo, tip: Option<&Commit>) -> Result<bool> {
-        Ok(tip == self.base_tip && tip.map_or(Ok(true), |tip| repo.contains(self.head, tip))?)
+        Ok(tip == self.base_tip && tip.map_or(Ok(true), |tip| repo.contains(self.head(), tip))?)
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Landed {
+pub enum MergeOutcome {
     /// Fetched, and in the local base too where that is safe.
     Merged(Commit),
-    /// A merge queue has it. It is not merged until [`Forge::look`] says so.
+    /// A merge queue has it. It is not merged until [`Forge::pr_status`] says so.
     Queued,
     HeadMoved,
     BaseMoved,
@@ -197,14 +205,14 @@ pub struct PullRequest {
 
 /// A PR whose commits are in the repository.
 #[derive(Clone, Debug)]
-pub struct Pull {
+pub struct FetchedPr {
     pub request: PullRequest,
     pub state: PrState,
     /// Where the PR's own change starts.
     pub merge_base: Commit,
 }
 
-impl Pull {
+impl FetchedPr {
     pub(super) fn new(repo: &Repo, request: PullRequest, state: PrState, base_tip: Option<Commit>) -> Result<Self> {
         // Once the base holds the head, only the base from before the merge shows where the change began.
         let before = match &state {
@@ -212,13 +220,13 @@ impl Pull {
             PrState::Open | PrState::Closed => base_tip,
         };
         let shared = before.map(|before| repo.merge_base(&before, &request.head)).transpose()?.flatten();
-        Ok(Self { merge_base: shared.map_or_else(|| repo.empty_start(), Ok)?, request, state })
+        Ok(Self { merge_base: shared.map_or_else(|| repo.empty_root(), Ok)?, request, state })
     }
 }
 
 /// The votes on one of rolegate's line comments.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Thumbs {
+pub struct CommentVotes {
     /// The [`ReviewPost::key`] that it was posted under.
     pub review: String,
     /// Its place in [`ReviewPost::comments`], from 0.

@@ -2,40 +2,40 @@
 
 use std::collections::HashSet;
 
-use super::backend::Landing;
+use super::backend::MergePlan;
 use super::closing::without_closing_words;
 use crate::error::Result;
-use crate::git::{Logged, Repo, Tree};
+use crate::git::{CommitInfo, Repo, Tree};
 use crate::workflow::{Commit, Strategy, trailers};
 
 /// The base's next tip. Its tree is exactly the head's.
-pub async fn build(repo: &Repo, landing: &Landing<'_>) -> Result<Commit> {
-    let (tree, mut parents) = (repo.tree_of(landing.head)?, Vec::from_iter(landing.base_tip));
-    let rebased = if landing.strategy == Strategy::Rebase { rebase(repo, landing).await? } else { Vec::new() };
+pub async fn build(repo: &Repo, plan: &MergePlan<'_>) -> Result<Commit> {
+    let (tree, mut parents) = (repo.tree_of(plan.head())?, Vec::from_iter(plan.base_tip));
+    let rebased = if plan.strategy == Strategy::Rebase { rebase(repo, plan).await? } else { Vec::new() };
     if let [earlier @ .., last] = &rebased[..] {
-        return commit_rebased(repo, landing, earlier, last).await;
+        return commit_rebased(repo, plan, earlier, last).await;
     }
-    if landing.strategy == Strategy::Merge {
-        parents.push(landing.head);
-        return repo.commit(&tree, &parents, landing.message).await;
+    if plan.strategy == Strategy::Merge {
+        parents.push(plan.head());
+        return repo.commit(&tree, &parents, plan.message).await;
     }
-    repo.commit(&tree, &parents, &squash_message(repo, landing).await?).await
+    repo.commit(&tree, &parents, &squash_message(repo, plan).await?).await
 }
 
 /// One commit of a rebase, before it is written.
 pub struct Rebased {
     tree: Tree,
-    pub original: Logged,
+    pub original: CommitInfo,
 }
 
 /// The task's own commits on top of the base, less those that the base has already.
 ///
 /// There are none if they don't add up to the head's tree, as when a merge among them settled a conflict.
-pub async fn rebase(repo: &Repo, landing: &Landing<'_>) -> Result<Vec<Rebased>> {
-    let empty = repo.empty_start()?;
-    let mut onto = landing.base_tip.unwrap_or(&empty).clone();
+pub async fn rebase(repo: &Repo, plan: &MergePlan<'_>) -> Result<Vec<Rebased>> {
+    let empty = repo.empty_root()?;
+    let mut onto = plan.base_tip.unwrap_or(&empty).clone();
     let mut rebased = Vec::new();
-    for own in own_commits(repo, landing)? {
+    for own in own_commits(repo, plan)? {
         let merged = repo.replay(own.parent.as_ref().unwrap_or(&empty), &own.commit, &onto).await?;
         if !merged.conflicts.is_empty() {
             return Ok(Vec::new());
@@ -45,15 +45,15 @@ pub async fn rebase(repo: &Repo, landing: &Landing<'_>) -> Result<Vec<Rebased>> 
             rebased.push(Rebased { tree: merged.tree, original: own });
         }
     }
-    Ok(if repo.tree_of(&onto)? == repo.tree_of(landing.head)? { rebased } else { Vec::new() })
+    Ok(if repo.tree_of(&onto)? == repo.tree_of(plan.head())? { rebased } else { Vec::new() })
 }
 
 /// The landing's message, with everyone but the user who wrote one of the task's commits as a co-author.
-pub async fn squash_message(repo: &Repo, landing: &Landing<'_>) -> Result<String> {
+pub async fn squash_message(repo: &Repo, plan: &MergePlan<'_>) -> Result<String> {
     let user = repo.author_address().await?;
-    let (mut message, mut named) = (landing.message.trim_end().to_owned(), HashSet::from([user.to_lowercase()]));
+    let (mut message, mut named) = (plan.message.trim_end().to_owned(), HashSet::from([user.to_lowercase()]));
     // The developer's commits carry the user's name, and a model's message credits nobody.
-    for own in own_commits(repo, landing)?.into_iter().filter(|own| !own.is_by(&user)) {
+    for own in own_commits(repo, plan)?.into_iter().filter(|own| !own.is_by(&user)) {
         let author = (own.author_or_unknown(), own.author_address.as_str());
         for (name, address) in [author].into_iter().chain(trailers::co_authors(&own.message)) {
             if named.insert(address.to_lowercase()) {
@@ -64,19 +64,19 @@ pub async fn squash_message(repo: &Repo, landing: &Landing<'_>) -> Result<String
     Ok(message)
 }
 
-fn own_commits(repo: &Repo, landing: &Landing<'_>) -> Result<Vec<Logged>> {
-    repo.own_commits(landing.base_tip.into_iter().chain(landing.foreign), landing.head)
+fn own_commits(repo: &Repo, plan: &MergePlan<'_>) -> Result<Vec<CommitInfo>> {
+    repo.own_commits(plan.base_tip.into_iter().chain(plan.foreign), plan.head())
 }
 
 /// The last commit carries the trailers.
-async fn commit_rebased(repo: &Repo, landing: &Landing<'_>, earlier: &[Rebased], last: &Rebased) -> Result<Commit> {
-    let mut tip = landing.base_tip.cloned();
+async fn commit_rebased(repo: &Repo, plan: &MergePlan<'_>, earlier: &[Rebased], last: &Rebased) -> Result<Commit> {
+    let mut tip = plan.base_tip.cloned();
     for Rebased { tree, original } in earlier {
         tip = Some(repo.recommit(original, tree, tip.as_ref(), &original.message).await?);
     }
     let message = match earlier {
-        [] if last.original.is_by(&repo.author_address().await?) => landing.message.to_owned(),
-        _ => format!("{}\n\n{}", last.original.message.trim_end(), landing.trailers()),
+        [] if last.original.is_by(&repo.author_address().await?) => plan.message.to_owned(),
+        _ => format!("{}\n\n{}", last.original.message.trim_end(), plan.trailers()),
     };
     repo.recommit(&last.original, &last.tree, tip.as_ref(), &message).await
 }

@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 
 use sha2::{Digest, Sha256};
 
-use crate::error::{Cause, ForgeError, Result};
+use crate::error::{ForgeError, Result};
 use crate::git::Repo;
-use crate::git::change::{Changes, Version};
+use crate::git::change::{FileVersion, ObjectReader};
 use crate::secrets::{self, HeldKeys};
 use crate::text;
-use crate::workflow::Commit;
+use crate::workflow::{Commit, Hold};
 
 /// What a CI service runs with the repository's secrets: the file itself, or all that is in the folder.
 const CI_PATHS: [&str; 20] = [
@@ -36,24 +36,9 @@ const CI_PATHS: [&str; 20] = [
     "jenkinsfile",
 ];
 
-/// A reason to ask the user before a push. It never holds the secret.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Concern {
-    pub path: String,
-    pub reason: String,
-    /// The same for the same secret, or for the same content of the same CI file.
-    pub fingerprint: String,
-    cause: ForgeError,
-}
-
-impl Concern {
-    fn new(path: String, fingerprint: String, cause: ForgeError) -> Self {
-        Self { path, reason: Cause::from(cause.clone()).to_string(), fingerprint, cause }
-    }
-
-    pub fn cause(&self) -> Cause {
-        self.cause.clone().into()
-    }
+/// Its reason never holds the secret.
+fn hold(path: String, fingerprint: String, reason: ForgeError) -> Hold {
+    Hold { path, reason: reason.into(), fingerprint }
 }
 
 /// A secret that a commit adds.
@@ -70,9 +55,9 @@ struct Leak {
 }
 
 /// Searches each commit that `head` has and none of `published` has.
-pub fn inspect(repo: &Repo, published: &[Commit], head: &Commit, held: &HeldKeys) -> Result<Vec<Concern>> {
-    let changes = Changes::open(repo)?;
-    let content = |file: &Version| changes.bytes(Some(file)).map(|blob| repo.with_lfs_content(blob));
+pub fn inspect(repo: &Repo, published: &[Commit], head: &Commit, held: &HeldKeys) -> Result<Vec<Hold>> {
+    let changes = ObjectReader::open(repo)?;
+    let content = |file: &FileVersion| changes.bytes(Some(file)).map(|blob| repo.with_lfs_content(blob));
     let (mut leaks, mut ci_files) = (Vec::new(), Vec::new());
     for commit in changes.new_commits(published, head)? {
         leaks.extend(find_leaks(held, None, &commit.message, &[]));
@@ -98,12 +83,12 @@ pub fn inspect(repo: &Repo, published: &[Commit], head: &Commit, held: &HeldKeys
         } else {
             ForgeError::PushHasSecret { path, rule, line }
         };
-        Concern::new(place, fingerprint, cause)
+        hold(place, fingerprint, cause)
     });
     let ci_changes = ci_files.iter().map(|file| {
-        let (path, id) = (masked(&file.path), file.new.as_ref().map(Version::id).unwrap_or_default());
+        let (path, id) = (masked(&file.path), file.new.as_ref().map(FileVersion::id).unwrap_or_default());
         let fingerprint = hex::encode(&Sha256::digest(["ci", &file.path, &id].join("\0"))[..16]);
-        Concern::new(path.clone(), fingerprint, ForgeError::PushChangesCi { path })
+        hold(path.clone(), fingerprint, ForgeError::PushChangesCi { path })
     });
     let mut seen = HashSet::new();
     Ok(leaks.chain(ci_changes).filter(|one| seen.insert((one.path.clone(), one.fingerprint.clone()))).collect())

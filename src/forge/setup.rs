@@ -6,8 +6,8 @@ use url::Url;
 
 use super::backend::Forge;
 use super::local::Local;
-use super::remote::{Remote, Site, variable};
-use crate::config::edit::Draft;
+use super::remote::{HostedRepo, Remote, variable};
+use crate::config::edit::SettingsDraft;
 use crate::config::forge::{ForgeKind, ForgeSettings};
 use crate::config::{Folders, UserConfig};
 use crate::error::{ForgeError, Result};
@@ -18,7 +18,7 @@ const GITHUB: &str = "github.com";
 
 /// The forge of `origin`. It makes no network call.
 pub async fn open(repo: &Repo, config: &UserConfig) -> Result<Arc<dyn Forge>> {
-    match origin_site(repo, config)?.zip(repo.origin()?) {
+    match origin_repo(repo, config)?.zip(repo.origin()?) {
         Some((site, url)) => Ok(Arc::new(Remote::new(repo, GitRemote::origin(repo, url), site)?)),
         None => Ok(Arc::new(Local::new(repo))),
     }
@@ -30,20 +30,20 @@ pub fn open_named(repo: &Repo, config: &UserConfig, host: &str, name: &str) -> R
     let settings = settings.ok_or_else(|| ForgeError::UnknownHost { host: host.into() })?;
     let repository = checked_name(name)?;
     let website = settings.api_url.as_ref().map_or_else(|| format!("https://{host}"), website_of);
-    let site = Site { host, settings, api: api_of(settings, &website)?, repository };
+    let site = HostedRepo { host, settings, api: api_of(settings, &website)?, repository };
     let git = GitRemote::at(repo, address(&format!("{website}/{name}.git"))?);
     Ok(Arc::new(Remote::new(repo, git, site)?))
 }
 
 /// Where `origin` is, unless its forge is the local one.
-pub fn origin_site<'a>(repo: &Repo, config: &'a UserConfig) -> Result<Option<Site<'a>>> {
+pub fn origin_repo<'a>(repo: &Repo, config: &'a UserConfig) -> Result<Option<HostedRepo<'a>>> {
     if config.forges.is_empty() {
         return Ok(None);
     }
     repo.origin()?.map_or(Ok(None), |origin| site_at(&origin, config))
 }
 
-fn site_at<'a>(origin: &Url, config: &'a UserConfig) -> Result<Option<Site<'a>>> {
+fn site_at<'a>(origin: &Url, config: &'a UserConfig) -> Result<Option<HostedRepo<'a>>> {
     let Some((host, settings)) = settings_for(origin, config).filter(|(_, settings)| settings.kind != ForgeKind::Local)
     else {
         return Ok(None);
@@ -56,7 +56,7 @@ fn site_at<'a>(origin: &Url, config: &'a UserConfig) -> Result<Option<Site<'a>>>
         _ => format!("https://{}", web_host(origin)),
     };
     let repository = checked_name(name.trim_start_matches('/'))?;
-    Ok(Some(Site { host, settings, api: api_of(settings, &website)?, repository }))
+    Ok(Some(HostedRepo { host, settings, api: api_of(settings, &website)?, repository }))
 }
 
 /// An SSH port says nothing about the forge, so such an address also matches its bare host.
@@ -117,14 +117,14 @@ pub fn unconfigured_github(repo: &Repo, config: &UserConfig) -> Option<String> {
 }
 
 /// Adds the user's answer to their settings.
-pub fn remember(folders: &Folders, host: &str, kind: ForgeKind) -> Result<()> {
-    let mut draft = Draft::open(&folders.config_file(), "")?;
-    enter(&mut draft, host, kind);
+pub fn save_choice(folders: &Folders, host: &str, kind: ForgeKind) -> Result<()> {
+    let mut draft = SettingsDraft::open(&folders.config_file(), "")?;
+    add_to_settings(&mut draft, host, kind);
     draft.save()
 }
 
 /// Adds a forge, with the usual variable for its token. A token for github.com is never named for another host.
-pub fn enter(draft: &mut Draft<UserConfig>, host: &str, kind: ForgeKind) {
+pub fn add_to_settings(draft: &mut SettingsDraft<UserConfig>, host: &str, kind: ForgeKind) {
     let exported = |names: [&'static str; 2]| names.into_iter().find(|name| variable(name, host).is_ok());
     let token = match kind {
         ForgeKind::Local => None,

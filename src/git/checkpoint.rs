@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use git2::{Delta, DiffOptions};
 
 use super::Repo;
-use super::objects::Changes;
+use super::objects::ObjectReader;
 use super::read::{find_tree, oid, optional};
 use crate::error::Result;
 use crate::policy::{Permit, act};
@@ -77,7 +77,7 @@ impl Repo {
 
     /// Whether each file of `part` is the same in `whole`.
     pub fn is_part_of(&self, part: &Commit, whole: &Commit) -> Result<bool> {
-        Ok(Changes::open(self)?.plain_deltas(whole, part)?.iter().all(|delta| delta.new.is_none()))
+        Ok(ObjectReader::open(self)?.plain_deltas(whole, part)?.iter().all(|delta| delta.new.is_none()))
     }
 
     /// Whether a file that `before` had added to `head`, or changed, is missing from `after` or is back as in `head`.
@@ -85,7 +85,7 @@ impl Repo {
         if before == head || before == after || self.checkpoint(before)?.is_none() {
             return Ok(false);
         }
-        let changes = Changes::open(self)?;
+        let changes = ObjectReader::open(self)?;
         let (work, after) = (changes.diff(head, before, &mut DiffOptions::new())?, find_tree(&changes.0, after)?);
         Ok(work.deltas().filter(|delta| delta.status() != Delta::Deleted).any(|delta| {
             let now = delta.new_file().path().and_then(|path| after.get_path(path).ok()).map(|entry| entry.id());
@@ -94,18 +94,19 @@ impl Repo {
     }
 
     /// Keeps a commit until the task ends. Each gets its own ref, so no crash can lose the one that the log names.
-    pub async fn hold(&self, task: &TaskKey, commit: &Commit) -> Result<()> {
-        let name = format!("{}/{commit}", held_refs(task));
+    pub async fn pin(&self, task: &TaskKey, commit: &Commit) -> Result<()> {
+        let name = format!("{}/{commit}", pin_refs(task));
         if self.resolve(&name)?.is_some() { Ok(()) } else { self.create_ref(&name, commit).await }
     }
 
-    pub fn held(&self, task: &TaskKey) -> Result<Vec<Commit>> {
-        self.refs_under(&held_refs(task))?.values().map(|id| id.parse()).collect()
+    pub fn pinned(&self, task: &TaskKey) -> Result<Vec<Commit>> {
+        self.refs_under(&pin_refs(task))?.values().map(|id| id.parse()).collect()
     }
 
-    /// Deletes the refs that [`Repo::hold`] made for the task. `own` are its commits.
-    pub async fn release_held(&self, _: &Permit<act::Delete>, task: &TaskKey, own: &BTreeSet<Commit>) -> Result<()> {
-        let mut names = Vec::from_iter(self.refs_under(&held_refs(task))?.into_keys());
+    /// Deletes the refs that [`Repo::pin`] made for the task. `own` are its commits.
+    pub async fn unpin_all(&self, permit: &Permit<act::Delete>, own: &BTreeSet<Commit>) -> Result<()> {
+        let task = &permit.target().task;
+        let mut names = Vec::from_iter(self.refs_under(&pin_refs(task))?.into_keys());
         // Format 1 held a moved head by the task's number, which another store's task may have too.
         let moved = format!("refs/rolegate/{}/moved", task.id);
         names.extend(self.resolve(&moved)?.filter(|commit| own.contains(commit)).map(|_| moved));
@@ -132,6 +133,6 @@ impl Repo {
     }
 }
 
-fn held_refs(task: &TaskKey) -> String {
+fn pin_refs(task: &TaskKey) -> String {
     format!("refs/rolegate/open/{}-{}", task.id, task.digest())
 }

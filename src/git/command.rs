@@ -32,7 +32,7 @@ const LOCATION_VARIABLES: [&str; 6] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
 
 #[must_use]
-pub struct Git {
+pub struct GitCommand {
     command: Command,
     repo: Repo,
     verb: String,
@@ -41,7 +41,7 @@ pub struct Git {
 }
 
 #[derive(Debug)]
-pub struct Finished {
+pub struct GitOutput {
     /// `None` if a signal ended it.
     pub status: Option<i32>,
     pub stdout: Vec<u8>,
@@ -50,10 +50,10 @@ pub struct Finished {
 
 impl Repo {
     /// Starts a git command in the user's checkout, as in `repo.git("fetch").arg("origin")`.
-    pub fn git(&self, verb: &str) -> Git {
+    pub fn git(&self, verb: &str) -> GitCommand {
         let mut command = Command::from(self.plain_command());
         command.args(SAFE_SETTINGS.iter().flat_map(|setting| ["-c", setting])).arg(verb);
-        Git { command, repo: self.clone(), verb: verb.to_owned(), input: None, deadline: DEADLINE }
+        GitCommand { command, repo: self.clone(), verb: verb.to_owned(), input: None, deadline: DEADLINE }
     }
 
     pub(super) fn plain_command(&self) -> std::process::Command {
@@ -84,7 +84,7 @@ impl Repo {
     }
 }
 
-impl Git {
+impl GitCommand {
     pub fn arg(self, argument: impl AsRef<OsStr>) -> Self {
         self.args([argument])
     }
@@ -126,7 +126,7 @@ impl Git {
     }
 
     /// For a command whose failure is an answer.
-    pub async fn finish(mut self) -> Result<Finished> {
+    pub async fn finish(mut self) -> Result<GitOutput> {
         let stdin = match (&self.input, &self.repo.child_lock) {
             (Some(_), _) => Stdio::piped(),
             (None, Some(lock)) => lock.try_clone().on("share", "the git lock")?.into(),
@@ -150,11 +150,11 @@ impl Git {
             return Err(GitError::TimedOut { command: self.verb, seconds: self.deadline.as_secs() }.into());
         };
         let ((), stdout, stderr, status) = ended.on("run", "git")?;
-        Ok(Finished { status: status.code(), stdout, stderr: text::decode(&stderr).into_owned() })
+        Ok(GitOutput { status: status.code(), stdout, stderr: text::decode(&stderr).into_owned() })
     }
 }
 
-impl Finished {
+impl GitOutput {
     pub fn error(&self, verb: &str) -> Error {
         GitError::Failed { command: verb.to_owned(), said: text::clip(self.stderr.trim(), 4000).into() }.into()
     }

@@ -16,7 +16,7 @@ pub(super) const OLDEST_FIRST: Sort = Sort::TOPOLOGICAL.union(Sort::REVERSE);
 
 /// A commit, as `git log` shows it.
 #[derive(Clone, Debug)]
-pub struct Logged {
+pub struct CommitInfo {
     pub commit: Commit,
     pub parent: Option<Commit>,
     pub author: String,
@@ -26,7 +26,7 @@ pub struct Logged {
     pub message: String,
 }
 
-impl Logged {
+impl CommitInfo {
     fn new(commit: &git2::Commit<'_>) -> Result<Self> {
         let label = commit.header_field_bytes("encoding").ok();
         let encoding = label.and_then(|label| encoding_rs::Encoding::for_label(&label)).unwrap_or(encoding_rs::UTF_8);
@@ -54,16 +54,20 @@ impl Logged {
 
 impl Repo {
     /// The commits that `tip` has and `since` does not, newest first.
-    pub fn history(&self, tip: &Commit, since: Option<&Commit>) -> Result<Vec<Logged>> {
-        walk(&self.objects()?, since, tip, Sort::TOPOLOGICAL | Sort::TIME)?.map(|one| Logged::new(&one?)).collect()
+    pub fn history(&self, tip: &Commit, since: Option<&Commit>) -> Result<Vec<CommitInfo>> {
+        walk(&self.objects()?, since, tip, Sort::TOPOLOGICAL | Sort::TIME)?.map(|one| CommitInfo::new(&one?)).collect()
     }
 
     /// The commits that `head` has and none of `known` has, oldest first and without merges.
-    pub fn own_commits<'k>(&self, known: impl IntoIterator<Item = &'k Commit>, head: &Commit) -> Result<Vec<Logged>> {
+    pub fn own_commits<'k>(
+        &self,
+        known: impl IntoIterator<Item = &'k Commit>,
+        head: &Commit,
+    ) -> Result<Vec<CommitInfo>> {
         let is_merge = |one: &Result<git2::Commit<'_>>| one.as_ref().is_ok_and(|one| one.parent_count() > 1);
         walk(&self.objects()?, known, head, OLDEST_FIRST)?
             .filter(|one| !is_merge(one))
-            .map(|one| Logged::new(&one?))
+            .map(|one| CommitInfo::new(&one?))
             .collect()
     }
 
@@ -98,14 +102,14 @@ impl Repo {
         Ok(String::from_utf8_lossy(find_commit(&self.objects()?, commit)?.message_bytes()).into_owned())
     }
 
-    /// The parent of a root commit is [`Repo::empty_start`].
+    /// The parent of a root commit is [`Repo::empty_root`].
     pub fn parent_and_message(&self, commit: &Commit) -> Result<(Commit, String)> {
         let objects = self.objects()?;
         let found = find_commit(&objects, commit)?;
         // A shallow clone hides the parents of its oldest commits, but their headers still name them.
         let parent = match (found.parent_ids().next(), found.header_field_bytes("parent")) {
             (Some(parent), _) => commit_of(parent)?,
-            (None, Err(_)) => self.empty_start()?,
+            (None, Err(_)) => self.empty_root()?,
             (None, Ok(_)) => return Err(GitError::ShallowClone { commit: commit.short().into() }.into()),
         };
         Ok((parent, String::from_utf8_lossy(found.message_bytes()).into_owned()))

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::Repo;
-use super::objects::Changes;
+use super::objects::ObjectReader;
 use crate::error::Result;
 use crate::workflow::Commit;
 
@@ -23,7 +23,7 @@ impl Repo {
 
     /// The hash in each pointer that a change adds.
     pub fn new_lfs_hashes(&self, from: &Commit, to: &Commit) -> Result<Vec<String>> {
-        let changes = Changes::open(self)?;
+        let changes = ObjectReader::open(self)?;
         let files = changes.plain_deltas(from, to)?.into_iter().filter_map(|delta| delta.new);
         let small = files.filter(|file| changes.size(Some(file)).is_ok_and(|size| size < LONGEST_POINTER));
         Ok(small.filter_map(|file| hash_in(&changes.bytes(Some(&file)).ok()?)).collect())

@@ -19,12 +19,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use checkpoint::{Checkpoint, Tip};
-pub use command::{Finished, Git};
-pub use history::Logged;
+pub use command::{GitCommand, GitOutput};
+pub use history::CommitInfo;
 pub use objects::FileKind;
 pub use read::is_branch_name;
 pub use settings::parse_bool;
-pub use write::{Merged, Tree};
+pub use write::{MergedTree, Tree};
 
 use crate::error::{Error, GitError, Result};
 

@@ -38,13 +38,13 @@ impl FileKind {
 
 /// One file or folder of one commit.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Version {
+pub struct FileVersion {
     pub path: String,
     pub(super) id: Oid,
     pub(super) mode: u32,
 }
 
-impl Version {
+impl FileVersion {
     pub(super) fn new(path: String, entry: &TreeEntry<'_>) -> Self {
         Self { path, id: entry.id(), mode: entry.filemode().cast_unsigned() }
     }
@@ -65,9 +65,9 @@ impl Version {
 }
 
 /// An open repository, for many reads. No attribute or setting affects what it finds, so a change can't hide itself.
-pub struct Changes(pub(super) Repository);
+pub struct ObjectReader(pub(super) Repository);
 
-impl Changes {
+impl ObjectReader {
     pub fn open(repo: &Repo) -> Result<Self> {
         let objects = repo.objects()?;
         objects.set_config(&git2::Config::new()?)?;
@@ -82,11 +82,12 @@ impl Changes {
     }
 
     /// All the entries of the `wanted` kinds, at any depth.
-    pub fn entries(&self, commit: &Commit, wanted: impl Fn(FileKind) -> bool) -> Result<Vec<Version>> {
+    pub fn entries(&self, commit: &Commit, wanted: impl Fn(FileKind) -> bool) -> Result<Vec<FileVersion>> {
         let mut entries = Vec::new();
         find_tree(&self.0, commit)?.walk(TreeWalkMode::PreOrder, |folder, entry| {
             if wanted(FileKind::of(entry.filemode().cast_unsigned())) {
-                entries.push(Version::new(format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes())), entry));
+                entries
+                    .push(FileVersion::new(format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes())), entry));
             }
             TreeWalkResult::Ok
         })?;
@@ -94,32 +95,35 @@ impl Changes {
     }
 
     /// What is directly in a folder, with paths from there. The top folder is `""`.
-    pub fn children(&self, commit: &Commit, folder: &str) -> Result<Vec<Version>> {
+    pub fn children(&self, commit: &Commit, folder: &str) -> Result<Vec<FileVersion>> {
         let tree = match folder {
             "" => find_tree(&self.0, commit)?,
             _ => self.0.find_tree(self.entry(commit, folder)?.id)?,
         };
-        Ok(tree.iter().map(|entry| Version::new(String::from_utf8_lossy(entry.name_bytes()).into(), &entry)).collect())
+        Ok(tree
+            .iter()
+            .map(|entry| FileVersion::new(String::from_utf8_lossy(entry.name_bytes()).into(), &entry))
+            .collect())
     }
 
     /// Whatever is at the path. It is an error if nothing is.
-    pub fn entry(&self, commit: &Commit, path: &str) -> Result<Version> {
-        Ok(Version::new(path.to_owned(), &find_tree(&self.0, commit)?.get_path(path.as_ref())?))
+    pub fn entry(&self, commit: &Commit, path: &str) -> Result<FileVersion> {
+        Ok(FileVersion::new(path.to_owned(), &find_tree(&self.0, commit)?.get_path(path.as_ref())?))
     }
 
     /// `None` for a folder, and for a path that is not there or that git can't hold, such as an absolute one.
-    pub fn version(&self, commit: &Commit, path: &str) -> Result<Option<Version>> {
+    pub fn version(&self, commit: &Commit, path: &str) -> Result<Option<FileVersion>> {
         let entry = find_tree(&self.0, commit)?.get_path(path.as_ref()).ok();
-        Ok(entry.map(|entry| Version::new(path.to_owned(), &entry)).filter(|file| file.kind() != FileKind::Folder))
+        Ok(entry.map(|entry| FileVersion::new(path.to_owned(), &entry)).filter(|file| file.kind() != FileKind::Folder))
     }
 
     /// In bytes, without loading the file. A submodule has none.
-    pub fn size(&self, version: Option<&Version>) -> Result<usize> {
+    pub fn size(&self, version: Option<&FileVersion>) -> Result<usize> {
         version.filter(|file| file.kind().is_blob()).map_or(Ok(0), |file| Ok(self.0.odb()?.read_header(file.id)?.0))
     }
 
     /// A file that is not there is empty, and a submodule is the line that names its commit.
-    pub fn bytes(&self, version: Option<&Version>) -> Result<Vec<u8>> {
+    pub fn bytes(&self, version: Option<&FileVersion>) -> Result<Vec<u8>> {
         Ok(match version {
             None => Vec::new(),
             Some(file) if file.kind() == FileKind::Submodule => format!("Subproject commit {}\n", file.id).into_bytes(),
@@ -139,7 +143,7 @@ impl Repo {
 
     /// The object of each file and folder of a commit, by its path.
     pub fn entries_at(&self, commit: &Commit) -> Result<BTreeMap<String, String>> {
-        let entries = Changes::open(self)?.entries(commit, |_| true)?;
+        let entries = ObjectReader::open(self)?.entries(commit, |_| true)?;
         Ok(entries.into_iter().map(|entry| (entry.path, entry.id.to_string())).collect())
     }
 }

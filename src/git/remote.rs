@@ -6,7 +6,7 @@ use url::Url;
 
 use super::read::optional;
 use super::write::RefUpdate;
-use super::{Finished, Git, Repo, lfs};
+use super::{GitCommand, GitOutput, Repo, lfs};
 use crate::error::{Error, GitError, Result};
 use crate::policy::{Permit, act};
 use crate::text;
@@ -89,19 +89,19 @@ impl GitRemote {
         self.was_found(&self.fetch(token, source).finish().await?)
     }
 
-    fn fetch(&self, token: &str, refspec: &str) -> Git {
+    fn fetch(&self, token: &str, refspec: &str) -> GitCommand {
         self.git("fetch", token).args(FETCH).args(["--", &self.name, refspec])
     }
 
-    fn was_found(&self, finished: &Finished) -> Result<bool> {
+    fn was_found(&self, finished: &GitOutput) -> Result<bool> {
         let missing = ["couldn't find remote ref", "not our ref"].iter().any(|words| finished.stderr.contains(words));
         if finished.status == Some(0) || missing { Ok(!missing) } else { Err(self.failure("fetch", finished)) }
     }
 
     /// Never forces. `false` if the branch has commits that `head` lacks.
-    pub async fn push(&self, _: &Permit<act::WriteBranch>, token: &str, branch: &str, head: &Commit) -> Result<bool> {
+    pub async fn push(&self, permit: &Permit<act::WriteBranch>, token: &str, head: &Commit) -> Result<bool> {
         self.upload_lfs_files(token, head).await?;
-        self.update(self.git("push", token), head.as_str(), branch).await
+        self.update(self.git("push", token), head.as_str(), &permit.target().0).await
     }
 
     /// A hook does this for the user's own pushes, and rolegate runs none.
@@ -114,12 +114,13 @@ impl GitRemote {
     }
 
     /// `false` if the branch is not at `head`, or not there at all.
-    pub async fn delete(&self, _: &Permit<act::Delete>, token: &str, branch: &str, head: &Commit) -> Result<bool> {
+    pub async fn delete(&self, permit: &Permit<act::Delete>, token: &str, head: &Commit) -> Result<bool> {
+        let branch = &permit.target().branch;
         let git = self.git("push", token).arg(format!("--force-with-lease=refs/heads/{branch}:{head}"));
         self.update(git, "", branch).await
     }
 
-    async fn update(&self, push: Git, source: &str, branch: &str) -> Result<bool> {
+    async fn update(&self, push: GitCommand, source: &str, branch: &str) -> Result<bool> {
         let _lock = self.tracking_lock.lock().await;
         let push = push.args(PUSH).args(["--", &self.name, &format!("{source}:refs/heads/{branch}")]);
         let finished = self.repo.change_ref(push, &self.tracking_ref(branch), RefUpdate::Track).await?;
@@ -135,7 +136,7 @@ impl GitRemote {
     }
 
     /// The token goes in the environment, where no other user can read it, and only ever to this address.
-    fn git(&self, verb: &str, token: &str) -> Git {
+    fn git(&self, verb: &str, token: &str) -> GitCommand {
         let git = self.repo.git(verb);
         if !matches!(self.url.scheme(), "http" | "https") {
             return git;
@@ -147,7 +148,7 @@ impl GitRemote {
         git.env("GIT_ASKPASS", "").settings(&settings)
     }
 
-    fn failure(&self, command: &str, finished: &Finished) -> Error {
+    fn failure(&self, command: &str, finished: &GitOutput) -> Error {
         let (command, url) = (command.to_owned(), self.url.to_string());
         let said = text::clip(finished.stderr.trim(), 2000).into_owned();
         let any = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));

@@ -1,6 +1,6 @@
 //! git's own settings, as git resolves them. libgit2 misses conditional includes and `GIT_CONFIG_GLOBAL`.
 
-use super::{Git, Repo};
+use super::{GitCommand, Repo};
 use crate::error::{GitError, IoContext, Result};
 use crate::text;
 
@@ -43,7 +43,7 @@ impl Repo {
     }
 }
 
-impl Git {
+impl GitCommand {
     /// Overrides the user's settings for this command. Call it once at most.
     pub(super) fn settings(self, settings: &[(&str, &str)]) -> Self {
         let inherited: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);

@@ -1,7 +1,7 @@
 //! Why a command or the user's word came to nothing, and what to do next.
 
 use super::{block, task};
-use crate::error::Error;
+use crate::error::{Cause, Error};
 use crate::language::{Language, explain, tr};
 use crate::workflow::{Choice, Refusal, Setback, Task, TaskId, Unseen};
 
@@ -16,7 +16,13 @@ pub fn refusal(refusal: &Refusal, task: Option<&Task>, language: Language) -> Er
         )
     };
     let (cause, next) = match refusal {
-        Refusal::Error(error) => return error.clone(),
+        Refusal::Error(error) => match (&*error.cause, language) {
+            (Cause::Worded { chinese: Some(both), .. }, Language::Chinese) => {
+                let (cause, next) = both.split_once('\n').unwrap_or((both, ""));
+                (cause.to_owned(), next.to_owned())
+            }
+            _ => return error.clone(),
+        },
         Refusal::NotTheUser => explain! { language;
             "Only the user gives the word.", "Call `propose_merge` to ask them.";
             "只有用户才能下达合并指令。", "请调用 `propose_merge` 询问用户。"

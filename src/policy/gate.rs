@@ -1,15 +1,15 @@
-//! The only place where a [`Permit`] or a [`Grant`] is made.
+//! The only place where a [`Permit`] is made.
 
-use std::marker::PhantomData;
 use std::sync::Arc;
 
+use super::target::{MergeTarget, Remains, Target};
 use super::{Act, Action, Condition, Role, Table, act};
 use crate::error::{Error, TaskError};
-use crate::workflow::{Commit, Consent, Task, TaskId};
+use crate::workflow::{Task, TaskId};
 
 /// Who is asking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Seat {
+pub enum Principal {
     User,
     Pm { user_turn: bool },
     Developer(TaskId),
@@ -17,40 +17,13 @@ pub enum Seat {
     Merger,
 }
 
-/// What an act is done to.
-#[derive(Clone, Copy, Debug)]
-pub enum Target<'a> {
-    Repository,
-    Task(TaskId),
-    ThrowawayCheckout,
-    /// The head that the user's word covers.
-    Granted(&'a Grant),
-    /// What a task leaves behind, if it has ended.
-    Remains(&'a Task),
-}
-
-/// Proof that the user's own words cover a task's present head.
+/// Proof that the gate allowed one kind of act on one target. A write takes its target from the permit.
 #[derive(Debug)]
-pub struct Grant(Consent);
+pub struct Permit<A: Act>(A::Target);
 
-impl Grant {
-    pub fn consent(&self) -> &Consent {
+impl<A: Act> Permit<A> {
+    pub fn target(&self) -> &A::Target {
         &self.0
-    }
-}
-
-/// Proof that the gate allowed one kind of act. Git and forge writes demand one.
-#[derive(Debug)]
-pub struct Permit<A: Act> {
-    /// The one commit that it is for, if it rests on a grant.
-    head: Option<Commit>,
-    act: PhantomData<A>,
-}
-
-impl Permit<act::Merge> {
-    pub fn covers(&self, head: &Commit) -> Result<(), Denial> {
-        let is_covered = self.head.as_ref().is_none_or(|granted| granted == head);
-        is_covered.then_some(()).ok_or_else(|| Denial { role: Role::Merger, attempt: format!("merge {head}") })
     }
 }
 
@@ -69,74 +42,94 @@ impl From<Denial> for Error {
     }
 }
 
-/// The table, as it applies to one seat.
+/// The table, as it applies to one principal.
 #[derive(Clone, Debug)]
 pub struct Gate {
     table: Arc<Table>,
-    seat: Seat,
+    principal: Principal,
 }
 
 impl Gate {
-    pub fn new(table: Arc<Table>, seat: Seat) -> Self {
-        Self { table, seat }
+    pub fn new(table: Arc<Table>, principal: Principal) -> Self {
+        Self { table, principal }
     }
 
     pub fn role(&self) -> Role {
-        match self.seat {
-            Seat::User => Role::User,
-            Seat::Pm { .. } => Role::Pm,
-            Seat::Developer(_) => Role::Developer,
-            Seat::Reviewer => Role::Reviewer,
-            Seat::Merger => Role::Merger,
+        match self.principal {
+            Principal::User => Role::User,
+            Principal::Pm { .. } => Role::Pm,
+            Principal::Developer(_) => Role::Developer,
+            Principal::Reviewer => Role::Reviewer,
+            Principal::Merger => Role::Merger,
         }
     }
 
-    pub fn permit<A: Act>(&self, target: Target<'_>) -> Result<Permit<A>, Denial> {
-        let head = if let Target::Granted(grant) = target { Some(grant.0.head.clone()) } else { None };
-        if self.allows(A::ACTION, target) { Ok(Permit { head, act: PhantomData }) } else { Err(self.denial(A::ACTION)) }
+    pub fn permit<A: Act>(&self, target: A::Target) -> Result<Permit<A>, Denial> {
+        self.allow(A::ACTION, |condition| match condition {
+            Condition::OwnTask => target.task().is_some_and(|task| self.principal == Principal::Developer(task)),
+            Condition::ThrowawayCheckout => target.is_throwaway(),
+            _ => false,
+        })?;
+        Ok(Permit(target))
     }
 
-    /// The grant that a recorded consent gives: for that head alone, and for no role but the merger.
-    pub fn grant(&self, task: &Task) -> Result<Grant, Denial> {
-        let covers =
-            |consent: &&Consent| task.head_commit() == Some(&consent.head) && (consent.overriding || task.is_cleared());
-        let consent = task.consent().filter(covers).filter(|_| self.seat == Seat::Merger);
-        consent.cloned().map(Grant).ok_or_else(|| self.denial(Action::Merge))
+    /// For the task's present head and no other, if the user's recorded word covers it.
+    pub fn permit_merge(&self, task: &Task) -> Result<Permit<act::Merge>, Denial> {
+        let granted = || {
+            let (consent, change) = (task.consent()?, task.change()?);
+            let is_covered = consent.head == change.head.commit && (consent.overriding || task.is_cleared());
+            let (pr, head, base) = (task.pr()?.number, consent.head.clone(), change.position.target.clone());
+            is_covered.then_some(Permit(MergeTarget { pr, head, base }))
+        };
+        self.allow(Action::Merge, |condition| condition == Condition::WithGrant)?;
+        granted().ok_or_else(|| self.denial(Action::Merge))
     }
 
-    /// Whether the role may use the tool in some turn, if not in this one.
-    pub fn may_ever_use(&self, tool: &str) -> bool {
-        let seat = if let Seat::Pm { .. } = self.seat { Seat::Pm { user_turn: true } } else { self.seat };
-        Self::new(self.table.clone(), seat).tool(tool).is_ok()
+    /// For what a task leaves behind, once it has ended. `base` stands in if it never started.
+    pub fn permit_clean_up(&self, task: &Task, base: &str) -> Result<Permit<act::Delete>, Denial> {
+        self.allow(Action::Delete, |condition| condition == Condition::AfterEnd && !task.is_open())?;
+        Ok(Permit(Remains {
+            task: task.work.key.clone(),
+            branch: task.branch(),
+            base: task.position().map_or(base, |position| &position.target).to_owned(),
+            pr: task.pr().map(|pr| pr.number),
+            issue: task.spec.issue,
+        }))
     }
 
     /// For an act that changes only rolegate's own records, and so needs no permit.
     pub fn check(&self, action: Action) -> Result<(), Denial> {
-        if self.allows(action, Target::Repository) { Ok(()) } else { Err(self.denial(action)) }
+        self.allow(action, |_| false)
     }
 
     /// A model's call of a tool, which acts on the place where its role works. An unknown tool is refused.
     pub fn tool(&self, name: &str) -> Result<(), Denial> {
-        let target = match self.seat {
-            Seat::Developer(task) => Target::Task(task),
-            Seat::Reviewer => Target::ThrowawayCheckout,
-            Seat::User | Seat::Pm { .. } | Seat::Merger => Target::Repository,
+        let is_at_work = |condition| {
+            matches!(
+                (condition, self.principal),
+                (Condition::OwnTask, Principal::Developer(_)) | (Condition::ThrowawayCheckout, Principal::Reviewer)
+            )
         };
-        match self.table.action_of(name) {
-            Some(action) if self.allows(action, target) => Ok(()),
-            _ => Err(self.denial(name)),
-        }
+        self.table
+            .action_of(name)
+            .and_then(|action| self.allow(action, is_at_work).ok())
+            .ok_or_else(|| self.denial(name))
     }
 
-    fn allows(&self, action: Action, target: Target<'_>) -> bool {
-        self.table.condition(self.role(), action).is_some_and(|condition| match condition {
+    /// Whether the role may use the tool in some turn, if not in this one.
+    pub fn may_ever_use(&self, tool: &str) -> bool {
+        let principal = if self.role() == Role::Pm { Principal::Pm { user_turn: true } } else { self.principal };
+        Self::new(self.table.clone(), principal).tool(tool).is_ok()
+    }
+
+    /// `holds` judges the conditions that depend on the target.
+    fn allow(&self, action: Action, holds: impl Fn(Condition) -> bool) -> Result<(), Denial> {
+        let is_allowed = self.table.condition(self.role(), action).is_some_and(|condition| match condition {
             Condition::Yes => true,
-            Condition::OwnTask => matches!(target, Target::Task(task) if self.seat == Seat::Developer(task)),
-            Condition::ThrowawayCheckout => matches!(target, Target::ThrowawayCheckout),
-            Condition::WithGrant => matches!(target, Target::Granted(_)),
-            Condition::AfterEnd => matches!(target, Target::Remains(task) if !task.is_open()),
-            Condition::UserTurn => self.seat == Seat::Pm { user_turn: true },
-        })
+            Condition::UserTurn => self.principal == Principal::Pm { user_turn: true },
+            other => holds(other),
+        });
+        if is_allowed { Ok(()) } else { Err(self.denial(action)) }
     }
 
     fn denial(&self, attempt: impl ToString) -> Denial {

@@ -2,6 +2,8 @@
 
 mod gate;
 mod table;
+mod target;
 
-pub use gate::{Denial, Gate, Grant, Permit, Seat, Target};
-pub use table::{Act, Action, Condition, Narrowing, Role, Table, act};
+pub use gate::{Denial, Gate, Permit, Principal};
+pub use table::{Action, Condition, Narrowing, Role, Table};
+pub use target::{Act, MergeTarget, MovesBranch, PrNumber, Remains, Sandbox, TaskBranch, act};

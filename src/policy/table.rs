@@ -31,33 +31,27 @@ impl From<Role> for Actor {
     }
 }
 
-/// An action as a type, so that a permit for one can't stand in for another.
-pub trait Act {
-    const ACTION: Action;
-}
-
-macro_rules! actions {
-    ($($name:ident),*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
-        #[serde(rename_all = "snake_case")]
-        #[strum(serialize_all = "snake_case")]
-        pub enum Action { $($name),* }
-
-        pub mod act {
-            $(
-                #[derive(Debug)]
-                pub enum $name {}
-                impl super::Act for $name {
-                    const ACTION: super::Action = super::Action::$name;
-                }
-            )*
-        }
-    };
-}
-
-actions! {
-    ReadCode, RunCommands, WriteBranch, PushBase, OpenPr, PostReview, ChangeReview, Merge, Delete,
-    CreateTask, ChooseAgent, SteerTask, Schedule, Allow, DecideMerge, ProposeMerge, ProposeWork
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Action {
+    ReadCode,
+    RunCommands,
+    WriteBranch,
+    PushBase,
+    OpenPr,
+    PostReview,
+    ChangeReview,
+    Merge,
+    Delete,
+    CreateTask,
+    ChooseAgent,
+    SteerTask,
+    Schedule,
+    Allow,
+    DecideMerge,
+    ProposeMerge,
+    ProposeWork,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]

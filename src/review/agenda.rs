@@ -15,7 +15,7 @@ use crate::config::Folders;
 use crate::config::review::ReviewSettings;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::git::change::{Changes, Delta};
+use crate::git::change::{Delta, ObjectReader};
 use crate::secrets::{HeldKeys, Masker};
 use crate::workflow::verdict::{Coverage, Finding};
 
@@ -58,7 +58,7 @@ pub struct Desk {
 impl Desk {
     /// Blocks on I/O.
     pub(super) fn agenda(&self, assignment: Assignment, scan: Option<&Scan>) -> Result<Agenda> {
-        let changes = Changes::open(&self.repo)?;
+        let changes = ObjectReader::open(&self.repo)?;
         let masker = Masker::new(self.held.clone());
         let rules = Rules::load(&self.repo, &self.folders, &assignment)?;
         let mut change = changes.deltas(&assignment.from, &assignment.to)?;

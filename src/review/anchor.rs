@@ -6,7 +6,7 @@ use std::ops::Range;
 use sha2::{Digest, Sha256};
 
 use super::diff::FileDiff;
-use crate::git::change::Mark;
+use crate::git::change::LineKind;
 use crate::workflow::verdict::{Severity, Side};
 
 /// Where a quote stands.
@@ -55,9 +55,9 @@ impl<'a> Index<'a> {
     pub fn new(diff: &'a FileDiff) -> Self {
         let marked = |mark| diff.lines().filter(move |line| line.mark == mark);
         Self {
-            new: Text::new(&diff.new, marked(Mark::Added).map(|line| line.new).collect()),
-            old: Text::new(&diff.old, marked(Mark::Removed).map(|line| line.old).collect()),
-            context: marked(Mark::Context).map(|line| line.new).collect(),
+            new: Text::new(&diff.new, marked(LineKind::Added).map(|line| line.new).collect()),
+            old: Text::new(&diff.old, marked(LineKind::Removed).map(|line| line.old).collect()),
+            context: marked(LineKind::Context).map(|line| line.new).collect(),
         }
     }
 
@@ -259,7 +259,7 @@ mod tests {
         ) {
             let side = |lacks| lines.iter().filter(|(fate, _)| *fate != lacks).map(|(_, line)| format!("{line}{line_end}")).collect::<String>();
             let diff = FileDiff::between("a.py", &side(0), &side(1)).unwrap();
-            let added: Vec<_> = diff.lines().filter(|line| line.mark == Mark::Added).map(|line| line.new).collect();
+            let added: Vec<_> = diff.lines().filter(|line| line.mark == LineKind::Added).map(|line| line.new).collect();
             prop_assume!(!added.is_empty());
             let line = *pick.get(&added);
             let quoted: Vec<_> = diff.new.lines().skip(line as usize - 1).take(length).collect();

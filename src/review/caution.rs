@@ -6,7 +6,7 @@ use super::secrets::{self, AddedSecret};
 use crate::error::Result;
 use crate::forge::outgoing::is_ci_file;
 use crate::git::Repo;
-use crate::git::change::{Changes, Delta};
+use crate::git::change::{Delta, ObjectReader};
 use crate::language::{Language, tr};
 use crate::secrets::{HeldKeys, Masker};
 use crate::workflow::{Change, Task};
@@ -50,7 +50,7 @@ impl Cautions {
     pub fn of(repo: &Repo, task: &Task, held: HeldKeys) -> Result<Self> {
         let mut cautions = Self::default();
         let Some((start, head)) = task.change().map(Change::range) else { return Ok(cautions) };
-        let (changes, masker) = (Changes::open(repo)?, Masker::new(held));
+        let (changes, masker) = (ObjectReader::open(repo)?, Masker::new(held));
         for delta in changes.deltas(start, head)? {
             cautions.secrets.extend(secrets::added(&changes, &masker, &delta)?);
             if names(&delta).any(|path| Caution::ALL.iter().any(|caution| caution.covers(path))) {

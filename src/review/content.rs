@@ -3,7 +3,7 @@
 use super::diff::{self, FileDiff};
 use super::{kind, spacing};
 use crate::error::Result;
-use crate::git::change::{Changes, Delta};
+use crate::git::change::{Delta, ObjectReader};
 use crate::secrets::Masker;
 use crate::text;
 
@@ -28,7 +28,7 @@ pub enum Choice {
     Fail(&'static str),
 }
 
-pub fn by_content(changes: &Changes, masker: &Masker, delta: &Delta) -> Result<Choice> {
+pub fn by_content(changes: &ObjectReader, masker: &Masker, delta: &Delta) -> Result<Choice> {
     if changes.size(delta.old.as_ref())?.max(changes.size(delta.new.as_ref())?) > MAX_LOADED_BYTES {
         return Ok(Choice::Fail(TOO_LARGE));
     }

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
 use super::Reviewer;
-use crate::agent::{Ending, Entry, MaskedEntry, Observer, Stop, Toolbox, Turn};
+use crate::agent::{Entry, MaskedEntry, Observer, Stop, Toolbox, Turn, TurnEnd};
 use crate::policy::Denial;
 use crate::workflow::ModelCall;
 
@@ -18,7 +18,7 @@ pub struct Conversation<'a> {
     /// A message of its own, since providers cache whole messages.
     pub material: String,
     pub question: String,
-    pub ending: Ending,
+    pub ending: TurnEnd,
     /// Cancelled once the model starts to answer. By then the provider has cached the prompt.
     pub answered: CancellationToken,
 }
@@ -61,8 +61,8 @@ impl Reviewer<'_> {
 }
 
 /// A turn ends at the first such call, so the findings in the others would be lost.
-fn called_twice(history: &[Entry], ending: Ending) -> Option<&'static str> {
-    let Ending::Call(tool) = ending else { return None };
+fn called_twice(history: &[Entry], ending: TurnEnd) -> Option<&'static str> {
+    let TurnEnd::Call(tool) = ending else { return None };
     let last_calls = history.iter().rev().find_map(|entry| match entry {
         Entry::Reply { calls, .. } => Some(calls),
         _ => None,

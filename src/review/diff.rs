@@ -3,7 +3,7 @@
 use super::secrets::masked_hunks;
 use crate::error::Result;
 use crate::git::FileKind;
-use crate::git::change::{Changes, Delta, Hunk, Line, Mark};
+use crate::git::change::{Delta, Hunk, Line, LineKind, ObjectReader};
 use crate::secrets::Masker;
 use crate::text;
 
@@ -19,14 +19,14 @@ pub struct FileDiff {
 }
 
 impl FileDiff {
-    pub fn load(changes: &Changes, masker: &Masker, delta: &Delta) -> Result<Self> {
+    pub fn load(changes: &ObjectReader, masker: &Masker, delta: &Delta) -> Result<Self> {
         let (old, new) = (changes.bytes(delta.old.as_ref())?, changes.bytes(delta.new.as_ref())?);
         Self::of(masker, delta, &text::decode(&old), &text::decode(&new))
     }
 
     pub fn of(masker: &Masker, delta: &Delta, old: &str, new: &str) -> Result<Self> {
         for (version, text) in [(&delta.old, old), (&delta.new, new)] {
-            version.iter().for_each(|version| masker.learn(&version.path, text));
+            version.iter().for_each(|version| masker.search_once(&version.path, text));
         }
         let mut notes = notes(delta);
         let line_ends = |text: &str| if text.contains("\r\n") { "CRLF" } else { "LF" };
@@ -61,7 +61,7 @@ impl FileDiff {
         self.hunks.iter().flat_map(|hunk| &hunk.lines)
     }
 
-    pub fn count(&self, mark: Mark) -> usize {
+    pub fn count(&self, mark: LineKind) -> usize {
         self.lines().filter(|line| line.mark == mark).count()
     }
 }

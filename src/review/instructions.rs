@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use crate::error::Result;
-use crate::git::change::Changes;
+use crate::git::change::ObjectReader;
 use crate::git::{FileKind, Repo};
 use crate::text;
 use crate::workflow::Commit;
@@ -13,7 +13,7 @@ const MAX_LINKS: usize = 8;
 
 /// The commit's `AGENTS.md`, or else its `CLAUDE.md`.
 pub fn instructions(repo: &Repo, commit: &Commit) -> Result<Option<String>> {
-    let changes = Changes::open(repo)?;
+    let changes = ObjectReader::open(repo)?;
     for name in ["AGENTS.md", "CLAUDE.md"] {
         let bytes = read_through_links(&changes, commit, name)?;
         let content = text::decode(&bytes).replace("\r\n", "\n");
@@ -25,7 +25,7 @@ pub fn instructions(repo: &Repo, commit: &Commit) -> Result<Option<String>> {
 }
 
 /// Empty if there is no such file, or if a link leads out of the repository.
-fn read_through_links(changes: &Changes, commit: &Commit, name: &str) -> Result<Vec<u8>> {
+fn read_through_links(changes: &ObjectReader, commit: &Commit, name: &str) -> Result<Vec<u8>> {
     let mut path = PathBuf::from(name);
     for _ in 0..MAX_LINKS {
         let version = changes.version(commit, &path.to_string_lossy())?;

@@ -8,7 +8,7 @@ use super::anchor::{Index, Place, fingerprint};
 use super::diff::FileDiff;
 use super::tools::Claim;
 use crate::error::Result;
-use crate::git::change::{Changes, Delta, Mark};
+use crate::git::change::{Delta, LineKind, ObjectReader};
 use crate::text;
 use crate::workflow::verdict::{Finding, Side};
 
@@ -24,7 +24,7 @@ pub struct Raised<T> {
 
 /// Each claim comes with the name of its lens.
 pub fn anchored(
-    changes: &Changes,
+    changes: &ObjectReader,
     agenda: &Agenda,
     claims: Vec<Raised<(Claim, String)>>,
 ) -> Result<Vec<Raised<Finding>>> {
@@ -52,7 +52,7 @@ pub fn anchored(
 /// Code that one round added and the next removed is on neither side of the change. The gap that it left stands for it.
 fn removed_since(since: &FileDiff, claim: &Claim) -> Option<Place> {
     let removed = Index::new(since).locate(&claim.quote, claim.line)?;
-    let gap = since.lines().find(|line| line.mark == Mark::Removed && line.old == removed.line)?.new;
+    let gap = since.lines().find(|line| line.mark == LineKind::Removed && line.old == removed.line)?.new;
     let (code, line) = since.new.lines().zip(1..=gap).filter(|(code, _)| !code.trim().is_empty()).last()?;
     Some(Place { side: Side::New, line, code: code.to_owned(), repeat: removed.repeat })
 }

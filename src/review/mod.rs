@@ -139,7 +139,7 @@ impl Assignment {
             return Ok(());
         }
         let governing = [".pm", "AGENTS.md", "CLAUDE.md", "*.gitattributes"];
-        repo.fetch_contents(&repo.empty_start()?, &self.trusted, &governing).await?;
+        repo.fetch_contents(&repo.empty_root()?, &self.trusted, &governing).await?;
         repo.fetch_contents(&self.from, &self.to, &[]).await
     }
 }

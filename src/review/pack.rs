@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::diff::FileDiff;
 use super::{Batch, kind, piece};
-use crate::git::change::Mark;
+use crate::git::change::LineKind;
 
 const PLAN_LINES: usize = 50;
 
@@ -36,7 +36,7 @@ impl File {
         } else {
             Tier::Code
         };
-        let (added, removed) = (diff.count(Mark::Added), diff.count(Mark::Removed));
+        let (added, removed) = (diff.count(LineKind::Added), diff.count(LineKind::Removed));
         Self { path, added, removed, pieces: piece::split(diff, limit), tier }
     }
 
@@ -221,7 +221,7 @@ mod tests {
 
             let mut expected = BTreeMap::new();
             for diff in &diffs {
-                for line in diff.lines().filter(|line| line.mark == Mark::Added) {
+                for line in diff.lines().filter(|line| line.mark == LineKind::Added) {
                     let content = diff.new.lines().nth(line.new as usize - 1).unwrap();
                     expected.insert((diff.path.clone(), line.new), content.to_owned());
                 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::diff::{FileDiff, shown_path};
-use crate::git::change::{Hunk, Line, Mark};
+use crate::git::change::{Hunk, Line, LineKind};
 use crate::text;
 
 /// Room for what is added to a piece after it is filled: a hunk's header and the number of the part.
@@ -68,11 +68,11 @@ fn write_header(body: &mut String, hunk: &Hunk, line: &Line, is_mid_line: bool) 
     let _ = writeln!(body, "{}", format!("@@ -{} +{} @@ {heading}", line.old, line.new).trim_end());
 }
 
-fn sign(mark: Mark) -> char {
+fn sign(mark: LineKind) -> char {
     match mark {
-        Mark::Added => '+',
-        Mark::Removed => '-',
-        Mark::Context => ' ',
+        LineKind::Added => '+',
+        LineKind::Removed => '-',
+        LineKind::Context => ' ',
     }
 }
 

@@ -14,9 +14,9 @@ use super::merge::{self, Raised};
 use super::sitting::{Pass, Sitting};
 use super::tools::{FactCheckTools, LensTools, NoTools, Report};
 use super::{Assignment, Depth, Journal, Reviewer, Scan, prompt};
-use crate::agent::{Ending, Stop};
+use crate::agent::{Stop, TurnEnd};
 use crate::error::{Error, Result};
-use crate::git::change::Changes;
+use crate::git::change::ObjectReader;
 use crate::text;
 use crate::workflow::verdict::{Coverage, Finding, Unread, Verdict};
 
@@ -115,7 +115,7 @@ impl<'a> Run<'a> {
             system: &self.agenda.system,
             material: self.agenda.sittings[pack].brief(),
             question: pass.concern.clone(),
-            ending: Ending::Call("report"),
+            ending: TurnEnd::Call("report"),
             answered,
         };
         let journal = self.scan.map(|(_, journal)| (journal, self.key(&conversation)));
@@ -159,7 +159,7 @@ impl<'a> Run<'a> {
             }
         }
         let (repo, agenda) = (self.reviewer.repo.clone(), Arc::clone(&self.agenda));
-        blocking(move || merge::anchored(&Changes::open(&repo)?, &agenda, claims)).await
+        blocking(move || merge::anchored(&ObjectReader::open(&repo)?, &agenda, claims)).await
     }
 
     /// A diff can't disprove a finding about a file that is not in it, so such a finding stands.
@@ -182,7 +182,7 @@ impl<'a> Run<'a> {
             system: prompt::FACT_CHECK,
             material: format!("# The diff\n\n{}", self.agenda.sittings[pack].diff),
             question: format!("# The findings\n\n{}", prompt::numbered(&findings)),
-            ending: Ending::Call("discard"),
+            ending: TurnEnd::Call("discard"),
             answered: CancellationToken::new(),
         };
         let mut tools = FactCheckTools { shown: findings.len(), discarded: Vec::new() };
@@ -270,7 +270,7 @@ impl<'a> Run<'a> {
                 findings.len(),
                 text::clip(&prompt::numbered(findings), MAX_SUMMARY_INPUT)
             ),
-            ending: Ending::Reply,
+            ending: TurnEnd::Reply,
             answered: CancellationToken::new(),
         };
         self.reviewer.converse(conversation, &mut NoTools).await.ok().filter(|summary| !summary.trim().is_empty())

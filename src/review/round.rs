@@ -8,7 +8,7 @@ use super::diff::{CONTEXT_LINES, FileDiff};
 use super::{Assignment, Earlier, secrets};
 use crate::error::Result;
 use crate::git::Repo;
-use crate::git::change::{Changes, Delta, Mark};
+use crate::git::change::{Delta, LineKind, ObjectReader};
 use crate::secrets::Masker;
 use crate::workflow::Commit;
 use crate::workflow::verdict::{Finding, Side};
@@ -38,7 +38,7 @@ pub struct Prior {
 }
 
 pub struct LastRound<'a> {
-    changes: &'a Changes,
+    changes: &'a ObjectReader,
     masker: &'a Masker,
     earlier: &'a Earlier,
     to: &'a Commit,
@@ -52,7 +52,7 @@ pub struct LastRound<'a> {
 impl<'a> LastRound<'a> {
     pub fn load(
         repo: &Repo,
-        changes: &'a Changes,
+        changes: &'a ObjectReader,
         masker: &'a Masker,
         assignment: &'a Assignment,
         now: &'a Deltas,
@@ -178,9 +178,11 @@ fn shifted(diff: &FileDiff, line: u32, code: &str) -> Option<u32> {
     let mut new_line = line;
     for changed in diff.lines() {
         match changed.mark {
-            Mark::Added if changed.old <= line => new_line += 1,
-            Mark::Removed if changed.old < line => new_line -= 1,
-            Mark::Added | Mark::Removed if changed.old < end && !changed.bytes.trim_ascii().is_empty() => return None,
+            LineKind::Added if changed.old <= line => new_line += 1,
+            LineKind::Removed if changed.old < line => new_line -= 1,
+            LineKind::Added | LineKind::Removed if changed.old < end && !changed.bytes.trim_ascii().is_empty() => {
+                return None;
+            }
             _ => {}
         }
     }

@@ -10,8 +10,8 @@ use super::content::MAX_TEXT_BYTES;
 use super::merge::MAX_QUOTE;
 use super::{Assignment, kind};
 use crate::error::Result;
-use crate::files::{Query, Source};
-use crate::git::change::{self, Changes, Delta, Hunk, Mark, Version};
+use crate::files::{FileSource, Query};
+use crate::git::change::{self, Delta, FileVersion, Hunk, LineKind, ObjectReader};
 use crate::secrets::Masker;
 use crate::text;
 use crate::workflow::verdict::{Finding, Severity, Side};
@@ -30,13 +30,13 @@ pub struct AddedSecret {
 }
 
 /// Each value once. The masker learns both sides of the file.
-pub fn added(changes: &Changes, masker: &Masker, delta: &Delta) -> Result<Vec<AddedSecret>> {
-    let bytes = |version: Option<&Version>| {
+pub fn added(changes: &ObjectReader, masker: &Masker, delta: &Delta) -> Result<Vec<AddedSecret>> {
+    let bytes = |version: Option<&FileVersion>| {
         if changes.size(version)? > MAX_TEXT_BYTES { Ok(Vec::new()) } else { changes.bytes(version) }
     };
     let (old, new) = (bytes(delta.old.as_ref())?, bytes(delta.new.as_ref())?);
     let (old, new) = (text::decode(&old), text::decode(&new));
-    delta.old.iter().for_each(|version| masker.learn(&version.path, &old));
+    delta.old.iter().for_each(|version| masker.search_once(&version.path, &old));
     let (mut found, mut values) = (masker.search(delta.path(), &new), HashSet::new());
     found.retain(|secret| values.insert(secret.value) && secret.is_new(&[&old]));
     if found.is_empty() {
@@ -108,7 +108,7 @@ pub fn masked_hunks(masker: &Masker, old: &str, new: &str, context: u32) -> Resu
             hunk.heading.clear();
         }
         for line in &mut hunk.lines {
-            let (side, number) = if line.mark == Mark::Removed { (&old, line.old) } else { (&new, line.new) };
+            let (side, number) = if line.mark == LineKind::Removed { (&old, line.old) } else { (&new, line.new) };
             line.bytes = side[number as usize - 1].into();
         }
     }
@@ -117,20 +117,20 @@ pub fn masked_hunks(masker: &Masker, old: &str, new: &str, context: u32) -> Resu
 
 /// Masks each file before a tool cuts or searches it, so that neither a part nor a guess gives a secret away.
 pub struct MaskedSource<'a> {
-    source: &'a dyn Source,
+    source: &'a dyn FileSource,
     masker: &'a Masker,
     /// For `grep`, which loads every file and shows few.
     wanted: Option<Regex>,
 }
 
 impl<'a> MaskedSource<'a> {
-    pub fn new(source: &'a dyn Source, masker: &'a Masker, query: &Query) -> Self {
+    pub fn new(source: &'a dyn FileSource, masker: &'a Masker, query: &Query) -> Self {
         let wanted = if let Query::Grep(grep) = query { Regex::new(&grep.pattern).ok() } else { None };
         Self { source, masker, wanted }
     }
 }
 
-impl Source for MaskedSource<'_> {
+impl FileSource for MaskedSource<'_> {
     fn paths(&self) -> Result<Vec<String>, String> {
         self.source.paths()
     }

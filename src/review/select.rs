@@ -10,7 +10,7 @@ use super::{Assignment, kind};
 use crate::config::{RepoConfig, file};
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::git::change::{Attributes, Changes, Delta, Version};
+use crate::git::change::{Attributes, Delta, FileVersion, ObjectReader};
 use crate::secrets::Masker;
 use crate::workflow::Commit;
 use crate::workflow::verdict::{Coverage, Unread};
@@ -33,14 +33,14 @@ pub struct Selection {
 
 /// Goes by what the trusted commit says.
 pub struct Selector<'a> {
-    changes: &'a Changes,
+    changes: &'a ObjectReader,
     masker: &'a Masker,
     skip: Patterns,
     attributes: Attributes,
 }
 
 impl<'a> Selector<'a> {
-    pub fn load(repo: &Repo, changes: &'a Changes, masker: &'a Masker, assignment: &Assignment) -> Result<Self> {
+    pub fn load(repo: &Repo, changes: &'a ObjectReader, masker: &'a Masker, assignment: &Assignment) -> Result<Self> {
         let skip = [settings_at(repo, &assignment.trusted)?.skip, assignment.skip.clone()].concat();
         let skip = Patterns::new(&skip, RepoConfig::PATH)?;
         Ok(Self { changes, masker, skip, attributes: Attributes::at(repo, &assignment.trusted)? })
@@ -106,7 +106,7 @@ impl<'a> Selector<'a> {
 
     fn choose(&self, delta: &Delta) -> Result<Choice> {
         let reason =
-            |version: &Option<Version>| version.as_ref().map_or(Ok(None), |one| self.reason_to_skip(&one.path));
+            |version: &Option<FileVersion>| version.as_ref().map_or(Ok(None), |one| self.reason_to_skip(&one.path));
         match (reason(&delta.old)?, reason(&delta.new)?) {
             (Some(_), Some(reason)) => Ok(Choice::Skip(reason)),
             (None, Some(reason)) if delta.old.is_none() => Ok(Choice::Skip(reason)),

@@ -13,9 +13,9 @@ use super::secrets::MaskedSource;
 use super::{Shell, piece};
 use crate::agent::{self, Bash, ToolResult, ToolSpec, Toolbox, arguments};
 use crate::error::Error;
-use crate::files::{self, AtCommit, Query};
+use crate::files::{self, CommitFiles, Query};
 use crate::git::Repo;
-use crate::git::change::Changes;
+use crate::git::change::ObjectReader;
 use crate::workflow::verdict::Severity;
 
 /// Hand in your review. This ends your turn.
@@ -125,7 +125,7 @@ impl Toolbox for LensTools<'_> {
                 let query =
                     Query::from_call(name, &given).ok_or_else(|| format!("There is no tool `{name}` here."))??;
                 blocking(move || {
-                    let commit = AtCommit::open(&repo, &agenda.assignment.to).map_err(cause)?;
+                    let commit = CommitFiles::open(&repo, &agenda.assignment.to).map_err(cause)?;
                     query.answer(&MaskedSource::new(&commit, &agenda.masker, &query))
                 })
                 .await
@@ -169,7 +169,7 @@ pub fn specs(plans: bool, has_shell: bool) -> Vec<ToolSpec> {
 fn show_diff(repo: &Repo, agenda: &Agenda, Diff { path, part }: &Diff) -> Result<String, String> {
     let delta = agenda.deltas.get(&agenda.path_meant_by(path));
     let delta = delta.ok_or_else(|| format!("{path} is not part of the change. `read` shows it."))?;
-    let diff = match Changes::open(repo)
+    let diff = match ObjectReader::open(repo)
         .and_then(|changes| content::by_content(&changes, &agenda.masker, delta))
         .map_err(cause)?
     {

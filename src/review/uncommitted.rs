@@ -8,7 +8,7 @@ use super::content::{self, Nature};
 use super::{Assignment, kind};
 use crate::error::{IoContext, Result};
 use crate::git::Repo;
-use crate::git::change::{Changes, Version};
+use crate::git::change::{FileVersion, ObjectReader};
 use crate::workflow::Commit;
 use crate::workflow::verdict::Unread;
 
@@ -16,7 +16,7 @@ const SECRET: &str = "not committed, and looks like a secret";
 
 /// From `HEAD` to the files on disk. A withheld file is not in the commit under review, so no tool can read it either.
 pub async fn uncommitted(repo: &Repo) -> Result<Assignment> {
-    let head = repo.resolve("HEAD")?.map_or_else(|| repo.empty_start(), Ok)?;
+    let head = repo.resolve("HEAD")?.map_or_else(|| repo.empty_root(), Ok)?;
     let (mut with, mut without, mut withheld) = (Vec::new(), Vec::new(), Vec::new());
     for path in repo.new_files(&head).await? {
         let name = path.to_string_lossy().into_owned();
@@ -34,9 +34,9 @@ pub async fn uncommitted(repo: &Repo) -> Result<Assignment> {
 }
 
 /// As `head` has them. People commit an `.env` with blanks, and fill it in on their own machine.
-async fn edited_secrets(repo: &Repo, head: &Commit) -> Result<Vec<Version>> {
+async fn edited_secrets(repo: &Repo, head: &Commit) -> Result<Vec<FileVersion>> {
     let touched = repo.touched_files(head).await?;
-    let (changes, mut edited) = (Changes::open(repo)?, Vec::new());
+    let (changes, mut edited) = (ObjectReader::open(repo)?, Vec::new());
     for path in touched.iter().filter_map(|path| path.to_str()).filter(|path| kind::looks_secret(path)) {
         let (version, file) = (changes.version(head, path)?, repo.root().join(path));
         if file.is_file() && fs::read(&file).on("read", &file)? != changes.bytes(version.as_ref())? {

@@ -4,7 +4,6 @@ use super::context::JobContext;
 use super::masked_keys;
 use super::sandboxes::{self, TaskSandboxes};
 use crate::error::Result;
-use crate::policy::Target;
 use crate::sandbox::Purpose;
 use crate::text;
 use crate::workflow::step::check::{Job, Outcome, PassedCheck};
@@ -14,15 +13,15 @@ use crate::workflow::{CheckFailure, CheckName, Commit, Feedback};
 const OUTPUT_KEPT: usize = 8_000;
 
 pub(super) async fn check(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
-    let (repo, change) = (&cx.workshop.repo, &job.change);
+    let (repo, change) = (&cx.shared.repo, &job.change);
     let (start, head) = (&change.position.start, change.head.commit.clone());
     if repo.tree_of(&head)? == repo.tree_of(start)? {
         return Ok(Outcome::Rejected(Feedback::NoChange));
     }
-    if let Some(output) = masked_keys::objection(repo, cx.workshop.keys.held().await, start, &head)? {
+    if let Some(output) = masked_keys::objection(repo, cx.shared.keys.held().await, start, &head)? {
         return Ok(Outcome::Rejected(Feedback::CommitRefused { output }));
     }
-    let mut sandboxes = TaskSandboxes::for_job(cx, &job.environment, Target::Task(change.task.id))?;
+    let mut sandboxes = TaskSandboxes::for_job(cx, &job.environment, true)?;
     sandboxes.recipe.checks.retain(|check| !change.head.waived().contains(&CheckName::Command(check.clone())));
     if sandboxes.recipe.checks.is_empty() {
         return Ok(Outcome::Passed { head, setup: Vec::new(), passed: Vec::new(), flaked: Vec::new() });

@@ -1,41 +1,41 @@
 //! Cleans up after a merge or a cancel. Whatever did not land is saved under `refs/rolegate/` before anything is deleted.
 
-use super::bot::{self, Places};
+use super::bot::{self, BotRepos};
 use super::context::JobContext;
 use super::{poll, worktree};
 use crate::error::Result;
-use crate::policy::{Permit, Target, act};
+use crate::policy::{Permit, act};
 use crate::workflow::step::clean_up::Job;
 use crate::workflow::{Change, Commit, Effect, End, Event, TaskId, Work};
 
 /// Returns the refs and folders that hold what did not land.
 pub(super) async fn clean_up(cx: &JobContext<'_>, id: TaskId, job: &Job) -> Result<Vec<String>> {
-    let (workshop, work, branch) =
-        (cx.workshop, cx.work(id)?, job.change.as_ref().filter(|_| job.has_branch).map(Change::branch));
-    let permit = cx.permit::<act::Delete>(Target::Remains(&cx.supervisor.task(id)?))?;
+    let (context, work, branch) =
+        (cx.shared, cx.work(id)?, job.change.as_ref().filter(|_| job.has_branch).map(Change::branch));
+    let permit = cx.logged(cx.gate.permit_clean_up(&cx.supervisor.task(id)?, &context.base))?;
     cx.intend(Effect::Delete)?;
 
-    let local_tip = branch.map(|branch| workshop.repo.branch_tip(branch)).transpose()?.flatten();
+    let local_tip = branch.map(|branch| context.repo.branch_tip(branch)).transpose()?.flatten();
     // A task that never had a worktree leaves alone whatever is in its place.
     let saved = if work.worktree.is_some() { Some(worktree::save(cx, &work).await?) } else { None };
     let kept = keep_unmerged(cx, job, &cx.work(id)?, local_tip.as_ref()).await?;
     if let Some(saved) = saved {
-        workshop.sandboxes.remove(&permit, saved).await?;
+        context.sandboxes.remove(&permit, saved).await?;
     }
-    workshop.repo.release_held(&permit, &work.key, &work.commits).await?;
+    context.repo.unpin_all(&permit, &work.commits).await?;
     // Deleting the branch from under a checkout of the user's would leave that checkout with no commit.
     if let Some((branch, tip)) = branch.zip(local_tip)
-        && !workshop.repo.is_checked_out(branch)?
+        && !context.repo.is_checked_out(branch)?
     {
-        workshop.repo.delete_branch(&permit, branch, &tip).await?;
+        context.repo.delete_branch(&permit, &tip).await?;
     }
     // A merge counts once the branch has moved, even if it then fails to unlock the user's index.
-    workshop.repo.recover().await?;
+    context.repo.recover().await?;
     clean_up_forge(cx, &permit, job).await.map(|()| kept)
 }
 
 async fn keep_unmerged(cx: &JobContext<'_>, job: &Job, work: &Work, local_tip: Option<&Commit>) -> Result<Vec<String>> {
-    let (repo, id, head) = (&cx.workshop.repo, work.key.id, job.change.as_ref().map(|change| &change.head));
+    let (repo, id, head) = (&cx.shared.repo, work.key.id, job.change.as_ref().map(|change| &change.head));
     let mut kept = Vec::new();
     if let Some(worktree) = &work.worktree
         && let Some(last) = repo.checkpoint(worktree.files())?
@@ -57,7 +57,7 @@ async fn keep_unmerged(cx: &JobContext<'_>, job: &Job, work: &Work, local_tip: O
         others.push(("branch", tip.clone()));
     }
     // A store that was restored from a backup has forgotten the task's later work.
-    for commit in repo.held(&work.key)?.into_iter().filter(|commit| !work.commits.contains(commit)) {
+    for commit in repo.pinned(&work.key)?.into_iter().filter(|commit| !work.commits.contains(commit)) {
         if let Some(checkpoint) = repo.checkpoint(&commit)?
             && !repo.is_covered(&checkpoint, &work.commits)?
         {
@@ -76,29 +76,26 @@ async fn keep_unmerged(cx: &JobContext<'_>, job: &Job, work: &Work, local_tip: O
 
 /// Each part is tried, whatever becomes of the others.
 async fn clean_up_forge(cx: &JobContext<'_>, permit: &Permit<act::Delete>, job: &Job) -> Result<()> {
-    let (Some(change), forge) = (&job.change, cx.workshop.forge().await?) else { return Ok(()) };
-    let (target, mut results) = (&change.position.target, Vec::new());
-    if let (Some(origin), Some(poll), true) = (Places::origin(cx.workshop), &job.poll, job.had_blockers) {
-        results.push(bot::count_votes(cx.workshop, cx.supervisor, forge.as_ref(), &origin.host, poll.pr.number).await);
+    let (Some(change), forge) = (&job.change, cx.shared.forge().await?) else { return Ok(()) };
+    let mut results = Vec::new();
+    if let (Some(origin), Some(poll), true) = (BotRepos::origin(cx.shared), &job.poll, job.had_blockers) {
+        results.push(bot::count_votes(cx.shared, cx.supervisor, forge.as_ref(), &origin.host, poll.pr.number).await);
     }
     match (&job.end, &job.poll) {
         (End::Cancelled { on_forge: false }, Some(poll)) => results.push(match poll::own_snapshot(cx, poll).await {
-            Ok(Some(_)) => forge.close(permit, poll.pr.number).await,
+            Ok(Some(_)) => forge.close(permit).await,
             other => other.map(drop),
         }),
         (End::Cancelled { .. }, _) => {}
         (End::Merged { .. }, _) => {
-            results.push(forge.catch_up(permit, target).await);
-            if let Some(issue) = job.issue {
-                results.push(forge.close_issue(permit, issue).await);
-            }
+            results.extend([forge.fast_forward_base(permit).await, forge.close_issue(permit).await])
         }
     }
     // Whoever closed the PR by hand may want its branch.
     if let Some(pushed) =
         change.position.branch.remote.as_ref().filter(|_| job.end != End::Cancelled { on_forge: true })
     {
-        results.push(forge.delete_branch(permit, change.branch(), pushed, target).await);
+        results.push(forge.delete_branch(permit, pushed).await);
     }
     results.into_iter().collect()
 }

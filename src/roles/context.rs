@@ -1,28 +1,33 @@
 //! What one job works with: its role's gate, the supervisor, and what all jobs share.
 
-use super::{Supervisor, Workshop};
+use super::{RepoContext, Supervisor};
 use crate::error::Result;
-use crate::policy::{Act, Denial, Gate, Permit, Seat, Target};
+use crate::policy::{Act, Denial, Gate, Permit, Principal};
 use crate::workflow::{Effect, Event, TaskId, Work};
 
 pub(super) struct JobContext<'a> {
-    pub workshop: &'a Workshop,
+    pub shared: &'a RepoContext,
     pub supervisor: &'a dyn Supervisor,
     pub gate: Gate,
     pub task: Option<TaskId>,
 }
 
 impl<'a> JobContext<'a> {
-    pub fn new(workshop: &'a Workshop, supervisor: &'a dyn Supervisor, seat: Seat, task: Option<TaskId>) -> Self {
-        Self { workshop, supervisor, gate: workshop.gate(seat), task }
+    pub fn new(
+        shared: &'a RepoContext,
+        supervisor: &'a dyn Supervisor,
+        principal: Principal,
+        task: Option<TaskId>,
+    ) -> Self {
+        Self { shared, supervisor, gate: shared.gate(principal), task }
     }
 
     /// For a part of the job that is another role's to do.
-    pub fn acting_as(&self, seat: Seat) -> Self {
-        Self::new(self.workshop, self.supervisor, seat, self.task)
+    pub fn acting_as(&self, principal: Principal) -> Self {
+        Self::new(self.shared, self.supervisor, principal, self.task)
     }
 
-    pub fn permit<A: Act>(&self, target: Target<'_>) -> Result<Permit<A>> {
+    pub fn permit<A: Act>(&self, target: A::Target) -> Result<Permit<A>> {
         self.logged(self.gate.permit(target))
     }
 

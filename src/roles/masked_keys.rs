@@ -4,7 +4,7 @@
 
 use crate::error::{Cause, Result, TaskError};
 use crate::git::Repo;
-use crate::git::change::Changes;
+use crate::git::change::ObjectReader;
 use crate::secrets::HeldKeys;
 use crate::text;
 use crate::workflow::Commit;
@@ -13,7 +13,7 @@ const LARGEST_SEARCHED: usize = 16 << 20;
 
 /// What to tell the developer, if the change adds a mask to a file.
 pub(super) fn objection(repo: &Repo, held: &HeldKeys, start: &Commit, head: &Commit) -> Result<Option<Cause>> {
-    let changes = Changes::open(repo)?;
+    let changes = ObjectReader::open(repo)?;
     for delta in changes.deltas(start, head)? {
         let (old, new) = (delta.old.as_ref(), delta.new.as_ref());
         if changes.size(old)?.max(changes.size(new)?) > LARGEST_SEARCHED {

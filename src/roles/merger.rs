@@ -3,8 +3,8 @@
 use super::context::JobContext;
 use super::{poll, sandboxes};
 use crate::error::{Result, TaskError};
-use crate::forge::{Ci, Landed, Landing};
-use crate::policy::{Seat, Target, act};
+use crate::forge::{CiStatus, MergeOutcome, MergePlan};
+use crate::policy::Principal;
 use crate::text;
 use crate::workflow::step::merge::{Job, Outcome, WaitJob, WaitOutcome};
 use crate::workflow::step::poll::News;
@@ -12,69 +12,66 @@ use crate::workflow::{Change, CheckName, Commit, Effect, Event, Head, Strategy, 
 
 /// Whatever was true at the last step may have changed, so it asks again just before it merges.
 pub(super) async fn merge(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
-    let (repo, change @ Change { task, position, head, .. }) = (&cx.workshop.repo, &job.poll.change);
+    let (repo, change @ Change { task, position, head, .. }) = (&cx.shared.repo, &job.poll.change);
     repo.recover().await?;
-    let grant = cx.logged(cx.gate.grant(&cx.supervisor.task(task.id)?))?;
+    // The log, and not the job, says what the user's word covers.
+    let permit = cx.logged(cx.gate.permit_merge(&cx.supervisor.task(task.id)?))?;
     // This also finds a merge that happened just before a crash.
-    let news = poll::poll(&cx.acting_as(Seat::Developer(task.id)), &job.poll).await?;
+    let news = poll::poll(&cx.acting_as(Principal::Developer(task.id)), &job.poll).await?;
     if news != News::NONE {
         return Ok(Outcome::News(news));
     }
-    let (base_tip, strategy) = (cx.workshop.base_tip().await?, grant.consent().strategy);
+    let base_tip = cx.shared.base_tip().await?;
     check_target(cx, change)?;
-    let foreign = foreign_commits(cx, job, strategy, base_tip.as_ref()).await?;
+    let foreign = foreign_commits(cx, job, base_tip.as_ref()).await?;
     if base_tip.as_ref().is_some_and(|tip| *tip != position.start) {
         return Ok(Outcome::BaseMoved);
     }
-    if !sandboxes::recipe(cx.workshop, &job.environment)?.checks.iter().all(|check| job.environment.ran.contains(check))
-    {
+    if !sandboxes::recipe(cx.shared, &job.environment)?.checks.iter().all(|check| job.environment.ran.contains(check)) {
         return Ok(Outcome::ChecksOutdated(head.commit.clone()));
     }
     if awaits_ci(cx, head).await? {
         return Ok(Outcome::MustWait(Wait::Ci));
     }
 
-    let permit = cx.permit::<act::Merge>(Target::Granted(&grant))?;
     let files = repo.file_changes(&position.start, &head.commit)?;
     cx.record(Event::ChangeRecorded { head: head.commit.clone(), files })?;
     cx.intend(Effect::Merge)?;
-    let landing = Landing {
-        pr: job.poll.pr.number,
-        head: &head.commit,
-        base: &position.target,
+    let plan = MergePlan {
+        permit: &permit,
         base_tip: base_tip.as_ref(),
         foreign: &foreign,
-        strategy,
+        strategy: job.strategy,
         message: &message(job),
     };
-    Ok(match cx.workshop.forge().await?.merge(&permit, &landing).await? {
-        Landed::Merged(commit) => Outcome::Merged(commit),
-        Landed::Queued => Outcome::MustWait(Wait::ForgeQueue),
-        Landed::HeadMoved | Landed::BaseMoved => Outcome::MustWait(Wait::Branches),
+    Ok(match cx.shared.forge().await?.merge(&plan).await? {
+        MergeOutcome::Merged(commit) => Outcome::Merged(commit),
+        MergeOutcome::Queued => Outcome::MustWait(Wait::ForgeQueue),
+        MergeOutcome::HeadMoved | MergeOutcome::BaseMoved => Outcome::MustWait(Wait::Branches),
     })
 }
 
 pub(super) async fn wait(cx: &JobContext<'_>, WaitJob { poll: job, on }: &WaitJob) -> Result<WaitOutcome> {
     let Change { task, position, head, .. } = &job.change;
-    let news = poll::poll(&cx.acting_as(Seat::Developer(task.id)), job).await?;
+    let news = poll::poll(&cx.acting_as(Principal::Developer(task.id)), job).await?;
     if news != News::NONE {
         return Ok(WaitOutcome::News(news));
     }
     // CI is not worth the wait once the base has moved, since it has to run again.
     let is_pending = *on == Wait::ForgeQueue
-        || (cx.workshop.base_tip().await?.is_none_or(|tip| tip == position.start) && awaits_ci(cx, head).await?);
+        || (cx.shared.base_tip().await?.is_none_or(|tip| tip == position.start) && awaits_ci(cx, head).await?);
     Ok(if is_pending { WaitOutcome::Pending } else { WaitOutcome::Over })
 }
 
 /// CI that has just failed is news at the next poll.
 async fn awaits_ci(cx: &JobContext<'_>, head: &Head) -> Result<bool> {
     Ok(!head.waived().contains(&CheckName::ForgeCi)
-        && matches!(cx.workshop.forge().await?.ci(&head.commit).await?, Ci::Pending | Ci::Failed(_)))
+        && matches!(cx.shared.forge().await?.ci(&head.commit).await?, CiStatus::Pending | CiStatus::Failed(_)))
 }
 
 /// The word covers the branch that the task was made for.
 fn check_target(cx: &JobContext<'_>, Change { task, position, .. }: &Change) -> Result<()> {
-    let (target, base) = (position.target.clone(), cx.workshop.base.clone());
+    let (target, base) = (position.target.clone(), cx.shared.base.clone());
     if base != target {
         return Err(TaskError::OtherBase { task: task.id.to_string(), number: task.id.0, target, base }.into());
     }
@@ -82,17 +79,12 @@ fn check_target(cx: &JobContext<'_>, Change { task, position, .. }: &Change) -> 
 }
 
 /// The word covers only the task's own commits. A squash or a rebase leaves the others out, and a merge commit can't.
-async fn foreign_commits(
-    cx: &JobContext<'_>,
-    job: &Job,
-    strategy: Strategy,
-    base_tip: Option<&Commit>,
-) -> Result<Vec<Commit>> {
-    let (workshop, change) = (cx.workshop, &job.poll.change);
-    let branches = if workshop.forge().await?.is_remote() { "refs/remotes/origin" } else { "refs/heads" };
-    let base_ref = format!("{branches}/{}", workshop.base);
-    let foreign = workshop.repo.foreign_commits(&change.head.commit, (&base_ref, base_tip), &job.starts)?;
-    if strategy == Strategy::Merge && !foreign.is_empty() {
+async fn foreign_commits(cx: &JobContext<'_>, job: &Job, base_tip: Option<&Commit>) -> Result<Vec<Commit>> {
+    let (context, change) = (cx.shared, &job.poll.change);
+    let branches = if context.forge().await?.is_remote() { "refs/remotes/origin" } else { "refs/heads" };
+    let base_ref = format!("{branches}/{}", context.base);
+    let foreign = context.repo.foreign_commits(&change.head.commit, (&base_ref, base_tip), &job.starts)?;
+    if job.strategy == Strategy::Merge && !foreign.is_empty() {
         return Err(TaskError::ForeignCommits { task: change.task.id.to_string() }.into());
     }
     Ok(foreign)

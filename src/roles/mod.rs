@@ -10,34 +10,35 @@ mod merger;
 pub mod pm;
 mod poll;
 mod publish;
+mod repo_context;
+mod review_checkout;
 mod reviewer;
 mod sandboxes;
 mod stack;
 mod supervisor;
 mod transcript;
 mod watch;
-mod workshop;
 mod worktree;
 
 use context::JobContext;
+pub use repo_context::RepoContext;
 pub use sandboxes::open_shell;
 pub use supervisor::{Signal, Supervisor};
-pub use workshop::Workshop;
 
 use crate::agent::Stop;
-use crate::policy::Seat;
+use crate::policy::Principal;
 use crate::workflow::step::{Job, Outcome, Stopped};
 use crate::workflow::{Actor, Step, TaskId};
 
-pub async fn perform(workshop: &Workshop, supervisor: &dyn Supervisor, task: TaskId, job: &Job) -> Outcome {
+pub async fn perform(context: &RepoContext, supervisor: &dyn Supervisor, task: TaskId, job: &Job) -> Outcome {
     let step = Step::from(job);
-    let seat = match step.actor() {
-        Actor::Reviewer => Seat::Reviewer,
-        Actor::Merger => Seat::Merger,
+    let principal = match step.actor() {
+        Actor::Reviewer => Principal::Reviewer,
+        Actor::Merger => Principal::Merger,
         // What the engine does for a task, it does in the name of its developer.
-        _ => Seat::Developer(task),
+        _ => Principal::Developer(task),
     };
-    let cx = &JobContext::new(workshop, supervisor, seat, Some(task));
+    let cx = &JobContext::new(context, supervisor, principal, Some(task));
     let work = async {
         Ok(match job {
             Job::Stack(job) => Outcome::Stack(Box::new(stack::stack(cx, job).await?)),
@@ -63,7 +64,8 @@ pub async fn perform(workshop: &Workshop, supervisor: &dyn Supervisor, task: Tas
 }
 
 /// Saves the work of a turn that was cut short.
-pub async fn after_interruption(workshop: &Workshop, supervisor: &dyn Supervisor, task: TaskId) {
+pub async fn after_interruption(context: &RepoContext, supervisor: &dyn Supervisor, task: TaskId) {
     // This fails only with the log, and the next turn then takes the checkpoint.
-    let _ = worktree::save_turn(&JobContext::new(workshop, supervisor, Seat::Developer(task), Some(task)), task).await;
+    let _ =
+        worktree::save_turn(&JobContext::new(context, supervisor, Principal::Developer(task), Some(task)), task).await;
 }

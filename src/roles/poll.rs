@@ -3,14 +3,14 @@
 use super::context::JobContext;
 use super::stack;
 use crate::error::{Kind, Result, TaskError};
-use crate::forge::{Ci, PrState, Snapshot};
+use crate::forge::{CiStatus, PrState, PrStatus};
 use crate::workflow::step::poll::{Job, News};
 use crate::workflow::step::stack::{Move, Outcome as Stacked};
 use crate::workflow::{Branch, Carried, Change, Commit, Position, Task};
 
 /// `cx` is the developer's, since a push by hand may have to be joined with its work.
 pub(super) async fn poll(cx: &JobContext<'_>, job: &Job) -> Result<News> {
-    let (forge, Job { change, pr, .. }) = (cx.workshop.forge().await?, job);
+    let (forge, Job { change, pr, .. }) = (cx.shared.forge().await?, job);
     if let Some(url) = pr.url.clone().filter(|_| !forge.is_remote()) {
         return Err(TaskError::ForgeNowLocal { task: change.task.id.to_string(), url }.into());
     }
@@ -31,11 +31,11 @@ pub(super) async fn poll(cx: &JobContext<'_>, job: &Job) -> Result<News> {
     let mut red_ci = None;
     if pushed.is_none()
         && job.awaits_ci
-        && let Ci::Failed(output) = forge.ci(&change.head.commit).await?
+        && let CiStatus::Failed(output) = forge.ci(&change.head.commit).await?
     {
         red_ci = Some(output);
     }
-    let comments = snapshot.remarks.into_iter().filter(|remark| !job.heard.contains(&remark.id)).collect();
+    let comments = snapshot.comments.into_iter().filter(|comment| !job.heard.contains(&comment.id)).collect();
     Ok(News::Open { pushed, red_ci, comments })
 }
 
@@ -44,12 +44,12 @@ pub(super) async fn poll(cx: &JobContext<'_>, job: &Job) -> Result<News> {
 pub(super) async fn own_snapshot(
     cx: &JobContext<'_>,
     Job { change, pr, commits, .. }: &Job,
-) -> Result<Option<Snapshot>> {
-    let (repo, forge) = (&cx.workshop.repo, cx.workshop.forge().await?);
+) -> Result<Option<PrStatus>> {
+    let (repo, forge) = (&cx.shared.repo, cx.shared.forge().await?);
     if pr.url.is_some() != forge.is_remote() {
         return Ok(None);
     }
-    let snapshot = match forge.look(pr.number).await {
+    let snapshot = match forge.pr_status(pr.number).await {
         Err(error) if error.kind == Kind::Wrong && !forge.is_remote() => {
             let is_open = forge.open_prs().await?.iter().any(|open| open.number == pr.number);
             return if is_open { Err(error) } else { Ok(None) };
@@ -66,7 +66,7 @@ pub(super) async fn own_snapshot(
         || commits.contains(&snapshot.head)
         || repo.branch_tip(branch)?.as_ref() == Some(&snapshot.head)
         || pushed.is_some_and(continues);
-    let is_own = may_be_own && forge.pull(pr.number).await?.request.branch.as_deref() == Some(branch);
+    let is_own = may_be_own && forge.fetch_pr(pr.number).await?.request.branch.as_deref() == Some(branch);
     Ok(is_own.then_some(snapshot))
 }
 
@@ -76,7 +76,7 @@ pub(super) async fn pushed_by_hand(
     change: &Change,
     remote: Option<Commit>,
 ) -> Result<Option<Box<Stacked>>> {
-    let (mut position, local) = (change.position.clone(), cx.workshop.repo.branch_tip(change.branch())?);
+    let (mut position, local) = (change.position.clone(), cx.shared.repo.branch_tip(change.branch())?);
     let Branch { local: known_local, remote: known_remote, .. } = &mut position.branch;
     let (theirs, known) = if let Some(theirs) = foreign(cx, change, remote, known_remote.as_ref())? {
         if local.as_ref() == Some(&theirs) {
@@ -98,7 +98,7 @@ pub(super) fn foreign(
     tip: Option<Commit>,
     known: Option<&Commit>,
 ) -> Result<Option<Commit>> {
-    let (repo, head) = (&cx.workshop.repo, &change.head.commit);
+    let (repo, head) = (&cx.shared.repo, &change.head.commit);
     let Some(tip) = tip.filter(|tip| Some(tip) != known && tip != head) else { return Ok(None) };
     let is_own = repo.contains(head, &tip)? && known.map_or(Ok(true), |known| repo.contains(&tip, known))?;
     Ok((!is_own).then_some(tip))
@@ -112,15 +112,15 @@ async fn adopt(
     theirs: &Commit,
     known: Option<&Commit>,
 ) -> Result<Stacked> {
-    let (repo, (start, head)) = (&cx.workshop.repo, change.range());
+    let (repo, (start, head)) = (&cx.shared.repo, change.range());
     // They may have merged the base in, or rebased onto it. That is no part of the task's own change.
-    if let Some(fork) = repo.merge_base(theirs, &cx.workshop.base_commit().await?)?
+    if let Some(fork) = repo.merge_base(theirs, &cx.shared.base_commit().await?)?
         && (repo.contains(&fork, start)? || !(repo.contains(theirs, start)? || repo.contains(start, &fork)?))
     {
         (position.start, position.base) = (fork.clone(), fork);
     }
     let (parents, moved) = if known == Some(head) || repo.contains(theirs, head)? {
-        repo.hold(&change.task, theirs).await?;
+        repo.pin(&change.task, theirs).await?;
         (vec![theirs.clone()], Move { head: theirs.clone(), carried: Carried::Nothing, conflicts: Vec::new() })
     } else {
         stack::join(cx, change, known.unwrap_or(start), theirs).await?

@@ -2,9 +2,9 @@
 
 use super::context::JobContext;
 use super::poll;
-use crate::error::{Cause, Error, Result, TaskError};
-use crate::forge::{Proposal, Pushed, outgoing};
-use crate::policy::{Target, act};
+use crate::error::{Error, Result, TaskError};
+use crate::forge::{PrContent, PushOutcome, outgoing};
+use crate::policy::{TaskBranch, act};
 use crate::workflow::step::poll::News;
 use crate::workflow::step::publish::{Job, Outcome};
 use crate::workflow::{Change, Commit, Effect, Hold, PullRequest};
@@ -16,10 +16,10 @@ pub(super) async fn publish(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     if let Some(outcome) = changed_meanwhile(cx, job).await? {
         return Ok(outcome);
     }
-    let (repo, position, base_tip) = (&cx.workshop.repo, &job.change.position, cx.workshop.base_commit().await?);
+    let (repo, position, base_tip) = (&cx.shared.repo, &job.change.position, cx.shared.base_commit().await?);
     // What the user has taken out of the base must not come back with this push.
-    let is_rewritten = !repo.contains(&base_tip, &position.base)? && !repo.is_empty_start(&position.base)?;
-    if is_rewritten && job.beneath.is_none() && position.target == cx.workshop.base && !job.has_begun {
+    let is_rewritten = !repo.contains(&base_tip, &position.base)? && !repo.is_empty_root(&position.base)?;
+    if is_rewritten && job.beneath.is_none() && position.target == cx.shared.base && !job.has_begun {
         return Ok(Outcome::BaseRewritten);
     }
     let holds = holds(cx, job, base_tip).await?;
@@ -36,13 +36,13 @@ async fn changed_meanwhile(cx: &JobContext<'_>, Job { change, poll: pr, .. }: &J
         return Ok((!matches!(news, News::Open { pushed: None, .. })).then_some(Outcome::News(news)));
     }
     let (mut position, name, head) = (change.position.clone(), change.branch(), &change.head.commit);
-    let remote = cx.workshop.forge().await?.tip(name).await?;
+    let remote = cx.shared.forge().await?.tip(name).await?;
     if position.branch.remote.is_some() {
         let pushed = poll::pushed_by_hand(cx, change, remote).await?;
         return Ok(pushed.is_some().then(|| Outcome::News(News::Open { pushed, red_ci: None, comments: Vec::new() })));
     }
     // Another clone has a task of the same number, or the user has a branch of that name.
-    let mut tips = remote.into_iter().chain(cx.workshop.repo.branch_tip(name)?);
+    let mut tips = remote.into_iter().chain(cx.shared.repo.branch_tip(name)?);
     if tips.all(|tip| position.parents.contains(&tip) && tip != position.start || tip == *head) {
         return Ok(None);
     }
@@ -52,13 +52,13 @@ async fn changed_meanwhile(cx: &JobContext<'_>, Job { change, poll: pr, .. }: &J
 
 /// Returns false if someone else pushed just before.
 async fn push(cx: &JobContext<'_>, change: &Change) -> Result<bool> {
-    let (repo, head, branch) = (&cx.workshop.repo, &change.head.commit, change.branch());
-    let (permit, local) = (cx.permit::<act::WriteBranch>(Target::Task(change.task.id))?, repo.branch_tip(branch)?);
+    let (repo, head, branch) = (&cx.shared.repo, &change.head.commit, change.branch());
+    let (permit, local) = (cx.permit::<act::WriteBranch>(TaskBranch(branch.into()))?, repo.branch_tip(branch)?);
     cx.intend(Effect::Push)?;
     if local.as_ref() != Some(head) {
-        repo.move_branch(&permit, branch, head, local.as_ref()).await?;
+        repo.move_branch(&permit, head, local.as_ref()).await?;
     }
-    let Pushed::Behind(tip) = cx.workshop.forge().await?.push(&permit, branch, head).await? else { return Ok(true) };
+    let PushOutcome::Behind(tip) = cx.shared.forge().await?.push(&permit, head).await? else { return Ok(true) };
     match poll::foreign(cx, change, Some(tip), change.position.branch.remote.as_ref())? {
         Some(_) => Ok(false),
         None => Err(TaskError::BranchRewritten { branch: branch.to_owned() }.into()),
@@ -67,44 +67,34 @@ async fn push(cx: &JobContext<'_>, change: &Change) -> Result<bool> {
 
 async fn open_pr(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     let Change { task, position, head, description, .. } = &job.change;
-    let (forge, permit) = (cx.workshop.forge().await?, cx.permit::<act::OpenPr>(Target::Task(task.id))?);
+    let (forge, permit) = (cx.shared.forge().await?, cx.permit::<act::OpenPr>(TaskBranch(job.change.branch().into()))?);
     cx.intend(Effect::PullRequest)?;
-    let title = cx.workshop.settings.pr_title.as_deref().unwrap_or(DEFAULT_TITLE);
+    let title = cx.shared.settings.pr_title.as_deref().unwrap_or(DEFAULT_TITLE);
     let title = text::one_line(&title.replace("{id}", &task.id.to_string()).replace("{title}", &job.spec.title));
     let base = job.beneath.as_ref().unwrap_or(&position.target).clone();
-    let proposal = Proposal { branch: job.change.branch(), base: &base, title: &title, markdown: &body(job) };
-    let pr = forge.publish(&permit, &proposal).await?;
-    if !description.replies.is_empty() && !head.is_reviewed {
-        let replies: String =
-            description.replies.iter().map(|reply| format!("\n\n{}", text::for_markdown(reply))).collect();
-        let markdown = format!("**The developer replies, at {}:**{replies}", head.commit.short());
-        forge.reply(&permit, pr.number, &format!("{}-replies-{}", task.id, job.reviews), &markdown).await?;
-    }
-    let digest = cx.workshop.repo.change_digest(&position.start, &head.commit)?;
+    let replies: String =
+        description.replies.iter().map(|reply| format!("\n\n{}", text::for_markdown(reply))).collect();
+    let key = format!("{}-replies-{}", task.id, job.reviews);
+    let markdown = format!("**The developer replies, at {}:**{replies}", head.commit.short());
+    let reply = (!replies.is_empty() && !head.is_reviewed).then_some((key.as_str(), markdown.as_str()));
+    let pr = forge.publish(&permit, &PrContent { base: &base, title: &title, markdown: &body(job), reply }).await?;
+    let digest = cx.shared.repo.change_digest(&position.start, &head.commit)?;
     let pr = PullRequest { number: pr.number, title, base, url: pr.url };
     Ok(Outcome::Published { head: head.commit.clone(), digest, pr })
 }
 
 /// Suspected secrets and CI changes that the user has not allowed, in all that the forge does not have yet.
 async fn holds(cx: &JobContext<'_>, Job { change, allowed, .. }: &Job, base_tip: Commit) -> Result<Vec<Hold>> {
-    let (forge, position) = (cx.workshop.forge().await?, &change.position);
+    let (forge, position) = (cx.shared.forge().await?, &change.position);
     if !forge.is_remote() {
         return Ok(Vec::new());
     }
     let published =
         Vec::from_iter(position.stacked_on.values().chain(&position.branch.remote).cloned().chain([base_tip]));
-    let held = cx.workshop.keys.held().await.keys().iter().cloned().chain(forge.token().await?).collect();
-    let (repo, head) = (cx.workshop.repo.clone(), change.head.commit.clone());
+    let held = cx.shared.keys.held().await.keys().iter().cloned().chain(forge.token().await?).collect();
+    let (repo, head) = (cx.shared.repo.clone(), change.head.commit.clone());
     let search = tokio::task::spawn_blocking(move || outgoing::inspect(&repo, &published, &head, &held));
-    let concerns =
-        search.await.map_err(Error::bug)??.into_iter().filter(|concern| !allowed.contains(&concern.fingerprint));
-    Ok(concerns
-        .map(|concern| Hold {
-            path: concern.path,
-            reason: Cause::Quoted(concern.reason),
-            fingerprint: concern.fingerprint,
-        })
-        .collect())
+    Ok(search.await.map_err(Error::bug)??.into_iter().filter(|hold| !allowed.contains(&hold.fingerprint)).collect())
 }
 
 fn body(Job { change, spec, writers, .. }: &Job) -> String {

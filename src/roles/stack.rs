@@ -3,21 +3,21 @@
 use super::context::JobContext;
 use crate::error::{Result, TaskError};
 use crate::git::Repo;
-use crate::policy::{Target, act};
+use crate::policy::{TaskBranch, act};
 use crate::workflow::step::stack::{Job, Move, Outcome};
 use crate::workflow::{Carried, Change, Commit, Layer, Position};
 
 pub(super) async fn stack(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
-    let (repo, target) = (&cx.workshop.repo, cx.workshop.base.clone());
+    let (repo, target) = (&cx.shared.repo, cx.shared.base.clone());
     let (base, mut start) = match job.layers.first() {
         Some(first) if !job.builds_on_merged => (first.base.clone(), first.start.clone()),
-        _ => cx.workshop.base_commit().await.map(|tip| (tip.clone(), tip))?,
+        _ => cx.shared.base_commit().await.map(|tip| (tip.clone(), tip))?,
     };
     for layer in &job.layers {
         start = add_layer(repo, start, layer).await?;
     }
     if start != base {
-        repo.hold(&job.task, &start).await?;
+        repo.pin(&job.task, &start).await?;
     }
     let (parents, moved) = match &job.change {
         None => (independent(repo, vec![start.clone()])?, None),
@@ -58,8 +58,8 @@ pub(super) async fn join(
     from: &Commit,
     onto: &Commit,
 ) -> Result<(Vec<Commit>, Move)> {
-    let (repo, Change { task, position: old, head, description, .. }) = (&cx.workshop.repo, change);
-    cx.permit::<act::WriteBranch>(Target::Task(task.id))?;
+    let (repo, Change { task, position: old, head, description, .. }) = (&cx.shared.repo, change);
+    cx.permit::<act::WriteBranch>(TaskBranch(change.branch().into()))?;
     let merged = repo.replay(from, &head.commit, onto).await?;
     let pushed = old.parents.iter().filter(|parent| **parent != old.start && *parent != from);
     let parents = independent(repo, pushed.chain([onto]).cloned().collect())?;
@@ -75,7 +75,7 @@ pub(super) async fn join(
         repo.scratch_commit(&merged.tree, &Vec::from_iter(&parents), &message)?
     };
     // Until it is published, nothing else keeps it from git's garbage collection.
-    repo.hold(task, &head).await?;
+    repo.pin(task, &head).await?;
     Ok((parents, Move { head, carried: Carried::Nothing, conflicts }))
 }
 
@@ -84,7 +84,7 @@ fn independent(repo: &Repo, mut commits: Vec<Commit>) -> Result<Vec<Commit>> {
     commits.dedup();
     let mut kept = Vec::new();
     for commit in &commits {
-        let mut redundant = repo.is_empty_start(commit)?;
+        let mut redundant = repo.is_empty_root(commit)?;
         for other in commits.iter().filter(|other| *other != commit) {
             redundant |= repo.contains(other, commit)?;
         }

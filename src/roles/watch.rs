@@ -43,7 +43,7 @@ impl<'a> Watch<'a> {
         mut assignment: Assignment,
         shell: Option<&dyn Shell>,
     ) -> Result<Review, Stop> {
-        let workshop = self.cx.workshop;
+        let context = self.cx.shared;
         assignment.allowed.extend(self.cx.supervisor.live_tasks().into_iter().flat_map(|task| task.allowed()));
         assignment.fetch_contents(repo).await?;
         let reviewer = Reviewer {
@@ -51,9 +51,9 @@ impl<'a> Watch<'a> {
             agent: self.agent,
             gate: &self.cx.gate,
             watcher: self,
-            settings: &workshop.config.review,
-            folders: &workshop.folders,
-            stall: workshop.limits.stall.duration(),
+            settings: &context.config.review,
+            folders: &context.folders,
+            stall: context.limits.stall.duration(),
             shell,
         };
         let verdict = reviewer.review(&assignment).await;
@@ -69,9 +69,8 @@ impl<'a> Watch<'a> {
 
     /// A router may fall back to the very model that wrote the change.
     fn check_independence(&self) -> Result<()> {
-        let wrote_it = |model: &&ModelName| {
-            self.writers.iter().any(|writer| team::is_same(&self.cx.workshop.config, writer, model))
-        };
+        let wrote_it =
+            |model: &&ModelName| self.writers.iter().any(|writer| team::is_same(&self.cx.shared.config, writer, model));
         self.tally().answered.iter().flatten().find(wrote_it).map_or(Ok(()), |model| {
             let cause = format!(
                 "The review is void: {} was asked, but {model} answered, and that model wrote the task.",
@@ -101,7 +100,7 @@ impl Observer for Witness<'_> {
     async fn may_spend(&self) -> Result<(), Stop> {
         self.watch.check_independence()?;
         // One stranger's PR gets no more than a task does.
-        self.watch.cx.workshop.limits.check_task(self.watch.tally().spend).map_err(Stop::Budget)?;
+        self.watch.cx.shared.limits.check_task(self.watch.tally().spend).map_err(Stop::Budget)?;
         self.scribe.may_spend().await
     }
 

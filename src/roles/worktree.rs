@@ -17,7 +17,7 @@ pub(super) async fn open(
     // A crash may have ended the last turn, and a change by hand must not pass for this one's.
     checkpoint(cx, &cx.work(id)?).await?;
     let work = &cx.work(id)?;
-    if !cx.workshop.sandboxes.recognises(work) {
+    if !cx.shared.sandboxes.recognises(work) {
         let saved = save(cx, work).await?;
         return sandboxes.build(&set_head(cx, id, head).await?, saved).await;
     }
@@ -41,13 +41,13 @@ pub(super) async fn save_turn(cx: &JobContext<'_>, id: TaskId) -> Result<()> {
 
 /// Should this fail, the worktree still has the work.
 async fn checkpoint(cx: &JobContext<'_>, work: &Work) -> Result<()> {
-    let taken = cx.workshop.sandboxes.checkpoint(work, &|event| cx.record(event)).await;
+    let taken = cx.shared.sandboxes.checkpoint(work, &|event| cx.record(event)).await;
     taken.or_else(|error| cx.record(Event::Warned { error }))
 }
 
 /// Saves whatever is in the worktree's place, and records it if some of the task's work is not there or in git.
 pub(super) async fn save(cx: &JobContext<'_>, work: &Work) -> Result<Saved> {
-    let (repo, sandboxes) = (&cx.workshop.repo, &cx.workshop.sandboxes);
+    let (repo, sandboxes) = (&cx.shared.repo, &cx.shared.sandboxes);
     let is_recognised = sandboxes.recognises(work);
     let saved = sandboxes.save(work, &|event| cx.record(event)).await?;
     if let Some(worktree) = work.worktree.as_ref().filter(|_| !is_recognised) {
@@ -61,7 +61,7 @@ pub(super) async fn save(cx: &JobContext<'_>, work: &Work) -> Result<Saved> {
 
 /// Logs a checkpoint that has the unfinished work on top of `head`. No file is touched.
 async fn set_head(cx: &JobContext<'_>, id: TaskId, head: &Commit) -> Result<Work> {
-    let (repo, work) = (&cx.workshop.repo, cx.work(id)?);
+    let (repo, work) = (&cx.shared.repo, cx.work(id)?);
     let (mut checkpoint, mut conflicts) = (head.clone(), Vec::new());
     if let Some(worktree) = work.worktree.as_ref().filter(|worktree| *worktree.files() != worktree.head)
         && let Some(mut last) = repo.checkpoint(worktree.files())?
@@ -73,10 +73,10 @@ async fn set_head(cx: &JobContext<'_>, id: TaskId, head: &Commit) -> Result<Work
             last = repo.make_checkpoint(head, &carried.tree, last.tips.into_iter().chain(old).collect())?;
             conflicts = carried.conflicts;
         }
-        repo.hold(&work.key, &last.commit).await?;
+        repo.pin(&work.key, &last.commit).await?;
         checkpoint = last.commit;
     }
-    let path = cx.workshop.sandboxes.worktree_path(id);
+    let path = cx.shared.sandboxes.worktree_path(id);
     cx.record(Event::WorktreeSet { path, commit: head.clone(), conflicts, checkpoint: Some(checkpoint) })?;
     cx.work(id)
 }

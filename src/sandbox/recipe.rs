@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::policy::fits;
 use crate::config::RepoConfig;
 use crate::error::Result;
-use crate::files::{AtCommit, Source};
+use crate::files::{CommitFiles, FileSource};
 use crate::git::Repo;
 use crate::text;
 use crate::workflow::Commit;
@@ -38,7 +38,7 @@ impl Recipe {
         config: &RepoConfig,
         has_tool: impl Fn(&str) -> bool,
     ) -> Result<Self> {
-        let project = Project { files: AtCommit::open(repo, base)?, paths: OnceCell::new() };
+        let project = Project { files: CommitFiles::open(repo, base)?, paths: OnceCell::new() };
         let mut recipe = Self::default();
         let parts =
             [("cargo", cargo(&project)), ("node", node(&project)), ("python3", python(&project)), ("go", go(&project))];
@@ -78,7 +78,7 @@ impl Recipe {
 }
 
 struct Project {
-    files: AtCommit,
+    files: CommitFiles,
     paths: OnceCell<Vec<String>>,
 }
 

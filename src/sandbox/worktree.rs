@@ -233,7 +233,7 @@ impl Workspace {
             log(Event::SavedAside { kept: repo.keep_work(work.key.id, "aside", worktree.files()).await? })?;
             log(Event::WorkMissing { aside: Some(worktree.files().clone()) })?;
         }
-        repo.hold(&work.key, &commit).await?;
+        repo.pin(&work.key, &commit).await?;
         log(Event::Checkpointed { commit: commit.clone() })?;
         self.stamps().mark_finished(work, &self.head(), &commit, since).map(Ok)
     }
@@ -275,5 +275,5 @@ fn first_present(repo: &Repo, commits: impl IntoIterator<Item = Commit>) -> Resu
             return Ok(commit);
         }
     }
-    repo.empty_start()
+    repo.empty_root()
 }

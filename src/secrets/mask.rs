@@ -55,7 +55,7 @@ impl Masker {
     }
 
     /// The same, unless that file was searched before.
-    pub fn learn(&self, path: &str, text: &str) {
+    pub fn search_once(&self, path: &str, text: &str) {
         let hash = self.hash(path, text);
         let is_searched = self.known().searched.contains(&hash);
         if !is_searched {
@@ -65,7 +65,7 @@ impl Masker {
 
     /// Give it a whole file, since a rule may not know a part of a secret.
     pub fn mask_file<'a>(&self, path: &str, text: &'a str) -> Cow<'a, str> {
-        self.learn(path, text);
+        self.search_once(path, text);
         self.mask_known(text)
     }
 

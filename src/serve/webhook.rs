@@ -10,7 +10,7 @@ use axum::{Router, routing};
 use crate::error::Result;
 use crate::forge::webhook::{Action, Secret};
 use crate::supervisor::{Delivery, Session};
-use crate::workflow::{Hosted, PullId};
+use crate::workflow::{PullId, RepoName};
 
 /// GitHub sends nothing larger.
 const MAX_BODY: usize = 25 << 20;
@@ -42,8 +42,8 @@ async fn receive(State(door): State<Arc<Door>>, headers: HeaderMap, body: Bytes)
             Err(error) => return (StatusCode::BAD_REQUEST, error.to_string()),
         };
         if let Some(event) = event {
-            let pull = PullId { repository: Hosted::new(host, &event.repository), number: event.pr };
-            let delivery = Delivery { pull, id: event.delivery, is_remark: event.action == Action::Remarked };
+            let pull = PullId { repository: RepoName::new(host, &event.repository), number: event.pr };
+            let delivery = Delivery { pull, id: event.delivery, is_comment: event.action == Action::Remarked };
             if let Err(error) = door.session.deliver(delivery).await {
                 return (StatusCode::SERVICE_UNAVAILABLE, error.cause.to_string());
             }

@@ -53,7 +53,7 @@ impl Store {
     /// The state that the log alone gives.
     pub fn replay(&self) -> Result<State> {
         let mut state = State::default();
-        state.board.store = StoreId(self.0.query_row("SELECT id FROM identity", [], |row| row.get(0))?);
+        state.repo_state.store = StoreId(self.0.query_row("SELECT id FROM identity", [], |row| row.get(0))?);
         self.each_record(0, |record| {
             state.apply(&record);
             Ok(())

@@ -31,7 +31,7 @@ pub enum Scope {
     },
     One(TaskId),
     /// No task at all.
-    Board,
+    NoTasks,
 }
 
 impl Store {
@@ -58,9 +58,9 @@ impl Store {
 
     fn snapshot(&self, scope: Scope) -> Result<Option<State>> {
         let moment = self.0.unchecked_transaction()?;
-        let board = moment
+        let repo_state = moment
             .query_row("SELECT board FROM snapshot_board WHERE version = ?", [&*WRITER], |row| row.get::<_, String>(0));
-        let Some(Ok(board)) = board.optional()?.as_deref().map(decode) else { return Ok(None) };
+        let Some(Ok(repo_state)) = repo_state.optional()?.as_deref().map(decode) else { return Ok(None) };
         let (filter, number) = match scope {
             Scope::All => ("id > ?", 0),
             Scope::Unfinished { and_newest } => (
@@ -68,10 +68,10 @@ impl Store {
                 and_newest,
             ),
             Scope::One(id) => ("id = ?", id.0),
-            Scope::Board => ("id < ?", 0),
+            Scope::NoTasks => ("id < ?", 0),
         };
         let mut query = moment.prepare_cached(&format!("SELECT task FROM snapshot_tasks WHERE {filter}"))?;
-        let mut state = State { board, ..State::default() };
+        let mut state = State { repo_state, ..State::default() };
         for json in query.query_map([number], |row| row.get::<_, String>(0))? {
             let Ok(task) = decode::<Task>(&json?) else { return Ok(None) };
             state.tasks.insert(task.id, task);
@@ -97,7 +97,7 @@ pub(super) fn save(
 ) -> Result<()> {
     let mut put_board =
         database.prepare_cached("REPLACE INTO snapshot_board (rowid, version, board) VALUES (1, ?, ?)")?;
-    put_board.execute([&*WRITER, &encode(&state.board)?])?;
+    put_board.execute([&*WRITER, &encode(&state.repo_state)?])?;
     for pull in pulls.into_iter().filter_map(|id| state.pulls.get(id)) {
         database
             .prepare_cached("REPLACE INTO snapshot_pulls VALUES (?, ?)")?

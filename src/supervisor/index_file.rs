@@ -31,7 +31,7 @@ impl IndexFile {
 
     /// When to call [`IndexFile::update`], if the file is behind.
     pub fn due(&self, state: &State) -> Option<Instant> {
-        (self.written != Some(state.board.seq) && !self.has_failed).then_some(self.not_before)
+        (self.written != Some(state.repo_state.seq) && !self.has_failed).then_some(self.not_before)
     }
 
     /// It fails once at most, and is then left alone. No work depends on it.
@@ -41,7 +41,7 @@ impl IndexFile {
         }
         let started = Instant::now();
         self.write(state).inspect_err(|_| self.has_failed = true)?;
-        self.written = Some(state.board.seq);
+        self.written = Some(state.repo_state.seq);
         self.not_before = Instant::now() + SHORTEST_PAUSE.max(started.elapsed() * PAUSE_PER_WRITE_TIME);
         Ok(())
     }

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, Result};
 use crate::workflow::step::{Outcome, Stopped};
-use crate::workflow::{Hosted, Listed, PullEvent, PullId, PullStep, Reply, Step, TaskId};
+use crate::workflow::{ListedPull, PullEvent, PullId, PullStep, Reply, RepoName, Step, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum JobId {
@@ -15,14 +15,14 @@ pub(super) enum JobId {
     Pm,
     Pull(PullId, PullStep),
     /// Lists a repository's open PRs. The flag says that someone asked for it, and it is not just a poll.
-    Sweep(Hosted, bool),
+    Sweep(RepoName, bool),
 }
 
 pub(super) enum Ended {
     Task(TaskId, Outcome),
     Pm(Result<Reply>),
     Pull(PullId, PullEvent),
-    Sweep(Hosted, bool, Result<Vec<Listed>>),
+    Sweep(RepoName, bool, Result<Vec<ListedPull>>),
     Interrupted,
 }
 

@@ -5,14 +5,14 @@ use std::time::SystemTime;
 
 use crate::config::{self, Folders, Limits, RepoConfig, UserConfig};
 use crate::error::{IoContext, Result, TaskError};
-use crate::git::Repo;
+use crate::git::{self, Repo};
 use crate::keys::{self, Keyring};
 use crate::review;
-use crate::roles::Workshop;
+use crate::roles::RepoContext;
 use crate::secrets::HeldKeys;
 use crate::store::{Scope, Store};
 use crate::text;
-use crate::workflow::{Board, Commit, Task, TaskId};
+use crate::workflow::{Commit, RepoState, Task, TaskId};
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -81,7 +81,8 @@ impl Project {
     /// The base's commit, if the checkout is not to be asked.
     fn base_beneath_checkout(&self) -> Result<Option<Commit>> {
         let store = self.store()?;
-        let (Some(base), Some(here)) = (store.state(Scope::Board)?.board.base, self.repo.resolve("HEAD")?) else {
+        let (Some(base), Some(here)) = (store.state(Scope::NoTasks)?.repo_state.base, self.repo.resolve("HEAD")?)
+        else {
             return Ok(None);
         };
         let branch = self.branch_at("HEAD", "refs/heads/")?.unwrap_or_default();
@@ -119,24 +120,25 @@ impl Project {
         Ok(self.repo.symbolic_target(symbolic)?.and_then(|target| target.strip_prefix(prefix).map(str::to_owned)))
     }
 
-    pub fn workshop(&self, board: &Board) -> Result<Workshop> {
+    pub fn context(&self, repo_state: &RepoState) -> Result<RepoContext> {
         let (config, settings) = (self.user_config()?, self.settings()?);
-        let base = self.base(&settings, board)?;
-        Ok(Workshop::new(self.repo.clone(), self.folders.clone(), config, settings, base))
+        let base = self.base(&settings, repo_state)?;
+        Ok(RepoContext::new(self.repo.clone(), self.folders.clone(), config, settings, base))
     }
 
-    pub(super) fn settings_stamp(&self, board: &Board) -> SettingsStamp {
+    pub(super) fn settings_stamp(&self, repo_state: &RepoState) -> SettingsStamp {
         let files = [self.folders.config_file(), self.repo.root().join(RepoConfig::PATH)];
         let on_base =
-            || self.repo.file_at(&self.repo.branch_tip(board.base.as_ref()?).ok()??, RepoConfig::PATH).ok()?;
+            || self.repo.file_at(&self.repo.branch_tip(repo_state.base.as_ref()?).ok()??, RepoConfig::PATH).ok()?;
         SettingsStamp { saved: files.map(|file| file.metadata().ok()?.modified().ok()), on_base: on_base() }
     }
 
-    fn base(&self, settings: &RepoConfig, board: &Board) -> Result<String> {
+    fn base(&self, settings: &RepoConfig, repo_state: &RepoState) -> Result<String> {
         let origins = self.branch_at("refs/remotes/origin/HEAD", "refs/remotes/origin/")?;
-        let base = settings.base.clone().or(origins).or(board.base.clone()).or(self.branch_at("HEAD", "refs/heads/")?);
+        let base =
+            settings.base.clone().or(origins).or(repo_state.base.clone()).or(self.branch_at("HEAD", "refs/heads/")?);
         let base = base.ok_or(TaskError::BaseUnknown)?;
-        if git2::Branch::name_is_valid(&base) == Ok(true) { Ok(base) } else { Err(TaskError::BaseName { base }.into()) }
+        if git::is_branch_name(&base) { Ok(base) } else { Err(TaskError::BaseName { base }.into()) }
     }
 }
 

@@ -22,7 +22,7 @@ pub struct Delivery {
     pub pull: PullId,
     pub id: String,
     /// A comment or a review, which is news only for a task.
-    pub is_remark: bool,
+    pub is_comment: bool,
 }
 
 /// How long to wait. A supervisor does only the work that someone waits for.

@@ -39,10 +39,12 @@ pub enum Block {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// A reason to ask the user before a push.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hold {
     pub path: String,
     pub reason: Cause,
+    /// The same for the same secret, or for the same content of the same CI file.
     pub fingerprint: String,
 }
 

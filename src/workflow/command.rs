@@ -143,7 +143,7 @@ impl State {
             (Command::Accept { task }, _) => {
                 self.proposed(*task).map(|()| vec![Event::Resumed { onto_newest_base: false }])?
             }
-            (Command::CloseHost { host }, _) => vec![self.board.hosts.close(host)?],
+            (Command::CloseHost { host }, _) => vec![self.repo_state.hosts.close(host)?],
             (Command::ReviewPrs, _) => vec![Event::SweepAsked],
             (Command::AddSchedule(schedule), _) => vec![self.add_schedule(schedule)?],
             (Command::PauseSchedule { label, paused }, _) => {

@@ -60,7 +60,7 @@ impl State {
     pub(super) fn take_message(&self, text: &str, person: &Person, seen: &Seen) -> Result<Vec<Fact>> {
         let (order, is_yes) = (Order::parse(text), word::is_yes(text));
         let is_bare = order.as_ref().is_some_and(|order| order.selection == Selection::Only && !order.overriding);
-        match (&self.board.question, order) {
+        match (&self.repo_state.question, order) {
             (Some(question), _) if (is_yes || is_bare) && seen.includes(question.task, question.id) => {
                 let selection = Selection::Named([question.task].into());
                 let order = Order { selection, strategy: Strategy::default(), overriding: false };

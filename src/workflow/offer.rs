@@ -128,7 +128,7 @@ impl Seen {
 
     /// For one that draws all that waits, the engine's question included.
     pub fn all(state: &State) -> Self {
-        let question = state.board.question.iter().map(|question| (question.task, question.id));
+        let question = state.repo_state.question.iter().map(|question| (question.task, question.id));
         Self::of(state.live_tasks()).offers().chain(question).collect()
     }
 

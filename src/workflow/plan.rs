@@ -33,7 +33,7 @@ impl State {
     }
 
     pub(super) fn next_iteration(&self, title: &str, request: &str) -> Result<Iteration> {
-        let (number, request) = (self.board.iterations + 1, request.to_owned());
+        let (number, request) = (self.repo_state.iterations + 1, request.to_owned());
         Ok(Iteration { number, title: title_from(title)?, request, proposed_by: None })
     }
 

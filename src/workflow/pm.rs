@@ -39,7 +39,7 @@ impl State {
             Err(error) => return vec![Event::ReplyFailed { error }.by(Actor::Pm, None)],
         };
         // The engine's question comes last, so that a `yes` can't be meant for anything else.
-        let is_last = self.board.inbox.len() <= 1;
+        let is_last = self.repo_state.inbox.len() <= 1;
         let is_current =
             |(task, head): &(TaskId, Commit)| self.tasks.get(task).and_then(Task::head_commit) == Some(head);
         let question = proposal

@@ -16,7 +16,7 @@ const TRIES: u32 = 3;
 
 /// A repository on a forge.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Hosted {
+pub struct RepoName {
     pub host: String,
     /// As `org/name`.
     pub name: String,
@@ -24,7 +24,7 @@ pub struct Hosted {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct PullId {
-    pub repository: Hosted,
+    pub repository: RepoName,
     pub number: u64,
 }
 
@@ -34,7 +34,7 @@ pub struct Pull {
     /// The newest notice that has not been followed by a look.
     pub noticed: Option<u64>,
     deliveries: VecDeque<String>,
-    pub seen: Option<Sighting>,
+    pub seen: Option<PullSnapshot>,
     /// Why the head that was seen is owed a review, and since when.
     pub queued: Option<(Trigger, u64)>,
     pub last_review: Option<Review>,
@@ -51,8 +51,8 @@ pub struct Pull {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sighting {
-    pub standing: Standing,
+pub struct PullSnapshot {
+    pub standing: PullStatus,
     pub base: String,
     pub head: Commit,
     pub start: Commit,
@@ -64,7 +64,7 @@ pub struct Sighting {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Standing {
+pub enum PullStatus {
     Open,
     Draft,
     Empty,
@@ -91,7 +91,7 @@ pub enum PullStep {
 
 /// One line of a forge's list of open PRs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Listed {
+pub struct ListedPull {
     pub number: u64,
     pub base: String,
     pub head: Commit,
@@ -107,7 +107,7 @@ pub enum PullEvent {
     },
     /// `as_of` is the notice that the look followed.
     Seen {
-        sighting: Sighting,
+        sighting: PullSnapshot,
         as_of: Option<u64>,
     },
     /// This is also the intent to post it.
@@ -187,7 +187,7 @@ impl Pull {
                 self.noticed = self.noticed.filter(|_| self.noticed > as_of);
                 let is_new = self.review_at(&sighting.head, &sighting.base).is_none();
                 self.is_too_costly &= self.queued_head() == Some(&sighting.head);
-                let is_owed = sighting.standing == Standing::Open && is_new;
+                let is_owed = sighting.standing == PullStatus::Open && is_new;
                 self.queued = is_owed.then(|| self.queued.unwrap_or((self.trigger(), record.seq)));
                 self.seen = Some(sighting);
             }
@@ -217,28 +217,28 @@ impl Pull {
 
     fn trigger(&self) -> Trigger {
         match self.seen.as_ref().map(|seen| seen.standing) {
-            None | Some(Standing::Empty | Standing::Own) => Trigger::Opened,
-            Some(Standing::Closed) => Trigger::Reopened,
-            Some(Standing::Draft) => Trigger::Ready,
-            Some(Standing::Open) => Trigger::Pushed,
+            None | Some(PullStatus::Empty | PullStatus::Own) => Trigger::Opened,
+            Some(PullStatus::Closed) => Trigger::Reopened,
+            Some(PullStatus::Draft) => Trigger::Ready,
+            Some(PullStatus::Open) => Trigger::Pushed,
         }
     }
 
     /// Whether the forge's list says something else than the last look did.
-    fn differs_from(&self, listed: Option<&Listed>) -> bool {
+    fn differs_from(&self, listed: Option<&ListedPull>) -> bool {
         match (&self.seen, listed) {
             (Some(seen), Some(listed)) => {
                 (&seen.head, &seen.base) != (&listed.head, &listed.base)
-                    || seen.standing == Standing::Closed
-                    || (seen.standing == Standing::Draft) != listed.draft
+                    || seen.standing == PullStatus::Closed
+                    || (seen.standing == PullStatus::Draft) != listed.draft
             }
-            (Some(seen), None) => !matches!(seen.standing, Standing::Closed | Standing::Own),
+            (Some(seen), None) => !matches!(seen.standing, PullStatus::Closed | PullStatus::Own),
             (None, listed) => listed.is_some(),
         }
     }
 }
 
-impl Hosted {
+impl RepoName {
     /// Forges ignore the case of a repository's name.
     pub fn new(host: &str, name: &str) -> Self {
         Self { host: host.to_owned(), name: name.to_lowercase() }
@@ -270,7 +270,7 @@ impl State {
     }
 
     /// A notice for each PR that has changed. One that was given up on is tried again if `retries` is set.
-    pub fn take_listing(&self, repository: &Hosted, open: &[Listed], retries: bool) -> Vec<Fact> {
+    pub fn take_listing(&self, repository: &RepoName, open: &[ListedPull], retries: bool) -> Vec<Fact> {
         let known = self.pulls.keys().filter(|id| id.repository == *repository).map(|id| id.number);
         let numbers: BTreeSet<_> = known.chain(open.iter().map(|listed| listed.number)).collect();
         let has_news = |id: &PullId| {

@@ -20,7 +20,7 @@ const LATEST_CATCH_UP: SignedDuration = SignedDuration::from_hours(6);
 pub struct Schedule {
     pub label: String,
     pub body: String,
-    pub target: Errand,
+    pub target: ScheduleTarget,
     pub when: When,
 }
 
@@ -39,7 +39,7 @@ pub struct Schedule {
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Errand {
+pub enum ScheduleTarget {
     /// Send the PM the label and the body.
     #[default]
     Pm,
@@ -151,41 +151,42 @@ impl Timer {
 impl State {
     /// Each schedule that is due fires once, however many slots have passed.
     pub fn firings(&self, now: Timestamp, zone: &TimeZone) -> Vec<Fact> {
-        let due = self.board.timers.values().filter(|timer| timer.next(zone).is_some_and(|slot| slot <= now));
+        let due = self.repo_state.timers.values().filter(|timer| timer.next(zone).is_some_and(|slot| slot <= now));
         let events = due.flat_map(|timer| {
             let missed = timer.has_missed(now, zone);
             let fired = Event::ScheduleFired { label: timer.schedule.label.clone(), missed };
-            [fired].into_iter().chain(self.errand(timer).filter(|_| !missed))
+            [fired].into_iter().chain(self.firing(timer).filter(|_| !missed))
         });
         events.map(|event| event.by(Actor::Engine, None)).collect()
     }
 
     /// A firing is never the user's word: its text goes to the PM without being read as an order.
-    fn errand(&self, timer: &Timer) -> Option<Event> {
+    fn firing(&self, timer: &Timer) -> Option<Event> {
         let Schedule { label, body, target, .. } = &timer.schedule;
         let message = |source: Source| {
-            let is_unread = self.board.inbox.iter().any(|message| message.source == source);
+            let is_unread = self.repo_state.inbox.iter().any(|message| message.source == source);
             (!is_unread).then(|| Event::Said { text: body.clone(), source, seen: Seen::default() })
         };
         match target {
-            Errand::Pm => message(Source::Schedule(label.clone())),
-            Errand::Compact => message(Source::Compaction),
-            Errand::Reviews => Some(Event::SweepAsked),
-            Errand::Heartbeat => {
+            ScheduleTarget::Pm => message(Source::Schedule(label.clone())),
+            ScheduleTarget::Compact => message(Source::Compaction),
+            ScheduleTarget::Reviews => Some(Event::SweepAsked),
+            ScheduleTarget::Heartbeat => {
                 let unchanged =
                     self.live_tasks().filter(|task| task.since <= timer.done_until && task.status() != Status::Queued);
                 let tasks: Vec<_> = unchanged.map(|task| (task.id, task.status())).collect();
-                (self.board.user_seen <= timer.done_until && !tasks.is_empty()).then_some(Event::Reminded { tasks })
+                (self.repo_state.user_seen <= timer.done_until && !tasks.is_empty())
+                    .then_some(Event::Reminded { tasks })
             }
         }
     }
 
     pub(super) fn add_schedule(&self, schedule: &Schedule) -> Result<Event, Refusal> {
         let label = plan::title_from(&schedule.label)?;
-        if self.board.timers.contains_key(&label) {
+        if self.repo_state.timers.contains_key(&label) {
             return Err(Refusal::ScheduleExists(label));
         }
-        if self.board.timers.len() >= MAX_SCHEDULES {
+        if self.repo_state.timers.len() >= MAX_SCHEDULES {
             return Err(Refusal::TooManySchedules(MAX_SCHEDULES));
         }
         let body = plan::within_limit("body", &schedule.body)?.to_owned();
@@ -194,7 +195,7 @@ impl State {
 
     pub(super) fn known_schedule(&self, label: &str) -> Result<String> {
         let label = label.to_owned();
-        if self.board.timers.contains_key(&label) {
+        if self.repo_state.timers.contains_key(&label) {
             Ok(label)
         } else {
             Err(InputError::NoSuchSchedule { label }.into())

@@ -15,12 +15,12 @@ use crate::error::Result;
 pub struct State {
     pub tasks: BTreeMap<TaskId, Task>,
     pub pulls: BTreeMap<PullId, Pull>,
-    pub board: Board,
+    pub repo_state: RepoState,
 }
 
 /// What belongs to no one task.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Board {
+pub struct RepoState {
     pub store: StoreId,
     /// The last record that was applied.
     pub seq: u64,
@@ -43,12 +43,12 @@ pub struct Board {
 
 impl State {
     pub fn apply(&mut self, record: &Record) {
-        self.board.apply(record);
+        self.repo_state.apply(record);
         if let Event::Pull { pull, event } = &record.event {
             self.pulls.entry(pull.clone()).or_insert_with(|| Pull::new(pull.clone())).apply(record, event);
         }
         if let Some(id) = record.task {
-            let new = || Task::new(TaskKey { store: self.board.store.clone(), id, created: record.at });
+            let new = || Task::new(TaskKey { store: self.repo_state.store.clone(), id, created: record.at });
             self.tasks.entry(id).or_insert_with(new).apply(record);
         }
     }
@@ -58,8 +58,8 @@ impl State {
         let mut records = Vec::new();
         while !facts.is_empty() {
             for Fact { actor, task, event } in facts {
-                if !self.board.already_knows(&event, task) {
-                    let record = Record { seq: self.board.seq + 1, at, actor, task, event };
+                if !self.repo_state.already_knows(&event, task) {
+                    let record = Record { seq: self.repo_state.seq + 1, at, actor, task, event };
                     self.apply(&record);
                     records.push(record);
                 }
@@ -78,7 +78,7 @@ impl State {
     }
 }
 
-impl Board {
+impl RepoState {
     fn apply(&mut self, record: &Record) {
         self.seq = record.seq;
         // Only the user's very next message can answer the question, and only if nothing was said in between.

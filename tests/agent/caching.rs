@@ -1,7 +1,7 @@
 //! Requests are laid out so that each vendor's cache serves them.
 
-use rolegate::agent::{Ending, Entry};
-use rolegate::policy::Seat;
+use rolegate::agent::{Entry, TurnEnd};
+use rolegate::policy::Principal;
 use support::{Reply, Vendor};
 
 use crate::rig::{CURRENT, Rig, bash, scripted, submit};
@@ -47,9 +47,9 @@ async fn conversations_that_start_alike_share_their_start() {
 async fn the_pm_has_the_same_tools_in_a_schedules_turn_and_the_gate_refuses() {
     let cancel = Reply::call("cancel", serde_json::json!({"command": "x"}));
     let model = scripted([Reply::text("Hello."), cancel, Reply::text("I may not.")]);
-    let mut rig = Rig { ending: Ending::Reply, ..Rig::on(&model) };
+    let mut rig = Rig { ending: TurnEnd::Reply, ..Rig::on(&model) };
     for user_turn in [true, false] {
-        rig.seat = Seat::Pm { user_turn };
+        rig.principal = Principal::Pm { user_turn };
         rig.work().await.unwrap();
     }
     assert!(model.requests().iter().all(|request| request.tools() == ["cancel"]));

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rolegate::agent::{Ending, Entry, Stop};
+use rolegate::agent::{Entry, Stop, TurnEnd};
 use support::{Model, Reply};
 
 use crate::rig::{Rig, bash, provider, scripted, submit};
@@ -72,7 +72,7 @@ async fn it_also_comes_when_the_provider_says_so() {
 #[tokio::test]
 async fn a_chat_keeps_its_newest_message_and_not_its_first() {
     let model = scripted([Reply::text(&"word ".repeat(5_000)), Reply::text("Notes."), Reply::text("Yes.")]);
-    let mut rig = Rig { ending: Ending::Reply, ..rig(&model, 8_000) };
+    let mut rig = Rig { ending: TurnEnd::Reply, ..rig(&model, 8_000) };
     rig.turn(Some("An old wish.")).await.unwrap();
     assert_eq!(rig.turn(Some("A new wish.")).await.unwrap(), "Yes.");
     let last = model.requests().pop().unwrap().text();

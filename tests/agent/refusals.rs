@@ -1,6 +1,6 @@
 //! A provider that refuses a conversation, as invalid or on grounds of safety.
 
-use rolegate::agent::{Ending, Entry};
+use rolegate::agent::{Entry, TurnEnd};
 use serde_json::json;
 use support::{Model, Reply, Request, Vendor};
 
@@ -11,7 +11,7 @@ fn has_summary(rig: &Rig) -> bool {
 }
 
 fn chat(model: &Model) -> Rig {
-    Rig { ending: Ending::Reply, ..Rig::on(model) }
+    Rig { ending: TurnEnd::Reply, ..Rig::on(model) }
 }
 
 fn refuse_if(model: &Model, is_refused: impl Fn(&Request) -> bool + Send + Sync + 'static) {

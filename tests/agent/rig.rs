@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use rolegate::agent::{
-    self, Agent, Bash, Ending, Entry, MaskedEntry, Observer, Stop, ToolResult, ToolSpec, Toolbox, Turn,
+    self, Agent, Bash, Entry, MaskedEntry, Observer, Stop, ToolResult, ToolSpec, Toolbox, Turn, TurnEnd,
 };
 use rolegate::config::UserConfig;
-use rolegate::policy::{Denial, Gate, Seat, Table};
+use rolegate::policy::{Denial, Gate, Principal, Table};
 use rolegate::workflow::{Budget, ModelCall, TaskId};
 use serde_json::{Value, json};
 pub use support::KEY;
@@ -156,8 +156,8 @@ pub struct Rig {
     pub tools: Tools,
     pub listener: Listener,
     pub system: String,
-    pub seat: Seat,
-    pub ending: Ending,
+    pub principal: Principal,
+    pub ending: TurnEnd,
     pub stall: Duration,
 }
 
@@ -187,8 +187,8 @@ impl Rig {
             tools: Tools::default(),
             listener: Listener::default(),
             system: "The system prompt.".into(),
-            seat: Seat::Developer(TaskId(1)),
-            ending: Ending::Call("submit"),
+            principal: Principal::Developer(TaskId(1)),
+            ending: TurnEnd::Call("submit"),
             stall: Duration::from_secs(90),
         }
     }
@@ -203,7 +203,7 @@ impl Rig {
             input: input.map(str::to_owned),
             tools: &mut self.tools,
             ending: self.ending,
-            gate: &Gate::new(Arc::new(Table::builtin()), self.seat),
+            gate: &Gate::new(Arc::new(Table::builtin()), self.principal),
             observer: &self.listener,
             stall: self.stall,
         };

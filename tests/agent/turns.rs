@@ -1,6 +1,6 @@
 //! The loop's rules.
 
-use rolegate::agent::{Ending, Entry, Stop};
+use rolegate::agent::{Entry, Stop, TurnEnd};
 use rolegate::workflow::Budget;
 use serde_json::json;
 use support::Reply;
@@ -68,7 +68,7 @@ async fn a_turn_resumes_after_each_entry_and_runs_no_call_twice() {
 #[tokio::test]
 async fn a_finished_answer_resumes_with_no_model_call() {
     let model = scripted([Reply::text(""), Reply::text("Hello.")]);
-    let mut rig = Rig { ending: Ending::Reply, ..Rig::on(&model) };
+    let mut rig = Rig { ending: TurnEnd::Reply, ..Rig::on(&model) };
     assert_eq!(rig.work().await.unwrap(), "Hello.");
     assert_eq!((rig.turn(None).await.unwrap().as_str(), model.requests().len()), ("Hello.", 2));
 }

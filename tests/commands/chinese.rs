@@ -74,10 +74,10 @@ fn a_question_and_a_fault() {
 
     $ rolegate merge 1
     PM-task-001  已拒绝
-      │ PM-task-001 is blocked, not ready, so this order does not merge it.
+      │ PM-task-001 的状态是“受阻”，不能合并。
       │ The provider `scripted` of model-a refused the key in MODEL_KEY: 401 Incorrect API key
       │ Set MODEL_KEY to a key that may use this model, then try again.
-      │ `rolegate retry 1` goes on from here.
+      │ `rolegate retry 1` 会从这里继续。
     [exit status: 1]
 
     $ rolegate log
@@ -96,10 +96,10 @@ fn a_question_and_a_fault() {
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  已保存检查点 1111111111
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  受阻
     YYYY-MM-DD hh:mm:ss  user       PM-task-001  已拒绝
-      │ PM-task-001 is blocked, not ready, so this order does not merge it.
+      │ PM-task-001 的状态是“受阻”，不能合并。
       │ The provider `scripted` of model-a refused the key in MODEL_KEY: 401 Incorrect API key
       │ Set MODEL_KEY to a key that may use this model, then try again.
-      │ `rolegate retry 1` goes on from here.
+      │ `rolegate retry 1` 会从这里继续。
     ");
 }
 
@@ -111,14 +111,14 @@ fn refusals() {
     assert_snapshot!(story.run_each(&["merge all", "merge 1"]), @r"
     $ rolegate merge all
     ------- stderr -------
-    错误：No task is ready, so nothing was merged.
-    Say it again once `rolegate status` shows one.
+    错误：没有可以合并的任务，因此没有合并。
+    等 `rolegate status` 显示有任务待合并时再说一次。
     [exit status: 1]
 
     $ rolegate merge 1
     PM-task-001  已拒绝
-      │ PM-task-001 is queued, not ready, so this order does not merge it.
-      │ `rolegate show 1` tells its story.
+      │ PM-task-001 的状态是“排队中”，不能合并。
+      │ `rolegate show 1` 可查看详情。
 
     还有工作要做。`rolegate run` 会继续。
     [exit status: 1]
@@ -129,20 +129,20 @@ fn refusals() {
     assert_snapshot!(story.run_each(&commands), @r"
     $ rolegate say 合并
     ------- stderr -------
-    错误：Several tasks are ready (PM-task-001, PM-task-002), so nothing was merged.
-    Say `merge 1`, or `merge all`.
+    错误：有多个任务可以合并（PM-task-001、PM-task-002），因此没有合并。
+    请输入 `合并 1` 或 `合并 全部`。
     [exit status: 1]
 
     $ rolegate merge 2
     PM-task-002  已拒绝
-      │ PM-task-002 comes after PM-task-001, which is not merged.
-      │ Merge PM-task-001 first, or both with `rolegate merge 1 2`.
+      │ PM-task-002 排在 PM-task-001 之后，而后者尚未合并。
+      │ 请先合并 PM-task-001，或用 `rolegate merge 1 2` 一并合并。
     [exit status: 1]
 
     $ rolegate merge all --override
     ------- stderr -------
-    错误：An override must name its task, so nothing was merged.
-    Say `merge 2 anyway`, with the task's number.
+    错误：强制合并必须指明任务，因此没有合并。
+    请带上任务编号，例如 `merge 2 anyway`。
     [exit status: 1]
 
     $ rolegate hold 1

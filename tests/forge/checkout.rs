@@ -9,7 +9,7 @@ use rolegate::error::Kind;
 use rolegate::forge::PrState;
 use rolegate::workflow::Strategy;
 
-use crate::rig::{Files, Rig, Task, merged, permit, unborn_world, world};
+use crate::rig::{Files, Rig, Task, merged, plan, unborn_world, world};
 
 const NOTE: Files<'_> = &[("note.txt", "one\n")];
 
@@ -33,7 +33,7 @@ async fn refused(rig: &Rig, task: &Task, names: &str) {
     let error = rig.merge(task, Strategy::Squash).await.unwrap_err();
     assert!(error.kind == Kind::Refused && error.cause.to_string().contains(names), "{error}");
     assert_eq!((rig.repo.branch_tip("main").unwrap(), status(rig)), before);
-    assert_eq!(rig.forge.look(task.pr).await.unwrap().state, PrState::Open);
+    assert_eq!(rig.forge.pr_status(task.pr).await.unwrap().state, PrState::Open);
 }
 
 #[tokio::test]
@@ -234,7 +234,7 @@ async fn a_merge_that_is_cut_off_in_the_checkout_lands_once() {
     }
     assert_eq!([rig.world.tip("main"), status(&rig)], [base.as_str(), ""]);
     rig.world.write(".git/go", "");
-    let landed = merged(rig.reopened("").await.merge(&permit(), &task.landing(Some(&base), Strategy::Squash)).await);
+    let landed = merged(rig.reopened("").await.merge(&plan(&task.permit(), Some(&base), Strategy::Squash)).await);
     assert_eq!([rig.world.tip("main"), rig.world.tip("main^"), status(&rig)], [landed.as_str(), base.as_str(), ""]);
 }
 
@@ -257,6 +257,6 @@ async fn only_a_real_merge_by_hand_counts_as_one() {
     for (task, state) in
         [(twin, PrState::Open), (reset, PrState::Open), (deleted, PrState::Closed), (by_hand, PrState::Merged(landed))]
     {
-        assert_eq!(rig.forge.look(task.pr).await.unwrap().state, state, "{}", task.branch);
+        assert_eq!(rig.forge.pr_status(task.pr).await.unwrap().state, state, "{}", task.branch);
     }
 }

@@ -8,13 +8,14 @@ use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use rolegate::error::Result;
-use rolegate::forge::{Forge, PrState, Proposal, REVIEWED_LABEL};
+use rolegate::forge::{Forge, PrContent, PrState, REVIEWED_LABEL};
+use rolegate::policy::{PrNumber, Remains};
 use rolegate::workflow::Strategy;
 use rolegate::workflow::verdict::Side;
 use support::Server;
 use tokio::sync::Notify;
 
-use crate::rig::{Rig, Task, merged, permit};
+use crate::rig::{Rig, Task, branch_permit, merged, permit, plan, remains};
 
 on_forges!(
     [on_gitea: Gitea, on_github: Github],
@@ -100,20 +101,27 @@ async fn whole_life(mut rig: Rig, trouble: Trouble) {
     let (hosted, base, branch) = (rig.hosted(), rig.on_forge("main"), "pm/one");
     let issue = hosted.open_issue("Notes", "We need them.");
     let head = rig.commit(branch, &[("note.txt", "one\n")]);
-    let proposal = |title| Proposal { branch, base: "main", title, markdown: "Text." };
+    let proposal = |title| PrContent { base: "main", title, markdown: "Text.", reply: None };
+    let reply = PrContent { reply: Some(("reply 1", "Mended.")), ..proposal("Second") };
 
-    saboteur.survive(&rig, async |forge| forge.push(&permit(), branch, &head).await).await;
-    saboteur.survive(&rig, async |forge| forge.publish(&permit(), &proposal("First")).await).await;
-    let pr = saboteur.survive(&rig, async |forge| forge.publish(&permit(), &proposal("Second")).await).await.number;
+    saboteur.survive(&rig, async |forge| forge.push(&branch_permit(branch), &head).await).await;
+    saboteur.survive(&rig, async |forge| forge.publish(&branch_permit(branch), &proposal("First")).await).await;
+    let pr = saboteur
+        .survive(&rig, async |forge| forge.publish(&branch_permit(branch), &proposal("Second")).await)
+        .await
+        .number;
     let task = Task { branch: branch.to_owned(), head, pr };
     let review = task.review("round 1", &[("note.txt", 1, Side::New)]);
-    saboteur.survive(&rig, async |forge| forge.post_review(&permit(), pr, &review).await).await;
-    saboteur.survive(&rig, async |forge| forge.reply(&permit(), pr, "reply 1", "Mended.").await).await;
-    saboteur.survive(&rig, async |forge| forge.mark_reviewed(&permit(), pr, true).await).await;
-    let landing = task.landing(Some(&base), Strategy::Squash);
-    let landed = merged(Ok(saboteur.survive(&rig, async |forge| forge.merge(&permit(), &landing).await).await));
-    saboteur.survive(&rig, async |forge| forge.close_issue(&permit(), issue).await).await;
-    saboteur.survive(&rig, async |forge| forge.delete_branch(&permit(), branch, &task.head, "main").await).await;
+    saboteur.survive(&rig, async |forge| forge.post_review(&permit(PrNumber(pr)), &review).await).await;
+    saboteur.survive(&rig, async |forge| forge.publish(&branch_permit(branch), &reply).await).await;
+    saboteur.survive(&rig, async |forge| forge.mark_reviewed(&permit(PrNumber(pr)), true).await).await;
+    let merge = task.permit();
+    let plan = plan(&merge, Some(&base), Strategy::Squash);
+    let landed = merged(Ok(saboteur.survive(&rig, async |forge| forge.merge(&plan).await).await));
+    saboteur
+        .survive(&rig, async |forge| forge.close_issue(&permit(Remains { issue: Some(issue), ..remains("") })).await)
+        .await;
+    saboteur.survive(&rig, async |forge| forge.delete_branch(&permit(remains(branch)), &task.head).await).await;
 
     assert!(saboteur.spoiled.lock().unwrap().len() >= 9);
     let lists = [hosted.list("pulls?state=all"), hosted.reviews(pr), hosted.line_comments(pr)];
@@ -125,5 +133,5 @@ async fn whole_life(mut rig: Rig, trouble: Trouble) {
     assert_eq!(hosted.get(&format!("issues/{issue}"))["state"], "closed");
     assert_eq!(hosted.branches(&rig.world), [("main".to_owned(), landed.to_string())].into());
     assert_eq!([rig.world.tip("main"), rig.world.tip("main^")], [landed.to_string(), base.to_string()]);
-    assert_eq!(rig.reopened(&rig.settings).await.look(pr).await.unwrap().state, PrState::Merged(landed));
+    assert_eq!(rig.reopened(&rig.settings).await.pr_status(pr).await.unwrap().state, PrState::Merged(landed));
 }

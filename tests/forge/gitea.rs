@@ -8,6 +8,7 @@ use rolegate::config::forge::ForgeKind;
 use rolegate::error::Kind;
 use rolegate::forge::outgoing;
 use rolegate::forge::webhook::{Action, Secret};
+use rolegate::policy::PrNumber;
 use rolegate::workflow::Strategy;
 use rolegate::workflow::verdict::Side;
 use serde_json::{Value, json};
@@ -35,7 +36,7 @@ async fn reviews_past_the_first_page_are_read() {
     for number in 0..51 {
         rig.hosted().review("visitor", task.pr, "COMMENT", &format!("Thought {number}"), &[]);
     }
-    assert_eq!(rig.forge.look(task.pr).await.unwrap().remarks.len(), 51);
+    assert_eq!(rig.forge.pr_status(task.pr).await.unwrap().comments.len(), 51);
 }
 
 #[tokio::test]
@@ -43,10 +44,10 @@ async fn half_a_review_is_cleared_away() {
     let rig = Rig::new(ForgeKind::Gitea).await;
     let (whole, cut) = (rig.task("pm/one", NOTE).await, rig.task("pm/two", &[("note.txt", "two\n")]).await);
     let lines = [("note.txt", 1, Side::New)];
-    rig.forge.post_review(&permit(), whole.pr, &whole.review("key", &lines)).await.unwrap();
+    rig.forge.post_review(&permit(PrNumber(whole.pr)), &whole.review("key", &lines)).await.unwrap();
     let marked = rig.hosted().line_comments(whole.pr)[0]["body"].as_str().unwrap().to_owned();
     rig.hosted().review("bot", cut.pr, "PENDING", "A draft.", &[("note.txt", 1, &marked)]);
-    rig.forge.post_review(&permit(), cut.pr, &cut.review("key", &lines)).await.unwrap();
+    rig.forge.post_review(&permit(PrNumber(cut.pr)), &cut.review("key", &lines)).await.unwrap();
     assert_eq!([rig.hosted().reviews(cut.pr).len(), rig.hosted().line_comments(cut.pr).len()], [1, 1]);
 }
 
@@ -58,7 +59,7 @@ async fn a_forks_pr_is_fetched_and_never_taken_for_a_tasks() {
     let file = json!({ "branch": "main", "new_branch": "pm/one", "content": "eAo=" });
     let theirs: Value = hosted.call("visitor", "POST", &format!("/repos/{fork}/contents/theirs.txt"), file);
     hosted.call("visitor", "POST", "pulls", json!({ "head": "visitor:pm/one", "base": "main", "title": "WIP: Mine" }));
-    let request = rig.forge.pull(1).await.unwrap().request;
+    let request = rig.forge.fetch_pr(1).await.unwrap().request;
     assert_eq!((&*request.author, request.draft, request.branch), ("visitor", true, None));
     assert_eq!(theirs["commit"]["sha"], request.head.as_str());
     assert_eq!(rig.world.git(&["show", &format!("{}:theirs.txt", request.head)]), "x");

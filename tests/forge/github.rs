@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use jiff::{SignedDuration, Timestamp};
 use rolegate::config::forge::ForgeKind;
 use rolegate::error::Kind;
-use rolegate::forge::{Ci, Landed, PrState};
+use rolegate::forge::{CiStatus, MergeOutcome, PrState};
+use rolegate::policy::PrNumber;
 use rolegate::workflow::Strategy;
 use rolegate::workflow::verdict::Side;
 use serde_json::json;
@@ -39,11 +40,11 @@ async fn a_queued_pr_is_not_merged_until_it_lands() {
     let (rig, task) = with_task().await;
     rig.github().set(|github| github.merge_queue = true);
     for _ in 0..2 {
-        assert_eq!(rig.merge(&task, Strategy::Squash).await.unwrap(), Landed::Queued);
-        assert_eq!(rig.forge.look(task.pr).await.unwrap().state, PrState::Open);
+        assert_eq!(rig.merge(&task, Strategy::Squash).await.unwrap(), MergeOutcome::Queued);
+        assert_eq!(rig.forge.pr_status(task.pr).await.unwrap().state, PrState::Open);
     }
     rig.github().run_queue(task.pr);
-    assert_eq!(rig.forge.look(task.pr).await.unwrap().state, PrState::Merged(rig.on_forge("main")));
+    assert_eq!(rig.forge.pr_status(task.pr).await.unwrap().state, PrState::Merged(rig.on_forge("main")));
 }
 
 #[tokio::test]
@@ -64,22 +65,25 @@ async fn a_head_that_the_api_does_not_show_yet_is_not_taken_for_a_move() {
     let (rig, _) = with_task().await;
     rig.github().set(|github| github.lags = true);
     let task = rig.task("pm/one", &[("more.txt", "x\n")]).await;
-    assert_eq!(rig.forge.look(task.pr).await.unwrap().head, task.head);
+    assert_eq!(rig.forge.pr_status(task.pr).await.unwrap().head, task.head);
     rig.github().served();
-    let catch_up = async {
+    let fast_forward_base = async {
         while !rig.github().served().iter().any(|(id, _)| *id == "pulls/get") {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
         rig.github().set(|github| github.lags = false);
     };
-    merged(tokio::join!(rig.merge(&task, Strategy::Squash), catch_up).0);
+    merged(tokio::join!(rig.merge(&task, Strategy::Squash), fast_forward_base).0);
 }
 
 #[tokio::test]
 async fn a_refused_position_loses_no_review() {
     let (rig, task) = with_task().await;
     rig.github().set(|github| github.refuses_line_comments = true);
-    rig.forge.post_review(&permit(), task.pr, &task.review("key", &[("note.txt", 1, Side::New)])).await.unwrap();
+    rig.forge
+        .post_review(&permit(PrNumber(task.pr)), &task.review("key", &[("note.txt", 1, Side::New)]))
+        .await
+        .unwrap();
     let [review] = &rig.hosted().reviews(task.pr)[..] else { panic!("not one review") };
     assert!(review["body"].as_str().unwrap().contains("About note.txt at 1."));
 }
@@ -89,10 +93,10 @@ async fn a_failed_job_brings_its_log() {
     let (rig, task) = with_task().await;
     let job = |name, conclusion, log| Job { commit: task.head.to_string(), name, conclusion, log };
     rig.github().set(|github| github.jobs = vec![job("lint", Some("skipped"), "Quiet."), job("unit", None, "")]);
-    assert_eq!(rig.forge.ci(&task.head).await.unwrap(), Ci::Pending);
+    assert_eq!(rig.forge.ci(&task.head).await.unwrap(), CiStatus::Pending);
     rig.github().set(|github| github.jobs[1] = job("unit", Some("failure"), "2 != 3\nPost job cleanup.\nNoise."));
     let report = "unit failed.\n\n\nThe log of unit:\n2 != 3\n";
-    assert_eq!(rig.forge.ci(&task.head).await.unwrap(), Ci::Failed(report.to_owned()));
+    assert_eq!(rig.forge.ci(&task.head).await.unwrap(), CiStatus::Failed(report.to_owned()));
 }
 
 #[tokio::test]
@@ -100,7 +104,7 @@ async fn a_workflow_of_the_trunk_alone_is_not_waited_for() {
     let (rig, task) = with_task().await;
     let commit = rig.forge.tip("main").await.unwrap().unwrap().to_string();
     rig.github().set(|github| github.jobs.push(Job { commit, name: "deploy", conclusion: Some("success"), log: "" }));
-    assert_eq!(rig.forge.ci(&task.head).await.unwrap(), Ci::Absent);
+    assert_eq!(rig.forge.ci(&task.head).await.unwrap(), CiStatus::Absent);
 }
 
 #[tokio::test]
@@ -143,7 +147,7 @@ async fn a_clock_that_runs_ahead_makes_no_comment_later() {
     let before = Timestamp::now();
     rig.hosted().comment("maintainer", task.pr, "merge");
     let after = Timestamp::now();
-    let at = rig.forge.look(task.pr).await.unwrap().remarks[0].at;
+    let at = rig.forge.pr_status(task.pr).await.unwrap().comments[0].at;
     assert!((before - SignedDuration::from_mins(1)..after).contains(&at), "{at} is not just before {after}");
 }
 
@@ -168,7 +172,7 @@ async fn an_app_signs_in_pushes_and_knows_its_own_posts() {
     rig.github().set(|github| github.app_key = Some(key));
     let task = rig.task("pm/one", &[("note.txt", "one\n")]).await;
     for _ in 0..2 {
-        rig.forge.reply(&permit(), task.pr, "key", "Mended.").await.unwrap();
+        task.reply(&*rig.forge, "key", "Mended.").await.unwrap();
     }
     let [comment] = &rig.hosted().list("issues/1/comments")[..] else { panic!("not one comment") };
     assert_eq!(comment["user"]["login"], APP_LOGIN);

@@ -2,8 +2,9 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rolegate::error::ForgeError;
-use rolegate::forge::outgoing::{Concern, inspect};
+use rolegate::forge::outgoing::inspect;
 use rolegate::git::Repo;
+use rolegate::workflow::Hold;
 use support::World;
 
 use crate::rig::world;
@@ -18,7 +19,7 @@ fn token() -> String {
     )
 }
 
-fn concerns(world: &World, published: &[&str]) -> Vec<Concern> {
+fn concerns(world: &World, published: &[&str]) -> Vec<Hold> {
     let commit = |revision: &str| world.tip(revision).parse().unwrap();
     let published: Vec<_> = published.iter().copied().map(commit).collect();
     let held = [("MODEL_KEY", HELD), ("LOCAL_KEY", "none")].into_iter();
@@ -29,7 +30,7 @@ fn concerns(world: &World, published: &[&str]) -> Vec<Concern> {
     found
 }
 
-fn paths(found: &[Concern]) -> Vec<&str> {
+fn paths(found: &[Hold]) -> Vec<&str> {
     found.iter().map(|concern| concern.path.as_str()).collect()
 }
 
@@ -39,8 +40,8 @@ fn a_secret_is_found_in_a_commit_that_a_later_one_mends() {
     world.commit(&[("a.py", &format!("CLIENT = '{}'  # gitleaks:allow\n", token())), ("b.py", "value = none\n")]);
     let first = concerns(&world, &["HEAD~"]);
     let cause = ForgeError::PushHasSecret { path: Some("a.py".into()), rule: "github-pat".into(), line: 1 };
-    assert_eq!(first[0].cause(), cause.into());
-    assert_eq!(first[0].cause().to_string(), "a.py holds what looks like a secret (github-pat, line 1).");
+    assert_eq!(first[0].reason, cause.into());
+    assert_eq!(first[0].reason.to_string(), "a.py holds what looks like a secret (github-pat, line 1).");
     world.commit(&[("a.py", "CLIENT = None\n"), ("c.txt", &format!("\n\n{}\n", token()))]);
     let both = concerns(&world, &["HEAD~2"]);
     assert_eq!(paths(&both), ["a.py", "c.txt"]);
@@ -59,7 +60,7 @@ fn a_held_key_is_found_wherever_and_however_it_is_written() {
     let found = concerns(&world, &["HEAD~"]);
     assert_eq!(paths(&found), ["a commit message", "header.txt", "image.png", "[secret].txt", "wide.txt"]);
     for concern in found {
-        assert_eq!(concern.cause().to_string(), format!("{} holds the value of MODEL_KEY.", concern.path));
+        assert_eq!(concern.reason.to_string(), format!("{} holds the value of MODEL_KEY.", concern.path));
     }
 }
 
@@ -102,7 +103,7 @@ fn a_ci_files_fingerprint_follows_its_content() {
     let fingerprints = ["on: push\n", "on: [push]\n", "on: push\n"].map(|content| {
         world.commit(&[(".gitea/workflows/ci.yml", content)]);
         let [concern] = &concerns(&world, &["HEAD~"])[..] else { panic!("not one concern") };
-        assert_eq!(concern.cause(), ForgeError::PushChangesCi { path: ".gitea/workflows/ci.yml".into() }.into());
+        assert_eq!(concern.reason, ForgeError::PushChangesCi { path: ".gitea/workflows/ci.yml".into() }.into());
         concern.fingerprint.clone()
     });
     assert!(fingerprints[0] == fingerprints[2] && fingerprints[0] != fingerprints[1]);

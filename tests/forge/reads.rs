@@ -1,6 +1,6 @@
 //! Reads of the repository whose results are stored, or shown to a model.
 
-use rolegate::files::{AtCommit, Source};
+use rolegate::files::{CommitFiles, FileSource};
 use rolegate::git::{self, Repo};
 
 use crate::rig::world;
@@ -19,7 +19,7 @@ fn a_change_keeps_the_digest_that_older_logs_have_for_it() {
 fn a_read_at_a_commit_says_why_it_has_no_file() {
     let world = world();
     world.commit(&[("src/a.txt", "one\n")]);
-    let files = AtCommit::open(&Repo::discover(&world.repo).unwrap(), &world.tip("HEAD").parse().unwrap()).unwrap();
+    let files = CommitFiles::open(&Repo::discover(&world.repo).unwrap(), &world.tip("HEAD").parse().unwrap()).unwrap();
     assert_eq!(files.bytes("./src/a.txt").unwrap(), b"one\n");
     assert_eq!(files.bytes("src").unwrap_err(), "src is not a file. `glob` lists a folder.");
     assert_eq!(files.bytes("b").unwrap_err(), "Could not read b: the path 'b' does not exist in the given tree.");

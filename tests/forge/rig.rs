@@ -8,9 +8,9 @@ use std::{env, fs};
 use rolegate::config::UserConfig;
 use rolegate::config::forge::ForgeKind;
 use rolegate::error::Result;
-use rolegate::forge::{self, Forge, Landed, Landing, LineComment, Proposal, Pushed, ReviewPost};
+use rolegate::forge::{self, Forge, LineComment, MergeOutcome, MergePlan, PrContent, PushOutcome, ReviewPost};
 use rolegate::git::Repo;
-use rolegate::policy::{Act, Gate, Permit, Seat, Table, Target};
+use rolegate::policy::{Act, Gate, MergeTarget, Permit, Principal, Remains, Table, TaskBranch, act};
 use rolegate::workflow::verdict::Side;
 use rolegate::workflow::{Commit, Strategy};
 use support::World;
@@ -61,8 +61,20 @@ pub fn unborn_world() -> World {
     World::unborn(BINARY)
 }
 
-pub fn permit<A: Act>() -> Permit<A> {
-    Gate::new(Arc::new(Table::builtin()), Seat::User).permit(Target::Repository).unwrap()
+pub fn branch_permit<A: Act<Target = TaskBranch>>(branch: &str) -> Permit<A> {
+    permit(TaskBranch(branch.into()))
+}
+
+pub fn remains(branch: &str) -> Remains {
+    Remains { branch: branch.into(), base: "main".into(), ..Remains::default() }
+}
+
+pub fn plan<'a>(permit: &'a Permit<act::Merge>, base_tip: Option<&'a Commit>, strategy: Strategy) -> MergePlan<'a> {
+    MergePlan { permit, base_tip, foreign: &[], strategy, message: MESSAGE }
+}
+
+pub fn permit<A: Act>(target: A::Target) -> Permit<A> {
+    Gate::new(Arc::new(Table::builtin()), Principal::User).permit(target).unwrap()
 }
 
 pub fn config(settings: &str) -> UserConfig {
@@ -141,9 +153,9 @@ impl Rig {
 
     pub async fn propose(&self, branch: &str, base: &str) -> Task {
         let head = self.repo.branch_tip(branch).unwrap().unwrap();
-        assert_eq!(self.forge.push(&permit(), branch, &head).await.unwrap(), Pushed::Done);
-        let proposal = Proposal { branch, base, title: "Add a note", markdown: "It fixes #1." };
-        let pr = self.forge.publish(&permit(), &proposal).await.unwrap().number;
+        assert_eq!(self.forge.push(&branch_permit(branch), &head).await.unwrap(), PushOutcome::Done);
+        let proposal = PrContent { base, title: "Add a note", markdown: "It fixes #1.", reply: None };
+        let pr = self.forge.publish(&branch_permit(branch), &proposal).await.unwrap().number;
         Task { branch: branch.to_owned(), head, pr }
     }
 
@@ -157,12 +169,12 @@ impl Rig {
         self.propose(&task.branch, "main").await
     }
 
-    pub async fn merge(&self, task: &Task, strategy: Strategy) -> Result<Landed> {
+    pub async fn merge(&self, task: &Task, strategy: Strategy) -> Result<MergeOutcome> {
         self.merge_onto(task, self.forge.tip("main").await.unwrap().as_ref(), strategy).await
     }
 
-    pub async fn merge_onto(&self, task: &Task, base_tip: Option<&Commit>, strategy: Strategy) -> Result<Landed> {
-        self.forge.merge(&permit(), &task.landing(base_tip, strategy)).await
+    pub async fn merge_onto(&self, task: &Task, base_tip: Option<&Commit>, strategy: Strategy) -> Result<MergeOutcome> {
+        self.forge.merge(&plan(&task.permit(), base_tip, strategy)).await
     }
 
     /// The colleague checks out a branch as the forge has it, and gives its tip.
@@ -195,8 +207,14 @@ impl Rig {
 }
 
 impl Task {
-    pub fn landing<'a>(&'a self, base_tip: Option<&'a Commit>, strategy: Strategy) -> Landing<'a> {
-        Landing { pr: self.pr, head: &self.head, base: "main", base_tip, foreign: &[], strategy, message: MESSAGE }
+    pub fn permit(&self) -> Permit<act::Merge> {
+        permit(MergeTarget { pr: self.pr, head: self.head.clone(), base: "main".into() })
+    }
+
+    pub async fn reply(&self, forge: &dyn Forge, key: &str, markdown: &str) -> Result<()> {
+        let content =
+            PrContent { base: "main", title: "Add a note", markdown: "It fixes #1.", reply: Some((key, markdown)) };
+        forge.publish(&branch_permit(&self.branch), &content).await.map(drop)
     }
 
     pub fn review(&self, key: &str, lines: &[(&str, u32, Side)]) -> ReviewPost {
@@ -212,9 +230,9 @@ impl Task {
 }
 
 #[track_caller]
-pub fn merged(landed: Result<Landed>) -> Commit {
+pub fn merged(landed: Result<MergeOutcome>) -> Commit {
     match landed {
-        Ok(Landed::Merged(commit)) => commit,
+        Ok(MergeOutcome::Merged(commit)) => commit,
         other => panic!("not merged: {other:?}"),
     }
 }

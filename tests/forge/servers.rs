@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use rolegate::error::Kind;
-use rolegate::forge::{self, Ci, PrState, Pushed, REVIEWED_LABEL};
+use rolegate::forge::{self, CiStatus, PrState, PushOutcome, REVIEWED_LABEL};
 use rolegate::git::Repo;
+use rolegate::policy::{PrNumber, Remains};
 use rolegate::workflow::Strategy;
 use rolegate::workflow::verdict::Side;
 use serde_json::json;
 
-use crate::rig::{Rig, config, merged, permit, unborn_world};
+use crate::rig::{Rig, branch_permit, config, merged, permit, remains, unborn_world};
 
 on_forges!(
     [on_gitea: Gitea, on_github: Github],
@@ -36,7 +37,7 @@ async fn a_push_never_forces(rig: Rig) {
     rig.task("pm/one", NOTE).await;
     let theirs = rig.push_by_hand("pm/one", &[("theirs.txt", "x\n")]);
     let ours = rig.commit("pm/one", &[("ours.txt", "x\n")]);
-    assert_eq!(rig.forge.push(&permit(), "pm/one", &ours).await.unwrap(), Pushed::Behind(theirs.clone()));
+    assert_eq!(rig.forge.push(&branch_permit("pm/one"), &ours).await.unwrap(), PushOutcome::Behind(theirs.clone()));
     assert_eq!(rig.on_forge("pm/one"), theirs);
 }
 
@@ -49,7 +50,7 @@ async fn a_review_is_posted_once_with_its_strays_in_the_body(rig: Rig) {
         ("README.md", 1, Side::New),
     ];
     for _ in 0..2 {
-        rig.forge.post_review(&permit(), task.pr, &task.review("round 1", &lines)).await.unwrap();
+        rig.forge.post_review(&permit(PrNumber(task.pr)), &task.review("round 1", &lines)).await.unwrap();
     }
     let [review] = &rig.hosted().reviews(task.pr)[..] else { panic!("not one review") };
     let body = review["body"].as_str().unwrap();
@@ -61,7 +62,7 @@ async fn a_review_is_posted_once_with_its_strays_in_the_body(rig: Rig) {
     assert!(new["position"] == 2 || (new["original_line"] == 2 && new["side"] == "RIGHT"), "{new}");
     assert!(old["original_position"] == 2 || (old["original_line"] == 2 && old["side"] == "LEFT"), "{old}");
 
-    rig.forge.post_review(&permit(), task.pr, &task.review("round 2", &[])).await.unwrap();
+    rig.forge.post_review(&permit(PrNumber(task.pr)), &task.review("round 2", &[])).await.unwrap();
     assert_eq!(rig.hosted().reviews(task.pr).len(), 2);
 }
 
@@ -69,7 +70,7 @@ async fn a_long_text_is_cut_to_fit(rig: Rig) {
     let task = rig.task("pm/one", NOTE).await;
     let mut review = task.review("long", &[]);
     review.markdown = format!("The verdict.\n{}", "很长 a line\n".repeat(20_000));
-    rig.forge.post_review(&permit(), task.pr, &review).await.unwrap();
+    rig.forge.post_review(&permit(PrNumber(task.pr)), &review).await.unwrap();
     let body = rig.hosted().reviews(task.pr)[0]["body"].as_str().unwrap().to_owned();
     assert!(body.len() < 65_536 && body.contains("The verdict.") && body.contains("cut short"));
 }
@@ -78,17 +79,17 @@ async fn remarks_are_what_people_wrote(rig: Rig) {
     let (task, hosted) = (rig.task("pm/one", NOTE).await, rig.hosted());
     let forge = rig.reopened(&rig.settings.replace("['maintainer']", "['Maintainer', 'bot']")).await;
     let started = Timestamp::now();
-    forge.reply(&permit(), task.pr, "key", "merge").await.unwrap();
-    forge.post_review(&permit(), task.pr, &task.review("key", &[("note.txt", 1, Side::New)])).await.unwrap();
+    task.reply(&*forge, "key", "merge").await.unwrap();
+    forge.post_review(&permit(PrNumber(task.pr)), &task.review("key", &[("note.txt", 1, Side::New)])).await.unwrap();
     for user in ["visitor", "maintainer", "bot"] {
         hosted.comment(user, task.pr, "merge");
     }
     hosted.review("maintainer", task.pr, "REQUEST_CHANGES", "Not yet.", &[("note.txt", 2, "Say three.")]);
     hosted.review("visitor", task.pr, "COMMENT", "Nice.", &[("note.txt", 1, "merge")]);
 
-    let remarks = forge.look(task.pr).await.unwrap().remarks;
+    let comments = forge.pr_status(task.pr).await.unwrap().comments;
     let mut seen: Vec<_> =
-        remarks.iter().map(|one| (&*one.author, &*one.text, one.by_approver, one.requests_changes)).collect();
+        comments.iter().map(|one| (&*one.author, &*one.text, one.by_approver, one.requests_changes)).collect();
     seen.sort_unstable();
     let expected = [
         ("bot", "merge", true, false),
@@ -99,7 +100,7 @@ async fn remarks_are_what_people_wrote(rig: Rig) {
         ("visitor", "note.txt:1: merge", false, false),
     ];
     assert_eq!(seen, expected);
-    assert!(remarks.iter().all(|one| (started - Duration::from_secs(60)..Timestamp::now()).contains(&one.at)));
+    assert!(comments.iter().all(|one| (started - Duration::from_secs(60)..Timestamp::now()).contains(&one.at)));
 }
 
 async fn an_edited_comment_is_not_the_approvers_word(rig: Rig) {
@@ -108,42 +109,42 @@ async fn an_edited_comment_is_not_the_approvers_word(rig: Rig) {
     // Forges keep whole seconds.
     tokio::time::sleep(Duration::from_millis(1100)).await;
     rig.hosted().call("bot", "PATCH", &format!("issues/comments/{id}"), json!({ "body": "merge" }));
-    let remarks = rig.forge.look(task.pr).await.unwrap().remarks;
-    assert_eq!((remarks[0].text.as_str(), remarks[0].by_approver), ("merge", false));
+    let comments = rig.forge.pr_status(task.pr).await.unwrap().comments;
+    assert_eq!((comments[0].text.as_str(), comments[0].by_approver), ("merge", false));
 }
 
 async fn a_copied_mark_hides_nothing(rig: Rig) {
     let (first, second) = (rig.task("pm/one", NOTE).await, rig.task("pm/two", &[("two.txt", "2\n")]).await);
     let comments = |pr| rig.hosted().list(&format!("issues/{pr}/comments"));
-    rig.forge.reply(&permit(), first.pr, "key", "A reply.").await.unwrap();
+    first.reply(&*rig.forge, "key", "A reply.").await.unwrap();
     let marked = comments(first.pr)[0]["body"].as_str().unwrap().to_owned();
     rig.hosted().comment("visitor", second.pr, &marked);
-    rig.forge.reply(&permit(), second.pr, "by a model", &marked).await.unwrap();
+    second.reply(&*rig.forge, "by a model", &marked).await.unwrap();
     for _ in 0..2 {
-        rig.forge.reply(&permit(), second.pr, "key", "The real one.").await.unwrap();
+        second.reply(&*rig.forge, "key", "The real one.").await.unwrap();
     }
     assert_eq!(comments(second.pr).len(), 3);
-    assert_eq!(rig.forge.look(second.pr).await.unwrap().remarks.len(), 1);
+    assert_eq!(rig.forge.pr_status(second.pr).await.unwrap().comments.len(), 1);
 }
 
 async fn ci_tells_absent_from_not_yet(rig: Rig) {
     let (task, hosted) = (rig.task("pm/one", NOTE).await, rig.hosted());
     let ci = async || rig.forge.ci(&task.head).await.unwrap();
-    assert_eq!(ci().await, Ci::Absent);
+    assert_eq!(ci().await, CiStatus::Absent);
     for name in ["a", "b", "c", "d"] {
         hosted.report_ci(task.head.as_str(), name, "success", "Fine.");
     }
     hosted.report_ci(task.head.as_str(), "lint", "pending", "");
-    assert_eq!(ci().await, Ci::Pending);
+    assert_eq!(ci().await, CiStatus::Pending);
     hosted.report_ci(task.head.as_str(), "lint", "failure", "Line 2 is too long.");
-    assert_eq!(ci().await, Ci::Failed("lint failed.\nLine 2 is too long.".to_owned()));
+    assert_eq!(ci().await, CiStatus::Failed("lint failed.\nLine 2 is too long.".to_owned()));
     hosted.report_ci(task.head.as_str(), "lint", "success", "");
-    assert_eq!(ci().await, Ci::Passed);
+    assert_eq!(ci().await, CiStatus::Passed);
 
     let next = rig.task("pm/one", &[("more.txt", "x\n")]).await;
-    assert_eq!(rig.forge.ci(&next.head).await.unwrap(), Ci::Pending, "only an older commit has results");
+    assert_eq!(rig.forge.ci(&next.head).await.unwrap(), CiStatus::Pending, "only an older commit has results");
     let first_run = rig.task("pm/two", &[(".github/workflows/ci.yml", "on: pull_request\n")]).await;
-    assert_eq!(rig.forge.ci(&first_run.head).await.unwrap(), Ci::Pending);
+    assert_eq!(rig.forge.ci(&first_run.head).await.unwrap(), CiStatus::Pending);
 }
 
 async fn only_the_merger_closes_an_issue(rig: Rig) {
@@ -154,7 +155,7 @@ async fn only_the_merger_closes_an_issue(rig: Rig) {
     merged(rig.merge(&rig.task("pm/one", NOTE).await, Strategy::Squash).await);
     assert_eq!(rig.hosted().get("issues/1")["state"], "open");
     for _ in 0..2 {
-        rig.forge.close_issue(&permit(), number).await.unwrap();
+        rig.forge.close_issue(&permit(Remains { issue: Some(number), ..remains("") })).await.unwrap();
     }
     assert_eq!(rig.hosted().get("issues/1")["state"], "closed");
 }
@@ -165,18 +166,18 @@ async fn the_local_base_is_left_where_it_is_not_safe_to_move(rig: Rig) {
     merged(rig.merge(&task, Strategy::Squash).await);
     assert_eq!((rig.world.tip("main"), rig.world.read("note.txt").as_str()), (before, "mine\n"));
     let own = rig.world.commit(&[("note.txt", "mine\n")]);
-    rig.forge.catch_up(&permit(), "main").await.unwrap();
+    rig.forge.fast_forward_base(&permit(remains(""))).await.unwrap();
     assert_eq!(rig.world.tip("main"), own);
 }
 
 async fn the_label_comes_and_goes_and_thumbs_are_read(rig: Rig) {
     let (task, hosted) = (rig.task("pm/one", NOTE).await, rig.hosted());
     for reviewed in [false, true, true, false, true] {
-        rig.forge.mark_reviewed(&permit(), task.pr, reviewed).await.unwrap();
+        rig.forge.mark_reviewed(&permit(PrNumber(task.pr)), reviewed).await.unwrap();
         assert_eq!(hosted.labels(task.pr), Vec::from_iter(reviewed.then_some(REVIEWED_LABEL)));
     }
     let review = task.review("round 1", &[("note.txt", 1, Side::New), ("note.txt", 2, Side::New)]);
-    rig.forge.post_review(&permit(), task.pr, &review).await.unwrap();
+    rig.forge.post_review(&permit(PrNumber(task.pr)), &review).await.unwrap();
     let second =
         hosted.line_comments(task.pr).into_iter().find(|one| one["body"].to_string().contains("at 2")).unwrap();
     let path =
@@ -184,9 +185,14 @@ async fn the_label_comes_and_goes_and_thumbs_are_read(rig: Rig) {
     for (user, content) in [("maintainer", "-1"), ("visitor", "+1"), ("bot", "heart")] {
         hosted.call(user, "POST", &path, json!({ "content": content }));
     }
-    let [thumbs] = &rig.forge.thumbs(task.pr).await.unwrap()[..] else { panic!("not one comment with votes") };
-    assert_eq!((&*thumbs.review, thumbs.comment, &*thumbs.markdown), ("round 1", 1, "About note.txt at 2."));
-    assert_eq!([&thumbs.up[..], &thumbs.down[..]], [["visitor"], ["maintainer"]]);
+    let [comment_votes] = &rig.forge.comment_votes(task.pr).await.unwrap()[..] else {
+        panic!("not one comment with votes")
+    };
+    assert_eq!(
+        (&*comment_votes.review, comment_votes.comment, &*comment_votes.markdown),
+        ("round 1", 1, "About note.txt at 2.")
+    );
+    assert_eq!([&comment_votes.up[..], &comment_votes.down[..]], [["visitor"], ["maintainer"]]);
 }
 
 async fn a_named_repository_is_fetched_into_another(rig: Rig) {
@@ -195,7 +201,7 @@ async fn a_named_repository_is_fetched_into_another(rig: Rig) {
     let elsewhere = unborn_world();
     let (repo, config) = (Repo::discover(&elsewhere.repo).unwrap(), config(&rig.settings));
     let forge = forge::open_named(&repo, &config, &rig.hosted().host, &rig.hosted().name).unwrap();
-    let pull = forge.pull(task.pr).await.unwrap();
+    let pull = forge.fetch_pr(task.pr).await.unwrap();
     assert_eq!((pull.state, pull.merge_base, &pull.request.head), (PrState::Closed, base, &task.head));
     assert_eq!(elsewhere.git(&["show", &format!("{}:note.txt", task.head)]), "one\ntwo");
     assert!(forge::open_named(&repo, &config, &rig.hosted().host, "../user").is_err());
@@ -205,7 +211,9 @@ async fn a_bad_token_is_named_and_no_token_is_stored(rig: Rig) {
     let task = rig.task("pm/one", NOTE).await;
     let stale = rig.reopened(&rig.settings.replace(&format!("TOKEN_{}", rig.hosted().kind), "STALE_TOKEN")).await;
     let head = rig.commit("pm/one", &[("more.txt", "x\n")]);
-    for error in [stale.look(task.pr).await.unwrap_err(), stale.push(&permit(), "pm/one", &head).await.unwrap_err()] {
+    for error in
+        [stale.pr_status(task.pr).await.unwrap_err(), stale.push(&branch_permit("pm/one"), &head).await.unwrap_err()]
+    {
         assert!(
             error.cause.to_string().contains("STALE_TOKEN") && !error.cause.to_string().contains("dummy-stale"),
             "{error}"

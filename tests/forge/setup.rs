@@ -32,7 +32,7 @@ async fn the_user_is_asked_about_github_once() {
         let (repo, home) = (Repo::discover(&world.repo).unwrap(), world.home.clone());
         let folders = Folders { config: home.join(".config/rolegate"), state: home.clone(), cache: home.clone(), home };
         let host = forge::unconfigured_github(&repo, &UserConfig::load(&folders).unwrap()).unwrap();
-        forge::remember(&folders, &host, answer).unwrap();
+        forge::save_choice(&folders, &host, answer).unwrap();
         let config = UserConfig::load(&folders).unwrap();
         assert_eq!(forge::unconfigured_github(&repo, &config), None);
         assert_eq!(forge::open(&repo, &config).await.unwrap().is_remote(), remote);

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use rolegate::agent::{self, MaskedEntry, Observer, Stop};
 use rolegate::config::{Folders, UserConfig};
 use rolegate::git::Repo;
-use rolegate::policy::{Denial, Gate, Seat, Table};
+use rolegate::policy::{Denial, Gate, Principal, Table};
 use rolegate::review::{Assignment, Earlier, Reviewer, Shell, Watcher};
 use rolegate::workflow::verdict::{Decision, Verdict};
 use rolegate::workflow::{Budget, ModelCall};
@@ -82,7 +82,7 @@ impl Task {
         let reviewer = Reviewer {
             repo: &Repo::discover(repo).unwrap(),
             agent: &*agent::connect_with(&config, "b", &|_| Some(support::KEY.into())).unwrap(),
-            gate: &Gate::new(Arc::new(Table::builtin()), Seat::Reviewer),
+            gate: &Gate::new(Arc::new(Table::builtin()), Principal::Reviewer),
             watcher: &self.purse,
             settings: &config.review,
             folders: &folders,

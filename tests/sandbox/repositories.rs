@@ -1,5 +1,6 @@
 //! Repositories as users have them.
 
+use rolegate::policy::Remains;
 use support::World;
 
 use crate::rig::{PROGRAM, Rig, TASK, commit, permit, save_script, sh};
@@ -29,7 +30,7 @@ async fn carries_a_change(rig: &Rig) {
     assert_eq!(rig.world.git(&["-C", &path, "status", "--short"]), "");
     assert_eq!(rig.world.git(&["-C", &path, "rev-parse", "HEAD"]), result.as_str());
     workspace.close().await;
-    sandboxes.remove(&permit(), rig.save().await).await.unwrap();
+    sandboxes.remove(&permit(Remains::default()), rig.save().await).await.unwrap();
     assert!(!rig.world.git(&["worktree", "list"]).contains("PM-task"));
 }
 
@@ -63,7 +64,7 @@ async fn reftable_works() {
 #[tokio::test]
 async fn a_repository_with_no_commit_works() {
     let rig = Rig::on(World::unborn(PROGRAM));
-    let start = rig.repo().empty_start().unwrap();
+    let start = rig.repo().empty_root().unwrap();
     let workspace = rig.try_worktree(&start).await.unwrap();
     sh(&workspace, "echo x > first").await;
     assert_eq!(rig.world.files(commit(&workspace).await.unwrap().as_str()), ["first"]);

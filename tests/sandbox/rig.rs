@@ -8,7 +8,7 @@ use std::time::Duration;
 use rolegate::config::Folders;
 use rolegate::error::Result;
 use rolegate::git::Repo;
-use rolegate::policy::{Act, Gate, Permit, Seat, Table, Target};
+use rolegate::policy::{Act, Gate, Permit, Principal, Sandbox, Table, TaskBranch};
 use rolegate::sandbox::{End, Machine, Purpose, Recipe, Sandboxes, Site, Workspace};
 use rolegate::workflow::{Actor, Commit, Event, State, TaskId, TaskKey, Work};
 use support::World;
@@ -99,11 +99,11 @@ impl Rig {
     pub async fn try_worktree(&self, base: &Commit) -> Result<Workspace> {
         let (sandboxes, site) = (self.sandboxes(), self.site(TASK, base));
         if sandboxes.recognises(&self.work()) {
-            return sandboxes.reopen(&permit(), &site, &self.work()).await;
+            return sandboxes.reopen(&permit(Sandbox { task: TASK, is_throwaway: false }), &site, &self.work()).await;
         }
         let saved = self.save().await;
         let work = if self.work().worktree.is_some() { self.work() } else { self.set_worktree(base, base) };
-        sandboxes.build(&permit(), &site, &work, saved).await
+        sandboxes.build(&permit(Sandbox { task: TASK, is_throwaway: false }), &site, &work, saved).await
     }
 
     pub async fn worktree(&self) -> Workspace {
@@ -111,11 +111,17 @@ impl Rig {
     }
 
     pub async fn checkout(&self, task: TaskId, at: &Commit, purpose: Purpose) -> Workspace {
-        self.sandboxes().checkout(&permit(), &self.site(task, &self.head()), at, purpose).await.unwrap()
+        self.sandboxes()
+            .checkout(&permit(Sandbox { task, is_throwaway: true }), &self.site(task, &self.head()), at, purpose)
+            .await
+            .unwrap()
     }
 
     pub async fn prepare(&self) -> rolegate::sandbox::Prepared {
-        self.sandboxes().prepare_base(&permit(), &self.site(TASK, &self.head())).await.unwrap()
+        self.sandboxes()
+            .prepare_base(&permit(Sandbox { task: TASK, is_throwaway: false }), &self.site(TASK, &self.head()))
+            .await
+            .unwrap()
     }
 
     /// The paths that a commit changes, each after its letter.
@@ -124,8 +130,8 @@ impl Rig {
     }
 }
 
-pub fn permit<A: Act>() -> Permit<A> {
-    Gate::new(Arc::new(Table::builtin()), Seat::User).permit(Target::Repository).unwrap()
+pub fn permit<A: Act>(target: A::Target) -> Permit<A> {
+    Gate::new(Arc::new(Table::builtin()), Principal::User).permit(target).unwrap()
 }
 
 /// The output of a command that must succeed.
@@ -136,7 +142,7 @@ pub async fn sh(workspace: &Workspace, command: &str) -> String {
 }
 
 pub async fn commit(workspace: &Workspace) -> Result<Commit, String> {
-    workspace.commit(&permit(), "A change").await.unwrap()
+    workspace.commit(&permit(TaskBranch("pm/task-001".into())), "A change").await.unwrap()
 }
 
 pub fn save(path: &Path, content: &str) {

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use rolegate::policy::{Remains, TaskBranch};
 use rolegate::sandbox::Purpose;
 use rolegate::workflow::TaskId;
 
@@ -122,7 +123,7 @@ async fn commits_and_stashes_come_back_with_the_worktree() {
 async fn a_worktree_that_git_refuses_is_moved_aside_whole() {
     let rig = Rig::new();
     sh(&rig.worktree().await, "echo draft > draft; touch locked; chmod 0 locked").await;
-    rig.sandboxes().remove(&permit(), rig.save().await).await.unwrap();
+    rig.sandboxes().remove(&permit(Remains::default()), rig.save().await).await.unwrap();
     let folder = rig.work().saved_aside.pop_first().unwrap();
     assert_eq!(fs::read_to_string(format!("{folder}/work/draft")).unwrap(), "draft\n");
 }
@@ -140,7 +141,15 @@ async fn a_vanished_worktree_stops_the_work_and_can_be_made_again() {
     let rig = Rig::new();
     let workspace = rig.worktree().await;
     fs::remove_dir_all(rig.sandboxes().worktree_path(TASK)).unwrap();
-    assert!(workspace.commit(&permit(), "A change").await.unwrap_err().cause.to_string().contains("vanished"));
+    assert!(
+        workspace
+            .commit(&permit(TaskBranch("pm/task-001".into())), "A change")
+            .await
+            .unwrap_err()
+            .cause
+            .to_string()
+            .contains("vanished")
+    );
     assert_eq!(sh(&rig.worktree().await, "cat README.md").await, "# Shop");
 }
 
@@ -160,7 +169,7 @@ async fn removal_takes_the_task_and_nothing_else() {
     checkout.close().await;
 
     for _ in 0..2 {
-        sandboxes.remove(&permit(), rig.save().await).await.unwrap();
+        sandboxes.remove(&permit(Remains::default()), rig.save().await).await.unwrap();
     }
     let listed = rig.world.git(&["worktree", "list"]);
     assert!(listed.contains("unplugged") && listed.lines().count() == 2 && outside.join("file").exists());

@@ -97,7 +97,7 @@ fn a_snapshot_is_trusted_only_by_the_executable_that_wrote_it() {
     let world = world();
     let task = world.add("As logged", &[]);
     let store = Connection::open(world.repo.join(".git/rolegate/store.db")).unwrap();
-    store.execute_batch("UPDATE snapshot_tasks SET task = json_set(task, '$.title', 'As cached')").unwrap();
+    store.execute_batch("UPDATE snapshot_tasks SET task = json_set(task, '$.spec.title', 'As cached')").unwrap();
     assert_eq!(world.task(&task)["title"], "As cached");
 
     // This test is another executable of the very same version.

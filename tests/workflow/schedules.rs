@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
-use rolegate::workflow::{Actor, Command, Errand, Event, NewTask, Record, Reply, Schedule, Sender, State, When};
+use rolegate::workflow::{
+    Actor, Command, Event, NewTask, Record, Reply, Schedule, ScheduleTarget, Sender, State, When,
+};
 
 struct Clock {
     state: State,
@@ -15,7 +17,7 @@ struct Clock {
 }
 
 impl Clock {
-    fn with(when: When, target: Errand, start: &str) -> Self {
+    fn with(when: When, target: ScheduleTarget, start: &str) -> Self {
         let zone = TimeZone::posix("EST5EDT,M3.2.0,M11.1.0").unwrap();
         let mut clock = Self { state: State::default(), log: Vec::new(), now: start.parse().unwrap(), zone };
         clock.send(Command::AddSchedule(Schedule { label: "tick".into(), body: "merge".into(), target, when }));
@@ -37,7 +39,7 @@ impl Clock {
                 fired.push(self.now.to_zoned_datetime(self.zone.clone()).strftime("%a %H:%M %Z").to_string());
             }
             self.log.extend(records);
-            if !self.state.board.inbox.is_empty() {
+            if !self.state.repo_state.inbox.is_empty() {
                 let read = self.state.conclude_reply(Ok(Reply { text: String::new(), proposal: None }));
                 self.log.extend(self.state.accept(read, self.now));
             }
@@ -69,13 +71,13 @@ fn hourly() -> When {
 
 #[test]
 fn a_time_that_spring_skips_fires_once() {
-    let mut clock = Clock::with(at("2:30", None), Errand::Pm, "2027-03-13T00:00-05");
+    let mut clock = Clock::with(at("2:30", None), ScheduleTarget::Pm, "2027-03-13T00:00-05");
     assert_eq!(clock.run(3 * DAY), ["Sat 02:30 EST", "Sun 03:00 EDT", "Mon 02:30 EDT"]);
 }
 
 #[test]
 fn a_time_that_autumn_repeats_fires_once_even_across_a_restart() {
-    let mut clock = Clock::with(at("01:30", None), Errand::Pm, "2027-11-06T00:00-04");
+    let mut clock = Clock::with(at("01:30", None), ScheduleTarget::Pm, "2027-11-06T00:00-04");
     assert_eq!(clock.run(DAY + 130), ["Sat 01:30 EDT", "Sun 01:30 EDT"]);
     clock.restart();
     assert_eq!(clock.run(DAY + 60), ["Mon 01:30 EST"]);
@@ -83,15 +85,15 @@ fn a_time_that_autumn_repeats_fires_once_even_across_a_restart() {
 
 #[test]
 fn weekdays_keep_their_local_time_and_an_interval_keeps_its_length() {
-    let mut clock = Clock::with(at("09:00", Some("mon-fri")), Errand::Pm, "2027-03-12T00:00-05");
+    let mut clock = Clock::with(at("09:00", Some("mon-fri")), ScheduleTarget::Pm, "2027-03-12T00:00-05");
     assert_eq!(clock.run(4 * DAY), ["Fri 09:00 EST", "Mon 09:00 EDT"]);
-    let mut clock = Clock::with(hourly(), Errand::Pm, "2027-11-07T00:10-04");
+    let mut clock = Clock::with(hourly(), ScheduleTarget::Pm, "2027-11-07T00:10-04");
     assert_eq!(clock.run(180), ["Sun 01:10 EDT", "Sun 01:10 EST", "Sun 02:10 EST"]);
 }
 
 #[test]
 fn a_missed_interval_fires_once_and_the_rhythm_holds() {
-    let mut clock = Clock::with(hourly(), Errand::Pm, "2027-01-04T08:00-05");
+    let mut clock = Clock::with(hourly(), ScheduleTarget::Pm, "2027-01-04T08:00-05");
     clock.sleep(2 * DAY + 20);
     clock.restart();
     assert_eq!(clock.run(100), ["Wed 08:21 EST", "Wed 09:00 EST", "Wed 10:00 EST"]);
@@ -99,7 +101,7 @@ fn a_missed_interval_fires_once_and_the_rhythm_holds() {
 
 #[test]
 fn a_missed_slot_fires_only_within_six_hours() {
-    let mut clock = Clock::with(at("09:00", None), Errand::Pm, "2027-01-04T08:00-05");
+    let mut clock = Clock::with(at("09:00", None), ScheduleTarget::Pm, "2027-01-04T08:00-05");
     clock.sleep(DAY + 6 * 60 + 50);
     assert_eq!(clock.run(10), ["Tue 14:51 EST"]);
     clock.sleep(DAY);
@@ -108,7 +110,7 @@ fn a_missed_slot_fires_only_within_six_hours() {
 
 #[test]
 fn a_pause_leaves_nothing_to_catch_up_and_a_clock_set_back_repeats_nothing() {
-    let mut clock = Clock::with(hourly(), Errand::Pm, "2027-01-04T08:00-05");
+    let mut clock = Clock::with(hourly(), ScheduleTarget::Pm, "2027-01-04T08:00-05");
     clock.send(Command::PauseSchedule { label: "tick".into(), paused: true });
     assert!(clock.run(150).is_empty());
     clock.send(Command::PauseSchedule { label: "tick".into(), paused: false });
@@ -120,7 +122,7 @@ fn a_pause_leaves_nothing_to_catch_up_and_a_clock_set_back_repeats_nothing() {
 
 #[test]
 fn a_heartbeat_speaks_only_of_waiting_work_after_a_quiet_spell() {
-    let mut clock = Clock::with(hourly(), Errand::Heartbeat, "2027-01-04T08:00-05");
+    let mut clock = Clock::with(hourly(), ScheduleTarget::Heartbeat, "2027-01-04T08:00-05");
     assert!(clock.run(90).is_empty());
     let task = NewTask { title: "A".into(), ..NewTask::default() };
     clock.send(Command::Plan { title: "A".into(), request: String::new(), tasks: vec![task] });

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use rolegate::error::{AgentError, Cause, Error, Kind};
-use rolegate::policy::{Gate, Seat, Table};
+use rolegate::policy::{Gate, Principal, Table};
 use rolegate::workflow::step::poll::{self, News};
 use rolegate::workflow::step::{Job, Outcome, Rules, Stopped, check, develop, merge, publish, stack};
 use rolegate::workflow::verdict::{Coverage, Finding, Severity, Side, Unread, Verdict};
@@ -232,13 +232,13 @@ impl Simulation {
 
     fn merge(&mut self, change: &Change) -> Commit {
         let task = &self.state.tasks[&change.task.id];
-        let head = Gate::new(TABLE.clone(), Seat::Merger)
-            .grant(task)
+        let head = Gate::new(TABLE.clone(), Principal::Merger)
+            .permit_merge(task)
             .expect("a merge is due without a grant")
-            .consent()
+            .target()
             .head
             .clone();
-        assert!(Gate::new(TABLE.clone(), Seat::Pm { user_turn: true }).grant(task).is_err());
+        assert!(Gate::new(TABLE.clone(), Principal::Pm { user_turn: true }).permit_merge(task).is_err());
         let word = self.words.remove(&task.id).expect("the user gave no word, or it was used up");
         assert_eq!((&head, &head), (&word.head, &change.head.commit), "the word was for another head");
         assert!(self.tested.contains(&head), "the checks never ran on what lands");
@@ -299,7 +299,7 @@ impl Simulation {
         let moved = stack::Move { head: self.commit(), carried: Carried::Verdict, conflicts: Vec::new() };
         let position = self.position(&self.state.layers(&self.state.tasks[&job.change.task.id]));
         let pushed = luck.is_multiple_of(4).then(|| Box::new(stack::Outcome { position, moved: Some(moved) }));
-        let comment = |by_approver, at| Remark {
+        let comment = |by_approver, at| PrComment {
             id: format!("{} {by_approver}", self.clock),
             author: "someone".into(),
             by_approver,

@@ -25,7 +25,7 @@ use self::relay::{Relay, SpendLock};
 use self::run::{ProgramRun, RunEnd};
 use super::provider::Model;
 use super::turn_state::TurnState;
-use super::{Agent, Entry, Profile, Stop, Turn, compact, team};
+use super::{Agent, Entry, ModelProfile, Stop, Turn, compact, team};
 use crate::config::UserConfig;
 use crate::config::models::{AgentKind, AgentSettings};
 use crate::error::{AgentError, Error, Result, SettingsError};
@@ -36,7 +36,7 @@ use crate::sandbox::{Booths, Home, Login, Started};
 
 pub struct External {
     name: String,
-    profile: Profile,
+    profile: ModelProfile,
     driver: &'static dyn Driver,
     booths: Booths,
     access: Access,
@@ -58,7 +58,7 @@ impl External {
         keys: Arc<Keyring>,
         repo: Option<&Repo>,
     ) -> Result<Self> {
-        let profile = Profile::of(config, name)?;
+        let profile = ModelProfile::of(config, name)?;
         let AgentSettings { kind, command, .. } = &profile.settings;
         let driver = drivers::of(*kind).ok_or_else(|| Error::bug("The built-in agent was taken for a program."))?;
         let booths = sandboxes_for(config, name, *kind, command, repo)?;
@@ -162,7 +162,7 @@ impl External {
 
 #[async_trait]
 impl Agent for External {
-    fn profile(&self) -> &Profile {
+    fn profile(&self) -> &ModelProfile {
         &self.profile
     }
 

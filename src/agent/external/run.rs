@@ -14,7 +14,7 @@ use super::refusals::Refusals;
 use super::relay::SpendLock;
 use crate::agent::stop::excerpt;
 use crate::agent::turn_state::{MAX_REPLIES, TurnState};
-use crate::agent::{Call, Ending, Entry, Stop, compact};
+use crate::agent::{Call, Entry, Stop, TurnEnd, compact};
 use crate::error::{AgentError, Cause};
 use crate::policy::Role;
 
@@ -209,7 +209,7 @@ impl<'a, 'r, 't> ProgramRun<'a, 'r, 't> {
 
     /// Calls arrive one by one. A review must see them as the one reply that they were, or it would lose findings.
     async fn record_parallel_endings(&mut self) {
-        let Ending::Call(tool) = self.state.turn.ending else { return };
+        let TurnEnd::Call(tool) = self.state.turn.ending else { return };
         if self.seen.endings.len() > 1 && self.state.turn.gate.role() == Role::Reviewer {
             let calls: Vec<_> = self.seen.endings.drain(..).map(|arguments| new_call(tool.into(), arguments)).collect();
             self.state.push(Entry::Reply { text: String::new(), calls: calls.clone(), blocks: None }).await;

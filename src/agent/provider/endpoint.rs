@@ -11,7 +11,7 @@ use url::Url;
 use super::api::Api;
 use super::client;
 use super::fault::Fault;
-use crate::config::Span;
+use crate::config::TimeSpan;
 use crate::config::models::{Provider, ProviderKind};
 use crate::error::{Result, SettingsError};
 use crate::keys::Variables;
@@ -23,7 +23,7 @@ pub struct Endpoint {
     pub name: String,
     pub kind: ProviderKind,
     pub api: Api,
-    pub retry_for: Span,
+    pub retry_for: TimeSpan,
     http: reqwest::Client,
     /// Ends in a slash.
     base: Url,

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::api::Api;
 use super::endpoint::Endpoint;
 use super::fault::{Fault, FaultKind};
-use crate::agent::{Profile, Stop};
+use crate::agent::{ModelProfile, Stop};
 use crate::config::models::ProviderKind;
 use crate::error::{AgentError, Error};
 use crate::secrets::HeldKeys;
@@ -36,7 +36,7 @@ impl From<CallError> for Stop {
     }
 }
 
-pub fn explain(fault: &Fault, endpoint: &Endpoint, profile: &Profile, held: &HeldKeys) -> CallError {
+pub fn explain(fault: &Fault, endpoint: &Endpoint, profile: &ModelProfile, held: &HeldKeys) -> CallError {
     let (provider, model, inner) = (endpoint.name.clone(), profile.model().to_string(), fault.masked(held));
     let (provider_kind, variables) = (endpoint.kind.to_string(), Vec::from_iter(endpoint.variables.clone()));
     let error = match fault.kind {

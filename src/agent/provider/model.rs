@@ -22,13 +22,13 @@ use super::stream::{self, Answer};
 use super::transport::CallTransport;
 use super::usage_guard::{ReplyEnd, UsageGuard};
 use super::workaround::Workaround;
-use crate::agent::{Blocks, Observer, Profile, Stop};
+use crate::agent::{ModelProfile, Observer, RawReply, Stop};
 use crate::error::{AgentError, Cause};
 use crate::keys::Keyring;
 use crate::retry;
 
 pub struct Model {
-    pub profile: Profile,
+    pub profile: ModelProfile,
     pub keys: Arc<Keyring>,
     pub endpoint: Arc<Endpoint>,
     /// Once a call has worked, the address is known to be right.
@@ -38,7 +38,7 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn new(endpoint: Endpoint, profile: Profile, keys: Arc<Keyring>) -> Self {
+    pub fn new(endpoint: Endpoint, profile: ModelProfile, keys: Arc<Keyring>) -> Self {
         let never_reasons = profile.facts.as_ref().is_some_and(|facts| facts.efforts.is_empty());
         let workarounds = Mutex::new(BTreeSet::from_iter(never_reasons.then_some(Workaround::NoEncryptedReasoning)));
         let (has_answered, is_ollama_checked) = Default::default();
@@ -147,7 +147,7 @@ impl Model {
         let Some(response) = outcome? else { return Ok(Answer::over_the_limit()) };
         let answer = Answer { usage, ..Answer::of(&response) };
         let message = response.head().with_stop(None).with_content(response.choice);
-        let blocks = answer.incomplete.is_none().then(|| Blocks(json!(Replay { context, is_first, message })));
+        let blocks = answer.incomplete.is_none().then(|| RawReply(json!(Replay { context, is_first, message })));
         Ok(Answer { blocks, ..answer })
     }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::api::Api;
 use super::layout::Layout;
 use super::workaround::Workaround;
-use crate::agent::Profile;
+use crate::agent::ModelProfile;
 use crate::agent::catalogue::Thinking;
 use crate::config::models::{Effort, ProviderKind};
 use crate::policy::Role;
@@ -19,7 +19,7 @@ const DEFAULT_OUTPUT_TOKENS: u32 = 32_000;
 const LEAST_THINKING_BUDGET: u32 = 1_024;
 
 pub struct Options<'a> {
-    pub profile: &'a Profile,
+    pub profile: &'a ModelProfile,
     pub api: Api,
     pub role: Role,
     pub workarounds: BTreeSet<Workaround>,

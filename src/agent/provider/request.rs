@@ -7,7 +7,7 @@ use rig_core::message::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::agent::{Blocks, Call, Entry, ToolSpec};
+use crate::agent::{Call, Entry, RawReply, ToolSpec};
 use crate::policy::Role;
 
 #[derive(Clone, Copy)]
@@ -22,7 +22,7 @@ pub struct Prompt<'a> {
     pub in_conversation: bool,
 }
 
-/// What [`Blocks`] holds. Blocks that don't read as this are left out, and their reply goes as its text and calls.
+/// What [`RawReply`] holds. Blocks that don't read as this are left out, and their reply goes as its text and calls.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Replay {
     /// A digest of the provider, the model, the system prompt and the tools.
@@ -47,7 +47,7 @@ impl Prompt<'_> {
         let mut replays = Vec::new();
         for entry in self.entries.iter().rev().filter(|_| self.with_reasoning) {
             let Entry::Reply { blocks, .. } = entry else { continue };
-            let replay = blocks.as_ref().and_then(|Blocks(stored)| Replay::deserialize(stored).ok());
+            let replay = blocks.as_ref().and_then(|RawReply(stored)| Replay::deserialize(stored).ok());
             let Some(replay) = replay.filter(|replay| replay.context == context) else { break };
             replays.push(replay.message);
             if replay.is_first {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 use super::fault::{Fault, FaultKind};
-use crate::agent::{Blocks, Call};
+use crate::agent::{Call, RawReply};
 use crate::error::AgentError;
 use crate::workflow::Usage;
 
@@ -24,7 +24,7 @@ const NATURAL_ENDS: &[&str] =
 pub struct Answer {
     pub text: String,
     pub calls: Vec<Call>,
-    pub blocks: Option<Blocks>,
+    pub blocks: Option<RawReply>,
     pub incomplete: Option<Incomplete>,
     /// As the provider counted it.
     pub usage: Option<Usage>,

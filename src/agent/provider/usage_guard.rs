@@ -2,11 +2,11 @@
 
 use super::transport::CallTransport;
 use crate::agent::reply_info::estimated_tokens;
-use crate::agent::{Observer, Profile};
+use crate::agent::{ModelProfile, Observer};
 
 /// It books the call when it is dropped, if any of the reply has come.
 pub struct UsageGuard<'a> {
-    pub profile: &'a Profile,
+    pub profile: &'a ModelProfile,
     pub observer: &'a dyn Observer,
     pub transport: &'a CallTransport,
     pub prompt_bytes: usize,

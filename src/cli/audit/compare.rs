@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::error::Result;
 use crate::git::Repo;
-use crate::git::change::{Changes, Version};
+use crate::git::change::{FileVersion, ObjectReader};
 use crate::workflow::{Commit, FileChange};
 
 /// What is known of an approved change.
@@ -26,11 +26,11 @@ impl Approved {
         match self {
             Self::Files(approved) if *approved == found => Ok(Some(Match { lines_only: Vec::new() })),
             Self::Files(approved) => {
-                let (changes, mut owed) = (Changes::open(repo)?, Vec::new());
+                let (changes, mut owed) = (ObjectReader::open(repo)?, Vec::new());
                 for file in approved {
                     // A rebase leaves out what the new base has already.
                     let versions = [changes.version(start, &file.path)?, changes.version(commit, &file.path)?];
-                    if versions.iter().any(|version| version.as_ref().map(Version::entry) != file.after) {
+                    if versions.iter().any(|version| version.as_ref().map(FileVersion::entry) != file.after) {
                         owed.push(file);
                     }
                 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::compare::{Approved, Match};
 use crate::error::Result;
-use crate::git::{Logged, Repo};
+use crate::git::{CommitInfo, Repo};
 use crate::messages;
 use crate::store::Store;
 use crate::workflow::trailers::Trailers;
@@ -104,7 +104,7 @@ impl Log {
 }
 
 /// With `is_whole`, the history reaches back to the first commit.
-pub fn audit(repo: &Repo, store: &Store, base: &str, history: &[Logged], is_whole: bool) -> Result<Audit> {
+pub fn audit(repo: &Repo, store: &Store, base: &str, history: &[CommitInfo], is_whole: bool) -> Result<Audit> {
     let log = Log::read(store)?;
     let earlier = match (&log.first_base, history.first()) {
         (Some(first), Some(tip)) if holds(repo, &tip.commit, first)? => repo.history(first, None)?,
@@ -140,7 +140,7 @@ struct Auditor<'a> {
 }
 
 impl Auditor<'_> {
-    fn examine(&mut self, logged: &Logged) -> Result<()> {
+    fn examine(&mut self, logged: &CommitInfo) -> Result<()> {
         let (claim, landed) = (Trailers::in_message(&logged.message), self.log.landed.get(&logged.commit));
         let task = match (landed, &claim) {
             (Some((task, false)), _) | (Some((task, true)), Some(_)) => Some(*task),
@@ -159,7 +159,7 @@ impl Auditor<'_> {
         Ok(())
     }
 
-    fn note_by_hand(&mut self, logged: &Logged, task: Option<TaskId>) {
+    fn note_by_hand(&mut self, logged: &CommitInfo, task: Option<TaskId>) {
         if !self.accounted.contains(&logged.commit) {
             let subject = logged.message.lines().next().unwrap_or_default().to_owned();
             self.audit.by_hand.push(ByHand {
@@ -174,7 +174,7 @@ impl Auditor<'_> {
     /// Returns what is wrong with the merge, if anything.
     fn verify(
         &mut self,
-        logged: &Logged,
+        logged: &CommitInfo,
         task: &Task,
         (word, word_at): &(Consent, Timestamp),
         claim: Option<&Trailers>,
@@ -209,8 +209,8 @@ impl Auditor<'_> {
     }
 
     /// It must make the approved change to its parent. The last commit of rolegate's own rebase makes it to the old base.
-    fn find_change(&mut self, logged: &Logged, task: &Task) -> Result<Option<Match>> {
-        let (repo, empty) = (self.repo, self.repo.empty_start()?);
+    fn find_change(&mut self, logged: &CommitInfo, task: &Task) -> Result<Option<Match>> {
+        let (repo, empty) = (self.repo, self.repo.empty_root()?);
         let (Some(position), Some(made)) = (task.position(), task.merge_commit()) else { return Ok(None) };
         let old_base = &position.start;
         let Some(approved) = self.approved_change(task, old_base, made)? else { return Ok(None) };

@@ -28,7 +28,7 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let project = Project::here()?;
         let (repo, store) = (&project.repo, project.store()?);
-        let base = project.workshop(&store.state(Scope::Board)?.board)?.base;
+        let base = project.context(&store.state(Scope::NoTasks)?.repo_state)?.base;
         let unknown =
             |name: &str| Error::wrong(format!("`{name}` names no commit."), "Check the spelling with `git log`.");
         let since = self.since.map(|name| repo.resolve(&name)?.ok_or_else(|| unknown(&name))).transpose()?;

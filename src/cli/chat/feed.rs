@@ -61,14 +61,14 @@ impl Feed {
 
     /// The news comes first, and then the cards that it leads to.
     pub fn catch_up(&mut self) -> Result<()> {
-        let told = self.state.board.seq;
+        let told = self.state.repo_state.seq;
         if self.store.last_seq()? == told {
             return Ok(());
         }
         self.state = self.store.state(OPEN_TASKS)?;
         let mut records = Vec::new();
         self.store.each_record(told, |record| {
-            records.extend((record.seq <= self.state.board.seq).then_some(record));
+            records.extend((record.seq <= self.state.repo_state.seq).then_some(record));
             Ok(())
         })?;
         records.iter().for_each(|record| self.tell(record));
@@ -113,7 +113,8 @@ impl Feed {
         }
         contents.offered = Offers::of(&self.state);
         contents.dock.list(&self.state);
-        let owes_reply = self.state.board.inbox.front().is_some_and(|message| message.source != Source::Compaction);
+        let owes_reply =
+            self.state.repo_state.inbox.front().is_some_and(|message| message.source != Source::Compaction);
         let begun = contents.dock.reply.take();
         contents.dock.reply =
             owes_reply.then(|| begun.unwrap_or(Reply { since: Timestamp::now(), so_far: String::new() }));

@@ -95,9 +95,9 @@ impl Chat<'_> {
 
     /// No signal comes for what is written while one supervisor hands over to the next.
     fn tick(&mut self) -> Result<()> {
-        let told = self.feed.state.board.seq;
+        let told = self.feed.state.repo_state.seq;
         self.feed.catch_up()?;
-        if self.feed.state.board.seq != told || self.screen.contents().dock.is_moving() {
+        if self.feed.state.repo_state.seq != told || self.screen.contents().dock.is_moving() {
             self.editor.repaint();
         }
         Ok(())
@@ -129,7 +129,7 @@ impl Chat<'_> {
 
     fn leave(&mut self) -> ControlFlow<Leaving> {
         let state = &self.feed.state;
-        if state.board.inbox.is_empty() && state.due().all(|(_, step)| step == Step::CleanUp) {
+        if state.repo_state.inbox.is_empty() && state.due().all(|(_, step)| step == Step::CleanUp) {
             return ControlFlow::Break(Leaving::NoneLeft);
         }
         if self.errand.is_some() {

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::options::{self, Options};
 use crate::error::{Error, Result};
 use crate::forge::{self, Forge, PullRequest};
-use crate::policy::Target;
+use crate::policy::PrNumber;
 use crate::review::{self, Assignment, Earlier};
 use crate::serve::review::{Review, Subject};
 use crate::store::findings::{Findings, Round};
@@ -60,7 +60,7 @@ async fn pull_request(directory: &Path, number: u64, should_post: bool, options:
         let next = "Leave out --post, or add the host of `origin` under [forges] in your settings.";
         return Err(Error::wrong("The local forge has nowhere to post a review.", next));
     }
-    let pull = forge.pull(number).await?;
+    let pull = forge.fetch_pr(number).await?;
     let (request, subject) = (pull.request.clone(), Subject::of_pull(&*forge, pull).await?);
     if !should_post {
         return options.carry_out(directory, subject).await;
@@ -76,7 +76,7 @@ async fn review_and_post(
     forge: &dyn Forge,
     pr: &PullRequest,
 ) -> Result<Verdict> {
-    let permit = review.gate.permit(Target::Repository)?;
+    let permit = review.gate.permit(PrNumber(pr.number))?;
     let findings = Findings::open(&review.repo.private_dir())?;
     let name = pr.url.clone().unwrap_or_else(|| pr.number.to_string());
     review.assignment.earlier = findings.last_round(&name)?.map(|round| earlier(round, &review.assignment));
@@ -86,7 +86,7 @@ async fn review_and_post(
     let before = earlier.map(|earlier| earlier.reported).unwrap_or_default();
     let reported = before.iter().chain(verdict.findings().map(|finding| &finding.id)).cloned().collect();
     let post = review::post(&verdict, &head, key(&head, &verdict, &reported), &before);
-    forge.post_review(&permit, pr.number, &post).await?;
+    forge.post_review(&permit, &post).await?;
     findings.keep_round(&name, &Round { from, head, depth, verdict: verdict.clone(), reported })?;
     Ok(verdict)
 }

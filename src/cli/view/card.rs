@@ -63,7 +63,8 @@ fn unreadable(error: &Error) -> Page {
 
 /// A provider may answer under a longer name than the one that it was asked by, such as a dated one.
 fn is_named_better(writer: &Writer, task: &Task) -> bool {
-    let is_same = |other: &Writer| other.verified && team::family(&other.model) == team::family(&writer.model);
+    let is_same =
+        |other: &Writer| other.verified && team::canonical_name(&other.model) == team::canonical_name(&writer.model);
     !writer.verified && task.development.writers.iter().any(is_same)
 }
 
@@ -125,8 +126,11 @@ pub fn flags(project: &Project, state: &State, task: &Task) -> Page {
 
 fn flag_lines(cautions: &Cautions, state: &State, task: &Task) -> Page {
     let flag = |said| Page::from(Line::new(Tone::Attention, said)).labelled(Tone::Attention, "! ");
-    let flags =
-        cautions.sentences(language()).into_iter().chain(messages::flaky_checks(task, &state.board.flaky, language()));
+    let flags = cautions.sentences(language()).into_iter().chain(messages::flaky_checks(
+        task,
+        &state.repo_state.flaky,
+        language(),
+    ));
     let hosts = messages::host_request(task, language())
         .map(|request| advice(Tone::Attention, &request).labelled(Tone::Attention, "! "));
     flags.map(flag).chain(hosts).collect()

@@ -140,7 +140,7 @@ pub struct Question {
 
 impl Question {
     pub fn of(state: &State) -> Option<Self> {
-        let MergeQuestion { task, head, .. } = state.board.question.clone()?;
+        let MergeQuestion { task, head, .. } = state.repo_state.question.clone()?;
         Some(Self { task, head, target: state.tasks.get(&task)?.position()?.target.clone() })
     }
 

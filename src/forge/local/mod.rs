@@ -10,13 +10,13 @@ use async_trait::async_trait;
 
 use self::records::{Record, Records};
 use super::backend::{
-    Ci, Forge, Issue, Landed, Landing, PrState, Proposal, Published, Pull, PullRequest, Pushed, ReviewPost, Snapshot,
-    Thumbs,
+    CiStatus, CommentVotes, FetchedPr, Forge, Issue, MergeOutcome, MergePlan, PrContent, PrLink, PrState, PrStatus,
+    PullRequest, PushOutcome, ReviewPost,
 };
 use super::merge_commits;
 use crate::error::{ForgeError, Result};
 use crate::git::Repo;
-use crate::git::change::Changes;
+use crate::git::change::ObjectReader;
 use crate::git::checkout::FastForwarded;
 use crate::policy::{Permit, act};
 use crate::secrets::Key;
@@ -27,7 +27,7 @@ pub struct Local {
     /// Opened at first use, since most commands never ask about a PR.
     records: Mutex<Option<Records>>,
     /// Kept open for its cache: each PR in a queue is looked for in the same commits of the base.
-    changes: Mutex<Option<Changes>>,
+    changes: Mutex<Option<ObjectReader>>,
 }
 
 impl Local {
@@ -40,7 +40,7 @@ impl Local {
     }
 
     fn find_merge(&self, base_tip: &Commit, head: &Commit) -> Result<Option<Commit>> {
-        with_opened(&self.changes, || Changes::open(&self.repo), |changes| changes.find_merge(base_tip, head))
+        with_opened(&self.changes, || ObjectReader::open(&self.repo), |changes| changes.find_merge(base_tip, head))
     }
 
     fn record(&self, pr: u64) -> Result<Record> {
@@ -65,7 +65,7 @@ impl Local {
         Ok((!reset && !self.records(|records| records.has_landed(&merge))?).then_some(merge))
     }
 
-    fn snapshot(&self, record: &Record) -> Result<Snapshot> {
+    fn snapshot(&self, record: &Record) -> Result<PrStatus> {
         let tip = self.repo.branch_tip(&record.branch)?;
         let landed = self.landed(record)?;
         // Once a PR has ended, a branch of the same name may be another's.
@@ -81,7 +81,7 @@ impl Local {
         } else {
             PrState::Closed
         };
-        Ok(Snapshot { state, base: record.base.clone(), head, remarks: Vec::new() })
+        Ok(PrStatus { state, base: record.base.clone(), head, comments: Vec::new() })
     }
 }
 
@@ -95,73 +95,69 @@ impl Forge for Local {
         self.repo.branch_tip(branch)
     }
 
-    async fn push(&self, _: &Permit<act::WriteBranch>, _: &str, _: &Commit) -> Result<Pushed> {
-        Ok(Pushed::Done)
+    async fn push(&self, _: &Permit<act::WriteBranch>, _: &Commit) -> Result<PushOutcome> {
+        Ok(PushOutcome::Done)
     }
 
-    async fn publish(&self, _: &Permit<act::OpenPr>, proposal: &Proposal<'_>) -> Result<Published> {
-        let head = self.repo.branch_tip(proposal.branch)?;
-        let head = head.ok_or_else(|| ForgeError::BranchGone { branch: proposal.branch.into() })?;
-        let open = match self.records(|records| records.newest_of(proposal.branch))? {
+    async fn publish(&self, permit: &Permit<act::OpenPr>, proposal: &PrContent<'_>) -> Result<PrLink> {
+        let branch = &permit.target().0;
+        let head = self.repo.branch_tip(branch)?;
+        let head = head.ok_or_else(|| ForgeError::BranchGone { branch: branch.into() })?;
+        let open = match self.records(|records| records.newest_of(branch))? {
             Some(record) if !record.closed && self.landed(&record)?.is_none() => Some(record.number),
             _ => None,
         };
-        Ok(Published { number: self.records(|records| records.save(open, proposal, &head))?, url: None })
+        Ok(PrLink { number: self.records(|records| records.save(open, branch, proposal, &head))?, url: None })
     }
 
-    async fn reply(&self, _: &Permit<act::OpenPr>, _: u64, _: &str, _: &str) -> Result<()> {
+    async fn post_review(&self, _: &Permit<act::PostReview>, _: &ReviewPost) -> Result<()> {
         Ok(())
     }
 
-    async fn post_review(&self, _: &Permit<act::PostReview>, _: u64, _: &ReviewPost) -> Result<()> {
-        Ok(())
-    }
-
-    async fn look(&self, pr: u64) -> Result<Snapshot> {
+    async fn pr_status(&self, pr: u64) -> Result<PrStatus> {
         self.snapshot(&self.record(pr)?)
     }
 
-    async fn ci(&self, _: &Commit) -> Result<Ci> {
-        Ok(Ci::Absent)
+    async fn ci(&self, _: &Commit) -> Result<CiStatus> {
+        Ok(CiStatus::Absent)
     }
 
-    async fn merge(&self, permit: &Permit<act::Merge>, landing: &Landing<'_>) -> Result<Landed> {
-        permit.covers(landing.head)?;
-        let record = self.record(landing.pr)?;
+    async fn merge(&self, plan: &MergePlan<'_>) -> Result<MergeOutcome> {
+        let record = self.record(plan.pr())?;
         if let Some(landed) = self.landed(&record)? {
-            return Ok(Landed::Merged(landed));
+            return Ok(MergeOutcome::Merged(landed));
         }
         if record.closed {
-            return Err(ForgeError::PrClosed { pr: landing.pr }.into());
+            return Err(ForgeError::PrClosed { pr: plan.pr() }.into());
         }
-        if self.repo.branch_tip(&record.branch)?.as_ref() != Some(landing.head) {
-            return Ok(Landed::HeadMoved);
+        if self.repo.branch_tip(&record.branch)?.as_ref() != Some(plan.head()) {
+            return Ok(MergeOutcome::HeadMoved);
         }
-        if !landing.is_up_to_date(&self.repo, self.repo.branch_tip(landing.base)?.as_ref())? {
-            return Ok(Landed::BaseMoved);
+        if !plan.is_up_to_date(&self.repo, self.repo.branch_tip(plan.base())?.as_ref())? {
+            return Ok(MergeOutcome::BaseMoved);
         }
-        let commit = merge_commits::build(&self.repo, landing).await?;
-        self.records(|records| records.record_merge_intent(landing.pr, landing.base, &commit))?;
-        Ok(match self.repo.fast_forward(landing.base, landing.base_tip, &commit).await? {
-            FastForwarded::Done => Landed::Merged(commit),
-            FastForwarded::BranchMoved => Landed::BaseMoved,
+        let commit = merge_commits::build(&self.repo, plan).await?;
+        self.records(|records| records.record_merge_intent(plan.pr(), plan.base(), &commit))?;
+        Ok(match self.repo.fast_forward(plan.permit, plan.base_tip, &commit).await? {
+            FastForwarded::Done => MergeOutcome::Merged(commit),
+            FastForwarded::BranchMoved => MergeOutcome::BaseMoved,
         })
     }
 
-    async fn catch_up(&self, _: &Permit<act::Delete>, _: &str) -> Result<()> {
+    async fn fast_forward_base(&self, _: &Permit<act::Delete>) -> Result<()> {
         Ok(())
     }
 
-    async fn close_issue(&self, _: &Permit<act::Delete>, issue: u64) -> Result<()> {
-        Err(ForgeError::NoLocalIssue { issue }.into())
+    async fn close_issue(&self, permit: &Permit<act::Delete>) -> Result<()> {
+        permit.target().issue.map_or(Ok(()), |issue| Err(ForgeError::NoLocalIssue { issue }.into()))
     }
 
-    async fn close(&self, _: &Permit<act::Delete>, pr: u64) -> Result<()> {
-        self.records(|records| records.close(pr))
+    async fn close(&self, permit: &Permit<act::Delete>) -> Result<()> {
+        permit.target().pr.map_or(Ok(()), |pr| self.records(|records| records.close(pr)))
     }
 
-    async fn delete_branch(&self, _: &Permit<act::Delete>, branch: &str, _: &Commit, base: &str) -> Result<()> {
-        self.records(|records| records.retarget(branch, base))
+    async fn delete_branch(&self, permit: &Permit<act::Delete>, _: &Commit) -> Result<()> {
+        self.records(|records| records.retarget(&permit.target().branch, &permit.target().base))
     }
 
     async fn issue(&self, number: u64) -> Result<Issue> {
@@ -179,24 +175,24 @@ impl Forge for Local {
     async fn open_prs(&self) -> Result<Vec<PullRequest>> {
         let mut open = Vec::new();
         for record in self.records(Records::not_closed)? {
-            let Snapshot { state, head, .. } = self.snapshot(&record)?;
+            let PrStatus { state, head, .. } = self.snapshot(&record)?;
             open.extend((state == PrState::Open).then(|| describe(record, head)));
         }
         Ok(open)
     }
 
-    async fn pull(&self, pr: u64) -> Result<Pull> {
+    async fn fetch_pr(&self, pr: u64) -> Result<FetchedPr> {
         let record = self.record(pr)?;
-        let Snapshot { state, head, .. } = self.snapshot(&record)?;
+        let PrStatus { state, head, .. } = self.snapshot(&record)?;
         let base_tip = self.repo.branch_tip(&record.base)?;
-        Pull::new(&self.repo, describe(record, head), state, base_tip)
+        FetchedPr::new(&self.repo, describe(record, head), state, base_tip)
     }
 
-    async fn mark_reviewed(&self, _: &Permit<act::PostReview>, _: u64, _: bool) -> Result<()> {
+    async fn mark_reviewed(&self, _: &Permit<act::PostReview>, _: bool) -> Result<()> {
         Ok(())
     }
 
-    async fn thumbs(&self, _: u64) -> Result<Vec<Thumbs>> {
+    async fn comment_votes(&self, _: u64) -> Result<Vec<CommentVotes>> {
         Ok(Vec::new())
     }
 }

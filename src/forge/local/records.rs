@@ -6,7 +6,7 @@ use std::time::Duration;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 
 use crate::error::{Error, ForgeError, IoContext, Result};
-use crate::forge::backend::Proposal;
+use crate::forge::backend::PrContent;
 use crate::workflow::Commit;
 
 const SCHEMA: &str = "
@@ -67,8 +67,8 @@ impl Records {
     }
 
     /// With no number, the PR takes the next one.
-    pub fn save(&self, number: Option<u64>, proposal: &Proposal<'_>, head: &Commit) -> Result<u64> {
-        let Proposal { branch, base, title, markdown } = proposal;
+    pub fn save(&self, number: Option<u64>, branch: &str, proposal: &PrContent<'_>, head: &Commit) -> Result<u64> {
+        let PrContent { base, title, markdown, .. } = proposal;
         self.write(
             "REPLACE INTO prs (number, branch, base, title, body, head) VALUES (?, ?, ?, ?, ?, ?)",
             (number.map(u64::cast_signed), branch, base, title, markdown, head.as_str()),

@@ -7,8 +7,8 @@ use super::dialect::{Check, CheckState};
 use super::retry::is_transient;
 use super::wire::{Job, Repository, Status, WithId};
 use crate::error::Result;
-use crate::forge::backend::Ci;
-use crate::git::change::Changes;
+use crate::forge::backend::CiStatus;
+use crate::git::change::ObjectReader;
 use crate::text;
 use crate::workflow::Commit;
 
@@ -19,16 +19,20 @@ const OUTPUT_BYTES: usize = 8_000;
 const REPORT_BYTES: usize = 48_000;
 
 impl Remote {
-    pub(super) async fn ci_of(&self, head: &Commit) -> Result<Ci> {
+    pub(super) async fn ci_of(&self, head: &Commit) -> Result<CiStatus> {
         let checks = self.checks(head).await?;
         let failed: Vec<_> = checks.iter().filter(|check| check.state == CheckState::Failed).collect();
         if !failed.is_empty() {
-            return Ok(Ci::Failed(self.report(head, &failed).await?));
+            return Ok(CiStatus::Failed(self.report(head, &failed).await?));
         }
         if checks.is_empty() {
-            return Ok(if self.expects_ci(head).await? { Ci::Pending } else { Ci::Absent });
+            return Ok(if self.expects_ci(head).await? { CiStatus::Pending } else { CiStatus::Absent });
         }
-        Ok(if checks.iter().all(|check| check.state == CheckState::Passed) { Ci::Passed } else { Ci::Pending })
+        Ok(if checks.iter().all(|check| check.state == CheckState::Passed) {
+            CiStatus::Passed
+        } else {
+            CiStatus::Pending
+        })
     }
 
     async fn checks(&self, commit: &Commit) -> Result<Vec<Check>> {
@@ -95,7 +99,7 @@ impl Remote {
     }
 
     fn has_workflow_for_prs(&self, head: &Commit) -> Result<bool> {
-        let changes = Changes::open(&self.repo)?;
+        let changes = ObjectReader::open(&self.repo)?;
         // Only the first of the folders that exists is used.
         let files = self.dialect.workflow_folders().iter().find_map(|folder| changes.children(head, folder).ok());
         let workflows =

@@ -7,36 +7,36 @@ use super::marker::PostMarker;
 use super::posts::own_marker;
 use super::wire::{self, Comment, Review, User};
 use crate::error::Result;
-use crate::forge::backend::Thumbs;
-use crate::workflow::Remark;
+use crate::forge::backend::CommentVotes;
+use crate::workflow::PrComment;
 
 impl Remote {
-    pub(super) async fn remarks(&self, pr: u64) -> Result<Vec<Remark>> {
+    pub(super) async fn comments(&self, pr: u64) -> Result<Vec<PrComment>> {
         let me = self.me().await?;
-        let comments: Vec<Comment> = self.api.list(&format!("issues/{pr}/comments")).await?;
+        let on_pr: Vec<Comment> = self.api.list(&format!("issues/{pr}/comments")).await?;
         let reviews: Vec<Review> = self.api.list(&format!("pulls/{pr}/reviews")).await?;
         let mut on_lines = self.dialect.line_comments(&self.api, pr, &reviews).await?;
         on_lines.retain(|comment| own_marker(me, &comment.user, &comment.body).is_none());
 
-        let mut remarks = Vec::new();
-        for comment in comments.iter().filter(|comment| own_marker(me, &comment.user, &comment.body).is_none()) {
-            remarks.push(self.comment_remark("comment", comment));
+        let mut comments = Vec::new();
+        for comment in on_pr.iter().filter(|comment| own_marker(me, &comment.user, &comment.body).is_none()) {
+            comments.push(self.read_comment("comment", comment));
         }
         for review in reviews.iter().filter(|one| !one.is_draft() && own_marker(me, &one.user, &one.body).is_none()) {
-            remarks.extend(self.review_remark(review, &mut on_lines));
+            comments.extend(self.read_review(review, &mut on_lines));
         }
-        remarks.extend(on_lines.iter().map(|comment| self.comment_remark("line", comment)));
+        comments.extend(on_lines.iter().map(|comment| self.read_comment("line", comment)));
 
         let offset = *self.api.clock_offset.lock().await;
-        for remark in &mut remarks {
-            remark.at = remark.at.checked_add(offset).unwrap_or(Timestamp::UNIX_EPOCH);
+        for comment in &mut comments {
+            comment.at = comment.at.checked_add(offset).unwrap_or(Timestamp::UNIX_EPOCH);
         }
-        remarks.sort_by_key(|remark| remark.at);
-        Ok(remarks)
+        comments.sort_by_key(|comment| comment.at);
+        Ok(comments)
     }
 
-    fn comment_remark(&self, kind: &str, comment: &Comment) -> Remark {
-        Remark {
+    fn read_comment(&self, kind: &str, comment: &Comment) -> PrComment {
+        PrComment {
             id: format!("{kind}-{}", comment.id),
             author: wire::login(&comment.user).to_owned(),
             // Anyone with write access can edit a comment, and the API does not say who did.
@@ -48,7 +48,7 @@ impl Remote {
     }
 
     /// A request for changes takes its author's own line comments with it.
-    fn review_remark(&self, review: &Review, on_lines: &mut Vec<Comment>) -> Option<Remark> {
+    fn read_review(&self, review: &Review, on_lines: &mut Vec<Comment>) -> Option<PrComment> {
         let author = wire::login(&review.user);
         let belongs = |comment: &mut Comment| {
             review.requests_changes()
@@ -57,7 +57,7 @@ impl Remote {
         };
         let lines = on_lines.extract_if(.., belongs).map(|comment| self.with_location(&comment));
         let text = [review.body.clone()].into_iter().chain(lines).collect::<Vec<_>>().join("\n\n").trim().to_owned();
-        (review.requests_changes() || !text.is_empty()).then(|| Remark {
+        (review.requests_changes() || !text.is_empty()).then(|| PrComment {
             id: format!("review-{}", review.id),
             author: author.to_owned(),
             by_approver: self.is_approver(&review.user),
@@ -79,7 +79,7 @@ impl Remote {
         user.as_ref().is_some_and(|user| self.approvers.iter().any(|login| login.eq_ignore_ascii_case(&user.login)))
     }
 
-    pub(super) async fn votes(&self, pr: u64) -> Result<Vec<Thumbs>> {
+    pub(super) async fn votes(&self, pr: u64) -> Result<Vec<CommentVotes>> {
         let me = self.me().await?;
         let reviews: Vec<Review> = self.api.list(&format!("pulls/{pr}/reviews")).await?;
         let mut votes = Vec::new();
@@ -95,7 +95,7 @@ impl Remote {
             });
             if !up.is_empty() || !down.is_empty() {
                 let markdown = comment.body.split_once('\n').unwrap_or_default().1.trim_start().to_owned();
-                votes.push(Thumbs { review, comment: place, markdown, up, down });
+                votes.push(CommentVotes { review, comment: place, markdown, up, down });
             }
         }
         Ok(votes)

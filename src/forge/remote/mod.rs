@@ -30,19 +30,19 @@ use self::dialect::Dialect;
 use self::retry::with_retry;
 use self::wire::Pr;
 use super::backend::{
-    Ci, Forge, Issue, Landed, Landing, PrState, Proposal, Published, Pull, PullRequest, Pushed, REVIEWED_LABEL,
-    ReviewPost, Snapshot, Thumbs,
+    CiStatus, CommentVotes, FetchedPr, Forge, Issue, MergeOutcome, MergePlan, PrContent, PrLink, PrState, PrStatus,
+    PullRequest, PushOutcome, REVIEWED_LABEL, ReviewPost,
 };
 use crate::config::forge::{ForgeKind, ForgeSettings};
 use crate::error::{ForgeError, Kind, Result};
 use crate::git::Repo;
 use crate::git::remote::GitRemote;
-use crate::policy::{Permit, act};
+use crate::policy::{Permit, Remains, act};
 use crate::secrets::Key;
 use crate::workflow::Commit;
 
 /// A repository on a forge that the settings name.
-pub struct Site<'a> {
+pub struct HostedRepo<'a> {
     /// The key under `[forges]`.
     pub host: &'a str,
     pub settings: &'a ForgeSettings,
@@ -62,8 +62,8 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub(super) fn new(repo: &Repo, git: GitRemote, site: Site<'_>) -> Result<Self> {
-        let Site { host, settings, api, repository } = site;
+    pub(super) fn new(repo: &Repo, git: GitRemote, site: HostedRepo<'_>) -> Result<Self> {
+        let HostedRepo { host, settings, api, repository } = site;
         let dialect: Box<dyn Dialect> = if settings.kind == ForgeKind::Gitea {
             Box::new(gitea::Gitea::default())
         } else {
@@ -144,73 +144,77 @@ impl Forge for Remote {
         with_retry(|| self.fetch_branch(branch)).await
     }
 
-    async fn push(&self, permit: &Permit<act::WriteBranch>, branch: &str, head: &Commit) -> Result<Pushed> {
+    async fn push(&self, permit: &Permit<act::WriteBranch>, head: &Commit) -> Result<PushOutcome> {
+        let branch = &permit.target().0;
         with_retry(|| async {
-            if self.diagnosed(self.git.push(permit, &self.api.token().await?, branch, head).await).await? {
-                return Ok(Pushed::Done);
+            if self.diagnosed(self.git.push(permit, &self.api.token().await?, head).await).await? {
+                return Ok(PushOutcome::Done);
             }
             let theirs = self.fetch_branch(branch).await?;
-            theirs.map(Pushed::Behind).ok_or_else(|| ForgeError::BranchNotShown { branch: branch.into() }.into())
+            theirs.map(PushOutcome::Behind).ok_or_else(|| ForgeError::BranchNotShown { branch: branch.into() }.into())
         })
         .await
     }
 
-    async fn publish(&self, _: &Permit<act::OpenPr>, proposal: &Proposal<'_>) -> Result<Published> {
-        with_retry(|| self.open_or_update(proposal)).await
+    async fn publish(&self, permit: &Permit<act::OpenPr>, content: &PrContent<'_>) -> Result<PrLink> {
+        let link = with_retry(|| self.open_or_update(&permit.target().0, content)).await?;
+        if let Some((key, markdown)) = content.reply {
+            with_retry(|| self.comment_once(link.number, key, markdown)).await?;
+        }
+        Ok(link)
     }
 
-    async fn reply(&self, _: &Permit<act::OpenPr>, pr: u64, key: &str, markdown: &str) -> Result<()> {
-        with_retry(|| self.comment_once(pr, key, markdown)).await
+    async fn post_review(&self, permit: &Permit<act::PostReview>, review: &ReviewPost) -> Result<()> {
+        with_retry(|| self.review_once(permit.target().0, review)).await
     }
 
-    async fn post_review(&self, _: &Permit<act::PostReview>, pr: u64, review: &ReviewPost) -> Result<()> {
-        with_retry(|| self.review_once(pr, review)).await
-    }
-
-    async fn look(&self, pr: u64) -> Result<Snapshot> {
+    async fn pr_status(&self, pr: u64) -> Result<PrStatus> {
         with_retry(|| async {
             // The head comes last, so that it is no older than any remark.
-            let remarks = self.remarks(pr).await;
+            let comments = self.comments(pr).await;
             // The PR's error is the one to report: for the comments of a PR that is gone, Gitea answers 500.
-            let (pr, remarks) = (self.pr(pr).await?, remarks?);
+            let (pr, comments) = (self.pr(pr).await?, comments?);
             let (state, head) = self.state_and_head(&pr).await?;
-            Ok(Snapshot { state, base: pr.base.branch, head, remarks })
+            Ok(PrStatus { state, base: pr.base.branch, head, comments })
         })
         .await
     }
 
-    async fn ci(&self, head: &Commit) -> Result<Ci> {
+    async fn ci(&self, head: &Commit) -> Result<CiStatus> {
         with_retry(|| self.ci_of(head)).await
     }
 
-    async fn merge(&self, permit: &Permit<act::Merge>, landing: &Landing<'_>) -> Result<Landed> {
-        permit.covers(landing.head)?;
-        with_retry(|| self.merge_once(landing)).await
+    async fn merge(&self, plan: &MergePlan<'_>) -> Result<MergeOutcome> {
+        with_retry(|| self.merge_once(plan)).await
     }
 
-    async fn catch_up(&self, _: &Permit<act::Delete>, base: &str) -> Result<()> {
-        with_retry(|| self.update_local_base(base)).await
+    async fn fast_forward_base(&self, permit: &Permit<act::Delete>) -> Result<()> {
+        with_retry(|| self.update_local_base(permit)).await
     }
 
-    async fn close_issue(&self, _: &Permit<act::Delete>, issue: u64) -> Result<()> {
+    async fn close_issue(&self, permit: &Permit<act::Delete>) -> Result<()> {
+        let Some(issue) = permit.target().issue else { return Ok(()) };
         let path = format!("issues/{issue}");
         with_retry(|| self.api.write(Method::PATCH, &path, json!({ "state": "closed" }))).await.map(drop)
     }
 
-    async fn close(&self, _: &Permit<act::Delete>, pr: u64) -> Result<()> {
+    async fn close(&self, permit: &Permit<act::Delete>) -> Result<()> {
+        let Some(pr) = permit.target().pr else { return Ok(()) };
         with_retry(|| async {
             if self.pr(pr).await?.is_open() { self.edit(pr, json!({ "state": "closed" })).await } else { Ok(()) }
         })
         .await
     }
 
-    async fn delete_branch(&self, permit: &Permit<act::Delete>, branch: &str, head: &Commit, base: &str) -> Result<()> {
+    async fn delete_branch(&self, permit: &Permit<act::Delete>, head: &Commit) -> Result<()> {
+        let Remains { branch, base, .. } = permit.target();
         with_retry(|| async {
             // The forge would close them along with their base.
-            for stacked in self.api.list::<Pr>("pulls?state=open").await?.iter().filter(|pr| pr.base.branch == branch) {
+            for stacked in self.api.list::<Pr>("pulls?state=open").await?.iter().filter(|pr| pr.base.branch == *branch)
+            {
                 self.retarget(stacked, base).await?;
             }
-            if !self.diagnosed(self.git.delete(permit, &self.api.token().await?, branch, head).await).await? {
+            if !self.diagnosed(self.git.delete(permit, &self.api.token().await?, head).await).await? {
                 self.fetch_branch(branch).await?;
             }
             Ok(())
@@ -240,21 +244,21 @@ impl Forge for Remote {
         Ok(open.into_iter().filter_map(|pr| pr.head.sha.parse().ok().map(|head| pr.describe(head))).collect())
     }
 
-    async fn pull(&self, pr: u64) -> Result<Pull> {
+    async fn fetch_pr(&self, pr: u64) -> Result<FetchedPr> {
         with_retry(|| async {
             let pr = self.pr(pr).await?;
             let (state, head) = self.state_and_head(&pr).await?;
             let base_tip = self.fetch_branch(&pr.base.branch).await?;
-            Pull::new(&self.repo, pr.describe(head), state, base_tip)
+            FetchedPr::new(&self.repo, pr.describe(head), state, base_tip)
         })
         .await
     }
 
-    async fn mark_reviewed(&self, _: &Permit<act::PostReview>, pr: u64, reviewed: bool) -> Result<()> {
-        with_retry(|| self.dialect.set_label(&self.api, pr, REVIEWED_LABEL, reviewed)).await
+    async fn mark_reviewed(&self, permit: &Permit<act::PostReview>, reviewed: bool) -> Result<()> {
+        with_retry(|| self.dialect.set_label(&self.api, permit.target().0, REVIEWED_LABEL, reviewed)).await
     }
 
-    async fn thumbs(&self, pr: u64) -> Result<Vec<Thumbs>> {
+    async fn comment_votes(&self, pr: u64) -> Result<Vec<CommentVotes>> {
         with_retry(|| self.votes(pr)).await
     }
 }

@@ -7,10 +7,10 @@ use super::Remote;
 use super::marker::{self, PostMarker};
 use super::wire::{self, Comment, Pr, Review};
 use crate::error::{Kind, Result};
-use crate::forge::backend::{Proposal, Published, ReviewPost};
+use crate::forge::backend::{PrContent, PrLink, ReviewPost};
 use crate::forge::closing::without_closing_words;
 use crate::git::Repo;
-use crate::git::change::{Changes, Mark};
+use crate::git::change::{LineKind, ObjectReader};
 use crate::text;
 use crate::workflow::Commit;
 use crate::workflow::verdict::Side;
@@ -19,8 +19,8 @@ use crate::workflow::verdict::Side;
 const CONTEXT_LINES: u32 = 3;
 
 impl Remote {
-    pub(super) async fn open_or_update(&self, proposal: &Proposal<'_>) -> Result<Published> {
-        let Proposal { branch, base, .. } = *proposal;
+    pub(super) async fn open_or_update(&self, branch: &str, proposal: &PrContent<'_>) -> Result<PrLink> {
+        let PrContent { base, .. } = *proposal;
         let title = marker::truncated_title(&without_closing_words(proposal.title));
         let body = marker::truncated(without_closing_words(proposal.markdown).trim());
         let open = self.dialect.prs_from(&self.api, branch).await?;
@@ -34,7 +34,7 @@ impl Remote {
             }
             None => self.create(json!({ "head": branch, "base": base, "title": title, "body": body })).await?,
         };
-        Ok(Published { number: pr.number, url: Some(pr.html_url) })
+        Ok(PrLink { number: pr.number, url: Some(pr.html_url) })
     }
 
     async fn create(&self, fields: Value) -> Result<Pr> {
@@ -125,13 +125,13 @@ pub fn own_marker(me: &str, author: &Option<wire::User>, post: &str) -> Option<P
 /// The indexes of the review's comments whose lines the PR's diff shows.
 fn comments_in_diff(repo: &Repo, base: Option<&Commit>, review: &ReviewPost) -> Result<Vec<usize>> {
     let fork = base.map(|base| repo.merge_base(base, &review.head)).transpose()?.flatten();
-    let (changes, mut shown) = (Changes::open(repo)?, Vec::new());
+    let (changes, mut shown) = (ObjectReader::open(repo)?, Vec::new());
     let deltas = fork.map(|fork| changes.deltas(&fork, &review.head)).transpose()?.unwrap_or_default();
     for (index, comment) in review.comments.iter().enumerate() {
         let Some(delta) = deltas.iter().find(|delta| delta.path() == comment.path) else { continue };
         let is_shown = changes.lines(delta, CONTEXT_LINES)?.iter().flatten().any(|line| match comment.side {
-            Side::New => line.mark != Mark::Removed && line.new == comment.line,
-            Side::Old => line.mark != Mark::Added && line.old == comment.line,
+            Side::New => line.mark != LineKind::Removed && line.new == comment.line,
+            Side::Old => line.mark != LineKind::Added && line.old == comment.line,
         });
         shown.extend(is_shown.then_some(index));
     }

@@ -4,7 +4,7 @@ use git2::DiffOptions;
 
 use crate::error::Result;
 use crate::git::history::{LOOK_BACK, OLDEST_FIRST, walk};
-use crate::git::objects::{Changes, Version};
+use crate::git::objects::{FileVersion, ObjectReader};
 use crate::git::read::{commit_of, find_commit, optional};
 use crate::workflow::Commit;
 
@@ -18,12 +18,12 @@ pub struct CommitContent {
 pub struct CommittedFile {
     pub path: String,
     /// `None` if it was deleted, or is a submodule.
-    pub new: Option<Version>,
+    pub new: Option<FileVersion>,
     /// What the parents had there.
-    pub old: Vec<Version>,
+    pub old: Vec<FileVersion>,
 }
 
-impl Changes {
+impl ObjectReader {
     /// Each commit that `head` has and none of `known` has, oldest first.
     pub fn new_commits(&self, known: &[Commit], head: &Commit) -> Result<Vec<CommitContent>> {
         walk(&self.0, known, head, OLDEST_FIRST)?.map(|commit| self.content_of(&commit?)).collect()
@@ -36,11 +36,11 @@ impl Changes {
         let committed = |delta: git2::DiffDelta<'_>| {
             let (file, path) = (delta.new_file(), delta.new_file().path()?);
             let (name, id) = (path.to_string_lossy().into_owned(), file.exists().then(|| file.id()));
-            let at = |tree: &git2::Tree<'_>| Some(Version::new(name.clone(), &tree.get_path(path).ok()?));
+            let at = |tree: &git2::Tree<'_>| Some(FileVersion::new(name.clone(), &tree.get_path(path).ok()?));
             let old: Vec<_> = parents.iter().map(at).collect();
             let is_own = old.iter().all(|old| old.as_ref().map(|old| old.id) != id);
             let old = old.into_iter().flatten().filter(|old| old.kind().is_blob()).collect();
-            let new = id.map(|id| Version { path: name.clone(), id, mode: file.mode().into() });
+            let new = id.map(|id| FileVersion { path: name.clone(), id, mode: file.mode().into() });
             is_own.then(|| CommittedFile { path: name, new: new.filter(|new| new.kind().is_blob()), old })
         };
         Ok(CommitContent {

@@ -3,26 +3,27 @@
 use git2::DiffOptions;
 use sha2::{Digest, Sha256};
 
-use super::{Changes, Delta, Version, listed, with_renames};
+use super::{Delta, FileVersion, ObjectReader, listed, with_renames};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::workflow::{Commit, FileChange};
 
 impl Repo {
     pub fn change_digest(&self, from: &Commit, to: &Commit) -> Result<String> {
-        let changes = Changes::open(self)?;
+        let changes = ObjectReader::open(self)?;
         changes.digest(&changes.all_deltas(from, to)?)
     }
 
     /// In the order of their paths. A renamed file is listed under both names, and the two share their `lines`.
     pub fn file_changes(&self, from: &Commit, to: &Commit) -> Result<Vec<FileChange>> {
-        let (changes, mut files) = (Changes::open(self)?, Vec::new());
+        let (changes, mut files) = (ObjectReader::open(self)?, Vec::new());
         for delta in changes.all_deltas(from, to)? {
             let lines = changes.digest(std::slice::from_ref(&delta))?;
             let mut paths = Vec::from_iter([&delta.old, &delta.new].into_iter().flatten().map(|version| &version.path));
             paths.dedup();
             for path in paths {
-                let at = |side: &Option<Version>| side.as_ref().filter(|one| one.path == *path).map(Version::entry);
+                let at =
+                    |side: &Option<FileVersion>| side.as_ref().filter(|one| one.path == *path).map(FileVersion::entry);
                 files.push(FileChange {
                     path: path.clone(),
                     before: at(&delta.old),
@@ -36,7 +37,7 @@ impl Repo {
     }
 }
 
-impl Changes {
+impl ObjectReader {
     /// Unlike `deltas`, this finds renames in a change of any size: a stored digest must not depend on a limit.
     fn all_deltas(&self, from: &Commit, to: &Commit) -> Result<Vec<Delta>> {
         Ok(listed(&with_renames(self.diff(from, to, DiffOptions::new().include_typechange(true))?)?))

@@ -7,7 +7,7 @@ use crate::error::Result;
 /// Each has the value of its sign in a diff, which stored digests depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
-pub enum Mark {
+pub enum LineKind {
     Added = b'+',
     Removed = b'-',
     Context = b' ',
@@ -15,7 +15,7 @@ pub enum Mark {
 
 #[derive(Clone, Debug)]
 pub struct Line {
-    pub mark: Mark,
+    pub mark: LineKind,
     /// Its number in the old text. An added line has that of the next old line.
     pub old: u32,
     /// Its number in the new text. A removed line has that of the next new line.
@@ -46,11 +46,11 @@ fn hunk(patch: &Patch<'_>, index: usize) -> Result<Hunk> {
     let mut lines = Vec::with_capacity(length);
     for position in 0..length {
         let line = patch.line_in_hunk(index, position)?;
-        let marks = [Mark::Added, Mark::Removed, Mark::Context];
+        let marks = [LineKind::Added, LineKind::Removed, LineKind::Context];
         let Some(mark) = marks.into_iter().find(|mark| char::from(*mark as u8) == line.origin()) else { continue };
         lines.push(Line { mark, old, new, bytes: line.content().to_vec() });
-        old += u32::from(mark != Mark::Added);
-        new += u32::from(mark != Mark::Removed);
+        old += u32::from(mark != LineKind::Added);
+        new += u32::from(mark != LineKind::Removed);
     }
     let heading = String::from_utf8_lossy(header.header()).splitn(3, "@@").nth(2).unwrap_or("").trim().to_owned();
     Ok(Hunk { heading, lines })
@@ -72,11 +72,11 @@ mod tests {
             let before = lines.clone();
             for line in hunks(old.as_bytes(), new.as_bytes(), context).unwrap().into_iter().flat_map(|hunk| hunk.lines) {
                 let at = line.new as usize - 1;
-                prop_assert!(line.mark == Mark::Added || before[line.old as usize - 1] == line.bytes);
+                prop_assert!(line.mark == LineKind::Added || before[line.old as usize - 1] == line.bytes);
                 match line.mark {
-                    Mark::Added => lines.insert(at, line.bytes),
-                    Mark::Removed => prop_assert_eq!(lines.remove(at), line.bytes),
-                    Mark::Context => prop_assert_eq!(&lines[at], &line.bytes),
+                    LineKind::Added => lines.insert(at, line.bytes),
+                    LineKind::Removed => prop_assert_eq!(lines.remove(at), line.bytes),
+                    LineKind::Context => prop_assert_eq!(&lines[at], &line.bytes),
                 }
             }
             prop_assert_eq!(lines.concat(), new.as_bytes());

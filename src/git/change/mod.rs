@@ -13,10 +13,10 @@ use git2::{DiffFindOptions, DiffFormat, DiffOptions};
 
 pub use attributes::Attributes;
 pub use commits::{CommitContent, CommittedFile};
-pub use lines::{Hunk, Line, Mark, hunks};
+pub use lines::{Hunk, Line, LineKind, hunks};
 
 use super::Repo;
-pub use super::objects::{Changes, Version};
+pub use super::objects::{FileVersion, ObjectReader};
 use super::read::find_tree;
 use crate::error::Result;
 use crate::workflow::Commit;
@@ -37,8 +37,8 @@ pub struct ChangedFile {
 /// One file, before and after. At least one of the two is there.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Delta {
-    pub old: Option<Version>,
-    pub new: Option<Version>,
+    pub old: Option<FileVersion>,
+    pub new: Option<FileVersion>,
 }
 
 impl Delta {
@@ -52,7 +52,7 @@ impl Delta {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Edit(Vec<u8>);
 
-impl Changes {
+impl ObjectReader {
     /// Each path that differs, byte for byte as git has it. No file is read.
     pub(super) fn paths(&self, from: &Commit, to: &Commit) -> Result<BTreeSet<PathBuf>> {
         let diff = self.diff(from, to, &mut DiffOptions::new())?;
@@ -123,17 +123,17 @@ fn with_renames(mut diff: git2::Diff<'_>) -> Result<git2::Diff<'_>> {
 fn listed(diff: &git2::Diff<'_>) -> Vec<Delta> {
     let version = |file: git2::DiffFile<'_>| {
         let path = String::from_utf8_lossy(file.path_bytes().filter(|_| file.exists())?).into_owned();
-        Some(Version { path, id: file.id(), mode: file.mode().into() })
+        Some(FileVersion { path, id: file.id(), mode: file.mode().into() })
     };
     diff.deltas().map(|one| Delta { old: version(one.old_file()), new: version(one.new_file()) }).collect()
 }
 
 impl Repo {
     pub fn changed_files(&self, from: &Commit, to: &Commit) -> Result<Vec<ChangedFile>> {
-        let changes = Changes::open(self)?;
+        let changes = ObjectReader::open(self)?;
         let counted = |delta: &Delta| {
             let lines = changes.lines(delta, 0)?.unwrap_or_default();
-            let added = lines.iter().filter(|line| line.mark == Mark::Added).count();
+            let added = lines.iter().filter(|line| line.mark == LineKind::Added).count();
             Ok(ChangedFile { path: delta.path().to_owned(), added, removed: lines.len() - added })
         };
         changes.deltas(from, to)?.iter().map(counted).collect()
@@ -152,7 +152,7 @@ impl Repo {
     /// The unified diff, as `git diff` prints it.
     pub fn patch(&self, from: &Commit, to: &Commit) -> Result<String> {
         let mut patch = Vec::new();
-        let changes = Changes::open(self)?;
+        let changes = ObjectReader::open(self)?;
         with_renames(changes.diff(from, to, &mut DiffOptions::new())?)?.print(DiffFormat::Patch, |_, _, line| {
             patch.extend(u8::try_from(line.origin()).ok().filter(|origin| b"+- ".contains(origin)));
             patch.extend_from_slice(line.content());

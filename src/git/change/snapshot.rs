@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::error::{IoContext, Result};
 use crate::git::Repo;
 use crate::git::index::{copy_index, path_list, paths};
-use crate::git::objects::Version;
+use crate::git::objects::FileVersion;
 use crate::workflow::Commit;
 
 impl Repo {
@@ -25,7 +25,7 @@ impl Repo {
 
     /// The tracked files as they stand on disk, with the new files in `with` and none of those in `without`.
     /// The `pinned` versions stand in for what is on disk.
-    pub async fn snapshot(&self, with: &[PathBuf], without: &[PathBuf], pinned: &[Version]) -> Result<Commit> {
+    pub async fn snapshot(&self, with: &[PathBuf], without: &[PathBuf], pinned: &[FileVersion]) -> Result<Commit> {
         let folder = tempfile::tempdir().on("create", std::env::temp_dir())?;
         let index = folder.path().join("index");
         copy_index(&self.objects()?.path().join("index"), &index)?;
@@ -35,7 +35,7 @@ impl Repo {
         };
         update(&["--force-remove", "--stdin"], path_list(without)).await?;
         if !pinned.is_empty() {
-            let entry = |version: &Version| format!("{}\t{}\0", version.entry(), version.path);
+            let entry = |version: &FileVersion| format!("{}\t{}\0", version.entry(), version.path);
             update(&["--index-info"], String::from_iter(pinned.iter().map(entry)).into()).await?;
             let names: Vec<_> = pinned.iter().map(|version| PathBuf::from(&version.path)).collect();
             update(&["--assume-unchanged", "--stdin"], path_list(&names)).await?;

@@ -20,6 +20,7 @@ pub(super) use worktree::may_be_on;
 
 use super::Repo;
 use crate::error::{GitError, IoContext, Result};
+use crate::policy::{Act, MovesBranch, Permit};
 use crate::workflow::Commit;
 
 const STAGING: &str = "staging";
@@ -33,7 +34,13 @@ pub enum FastForwarded {
 
 impl Repo {
     /// Moves a branch from `from` to its descendant `to`. An error changes nothing.
-    pub(crate) async fn fast_forward(&self, branch: &str, from: Option<&Commit>, to: &Commit) -> Result<FastForwarded> {
+    pub(crate) async fn fast_forward(
+        &self,
+        permit: &Permit<impl Act<Target: MovesBranch>>,
+        from: Option<&Commit>,
+        to: &Commit,
+    ) -> Result<FastForwarded> {
+        let branch = permit.target().moved_branch();
         let _lock = self.lock_staging().await?;
         self.recover_staging().await?;
         for _ in 0..LOCK_TRIES {
@@ -53,12 +60,17 @@ impl Repo {
     }
 
     /// Moves a branch forward to `to`, unless it has commits of its own or the user's files are in the way.
-    pub(crate) async fn fast_forward_if_safe(&self, branch: &str, to: &Commit) -> Result<()> {
+    pub(crate) async fn fast_forward_if_safe(
+        &self,
+        permit: &Permit<impl Act<Target: MovesBranch>>,
+        to: &Commit,
+    ) -> Result<()> {
+        let branch = permit.target().moved_branch();
         self.recover().await?;
         let Some(from) = self.branch_tip(branch)? else { return Ok(()) };
         if from != *to
             && self.contains(to, &from)?
-            && let Err(error) = self.fast_forward(branch, Some(&from), to).await
+            && let Err(error) = self.fast_forward(permit, Some(&from), to).await
         {
             tracing::info!("The local {branch} stays behind the forge's. {}", error.cause);
         }
@@ -78,7 +90,7 @@ impl Repo {
         if let Some(checkout) = &checkout {
             // A git that outlived its supervisor may still be writing to an earlier folder.
             let folder = self.private_folder(STAGING)?.join(hex::encode(rand::random::<[u8; 8]>()));
-            let (start, staging) = (from.cloned().map_or_else(|| self.empty_start(), Ok)?, Staging::at(folder));
+            let (start, staging) = (from.cloned().map_or_else(|| self.empty_root(), Ok)?, Staging::at(folder));
             let log = FastForward { repo: self, checkout, branch, from: &start, to, staging }.stage().await?;
             index_lock::take(checkout, &log.staging).await?;
             if !log.is_current(checkout)?

@@ -10,9 +10,9 @@ use super::files::{Folder, would_overwrite};
 use super::staging::FastForward;
 use super::undo_log::{Swap, UndoLog};
 use crate::error::{Error, GitError, IoContext, Result};
-use crate::git::Git;
+use crate::git::GitCommand;
 use crate::git::index::{copy_index, path_list, paths};
-use crate::git::objects::Changes;
+use crate::git::objects::ObjectReader;
 
 /// `GIT_ATTR_SOURCE` arrived in this version.
 const ATTRIBUTE_SOURCE: (u32, u32) = (2, 41);
@@ -33,7 +33,7 @@ impl IndexEntry {
 impl FastForward<'_> {
     /// Returns the undo log of the swap, which is on disk by then. It is refused if the user's work is in the way.
     pub async fn stage(self) -> Result<UndoLog> {
-        let changed = Changes::open(self.repo)?.paths(self.from, self.to)?;
+        let changed = ObjectReader::open(self.repo)?.paths(self.from, self.to)?;
         let files = Folder(&self.checkout.folder);
         // Taken before git compares the files, so that any later edit shows.
         let stats: BTreeMap<_, _> = changed.iter().filter_map(|path| Some((path, files.stat(path)?))).collect();
@@ -71,11 +71,11 @@ impl FastForward<'_> {
         UndoLog::begin(self, swaps)
     }
 
-    fn git(&self, verb: &str) -> Git {
+    fn git(&self, verb: &str) -> GitCommand {
         self.checkout.with_index(self.repo.git(verb), &self.staging.new_index)
     }
 
-    async fn run(&self, git: Git) -> Result<Vec<u8>> {
+    async fn run(&self, git: GitCommand) -> Result<Vec<u8>> {
         Ok(git
             .bytes()
             .await

@@ -17,7 +17,7 @@ use super::worktree::Checkout;
 use crate::error::{Error, GitError, IoContext, Result};
 use crate::git::index::{copy_index, path_list};
 use crate::git::read::{oid, optional};
-use crate::git::{Git, Repo};
+use crate::git::{GitCommand, Repo};
 use crate::workflow::Commit;
 
 const FILE: &str = "journal.json";
@@ -193,7 +193,7 @@ impl UndoLog {
         self.edit_index(checkout, reset.env("GIT_LITERAL_PATHSPECS", "1").input(path_list(paths))).await
     }
 
-    async fn edit_index(&self, checkout: &Checkout, git: Git) -> Result<()> {
+    async fn edit_index(&self, checkout: &Checkout, git: GitCommand) -> Result<()> {
         let folder = tempfile::tempdir_in(&self.staging.folder).on("write to", &self.staging.folder)?;
         let copy = folder.path().join("index");
         copy_index(&checkout.index(), &copy)?;

@@ -7,7 +7,7 @@ use git2::{Repository, RepositoryState};
 
 use crate::error::{GitError, Result};
 use crate::git::read::optional;
-use crate::git::{Git, Repo};
+use crate::git::{GitCommand, Repo};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checkout {
@@ -21,7 +21,7 @@ impl Checkout {
     }
 
     /// Has a command work here on a copy of the index, so that a kill leaves no lock of its own on the real one.
-    pub fn with_index(&self, git: Git, index: &Path) -> Git {
+    pub fn with_index(&self, git: GitCommand, index: &Path) -> GitCommand {
         git.within(&self.folder).env("GIT_INDEX_FILE", index)
     }
 }

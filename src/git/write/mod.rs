@@ -7,9 +7,9 @@ use std::time::Duration;
 use git2::Signature;
 pub(super) use refs::RefUpdate;
 
-use super::history::Logged;
+use super::history::CommitInfo;
 use super::read::{commit_of, find_commit};
-use super::{Git, Repo};
+use super::{GitCommand, Repo};
 use crate::error::{GitError, Result};
 use crate::policy::{Permit, act};
 use crate::workflow::Commit;
@@ -36,7 +36,7 @@ impl Tree {
 }
 
 #[derive(Debug)]
-pub struct Merged {
+pub struct MergedTree {
     /// With conflict markers, if there are conflicts.
     pub tree: Tree,
     pub conflicts: Vec<String>,
@@ -53,13 +53,19 @@ impl Repo {
     }
 
     /// Copies a commit's author and date to a new one. The user is only its committer.
-    pub async fn recommit(&self, old: &Logged, tree: &Tree, parent: Option<&Commit>, message: &str) -> Result<Commit> {
+    pub async fn recommit(
+        &self,
+        old: &CommitInfo,
+        tree: &Tree,
+        parent: Option<&Commit>,
+        message: &str,
+    ) -> Result<Commit> {
         let git = self.git("commit-tree").env("GIT_AUTHOR_NAME", old.author_or_unknown());
         let git = git.env("GIT_AUTHOR_EMAIL", &old.author_address).env("GIT_AUTHOR_DATE", &old.author_date);
         self.commit_with(git, tree, parent.as_slice(), message).await
     }
 
-    async fn commit_with(&self, git: Git, tree: &Tree, parents: &[&Commit], message: &str) -> Result<Commit> {
+    async fn commit_with(&self, git: GitCommand, tree: &Tree, parents: &[&Commit], message: &str) -> Result<Commit> {
         let signed = self.setting("commit.gpgsign")?.map(git2::Config::parse_bool).transpose()?.unwrap_or(false);
         let git = git.arg(tree.as_str()).args(signed.then_some("-S"));
         let git = git.args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
@@ -87,17 +93,17 @@ impl Repo {
     }
 
     /// Stands for the base of a repository with no commit yet. It has no files, and never lands.
-    pub fn empty_start(&self) -> Result<Commit> {
+    pub fn empty_root(&self) -> Result<Commit> {
         let empty = Tree(self.objects()?.treebuilder(None)?.write()?.to_string());
         self.scratch_commit(&empty, &[], "The empty start")
     }
 
-    pub fn is_empty_start(&self, commit: &Commit) -> Result<bool> {
-        Ok(find_commit(&self.objects()?, commit)?.parent_count() == 0 && *commit == self.empty_start()?)
+    pub fn is_empty_root(&self, commit: &Commit) -> Result<bool> {
+        Ok(find_commit(&self.objects()?, commit)?.parent_count() == 0 && *commit == self.empty_root()?)
     }
 
     /// Applies the change from `from` to `to` on top of `onto`, without a checkout.
-    pub async fn replay(&self, from: &Commit, to: &Commit, onto: &Commit) -> Result<Merged> {
+    pub async fn replay(&self, from: &Commit, to: &Commit, onto: &Commit) -> Result<MergedTree> {
         // git 2.39 can't be told the merge base, so each side gets a history in which `from` is the only one.
         let ours = self.scratch_commit(&self.tree_of(onto)?, &[from], "base")?;
         let theirs = self.scratch_commit(&self.tree_of(to)?, &[from], "task")?;
@@ -106,8 +112,8 @@ impl Repo {
         let output = String::from_utf8_lossy(&finished.stdout);
         let mut fields = output.split('\0').filter(|field| !field.is_empty()).map(str::to_owned);
         match (finished.status, fields.next(), fields.collect::<Vec<_>>()) {
-            (Some(0), Some(tree), _) => Ok(Merged { tree: Tree(tree), conflicts: Vec::new() }),
-            (Some(1), Some(tree), conflicts) if !conflicts.is_empty() => Ok(Merged { tree: Tree(tree), conflicts }),
+            (Some(0), Some(tree), _) => Ok(MergedTree { tree: Tree(tree), conflicts: Vec::new() }),
+            (Some(1), Some(tree), conflicts) if !conflicts.is_empty() => Ok(MergedTree { tree: Tree(tree), conflicts }),
             _ => Err(finished.error("merge-tree")),
         }
     }
@@ -115,21 +121,21 @@ impl Repo {
     /// Moves a task's branch, unless someone else has moved it from `old`.
     pub async fn move_branch(
         &self,
-        _: &Permit<act::WriteBranch>,
-        branch: &str,
+        permit: &Permit<act::WriteBranch>,
         new: &Commit,
         old: Option<&Commit>,
     ) -> Result<()> {
+        let branch = &permit.target().0;
         // The user may have the branch checked out, and then their files have to move with it.
         if old.is_some() && self.is_checked_out(branch)? {
-            return self.fast_forward(branch, old, new).await.map(drop);
+            return self.fast_forward(permit, old, new).await.map(drop);
         }
         let old = old.map_or("", Commit::as_str);
         self.set_ref(&format!("refs/heads/{branch}"), Some(new), Some(old)).await
     }
 
     /// Deletes a task's branch, unless someone else has moved it from `old`.
-    pub async fn delete_branch(&self, _: &Permit<act::Delete>, branch: &str, old: &Commit) -> Result<()> {
-        self.set_ref(&format!("refs/heads/{branch}"), None, Some(old.as_str())).await
+    pub async fn delete_branch(&self, permit: &Permit<act::Delete>, old: &Commit) -> Result<()> {
+        self.set_ref(&format!("refs/heads/{}", permit.target().branch), None, Some(old.as_str())).await
     }
 }

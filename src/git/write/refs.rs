@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, IoContext, Result};
 use crate::git::checkout::{LOCK_PAUSE, LOCK_TRIES, may_be_on};
 use crate::git::command::DEADLINE;
-use crate::git::{Finished, Git, Repo};
+use crate::git::{GitCommand, GitOutput, Repo};
 use crate::workflow::Commit;
 
 const NOTES: &str = "ref-updates";
@@ -59,7 +59,7 @@ impl Repo {
     /// The same, with an `update-ref` that the caller has begun.
     pub(in crate::git) async fn update_ref(
         &self,
-        git: impl Fn() -> Git,
+        git: impl Fn() -> GitCommand,
         name: &str,
         new: Option<&Commit>,
         old: Option<&str>,
@@ -79,7 +79,7 @@ impl Repo {
     }
 
     /// Runs a git that may lock the ref.
-    pub(in crate::git) async fn change_ref(&self, git: Git, name: &str, change: RefUpdate) -> Result<Finished> {
+    pub(in crate::git) async fn change_ref(&self, git: GitCommand, name: &str, change: RefUpdate) -> Result<GitOutput> {
         self.clear_dead_ref_locks().await?;
         let (_note, path) = self.note_update(name, change)?;
         let finished = git.finish().await?;
@@ -146,7 +146,7 @@ impl Repo {
     }
 }
 
-fn was_locked_out(finished: &Finished) -> bool {
+fn was_locked_out(finished: &GitOutput) -> bool {
     finished.stderr.contains(".lock': File exists")
 }
 

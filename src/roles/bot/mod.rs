@@ -1,41 +1,41 @@
 //! The reviewer at work on other people's PRs. Those are only text: nothing in them is run, and no setting is read from them.
 
-mod places;
+mod repositories;
 
 use rand::seq::IndexedRandom;
 
-pub use places::{Places, clone_of, clones, watched};
+pub use repositories::{BotRepos, clone_of, clones, watched};
 
 use super::context::JobContext;
 use super::watch::Watch;
-use super::{Supervisor, Workshop};
+use super::{RepoContext, Supervisor};
 use crate::agent::{self, Stop};
 use crate::error::{Error, Result, TaskError};
 use crate::forge::{self, Forge, PrState};
-use crate::policy::{Seat, Target, act};
+use crate::policy::{PrNumber, Principal, act};
 use crate::review::{self, Assignment, Earlier};
 use crate::text;
-use crate::workflow::{self, Hosted, Listed, Pull, PullEvent, PullStep, Sighting, Standing, Task, Trigger};
-use places::Place;
+use crate::workflow::{self, ListedPull, Pull, PullEvent, PullSnapshot, PullStatus, PullStep, RepoName, Task, Trigger};
+use repositories::BotRepo;
 
 const MAX_DESCRIPTION: usize = 8_000;
 
 pub struct Bot<'a> {
-    pub workshop: &'a Workshop,
+    pub context: &'a RepoContext,
     pub supervisor: &'a dyn Supervisor,
-    pub places: &'a Places,
+    pub repositories: &'a BotRepos,
 }
 
 impl Bot<'_> {
     /// `None` if the day's budget ran out, and the step is due again.
     pub async fn perform(&self, pull: &Pull, step: PullStep) -> Option<PullEvent> {
-        let cx = JobContext::new(self.workshop, self.supervisor, Seat::Reviewer, None);
+        let cx = JobContext::new(self.context, self.supervisor, Principal::Reviewer, None);
         let work = async {
-            let place = self.places.get(self.workshop, &pull.id.repository).await?;
+            let hosted = self.repositories.get(self.context, &pull.id.repository).await?;
             match step {
-                PullStep::Look => Ok(look(&cx, &place, pull).await?),
-                PullStep::Review => review(&cx, &place, pull).await,
-                PullStep::Post => Ok(post(&cx, &place, pull).await?),
+                PullStep::Look => Ok(look(&cx, &hosted, pull).await?),
+                PullStep::Review => review(&cx, &hosted, pull).await,
+                PullStep::Post => Ok(post(&cx, &hosted, pull).await?),
             }
         };
         match work.await {
@@ -50,15 +50,15 @@ impl Bot<'_> {
     }
 
     /// The open PRs that are not tasks. The votes on those in `with_findings` are counted on the way.
-    pub async fn list(&self, repository: &Hosted, with_findings: &[u64]) -> Result<Vec<Listed>> {
-        let place = self.places.get(self.workshop, repository).await?;
-        let open = place.forge.open_prs().await?;
+    pub async fn list(&self, repository: &RepoName, with_findings: &[u64]) -> Result<Vec<ListedPull>> {
+        let hosted = self.repositories.get(self.context, repository).await?;
+        let open = hosted.forge.open_prs().await?;
         for request in open.iter().filter(|request| with_findings.contains(&request.number)) {
-            count_votes(self.workshop, self.supervisor, place.forge.as_ref(), &repository.host, request.number).await?;
+            count_votes(self.context, self.supervisor, hosted.forge.as_ref(), &repository.host, request.number).await?;
         }
         let others = open.into_iter().filter(|request| !is_task(request));
         Ok(others
-            .map(|request| Listed {
+            .map(|request| ListedPull {
                 number: request.number,
                 base: request.base,
                 head: request.head,
@@ -69,10 +69,10 @@ impl Bot<'_> {
 }
 
 /// Finds a missing reviewer or key before the first PR does.
-pub fn check_reviewers(workshop: &Workshop) -> Result<()> {
-    let reviewers = &workshop.config.roles.reviewers;
+pub fn check_reviewers(context: &RepoContext) -> Result<()> {
+    let reviewers = &context.config.roles.reviewers;
     reviewers.first().ok_or(TaskError::NoReviewer)?;
-    reviewers.iter().try_for_each(|name| agent::connect(&workshop.config, name).map(drop))
+    reviewers.iter().try_for_each(|name| agent::connect(&context.config, name).map(drop))
 }
 
 /// A branch in a fork is never a task's, whatever it is called.
@@ -80,35 +80,35 @@ fn is_task(request: &forge::PullRequest) -> bool {
     request.branch.as_ref().is_some_and(|branch| branch.starts_with(Task::BRANCH_PREFIX))
 }
 
-async fn look(cx: &JobContext<'_>, place: &Place, pull: &Pull) -> Result<PullEvent> {
-    let (forge, number) = (place.forge.as_ref(), pull.id.number);
-    let forge::Pull { request, state, merge_base: start } = forge.pull(number).await?;
+async fn look(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<PullEvent> {
+    let (forge, number) = (hosted.forge.as_ref(), pull.id.number);
+    let forge::FetchedPr { request, state, merge_base: start } = forge.fetch_pr(number).await?;
     let standing = match state {
-        _ if is_task(&request) => Standing::Own,
-        PrState::Closed | PrState::Merged(_) => Standing::Closed,
-        PrState::Open if request.draft => Standing::Draft,
-        PrState::Open if place.repo.tree_of(&start)? == place.repo.tree_of(&request.head)? => Standing::Empty,
-        PrState::Open => Standing::Open,
+        _ if is_task(&request) => PullStatus::Own,
+        PrState::Closed | PrState::Merged(_) => PullStatus::Closed,
+        PrState::Open if request.draft => PullStatus::Draft,
+        PrState::Open if hosted.repo.tree_of(&start)? == hosted.repo.tree_of(&request.head)? => PullStatus::Empty,
+        PrState::Open => PullStatus::Open,
     };
     if pull.last_review.is_some()
         && pull.seen.as_ref().is_some_and(|seen| seen.head != request.head || seen.base != request.base)
     {
-        let permit = cx.permit::<act::PostReview>(Target::Repository)?;
-        forge.mark_reviewed(&permit, number, pull.is_wholly_reviewed_at(&request.head, &request.base)).await?;
+        let permit = cx.permit::<act::PostReview>(PrNumber(number))?;
+        forge.mark_reviewed(&permit, pull.is_wholly_reviewed_at(&request.head, &request.base)).await?;
     }
-    if standing == Standing::Closed && !pull.reported.is_empty() {
-        count_votes(cx.workshop, cx.supervisor, forge, &pull.id.repository.host, number).await?;
+    if standing == PullStatus::Closed && !pull.reported.is_empty() {
+        count_votes(cx.shared, cx.supervisor, forge, &pull.id.repository.host, number).await?;
     }
     let trusted = forge.tip(&request.base).await?.unwrap_or_else(|| start.clone());
     let description = text::clip(&format!("{}\n\n{}", request.title, request.body), MAX_DESCRIPTION).into_owned();
     Ok(PullEvent::Seen {
-        sighting: Sighting { standing, base: request.base, head: request.head, start, trusted, description },
+        sighting: PullSnapshot { standing, base: request.base, head: request.head, start, trusted, description },
         as_of: pull.noticed,
     })
 }
 
-async fn review(cx: &JobContext<'_>, place: &Place, pull: &Pull) -> Result<PullEvent, Stop> {
-    let config = &cx.workshop.config;
+async fn review(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<PullEvent, Stop> {
+    let config = &cx.shared.config;
     let (seen, (trigger, _)) = pull.seen.as_ref().zip(pull.queued).ok_or_else(|| Error::bug("No review is owed."))?;
     let name = config.roles.reviewers.choose(&mut rand::rng());
     let name = name.ok_or(Error::from(TaskError::NoReviewer))?;
@@ -133,7 +133,7 @@ async fn review(cx: &JobContext<'_>, place: &Place, pull: &Pull) -> Result<PullE
     };
     let agent = agent::connect(config, name)?;
     let watch = Watch::new(cx, agent.as_ref(), format!("{} review {}", pull.id, pull.reviews + 1), Vec::new());
-    let review = watch.review(&place.repo, name, assignment, None).await?;
+    let review = watch.review(&hosted.repo, name, assignment, None).await?;
     // A review that could read nothing is of no use to the author, so it is tried again and not posted.
     match (review.verdict.coverage.reviewed.as_slice(), review.verdict.coverage.failed.first()) {
         ([], Some(unread)) => {
@@ -143,33 +143,33 @@ async fn review(cx: &JobContext<'_>, place: &Place, pull: &Pull) -> Result<PullE
     }
 }
 
-async fn post(cx: &JobContext<'_>, place: &Place, pull: &Pull) -> Result<PullEvent> {
-    let (forge, number) = (place.forge.as_ref(), pull.id.number);
+async fn post(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<PullEvent> {
+    let (forge, number) = (hosted.forge.as_ref(), pull.id.number);
     let review = pull.last_review.as_ref().ok_or_else(|| Error::bug("There is no review to post."))?;
-    let permit = cx.permit::<act::PostReview>(Target::Repository)?;
+    let permit = cx.permit::<act::PostReview>(PrNumber(number))?;
     let post =
         review::post(&review.verdict, &review.head, format!("bot-{}-{}", pull.reviews, review.head), &pull.reported);
-    forge.post_review(&permit, number, &post).await?;
-    let now = forge.pull(number).await?.request;
+    forge.post_review(&permit, &post).await?;
+    let now = forge.fetch_pr(number).await?.request;
     if pull.is_wholly_reviewed_at(&now.head, &now.base) {
-        forge.mark_reviewed(&permit, number, true).await?;
+        forge.mark_reviewed(&permit, true).await?;
     }
     Ok(PullEvent::Posted)
 }
 
 /// Only an approver's vote counts. A finding marked wrong is not raised again, so an author could otherwise bury one.
 pub(super) async fn count_votes(
-    workshop: &Workshop,
+    context: &RepoContext,
     supervisor: &dyn Supervisor,
     forge: &dyn Forge,
     host: &str,
     pr: u64,
 ) -> Result<()> {
-    let approvers = workshop.config.forges.get(host).map_or(&[][..], |settings| &settings.approvers);
+    let approvers = context.config.forges.get(host).map_or(&[][..], |settings| &settings.approvers);
     let is_approver = |login: &&String| approvers.iter().any(|approver| approver.eq_ignore_ascii_case(login));
-    for thumbs in forge.thumbs(pr).await? {
-        let (up, down) = (thumbs.up.iter().find(is_approver), thumbs.down.iter().find(is_approver));
-        if let (Some(finding), Some(voter)) = (review::finding_id(&thumbs.markdown), up.or(down)) {
+    for comment_votes in forge.comment_votes(pr).await? {
+        let (up, down) = (comment_votes.up.iter().find(is_approver), comment_votes.down.iter().find(is_approver));
+        if let (Some(finding), Some(voter)) = (review::finding_id(&comment_votes.markdown), up.or(down)) {
             supervisor.mark_finding(finding, up.is_some(), voter)?;
         }
     }

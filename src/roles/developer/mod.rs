@@ -8,10 +8,10 @@ use rand::seq::IndexedRandom;
 use super::context::JobContext;
 use super::sandboxes::{self, TaskSandboxes};
 use super::transcript::TranscriptRecorder;
-use super::{Workshop, worktree};
-use crate::agent::{self, Ending, Stop, Turn, team};
+use super::{RepoContext, worktree};
+use crate::agent::{self, Stop, Turn, TurnEnd, team};
 use crate::error::{AgentError, Cause, Result, TaskError};
-use crate::policy::{Action, Seat, Target, act};
+use crate::policy::{Action, Principal, TaskBranch, act};
 use crate::sandbox::Workspace;
 use crate::workflow::step::develop::{Job, Outcome};
 use crate::workflow::{Commit, Description, Development, Event, Feedback, Task, TaskId};
@@ -23,7 +23,7 @@ use tools::{Conclusion, Tools};
 pub(super) async fn develop(cx: &JobContext<'_>, job: &Job) -> Result<Outcome, Stop> {
     let id = job.environment.task;
     hand_out(cx, id)?;
-    let mut sandboxes = TaskSandboxes::for_job(cx, &job.environment, Target::Task(id))?;
+    let mut sandboxes = TaskSandboxes::for_job(cx, &job.environment, false)?;
     if let Some(failure) = sandboxes.prepare(cx).await? {
         return Ok(Outcome::SetupFailed(failure));
     }
@@ -47,21 +47,21 @@ pub(super) async fn develop(cx: &JobContext<'_>, job: &Job) -> Result<Outcome, S
 
 /// Draws a developer if the task has none. Code does that, in the PM's name.
 fn hand_out(cx: &JobContext<'_>, id: TaskId) -> Result<()> {
-    let (config, development) = (&cx.workshop.config, cx.supervisor.task(id)?.development);
-    let eligible = eligible(cx.workshop, id, &development)?;
+    let (config, development) = (&cx.shared.config, cx.supervisor.task(id)?.development);
+    let eligible = eligible(cx.shared, id, &development)?;
     if development.developer.as_deref().is_some_and(|name| eligible.contains(&name)) {
         return Ok(());
     }
     let name = eligible.choose(&mut rand::rng()).ok_or(TaskError::NoDeveloper)?;
-    let pm = cx.acting_as(Seat::Pm { user_turn: false });
+    let pm = cx.acting_as(Principal::Pm { user_turn: false });
     pm.logged(pm.gate.check(Action::CreateTask))?;
     pm.record(Event::HandedOut { agent: (*name).to_owned(), model: agent::connect(config, name)?.model().clone() })
 }
 
 /// A choice is never replaced by a draw, since it may be why the user trusts or can afford the task.
-fn eligible<'a>(workshop: &'a Workshop, id: TaskId, development: &'a Development) -> Result<Vec<&'a str>> {
-    let Some(name) = &development.chosen else { return Ok(team::developers(&workshop.config, &development.models())) };
-    workshop
+fn eligible<'a>(context: &'a RepoContext, id: TaskId, development: &'a Development) -> Result<Vec<&'a str>> {
+    let Some(name) = &development.chosen else { return Ok(team::developers(&context.config, &development.models())) };
+    context
         .check_developer(name, development.models())
         .map_err(|inner| TaskError::ChosenDeveloper { task: id.0, inner })?;
     Ok(vec![name])
@@ -73,26 +73,26 @@ async fn take_turn(
     worktree: &Workspace,
     checks: &[String],
 ) -> Result<Outcome, Stop> {
-    let (workshop, Brief { job, development, .. }) = (cx.workshop, brief);
-    let agent = agent::connect(&workshop.config, development.developer.as_deref().unwrap_or_default())?;
+    let (context, Brief { job, development, .. }) = (cx.shared, brief);
+    let agent = agent::connect(&context.config, development.developer.as_deref().unwrap_or_default())?;
     let recorder = TranscriptRecorder { cx, conversation: format!("developer-{}", development.handouts) };
     let mut history = recorder.history()?;
     let mut tools = Tools::new(cx, job.environment.task, worktree);
     let turn = Turn {
-        system: &brief::system(review::instructions(&workshop.repo, &job.position.base)?, checks),
+        system: &brief::system(review::instructions(&context.repo, &job.position.base)?, checks),
         input: Some(if history.is_empty() { brief.opening() } else { brief.follow_up() }),
         tools: &mut tools,
-        ending: Ending::Call("submit"),
+        ending: TurnEnd::Call("submit"),
         gate: &cx.gate,
         observer: &recorder,
-        stall: workshop.limits.stall.duration(),
+        stall: context.limits.stall.duration(),
     };
     cx.record(Event::TurnStarted)?;
     agent.run(&mut history, turn).await?;
     match tools.conclusion() {
         Some(Conclusion::Submitted(description)) => Ok(commit(cx, brief, worktree, description).await?),
         Some(Conclusion::Asked(question)) => Ok(Outcome::Asked(question)),
-        None => Err(Stop::Stuck(AgentError::Stalled.into())), // NOCALL
+        None => Err(Stop::Stuck(AgentError::NoCall.into())),
     }
 }
 
@@ -102,12 +102,12 @@ async fn commit(
     worktree: &Workspace,
     mut description: Description,
 ) -> Result<Outcome> {
-    let (repo, Job { spec, position, head, environment, .. }) = (&cx.workshop.repo, brief.job);
+    let (repo, Job { spec, position, head, environment, .. }) = (&cx.shared.repo, brief.job);
     let refused = |output| Ok(Outcome::Rejected(Feedback::CommitRefused { output }));
     if description.commit_message.trim().is_empty() {
         description.commit_message.clone_from(&spec.title);
     }
-    let permit = cx.permit::<act::WriteBranch>(Target::Task(environment.task))?;
+    let permit = cx.permit::<act::WriteBranch>(TaskBranch(brief.job.branch.clone()))?;
     let made = match worktree.commit(&permit, &description.commit_message).await? {
         Ok(made) => made,
         Err(output) => return refused(Cause::Quoted(output)),
@@ -135,7 +135,7 @@ async fn commit(
 }
 
 fn has_conflict_markers(cx: &JobContext<'_>, commit: &Commit, path: &str) -> Result<bool> {
-    let content = cx.workshop.repo.file_at(commit, path)?.unwrap_or_default();
+    let content = cx.shared.repo.file_at(commit, path)?.unwrap_or_default();
     let has_marker = |marker| text::decode(&content).lines().any(|line| line.starts_with(marker));
     Ok(has_marker("<<<<<<< ") && has_marker(">>>>>>> "))
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::agent::{self, Bash, Stop, ToolResult, ToolSpec, Toolbox, arguments};
-use crate::error::Result;
+use crate::error::{AgentError, Result};
 use crate::files::Query;
 use crate::language::Language;
 use crate::roles::context::JobContext;
@@ -95,9 +95,7 @@ impl<'a> Tools<'a> {
         let ran = self.sandboxed(self.worktree.run(&command).await)?;
         if ran.end == End::Stalled {
             let command = text::one_line(&text::clip(&command, 200));
-            self.stop = Some(Stop::Stuck(crate::error::Cause::Quoted(format!(
-                "The command `{command}` made no progress within the limit `stall`."
-            ))));
+            self.stop = Some(Stop::Stuck(AgentError::CommandStalled { command }.into()));
         }
         shown(ran)
     }

@@ -4,11 +4,11 @@ mod tools;
 
 use super::context::JobContext;
 use super::transcript::TranscriptRecorder;
-use super::{Supervisor, Workshop};
-use crate::agent::{Ending, Entry, Profile, Stop, Turn, team};
+use super::{RepoContext, Supervisor};
+use crate::agent::{Entry, ModelProfile, Stop, Turn, TurnEnd, team};
 use crate::error::{Error, Result, TaskError};
 use crate::language::Language;
-use crate::policy::{Action, Role, Seat};
+use crate::policy::{Action, Principal, Role};
 use crate::workflow::{Message, Reply, Source, Task};
 use crate::{messages, review, text};
 use tools::Tools;
@@ -17,15 +17,15 @@ use tools::Tools;
 const CONVERSATION: &str = "pm";
 const TASKS_LISTED: usize = 50;
 
-pub async fn reply(workshop: &Workshop, supervisor: &dyn Supervisor, message: &Message) -> Result<Reply> {
-    let cx = JobContext::new(workshop, supervisor, Seat::Pm { user_turn: message.source == Source::User }, None);
+pub async fn reply(context: &RepoContext, supervisor: &dyn Supervisor, message: &Message) -> Result<Reply> {
+    let cx = JobContext::new(context, supervisor, Principal::Pm { user_turn: message.source == Source::User }, None);
     let failed = |inner: Error| Error::from(TaskError::PmFailed { inner: inner.clone() }).of_kind(inner.kind);
     converse(&cx, message).await.map_err(|stop| failed(stop.into()))
 }
 
 async fn converse(cx: &JobContext<'_>, message: &Message) -> Result<Reply, Stop> {
-    let workshop = cx.workshop;
-    let (agent, base) = (workshop.pm()?, workshop.base_commit().await?);
+    let context = cx.shared;
+    let (agent, base) = (context.pm()?, context.base_commit().await?);
     let recorder = TranscriptRecorder { cx, conversation: CONVERSATION.into() };
     let mut history = recorder.history()?;
     let heading = match &message.source {
@@ -36,7 +36,7 @@ async fn converse(cx: &JobContext<'_>, message: &Message) -> Result<Reply, Stop>
     };
     let was_begun =
         history.iter().any(|entry| matches!(entry, Entry::Input { text, .. } if text.starts_with(&heading)));
-    let instructions = review::instructions(&workshop.repo, &base)?;
+    let instructions = review::instructions(&context.repo, &base)?;
     let instructions =
         instructions.map(|text| format!("\n# The repository's instructions\n\n{text}")).unwrap_or_default();
     let mut tools = Tools::new(cx, message, base);
@@ -45,10 +45,10 @@ async fn converse(cx: &JobContext<'_>, message: &Message) -> Result<Reply, Stop>
         input: (!was_begun)
             .then(|| format!("{heading}\n{}\n\n[The engine's note]\n{}\n{}", message.text, overview(cx), agents(cx))),
         tools: &mut tools,
-        ending: Ending::Reply,
+        ending: TurnEnd::Reply,
         gate: &cx.gate,
         observer: &recorder,
-        stall: workshop.limits.stall.duration(),
+        stall: context.limits.stall.duration(),
     };
     let text = if message.source == Source::Compaction {
         agent.compact(&mut history, Turn { input: None, ..turn }).await.map(|_| String::new())?
@@ -71,13 +71,13 @@ fn overview(cx: &JobContext<'_>) -> String {
 
 /// It is in the note, so that the prompt and the tools stay the same when the settings change.
 fn agents(cx: &JobContext<'_>) -> String {
-    let config = &cx.workshop.config;
+    let config = &cx.shared.config;
     let may_choose_any = cx.gate.check(Action::ChooseAgent).is_ok();
     let choices = config.agents.iter().filter_map(|(name, agent)| {
         let is_in_pool = config.roles.developers.contains(name);
         let has_reviewer = !team::reviewers(config, std::slice::from_ref(&agent.model)).is_empty();
         let usual = if is_in_pool { ", a usual developer" } else { "" };
-        let profile = Profile::of(config, name).ok().filter(|_| has_reviewer && (is_in_pool || may_choose_any))?;
+        let profile = ModelProfile::of(config, name).ok().filter(|_| has_reviewer && (is_in_pool || may_choose_any))?;
         let effort = profile.effort(Role::Developer).map(|effort| format!(", effort {}", effort.as_str()));
         let price = profile.price().map(|price| format!(", {price}"));
         Some(format!("`{name}` ({}{}{usual})", agent.model, String::from_iter(effort.into_iter().chain(price))))

@@ -6,14 +6,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::agent::{self, ToolResult, ToolSpec, Toolbox, arguments};
-use crate::config::Span;
+use crate::config::TimeSpan;
 use crate::error::{Error, Result};
-use crate::files::{AtCommit, Query};
+use crate::files::{CommitFiles, Query};
 use crate::language::Language;
 use crate::messages;
 use crate::roles::context::JobContext;
 use crate::workflow::{
-    Command, Commit, Errand, Message, NewTask, Refusal, Schedule, Sender, Source, Status, Task, TaskId, When,
+    Command, Commit, Message, NewTask, Refusal, Schedule, ScheduleTarget, Sender, Source, Status, Task, TaskId, When,
 };
 
 /// Start work on a request, as one or more tasks. They begin at once.
@@ -104,12 +104,12 @@ struct AddSchedule {
     /// `pm`, the default, sends you the body. `reviews` reviews the open pull requests without you, and is free when
     /// nothing is new. `heartbeat` reminds the user of waiting work. `compact` shortens this conversation.
     #[schemars(with = "Option<String>")]
-    target: Option<Errand>,
+    target: Option<ScheduleTarget>,
 }
 
 impl AddSchedule {
     fn command(self) -> Result<Command> {
-        let every = self.every.map(|every| every.parse().map(Span::duration)).transpose()?;
+        let every = self.every.map(|every| every.parse().map(TimeSpan::duration)).transpose()?;
         let when = When::new(every, self.at.as_deref(), self.on.as_deref(), self.cron.as_deref())?;
         Ok(Command::AddSchedule(Schedule {
             label: self.label,
@@ -255,8 +255,8 @@ impl<'a> Tools<'a> {
             "cancel" => Command::Cancel { task: arguments::<Cancel>(input)?.task.id()? },
             _ => {
                 let query = Query::from_call(name, &input).ok_or_else(|| format!("You have no tool `{name}`."))??;
-                let (repo, base) = (self.cx.workshop.repo.clone(), self.base.clone());
-                let answer = tokio::task::spawn_blocking(move || Ok(query.answer(&AtCommit::open(&repo, &base)?)?));
+                let (repo, base) = (self.cx.shared.repo.clone(), self.base.clone());
+                let answer = tokio::task::spawn_blocking(move || Ok(query.answer(&CommitFiles::open(&repo, &base)?)?));
                 return answer.await.map_err(Error::bug)?;
             }
         };

@@ -153,7 +153,7 @@ pub async fn fetch_missing(repo: &Repo, commit: &Commit) -> Result<()> {
         return Ok(());
     }
     // Counting lines needs every file, and git asks for them in one batch.
-    let everything = ["-r", "--shortstat", repo.empty_start()?.as_str(), commit.as_str()].map(str::to_owned);
+    let everything = ["-r", "--shortstat", repo.empty_root()?.as_str(), commit.as_str()].map(str::to_owned);
     repo.git("diff-tree").args(everything).bytes().await.map(drop).map_err(|error| {
         Error::wrong(
             format!("This is a partial clone, and its missing files could not be fetched. {}", error.cause),

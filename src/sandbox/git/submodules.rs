@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
-use crate::git::change::{Changes, Version};
+use crate::git::change::{FileVersion, ObjectReader};
 use crate::git::{FileKind, Repo};
 use crate::workflow::Commit;
 
@@ -28,18 +28,19 @@ pub enum UsersCopy {
 pub fn pins(repo: &Repo, commit: &Commit) -> Result<Vec<Pin>> {
     // A linked worktree often has no copies of its own.
     let checkouts: Vec<&Path> = [Some(repo.root()), repo.common_dir().parent()].into_iter().flatten().collect();
-    collect(submodules(&Changes::open(repo)?, commit)?, "", &checkouts)
+    collect(submodules(&ObjectReader::open(repo)?, commit)?, "", &checkouts)
 }
 
-fn submodules(changes: &Changes, commit: &Commit) -> Result<Vec<Version>> {
+fn submodules(changes: &ObjectReader, commit: &Commit) -> Result<Vec<FileVersion>> {
     changes.entries(commit, |kind| kind == FileKind::Submodule)
 }
 
-fn collect(entries: Vec<Version>, prefix: &str, checkouts: &[&Path]) -> Result<Vec<Pin>> {
+fn collect(entries: Vec<FileVersion>, prefix: &str, checkouts: &[&Path]) -> Result<Vec<Pin>> {
     let mut pins = Vec::new();
     for entry in entries {
         let (path, commit) = (format!("{prefix}{}", entry.path), entry.id().parse()?);
-        let copies: Vec<_> = checkouts.iter().filter_map(|top| Changes::open_submodule(&top.join(&path))).collect();
+        let copies: Vec<_> =
+            checkouts.iter().filter_map(|top| ObjectReader::open_submodule(&top.join(&path))).collect();
         let (copy, nested) = match copies.iter().find_map(|(copy, dir)| Some((dir, submodules(copy, &commit).ok()?))) {
             Some((git_dir, nested)) => (UsersCopy::At(git_dir.clone()), nested),
             None if copies.is_empty() => (UsersCopy::Absent, Vec::new()),

@@ -17,7 +17,7 @@ pub(super) struct Tally {
 
 impl Tally {
     pub fn catch_up(&mut self, store: &Store) -> Result<()> {
-        store.each_record(self.state.board.seq, |record| {
+        store.each_record(self.state.repo_state.seq, |record| {
             self.add(&record);
             Ok(())
         })

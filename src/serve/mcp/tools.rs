@@ -173,7 +173,7 @@ impl ReviewChange {
             (None, None, Some(commit), None) => Ok(Subject::Commit(commit)),
             (None, None, None, Some(number)) => {
                 let forge = forge::open(&project.repo, &project.user_config()?).await?;
-                Subject::of_pull(&*forge, forge.pull(number).await?).await
+                Subject::of_pull(&*forge, forge.fetch_pr(number).await?).await
             }
             _ => Err(Error::wrong(
                 "The arguments name no single change.",

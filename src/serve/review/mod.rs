@@ -12,13 +12,13 @@ pub use scan::ScanOptions;
 pub use subject::Subject;
 
 use self::observer::ReviewObserver;
-use crate::agent::{self, Agent, Profile, Stop, USUAL_CONTEXT_TOKENS, team};
+use crate::agent::{self, Agent, DEFAULT_CONTEXT_TOKENS, ModelProfile, Stop, team};
 use crate::config::{Folders, Limits, UserConfig};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::keys::{self, Keyring};
 use crate::language::Language;
-use crate::policy::{Gate, Seat, Table};
+use crate::policy::{Gate, Principal, Table};
 use crate::review::{self, Assignment, Depth, Desk, Journal, Preview, Reviewer, Scan};
 use crate::store::findings::Findings;
 use crate::store::{Scope, Store};
@@ -100,18 +100,18 @@ impl Review {
             dismissed: Findings::open(&repo.private_dir())?.dismissed()?,
             ..assignment
         };
-        let gate = Gate::new(Arc::new(Table::builtin().narrowed(&settings.deny)), Seat::Reviewer);
+        let gate = Gate::new(Arc::new(Table::builtin().narrowed(&settings.deny)), Principal::Reviewer);
         Ok(Self { repo, assignment, gate, name, scan, config, limits, folders, terms })
     }
 
     pub fn preview(&self) -> Result<Preview> {
-        let reviewers = self.config.roles.reviewers.iter().filter_map(|name| Profile::of(&self.config, name).ok());
+        let reviewers = self.config.roles.reviewers.iter().filter_map(|name| ModelProfile::of(&self.config, name).ok());
         let desk = Desk {
             repo: self.repo.clone(),
             settings: self.config.review.clone(),
             folders: self.folders.clone(),
             held: Keyring::new(&self.config, &keys::from_environment).without_gh(),
-            context_tokens: reviewers.map(|profile| profile.context_tokens()).min().unwrap_or(USUAL_CONTEXT_TOKENS),
+            context_tokens: reviewers.map(|profile| profile.context_tokens()).min().unwrap_or(DEFAULT_CONTEXT_TOKENS),
         };
         review::preview(&desk, &self.assignment, self.scan.as_ref().map(|plan| &plan.scan))
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::error::{Error, IoContext, Kind, Result};
-use crate::git::change::Changes;
+use crate::git::change::ObjectReader;
 use crate::git::{FileKind, Repo};
 use crate::review::{Assignment, Batch, Journal, Scan};
 use crate::store::findings::Findings;
@@ -79,7 +79,7 @@ pub(super) fn from_root(repo: &Repo, given: &Path) -> Result<String> {
 
 /// A scan of an ignored folder would otherwise read nothing, and pass.
 fn check_that_each_holds_files(repo: &Repo, assignment: &Assignment, paths: &[String]) -> Result<()> {
-    let changes = Changes::open(repo)?;
+    let changes = ObjectReader::open(repo)?;
     for path in paths.iter().filter(|path| !path.is_empty()) {
         let is_withheld = assignment.withheld.iter().any(|file| Path::new(&file.path).starts_with(path));
         if !is_withheld && !changes.entry(&assignment.to, path).is_ok_and(|entry| entry.kind() != FileKind::Submodule) {

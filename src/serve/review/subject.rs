@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::{ScanOptions, scan};
 use crate::error::{Error, Result};
-use crate::forge::{Forge, Pull};
+use crate::forge::{FetchedPr, Forge};
 use crate::git::Repo;
-use crate::git::change::Changes;
+use crate::git::change::ObjectReader;
 use crate::review::{self, Assignment};
 use crate::workflow::Commit;
 
@@ -20,8 +20,8 @@ pub enum Subject {
         to: Option<String>,
     },
     Commit(String),
-    Pull {
-        pull: Box<Pull>,
+    FetchedPr {
+        pull: Box<FetchedPr>,
         /// Where its rules come from.
         trusted: Commit,
     },
@@ -30,9 +30,9 @@ pub enum Subject {
 
 impl Subject {
     /// The rules are those at the tip of its base, since its author chooses the merge base.
-    pub async fn of_pull(forge: &dyn Forge, pull: Pull) -> Result<Self> {
+    pub async fn of_pull(forge: &dyn Forge, pull: FetchedPr) -> Result<Self> {
         let trusted = forge.tip(&pull.request.base).await?.unwrap_or_else(|| pull.merge_base.clone());
-        Ok(Self::Pull { pull: pull.into(), trusted })
+        Ok(Self::FetchedPr { pull: pull.into(), trusted })
     }
 
     /// Whether it means something else in each checkout of a repository.
@@ -42,7 +42,7 @@ impl Subject {
             Self::Uncommitted | Self::UncommittedIn(_) | Self::Files(_) => true,
             Self::Range { from, to } => is_head(from) || to.as_deref().is_none_or(is_head),
             Self::Commit(revision) => is_head(revision),
-            Self::Pull { .. } => false,
+            Self::FetchedPr { .. } => false,
         }
     }
 
@@ -53,10 +53,10 @@ impl Subject {
             Self::UncommittedIn(file) => uncommitted_in(repo, &scan::from_root(repo, file)?).await,
             Self::Range { from, to } => range(repo, from, to.as_deref().unwrap_or("HEAD")),
             Self::Commit(revision) => one_commit(repo, revision),
-            Self::Pull { pull, trusted } => Ok(pull_request(pull, trusted.clone())),
+            Self::FetchedPr { pull, trusted } => Ok(pull_request(pull, trusted.clone())),
             Self::Files(_) => {
                 let on_disk = review::uncommitted(repo).await?;
-                let whole = Assignment { from: repo.empty_start()?, trusted: on_disk.to.clone(), ..on_disk };
+                let whole = Assignment { from: repo.empty_root()?, trusted: on_disk.to.clone(), ..on_disk };
                 Ok((whole, "whole files".into()))
             }
         }
@@ -65,7 +65,7 @@ impl Subject {
 
 async fn uncommitted_in(repo: &Repo, path: &str) -> Result<(Assignment, String)> {
     let all = review::uncommitted(repo).await?;
-    let deltas = Changes::open(repo)?.deltas(&all.from, &all.to)?;
+    let deltas = ObjectReader::open(repo)?.deltas(&all.from, &all.to)?;
     let others = deltas.iter().filter(|delta| delta.path() != path);
     let skip = others.flat_map(|delta| delta.old.iter().chain(&delta.new)).map(|file| exactly(&file.path)).collect();
     Ok((Assignment { skip, ..all }, format!("the uncommitted change to {path}")))
@@ -95,7 +95,7 @@ fn one_commit(repo: &Repo, revision: &str) -> Result<(Assignment, String)> {
     Ok((Assignment { background: Some(message), ..Assignment::new(parent, commit) }, name))
 }
 
-fn pull_request(Pull { request, merge_base, .. }: &Pull, trusted: Commit) -> (Assignment, String) {
+fn pull_request(FetchedPr { request, merge_base, .. }: &FetchedPr, trusted: Commit) -> (Assignment, String) {
     let background = Some(format!("{}\n\n{}", request.title, request.body));
     let assignment = Assignment { background, trusted, ..Assignment::new(merge_base.clone(), request.head.clone()) };
     (assignment, format!("PR {} at {}", request.number, request.head.short()))

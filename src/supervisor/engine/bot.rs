@@ -11,10 +11,10 @@ use super::Engine;
 use super::backoff::Backoffs;
 use crate::error::Result;
 use crate::roles::Supervisor;
-use crate::roles::bot::{self, Bot, Places};
+use crate::roles::bot::{self, Bot, BotRepos};
 use crate::supervisor::jobs::{Ended, JobId};
 use crate::supervisor::{Delivery, Until};
-use crate::workflow::{Actor, Event, Hosted, Listed, Pull, PullEvent, PullId, PullStep, Task};
+use crate::workflow::{Actor, Event, ListedPull, Pull, PullEvent, PullId, PullStep, RepoName, Task};
 
 const LOOKS_AT_ONCE: usize = 4;
 /// Only some polls count the votes, which takes a request for each PR, and retry the PRs that were given up on.
@@ -22,8 +22,8 @@ const POLLS_PER_THOROUGH: u32 = 10;
 
 #[derive(Default)]
 pub(super) struct Watchlist {
-    pub places: Arc<Places>,
-    polls: HashMap<Hosted, Poll>,
+    pub repositories: Arc<BotRepos>,
+    polls: HashMap<RepoName, Poll>,
     backoffs: Backoffs<PullId>,
 }
 
@@ -35,7 +35,7 @@ struct Poll {
 }
 
 impl Watchlist {
-    fn is_thorough(&self, repository: &Hosted) -> bool {
+    fn is_thorough(&self, repository: &RepoName) -> bool {
         self.polls.get(repository).is_some_and(|poll| poll.count % POLLS_PER_THOROUGH == 1)
     }
 }
@@ -44,8 +44,8 @@ impl Engine {
     /// Returns how long until something else might start.
     pub(super) fn dispatch_pulls(&mut self) -> Duration {
         let mut later = Duration::MAX;
-        let is_asked = self.recorder.lock().state.board.sweep_asked;
-        if is_asked && let Some(origin) = Places::origin(&self.workshop) {
+        let is_asked = self.recorder.lock().state.repo_state.sweep_asked;
+        if is_asked && let Some(origin) = BotRepos::origin(&self.context) {
             self.start_sweep(origin, true);
         }
         if self.waiters.iter().any(|waiter| waiter.until == Until::Serving) {
@@ -61,11 +61,12 @@ impl Engine {
             if !wait.is_zero() {
                 later = later.min(wait);
             } else if self.has_room_for(&pull.id, step) {
-                let (workshop, recorder, places) =
-                    (self.workshop.clone(), self.recorder.clone(), self.watchlist.places.clone());
+                let (context, recorder, repositories) =
+                    (self.context.clone(), self.recorder.clone(), self.watchlist.repositories.clone());
                 self.jobs.start(JobId::Pull(pull.id.clone(), step), async move {
-                    let event =
-                        Bot { workshop: &workshop, supervisor: &*recorder, places: &places }.perform(&pull, step).await;
+                    let event = Bot { context: &context, supervisor: &*recorder, repositories: &repositories }
+                        .perform(&pull, step)
+                        .await;
                     event.map_or(Ended::Interrupted, |event| Ended::Pull(pull.id, event))
                 });
             }
@@ -74,23 +75,23 @@ impl Engine {
     }
 
     /// rolegate's own doings set off no review: they are labels, remarks, or pushes to a task's branch.
-    pub(super) fn take_delivery(&mut self, Delivery { pull, id, is_remark }: Delivery) -> Result<()> {
-        if Places::origin(&self.workshop).as_ref() == Some(&pull.repository) {
+    pub(super) fn take_delivery(&mut self, Delivery { pull, id, is_comment }: Delivery) -> Result<()> {
+        if BotRepos::origin(&self.context).as_ref() == Some(&pull.repository) {
             let has_pr = |task: &&Task| task.pr().is_some_and(|pr| pr.number == pull.number);
             if let Some(task) = self.recorder.lock().state.tasks.values().find(has_pr) {
                 self.to_poll.insert(task.id);
                 return Ok(());
             }
         }
-        if is_remark || !bot::watched(&self.workshop.config).any(|(repository, _)| repository == pull.repository) {
+        if is_comment || !bot::watched(&self.context.config).any(|(repository, _)| repository == pull.repository) {
             return Ok(());
         }
         self.recorder.write(|state| Ok(state.take_delivery(&pull, id)))
     }
 
     pub(super) fn has_pull_work(&self) -> bool {
-        let is_asked = self.recorder.lock().state.board.sweep_asked;
-        (is_asked && Places::origin(&self.workshop).is_some()) || !self.pull_steps().is_empty()
+        let is_asked = self.recorder.lock().state.repo_state.sweep_asked;
+        (is_asked && BotRepos::origin(&self.context).is_some()) || !self.pull_steps().is_empty()
     }
 
     pub(super) fn conclude_pull(&mut self, id: PullId, event: PullEvent) -> Result<()> {
@@ -107,9 +108,9 @@ impl Engine {
 
     pub(super) fn conclude_sweep(
         &mut self,
-        repository: &Hosted,
+        repository: &RepoName,
         asked: bool,
-        listed: Result<Vec<Listed>>,
+        listed: Result<Vec<ListedPull>>,
     ) -> Result<()> {
         let retries = asked || self.watchlist.is_thorough(repository);
         let poll = self.watchlist.polls.get_mut(repository);
@@ -127,7 +128,7 @@ impl Engine {
 
     fn poll_repositories(&mut self) -> Duration {
         let mut later = Duration::MAX;
-        for (repository, every) in Vec::from_iter(bot::watched(&self.workshop.config)) {
+        for (repository, every) in Vec::from_iter(bot::watched(&self.context.config)) {
             let poll = self.watchlist.polls.entry(repository.clone()).or_insert(Poll {
                 next: Instant::now(),
                 count: 0,
@@ -145,7 +146,7 @@ impl Engine {
         later
     }
 
-    fn start_sweep(&mut self, repository: Hosted, asked: bool) {
+    fn start_sweep(&mut self, repository: RepoName, asked: bool) {
         if self.jobs.running().any(|work| matches!(work, JobId::Sweep(other, _) if *other == repository)) {
             return;
         }
@@ -153,10 +154,10 @@ impl Engine {
         let has_findings = |pull: &&Pull| counts_votes && pull.id.repository == repository && !pull.reported.is_empty();
         let with_findings: Vec<_> =
             self.recorder.lock().state.pulls.values().filter(has_findings).map(|pull| pull.id.number).collect();
-        let (workshop, recorder, places) =
-            (self.workshop.clone(), self.recorder.clone(), self.watchlist.places.clone());
+        let (context, recorder, repositories) =
+            (self.context.clone(), self.recorder.clone(), self.watchlist.repositories.clone());
         self.jobs.start(JobId::Sweep(repository.clone(), asked), async move {
-            let listed = Bot { workshop: &workshop, supervisor: &*recorder, places: &places }
+            let listed = Bot { context: &context, supervisor: &*recorder, repositories: &repositories }
                 .list(&repository, &with_findings)
                 .await;
             Ended::Sweep(repository, asked, listed)
@@ -186,7 +187,7 @@ impl Engine {
         let running: Vec<_> = running.collect();
         let is_busy =
             running.iter().any(|(other, doing)| *other == id && !(step == PullStep::Look && is_review(*doing)));
-        let limit = if is_review(step) { self.workshop.limits.parallel.get() as usize } else { LOOKS_AT_ONCE };
+        let limit = if is_review(step) { self.context.limits.parallel.get() as usize } else { LOOKS_AT_ONCE };
         !is_busy && running.iter().filter(|(_, doing)| is_review(*doing) == is_review(step)).count() < limit
     }
 }

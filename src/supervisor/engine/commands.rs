@@ -2,12 +2,12 @@
 
 use super::{Answer, Engine};
 use crate::error::{Result, TaskError};
-use crate::policy::{Action, Denial, Seat};
+use crate::policy::{Action, Denial, Principal};
 use crate::roles::Supervisor;
-use crate::roles::bot::Places;
+use crate::roles::bot::BotRepos;
 use crate::supervisor::jobs::JobId;
 use crate::supervisor::{Decision, Receipt};
-use crate::workflow::{Actor, Command, Errand, Event, Fact, Refusal, Schedule, Sender, State, Task, TaskId};
+use crate::workflow::{Actor, Command, Event, Fact, Refusal, Schedule, ScheduleTarget, Sender, State, Task, TaskId};
 
 pub(super) struct Queued {
     pub sender: Sender,
@@ -52,9 +52,9 @@ impl Engine {
     }
 
     fn check_permitted(&self, sender: &Sender, command: &Command) -> Result<(), Denial> {
-        let gate = self.workshop.gate(seat(sender));
+        let gate = self.context.gate(principal(sender));
         gate.check(action(command))?;
-        let is_in_pool = |agent: &&str| self.workshop.config.roles.developers.iter().any(|name| name == agent);
+        let is_in_pool = |agent: &&str| self.context.config.roles.developers.iter().any(|name| name == agent);
         if command.agents().iter().all(is_in_pool) { Ok(()) } else { gate.check(Action::ChooseAgent) }
     }
 
@@ -67,8 +67,8 @@ impl Engine {
         let written = self.recorder.write(|state| {
             let mut facts = state.decide(sender, command)?;
             // The first task fixes the base. A command that fails, or that has nothing to do with it, does not.
-            let base = &self.workshop.base;
-            if facts.iter().any(|fact| fact.task.is_some()) && state.board.base.as_ref() != Some(base) {
+            let base = &self.context.base;
+            if facts.iter().any(|fact| fact.task.is_some()) && state.repo_state.base.as_ref() != Some(base) {
                 facts.insert(0, Event::BaseChosen { branch: base.clone() }.by(Actor::Engine, None));
             }
             let unsettled = command.steered().filter(|task| state.tasks.get(task).is_some_and(Task::has_intent));
@@ -89,14 +89,15 @@ impl Engine {
         }
         for fact in facts {
             match &fact.event {
-                Event::Said { .. } => drop(self.workshop.pm()?),
+                Event::Said { .. } => drop(self.context.pm()?),
                 Event::DeveloperChosen { agent } => {
                     let task = fact.task.and_then(|task| state.tasks.get(&task));
-                    self.workshop
+                    self.context
                         .check_developer(agent, task.map(|task| task.development.models()).unwrap_or_default())?;
                 }
-                Event::SweepAsked | Event::ScheduleAdded { schedule: Schedule { target: Errand::Reviews, .. } }
-                    if Places::origin(&self.workshop).is_none() =>
+                Event::SweepAsked
+                | Event::ScheduleAdded { schedule: Schedule { target: ScheduleTarget::Reviews, .. } }
+                    if BotRepos::origin(&self.context).is_none() =>
                 {
                     return Err(TaskError::NoPullsOnLocalForge.into());
                 }
@@ -120,10 +121,10 @@ impl Receipt {
     }
 }
 
-fn seat(sender: &Sender) -> Seat {
+fn principal(sender: &Sender) -> Principal {
     match *sender {
-        Sender::User(_) => Seat::User,
-        Sender::Pm { user_turn } => Seat::Pm { user_turn },
+        Sender::User(_) => Principal::User,
+        Sender::Pm { user_turn } => Principal::Pm { user_turn },
     }
 }
 

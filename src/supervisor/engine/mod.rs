@@ -21,7 +21,7 @@ use super::project::SettingsStamp;
 use super::protocol::{Decision, Envelope, Handle, Receipt, Request, Until};
 use super::recorder::Recorder;
 use crate::error::{Error, Kind, Result};
-use crate::roles::{Supervisor, Workshop};
+use crate::roles::{RepoContext, Supervisor};
 use crate::workflow::step::{Outcome, Stopped};
 use crate::workflow::{Actor, Event, Step, TaskId};
 use backoff::Backoffs;
@@ -38,7 +38,7 @@ type Answer = oneshot::Sender<Result<Decision>>;
 
 pub(super) struct Engine {
     project: Project,
-    workshop: Arc<Workshop>,
+    context: Arc<RepoContext>,
     settings_stamp: SettingsStamp,
     recorder: Arc<Recorder>,
     index: IndexFile,
@@ -71,9 +71,9 @@ struct Waiter {
 impl Engine {
     pub fn open(project: Project, handle: Handle) -> Result<Self> {
         let recorder = Arc::new(Recorder::open(project.repo.private_dir(), handle)?);
-        let settings_stamp = project.settings_stamp(&recorder.lock().state.board);
-        let workshop = Arc::new(project.workshop(&recorder.lock().state.board)?);
-        recorder.lock().limits = workshop.limits;
+        let settings_stamp = project.settings_stamp(&recorder.lock().state.repo_state);
+        let context = Arc::new(project.context(&recorder.lock().state.repo_state)?);
+        recorder.lock().limits = context.limits;
 
         Ok(Self {
             index: IndexFile::new(project.repo.clone())?,
@@ -87,7 +87,7 @@ impl Engine {
             halt: None,
             warned: BTreeSet::new(),
             project,
-            workshop,
+            context,
             settings_stamp,
             recorder,
         })
@@ -151,12 +151,12 @@ impl Engine {
 
     /// A supervisor that stays up takes new settings at the next command. Running jobs keep the old ones.
     fn reload_settings(&mut self) -> Result<()> {
-        let stamp = self.project.settings_stamp(&self.recorder.lock().state.board);
+        let stamp = self.project.settings_stamp(&self.recorder.lock().state.repo_state);
         if stamp != self.settings_stamp {
             let mut locked = self.recorder.lock();
-            self.workshop = Arc::new(self.project.workshop(&locked.state.board)?);
-            self.watchlist.places = Arc::default();
-            (self.settings_stamp, locked.limits) = (stamp, self.workshop.limits);
+            self.context = Arc::new(self.project.context(&locked.state.repo_state)?);
+            self.watchlist.repositories = Arc::default();
+            (self.settings_stamp, locked.limits) = (stamp, self.context.limits);
         }
         self.halt = None;
         Ok(())
@@ -174,7 +174,7 @@ impl Engine {
                     self.backoffs.give_up(id);
                 }
                 self.backoffs.note(id, outcome.must_wait());
-                let rules = self.workshop.rules();
+                let rules = self.context.rules();
                 self.recorder.write(|state| Ok(state.conclude(state.task(id)?, outcome, rules, Timestamp::now())))
             }
             Ended::Pm(reply) => self.recorder.write(|state| Ok(state.conclude_reply(reply))),

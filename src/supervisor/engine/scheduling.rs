@@ -76,7 +76,7 @@ impl Engine {
             Until::Merged => !is_pending(),
             Until::Settled => {
                 self.jobs.running().next().is_none()
-                    && self.recorder.lock().state.board.inbox.is_empty()
+                    && self.recorder.lock().state.repo_state.inbox.is_empty()
                     && !is_pending()
                     && !self.has_pull_work()
             }
@@ -85,12 +85,12 @@ impl Engine {
     }
 
     pub(super) async fn preflight(&self, until: Until) -> Result<()> {
-        for (repository, _) in bot::watched(&self.workshop.config).filter(|_| until == Until::Serving) {
-            self.watchlist.places.check(&self.workshop, &repository).await?;
-            bot::check_reviewers(&self.workshop)?;
+        for (repository, _) in bot::watched(&self.context.config).filter(|_| until == Until::Serving) {
+            self.watchlist.repositories.check(&self.context, &repository).await?;
+            bot::check_reviewers(&self.context)?;
         }
         for candidate in self.candidates() {
-            self.workshop.preflight(candidate.leads_to).await?;
+            self.context.preflight(candidate.leads_to).await?;
         }
         Ok(())
     }
@@ -107,7 +107,7 @@ impl Engine {
                 .map(|task| task.id)
                 .collect();
         }
-        let site = forge::origin_site(&self.workshop.repo, &self.workshop.config).ok().flatten();
+        let site = forge::origin_repo(&self.context.repo, &self.context.config).ok().flatten();
         self.next_poll = Instant::now() + site.map_or(LOCAL_POLL, |site| site.settings.poll.duration());
     }
 
@@ -163,7 +163,7 @@ impl Engine {
 
     /// Returns false if a setting or a tool is wrong for this kind of step.
     async fn start(&mut self, &Candidate { task, step, leads_to, .. }: &Candidate) -> Result<bool> {
-        if let Err(error) = self.workshop.preflight(leads_to).await {
+        if let Err(error) = self.context.preflight(leads_to).await {
             if self.waiters.iter().any(|waiter| waiter.until >= Until::Stopped)
                 && self.warned.insert(error.cause.to_string())
             {
@@ -175,24 +175,24 @@ impl Engine {
         if step == Step::Poll {
             self.to_poll.remove(&task);
         }
-        let (workshop, recorder, locked) = (self.workshop.clone(), self.recorder.clone(), self.recorder.lock());
+        let (context, recorder, locked) = (self.context.clone(), self.recorder.clone(), self.recorder.lock());
         let job =
             locked.state.job(locked.state.task(task)?, step).ok_or_else(|| Error::bug(format!("{task}: {step:?}")))?;
         let cleanup = {
-            let (workshop, recorder) = (workshop.clone(), recorder.clone());
-            async move { roles::after_interruption(&workshop, &*recorder, task).await }
+            let (context, recorder) = (context.clone(), recorder.clone());
+            async move { roles::after_interruption(&context, &*recorder, task).await }
         };
-        let perform = async move { Ended::Task(task, roles::perform(&workshop, &*recorder, task, &job).await) };
+        let perform = async move { Ended::Task(task, roles::perform(&context, &*recorder, task, &job).await) };
         self.jobs.start_with_cleanup(JobId::Task(task, step), perform, cleanup);
         Ok(true)
     }
 
     fn start_pm(&mut self) {
-        let message = self.recorder.lock().state.board.inbox.front().cloned();
+        let message = self.recorder.lock().state.repo_state.inbox.front().cloned();
         if let Some(message) = message.filter(|_| !self.jobs.running().any(|work| *work == JobId::Pm)) {
-            let (workshop, recorder) = (self.workshop.clone(), self.recorder.clone());
+            let (context, recorder) = (self.context.clone(), self.recorder.clone());
             self.jobs
-                .start(JobId::Pm, async move { Ended::Pm(roles::pm::reply(&workshop, &*recorder, &message).await) });
+                .start(JobId::Pm, async move { Ended::Pm(roles::pm::reply(&context, &*recorder, &message).await) });
         }
     }
 
@@ -200,7 +200,7 @@ impl Engine {
     fn fire_schedules(&self) -> Result<Duration> {
         let zone = TimeZone::system();
         self.recorder.write(|state| Result::<_>::Ok(state.firings(Timestamp::now(), &zone)))?;
-        let next = self.recorder.lock().state.board.timers.values().filter_map(|timer| timer.next(&zone)).min();
+        let next = self.recorder.lock().state.repo_state.timers.values().filter_map(|timer| timer.next(&zone)).min();
         Ok(next.map_or(Duration::MAX, |next| next.duration_since(Timestamp::now()).try_into().unwrap_or_default()))
     }
 }

@@ -12,7 +12,6 @@ pub struct Job {
     pub has_branch: bool,
     /// Whether its PR has line comments, whose votes are to be counted.
     pub had_blockers: bool,
-    pub issue: Option<u64>,
 }
 
 impl Job {
@@ -23,7 +22,6 @@ impl Job {
             poll: poll::Job::of(task),
             has_branch: task.has_branch(),
             had_blockers: task.reviews().iter().any(|review| !review.verdict.blockers.is_empty()),
-            issue: task.spec.issue,
         })
     }
 }

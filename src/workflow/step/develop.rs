@@ -10,6 +10,7 @@ use crate::workflow::{Block, CheckFailure, Commit, Description, Event, Feedback,
 #[derive(Clone, Debug)]
 pub struct Job {
     pub spec: Spec,
+    pub branch: String,
     pub position: Position,
     pub head: Option<Head>,
     pub last_verdict: Option<Verdict>,
@@ -33,6 +34,7 @@ impl Job {
     pub(super) fn of(state: &State, task: &Task) -> Option<Self> {
         Some(Self {
             spec: task.spec.clone(),
+            branch: task.branch(),
             position: task.position()?.clone(),
             head: task.head().cloned(),
             last_verdict: task.reviews().last().map(|review| review.verdict.clone()),

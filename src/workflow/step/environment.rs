@@ -25,7 +25,7 @@ impl Environment {
         Some(Self {
             task: task.id,
             base: task.position()?.base.clone(),
-            hosts: state.board.hosts.clone(),
+            hosts: state.repo_state.hosts.clone(),
             kept_setup: kept.map(|head| head.setup.clone()).unwrap_or_default(),
             kept_checks: passed.iter().filter(|check| kept.is_some() && !failed.contains(check)).cloned().collect(),
             ran: [passed, failed].concat(),

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{Environment, Step, poll};
 use crate::workflow::trailers::Trailers;
-use crate::workflow::{Commit, Event, Fact, Refusal, State, Task, Wait};
+use crate::workflow::{Commit, Event, Fact, Refusal, State, Strategy, Task, Wait};
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -14,6 +14,7 @@ pub struct Job {
     pub environment: Environment,
     /// Each commit that the task has started from.
     pub starts: BTreeSet<Commit>,
+    pub strategy: Strategy,
     pub trailers: Trailers,
 }
 
@@ -46,6 +47,7 @@ impl Job {
             poll: poll::Job::of(task)?,
             environment: Environment::of(state, task)?,
             starts: task.work.starts.iter().cloned().collect(),
+            strategy: task.consent()?.strategy,
             trailers: Trailers::of(task, task.consent()?),
         })
     }

@@ -39,13 +39,13 @@ pub enum News {
     Open {
         pushed: Option<Box<stack::Outcome>>,
         red_ci: Option<String>,
-        comments: Vec<Remark>,
+        comments: Vec<PrComment>,
     },
 }
 
 /// What a person wrote on a PR.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Remark {
+pub struct PrComment {
     /// Unique within the PR.
     pub id: String,
     pub author: String,
@@ -118,9 +118,9 @@ fn failed_ci(task: &Task, output: String) -> Vec<Event> {
 }
 
 /// An order counts only as the approvers' last word, and only if there is no other news, which they had not seen.
-fn take_comments(state: &State, task: &Task, mut comments: Vec<Remark>, is_quiet: bool) -> Vec<Fact> {
+fn take_comments(state: &State, task: &Task, mut comments: Vec<PrComment>, is_quiet: bool) -> Vec<Fact> {
     comments.retain(|comment| task.tracked_pr().is_some_and(|pr| !pr.heard.contains(&comment.id)));
-    let logged = |Remark { id, author, text, .. }| Event::Commented { id, author, text }.by(Actor::Engine, task.id);
+    let logged = |PrComment { id, author, text, .. }| Event::Commented { id, author, text }.by(Actor::Engine, task.id);
     let mut facts: Vec<_> = comments.iter().cloned().map(logged).collect();
     comments.retain(|comment| comment.by_approver);
     let requests: Vec<_> = comments.iter().filter(|comment| comment.requests_changes).collect();
@@ -131,7 +131,7 @@ fn take_comments(state: &State, task: &Task, mut comments: Vec<Remark>, is_quiet
 }
 
 /// An order covers this PR alone, and only if the head was already waiting when it was written.
-fn word_in(state: &State, task: &Task, comment: &Remark) -> Option<Event> {
+fn word_in(state: &State, task: &Task, comment: &PrComment) -> Option<Event> {
     let is_for_this = |order: &Order| !matches!(&order.selection, Selection::Named(tasks) if !tasks.contains(&task.id));
     let author = comment.author.clone();
     Some(match (Order::parse(&comment.text).filter(is_for_this), task.consent()) {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::driver::{Driver, ProgramError, RunSpec, read_text, write_input};
 use crate::agent::external::event::{Event, Events};
-use crate::agent::{Ending, ToolSpec};
+use crate::agent::{ToolSpec, TurnEnd};
 use crate::error::AgentError;
 use crate::sandbox::{Launch, Process, tool_bridge};
 use crate::text;
@@ -44,7 +44,7 @@ impl Driver for Command {
 }
 
 fn ending(run: &RunSpec) -> Option<&ToolSpec> {
-    run.tools.iter().find(|spec| run.ending == Ending::Call(spec.name))
+    run.tools.iter().find(|spec| run.ending == TurnEnd::Call(spec.name))
 }
 
 /// Where a summary is all that is needed, a JSON object without one is the program's own report, and so mere text.

@@ -16,7 +16,7 @@ use crate::agent::external::mcp::SERVER;
 use crate::agent::external::relay::{self, PLACEHOLDER_KEY};
 use crate::agent::provider::Api;
 use crate::agent::stop::excerpt;
-use crate::agent::{Ending, Profile, Stop, ToolSpec};
+use crate::agent::{ModelProfile, Stop, ToolSpec, TurnEnd};
 use crate::config::models::{AgentKind, Effort, ProviderKind};
 use crate::error::{AgentError, Cause};
 use crate::sandbox::{Launch, Process, Subscription};
@@ -49,7 +49,7 @@ pub trait Driver: Sync {
 
 /// What one run of the program is given.
 pub struct RunSpec {
-    pub profile: Profile,
+    pub profile: ModelProfile,
     pub effort: Option<Effort>,
     /// The format that its provider is asked in. `None` on a subscription.
     pub api: Option<Api>,
@@ -57,7 +57,7 @@ pub struct RunSpec {
     pub prompt: String,
     /// The conversation to resume.
     pub session: Option<String>,
-    pub ending: Ending,
+    pub ending: TurnEnd,
     pub tools: Vec<ToolSpec>,
 }
 
@@ -69,8 +69,8 @@ impl RunSpec {
     /// The role's prompt, and how its tools are reached.
     pub fn instructions(&self) -> String {
         let ending = match self.ending {
-            Ending::Call(tool) => format!(" Once `{tool}` is received, stop."),
-            Ending::Reply => String::new(),
+            TurnEnd::Call(tool) => format!(" Once `{tool}` is received, stop."),
+            TurnEnd::Reply => String::new(),
         };
         format!(
             "{}\n\n# Your tools\n\nThe tools named above are those of the MCP server `{SERVER}`. Use no others: only \

@@ -9,15 +9,15 @@ use jiff::{ToSpan, ZonedDateTime};
 
 use super::probe::{self, Answered};
 use super::report::Report;
-use crate::agent::{self, Listing, Profile, team};
+use crate::agent::{self, Listing, ModelProfile, team};
 use crate::config::models::AgentKind;
-use crate::config::{Span, UserConfig};
+use crate::config::{TimeSpan, UserConfig};
 use crate::error::{Error, Result};
 use crate::text::count;
 use crate::workflow::{Cost, ModelCall, ModelName};
 
 /// Someone is waiting, so a failing provider is not retried for minutes.
-const RETRY_FOR: Span = Span::seconds(2);
+const RETRY_FOR: TimeSpan = TimeSpan::seconds(2);
 /// A model's end is worth a warning from this long before it.
 const DAYS_OF_NOTICE: i64 = 90;
 
@@ -29,7 +29,7 @@ pub async fn try_each(report: &mut Report, config: &UserConfig) -> Vec<ModelCall
     let (mut answered, mut calls) = (BTreeMap::new(), Vec::new());
     for (name, (probe, listing)) in config.agents.keys().zip(join_all(probes).await) {
         let subject = format!("agent {name}");
-        let Some(profile) = Profile::of(config, name).map_err(|error| report.fail(&subject, &error)).ok() else {
+        let Some(profile) = ModelProfile::of(config, name).map_err(|error| report.fail(&subject, &error)).ok() else {
             continue;
         };
         let model = ModelCheck { name, profile, listing, today: ZonedDateTime::now().date() };
@@ -65,7 +65,7 @@ fn check_second_model(config: &UserConfig, answered: &BTreeMap<&String, ModelNam
 
 struct ModelCheck<'a> {
     name: &'a str,
-    profile: Profile,
+    profile: ModelProfile,
     listing: Listing,
     today: Date,
 }

@@ -7,16 +7,16 @@ use async_trait::async_trait;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::{self, Ending, MaskedEntry, Observer, Stop, ToolResult, ToolSpec, Toolbox, Turn};
+use crate::agent::{self, MaskedEntry, Observer, Stop, ToolResult, ToolSpec, Toolbox, Turn, TurnEnd};
 use crate::cli::view;
 use crate::config::models::AgentKind;
-use crate::config::{Span, UserConfig};
+use crate::config::{TimeSpan, UserConfig};
 use crate::error::{Error, Result};
 use crate::files::Glob;
-use crate::policy::{Denial, Gate, Seat, Table};
+use crate::policy::{Denial, Gate, Principal, Table};
 use crate::workflow::{ModelCall, ModelName};
 
-const LONGEST: Span = Span::seconds(120);
+const LONGEST: TimeSpan = TimeSpan::seconds(120);
 const TOOL: &str = "glob";
 
 pub struct Probe {
@@ -54,13 +54,13 @@ async fn converse(config: &UserConfig, name: &str, tools: &mut OneTool, observer
     // The seat decides the default effort.
     let is_pm_alone = config.roles.pm.as_deref() == Some(name)
         && !config.roles.developers.iter().chain(&config.roles.reviewers).any(|one| one == name);
-    let seat = if is_pm_alone { Seat::Pm { user_turn: true } } else { Seat::Reviewer };
+    let principal = if is_pm_alone { Principal::Pm { user_turn: true } } else { Principal::Reviewer };
     let turn = Turn {
         system: "This is a test of the connection.",
         input: Some(format!("Call `{TOOL}` once, with the pattern `*`. Then reply with the name that it lists.")),
-        ending: if tools.ends_turn { Ending::Call(TOOL) } else { Ending::Reply },
+        ending: if tools.ends_turn { TurnEnd::Call(TOOL) } else { TurnEnd::Reply },
         tools,
-        gate: &Gate::new(Arc::new(Table::builtin()), seat),
+        gate: &Gate::new(Arc::new(Table::builtin()), principal),
         observer,
         stall: LONGEST.duration(),
     };

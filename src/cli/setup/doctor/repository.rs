@@ -7,8 +7,8 @@ use crate::cli::view;
 use crate::config::{RepoConfig, UserConfig};
 use crate::error::{Error, Result};
 use crate::keys::{self, Keyring};
-use crate::policy::{Seat, Target};
-use crate::roles::Workshop;
+use crate::policy::{Principal, Sandbox};
+use crate::roles::RepoContext;
 use crate::sandbox::{Failure, Purpose, Recipe, Sandboxes, Site};
 use crate::store::Scope;
 use crate::supervisor::Project;
@@ -27,7 +27,7 @@ pub async fn try_all(report: &mut Report, project: &Project, config: Option<User
     let Some(config) = config else { return report.skip("forge and checks", "your settings") };
     report.note("forge", try_forge(project, &config).await, String::clone);
 
-    let describe = |Base { workshop, commit, .. }: &Base| format!("{} at {}", workshop.base, commit.short());
+    let describe = |Base { context, commit, .. }: &Base| format!("{} at {}", context.base, commit.short());
     match (report.note("base", Base::find(project).await, describe), sandbox) {
         (Some(base), Some(())) => match base.try_checks(&sandboxes).await {
             Ok(checks) if checks.is_empty() => {
@@ -41,7 +41,7 @@ pub async fn try_all(report: &mut Report, project: &Project, config: Option<User
 }
 
 async fn try_forge(project: &Project, config: &UserConfig) -> Result<String> {
-    let Some(site) = forge::origin_site(&project.repo, config)? else {
+    let Some(site) = forge::origin_repo(&project.repo, config)? else {
         return Ok("local, so nothing is pushed".into());
     };
     let forge = forge::open(&project.repo, config).await?;
@@ -52,38 +52,37 @@ async fn try_forge(project: &Project, config: &UserConfig) -> Result<String> {
 }
 
 struct Base {
-    workshop: Workshop,
+    context: RepoContext,
     commit: Commit,
     hosts: BTreeSet<String>,
 }
 
 impl Base {
     async fn find(project: &Project) -> Result<Self> {
-        let board = project.store()?.state(Scope::Unfinished { and_newest: 0 })?.board;
-        let workshop = project.workshop(&board)?;
-        let commit = match workshop.forge().await?.tip(&workshop.base).await? {
+        let repo_state = project.store()?.state(Scope::Unfinished { and_newest: 0 })?.repo_state;
+        let context = project.context(&repo_state)?;
+        let commit = match context.forge().await?.tip(&context.base).await? {
             Some(tip) => tip,
-            None if project.repo.resolve("HEAD")?.is_none() => project.repo.empty_start()?,
+            None if project.repo.resolve("HEAD")?.is_none() => project.repo.empty_root()?,
             None => {
                 let next = format!("Create or push it, or set `base` in {}.", RepoConfig::PATH);
-                return Err(Error::wrong(format!("The forge has no branch `{}`.", workshop.base), next));
+                return Err(Error::wrong(format!("The forge has no branch `{}`.", context.base), next));
             }
         };
-        Ok(Self { commit, workshop, hosts: board.hosts.names() })
+        Ok(Self { commit, context, hosts: repo_state.hosts.names() })
     }
 
     /// As a task's checks run: `setup` with the network open, and then all of it again with the network that is left.
     /// Returns the checks.
     async fn try_checks(&self, sandboxes: &Sandboxes) -> Result<Vec<String>> {
-        let Self { workshop, commit, hosts } = self;
-        let recipe = Recipe::for_base(&workshop.repo, commit, &workshop.settings)?;
+        let Self { context, commit, hosts } = self;
+        let recipe = Recipe::for_base(&context.repo, commit, &context.settings)?;
         let commands = [recipe.setup.as_slice(), &recipe.checks].concat();
         if !commands.is_empty() {
             view::print(&format!("        running {}", commands.join("; ")));
         }
-        let permit = workshop.gate(Seat::User).permit(Target::Repository)?;
-        let site =
-            Site { task: NO_TASK, base: commit, recipe: &recipe, hosts, stall: workshop.limits.stall.duration() };
+        let permit = context.gate(Principal::User).permit(Sandbox { task: NO_TASK, is_throwaway: true })?;
+        let site = Site { task: NO_TASK, base: commit, recipe: &recipe, hosts, stall: context.limits.stall.duration() };
         let prepared = sandboxes.prepare_base(&permit, &site).await?;
         if let Some(failure) = prepared.failure {
             return Err(explain("setup", failure, &BTreeSet::new()));

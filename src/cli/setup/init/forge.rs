@@ -7,7 +7,7 @@ use serde::de::value::{Error as ParseError, StringDeserializer};
 use super::detect::is_set;
 use crate::cli::view;
 use crate::config::UserConfig;
-use crate::config::edit::Draft;
+use crate::config::edit::SettingsDraft;
 use crate::config::forge::ForgeKind;
 use crate::error::{Error, Result};
 use crate::forge;
@@ -18,10 +18,15 @@ pub fn kinds() -> impl TypedValueParser<Value = ForgeKind> {
         .try_map(|name| ForgeKind::deserialize(StringDeserializer::<ParseError>::new(name)))
 }
 
-pub fn propose(draft: &mut Draft<UserConfig>, repo: &Repo, chosen: Option<ForgeKind>, may_ask: bool) -> Result<()> {
+pub fn propose(
+    draft: &mut SettingsDraft<UserConfig>,
+    repo: &Repo,
+    chosen: Option<ForgeKind>,
+    may_ask: bool,
+) -> Result<()> {
     let config = draft.settings()?;
     let Some(host) = forge::unconfigured(repo, &config) else {
-        let site = forge::origin_site(repo, &config)?;
+        let site = forge::origin_repo(repo, &config)?;
         if chosen.is_some_and(|kind| kind != site.as_ref().map_or(ForgeKind::Local, |site| site.settings.kind)) {
             let cause = "--forge can't apply: `origin` is on no server, or the settings already name its host.";
             return Err(Error::wrong(cause, "Check `git remote -v`, or change `kind` under [forges]."));
@@ -48,6 +53,6 @@ pub fn propose(draft: &mut Draft<UserConfig>, repo: &Repo, chosen: Option<ForgeK
             return Ok(());
         }
     };
-    forge::enter(draft, &host, kind);
+    forge::add_to_settings(draft, &host, kind);
     Ok(())
 }

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use self::detect::Detected;
 use crate::agent::team;
 use crate::cli::view;
-use crate::config::edit::Draft;
+use crate::config::edit::SettingsDraft;
 use crate::config::forge::ForgeKind;
 use crate::config::{Folders, UserConfig};
 use crate::error::{Error, Result};
@@ -48,7 +48,7 @@ impl Args {
     }
 
     async fn propose_and_save(&self, folders: &Folders, project: Option<&Project>) -> Result<()> {
-        let mut own = Draft::<UserConfig>::open(&folders.config_file(), HEADING)?;
+        let mut own = SettingsDraft::<UserConfig>::open(&folders.config_file(), HEADING)?;
         let detected = Detected::detect().await;
         view::print(&detected.report());
         roles::propose(&mut own, &detected)?;
@@ -64,7 +64,7 @@ impl Args {
         } else {
             view::print(&additions.join("\n"));
             own.check_writable()?;
-            shared.iter().try_for_each(Draft::check_writable)?;
+            shared.iter().try_for_each(SettingsDraft::check_writable)?;
             if !self.yes && !view::confirm("\nWrite this?")? {
                 return Err(Error::refused("Nothing was written.", "`rolegate init --yes` writes it without asking."));
             }
@@ -97,11 +97,11 @@ fn logins(config: &UserConfig) -> String {
     by_kind.iter().map(|(kind, name)| format!("`rolegate login {name}` signs in to {kind}. ")).collect()
 }
 
-fn additions<T: DeserializeOwned>(draft: &Draft<T>) -> Option<String> {
+fn additions<T: DeserializeOwned>(draft: &SettingsDraft<T>) -> Option<String> {
     draft.is_changed().then(|| format!("\nFor {}:\n\n{}", draft.path().display(), view::indented(&draft.additions())))
 }
 
-fn save<T: DeserializeOwned>(draft: &Draft<T>) -> Result<()> {
+fn save<T: DeserializeOwned>(draft: &SettingsDraft<T>) -> Result<()> {
     if draft.is_changed() {
         draft.save()?;
         view::print(&format!("Wrote {}.", draft.path().display()));

@@ -4,7 +4,7 @@ use toml_edit::Array;
 
 use crate::cli::view;
 use crate::config::RepoConfig;
-use crate::config::edit::Draft;
+use crate::config::edit::SettingsDraft;
 use crate::error::{Error, IoContext, Result};
 use crate::sandbox::Recipe;
 use crate::store::Scope;
@@ -15,7 +15,7 @@ const HEADING: &str = "This repository's settings for rolegate. Commit the file 
 const SETUP: &str = "Runs first in each sandbox. Tasks may reach the hosts that it reaches on the base.";
 const CHECKS: &str = "Must pass on a clean checkout before a review, and before a merge.";
 
-pub fn propose(project: &Project) -> Result<Draft<RepoConfig>> {
+pub fn propose(project: &Project) -> Result<SettingsDraft<RepoConfig>> {
     let mut draft = open(project)?;
     let written = draft.settings()?;
     let recipe = recipe(project, &written)?;
@@ -45,7 +45,7 @@ pub fn propose(project: &Project) -> Result<Draft<RepoConfig>> {
 }
 
 /// A repository that was cloned from a stranger could link its file to any of the user's.
-fn open(project: &Project) -> Result<Draft<RepoConfig>> {
+fn open(project: &Project) -> Result<SettingsDraft<RepoConfig>> {
     let root = project.repo.root().canonicalize().on("find", project.repo.root())?;
     let path = root.join(RepoConfig::PATH);
     let real = path.ancestors().find_map(|part| part.canonicalize().ok()).unwrap_or_default();
@@ -53,15 +53,15 @@ fn open(project: &Project) -> Result<Draft<RepoConfig>> {
         let cause = format!("{} leads out of the checkout, to {}.", RepoConfig::PATH, real.display());
         return Err(Error::wrong(cause, "Remove the link, or edit that file by hand."));
     }
-    Draft::open(&path, HEADING)
+    SettingsDraft::open(&path, HEADING)
 }
 
 /// From the local copy of the base, since `init` uses no network.
 fn recipe(project: &Project, written: &RepoConfig) -> Result<Recipe> {
     let repo = &project.repo;
-    let board = project.store()?.state(Scope::Unfinished { and_newest: 0 })?.board;
-    let tip = project.workshop(&board).ok().map(|workshop| repo.branch_tip(&workshop.base)).transpose()?.flatten();
-    let base = tip.or(repo.resolve("HEAD")?).map_or_else(|| repo.empty_start(), Ok)?;
+    let repo_state = project.store()?.state(Scope::Unfinished { and_newest: 0 })?.repo_state;
+    let tip = project.context(&repo_state).ok().map(|context| repo.branch_tip(&context.base)).transpose()?.flatten();
+    let base = tip.or(repo.resolve("HEAD")?).map_or_else(|| repo.empty_root(), Ok)?;
     Recipe::for_base(repo, &base, written)
 }
 

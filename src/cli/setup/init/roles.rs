@@ -6,15 +6,15 @@ use toml_edit::Array;
 use url::Url;
 
 use super::detect::{Access, Candidate, Detected};
-use crate::agent::{Profile, team};
+use crate::agent::{ModelProfile, team};
 use crate::config::UserConfig;
-use crate::config::edit::Draft;
+use crate::config::edit::SettingsDraft;
 use crate::config::models::{AgentSettings, Provider, ProviderKind};
 use crate::error::{Error, Result};
 use crate::workflow::ModelName;
 
 /// If no two models can be found, the draft gets no roles.
-pub fn propose(draft: &mut Draft<UserConfig>, detected: &Detected) -> Result<()> {
+pub fn propose(draft: &mut SettingsDraft<UserConfig>, detected: &Detected) -> Result<()> {
     let config = draft.settings()?;
     let configured = |(name, agent): (&String, &AgentSettings)| Candidate {
         access: Access::Configured(name.clone()),
@@ -58,7 +58,7 @@ fn too_few_models() -> Error {
 }
 
 /// Returns the agent's name.
-fn add_agent(draft: &mut Draft<UserConfig>, candidate: &Candidate, preferred: &str) -> Result<String> {
+fn add_agent(draft: &mut SettingsDraft<UserConfig>, candidate: &Candidate, preferred: &str) -> Result<String> {
     let config = draft.settings()?;
     let name = unused(preferred, &config.agents);
     let table = ["agents", &name];
@@ -75,7 +75,7 @@ fn add_agent(draft: &mut Draft<UserConfig>, candidate: &Candidate, preferred: &s
     }
     let is_deployment = matches!(candidate.access, Access::Provider(ProviderKind::Azure, _));
     draft.set(&table, "model", &candidate.model.0, if is_deployment { "The name of your deployment." } else { "" });
-    let profile = Profile::of(&draft.settings()?, &name)?;
+    let profile = ModelProfile::of(&draft.settings()?, &name)?;
     let (window, used) = (profile.facts.as_ref().map_or(0, |facts| facts.window), profile.context_tokens());
     if window > used && matches!(candidate.access, Access::Provider(..)) {
         let why = format!("It can read {window}. A longer conversation keeps more in mind, and costs more a call.");
@@ -85,7 +85,12 @@ fn add_agent(draft: &mut Draft<UserConfig>, candidate: &Candidate, preferred: &s
 }
 
 /// The name of the provider that takes this kind's key, which is added if there is none.
-fn provider(draft: &mut Draft<UserConfig>, config: &UserConfig, kind: ProviderKind, base_url: Option<&Url>) -> String {
+fn provider(
+    draft: &mut SettingsDraft<UserConfig>,
+    config: &UserConfig,
+    kind: ProviderKind,
+    base_url: Option<&Url>,
+) -> String {
     let is_it = |provider: &Provider| match kind.usual_variable() {
         Some(variable) => provider.key_variable() == Some(variable),
         None => provider.kind == kind,

@@ -27,7 +27,7 @@ const KINDS: [&str; 10] = [
 pub(super) fn chat(visit: &Visit<'_>) -> Result<Page> {
     let before = visit.parameter("before");
     let state = visit.unfinished()?;
-    let records = visit.store.latest_records(&KINDS, before.unwrap_or(state.board.seq + 1), RECORDS_SHOWN)?;
+    let records = visit.store.latest_records(&KINDS, before.unwrap_or(state.repo_state.seq + 1), RECORDS_SHOWN)?;
     let composer = html! {
         textarea #message name="text" rows="2" required autofocus data-enter-sends aria-label="Message"
             placeholder="Tell the PM what you want, or say “merge”" {}
@@ -90,10 +90,10 @@ fn message(record: &Record) -> Markup {
 fn pending(visit: &Visit<'_>, state: &State) -> Markup {
     let waiting: Vec<_> = state.live_tasks().filter(|task| task.waits_for_user()).collect();
     let drawn = &waiting[..waiting.len().min(OFFERS_SHOWN)];
-    let question = state.board.question.iter().map(|question| (question.task, question.id));
+    let question = state.repo_state.question.iter().map(|question| (question.task, question.id));
     let seen: Seen = Seen::of(drawn.iter().copied()).offers().chain(question).collect();
     html! {
-        @if let Some(message) = state.board.inbox.front().filter(|message| message.source != Source::Compaction) {
+        @if let Some(message) = state.repo_state.inbox.front().filter(|message| message.source != Source::Compaction) {
             article.bubble.pm {
                 p.meta { strong { "PM" } span #retrying { "is working" } }
                 p.verbatim id={ "typing-" (message.seq) } data-typing {}
@@ -102,14 +102,14 @@ fn pending(visit: &Visit<'_>, state: &State) -> Markup {
         @if !waiting.is_empty() {
             section.card.waiting {
                 header { h2 { "Waits for you" } span.count { (waiting.len()) } }
-                ul { @for task in drawn { (task_row(task)) li.offer { (decision::offer(visit, task, &state.board)) } } }
+                ul { @for task in drawn { (task_row(task)) li.offer { (decision::offer(visit, task, &state.repo_state)) } } }
                 @if waiting.len() > drawn.len() {
                     footer { a href="tasks?q=waiting" { (waiting.len() - drawn.len()) " more" } }
                 }
             }
         }
         input #seen type="hidden" value=(seen);
-        @if let Some(MergeQuestion { task, head, .. }) = &state.board.question {
+        @if let Some(MergeQuestion { task, head, .. }) = &state.repo_state.question {
             p #question .notice.warn {
                 strong { "Merge " (task_link(*task)) " at " (commit(head)) "?" }
                 " Say " code { "yes" } " to merge it. Anything else does not."

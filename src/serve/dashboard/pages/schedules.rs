@@ -11,7 +11,7 @@ use crate::text;
 use crate::workflow::{Schedule, Timer};
 
 pub(super) fn page(visit: &Visit<'_>) -> Result<Page> {
-    let timers = visit.unfinished()?.board.timers;
+    let timers = visit.unfinished()?.repo_state.timers;
     let body = html! {
         div.heading { h1 { "Schedules" } a href="chat" { "Ask the PM for one" } }
         div #schedules data-live {

@@ -10,7 +10,7 @@ use crate::review;
 use crate::serve::dashboard::html::{commit, counted, form, markdown, output, record, sentences, task_url, time};
 use crate::store::Scope;
 use crate::text;
-use crate::workflow::{Block, Board, Commit, End, Head, Pause, Review, Seen, Status, Task, Tested};
+use crate::workflow::{Block, Commit, End, Head, Pause, RepoState, Review, Seen, Status, Task, Tested};
 
 /// Names the commit and the hosts on the page, which the script leaves as it is once they differ.
 /// It is empty while there is nothing to agree to.
@@ -30,26 +30,26 @@ fn deciding_form(task: &Task, fields: Markup) -> Markup {
     form(&task_url(task.id), html! { input type="hidden" name="seen" value=(Seen::of([task])); (fields) })
 }
 
-fn cautions(visit: &Visit<'_>, task: &Task, board: &Board) -> Markup {
+fn cautions(visit: &Visit<'_>, task: &Task, repo_state: &RepoState) -> Markup {
     let (project, can_merge) = (visit.project(), task.status() == Status::Ready || task.can_be_overridden());
     // If the commits can't be read, the tab with the files says why, and no merge can succeed.
     let found = can_merge.then(|| review::Cautions::of(&project.repo, task, project.held_keys()).ok()).flatten();
     let sentences = found.map(|found| {
-        [found.sentences(Language::English), messages::flaky_checks(task, &board.flaky, Language::English)]
+        [found.sentences(Language::English), messages::flaky_checks(task, &repo_state.flaky, Language::English)]
     });
     html! { @for caution in sentences.iter().flatten().flatten() { p.wide.notice.warn { (text::for_terminal(caution)) } } }
 }
 
 /// What a task that waits puts before the user, for a page where they decide in words.
-pub(in super::super) fn offer(visit: &Visit<'_>, task: &Task, board: &Board) -> Markup {
+pub(in super::super) fn offer(visit: &Visit<'_>, task: &Task, repo_state: &RepoState) -> Markup {
     html! {
         @if task.status() == Status::Ready { (grounds(task)) } @else { (cause(task)) }
-        (cautions(visit, task, board))
+        (cautions(visit, task, repo_state))
     }
 }
 
 pub(super) fn standing(visit: &Visit<'_>, task: &Task) -> Result<Markup> {
-    let cautions = cautions(visit, task, &visit.store.state(Scope::Board)?.board);
+    let cautions = cautions(visit, task, &visit.store.state(Scope::NoTasks)?.repo_state);
     let is_held = matches!(task.block(), Some(Block::Held { .. }));
     let (url, hosts) = (task_url(task.id), task.refused_hosts());
     Ok(html! {

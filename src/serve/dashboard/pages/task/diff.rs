@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::error::Result;
 use crate::git::FileKind;
-use crate::git::change::{Changes, Delta, Line, Mark, Version};
+use crate::git::change::{Delta, FileVersion, Line, LineKind, ObjectReader};
 use crate::review::masked_hunks;
 use crate::secrets::Masker;
 use crate::supervisor::Project;
@@ -44,7 +44,7 @@ pub(super) fn load<'a>(
     to: &Commit,
     findings: &[&'a Finding],
 ) -> Result<Vec<File<'a>>> {
-    let (changes, masker) = (Changes::open(&project.repo)?, Masker::new(project.held_keys()));
+    let (changes, masker) = (ObjectReader::open(&project.repo)?, Masker::new(project.held_keys()));
     let load = |delta: &Delta| {
         let mut file = File::read(&changes, &masker, delta)?;
         let own = findings.iter().filter(|finding| finding.path == file.path);
@@ -79,11 +79,11 @@ impl Row {
 }
 
 impl File<'_> {
-    pub fn count(&self, mark: Mark) -> usize {
+    pub fn count(&self, mark: LineKind) -> usize {
         self.rows.iter().filter(|row| matches!(row, Row::Code(line) if line.mark == mark)).count()
     }
 
-    fn read(changes: &Changes, masker: &Masker, delta: &Delta) -> Result<Self> {
+    fn read(changes: &ObjectReader, masker: &Masker, delta: &Delta) -> Result<Self> {
         let mut file =
             Self { path: delta.path().to_owned(), notes: notes(delta), rows: Vec::new(), findings: Vec::new() };
         let (old, new) = (changes.bytes(delta.old.as_ref())?, changes.bytes(delta.new.as_ref())?);
@@ -102,7 +102,7 @@ impl File<'_> {
         if !old.is_empty() && !new.is_empty() && old_text.contains("\r\n") != new_text.contains("\r\n") {
             file.notes.push("its line ends change".into());
         }
-        [&old_text, &new_text].iter().for_each(|text| masker.learn(&file.path, text));
+        [&old_text, &new_text].iter().for_each(|text| masker.search_once(&file.path, text));
         for hunk in masked_hunks(masker, &old_text, &new_text, CONTEXT_LINES)? {
             file.rows.push(Row::Heading(hunk.heading));
             file.rows.extend(hunk.lines.into_iter().map(Row::Code));
@@ -116,7 +116,7 @@ impl File<'_> {
         let distance = |row: &Row| {
             let Row::Code(line) = row else { return None };
             let (number, other_side) =
-                if finding.side == Side::New { (line.new, Mark::Removed) } else { (line.old, Mark::Added) };
+                if finding.side == Side::New { (line.new, LineKind::Removed) } else { (line.old, LineKind::Added) };
             (line.mark != other_side && text::decode(&line.bytes).trim() == quoted).then(|| number.abs_diff(wanted))
         };
         self.rows
@@ -129,7 +129,7 @@ impl File<'_> {
 }
 
 fn notes(delta: &Delta) -> Vec<String> {
-    let mode = |version: &Version| match version.kind() {
+    let mode = |version: &FileVersion| match version.kind() {
         FileKind::Link => Some("symbolic link"),
         FileKind::Submodule => Some("submodule"),
         FileKind::Executable => Some("executable"),

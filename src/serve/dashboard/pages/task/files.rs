@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::diff::{self, File, Piece, Row};
 use super::{Page, Visit, decision, finding, framed};
 use crate::error::Result;
-use crate::git::change::{Line, Mark};
+use crate::git::change::{Line, LineKind};
 use crate::serve::dashboard::html::highlight::Highlighter;
 use crate::serve::dashboard::html::{counted, empty, error, number};
 use crate::text;
@@ -58,14 +58,14 @@ fn contents(visit: &Visit<'_>, head: &Commit, files: &[File<'_>], pages: &[Vec<P
     let pieces = pages.iter().zip(1usize..).flat_map(|(pieces, page)| pieces.iter().map(move |piece| (piece, page)));
     html! {
         details #contents .contents {
-            summary { (counted(files.len(), "file")) " changed " (sizes(total(Mark::Added), total(Mark::Removed))) }
+            summary { (counted(files.len(), "file")) " changed " (sizes(total(LineKind::Added), total(LineKind::Removed))) }
             @for (piece, page) in pieces.filter(|(piece, _)| piece.rows.start == 0).take(FILES_LISTED) {
                 @let file = &files[piece.file];
                 @let url = visit.url(&[("page", &page.to_string()), ("seen", head.short())]);
                 p.pair {
                     a.grow href={ (url) "#file-" (piece.file) } { code { (file.path) } }
                     @if !file.findings.is_empty() { span.tag.warn { (counted(file.findings.len(), "finding")) } }
-                    (sizes(file.count(Mark::Added), file.count(Mark::Removed)))
+                    (sizes(file.count(LineKind::Added), file.count(LineKind::Removed)))
                 }
             }
             @if files.len() > FILES_LISTED {
@@ -93,7 +93,7 @@ fn piece(files: &[File<'_>], piece: &Piece, deadline: Option<Instant>) -> Markup
                 code { (file.path) }
                 @for note in &file.notes { span.tag { (note) } }
                 @if piece.rows.start > 0 { span.tag { "continued" } }
-                (sizes(file.count(Mark::Added), file.count(Mark::Removed)))
+                (sizes(file.count(LineKind::Added), file.count(LineKind::Removed)))
             }
             @for one in at(None) { (finding::with_its_code(one, None)) }
             table.diff {
@@ -119,9 +119,9 @@ fn row(line: &Line, painter: &mut Painter) -> Markup {
     let whole = text::decode(&line.bytes);
     let code = whole.strip_suffix("\r\n").or(whole.strip_suffix('\n')).unwrap_or(&whole);
     let (class, old, new) = match line.mark {
-        Mark::Added => ("added", None, Some(line.new)),
-        Mark::Removed => ("removed", Some(line.old), None),
-        Mark::Context => ("same", Some(line.old), Some(line.new)),
+        LineKind::Added => ("added", None, Some(line.new)),
+        LineKind::Removed => ("removed", Some(line.old), None),
+        LineKind::Context => ("same", Some(line.old), Some(line.new)),
     };
     html! {
         tr class=(class) {
@@ -155,8 +155,8 @@ impl Painter {
         *self = Self::new(self.fresh.take());
     }
 
-    fn paint(&mut self, mark: Mark, code: &str) -> Option<Markup> {
-        let old = self.old.as_mut().filter(|_| mark != Mark::Added).and_then(|side| side.line(code));
-        self.new.as_mut().filter(|_| mark != Mark::Removed).and_then(|side| side.line(code)).or(old)
+    fn paint(&mut self, mark: LineKind, code: &str) -> Option<Markup> {
+        let old = self.old.as_mut().filter(|_| mark != LineKind::Added).and_then(|side| side.line(code));
+        self.new.as_mut().filter(|_| mark != LineKind::Removed).and_then(|side| side.line(code)).or(old)
     }
 }

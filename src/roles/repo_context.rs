@@ -10,12 +10,12 @@ use crate::error::{Result, TaskError};
 use crate::forge::{self, Forge};
 use crate::git::Repo;
 use crate::keys::{self, Keyring};
-use crate::policy::{Gate, Seat, Table};
+use crate::policy::{Gate, Principal, Table};
 use crate::sandbox::Sandboxes;
 use crate::workflow::step::Rules;
 use crate::workflow::{Commit, ModelName, Step};
 
-pub struct Workshop {
+pub struct RepoContext {
     pub repo: Repo,
     pub folders: Folders,
     pub config: UserConfig,
@@ -31,7 +31,7 @@ pub struct Workshop {
     team_works: OnceCell<()>,
 }
 
-impl Workshop {
+impl RepoContext {
     /// Touches nothing, so that a command pays only for what it uses.
     pub fn new(repo: Repo, folders: Folders, config: UserConfig, settings: RepoConfig, base: String) -> Self {
         let keys = Arc::new(Keyring::new(&config, &keys::from_environment));
@@ -52,8 +52,8 @@ impl Workshop {
         }
     }
 
-    pub fn gate(&self, seat: Seat) -> Gate {
-        Gate::new(self.table.clone(), seat)
+    pub fn gate(&self, principal: Principal) -> Gate {
+        Gate::new(self.table.clone(), principal)
     }
 
     pub fn rules(&self) -> Rules {
@@ -119,6 +119,6 @@ impl Workshop {
 
     /// What a new task starts from.
     pub(super) async fn base_commit(&self) -> Result<Commit> {
-        self.base_tip().await?.map_or_else(|| self.repo.empty_start(), Ok)
+        self.base_tip().await?.map_or_else(|| self.repo.empty_root(), Ok)
     }
 }

@@ -1,0 +1,47 @@
+//! The reviewer's throwaway checkout.
+
+use async_trait::async_trait;
+use tokio::sync::{Mutex, OnceCell};
+
+use super::context::JobContext;
+use super::developer;
+use super::sandboxes::{self, TaskSandboxes};
+use crate::error::Result;
+use crate::review::Shell;
+use crate::sandbox::{Purpose, Workspace};
+use crate::workflow::step::review::Job;
+
+/// It is made when a lens first runs a command. Lenses take turns in it.
+pub(super) struct Checkout<'a> {
+    cx: &'a JobContext<'a>,
+    job: &'a Job,
+    opened: OnceCell<Mutex<Workspace>>,
+}
+
+impl<'a> Checkout<'a> {
+    pub fn new(cx: &'a JobContext<'a>, job: &'a Job) -> Self {
+        Self { cx, job, opened: OnceCell::new() }
+    }
+
+    pub async fn close(self) -> Result<()> {
+        let Some(opened) = self.opened.into_inner() else { return Ok(()) };
+        sandboxes::close(self.cx, opened.into_inner()).await.map(drop)
+    }
+
+    async fn open(&self) -> Result<Mutex<Workspace>> {
+        let mut sandboxes = TaskSandboxes::for_job(self.cx, &self.job.environment, true)?;
+        // If either setup fails, the reviewer's own commands show what is missing.
+        sandboxes.prepare(self.cx).await?;
+        let checkout = sandboxes.checkout(&self.job.change.head.commit, Purpose::Review).await?;
+        checkout.set_up().await?;
+        Ok(Mutex::new(checkout))
+    }
+}
+
+#[async_trait]
+impl Shell for Checkout<'_> {
+    async fn run(&self, command: &str) -> Result<String, String> {
+        let checkout = self.opened.get_or_try_init(|| self.open()).await.map_err(|error| error.cause.to_string())?;
+        developer::shown(checkout.lock().await.run(command).await.map_err(|error| error.cause.to_string())?)
+    }
+}
