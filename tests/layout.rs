@@ -55,7 +55,7 @@ fn imports(path: &str, code: &str) -> BTreeSet<String> {
 #[test]
 fn every_way_to_name_a_module_is_seen() {
     let code = "use crate::{git::{Repo, Tree}, text};\nfn f() { crate::cli::main(); super::super::store::open() }";
-    assert_eq!(Vec::from_iter(imports("roles/desk.rs", code)), ["cli", "git", "store", "text"]);
+    assert_eq!(Vec::from_iter(imports("roles/check.rs", code)), ["cli", "git", "store", "text"]);
 }
 
 #[test]
@@ -80,7 +80,36 @@ fn imports_point_down() {
 #[test]
 fn the_rules_do_no_io() {
     let io = Regex::new(r"\b(tokio|git2|rusqlite|rand|fs|net|process|env)::|::now\(").unwrap();
-    for (path, _, code) in sources().into_iter().filter(|(_, layer, _)| layer == "workflow" || layer == "policy") {
+    for (path, _, code) in
+        sources().into_iter().filter(|(_, layer, _)| ["workflow", "messages", "policy"].contains(&layer.as_str()))
+    {
         assert_eq!(io.find(&code).map(|found| found.as_str()), None, "in src/{path}");
     }
+}
+
+/// The files that match the pattern, outside the given folders. Their own tests don't count.
+fn strays(pattern: &str, homes: &[&str]) -> Vec<String> {
+    let pattern = Regex::new(pattern).unwrap();
+    let found =
+        sources().into_iter().filter(|(_, _, code)| pattern.is_match(code.split("#[cfg(test)]").next().unwrap()));
+    let (at_home, strays): (Vec<_>, _) =
+        found.map(|(path, ..)| path).partition(|path| homes.iter().any(|home| path.starts_with(home)));
+    assert!(!at_home.is_empty(), "{pattern} matches nothing");
+    strays
+}
+
+#[test]
+fn only_git_knows_git2() {
+    assert_eq!(strays(r"\bgit2\b", &["git/"]), [""; 0]);
+}
+
+#[test]
+fn only_the_front_ends_word_errors_of_their_own() {
+    let homes = ["cli/", "serve/", "messages/", "error/mod.rs"];
+    assert_eq!(strays(r"Error::(wrong|refused)\(|Cause::Worded", &homes), [""; 0]);
+}
+
+#[test]
+fn only_messages_and_the_front_ends_choose_a_language() {
+    assert_eq!(strays(r"\b(tr|explain)! ?[({]", &["cli/", "serve/", "messages/", "language.rs"]), [""; 0]);
 }

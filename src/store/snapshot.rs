@@ -13,7 +13,7 @@ use crate::workflow::{Pull, PullId, State, Task, TaskId};
 /// Any other build may fold the same log differently, whatever its version. So a snapshot is marked with the
 /// executable that wrote it, and no other trusts it. A process that can't tell its own trusts only itself.
 static WRITER: LazyLock<String> = LazyLock::new(|| {
-    let identity = std::fs::metadata("/proc/self/exe").map_or_else(
+    let identity = std::env::current_exe().and_then(std::fs::metadata).map_or_else(
         |_| rand::random::<u64>().to_string(),
         |file| format!("{} {} {}.{}", file.ino(), file.size(), file.mtime(), file.mtime_nsec()),
     );

@@ -1,12 +1,13 @@
 //! The private socket, on which other processes reach the supervisor. Each connection carries one request.
 
-use std::fs::File;
+use std::os::unix::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use futures::{SinkExt, StreamExt};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::mpsc;
 use tokio_util::codec::{Framed, LinesCodec};
@@ -33,28 +34,28 @@ enum Frame {
     Answer(Option<Result<Decision>>),
 }
 
-/// The socket's address. A repository's own path may be too long for one.
+/// The socket's address. A repository's own path may be too long for one, and is then reached through a link.
 struct Address {
     path: PathBuf,
-    _folder: File,
+    _link_folder: Option<TempDir>,
 }
 
 impl Address {
     fn within(folder: &Path) -> Result<Self> {
-        use std::os::fd::AsRawFd;
-        let open = File::open(folder).on("open", folder)?;
-        let short = if cfg!(target_os = "linux") {
-            format!("/proc/self/fd/{}", open.as_raw_fd()).into()
-        } else {
-            folder.to_owned()
-        };
-        Ok(Self { path: short.join(NAME), _folder: open })
+        if SocketAddr::from_pathname(folder.join(NAME)).is_ok() {
+            return Ok(Self { path: folder.join(NAME), _link_folder: None });
+        }
+        // `TMPDIR` may be too long as well.
+        let short = tempfile::tempdir_in("/tmp").on("create a folder in", "/tmp")?;
+        let link = short.path().join("repository");
+        std::os::unix::fs::symlink(folder, &link).on("create", &link)?;
+        Ok(Self { path: link.join(NAME), _link_folder: Some(short) })
     }
 }
 
-struct Line(Framed<UnixStream, LinesCodec>);
+struct Connection(Framed<UnixStream, LinesCodec>);
 
-impl Line {
+impl Connection {
     fn new(stream: UnixStream) -> Self {
         Self(Framed::new(stream, LinesCodec::new_with_max_length(MAX_LINE)))
     }
@@ -79,41 +80,41 @@ pub(super) fn bind(folder: &Path) -> Result<UnixListener> {
 pub(super) async fn listen(listener: UnixListener, handle: Handle, stop: CancellationToken) {
     let clients = TaskTracker::new();
     while let Some(Ok((stream, _))) = stop.run_until_cancelled(listener.accept()).await {
-        clients.spawn(serve(Line::new(stream), handle.clone()));
+        clients.spawn(serve(Connection::new(stream), handle.clone()));
     }
     drop(listener);
     clients.close();
     clients.wait().await;
 }
 
-async fn serve(mut line: Line, handle: Handle) -> Option<()> {
-    line.send(&Frame::Hello { version: env!("CARGO_PKG_VERSION").into() }).await?;
-    let request = tokio::time::timeout(TIMEOUT, line.receive()).await.ok()??;
+async fn serve(mut connection: Connection, handle: Handle) -> Option<()> {
+    connection.send(&Frame::Hello { version: env!("CARGO_PKG_VERSION").into() }).await?;
+    let request = tokio::time::timeout(TIMEOUT, connection.receive()).await.ok()??;
     let (heard, mut signals) = mpsc::unbounded_channel();
     let mut answer = std::pin::pin!(handle.ask(request, false, |signal| drop(heard.send(signal))));
     loop {
         tokio::select! {
-            answer = &mut answer => return line.send(&Frame::Answer(answer)).await,
-            Some(signal) = signals.recv() => line.send(&Frame::Signal(signal)).await?,
-            _ = line.0.next() => return None,
+            answer = &mut answer => return connection.send(&Frame::Answer(answer)).await,
+            Some(signal) = signals.recv() => connection.send(&Frame::Signal(signal)).await?,
+            _ = connection.0.next() => return None,
         }
     }
 }
 
 /// `None` if no supervisor acted on the request, so that it is safe to send it again.
 pub(super) async fn ask(folder: &Path, request: &Request, mut hear: impl FnMut(Signal)) -> Option<Result<Decision>> {
-    let mut line = Line::new(UnixStream::connect(&Address::within(folder).ok()?.path).await.ok()?);
-    let Ok(greeting) = tokio::time::timeout(TIMEOUT, line.receive()).await else {
-        let process = line.0.get_ref().peer_cred().ok()?.pid().unwrap_or_default();
+    let mut connection = Connection::new(UnixStream::connect(&Address::within(folder).ok()?.path).await.ok()?);
+    let Ok(greeting) = tokio::time::timeout(TIMEOUT, connection.receive()).await else {
+        let process = connection.0.get_ref().peer_cred().ok()?.pid().unwrap_or_default();
         return Some(Err(SystemError::SupervisorSilent { process }.into()));
     };
     let Frame::Hello { version } = greeting? else { return None };
     if version != env!("CARGO_PKG_VERSION") {
         return Some(Err(SystemError::OtherVersion { version }.into()));
     }
-    line.send(request).await?;
+    connection.send(request).await?;
     loop {
-        match (line.receive().await, request) {
+        match (connection.receive().await, request) {
             (Some(Frame::Signal(signal)), _) => hear(signal),
             (Some(Frame::Answer(answer)), _) => return answer,
             (_, Request::Wait(_) | Request::Preflight(_) | Request::Deliver(_)) => return None,

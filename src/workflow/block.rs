@@ -8,35 +8,28 @@ use crate::error::{Cause, Error};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "cause", rename_all = "snake_case")]
 pub enum Block {
-    Proposed {
-        by: TaskId,
-    },
-    Question {
-        question: String,
-    },
+    /// The developer of another task suggests this one.
+    Proposed { by: TaskId },
+    /// The developer's own words.
+    Question { question: String },
     /// The developer has had all its tries at this.
-    OutOfTries {
-        last: Feedback,
-    },
+    OutOfTries { last: Feedback },
+    /// The reviewer still requests changes after `review_rounds` reviews.
     OutOfRounds,
     /// The review left a file unread, or is unsure of a blocker.
     Inconclusive,
+    /// On the base, or for a host that only the user can allow.
     SetupFailed(CheckFailure),
     /// The developer can't be blamed, since the check fails without the change too.
     BaseFails(CheckFailure),
-    Budget {
-        limit: Limit,
-    },
+    /// The task's own. The day's comes back by itself, and blocks nothing.
+    Budget { limit: Limit },
     /// Nothing is pushed until the user allows these.
-    Held {
-        holds: Vec<Hold>,
-    },
-    Orphaned {
-        cancelled: TaskId,
-    },
-    Fault {
-        error: Error,
-    },
+    Held { holds: Vec<Hold> },
+    /// It comes after a task that was cancelled.
+    Orphaned { cancelled: TaskId },
+    /// A step failed, and trying again won't help until the user acts.
+    Fault { error: Error },
 }
 
 /// A reason to ask the user before a push.

@@ -20,66 +20,37 @@ pub enum Sender {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Command {
     /// A merge order, or else a message for the PM.
-    Say {
-        text: String,
-        seen: Seen,
-    },
-    Merge {
-        order: Order,
-        words: String,
-        scope: WordFor,
-    },
-    Plan {
-        title: String,
-        request: String,
-        tasks: Vec<NewTask>,
-    },
-    Answer {
-        task: TaskId,
-        text: String,
-        seen: Seen,
-    },
-    Revise {
-        task: TaskId,
-        text: String,
-    },
+    Say { text: String, seen: Seen },
+    /// `words` go into the log as the user's own.
+    Merge { order: Order, words: String, scope: WordFor },
+    /// One iteration. `request` is what the user asked for.
+    Plan { title: String, request: String, tasks: Vec<NewTask> },
+    /// To the question that the user was shown.
+    Answer { task: TaskId, text: String, seen: Seen },
+    /// Sends the task back to its developer.
+    Revise { task: TaskId, text: String },
     /// Takes the word back.
-    Hold {
-        task: TaskId,
-    },
+    Hold { task: TaskId },
     /// With `agent`, that is its developer from now on.
-    Retry {
-        task: TaskId,
-        agent: Option<String>,
-    },
-    Cancel {
-        task: TaskId,
-    },
+    Retry { task: TaskId, agent: Option<String> },
+    /// What did not land is kept.
+    Cancel { task: TaskId },
     /// With no hosts, what the task's offer listed.
-    Allow {
-        task: TaskId,
-        hosts: BTreeSet<String>,
-        seen: Seen,
-    },
-    CloseHost {
-        host: String,
-    },
-    Accept {
-        task: TaskId,
-    },
-    Drop {
-        task: TaskId,
-    },
+    Allow { task: TaskId, hosts: BTreeSet<String>, seen: Seen },
+    /// For every task, at once.
+    CloseHost { host: String },
+    /// Queues a task that a developer proposed.
+    Accept { task: TaskId },
+    /// Turns a proposed task down.
+    Drop { task: TaskId },
     /// Review the open PRs of `origin` that have something new.
     ReviewPrs,
+    /// Its label must be new.
     AddSchedule(Schedule),
-    PauseSchedule {
-        label: String,
-        paused: bool,
-    },
-    RemoveSchedule {
-        label: String,
-    },
+    /// Or resumes it.
+    PauseSchedule { label: String, paused: bool },
+    /// By its label.
+    RemoveSchedule { label: String },
 }
 
 impl Sender {

@@ -58,28 +58,17 @@ pub enum Event {
         seen: Seen,
     },
     /// The PM has dealt with the oldest message.
-    Replied {
-        text: String,
-    },
-    ReplyFailed {
-        error: Error,
-    },
+    Replied { text: String },
+    /// The oldest message goes unanswered.
+    ReplyFailed { error: Error },
     /// The engine's own question to the user.
-    MergeProposed {
-        head: Commit,
-    },
+    MergeProposed { head: Commit },
     /// The gate's refusal of an action or a tool.
-    Denied {
-        attempt: String,
-    },
+    Denied { attempt: String },
     /// A command that the rules turned down.
-    Refused {
-        error: Refusal,
-    },
+    Refused { error: Refusal },
     /// A fault that holds nothing up.
-    Warned {
-        error: Error,
-    },
+    Warned { error: Error },
     /// One model call. `verified` says that the provider named the model.
     Spent {
         day: Date,
@@ -89,59 +78,35 @@ pub enum Event {
         #[serde(default)]
         cost: Cost,
     },
-    BaseChosen {
-        branch: String,
-    },
+    /// The first task fixes the base, so that the user's checking out another branch changes nothing.
+    BaseChosen { branch: String },
     /// `lacking` are the tools that the manifests call for and the machine does not have.
-    RecipeInferred {
-        setup: Vec<String>,
-        checks: Vec<String>,
-        lacking: Vec<String>,
-    },
-    HostsOpened {
-        hosts: BTreeSet<String>,
-    },
-    HostClosed {
-        host: String,
-    },
+    RecipeInferred { setup: Vec<String>, checks: Vec<String>, lacking: Vec<String> },
+    /// With a task, the user allowed them. Without one, `setup` reached them.
+    HostsOpened { hosts: BTreeSet<String> },
+    /// `setup` no longer opens it either.
+    HostClosed { host: String },
 
-    ScheduleAdded {
-        schedule: Schedule,
-    },
-    SchedulePaused {
-        label: String,
-        paused: bool,
-    },
-    ScheduleRemoved {
-        label: String,
-    },
+    /// An interval counts from this moment.
+    ScheduleAdded { schedule: Schedule },
+    /// Or resumed. The slots in between are skipped.
+    SchedulePaused { label: String, paused: bool },
+    /// Its label is free again.
+    ScheduleRemoved { label: String },
     /// `missed` says that the slot was too long ago, so nothing follows.
-    ScheduleFired {
-        label: String,
-        missed: bool,
-    },
+    ScheduleFired { label: String, missed: bool },
     /// The heartbeat's list of what has not moved.
-    Reminded {
-        tasks: Vec<(TaskId, Status)>,
-    },
+    Reminded { tasks: Vec<(TaskId, Status)> },
     /// The open PRs of `origin` are to be reviewed.
     SweepAsked,
-    Swept {
-        changed: usize,
-    },
+    /// That listing is done, and found `changed` PRs with something new.
+    Swept { changed: usize },
     /// Of someone else's PR.
-    Pull {
-        pull: PullId,
-        event: PullEvent,
-    },
+    Pull { pull: PullId, event: PullEvent },
 
-    Created {
-        iteration: Iteration,
-        title: String,
-        body: String,
-        after: Vec<TaskId>,
-        issue: Option<u64>,
-    },
+    /// A task's first event.
+    Created { iteration: Iteration, title: String, body: String, after: Vec<TaskId>, issue: Option<u64> },
+    /// The task has a new position. If its head had to follow, `Moved` comes next.
     Based {
         #[serde(rename = "footing")]
         position: Position,
@@ -149,13 +114,9 @@ pub enum Event {
     /// The head has to be moved onto the base's tip before it can go on.
     BaseMoved,
     /// Each later hand-out goes to this agent.
-    DeveloperChosen {
-        agent: String,
-    },
-    HandedOut {
-        agent: String,
-        model: ModelName,
-    },
+    DeveloperChosen { agent: String },
+    /// The agent starts a new conversation on the task.
+    HandedOut { agent: String, model: ModelName },
     /// The next hand-out starts a new conversation.
     TakenBack,
     /// `conflicts` are the unfinished files that did not move there cleanly.
@@ -169,27 +130,18 @@ pub enum Event {
     },
     /// The developer may change the worktree from here on.
     TurnStarted,
-    Checkpointed {
-        commit: Commit,
-    },
+    /// The commit has all of the worktree's unfinished work.
+    Checkpointed { commit: Commit },
     /// `kept` is a ref, or a folder, with work that the task does not go on from.
-    SavedAside {
-        kept: String,
-    },
+    SavedAside { kept: String },
     /// The task goes on without some of its unfinished work. `aside` is what was found in the worktree's place.
-    WorkMissing {
-        aside: Option<Commit>,
-    },
-    HostsRefused {
-        hosts: BTreeSet<String>,
-    },
-    Submitted {
-        head: Commit,
-        description: Description,
-    },
-    SentBack {
-        feedback: Feedback,
-    },
+    WorkMissing { aside: Option<Commit> },
+    /// They join the task's offer.
+    HostsRefused { hosts: BTreeSet<String> },
+    /// A new head, which starts with no checks, no review and no word.
+    Submitted { head: Commit, description: Description },
+    /// The developer owes another submission.
+    SentBack { feedback: Feedback },
     /// `checks` is empty in a repository that has none.
     ChecksPassed {
         head: Commit,
@@ -202,94 +154,52 @@ pub enum Event {
         outputs: Vec<String>,
     },
     /// The settings name a check that the head has not run.
-    ChecksOutdated {
-        head: Commit,
-    },
+    ChecksOutdated { head: Commit },
     /// It passed when it was run again.
-    CheckFlaked {
-        head: Commit,
-        failure: CheckFailure,
-    },
-    CheckFailed {
-        head: Commit,
-        command: CheckName,
-    },
+    CheckFlaked { head: Commit, failure: CheckFailure },
+    /// The head can't be merged until it passes, or the user waives it.
+    CheckFailed { head: Commit, command: CheckName },
     /// An outside effect is about to happen. It stays open until the task's next outcome.
-    Intended {
-        effect: Effect,
-    },
+    Intended { effect: Effect },
     /// `change` is a digest of the head's own diff, by which an audit knows it once the commit is gone.
-    Published {
-        head: Commit,
-        change: String,
-        pr: PullRequest,
-    },
+    Published { head: Commit, change: String, pr: PullRequest },
     /// The forge does not have the task's PR under its number, so another is to be opened.
     PrLost,
-    Reviewed {
-        review: Box<Review>,
-    },
+    /// It is yet to be posted.
+    Reviewed { review: Box<Review> },
+    /// The latest review is on the PR.
     ReviewPosted,
     /// The head changed, and the developer had no part in it.
-    Moved {
-        head: Commit,
-        carried: Carried,
-        conflicts: Vec<String>,
-        by_hand: bool,
-    },
-    Commented {
-        id: String,
-        author: String,
-        text: String,
-    },
-    Blocked {
-        block: Block,
-    },
-    Paused {
-        cause: Cause,
-        until: Timestamp,
-    },
+    Moved { head: Commit, carried: Carried, conflicts: Vec<String>, by_hand: bool },
+    /// Someone wrote on the PR. `id` keeps it from being dealt with twice.
+    Commented { id: String, author: String, text: String },
+    /// The task waits for the user.
+    Blocked { block: Block },
+    /// The task goes on by itself at `until`.
+    Paused { cause: Cause, until: Timestamp },
     /// The user, or the PM for them, has lifted the block and reset the limits on tries.
-    Resumed {
-        onto_newest_base: bool,
-    },
+    Resumed { onto_newest_base: bool },
     /// Predecessors that were cancelled, or merged into their own, are replaced.
-    Rechained {
-        from: Vec<TaskId>,
-        onto: Vec<TaskId>,
-    },
-    Allowed {
-        fingerprints: Vec<String>,
-    },
-    Consented {
-        consent: Consent,
-    },
-    MergeWaits {
-        on: Wait,
-        until: Timestamp,
-    },
+    Rechained { from: Vec<TaskId>, onto: Vec<TaskId> },
+    /// These suspected secrets and CI changes may be pushed.
+    Allowed { fingerprints: Vec<String> },
+    /// The user's word, which puts the head in the merge queue.
+    Consented { consent: Consent },
+    /// The merge is refused if it still waits at `until`.
+    MergeWaits { on: Wait, until: Timestamp },
+    /// The merge is due again.
     WaitEnded,
     /// What the head that is about to be merged does to each file. An audit needs neither the commit nor git's diff.
-    ChangeRecorded {
-        head: Commit,
-        files: Vec<FileChange>,
-    },
+    ChangeRecorded { head: Commit, files: Vec<FileChange> },
     /// The consent is used up, and nothing was merged.
-    MergeRefused {
-        error: Refusal,
-    },
-    Merged {
-        commit: Commit,
-        by_hand: bool,
-    },
-    Cancelled {
-        on_forge: bool,
-    },
+    MergeRefused { error: Refusal },
+    /// `by_hand` says that someone else did it, on the forge or in git.
+    Merged { commit: Commit, by_hand: bool },
+    /// `on_forge` says that someone closed its PR.
+    Cancelled { on_forge: bool },
     /// `kept` names the refs that hold unmerged work.
     #[serde(rename = "tidied")]
-    CleanedUp {
-        kept: Vec<String>,
-    },
+    CleanedUp { kept: Vec<String> },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]

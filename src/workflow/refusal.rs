@@ -31,7 +31,6 @@ pub enum Refusal {
         id: TaskId,
         head: Commit,
     },
-    /// On the PR, before the head was ready.
     EarlyWord {
         id: TaskId,
         author: String,

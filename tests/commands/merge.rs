@@ -65,6 +65,7 @@ fn a_base_that_has_moved_is_tested_first() {
     PM-task-001  PR 1 is at 1111111111
     PM-task-001  merged as 2222222222 on main
     ");
+    assert_snapshot!(story.run("log --role merger --role engine"), @"");
 }
 
 #[test]

@@ -108,6 +108,25 @@ fn a_merge_waits_for_ci_up_to_the_limit_and_red_ci_goes_back() {
 }
 
 #[test]
+fn a_base_that_moves_ends_the_wait_for_ci_on_the_old_head() {
+    on_both(|world, hosted| {
+        let task = world.ready("Add a note", &["echo one > a.txt"]);
+        let old = field(world, &task, "head");
+        hosted.report_ci(&old, "lint", "pending", "");
+        let mut merge = world.start(&["merge", &task]);
+        let waits = || world.events().iter().filter(|event| event["kind"] == "merge_waits").count();
+        until("the wait", || waits() == 1);
+        hosted.push_by_hand(world, "main", "main", ("b.txt", "b\n"));
+        until("the wait for the moved head", || waits() == 2);
+        let head = field(world, &task, "head");
+        assert_ne!(head, old);
+        hosted.report_ci(&head, "lint", "success", "");
+        assert!(merge.0.wait().unwrap().success());
+        assert_eq!([world.read("a.txt"), world.read("b.txt")], ["one\n", "b\n"]);
+    });
+}
+
+#[test]
 fn a_queued_merge_is_not_merged_until_it_lands() {
     on_github(|world, _, github| {
         github.set(|conditions| conditions.merge_queue = true);

@@ -6,7 +6,7 @@ use std::fs;
 
 use rusqlite::Connection;
 use serde_json::{Value, json};
-use support::World;
+use support::{Reply, Role, World};
 
 use crate::world;
 
@@ -90,6 +90,26 @@ fn what_was_spent_is_carried_over_once_with_no_price() {
 
     world.add("One more", &[]);
     assert_eq!(cost(), carried);
+}
+
+#[test]
+fn the_log_stores_facts_that_each_reader_words_in_their_own_language() {
+    let mut world = world();
+    world.add("Add tax", &["echo tax > tax.txt"]);
+    world.model.queue(Role::Developer, [Reply::fault(401, "Incorrect API key")]);
+    world.rolegate(&["run"]).exits(0).says("refused the key");
+    world.rolegate(&["merge", "1"]).exits(1).says("not ready");
+    world.rolegate(&["hold", "1"]).exits(1).says("not being merged");
+
+    let store = Connection::open(world.repo.join(".git/rolegate/store.db")).unwrap();
+    let stored: String = store.query_row("SELECT group_concat(record) FROM events", [], |row| row.get(0)).unwrap();
+    assert!(stored.contains("Incorrect API key"), "what the provider said is a fact");
+    for words in ["refused the key", "try again", "not ready", "not being merged", "rolegate retry"] {
+        assert!(!stored.contains(words), "{words} in {stored}");
+    }
+    world.rolegate(&["log", "--json"]).says("refused the key").says("not ready").says("not being merged");
+    world.env.insert("LANG".into(), "zh_CN.UTF-8".into());
+    world.rolegate(&["log"]).says("不能合并").says("并未在合并");
 }
 
 #[test]

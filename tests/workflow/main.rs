@@ -1,6 +1,7 @@
 //! Drives the workflow with random orders of commands, outcomes and crashes.
 #![cfg(test)]
 
+mod permits;
 mod schedules;
 mod simulation;
 

@@ -15,19 +15,12 @@ pub struct Job {
 #[derive(Clone, Debug)]
 pub enum Outcome {
     /// `flaked` are the failures that did not happen again.
-    Passed {
-        head: Commit,
-        setup: Vec<String>,
-        passed: Vec<PassedCheck>,
-        flaked: Vec<CheckFailure>,
-    },
-    Failed {
-        head: Commit,
-        failure: CheckFailure,
-        on_base_too: bool,
-    },
+    Passed { head: Commit, setup: Vec<String>, passed: Vec<PassedCheck>, flaked: Vec<CheckFailure> },
+    /// The first check that failed.
+    Failed { head: Commit, failure: CheckFailure, on_base_too: bool },
     /// The checks can't run on it.
     Rejected(Feedback),
+    /// On the base, or for a host that only the user can allow.
     SetupFailed(CheckFailure),
 }
 
