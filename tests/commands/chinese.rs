@@ -97,9 +97,7 @@ fn a_question_and_a_fault() {
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  受阻
     YYYY-MM-DD hh:mm:ss  user       PM-task-001  已拒绝
       │ PM-task-001 的状态是“受阻”，不能合并。
-      │ The provider `scripted` of model-a refused the key in MODEL_KEY: 401 Incorrect API key
-      │ Set MODEL_KEY to a key that may use this model, then try again.
-      │ `rolegate retry 1` 会从这里继续。
+      │ `rolegate show 1` 可查看详情。
     ");
 }
 
@@ -147,14 +145,14 @@ fn refusals() {
 
     $ rolegate hold 1
     ------- stderr -------
-    错误：PM-task-001 is ready, and is not being merged.
-    There is nothing to take back.
+    错误：PM-task-001 的状态是“待合并”，并未在合并。
+    没有可撤回的指令。
     [exit status: 1]
 
     $ rolegate answer 1 好
     ------- stderr -------
-    错误：PM-task-001 has asked no question.
-    `rolegate revise 1 TEXT` tells its developer what to change.
+    错误：PM-task-001 没有提出问题。
+    用 `rolegate revise 1 内容` 告诉开发者要改什么。
     [exit status: 1]
 
     $ rolegate show 7

@@ -97,9 +97,7 @@ fn a_fault_and_a_refused_order() {
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  blocked
     YYYY-MM-DD hh:mm:ss  user       PM-task-001  refused
       │ PM-task-001 is blocked, not ready, so this order does not merge it.
-      │ The provider `scripted` of model-a refused the key in MODEL_KEY: 401 Incorrect API key
-      │ Set MODEL_KEY to a key that may use this model, then try again.
-      │ `rolegate retry 1` goes on from here.
+      │ `rolegate show 1` tells its story.
     ");
     assert_snapshot!(story.run("log --json"), @r#"
     $ rolegate log --json
@@ -110,8 +108,8 @@ fn a_fault_and_a_refused_order() {
     {"seq":5,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"worktree_set","path":"$ROOT/home/.local/state/rolegate/REPOSITORY/worktrees/PM-task-001","commit":"1111111111111111111111111111111111111111","conflicts":[],"checkpoint":"1111111111111111111111111111111111111111"}
     {"seq":6,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"turn_started"}
     {"seq":7,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"checkpointed","commit":"1111111111111111111111111111111111111111"}
-    {"seq":8,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"blocked","block":{"cause":"fault","error":{"kind":"wrong","cause":"The provider `scripted` of model-a refused the key in MODEL_KEY: 401 Incorrect API key","next":"Set MODEL_KEY to a key that may use this model, then try again."}}}
-    {"seq":9,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"user","task":"PM-task-001","kind":"refused","error":{"kind":"refused","cause":"PM-task-001 is blocked, not ready, so this order does not merge it.","next":"The provider `scripted` of model-a refused the key in MODEL_KEY: 401 Incorrect API key\nSet MODEL_KEY to a key that may use this model, then try again.\n`rolegate retry 1` goes on from here."}}
+    {"seq":8,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"blocked","block":{"cause":"fault","error":{"kind":"wrong","cause":"The provider `scripted` of model-a refused the key in MODEL_KEY: 401 Incorrect API key","next":"Set MODEL_KEY to a key that may use this model, then try again.","area":"agent","code":"key_refused","facts":{"provider":"scripted","model":"model-a","inner":"401 Incorrect API key","variables":["MODEL_KEY"]}}}}
+    {"seq":9,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"user","task":"PM-task-001","kind":"refused","error":{"kind":"refused","cause":"PM-task-001 is blocked, not ready, so this order does not merge it.","next":"`rolegate show 1` tells its story.","refusal":"not_ready","facts":{"id":"PM-task-001","status":"blocked"}}}
     "#);
 }
 
@@ -136,7 +134,7 @@ fn a_merge_that_git_refuses() {
     {"seq":19,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"user","task":"PM-task-001","kind":"consented","consent":{"head":"1111111111111111111111111111111111111111","strategy":"squash","overriding":false,"waived":[],"approver":{"name":"Test User <user@example.org>","channel":"terminal"},"words":"rolegate merge 1 --squash"}}
     {"seq":20,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"merger","task":"PM-task-001","kind":"change_recorded","head":"1111111111111111111111111111111111111111","files":[{"path":"tax.py","before":null,"after":"100644 3edbe9cd41201855f672555d19219808e4dc2a74","lines":"7eb78ba60f383e2f3547d0bafa1ef83fd19bba464af78def5033acefebe54013"}]}
     {"seq":21,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"merger","task":"PM-task-001","kind":"intended","effect":"merge"}
-    {"seq":22,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"merger","task":"PM-task-001","kind":"merge_refused","error":{"kind":"refused","cause":"The merge would overwrite what you have not committed: tax.py.","next":"Commit, stash or move that, then merge again."}}
+    {"seq":22,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"merger","task":"PM-task-001","kind":"merge_refused","error":{"kind":"refused","cause":"The merge would overwrite what you have not committed: tax.py.","next":"Commit, stash or move that, then merge again.","area":"git","code":"would_overwrite","facts":{"paths":"tax.py"}}}
     "#);
 }
 

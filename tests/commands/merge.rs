@@ -65,7 +65,21 @@ fn a_base_that_has_moved_is_tested_first() {
     PM-task-001  PR 1 is at 1111111111
     PM-task-001  merged as 2222222222 on main
     ");
-    assert_snapshot!(story.run("log --role merger --role engine"), @"");
+    assert_snapshot!(story.run("log --role merger --role engine"), @r"
+    $ rolegate log --role merger --role engine
+    YYYY-MM-DD hh:mm:ss  engine                  the base is main
+    YYYY-MM-DD hh:mm:ss  engine     PM-task-001  starts from 3333333333
+    YYYY-MM-DD hh:mm:ss  engine     PM-task-001  checks passed
+    YYYY-MM-DD hh:mm:ss  merger     PM-task-001  the base has moved
+    YYYY-MM-DD hh:mm:ss  engine     PM-task-001  starts from 4444444444
+    YYYY-MM-DD hh:mm:ss  engine     PM-task-001  moved onto a new base as 1111111111, with the same diff
+    YYYY-MM-DD hh:mm:ss  engine     PM-task-001  checks passed
+    YYYY-MM-DD hh:mm:ss  merger     PM-task-001  recorded what 1111111111 changes
+    YYYY-MM-DD hh:mm:ss  merger     PM-task-001  about to do: merge
+    YYYY-MM-DD hh:mm:ss  merger     PM-task-001  merged as 2222222222
+    YYYY-MM-DD hh:mm:ss  merger     PM-task-001  about to do: delete
+    YYYY-MM-DD hh:mm:ss  merger     PM-task-001  cleaned up
+    ");
 }
 
 #[test]
