@@ -7,6 +7,7 @@ mod event;
 pub mod index;
 mod json;
 mod refusal;
+pub mod review;
 mod task;
 
 pub use block::{Blockage, blockage, host_request, waiting_for, waiver};

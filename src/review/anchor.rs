@@ -9,7 +9,10 @@ use super::diff::FileDiff;
 use crate::git::change::LineKind;
 use crate::workflow::verdict::{Severity, Side};
 
-/// Where a quote stands.
+/// Longer code, such as a minified line, is not kept with a finding.
+pub const MAX_QUOTE: usize = 2_000;
+
+/// Where a quote is in a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
     pub side: Side,
@@ -22,16 +25,16 @@ pub struct Place {
 }
 
 /// A file's two sides, ready to be searched.
-pub struct Index<'a> {
-    new: Text<'a>,
-    old: Text<'a>,
+pub struct QuoteIndex<'a> {
+    new: SqueezedText<'a>,
+    old: SqueezedText<'a>,
     /// The unchanged lines that the diff shows, by their new numbers.
     context: BTreeSet<u32>,
 }
 
 /// Sorts the likeliest place first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Standing {
+enum MatchKind {
     Added,
     Removed,
     InTheDiff,
@@ -43,7 +46,7 @@ enum Standing {
 struct Match {
     /// As `validate(x)` does in `revalidate(x)`.
     splits_a_word: bool,
-    standing: Standing,
+    kind: MatchKind,
     from_hint: u32,
     is_partial: bool,
     line: u32,
@@ -51,21 +54,21 @@ struct Match {
     last: u32,
 }
 
-impl<'a> Index<'a> {
+impl<'a> QuoteIndex<'a> {
     pub fn new(diff: &'a FileDiff) -> Self {
         let marked = |mark| diff.lines().filter(move |line| line.mark == mark);
         Self {
-            new: Text::new(&diff.new, marked(LineKind::Added).map(|line| line.new).collect()),
-            old: Text::new(&diff.old, marked(LineKind::Removed).map(|line| line.old).collect()),
+            new: SqueezedText::new(&diff.new, marked(LineKind::Added).map(|line| line.new).collect()),
+            old: SqueezedText::new(&diff.old, marked(LineKind::Removed).map(|line| line.old).collect()),
             context: marked(LineKind::Context).map(|line| line.new).collect(),
         }
     }
 
-    /// `hint` decides among equal quotes of the same standing.
+    /// `hint` decides among equal quotes of the same kind.
     pub fn locate(&self, quote: &str, hint: Option<u32>) -> Option<Place> {
-        let best = readings(quote).iter().find_map(|quote| self.matches(quote, hint).into_iter().min())?;
+        let best = variants(quote).iter().find_map(|quote| self.matches(quote, hint).into_iter().min())?;
         let (side, text) =
-            if best.standing == Standing::Removed { (Side::Old, &self.old) } else { (Side::New, &self.new) };
+            if best.kind == MatchKind::Removed { (Side::Old, &self.old) } else { (Side::New, &self.new) };
         let range = text.range(best.line, best.last);
         let earlier =
             (1..best.line).filter(|line| text.squeezed[text.start(*line)..].starts_with(&text.squeezed[range.clone()]));
@@ -81,9 +84,9 @@ impl<'a> Index<'a> {
 
     /// Where exactly these lines were added, or removed.
     pub fn changed_line_with(&self, code: &str, side: Side, hint: Option<u32>) -> Option<u32> {
-        let standing = if side == Side::New { Standing::Added } else { Standing::Removed };
+        let kind = if side == Side::New { MatchKind::Added } else { MatchKind::Removed };
         let matches = self.matches(code, hint).into_iter();
-        matches.filter(|one| one.standing == standing && !one.is_partial).min().map(|one| one.first)
+        matches.filter(|one| one.kind == kind && !one.is_partial).min().map(|one| one.first)
     }
 
     fn matches(&self, quote: &str, hint: Option<u32>) -> Vec<Match> {
@@ -94,18 +97,18 @@ impl<'a> Index<'a> {
                 let (first, last) = (text.line_at(range.start), text.line_at(range.end - 1));
                 let changed =
                     text.changed.range(first..=last).copied().find(|line| !text.range(*line, *line).is_empty());
-                let standing = match (side, changed) {
-                    (Side::New, Some(_)) => Standing::Added,
-                    (Side::Old, Some(_)) => Standing::Removed,
-                    (Side::New, None) if self.context.contains(&first) => Standing::InTheDiff,
-                    (Side::New, None) => Standing::Elsewhere,
+                let kind = match (side, changed) {
+                    (Side::New, Some(_)) => MatchKind::Added,
+                    (Side::Old, Some(_)) => MatchKind::Removed,
+                    (Side::New, None) if self.context.contains(&first) => MatchKind::InTheDiff,
+                    (Side::New, None) => MatchKind::Elsewhere,
                     (Side::Old, None) => continue,
                 };
                 let line = changed.unwrap_or(first);
                 let from_hint = hint.map_or(0, |hint| hint.abs_diff(hint.clamp(first, last)));
                 let splits_a_word = text.is_inside_a_word(range.start) || text.is_inside_a_word(range.end);
                 let is_partial = range != text.range(first, last);
-                matches.push(Match { splits_a_word, standing, from_hint, is_partial, line, first, last });
+                matches.push(Match { splits_a_word, kind, from_hint, is_partial, line, first, last });
             }
         }
         matches
@@ -113,7 +116,7 @@ impl<'a> Index<'a> {
 }
 
 /// One side of a file, with its spacing taken out.
-struct Text<'a> {
+struct SqueezedText<'a> {
     lines: Vec<&'a str>,
     squeezed: String,
     /// Where each line starts in `squeezed`, and then where the last one ends.
@@ -123,7 +126,7 @@ struct Text<'a> {
     changed: BTreeSet<u32>,
 }
 
-impl<'a> Text<'a> {
+impl<'a> SqueezedText<'a> {
     fn new(content: &'a str, changed: BTreeSet<u32>) -> Self {
         let mut text = Self {
             lines: content.lines().collect(),
@@ -177,7 +180,7 @@ fn squeeze(text: &str) -> String {
 }
 
 /// The quote as it is. Then, in case the model copied them too, without the marks of a diff or the numbers of `read`.
-fn readings(quote: &str) -> [String; 4] {
+fn variants(quote: &str) -> [String; 4] {
     let side = |own: char, other: char| {
         let lines = quote.lines().filter(|line| !line.starts_with(other));
         lines.map(|line| line.strip_prefix(own).unwrap_or(line)).collect()
@@ -206,7 +209,7 @@ mod tests {
     use super::*;
 
     fn place(old: &str, new: &str, quote: &str, hint: Option<u32>) -> Option<Place> {
-        Index::new(&FileDiff::between("a.py", old, new).unwrap()).locate(quote, hint)
+        QuoteIndex::new(&FileDiff::between("a.py", old, new).unwrap()).locate(quote, hint)
     }
 
     fn at(old: &str, new: &str, quote: &str, hint: Option<u32>) -> Option<(Side, u32)> {
@@ -264,7 +267,7 @@ mod tests {
             let line = *pick.get(&added);
             let quoted: Vec<_> = diff.new.lines().skip(line as usize - 1).take(length).collect();
             let quote = quoted.join("\n").replace(' ', &spacing);
-            let index = Index::new(&diff);
+            let index = QuoteIndex::new(&diff);
 
             let unhinted = index.locate(&quote, None).unwrap();
             prop_assert!(unhinted.side == Side::New && added.contains(&unhinted.line));

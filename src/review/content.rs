@@ -1,7 +1,7 @@
 //! Whether a file's bytes are something that a model can read.
 
 use super::diff::{self, FileDiff};
-use super::{kind, spacing};
+use super::{paths, spacing};
 use crate::error::Result;
 use crate::git::change::{Delta, ObjectReader};
 use crate::secrets::Masker;
@@ -28,19 +28,21 @@ pub enum Choice {
     Fail(&'static str),
 }
 
-pub fn by_content(changes: &ObjectReader, masker: &Masker, delta: &Delta) -> Result<Choice> {
-    if changes.size(delta.old.as_ref())?.max(changes.size(delta.new.as_ref())?) > MAX_LOADED_BYTES {
+pub fn by_content(objects: &ObjectReader, masker: &Masker, delta: &Delta) -> Result<Choice> {
+    if objects.size(delta.old.as_ref())?.max(objects.size(delta.new.as_ref())?) > MAX_LOADED_BYTES {
         return Ok(Choice::Fail(TOO_LARGE));
     }
-    let (path, mut old, new) = (delta.path(), changes.bytes(delta.old.as_ref())?, changes.bytes(delta.new.as_ref())?);
-    match (nature(path, &old), delta.new.as_ref().map(|_| nature(path, &new))) {
-        (_, Some(Nature::Disguised)) => return Ok(Choice::Fail(DISGUISED)),
-        (Nature::Text, Some(Nature::Binary)) if !old.is_empty() && str::from_utf8(&old).is_ok() => {
+    let (path, mut old, new) = (delta.path(), objects.bytes(delta.old.as_ref())?, objects.bytes(delta.new.as_ref())?);
+    match (kind(path, &old), delta.new.as_ref().map(|_| kind(path, &new))) {
+        (_, Some(ContentKind::Disguised)) => return Ok(Choice::Fail(DISGUISED)),
+        (ContentKind::Text, Some(ContentKind::Binary)) if !old.is_empty() && str::from_utf8(&old).is_ok() => {
             return Ok(Choice::Fail(NO_LONGER_TEXT));
         }
-        (_, Some(Nature::Binary)) | (Nature::Binary | Nature::Disguised, None) => return Ok(Choice::Skip(BINARY)),
-        (Nature::Binary | Nature::Disguised, Some(Nature::Text)) => old.clear(),
-        (Nature::Text, _) => {}
+        (_, Some(ContentKind::Binary)) | (ContentKind::Binary | ContentKind::Disguised, None) => {
+            return Ok(Choice::Skip(BINARY));
+        }
+        (ContentKind::Binary | ContentKind::Disguised, Some(ContentKind::Text)) => old.clear(),
+        (ContentKind::Text, _) => {}
     }
     if is_too_long(&old) || is_too_long(&new) {
         return Ok(Choice::Fail(TOO_LONG));
@@ -58,7 +60,7 @@ fn is_too_long(bytes: &[u8]) -> bool {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Nature {
+pub enum ContentKind {
     Text,
     Binary,
     /// Binary, under the name of something that is run.
@@ -66,14 +68,14 @@ pub enum Nature {
 }
 
 /// A NUL byte marks a binary. But code still runs with one in a comment, so that alone must not hide it.
-pub fn nature(path: &str, bytes: &[u8]) -> Nature {
+pub fn kind(path: &str, bytes: &[u8]) -> ContentKind {
     let sample = text::decode(&bytes[..bytes.len().min(SAMPLE_BYTES)]);
     let odd = sample.chars().filter(|c| *c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace()));
     if !sample.contains('\0') || odd.count() * 20 < sample.len() {
-        Nature::Text
-    } else if kind::is_code(path) || sample.starts_with("#!") {
-        Nature::Disguised
+        ContentKind::Text
+    } else if paths::is_code(path) || sample.starts_with("#!") {
+        ContentKind::Disguised
     } else {
-        Nature::Binary
+        ContentKind::Binary
     }
 }

@@ -1,9 +1,10 @@
 //! One file's change, as text, with its secrets masked.
 
-use super::secrets::masked_hunks;
+use std::borrow::Cow;
+
 use crate::error::Result;
 use crate::git::FileKind;
-use crate::git::change::{Delta, Hunk, Line, LineKind, ObjectReader};
+use crate::git::change::{self, Delta, Hunk, Line, LineKind, ObjectReader};
 use crate::secrets::Masker;
 use crate::text;
 
@@ -19,8 +20,8 @@ pub struct FileDiff {
 }
 
 impl FileDiff {
-    pub fn load(changes: &ObjectReader, masker: &Masker, delta: &Delta) -> Result<Self> {
-        let (old, new) = (changes.bytes(delta.old.as_ref())?, changes.bytes(delta.new.as_ref())?);
+    pub fn load(objects: &ObjectReader, masker: &Masker, delta: &Delta) -> Result<Self> {
+        let (old, new) = (objects.bytes(delta.old.as_ref())?, objects.bytes(delta.new.as_ref())?);
         Self::of(masker, delta, &text::decode(&old), &text::decode(&new))
     }
 
@@ -64,6 +65,29 @@ impl FileDiff {
     pub fn count(&self, mark: LineKind) -> usize {
         self.lines().filter(|line| line.mark == mark).count()
     }
+}
+
+/// The hunks between two texts that the masker has learnt. A line on which only a secret changes still shows as changed.
+pub fn masked_hunks(masker: &Masker, old: &str, new: &str, context: u32) -> Result<Vec<Hunk>> {
+    let mut hunks = change::hunks(old.as_bytes(), new.as_bytes(), context)?;
+    let (masked_old, masked_new) = (masker.mask_known(old), masker.mask_known(new));
+    if matches!((&masked_old, &masked_new), (Cow::Borrowed(_), Cow::Borrowed(_))) {
+        return Ok(hunks);
+    }
+    let [plain, old, new] = [old, &masked_old, &masked_new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
+    for hunk in &mut hunks {
+        // git cuts a heading short, perhaps in the middle of a secret.
+        let above = hunk.lines.first().map_or(0, |line| line.old as usize - 1).min(plain.len());
+        let source = plain[..above].iter().rposition(|line| line.starts_with(&hunk.heading));
+        if source.is_none_or(|at| plain[at] != old[at]) {
+            hunk.heading.clear();
+        }
+        for line in &mut hunk.lines {
+            let (side, number) = if line.mark == LineKind::Removed { (&old, line.old) } else { (&new, line.new) };
+            line.bytes = side[number as usize - 1].into();
+        }
+    }
+    Ok(hunks)
 }
 
 /// Whether nothing changes but the file's content.

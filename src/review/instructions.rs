@@ -13,9 +13,9 @@ const MAX_LINKS: usize = 8;
 
 /// The commit's `AGENTS.md`, or else its `CLAUDE.md`.
 pub fn instructions(repo: &Repo, commit: &Commit) -> Result<Option<String>> {
-    let changes = ObjectReader::open(repo)?;
+    let objects = ObjectReader::open(repo)?;
     for name in ["AGENTS.md", "CLAUDE.md"] {
-        let bytes = read_through_links(&changes, commit, name)?;
+        let bytes = read_through_links(&objects, commit, name)?;
         let content = text::decode(&bytes).replace("\r\n", "\n");
         if !content.trim().is_empty() {
             return Ok(Some(text::clip(content.trim(), MAX_BYTES).into_owned()));
@@ -25,11 +25,11 @@ pub fn instructions(repo: &Repo, commit: &Commit) -> Result<Option<String>> {
 }
 
 /// Empty if there is no such file, or if a link leads out of the repository.
-fn read_through_links(changes: &ObjectReader, commit: &Commit, name: &str) -> Result<Vec<u8>> {
+fn read_through_links(objects: &ObjectReader, commit: &Commit, name: &str) -> Result<Vec<u8>> {
     let mut path = PathBuf::from(name);
     for _ in 0..MAX_LINKS {
-        let version = changes.version(commit, &path.to_string_lossy())?;
-        let bytes = changes.bytes(version.as_ref())?;
+        let version = objects.version(commit, &path.to_string_lossy())?;
+        let bytes = objects.bytes(version.as_ref())?;
         if version.is_none_or(|version| version.kind() != FileKind::Link) {
             return Ok(bytes);
         }

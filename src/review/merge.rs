@@ -1,105 +1,81 @@
-//! Puts what the lenses claim on its lines, and makes one finding of those about the same code.
+//! Puts what the lenses report on its lines, and makes one finding of those about the same code.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::agenda::Agenda;
-use super::anchor::{Index, Place, fingerprint};
+use super::anchor::{MAX_QUOTE, Place, QuoteIndex, fingerprint};
 use super::diff::FileDiff;
-use super::tools::Claim;
+use super::plan::ReviewPlan;
 use crate::error::Result;
 use crate::git::change::{Delta, LineKind, ObjectReader};
 use crate::text;
 use crate::workflow::verdict::{Finding, Side};
 
-/// Longer code, such as a minified line, is not kept with a finding.
-pub const MAX_QUOTE: usize = 2_000;
-
-/// Something that a lens said, and where.
-pub struct Raised<T> {
-    pub what: T,
-    /// The position of its pack in the agenda.
-    pub pack: usize,
+/// A finding that has yet to pass the fact check.
+pub struct Candidate {
+    pub finding: Finding,
+    /// Its position in the plan.
+    pub batch: usize,
 }
 
-/// Each claim comes with the name of its lens.
-pub fn anchored(
-    changes: &ObjectReader,
-    agenda: &Agenda,
-    claims: Vec<Raised<(Claim, String)>>,
-) -> Result<Vec<Raised<Finding>>> {
-    let mut by_path: BTreeMap<String, Vec<_>> = BTreeMap::new();
-    for claim in claims {
-        by_path.entry(agenda.path_meant_by(&claim.what.0.path)).or_default().push(claim);
-    }
-    let mut findings = Vec::new();
-    for (path, claims) in by_path {
-        let unchanged = changes.version(&agenda.assignment.to, &path)?;
+/// Gives each finding its true path, line and code, and its id.
+pub fn anchored(plan: &ReviewPlan, mut candidates: Vec<Candidate>) -> Result<Vec<Candidate>> {
+    let ReviewPlan { request, selection, masker, .. } = plan;
+    let objects = ObjectReader::open(&request.repo)?;
+    candidates.iter_mut().for_each(|one| one.finding.path = plan.path_meant_by(&one.finding.path));
+    candidates.sort_by(|one, other| one.finding.path.cmp(&other.finding.path));
+    for in_file in candidates.chunk_by_mut(|one, next| one.finding.path == next.finding.path) {
+        let path = in_file[0].finding.path.clone();
+        let unchanged = objects.version(&request.to, &path)?;
         let unchanged = Delta { old: unchanged.clone(), new: unchanged };
-        let whole = FileDiff::load(changes, &agenda.masker, agenda.deltas.get(&path).unwrap_or(&unchanged))?;
-        let since = agenda.since.get(&path).map(|delta| FileDiff::load(changes, &agenda.masker, delta)).transpose()?;
-        let index = Index::new(&whole);
-        for Raised { what: (mut claim, lens), pack } in claims {
+        let whole = FileDiff::load(&objects, masker, selection.deltas.get(&path).unwrap_or(&unchanged))?;
+        let since = selection.since.get(&path).map(|delta| FileDiff::load(&objects, masker, delta)).transpose()?;
+        let index = QuoteIndex::new(&whole);
+        for Candidate { finding, .. } in in_file {
             // A tool may have met a secret since its line was shown.
-            claim.quote = agenda.masker.mask_known(&claim.quote).into_owned();
-            let place = index.locate(&claim.quote, claim.line).or_else(|| removed_since(since.as_ref()?, &claim));
-            findings.push(Raised { what: finding(&path, claim, place, lens), pack });
+            let (quote, hint) = (masker.mask_known(&finding.quote).into_owned(), finding.line);
+            let place = index.locate(&quote, hint).or_else(|| removed_since(since.as_ref()?, &quote, hint));
+            finding.line = place.as_ref().map(|place| place.line);
+            finding.unsure |= place.is_none();
+            let place = place.unwrap_or(Place { side: Side::New, line: 0, code: quote.clone(), repeat: 0 });
+            (finding.id, finding.side) = (fingerprint(&path, &place, finding.severity), place.side);
+            finding.quote =
+                if place.code.len() <= MAX_QUOTE { place.code } else { text::clip(&quote, MAX_QUOTE).into() };
         }
     }
-    Ok(findings)
+    Ok(candidates)
 }
 
 /// Code that one round added and the next removed is on neither side of the change. The gap that it left stands for it.
-fn removed_since(since: &FileDiff, claim: &Claim) -> Option<Place> {
-    let removed = Index::new(since).locate(&claim.quote, claim.line)?;
+fn removed_since(since: &FileDiff, quote: &str, hint: Option<u32>) -> Option<Place> {
+    let removed = QuoteIndex::new(since).locate(quote, hint)?;
     let gap = since.lines().find(|line| line.mark == LineKind::Removed && line.old == removed.line)?.new;
     let (code, line) = since.new.lines().zip(1..=gap).filter(|(code, _)| !code.trim().is_empty()).last()?;
     Some(Place { side: Side::New, line, code: code.to_owned(), repeat: removed.repeat })
 }
 
-fn finding(path: &str, claim: Claim, place: Option<Place>, lens: String) -> Finding {
-    let (severity, line) = (claim.severity.into(), place.as_ref().map(|place| place.line));
-    let place = place.unwrap_or(Place { side: Side::New, line: 0, code: claim.quote.clone(), repeat: 0 });
-    Finding {
-        id: fingerprint(path, &place, severity),
-        path: path.to_owned(),
-        line,
-        side: place.side,
-        severity,
-        message: claim.message.trim().to_owned(),
-        also: Vec::new(),
-        quote: if place.code.len() <= MAX_QUOTE {
-            place.code
-        } else {
-            text::clip(&claim.quote, MAX_QUOTE).into_owned()
-        },
-        unsure: claim.unsure == Some(true) || line.is_none(),
-        lenses: vec![lens],
-    }
-}
-
-/// Drops what the user has marked wrong, and the same claim about the same place under another quote.
-pub fn without_dismissed(findings: Vec<Raised<Finding>>, dismissed: &BTreeSet<String>) -> Vec<Raised<Finding>> {
-    let (wrong, mut kept): (Vec<_>, Vec<_>) = findings.into_iter().partition(|one| dismissed.contains(&one.what.id));
+/// Drops what the user has marked wrong, and the same words about the same place under another quote.
+pub fn without_dismissed(mut candidates: Vec<Candidate>, dismissed: &BTreeSet<String>) -> Vec<Candidate> {
+    let wrong: Vec<_> = candidates.extract_if(.., |one| dismissed.contains(&one.finding.id)).collect();
     let repeats = |one: &Finding, wrong: &Finding| {
         let is_no_graver = wrong.severity.blocks() || !one.severity.blocks();
         is_no_graver && is_duplicate(wrong, one) && are_alike(&wrong.message, &one.message)
     };
-    kept.retain(|one| !wrong.iter().any(|wrong| repeats(&one.what, &wrong.what)));
-    kept
+    candidates.retain(|one| !wrong.iter().any(|wrong| repeats(&one.finding, &wrong.finding)));
+    candidates
 }
 
 /// Of each group of duplicates the most specific is kept.
-pub fn merged(mut findings: Vec<Raised<Finding>>) -> Vec<Raised<Finding>> {
-    findings.sort_by_key(|Raised { what: one, .. }| {
+pub fn merged(mut candidates: Vec<Candidate>) -> Vec<Candidate> {
+    candidates.sort_by_key(|Candidate { finding: one, .. }| {
         (!one.severity.blocks(), one.unsure, one.severity, one.quote.lines().count(), Reverse(one.message.len()))
     });
-    let mut by_path: BTreeMap<String, Vec<Raised<Finding>>> = BTreeMap::new();
-    for raised in findings {
-        let kept = by_path.entry(raised.what.path.clone()).or_default();
-        match kept.iter_mut().find(|kept| is_duplicate(&kept.what, &raised.what)) {
-            Some(kept) => absorb(&mut kept.what, raised.what),
-            None => kept.push(raised),
+    let mut by_path: BTreeMap<String, Vec<Candidate>> = BTreeMap::new();
+    for candidate in candidates {
+        let kept = by_path.entry(candidate.finding.path.clone()).or_default();
+        match kept.iter_mut().find(|kept| is_duplicate(&kept.finding, &candidate.finding)) {
+            Some(kept) => absorb(&mut kept.finding, candidate.finding),
+            None => kept.push(candidate),
         }
     }
     by_path.into_values().flatten().collect()

@@ -4,21 +4,21 @@ use std::path::Path;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::error::{Error, Result};
+use crate::error::{Result, ReviewError};
 
 pub struct Patterns(Gitignore);
 
 impl Patterns {
     /// `source` says where they came from.
     pub fn new(patterns: &[String], source: &str) -> Result<Self> {
-        let wrong = |error| Error::wrong(format!("{source} has a wrong path: {error}."), "Write it as in .gitignore.");
+        let wrong = |error| ReviewError::WrongPattern { file: source.into(), said: format!("{error}") };
         let mut builder = GitignoreBuilder::new(".");
         builder.allow_unclosed_class(false);
         for pattern in patterns {
             let rooted = pattern.strip_prefix('.').filter(|rest| rest.starts_with('/'));
             builder.add_line(None, rooted.unwrap_or(pattern)).map_err(wrong)?;
         }
-        builder.build().map(Self).map_err(wrong)
+        Ok(Self(builder.build().map_err(wrong)?))
     }
 
     /// `path` starts at the repository's root.

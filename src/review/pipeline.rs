@@ -1,4 +1,4 @@
-//! Works through an agenda, and comes to a verdict.
+//! Works through a plan, and comes to a verdict.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -8,82 +8,76 @@ use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::agenda::{Agenda, Desk};
-use super::conversation::Conversation;
-use super::merge::{self, Raised};
-use super::sitting::{Pass, Sitting};
-use super::tools::{FactCheckTools, LensTools, NoTools, Report};
-use super::{Assignment, Depth, Journal, Reviewer, Scan, prompt};
+use super::context::{Progress, ReviewContext};
+use super::merge::{self, Candidate};
+use super::output::markdown;
+use super::plan::{Batch, Question, ReviewPlan};
+use super::prompt::{self, Prompt};
+use super::request::ReviewRequest;
+use super::reviewer::Reviewer;
+use super::tools::{FactCheckTools, LensTools, NoTools, Report, blocking};
 use crate::agent::{Stop, TurnEnd};
-use crate::error::{Error, Result};
-use crate::git::change::ObjectReader;
+use crate::config::review::Depth;
+use crate::error::{Error, Result, ReviewError};
 use crate::text;
 use crate::workflow::verdict::{Coverage, Finding, Unread, Verdict};
+use crate::workflow::{Budget, Review, Task};
 
 const MAX_SUMMARY: usize = 2_000;
-const MAX_SUMMARY_INPUT: usize = 40_000;
 
-impl Reviewer<'_> {
-    /// A model's failure fails the files that it was to read. Only a spent budget or quota, or the engine, gives an error.
-    pub async fn review(&self, assignment: &Assignment) -> Result<Verdict, Stop> {
-        Run::prepare(self, assignment, None).await?.verdict().await
-    }
-
-    /// Reviews the files in `to` as if they were new. `from` is a commit with no files.
-    ///
-    /// A spent budget or quota fails the files that are left, and the journal lets the next scan go on from there.
-    pub async fn scan(&self, assignment: &Assignment, scan: &Scan, journal: &dyn Journal) -> Result<Verdict, Stop> {
-        Run::prepare(self, assignment, Some((scan, journal))).await?.verdict().await
-    }
+/// A model's failure fails the files that it was to read. A spent budget or quota, or a void review, is an error.
+pub async fn review(cx: &ReviewContext<'_>, request: &ReviewRequest) -> Result<Review, Stop> {
+    let agent = request.draw_reviewer(cx.config, cx.folders)?;
+    let reviewer = Reviewer::connect(cx, request, agent)?;
+    request.fetch_contents().await?;
+    (cx.progress)(Progress::Started(&request.name, reviewer.agent.model()));
+    let verdict = Pipeline::new(&reviewer, request.clone()).await?.verdict().await;
+    (cx.progress)(Progress::Finished(*reviewer.budget.spend()));
+    reviewer.check_independence()?;
+    let (verdict, start, head) = (verdict?, request.from.clone(), request.to.clone());
+    let (verified, comment) = (reviewer.is_verified.into_inner(), markdown::comment(&verdict, &head));
+    Ok(Review { start, head, agent: agent.to_owned(), verified, comment, verdict })
 }
 
 /// A lens's report, or why there is none.
 type Outcome = Result<Report, String>;
 
-struct Run<'a> {
+struct Pipeline<'a> {
     reviewer: &'a Reviewer<'a>,
-    agenda: Arc<Agenda>,
-    scan: Option<(&'a Scan, &'a dyn Journal)>,
-    packs_at_once: Semaphore,
-    passes_at_once: Semaphore,
+    plan: Arc<ReviewPlan>,
+    batches_at_once: Semaphore,
+    questions_at_once: Semaphore,
 }
 
-impl<'a> Run<'a> {
-    async fn prepare(
-        reviewer: &'a Reviewer<'a>,
-        assignment: &Assignment,
-        scan: Option<(&'a Scan, &'a dyn Journal)>,
-    ) -> Result<Self> {
-        let desk = Desk {
-            repo: reviewer.repo.clone(),
-            settings: reviewer.settings.clone(),
-            folders: reviewer.folders.clone(),
-            held: reviewer.agent.keys().held().await.clone(),
-            context_tokens: reviewer.agent.context_tokens(),
-        };
-        let (assignment, options) = (assignment.clone(), scan.map(|(scan, _)| scan.clone()));
-        let agenda = blocking(move || desk.agenda(assignment, options.as_ref())).await?;
-        // Calls under way can't be taken back, so under a limit they amount to a tenth of it, or to one call.
-        let largest = agenda.sittings.iter().map(Sitting::tokens).max().unwrap_or(0) + agenda.system.len() as u64;
-        let pace = scan.map_or(u64::MAX, |(scan, _)| scan.max_tokens / 10 / largest);
+impl<'a> Pipeline<'a> {
+    async fn new(reviewer: &'a Reviewer<'a>, request: ReviewRequest) -> Result<Self> {
+        let Reviewer { cx, agent, .. } = reviewer;
+        let mut waived = cx.store.dismissed_findings()?;
+        waived.extend(cx.store.live_tasks()?.iter().flat_map(Task::allowed));
+        let (settings, folders) = (cx.config.review.clone(), cx.folders.clone());
+        let (held, window) = (agent.keys().held().await.clone(), agent.context_tokens());
+        let plan = blocking(move || ReviewPlan::new(request, waived, &settings, &folders, held, window)).await??;
+        // Calls under way can't be taken back, so a scan keeps them to a tenth of its limit, or to one call.
+        let largest = plan.batches.iter().map(Batch::tokens).max().unwrap_or(0) + plan.system.len() as u64;
+        let pace = if plan.request.scan.is_some() { cx.limits.task_tokens.get() / 10 / largest } else { u64::MAX };
         let permits = |count: u64| Semaphore::new(count.clamp(1, u16::MAX.into()) as usize);
-        let packs_at_once = permits(pace.min(reviewer.settings.parallel.get() as u64));
-        Ok(Self { reviewer, agenda: Arc::new(agenda), scan, packs_at_once, passes_at_once: permits(pace) })
+        let batches_at_once = permits(pace.min(cx.config.review.parallel.get() as u64));
+        Ok(Self { reviewer, plan: Arc::new(plan), batches_at_once, questions_at_once: permits(pace) })
     }
 
     async fn verdict(&self) -> Result<Verdict, Stop> {
-        let Agenda { sittings, assignment, .. } = &*self.agenda;
-        self.reviewer.watcher.expect(sittings.iter().map(|sitting| sitting.passes.len()).sum());
-        let outcomes = try_join_all((0..sittings.len()).map(|pack| self.sit(pack))).await?;
+        let ReviewPlan { batches, request, waived, selection, masker, .. } = &*self.plan;
+        (self.reviewer.cx.progress)(Progress::Expected(batches.iter().map(|batch| batch.questions.len()).sum()));
+        let outcomes = try_join_all(batches.iter().map(|batch| self.read(batch))).await?;
 
-        let mut raised = merge::without_dismissed(self.anchor(&outcomes).await?, &assignment.dismissed);
-        if self.scan.is_none_or(|(scan, _)| scan.merge) {
-            raised = merge::merged(raised);
+        let mut candidates = merge::without_dismissed(self.anchor(&outcomes).await?, waived);
+        if request.scan.as_ref().is_none_or(|scan| !scan.no_merge) {
+            candidates = merge::merged(candidates);
         }
-        raised.retain(|raised| raised.what.severity.blocks() || assignment.depth == Depth::Full);
-        let checked = self.fact_checked(raised).await?;
-        let mut findings = merge::with_open_blockers(checked, self.open_blockers(&outcomes).into_iter());
-        findings.extend_from_slice(&self.agenda.secrets);
+        candidates.retain(|one| one.finding.severity.blocks() || request.depth == Depth::Full);
+        let mut findings =
+            merge::with_open_blockers(self.fact_checked(candidates).await?, self.open_blockers(&outcomes));
+        findings.extend(selection.secrets.iter().filter_map(|secret| secret.finding(request, waived, masker)));
         merge::sort(&mut findings);
 
         let coverage = self.coverage(&outcomes);
@@ -92,135 +86,109 @@ impl<'a> Run<'a> {
     }
 
     /// The first lens goes alone until the model answers. The provider's cache then serves the others.
-    async fn sit(&self, pack: usize) -> Result<Vec<Outcome>, Stop> {
-        let _turn = self.packs_at_once.acquire().await;
-        let Some((first, rest)) = self.agenda.sittings[pack].passes.split_first() else { return Ok(Vec::new()) };
+    async fn read(&self, batch: &Batch) -> Result<Vec<Outcome>, Stop> {
+        let _turn = self.batches_at_once.acquire().await;
+        let Some((first, rest)) = batch.questions.split_first() else { return Ok(Vec::new()) };
         let answered = CancellationToken::new();
-        let mut leading = Box::pin(self.pass(pack, first, answered.clone()));
-        let others = || join_all(rest.iter().map(|pass| self.pass(pack, pass, CancellationToken::new())));
+        let mut leading = Box::pin(self.ask(batch, first, answered.clone()));
+        let others = || join_all(rest.iter().map(|question| self.ask(batch, question, CancellationToken::new())));
         let (first, rest) = match answered.run_until_cancelled(&mut leading).await {
             None => join(leading, others()).await,
             Some(first @ Ok(Ok(_))) => (first, others().await),
-            // The others would meet the same refusal, and the pack's files have failed either way.
+            // The others would meet the same refusal, and the batch's files have failed either way.
             Some(failed) => (failed, Vec::new()),
         };
         std::iter::once(first).chain(rest).collect()
     }
 
-    async fn pass(&self, pack: usize, pass: &Pass, answered: CancellationToken) -> Result<Outcome, Stop> {
-        let _turn = self.passes_at_once.acquire().await;
-        let Reviewer { repo, shell, watcher, .. } = *self.reviewer;
-        let conversation = Conversation {
-            name: self.name(&pass.lens, pack),
-            system: &self.agenda.system,
-            material: self.agenda.sittings[pack].brief(),
-            question: pass.concern.clone(),
-            ending: TurnEnd::Call("report"),
-            answered,
-        };
-        let journal = self.scan.map(|(_, journal)| (journal, self.key(&conversation)));
-        if let Some((journal, key)) = &journal
-            && let Some(report) = journal.recall(key)?.and_then(|kept| serde_json::from_str(&kept).ok())
+    async fn ask(&self, batch: &Batch, question: &Question, answered: CancellationToken) -> Result<Outcome, Stop> {
+        let _turn = self.questions_at_once.acquire().await;
+        let (plan, ReviewContext { store, shell, progress, .. }) = (&self.plan, self.reviewer.cx);
+        let (name, system, material) = (question.lens.clone() + &batch.label, &*plan.system, batch.material());
+        let key = || hex::encode(Sha256::digest([system, &material, &question.text].join("\0")));
+        let scan_key = plan.request.scan.is_some().then(key);
+        if let Some(key) = &scan_key
+            && let Some(report) = store.scan_report(key)?.and_then(|kept| serde_json::from_str(&kept).ok())
         {
-            watcher.ended(&conversation.name);
+            progress(Progress::ConversationEnded(&name));
             return Ok(Ok(report));
         }
-        let mut tools = LensTools { repo, agenda: &self.agenda, shell, may_withdraw: pass.may_withdraw, report: None };
-        let ended = self.survive(self.reviewer.converse(conversation, &mut tools).await)?;
-        let outcome = ended.and_then(|_| tools.report.ok_or_else(|| "The model sent no report.".to_owned()));
-        if let (Some((journal, key)), Ok(report)) = (&journal, &outcome) {
-            journal.keep(key, &serde_json::to_string(report).map_err(Error::bug)?)?;
+        let prompt = Prompt { system, material, question: question.text.clone(), ending: TurnEnd::Call("report") };
+        let mut tools = LensTools { plan, shell: *shell, may_withdraw: question.may_withdraw, report: None };
+        let failure = self.failure(self.reviewer.converse(&name, prompt, &mut tools, answered).await)?;
+        let outcome = failure.map_or_else(|| tools.report.ok_or_else(|| "The model sent no report.".into()), Err);
+        if let (Some(key), Ok(report)) = (&scan_key, &outcome) {
+            store.keep_scan_report(key, &serde_json::to_string(report).map_err(Error::bug)?)?;
         }
         Ok(outcome)
     }
 
-    /// Sorts the stops that end the review from those that only end a conversation.
-    fn survive(&self, ended: Result<String, Stop>) -> Result<Result<String, String>, Stop> {
-        match ended {
-            Err(stop @ (Stop::Budget(_) | Stop::Quota { .. })) if self.scan.is_none() => Err(stop),
-            other => Ok(other.map_err(|stop| text::one_line(&stop.to_string()))),
-        }
+    /// Why a conversation failed, if it did. A stop that ends the whole review is passed on.
+    fn failure(&self, ended: Result<String, Stop>) -> Result<Option<String>, Stop> {
+        let reason = match ended {
+            Ok(_) => return Ok(None),
+            Err(Stop::Budget(budget)) if self.plan.request.accepts_partial => budget_spent(budget).to_string(),
+            Err(stop @ (Stop::Budget(_) | Stop::Quota { .. })) if self.plan.request.scan.is_none() => return Err(stop),
+            Err(stop) => stop.to_string(),
+        };
+        Ok(Some(text::one_line(&reason)))
     }
 
-    fn name(&self, step: &str, pack: usize) -> String {
-        if self.agenda.sittings.len() == 1 { step.to_owned() } else { format!("{step}, pack {}", pack + 1) }
-    }
-
-    fn key(&self, Conversation { system, material, question, .. }: &Conversation<'_>) -> String {
-        hex::encode(Sha256::digest([*system, material, question].join("\0")))
-    }
-
-    async fn anchor(&self, outcomes: &[Vec<Outcome>]) -> Result<Vec<Raised<Finding>>> {
-        let mut claims = Vec::new();
-        for (pack, (sitting, outcomes)) in self.agenda.sittings.iter().zip(outcomes).enumerate() {
-            for (pass, report) in sitting.passes.iter().zip(outcomes) {
-                let findings = report.iter().flat_map(|report| &report.findings);
-                claims.extend(findings.map(|claim| Raised { what: (claim.clone(), pass.lens.clone()), pack }));
+    async fn anchor(&self, outcomes: &[Vec<Outcome>]) -> Result<Vec<Candidate>> {
+        let (plan, mut candidates) = (Arc::clone(&self.plan), Vec::new());
+        for (batch, outcomes) in outcomes.iter().enumerate() {
+            for (question, report) in plan.batches[batch].questions.iter().zip(outcomes) {
+                let reported = report.iter().flat_map(|report| &report.findings);
+                candidates.extend(reported.map(|one| Candidate { finding: one.unanchored(&question.lens), batch }));
             }
         }
-        let (repo, agenda) = (self.reviewer.repo.clone(), Arc::clone(&self.agenda));
-        blocking(move || merge::anchored(&ObjectReader::open(&repo)?, &agenda, claims)).await
+        blocking(move || merge::anchored(&plan, candidates)).await?
     }
 
     /// A diff can't disprove a finding about a file that is not in it, so such a finding stands.
-    async fn fact_checked(&self, raised: Vec<Raised<Finding>>) -> Result<Vec<Finding>, Stop> {
-        let (mut by_pack, mut unchecked) = (BTreeMap::<usize, Vec<Finding>>::new(), Vec::new());
-        for Raised { what: finding, pack } in raised {
-            let is_shown = self.agenda.sittings[pack].paths.contains(&finding.path);
-            if is_shown { by_pack.entry(pack).or_default() } else { &mut unchecked }.push(finding);
+    async fn fact_checked(&self, candidates: Vec<Candidate>) -> Result<Vec<Finding>, Stop> {
+        let (mut by_batch, mut unchecked) = (BTreeMap::<usize, Vec<Finding>>::new(), Vec::new());
+        for Candidate { finding, batch } in candidates {
+            let is_shown = self.plan.batches[batch].paths.contains(&finding.path);
+            if is_shown { by_batch.entry(batch).or_default() } else { &mut unchecked }.push(finding);
         }
-        self.reviewer.watcher.expect(by_pack.len());
-        let checked = try_join_all(by_pack.into_iter().map(|(pack, findings)| self.fact_check(pack, findings))).await?;
-        Ok(checked.into_iter().flatten().chain(unchecked).collect())
+        (self.reviewer.cx.progress)(Progress::Expected(by_batch.len()));
+        let checks = by_batch.into_iter().map(|(batch, findings)| self.fact_check(&self.plan.batches[batch], findings));
+        Ok(try_join_all(checks).await?.into_iter().flatten().chain(unchecked).collect())
     }
 
     /// It can only remove findings, so if it fails they all stand.
-    async fn fact_check(&self, pack: usize, findings: Vec<Finding>) -> Result<Vec<Finding>, Stop> {
-        let _turn = self.packs_at_once.acquire().await;
-        let conversation = Conversation {
-            name: self.name("fact check", pack),
-            system: prompt::FACT_CHECK,
-            material: format!("# The diff\n\n{}", self.agenda.sittings[pack].diff),
-            question: format!("# The findings\n\n{}", prompt::numbered(&findings)),
-            ending: TurnEnd::Call("discard"),
-            answered: CancellationToken::new(),
-        };
+    async fn fact_check(&self, batch: &Batch, findings: Vec<Finding>) -> Result<Vec<Finding>, Stop> {
+        let _turn = self.batches_at_once.acquire().await;
+        let (name, prompt) = (format!("fact check{}", batch.label), prompt::fact_check(&batch.diff, &findings));
         let mut tools = FactCheckTools { shown: findings.len(), discarded: Vec::new() };
-        if self.survive(self.reviewer.converse(conversation, &mut tools).await)?.is_err() {
-            return Ok(findings);
-        }
-        Ok(findings
-            .into_iter()
-            .zip(1..)
-            .filter(|(_, number)| !tools.discarded.contains(number))
-            .map(|(kept, _)| kept)
-            .collect())
+        let failure =
+            self.failure(self.reviewer.converse(&name, prompt, &mut tools, CancellationToken::new()).await)?;
+        let stands = |number| failure.is_some() || !tools.discarded.contains(&number);
+        Ok(findings.into_iter().zip(1..).filter_map(|(finding, number)| stands(number).then_some(finding)).collect())
     }
 
-    /// Silence is not withdrawal.
-    fn open_blockers(&self, outcomes: &[Vec<Outcome>]) -> Vec<Finding> {
-        let earlier = &self.agenda.earlier_blockers;
-        let ids: Vec<_> = earlier.iter().map(|prior| prior.finding.id.as_str()).collect();
+    /// A blocker that no report mentions stays open.
+    fn open_blockers(&self, outcomes: &[Vec<Outcome>]) -> impl Iterator<Item = Finding> {
+        let earlier = &self.plan.selection.earlier_blockers;
+        let ids: Vec<_> = earlier.iter().map(|blocker| blocker.finding.id.as_str()).collect();
         let references = outcomes.iter().flatten().flatten().flat_map(|report| report.withdrawn.iter().flatten());
         let withdrawn: BTreeSet<_> = references.filter_map(|reference| reference.position(&ids)).collect();
-        let open =
-            earlier.iter().enumerate().filter(|(position, prior)| prior.is_open && !withdrawn.contains(position));
-        open.map(|(_, prior)| prior.finding.clone()).collect()
+        let open = earlier.iter().enumerate().filter(move |(at, blocker)| blocker.is_open && !withdrawn.contains(at));
+        open.map(|(_, blocker)| blocker.finding.clone())
     }
 
-    /// A file counts as reviewed only if every lens has read every piece of it.
+    /// A file counts as reviewed only if every lens has read every part of it.
     fn coverage(&self, outcomes: &[Vec<Outcome>]) -> Coverage {
-        let mut failures: BTreeMap<&str, &str> = BTreeMap::new();
-        for (sitting, outcomes) in self.agenda.sittings.iter().zip(outcomes) {
-            if let Some(reason) = outcomes.iter().find_map(|outcome| outcome.as_ref().err()) {
-                for path in &sitting.paths {
-                    failures.entry(path).or_insert(reason);
-                }
-            }
+        let mut failures = BTreeMap::new();
+        // In reverse, so that each file is left with its first failure.
+        for (batch, outcomes) in self.plan.batches.iter().zip(outcomes).rev() {
+            let reason = outcomes.iter().find_map(|outcome| outcome.as_ref().err());
+            failures.extend(batch.paths.iter().filter_map(|path| Some((path, reason?))));
         }
-        let mut coverage = self.agenda.coverage.clone();
-        for path in self.agenda.files.iter().map(|file| &file.path) {
-            match failures.get(path.as_str()) {
+        let mut coverage = self.plan.selection.coverage.clone();
+        for path in self.plan.selection.files.iter().map(|file| &file.path) {
+            match failures.get(path) {
                 Some(reason) => coverage.failed.push(Unread::new(path, *reason)),
                 None => coverage.reviewed.push(path.clone()),
             }
@@ -229,54 +197,42 @@ impl<'a> Run<'a> {
         coverage
     }
 
-    /// The words of the lens that saw the most, or of one lens for each pack.
+    /// The words of the lens that saw the most, or of one lens for each batch.
     async fn summary(&self, outcomes: &[Vec<Outcome>], findings: &[Finding], coverage: &Coverage) -> String {
         let mut notes: Vec<&str> = Vec::new();
-        for (sitting, outcomes) in self.agenda.sittings.iter().zip(outcomes) {
-            let note = outcomes.iter().flatten().map(|report| report.summary.trim()).find(|note| !note.is_empty());
-            match note {
-                Some(note) if sitting.is_whole_change => notes = vec![note],
+        for (batch, outcomes) in self.plan.batches.iter().zip(outcomes) {
+            match outcomes.iter().flatten().map(|report| report.summary.trim()).find(|note| !note.is_empty()) {
+                Some(note) if batch.is_whole_change => notes = vec![note],
                 Some(note) if !notes.contains(&note) => notes.push(note),
                 _ => {}
             }
         }
         if notes.is_empty() {
-            return self.summary_without_notes(coverage);
+            return self.summary_without_notes(coverage).to_owned();
         }
-        let notes = notes.join("\n");
-        let wants_more = self.scan.is_some_and(|(scan, _)| scan.summary) && coverage.failed.is_empty();
-        let summary = if wants_more { self.sum_up_scan(&notes, findings).await } else { None };
-        text::clip(&summary.unwrap_or(notes), MAX_SUMMARY).into_owned()
+        let mut summary = notes.join("\n");
+        if self.plan.request.scan.as_ref().is_some_and(|scan| !scan.no_summary) && coverage.failed.is_empty() {
+            (self.reviewer.cx.progress)(Progress::Expected(1));
+            let prompt = prompt::scan_summary(&summary, findings);
+            let summed_up = self.reviewer.converse("summary", prompt, &mut NoTools, CancellationToken::new()).await;
+            summary = summed_up.ok().filter(|words| !words.trim().is_empty()).unwrap_or(summary);
+        }
+        text::clip(&summary, MAX_SUMMARY).into_owned()
     }
 
-    fn summary_without_notes(&self, coverage: &Coverage) -> String {
-        match &self.agenda.assignment.earlier {
-            _ if !coverage.failed.is_empty() => "The review is incomplete.".into(),
-            Some(earlier) if !coverage.reviewed.is_empty() => earlier.verdict.summary.clone(),
-            _ if !coverage.reviewed.is_empty() => "The reviewer gave no summary.".into(),
-            _ if !coverage.skipped.is_empty() => "Every file was skipped, so no model has read this change.".into(),
-            _ => "There is nothing to review.".into(),
+    fn summary_without_notes(&self, coverage: &Coverage) -> &str {
+        match &self.plan.request.earlier {
+            _ if !coverage.failed.is_empty() => "The review is incomplete.",
+            Some(earlier) if !coverage.reviewed.is_empty() => &earlier.verdict.summary,
+            _ if !coverage.reviewed.is_empty() => "The reviewer gave no summary.",
+            _ if !coverage.skipped.is_empty() => "Every file was skipped, so no model has read this change.",
+            _ => "There is nothing to review.",
         }
-    }
-
-    async fn sum_up_scan(&self, notes: &str, findings: &[Finding]) -> Option<String> {
-        self.reviewer.watcher.expect(1);
-        let conversation = Conversation {
-            name: "summary".into(),
-            system: prompt::SCAN_SUMMARY,
-            material: format!("# The reviewers' notes\n\n{}", text::clip(notes, MAX_SUMMARY_INPUT / 4)),
-            question: format!(
-                "# The {} findings\n\n{}",
-                findings.len(),
-                text::clip(&prompt::numbered(findings), MAX_SUMMARY_INPUT)
-            ),
-            ending: TurnEnd::Reply,
-            answered: CancellationToken::new(),
-        };
-        self.reviewer.converse(conversation, &mut NoTools).await.ok().filter(|summary| !summary.trim().is_empty())
     }
 }
 
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(Error::bug)?
+fn budget_spent(budget: Budget) -> Error {
+    let (is_daily, is_tokens, budget) =
+        (budget.is_daily(), matches!(budget, Budget::TaskTokens(_)), budget.to_string());
+    if is_daily { ReviewError::DaySpent { budget } } else { ReviewError::BudgetSpent { budget, is_tokens } }.into()
 }

@@ -1,13 +1,18 @@
 //! What a review would read and cost.
 
-use super::sitting::BYTES_PER_TOKEN;
-use super::{Assignment, Desk, Scan, tools};
+use super::group::File;
+use super::plan::{BYTES_PER_TOKEN, ReviewPlan};
+use super::request::ReviewRequest;
+use super::tools;
+use crate::agent::{DEFAULT_CONTEXT_TOKENS, ModelProfile};
+use crate::config::{Folders, UserConfig};
 use crate::error::Result;
+use crate::keys::{self, Keyring};
 use crate::workflow::verdict::{Coverage, Unread};
 
-#[derive(Debug, serde::Serialize)]
+#[derive(Default, serde::Serialize)]
 pub struct Preview {
-    pub files: Vec<PreviewedFile>,
+    pub files: Vec<File>,
     pub skipped: Vec<Unread>,
     pub failed: Vec<Unread>,
     pub lenses: Vec<String>,
@@ -18,38 +23,23 @@ pub struct Preview {
     pub cacheable_tokens: u64,
 }
 
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct PreviewedFile {
-    pub path: String,
-    pub added: usize,
-    pub removed: usize,
-    pub rules: Vec<String>,
-}
-
-/// Calls no model. Blocks on I/O.
-pub fn preview(desk: &Desk, assignment: &Assignment, scan: Option<&Scan>) -> Result<Preview> {
-    let agenda = desk.agenda(assignment.clone(), scan)?;
-    let tools = tools::specs(agenda.plans, false);
+/// For the reviewer with the smallest window. Calls no model, and blocks on I/O.
+pub fn preview(request: ReviewRequest, config: &UserConfig, folders: &Folders) -> Result<Preview> {
+    let reviewers = config.roles.reviewers.iter().filter_map(|name| ModelProfile::of(config, name).ok());
+    let window = reviewers.map(|profile| profile.context_tokens()).min().unwrap_or(DEFAULT_CONTEXT_TOKENS);
+    let held = Keyring::new(config, &keys::from_environment).without_gh();
+    let plan = ReviewPlan::new(request, [].into(), &config.review, folders, held, window)?;
+    let tools = tools::specs(plan.offers_plan_tool, false);
     let tools: usize = tools.iter().map(|tool| tool.description.len() + tool.schema.to_string().len()).sum();
-    let Coverage { skipped, failed, .. } = agenda.coverage;
-    let mut preview = Preview {
-        files: agenda.files,
-        skipped,
-        failed,
-        lenses: Vec::new(),
-        calls: 0,
-        input_tokens: 0,
-        cacheable_tokens: 0,
-    };
-    for sitting in &agenda.sittings {
-        let shared = ((tools + agenda.system.len()) / BYTES_PER_TOKEN) as u64 + sitting.tokens();
-        for (position, pass) in sitting.passes.iter().enumerate() {
+    let Coverage { skipped, failed, .. } = plan.selection.coverage;
+    let mut preview = Preview { files: plan.selection.files, skipped, failed, ..Preview::default() };
+    for batch in &plan.batches {
+        let shared = ((tools + plan.system.len()) / BYTES_PER_TOKEN) as u64 + batch.tokens();
+        for (position, question) in batch.questions.iter().enumerate() {
             preview.calls += 1;
-            preview.input_tokens += shared + (pass.concern.len() / BYTES_PER_TOKEN) as u64;
+            preview.input_tokens += shared + (question.text.len() / BYTES_PER_TOKEN) as u64;
             preview.cacheable_tokens += if position > 0 { shared } else { 0 };
-            if !preview.lenses.contains(&pass.lens) {
-                preview.lenses.push(pass.lens.clone());
-            }
+            preview.lenses.extend((!preview.lenses.contains(&question.lens)).then(|| question.lens.clone()));
         }
     }
     Ok(preview)

@@ -4,55 +4,67 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::diff::shown_path;
-use super::lens::{Lens, Reach};
+use super::group::File;
+use super::lens::{Lens, LensScope};
 use super::output::place;
-use super::pack::File;
-use super::round::Prior;
-use super::rules::Rules;
-use super::{Assignment, Depth};
+use super::request::ReviewRequest;
+use super::round::EarlierBlocker;
+use super::select::Selection;
+use crate::agent::TurnEnd;
+use crate::config::review::Depth;
 use crate::secrets::Masker;
 use crate::text;
 use crate::workflow::verdict::{Coverage, Finding};
 
-pub const FACT_CHECK: &str = include_str!("../../roles/review/fact_check.md");
-pub const SCAN_SUMMARY: &str = include_str!("../../roles/review/scan_summary.md");
-
 const MAX_BACKGROUND: usize = 16_000;
 const MAX_FILE_LIST: usize = 8_000;
 const MAX_REMARK: usize = 4_000;
+const MAX_SUMMARY_INPUT: usize = 40_000;
 
-pub fn system(instructions: Option<&str>) -> String {
-    let mut prompt = include_str!("../../roles/review/system.md").to_owned();
-    if let Some(instructions) = instructions {
-        let _ = write!(prompt, "\n# The repository's conventions, from its owner\n\n{instructions}\n");
-    }
-    prompt
+/// How a conversation starts and ends.
+pub struct Prompt<'a> {
+    pub system: &'a str,
+    /// A message of its own, since providers cache whole messages.
+    pub material: String,
+    pub question: String,
+    pub ending: TurnEnd,
 }
 
-/// Why the code was written.
-pub fn purpose(assignment: &Assignment, masker: &Masker) -> String {
-    let mut prompt = String::new();
-    if let Some(task) = &assignment.task {
-        let _ = write!(prompt, "# The task\n\n{task}\n\n");
-    }
-    if let Some(background) = assignment.background.as_deref().filter(|background| !background.trim().is_empty()) {
-        let _ = write!(
-            prompt,
-            "# Background\n\n{}\n\n",
-            text::fenced(&text::clip(&masker.mask_text(background), MAX_BACKGROUND))
-        );
-    }
-    prompt
+pub fn system(instructions: Option<String>) -> String {
+    let conventions = instructions.map(|text| format!("\n# The repository's conventions, from its owner\n\n{text}\n"));
+    include_str!("../../roles/review/system.md").to_owned() + &conventions.unwrap_or_default()
 }
 
-pub const SCAN: &str = "# A scan\n\nThere is no change here. Whole files are shown as if they were new, and a fault anywhere in them counts.\n\n";
+/// What every batch starts with: why the code was written, and what else the change holds.
+pub fn preamble(request: &ReviewRequest, selection: &Selection, is_split: bool, masker: &Masker) -> String {
+    let Selection { files, coverage, since, .. } = selection;
+    let mut prompt = request.task.as_ref().map(|task| format!("# The task\n\n{task}\n\n")).unwrap_or_default();
+    let background = request.background.join("\n\n");
+    if !background.trim().is_empty() {
+        let _ = write!(prompt, "# Background\n\n{}\n\n", quoted(&background, MAX_BACKGROUND, masker));
+    }
+    if request.scan.is_some() {
+        prompt.push_str(SCAN);
+    } else {
+        prompt.extend((!since.is_empty() || !coverage.reviewed.is_empty()).then_some(LATER_ROUND));
+        prompt.extend((is_split || *coverage != Coverage::default()).then(|| file_list(files, coverage)));
+    }
+    masker.mask_text(&prompt)
+}
+
+/// Masked before it is cut, so that no half of a secret is left.
+fn quoted(words: &str, limit: usize, masker: &Masker) -> String {
+    text::fenced(&text::clip(&masker.mask_text(words), limit))
+}
+
+const SCAN: &str = "# A scan\n\nThere is no change here. Whole files are shown as if they were new, and a fault anywhere in them counts.\n\n";
 
 pub const MASKS: &str = "# Masks\n\nrolegate has masked what looks like a secret, and reports that itself. The file holds the real value. Do not report the secret or its mask, and quote such a line as it is shown.\n\n";
 
-pub const LATER_ROUND: &str = "# A later round\n\nThis change was reviewed before. Below is only what has changed since then. `diff` shows a file's whole change.\n\n";
+const LATER_ROUND: &str = "# A later round\n\nThis change was reviewed before. Below is only what has changed since then. `diff` shows a file's whole change.\n\n";
 
 /// All the files of the change, for a conversation that is not shown them all.
-pub fn file_list(files: &[File], coverage: &Coverage) -> String {
+fn file_list(files: &[File], coverage: &Coverage) -> String {
     let read = files.iter().map(|file| format!("{} +{} -{}\n", shown_path(&file.path), file.added, file.removed));
     let settled = coverage.reviewed.iter().map(|path| format!("{} (as last reviewed)\n", shown_path(path)));
     let unread = coverage.skipped.iter().chain(&coverage.failed);
@@ -62,10 +74,10 @@ pub fn file_list(files: &[File], coverage: &Coverage) -> String {
 }
 
 /// Each rule once, with the files that it is for.
-pub fn rules(rules: &Rules, files: &[&File]) -> String {
+pub fn rules(files: &[&File]) -> String {
     let mut paths_by_text: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for file in files {
-        for rule in rules.of(&file.path) {
+        for rule in &file.rules {
             paths_by_text.entry(rule.text.trim()).or_default().push(shown_path(&file.path));
         }
     }
@@ -80,8 +92,8 @@ pub fn rules(rules: &Rules, files: &[&File]) -> String {
     prompt
 }
 
-/// The last message, and the only one in which the conversations on a pack differ.
-pub fn concern(lenses: &[&Lens], depth: Depth, to_plan: &[&str]) -> String {
+/// The last message, and the only one in which the conversations on a batch differ.
+pub fn concern(lenses: &[&Lens], depth: Depth, to_plan: &[&File]) -> String {
     let mut prompt = String::new();
     if lenses.len() > 1 {
         prompt.push_str(
@@ -94,8 +106,8 @@ pub fn concern(lenses: &[&Lens], depth: Depth, to_plan: &[&str]) -> String {
     if depth == Depth::Light {
         prompt.push_str("Report only P0 and P1.\n\n");
     }
-    if !to_plan.is_empty() && lenses.iter().any(|lens| lens.reach != Reach::Whole) {
-        let paths: Vec<_> = to_plan.iter().map(|path| shown_path(path)).collect();
+    if !to_plan.is_empty() && lenses.iter().any(|lens| lens.scope != LensScope::WholeChange) {
+        let paths: Vec<_> = to_plan.iter().map(|file| shown_path(&file.path)).collect();
         let _ = write!(
             prompt,
             "Call `plan` first, for the large changes in {}. Your first look-ups can go in the same reply.",
@@ -105,24 +117,42 @@ pub fn concern(lenses: &[&Lens], depth: Depth, to_plan: &[&str]) -> String {
     prompt.trim_end().to_owned()
 }
 
-pub fn earlier_blockers(blockers: &[Prior], replies: &[String], masker: &Masker) -> String {
+pub fn earlier_blockers(blockers: &[EarlierBlocker], replies: &[String], masker: &Masker) -> String {
     let mut prompt = String::new();
-    for (Prior { finding, is_open }, number) in blockers.iter().zip(1..) {
+    for (EarlierBlocker { finding, is_open }, number) in blockers.iter().zip(1..) {
         let state = if *is_open { "open" } else { "closed: its code has changed" };
         let _ = writeln!(prompt, "{number}. [{state}] {}", described(finding));
     }
     for reply in replies {
-        let _ = writeln!(
-            prompt,
-            "The author replies:\n{}\n",
-            text::fenced(&text::clip(&masker.mask_text(reply), MAX_REMARK))
-        );
+        let _ = writeln!(prompt, "The author replies:\n{}\n", quoted(reply, MAX_REMARK, masker));
     }
     masker.mask_text(&prompt)
 }
 
-pub fn numbered<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
-    findings.into_iter().zip(1..).map(|(finding, number)| format!("{number}. {}\n", described(finding))).collect()
+pub fn fact_check(diff: &str, findings: &[Finding]) -> Prompt<'static> {
+    Prompt {
+        system: include_str!("../../roles/review/fact_check.md"),
+        material: format!("# The diff\n\n{diff}"),
+        question: format!("# The findings\n\n{}", numbered(findings)),
+        ending: TurnEnd::Call("discard"),
+    }
+}
+
+pub fn scan_summary(notes: &str, findings: &[Finding]) -> Prompt<'static> {
+    Prompt {
+        system: include_str!("../../roles/review/scan_summary.md"),
+        material: format!("# The reviewers' notes\n\n{}", text::clip(notes, MAX_SUMMARY_INPUT / 4)),
+        question: format!(
+            "# The {} findings\n\n{}",
+            findings.len(),
+            text::clip(&numbered(findings), MAX_SUMMARY_INPUT)
+        ),
+        ending: TurnEnd::Reply,
+    }
+}
+
+fn numbered(findings: &[Finding]) -> String {
+    findings.iter().zip(1..).map(|(finding, number)| format!("{number}. {}\n", described(finding))).collect()
 }
 
 fn described(finding: &Finding) -> String {

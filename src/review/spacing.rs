@@ -1,6 +1,6 @@
 //! Tells a change of spacing that has no meaning. In any doubt, the file is reviewed.
 
-use super::kind::{extension, is_among};
+use super::paths::{extension, is_among};
 
 /// Languages in which indentation and the spaces between tokens mean nothing.
 const FREE_FORM: &str = "c h cc cpp cxx hh hpp hxx cs go java js mjs cjs ts mts cts json proto rs";

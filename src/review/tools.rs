@@ -7,54 +7,54 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::agenda::Agenda;
 use super::content::{self, Choice};
+use super::context::Shell;
+use super::parts;
+use super::plan::ReviewPlan;
 use super::secrets::MaskedSource;
-use super::{Shell, piece};
 use crate::agent::{self, Bash, ToolResult, ToolSpec, Toolbox, arguments};
 use crate::error::Error;
 use crate::files::{self, CommitFiles, Query};
-use crate::git::Repo;
 use crate::git::change::ObjectReader;
-use crate::workflow::verdict::Severity;
+use crate::workflow::verdict::{Finding, Severity};
 
 /// Hand in your review. This ends your turn.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     /// One or two sentences on what the code under review does. Leave the findings out.
     pub summary: String,
-    pub findings: Vec<Claim>,
+    pub findings: Vec<ReportedFinding>,
     /// The numbers of earlier blockers that no longer hold.
     pub withdrawn: Option<Vec<Reference>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Claim {
-    pub path: String,
+pub struct ReportedFinding {
+    path: String,
     /// The faulty code, copied exactly.
-    pub quote: String,
-    pub severity: Grade,
+    quote: String,
+    #[serde(deserialize_with = "ReportedSeverity::deserialize")]
+    #[schemars(with = "ReportedSeverity")]
+    severity: Severity,
     /// What triggers the fault, what goes wrong, and how to mend it.
-    pub message: String,
+    message: String,
     /// Only needed if the quote occurs more than once.
-    pub line: Option<u32>,
-    pub unsure: Option<bool>,
+    line: Option<u32>,
+    unsure: Option<bool>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-pub enum Grade {
+#[derive(Deserialize, JsonSchema)]
+#[serde(remote = "Severity")]
+enum ReportedSeverity {
     P0,
     P1,
     P2,
 }
 
-impl From<Grade> for Severity {
-    fn from(grade: Grade) -> Self {
-        match grade {
-            Grade::P0 => Self::P0,
-            Grade::P1 => Self::P1,
-            Grade::P2 => Self::P2,
-        }
+impl ReportedFinding {
+    pub fn unanchored(&self, lens: &str) -> Finding {
+        let finding = Finding::new(&self.path, self.severity, self.message.trim(), &self.quote, lens);
+        Finding { line: self.line, unsure: self.unsure == Some(true), ..finding }
     }
 }
 
@@ -94,8 +94,7 @@ struct Plan {
 
 /// Every lens has the same tools, since they are the start of the prompt that the provider caches.
 pub struct LensTools<'a> {
-    pub repo: &'a Repo,
-    pub agenda: &'a Arc<Agenda>,
+    pub plan: &'a Arc<ReviewPlan>,
     pub shell: Option<&'a dyn Shell>,
     /// Whether this conversation was shown the earlier blockers.
     pub may_withdraw: bool,
@@ -105,33 +104,33 @@ pub struct LensTools<'a> {
 #[async_trait]
 impl Toolbox for LensTools<'_> {
     fn specs(&self) -> Vec<ToolSpec> {
-        specs(self.agenda.plans, self.shell.is_some())
+        specs(self.plan.offers_plan_tool, self.shell.is_some())
     }
 
     async fn call(&mut self, name: &str, given: Value) -> Result<ToolResult, String> {
-        let (repo, agenda) = (self.repo.clone(), Arc::clone(self.agenda));
+        let plan = Arc::clone(self.plan);
         let output = match (name, self.shell) {
             ("report", _) => return self.accept(given),
             ("plan", _) => {
-                Ok(format!("Now make those {} checks, then report.", arguments::<Plan>(given)?.checks.len()))
+                Ok(Ok(format!("Now make those {} checks, then report.", arguments::<Plan>(given)?.checks.len())))
             }
             ("bash", Some(shell)) => {
                 let ran = shell.run(&arguments::<Bash>(given)?.command).await;
-                let mask = move |output: String| agenda.masker.mask_text(&output);
+                let mask = move |output: String| plan.masker.mask_text(&output);
                 blocking(move || ran.map(&mask).map_err(&mask)).await
             }
-            ("diff", _) => blocking(move || show_diff(&repo, &agenda, &arguments(given)?)).await,
+            ("diff", _) => blocking(move || show_diff(&plan, &arguments(given)?)).await,
             _ => {
                 let query =
                     Query::from_call(name, &given).ok_or_else(|| format!("There is no tool `{name}` here."))??;
                 blocking(move || {
-                    let commit = CommitFiles::open(&repo, &agenda.assignment.to).map_err(cause)?;
-                    query.answer(&MaskedSource::new(&commit, &agenda.masker, &query))
+                    let commit = CommitFiles::open(&plan.request.repo, &plan.request.to).map_err(cause)?;
+                    query.answer(&MaskedSource::new(&commit, &plan.masker, &query))
                 })
                 .await
             }
         };
-        output.map(ToolResult::Output)
+        output.map_err(cause)?.map(ToolResult::Output)
     }
 }
 
@@ -141,7 +140,7 @@ impl LensTools<'_> {
             return Err(format!("A report has no `{name}`. Send it again, with every finding in `findings`."));
         }
         let mut report: Report = arguments(given)?;
-        if report.findings.iter().any(|claim| claim.message.trim().is_empty()) {
+        if report.findings.iter().any(|finding| finding.message.trim().is_empty()) {
             return Err("A finding has no message. Send the whole report again.".into());
         }
         report.withdrawn = report.withdrawn.filter(|_| self.may_withdraw);
@@ -157,36 +156,33 @@ fn stray_list(report: &Value) -> Option<&str> {
     names.find(|name| !["findings", "withdrawn"].contains(name))
 }
 
-pub fn specs(plans: bool, has_shell: bool) -> Vec<ToolSpec> {
+pub fn specs(offers_plan: bool, has_shell: bool) -> Vec<ToolSpec> {
     let mut specs = agent::reading_tools();
     specs.push(ToolSpec::of::<Diff>("diff"));
     specs.extend(has_shell.then(|| ToolSpec::of::<Bash>("bash")));
-    specs.extend(plans.then(|| ToolSpec::of::<Plan>("plan")));
+    specs.extend(offers_plan.then(|| ToolSpec::of::<Plan>("plan")));
     specs.push(ToolSpec::of::<Report>("report"));
     specs
 }
 
-fn show_diff(repo: &Repo, agenda: &Agenda, Diff { path, part }: &Diff) -> Result<String, String> {
-    let delta = agenda.deltas.get(&agenda.path_meant_by(path));
+fn show_diff(plan: &ReviewPlan, Diff { path, part }: &Diff) -> Result<String, String> {
+    let delta = plan.selection.deltas.get(&plan.path_meant_by(path));
     let delta = delta.ok_or_else(|| format!("{path} is not part of the change. `read` shows it."))?;
-    let diff = match ObjectReader::open(repo)
-        .and_then(|changes| content::by_content(&changes, &agenda.masker, delta))
-        .map_err(cause)?
-    {
-        Choice::Read(diff) => diff,
+    let objects = ObjectReader::open(&plan.request.repo).map_err(cause)?;
+    let parts = match content::by_content(&objects, &plan.masker, delta).map_err(cause)? {
+        Choice::Read(diff) => parts::split(&diff, files::MAX_OUTPUT),
         Choice::Skip(reason) | Choice::Fail(reason) => return Err(format!("{path} is not shown: {reason}.")),
     };
-    let pieces = piece::split(&diff, files::MAX_OUTPUT);
-    let piece = pieces.get(part.unwrap_or(1).saturating_sub(1));
-    piece.cloned().ok_or_else(|| format!("The diff of {path} has {} parts.", pieces.len()))
+    let part = parts.get(part.unwrap_or(1).saturating_sub(1));
+    part.cloned().ok_or_else(|| format!("The diff of {path} has {} parts.", parts.len()))
 }
 
 fn cause(error: Error) -> String {
     error.cause.to_string()
 }
 
-async fn blocking(work: impl FnOnce() -> Result<String, String> + Send + 'static) -> Result<String, String> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| error.to_string())?
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work).await.map_err(Error::bug)
 }
 
 /// Discard the findings that the diff disproves. This ends your turn.

@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
-use super::content::{self, Nature};
-use super::{Assignment, kind};
+use super::content::{self, ContentKind};
+use super::paths;
+use super::request::ReviewRequest;
 use crate::error::{IoContext, Result};
 use crate::git::Repo;
 use crate::git::change::{FileVersion, ObjectReader};
@@ -15,7 +16,7 @@ use crate::workflow::verdict::Unread;
 const SECRET: &str = "not committed, and looks like a secret";
 
 /// From `HEAD` to the files on disk. A withheld file is not in the commit under review, so no tool can read it either.
-pub async fn uncommitted(repo: &Repo) -> Result<Assignment> {
+pub async fn uncommitted(repo: &Repo) -> Result<ReviewRequest> {
     let head = repo.resolve("HEAD")?.map_or_else(|| repo.empty_root(), Ok)?;
     let (mut with, mut without, mut withheld) = (Vec::new(), Vec::new(), Vec::new());
     for path in repo.new_files(&head).await? {
@@ -30,16 +31,17 @@ pub async fn uncommitted(repo: &Repo) -> Result<Assignment> {
     }
     let pinned = edited_secrets(repo, &head).await?;
     withheld.extend(pinned.iter().map(|version| Unread::new(&version.path, SECRET)));
-    Ok(Assignment { withheld, ..Assignment::new(head, repo.snapshot(&with, &without, &pinned).await?) })
+    let on_disk = repo.snapshot(&with, &without, &pinned).await?;
+    Ok(ReviewRequest { name: "the uncommitted change".into(), withheld, ..ReviewRequest::new(repo, head, on_disk) })
 }
 
 /// As `head` has them. People commit an `.env` with blanks, and fill it in on their own machine.
 async fn edited_secrets(repo: &Repo, head: &Commit) -> Result<Vec<FileVersion>> {
     let touched = repo.touched_files(head).await?;
-    let (changes, mut edited) = (ObjectReader::open(repo)?, Vec::new());
-    for path in touched.iter().filter_map(|path| path.to_str()).filter(|path| kind::looks_secret(path)) {
-        let (version, file) = (changes.version(head, path)?, repo.root().join(path));
-        if file.is_file() && fs::read(&file).on("read", &file)? != changes.bytes(version.as_ref())? {
+    let (objects, mut edited) = (ObjectReader::open(repo)?, Vec::new());
+    for path in touched.iter().filter_map(|path| path.to_str()).filter(|path| paths::looks_secret(path)) {
+        let (version, file) = (objects.version(head, path)?, repo.root().join(path));
+        if file.is_file() && fs::read(&file).on("read", &file)? != objects.bytes(version.as_ref())? {
             edited.extend(version);
         }
     }
@@ -50,7 +52,7 @@ fn reason_to_withhold(file: &Path, name: &str) -> Result<Option<&'static str>> {
     if name.ends_with('/') {
         return Ok(Some("a repository of its own"));
     }
-    if kind::looks_secret(name) {
+    if paths::looks_secret(name) {
         return Ok(Some(SECRET));
     }
     // A large binary would be copied into the repository only to be skipped.
@@ -60,5 +62,5 @@ fn reason_to_withhold(file: &Path, name: &str) -> Result<Option<&'static str>> {
             .and_then(|opened| opened.take(content::SAMPLE_BYTES as u64).read_to_end(&mut sample))
             .on("read", file)?;
     }
-    Ok((content::nature(name, &sample) == Nature::Binary).then_some(content::BINARY))
+    Ok((content::kind(name, &sample) == ContentKind::Binary).then_some(content::BINARY))
 }

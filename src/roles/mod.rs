@@ -17,7 +17,6 @@ mod sandboxes;
 mod stack;
 mod supervisor;
 mod transcript;
-mod watch;
 mod worktree;
 
 use context::JobContext;

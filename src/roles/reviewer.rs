@@ -1,70 +1,88 @@
-//! The reviewer: a model that did not write the task, drawn at random, at the head of the review pipeline.
+//! The reviewer: a model that did not write the task, at the head of the review pipeline.
 
 use std::collections::BTreeSet;
 
-use rand::seq::IndexedRandom;
-
 use super::context::JobContext;
+use super::repo_context::RepoContext;
 use super::review_checkout::Checkout;
-use super::watch::Watch;
-use crate::agent::{self, Stop, team};
-use crate::config::UserConfig;
-use crate::error::{Result, TaskError};
+use super::transcript::TranscriptRecorder;
+use crate::agent::{MaskedEntry, Observer, Stop};
+use crate::error::Result;
 use crate::messages;
 use crate::policy::{PrNumber, act};
-use crate::review::{self, Assignment, Earlier};
+use crate::review::{self, Progress, ReviewContext, ReviewRequest, ReviewStore, Shell};
 use crate::workflow::step::review::{Job, PostJob};
-use crate::workflow::{Change, Effect, Review};
+use crate::workflow::{Change, Effect, ModelCall, Review, Task};
 
 pub(super) async fn review(cx: &JobContext<'_>, job: &Job) -> Result<Review, Stop> {
-    let name = draw(&cx.shared.config, job)?;
-    let agent = agent::connect(&cx.shared.config, name)?;
-    let watch = Watch::new(cx, agent.as_ref(), format!("reviewer-{}", job.earlier.len() + 1), job.writers.clone());
+    let Change { task, position, head, description, .. } = &job.change;
+    let passed = head.passed_checks.iter().map(|check| format!("`{check}` has passed on this commit."));
+    let request = ReviewRequest {
+        trusted: position.base.clone(),
+        depth: cx.shared.config.review.depth,
+        skip: cx.shared.settings.skip.clone(),
+        task: Some(messages::statement(task.id, &job.spec)),
+        background: [format!("The developer's own summary: {}", description.summary)]
+            .into_iter()
+            .chain(passed)
+            .collect(),
+        earlier: job.earlier.clone(),
+        replies: description.replies.clone(),
+        excluded: job.writers.clone(),
+        preferred: job.reviewer.clone(),
+        ..ReviewRequest::new(&cx.shared.repo, position.start.clone(), head.commit.clone())
+    };
     let checkout = Checkout::new(cx, job);
-    let review = watch.review(&cx.shared.repo, name, assignment(cx, job)?, Some(&checkout)).await;
+    let review = run(cx, "reviewer-", &request, Some(&checkout)).await;
     checkout.close().await?;
     review
 }
 
-pub(super) async fn post(cx: &JobContext<'_>, PostJob { task, pr, review, earlier }: &PostJob) -> Result<()> {
-    let key = format!("{task}-review-{}", earlier.len() + 1);
-    let post = review::post(&review.verdict, &review.head, key, &reported(earlier));
+pub(super) async fn post(cx: &JobContext<'_>, PostJob { task, pr, rounds }: &PostJob) -> Result<()> {
+    let post = review::post(rounds, format!("{task}-review-{}", rounds.count));
     let permit = cx.permit::<act::PostReview>(PrNumber(*pr))?;
     cx.intend(Effect::Review)?;
     cx.shared.forge().await?.post_review(&permit, &post).await
 }
 
-/// A task keeps its reviewer from round to round, unless that one failed to read it.
-fn draw<'a>(config: &'a UserConfig, job: &Job) -> Result<&'a str> {
-    let pool = team::reviewers(config, &job.writers);
-    let last = job.earlier.last().filter(|review| review.verdict.coverage.failed.is_empty());
-    let kept = pool.iter().find(|name| last.is_some_and(|review| review.agent == **name));
-    Ok(kept.or_else(|| pool.choose(&mut rand::rng())).ok_or(TaskError::NoOtherReviewer)?)
+/// A review that the log records. Its transcripts' names start with `prefix` and the number of the round.
+pub(super) async fn run(
+    cx: &JobContext<'_>,
+    prefix: &str,
+    request: &ReviewRequest,
+    shell: Option<&dyn Shell>,
+) -> Result<Review, Stop> {
+    let round = request.earlier.as_ref().map_or(0, |earlier| earlier.count) + 1;
+    let store = &TranscriptRecorder { cx, conversation: format!("{prefix}{round}") };
+    let progress = &|progress: Progress<'_>| match progress {
+        Progress::Denied(denial) => drop(cx.logged::<()>(Err(denial.clone()))),
+        Progress::Retrying(cause, wait) => store.retrying(cause, wait),
+        _ => {}
+    };
+    let RepoContext { repo: checkout, config, folders, limits, .. } = cx.shared;
+    let context = ReviewContext { checkout, config, folders, limits: *limits, gate: &cx.gate, store, progress, shell };
+    review::review(&context, request).await
 }
 
-fn assignment(cx: &JobContext<'_>, job: &Job) -> Result<Assignment> {
-    let Change { task, position, head, description, .. } = &job.change;
-    let passed: String =
-        head.passed_checks.iter().map(|check| format!("\n\n`{check}` has passed on this commit.")).collect();
-    Ok(Assignment {
-        trusted: position.base.clone(),
-        depth: cx.shared.config.review.depth,
-        skip: cx.shared.settings.skip.clone(),
-        task: Some(messages::statement(task.id, &job.spec)),
-        background: Some(format!("The developer's own summary: {}{passed}", description.summary)),
-        dismissed: cx.supervisor.dismissed_findings()?,
-        earlier: job.earlier.last().map(|last| Earlier {
-            from: last.start.clone(),
-            head: last.head.clone(),
-            verdict: last.verdict.clone(),
-            replies: description.replies.clone(),
-            reported: reported(&job.earlier),
-        }),
-        ..Assignment::new(position.start.clone(), head.commit.clone())
-    })
-}
+impl ReviewStore for TranscriptRecorder<'_> {
+    fn dismissed_findings(&self) -> Result<BTreeSet<String>> {
+        self.cx.supervisor.dismissed_findings()
+    }
 
-fn reported(reviews: &[Review]) -> BTreeSet<String> {
-    let findings = reviews.iter().flat_map(|review| review.verdict.blockers.iter().chain(&review.verdict.suggestions));
-    findings.map(|finding| finding.id.clone()).collect()
+    fn live_tasks(&self) -> Result<Vec<Task>> {
+        Ok(self.cx.supervisor.live_tasks())
+    }
+
+    fn check_shared_limits(&self) -> Result<(), Stop> {
+        self.cx.supervisor.may_spend(self.cx.task)
+    }
+
+    fn book(&self, call: &ModelCall) -> Result<()> {
+        self.spent(call);
+        Ok(())
+    }
+
+    fn transcribe(&self, conversation: &str, entry: &MaskedEntry) {
+        let _ = self.cx.supervisor.transcribe(self.cx.task, &format!("{} {conversation}", self.conversation), entry);
+    }
 }

@@ -3,7 +3,6 @@
 pub mod dashboard;
 pub mod lsp;
 pub mod mcp;
-pub mod review;
 mod webhook;
 
 use std::sync::Arc;

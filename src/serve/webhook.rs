@@ -16,7 +16,7 @@ use crate::workflow::{PullId, RepoName};
 const MAX_BODY: usize = 25 << 20;
 const MAX_DELIVERY_ID: usize = 200;
 
-struct Door {
+struct Receiver {
     session: Arc<Session>,
     /// By host.
     secrets: Vec<(String, Secret)>,
@@ -28,14 +28,15 @@ pub(super) fn routes(session: Arc<Session>) -> Result<Router> {
         secrets.extend(Secret::of(&host, &settings)?.map(|secret| (host, secret)));
     }
     let route = routing::post(receive).layer(DefaultBodyLimit::max(MAX_BODY));
-    Ok(Router::new().route("/webhook", route).with_state(Arc::new(Door { session, secrets })))
+    Ok(Router::new().route("/webhook", route).with_state(Arc::new(Receiver { session, secrets })))
 }
 
-async fn receive(State(door): State<Arc<Door>>, headers: HeaderMap, body: Bytes) -> (StatusCode, String) {
+async fn receive(State(receiver): State<Arc<Receiver>>, headers: HeaderMap, body: Bytes) -> (StatusCode, String) {
     let mut answer =
         (StatusCode::UNAUTHORIZED, "The signature is missing or wrong, or no `webhook_secret_env` is set.".to_owned());
     // Two forges may share a secret. The supervisor drops the delivery for the one that does not list its repository.
-    for (host, signed) in door.secrets.iter().filter_map(|(host, secret)| Some((host, secret.verify(&headers, &body)?)))
+    for (host, signed) in
+        receiver.secrets.iter().filter_map(|(host, secret)| Some((host, secret.verify(&headers, &body)?)))
     {
         let event = match signed.event() {
             Ok(event) => event.filter(|event| event.action != Action::Other && event.delivery.len() <= MAX_DELIVERY_ID),
@@ -44,7 +45,7 @@ async fn receive(State(door): State<Arc<Door>>, headers: HeaderMap, body: Bytes)
         if let Some(event) = event {
             let pull = PullId { repository: RepoName::new(host, &event.repository), number: event.pr };
             let delivery = Delivery { pull, id: event.delivery, is_comment: event.action == Action::Remarked };
-            if let Err(error) = door.session.deliver(delivery).await {
+            if let Err(error) = receiver.session.deliver(delivery).await {
                 return (StatusCode::SERVICE_UNAVAILABLE, error.cause.to_string());
             }
         }

@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{database, migrations};
 use crate::config::review::Depth;
 use crate::error::{Error, InputError, Result};
-use crate::workflow::Commit;
-use crate::workflow::verdict::Verdict;
+use crate::workflow::verdict::{Rounds, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, clap::ValueEnum)]
 #[strum(serialize_all = "snake_case")]
@@ -41,15 +40,13 @@ pub struct Scores {
     pub models: Vec<Score>,
 }
 
-/// The last review that was posted on a PR.
+/// The reviews that `--post` has put on a PR.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Round {
-    pub from: Commit,
-    pub head: Commit,
+pub struct PostedRounds {
+    /// That of the last round.
     pub depth: Depth,
-    pub verdict: Verdict,
-    /// The ids of the findings of this round and of all before it.
-    pub reported: BTreeSet<String>,
+    #[serde(flatten)]
+    pub rounds: Rounds,
 }
 
 pub struct Findings(Connection);
@@ -110,13 +107,13 @@ impl Findings {
     }
 
     /// `pr` is any name that tells the PR from those of other repositories, such as its URL.
-    pub fn last_round(&self, pr: &str) -> Result<Option<Round>> {
+    pub fn last_round(&self, pr: &str) -> Result<Option<PostedRounds>> {
         let round: Option<String> =
             self.0.query_row("SELECT round FROM rounds WHERE pr = ?", [pr], |row| row.get(0)).optional()?;
         round.map(|round| serde_json::from_str(&round).map_err(Error::bug)).transpose()
     }
 
-    pub fn keep_round(&self, pr: &str, round: &Round) -> Result<()> {
+    pub fn keep_round(&self, pr: &str, round: &PostedRounds) -> Result<()> {
         let round = serde_json::to_string(round).map_err(Error::bug)?;
         self.0.execute("INSERT OR REPLACE INTO rounds VALUES (?, ?)", (pr, round))?;
         Ok(())

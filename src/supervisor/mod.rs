@@ -8,9 +8,11 @@ mod jobs;
 mod project;
 mod protocol;
 mod recorder;
+mod review;
 mod session;
 mod socket;
 
 pub use project::Project;
 pub use protocol::{Decision, Delivery, Receipt, Until};
+pub use review::{ReviewOptions, StandaloneReview};
 pub use session::{Session, try_take_lock};

@@ -1,6 +1,6 @@
 //! Other people's PRs: what the bot knows of each, and what it owes.
 //!
-//! A delivery or a poll is only a notice to go and look. So one that is repeated, late or lost does no harm.
+//! A delivery or a poll is only a notice to fetch the PR. So one that is repeated, late or lost does no harm.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::fmt;
@@ -8,6 +8,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::verdict::Rounds;
 use super::{Actor, Budget, Commit, Event, Fact, Record, Review, State};
 use crate::error::Error;
 
@@ -15,35 +16,32 @@ const DELIVERIES_REMEMBERED: usize = 64;
 const TRIES: u32 = 3;
 
 /// A repository on a forge.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RepoName {
     pub host: String,
     /// As `org/name`.
     pub name: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct PullId {
     pub repository: RepoName,
     pub number: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pull {
     pub id: PullId,
-    /// The newest notice that has not been followed by a look.
+    /// The newest notice that has not been followed by a fetch.
     pub noticed: Option<u64>,
     deliveries: VecDeque<String>,
     pub seen: Option<PullSnapshot>,
     /// Why the head that was seen is owed a review, and since when.
     pub queued: Option<(Trigger, u64)>,
-    pub last_review: Option<Review>,
-    /// The branch that the PR was aimed at in that review.
+    pub rounds: Option<Rounds>,
+    /// The branch that the PR was aimed at in the last round.
     reviewed_base: String,
-    pub unposted: bool,
-    /// The findings that are on the PR.
-    pub reported: BTreeSet<String>,
-    pub reviews: u32,
+    unposted: bool,
     failures: u32,
     /// A review of this head spent all that one may.
     is_too_costly: bool,
@@ -84,7 +82,7 @@ pub enum Trigger {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum PullStep {
-    Look,
+    Fetch,
     Review,
     Post,
 }
@@ -105,7 +103,7 @@ pub enum PullEvent {
     Noticed {
         delivery: Option<String>,
     },
-    /// `as_of` is the notice that the look followed.
+    /// `as_of` is the notice that the fetch followed.
     Seen {
         sighting: PullSnapshot,
         as_of: Option<u64>,
@@ -131,28 +129,14 @@ pub enum PullEvent {
 
 impl Pull {
     pub(super) fn new(id: PullId) -> Self {
-        Self {
-            id,
-            noticed: None,
-            deliveries: VecDeque::new(),
-            seen: None,
-            queued: None,
-            last_review: None,
-            reviewed_base: String::new(),
-            unposted: false,
-            reported: BTreeSet::new(),
-            reviews: 0,
-            failures: 0,
-            is_too_costly: false,
-            paused_until: None,
-        }
+        Self { id, ..Self::default() }
     }
 
     pub fn step(&self) -> Option<PullStep> {
         match self {
             _ if self.has_given_up() => None,
             Self { unposted: true, .. } => Some(PullStep::Post),
-            Self { noticed: Some(_), .. } => Some(PullStep::Look),
+            Self { noticed: Some(_), .. } => Some(PullStep::Fetch),
             _ => self.queued.filter(|_| !self.is_too_costly).map(|_| PullStep::Review),
         }
     }
@@ -164,12 +148,16 @@ impl Pull {
 
     /// Whether the label is due on this head.
     pub fn is_wholly_reviewed_at(&self, head: &Commit, base: &str) -> bool {
-        self.review_at(head, base).is_some_and(|review| review.verdict.coverage.failed.is_empty())
+        self.rounds_at(head, base).is_some_and(|rounds| rounds.verdict.is_complete())
+    }
+
+    pub fn has_findings(&self) -> bool {
+        self.rounds.as_ref().is_some_and(|rounds| !rounds.finding_ids().is_empty())
     }
 
     /// Against another base, the same head is another change.
-    fn review_at(&self, head: &Commit, base: &str) -> Option<&Review> {
-        self.last_review.as_ref().filter(|review| review.head == *head && self.reviewed_base == base)
+    fn rounds_at(&self, head: &Commit, base: &str) -> Option<&Rounds> {
+        self.rounds.as_ref().filter(|rounds| rounds.head == *head && self.reviewed_base == base)
     }
 
     fn has_given_up(&self) -> bool {
@@ -185,7 +173,7 @@ impl Pull {
             }
             PullEvent::Seen { sighting, as_of } => {
                 self.noticed = self.noticed.filter(|_| self.noticed > as_of);
-                let is_new = self.review_at(&sighting.head, &sighting.base).is_none();
+                let is_new = self.rounds_at(&sighting.head, &sighting.base).is_none();
                 self.is_too_costly &= self.queued_head() == Some(&sighting.head);
                 let is_owed = sighting.standing == PullStatus::Open && is_new;
                 self.queued = is_owed.then(|| self.queued.unwrap_or((self.trigger(), record.seq)));
@@ -196,19 +184,11 @@ impl Pull {
                 if self.queued_head() != Some(&review.head)
                     || self.seen.as_ref().is_some_and(|seen| seen.start != review.start) => {}
             PullEvent::Reviewed { review } => {
-                (self.queued, self.unposted, self.reviews, self.failures) = (None, true, self.reviews + 1, 0);
+                (self.queued, self.unposted, self.failures) = (None, true, 0);
                 self.reviewed_base = self.seen.as_ref().map(|seen| seen.base.clone()).unwrap_or_default();
-                self.last_review = Some(*review);
+                self.rounds = Some(Rounds::after(self.rounds.as_ref(), &review));
             }
-            PullEvent::Posted => {
-                (self.unposted, self.failures) = (false, 0);
-                self.reported.extend(
-                    self.last_review
-                        .iter()
-                        .flat_map(|review| review.verdict.findings())
-                        .map(|finding| finding.id.clone()),
-                );
-            }
+            PullEvent::Posted => (self.unposted, self.failures) = (false, 0),
             PullEvent::Paused { until } => self.paused_until = Some(until),
             PullEvent::Failed { .. } => self.failures += 1,
             PullEvent::BudgetSpent { .. } | PullEvent::OverBudget => self.is_too_costly = true,
@@ -224,7 +204,7 @@ impl Pull {
         }
     }
 
-    /// Whether the forge's list says something else than the last look did.
+    /// Whether the forge's list says something else than the last fetch did.
     fn differs_from(&self, listed: Option<&ListedPull>) -> bool {
         match (&self.seen, listed) {
             (Some(seen), Some(listed)) => {

@@ -1,5 +1,7 @@
 //! What a review found, and the rule that turns it into a verdict.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Commit, ModelName, Writer};
@@ -15,6 +17,18 @@ pub struct Review {
     pub comment: String,
     #[serde(flatten)]
     pub verdict: Verdict,
+}
+
+/// The reviews of one change so far: the last round, and what is kept of the others.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rounds {
+    pub from: Commit,
+    pub head: Commit,
+    pub verdict: Verdict,
+    /// The ids of the findings in the rounds before the last.
+    pub reported: BTreeSet<String>,
+    #[serde(default)]
+    pub count: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -98,6 +112,19 @@ impl Review {
     }
 }
 
+impl Rounds {
+    /// Each round is posted before the next one starts, so its findings then count as reported.
+    pub fn after(earlier: Option<&Self>, Review { start, head, verdict, .. }: &Review) -> Self {
+        let (reported, count) = earlier.map(|earlier| (earlier.finding_ids(), earlier.count)).unwrap_or_default();
+        Self { from: start.clone(), head: head.clone(), verdict: verdict.clone(), reported, count: count + 1 }
+    }
+
+    /// Those of every round.
+    pub fn finding_ids(&self) -> BTreeSet<String> {
+        self.verdict.findings().map(|finding| &finding.id).chain(&self.reported).cloned().collect()
+    }
+}
+
 impl Unread {
     pub fn new(path: impl Into<String>, reason: impl Into<String>) -> Self {
         Self { path: path.into(), reason: reason.into() }
@@ -111,6 +138,13 @@ impl Severity {
 }
 
 impl Finding {
+    /// It has no id and no line yet.
+    pub fn new(path: &str, severity: Severity, message: &str, quote: &str, lens: &str) -> Self {
+        let [id, path, message, quote] = ["", path, message, quote].map(str::to_owned);
+        let (also, lenses) = (Vec::new(), vec![lens.to_owned()]);
+        Self { id, path, line: None, side: Side::New, severity, message, also, quote, unsure: false, lenses }
+    }
+
     /// Such as `src/main.rs:12`.
     pub fn location(&self) -> String {
         self.line.map_or_else(|| self.path.clone(), |line| format!("{}:{line}", self.path))
@@ -141,8 +175,12 @@ impl Verdict {
         self.blockers.iter().chain(&self.suggestions)
     }
 
+    pub fn is_complete(&self) -> bool {
+        self.coverage.failed.is_empty()
+    }
+
     /// Whether nothing stands against a merge: an approval, or a change whose files were all skipped.
     pub fn is_clear(&self) -> bool {
-        self.blockers.is_empty() && self.coverage.failed.is_empty()
+        self.blockers.is_empty() && self.is_complete()
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rolegate::workflow::Commit;
-use rolegate::workflow::verdict::Verdict;
+use rolegate::workflow::verdict::{Rounds, Verdict};
 
 use super::*;
 
@@ -50,7 +50,9 @@ fn a_pull_request_gets_each_finding_once() {
     let head: Commit = "c".repeat(40).parse().unwrap();
     insta::assert_snapshot!(rolegate::review::comment(&verdict, &head));
 
-    let post = rolegate::review::post(&verdict, &head, "key".into(), &BTreeSet::from([verdict.blockers[0].id.clone()]));
+    let reported = BTreeSet::from([verdict.blockers[0].id.clone()]);
+    let rounds = Rounds { from: head.clone(), head, verdict: verdict.clone(), reported, count: 2 };
+    let post = rolegate::review::post(&rounds, "key".into());
     let [inline] = &post.comments[..] else { panic!("{:?}", post.comments) };
     assert_eq!((inline.line, rolegate::review::finding_id(&inline.markdown)), (7, Some(&*verdict.blockers[1].id)));
     assert_eq!(

@@ -1,38 +1,38 @@
 //! A task's reviews, one after another, through the library.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
-use rolegate::agent::{self, MaskedEntry, Observer, Stop};
+use rolegate::agent::Stop;
 use rolegate::config::{Folders, UserConfig};
+use rolegate::error::Result;
 use rolegate::git::Repo;
-use rolegate::policy::{Denial, Gate, Principal, Table};
-use rolegate::review::{Assignment, Earlier, Reviewer, Shell, Watcher};
-use rolegate::workflow::verdict::{Decision, Verdict};
-use rolegate::workflow::{Budget, ModelCall};
+use rolegate::policy::{Gate, Principal, Table};
+use rolegate::review::{ReviewContext, ReviewRequest, ReviewStore, Shell};
+use rolegate::workflow::verdict::{Decision, Rounds, Verdict};
+use rolegate::workflow::{self, Budget, ModelCall};
 
 use super::*;
 
 const MEAN: &str = "def mean(xs):\n    return sum(xs) / len(xs)\n";
 
-#[derive(Clone, Copy)]
-struct Purse(Option<Budget>);
+/// Keeps nothing, and has spent this budget, if any.
+struct EmptyStore(Option<Budget>);
 
-impl Watcher for Purse {
-    fn observer(&self, _: &str) -> Box<dyn Observer + '_> {
-        Box::new(*self)
+impl ReviewStore for EmptyStore {
+    fn dismissed_findings(&self) -> Result<BTreeSet<String>> {
+        Ok(BTreeSet::new())
     }
-}
-
-#[async_trait]
-impl Observer for Purse {
-    async fn may_spend(&self) -> Result<(), Stop> {
+    fn live_tasks(&self) -> Result<Vec<workflow::Task>> {
+        Ok(Vec::new())
+    }
+    fn check_shared_limits(&self) -> Result<(), Stop> {
         self.0.map_or(Ok(()), |limit| Err(Stop::Budget(limit)))
     }
-    fn spent(&self, _: &ModelCall) {}
-    async fn record(&self, _: &MaskedEntry) {}
-    async fn denied(&self, _: &Denial) {}
+    fn book(&self, _: &ModelCall) -> Result<()> {
+        Ok(())
+    }
 }
 
 struct Echo;
@@ -47,8 +47,9 @@ impl Shell for Echo {
 /// The branch `task`, on top of `main`.
 struct Task {
     world: World,
-    earlier: Option<Earlier>,
-    purse: Purse,
+    earlier: Option<Rounds>,
+    replies: Vec<String>,
+    store: EmptyStore,
     /// All that the lenses were told in the last round.
     told: String,
 }
@@ -57,7 +58,7 @@ impl Task {
     fn new(base: &[(&str, &str)]) -> Self {
         let world = changed(&[], &[base, &[("base.txt", "base\n")]].concat());
         world.git(&["checkout", "-q", "-b", "task"]);
-        Self { world, earlier: None, purse: Purse(None), told: String::new() }
+        Self { world, earlier: None, replies: Vec::new(), store: EmptyStore(None), told: String::new() }
     }
 
     /// Commits the files, if there are any, and reviews the branch with a model that reports these findings.
@@ -78,28 +79,34 @@ impl Task {
             state: home.clone(),
             cache: home.clone(),
         };
-        let config = UserConfig::load(&folders).unwrap();
-        let reviewer = Reviewer {
-            repo: &Repo::discover(repo).unwrap(),
-            agent: &*agent::connect_with(&config, "b", &|_| Some(support::KEY.into())).unwrap(),
-            gate: &Gate::new(Arc::new(Table::builtin()), Principal::Reviewer),
-            watcher: &self.purse,
-            settings: &config.review,
+        let mut config = UserConfig::load(&folders).unwrap();
+        // This process does not have the world's variables.
+        config.providers.values_mut().for_each(|provider| provider.api_key_env = None);
+        let repo = &Repo::discover(repo).unwrap();
+        let context = ReviewContext {
+            checkout: repo,
+            config: &config,
             folders: &folders,
-            stall: Duration::from_secs(90),
+            limits: config.limits,
+            gate: &Gate::new(Arc::new(Table::builtin()), Principal::Reviewer),
+            store: &self.store,
+            progress: &|_| {},
             shell: Some(&Echo),
         };
         let [from, head] =
             [self.world.git(&["merge-base", "main", "task"]), self.world.tip("task")].map(|id| id.parse().unwrap());
-        let task = Some("Add a mean\n\nIt *must* take <any> list.".into());
-        let assignment = Assignment { task, earlier: self.earlier.take(), ..Assignment::new(from, head) };
+        let request = ReviewRequest {
+            task: Some("Add a mean\n\nIt *must* take <any> list.".into()),
+            earlier: self.earlier.take(),
+            replies: std::mem::take(&mut self.replies),
+            ..ReviewRequest::new(repo, from, head)
+        };
         let asked = model.requests_of(Role::Reviewer).len();
-        let review: futures::future::BoxFuture<'_, _> = Box::pin(reviewer.review(&assignment));
-        let verdict = tokio::runtime::Runtime::new().unwrap().block_on(review)?;
+        let review: futures::future::BoxFuture<'_, _> = Box::pin(rolegate::review::review(&context, &request));
+        let review = tokio::runtime::Runtime::new().unwrap().block_on(review)?;
         self.told = model.requests_of(Role::Reviewer)[asked..].iter().map(Request::text).collect();
-        let Assignment { from, to: head, .. } = assignment;
-        self.earlier = Some(Earlier { from, head, verdict: verdict.clone(), replies: Vec::new(), reported: [].into() });
-        Ok(verdict)
+        self.earlier = Some(Rounds::after(request.earlier.as_ref(), &review));
+        Ok(review.verdict)
     }
 
     fn merge_base_with(&self, files: &[(&str, &str)]) {
@@ -128,7 +135,7 @@ fn a_task_adds_its_own_words_the_acceptance_lens_and_a_shell() {
         ["It *must* take <any> list.", "concern: acceptance", "ran pytest"].iter().all(|text| task.told.contains(text))
     );
 
-    task.purse = Purse(Some(Budget::TaskTokens(1)));
+    task.store = EmptyStore(Some(Budget::TaskTokens(1)));
     task.world.commit(&[("more.py", "m = 1\n")]);
     assert_eq!(task.review(), Err(Stop::Budget(Budget::TaskTokens(1))));
 }
@@ -191,7 +198,7 @@ fn a_disputed_blocker_is_put_to_the_reviewer_and_only_withdrawal_ends_it() {
         (Reply::call("report", json!({"summary": "", "findings": [], "withdrawn": [1]})), Decision::Approve),
     ];
     for (answer, decision) in answers {
-        task.earlier.as_mut().unwrap().replies = vec!["marker-never-empty".into()];
+        task.replies = vec!["marker-never-empty".into()];
         task.world.model.queue(Role::Reviewer, [answer]);
         assert_eq!(task.review().unwrap().verdict, decision);
         assert!(task.told.contains("1. [open] P1 in stats.py, line 2") && task.told.contains("marker-never-empty"));

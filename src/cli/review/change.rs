@@ -1,6 +1,5 @@
 //! `rolegate review`
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -8,14 +7,12 @@ use sha2::{Digest, Sha256};
 
 use super::options::{self, Options};
 use crate::error::{Error, Result};
-use crate::forge::{self, Forge, PullRequest};
+use crate::forge;
 use crate::policy::PrNumber;
-use crate::review::{self, Assignment, Earlier};
-use crate::serve::review::{Review, Subject};
-use crate::store::findings::{Findings, Round};
-use crate::supervisor::Project;
-use crate::workflow::Commit;
-use crate::workflow::verdict::Verdict;
+use crate::review::{self, Subject};
+use crate::store::findings::{Findings, PostedRounds};
+use crate::supervisor::{Project, StandaloneReview};
+use crate::workflow::verdict::Rounds;
 
 /// Review a change: by default the uncommitted one, untracked files too
 ///
@@ -45,7 +42,7 @@ impl Arguments {
     pub async fn run(self, directory: &Path) -> Result<ExitCode> {
         let subject = match (self.pr, self.from, self.commit) {
             (Some(number), ..) => return pull_request(directory, number, self.post, &self.options).await,
-            (_, Some(from), _) => Subject::Range { from, to: self.to },
+            (_, Some(from), _) => Subject::Range(from, self.to),
             (_, _, Some(revision)) => Subject::Commit(revision),
             _ => Subject::Uncommitted,
         };
@@ -61,46 +58,29 @@ async fn pull_request(directory: &Path, number: u64, should_post: bool, options:
         return Err(Error::wrong("The local forge has nowhere to post a review.", next));
     }
     let pull = forge.fetch_pr(number).await?;
-    let (request, subject) = (pull.request.clone(), Subject::of_pull(&*forge, pull).await?);
+    let name = pull.request.url.clone().unwrap_or_else(|| number.to_string());
+    let subject = Subject::PullRequest(forge.clone(), pull.into());
     if !should_post {
         return options.carry_out(directory, subject).await;
     }
-    let review = options.open(directory, subject).await?;
-    Ok(options::status(&review_and_post(review, options, &*forge, &request).await?))
-}
 
-/// Goes on from the last review that was posted on this PR.
-async fn review_and_post(
-    mut review: Review,
-    options: &Options,
-    forge: &dyn Forge,
-    pr: &PullRequest,
-) -> Result<Verdict> {
-    let permit = review.gate.permit(PrNumber(pr.number))?;
-    let findings = Findings::open(&review.repo.private_dir())?;
-    let name = pr.url.clone().unwrap_or_else(|| pr.number.to_string());
-    review.assignment.earlier = findings.last_round(&name)?.map(|round| earlier(round, &review.assignment));
-    let verdict = options.run(&review).await?;
-
-    let Assignment { from, to: head, depth, earlier, .. } = review.assignment;
-    let before = earlier.map(|earlier| earlier.reported).unwrap_or_default();
-    let reported = before.iter().chain(verdict.findings().map(|finding| &finding.id)).cloned().collect();
-    let post = review::post(&verdict, &head, key(&head, &verdict, &reported), &before);
-    forge.post_review(&permit, &post).await?;
-    findings.keep_round(&name, &Round { from, head, depth, verdict: verdict.clone(), reported })?;
-    Ok(verdict)
-}
-
-fn earlier(Round { from, head, depth, mut verdict, reported }: Round, now: &Assignment) -> Earlier {
-    // What other lenses have read does not count as read.
-    if depth != now.depth {
-        verdict.coverage.reviewed.clear();
-    }
-    Earlier { from, head, verdict, replies: Vec::new(), reported }
+    let mut standalone = StandaloneReview::open(directory, subject, options.review.clone()).await?;
+    let (permit, depth) = (standalone.gate.permit(PrNumber(number))?, standalone.request.depth);
+    let findings = Findings::open(&project.repo.private_dir())?;
+    standalone.request.earlier = findings.last_round(&name)?.map(|mut posted| {
+        // What other lenses have read does not count as read.
+        posted.rounds.verdict.coverage.reviewed.retain(|_| posted.depth == depth);
+        posted.rounds
+    });
+    let review = options.run(&standalone).await?;
+    let rounds = Rounds::after(standalone.request.earlier.as_ref(), &review);
+    forge.post_review(&permit, &review::post(&rounds, key(&rounds))).await?;
+    findings.keep_round(&name, &PostedRounds { depth, rounds })?;
+    Ok(options::status(&review))
 }
 
 /// A forge posts once for each key, so a second review of a head is posted only if it has something new to say.
-fn key(head: &Commit, verdict: &Verdict, reported: &BTreeSet<String>) -> String {
-    let outcome = format!("{} {} {reported:?}", verdict.verdict, verdict.coverage.failed.len());
+fn key(rounds @ Rounds { head, verdict, .. }: &Rounds) -> String {
+    let outcome = format!("{} {} {:?}", verdict.verdict, verdict.coverage.failed.len(), rounds.finding_ids());
     format!("review-{head}-{}", hex::encode(&Sha256::digest(outcome)[..4]))
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::process::ExitCode;
 
-use super::{print, print_json};
+use super::options::{json, print};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::store::findings::{Findings, Mark, Marked, Score, Scores};
@@ -27,15 +27,14 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, repo: &Repo) -> Result<ExitCode> {
         let findings = Findings::open(&repo.private_dir())?;
-        match self.id.zip(self.mark) {
+        print(&match self.id.zip(self.mark) {
             Some((id, mark)) => {
                 let Marked { id, path, message } = findings.mark(&id, mark, "user")?;
-                print(&text::for_terminal(&format!("Marked {id} {mark}. {path}: {}\n", text::one_line(&message))))?;
+                text::for_terminal(&format!("Marked {id} {mark}. {path}: {}\n", text::one_line(&message)))
             }
-            None if self.json => print_json(&findings.scores()?)?,
-            None => print(&text::for_terminal(&record(&findings.scores()?)))?,
-        }
-        Ok(ExitCode::SUCCESS)
+            None if self.json => json(&findings.scores()?)?,
+            None => text::for_terminal(&record(&findings.scores()?)),
+        })
     }
 }
 

@@ -1,15 +1,19 @@
-//! What `review` and `scan` share: the options and the output.
+//! What `review` and `scan` share: the options, the progress and the output.
 
 use std::io::IsTerminal;
 use std::path::Path;
 use std::process::ExitCode;
+use std::time::Duration;
 
-use super::progress::Progress;
-use super::{print, print_json};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::cli::view;
 use crate::error::{Error, Result};
 use crate::review::output::{sarif, terminal};
-use crate::serve::review::{Review, Subject, Terms};
-use crate::workflow::verdict::Verdict;
+use crate::review::{Progress, Subject};
+use crate::supervisor::{ReviewOptions, StandaloneReview};
+use crate::text;
+use crate::workflow::Review;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -22,7 +26,7 @@ pub struct Options {
     #[arg(long)]
     preview: bool,
     #[command(flatten)]
-    terms: Terms,
+    pub review: ReviewOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -42,41 +46,57 @@ enum Audience {
 
 impl Options {
     pub async fn carry_out(&self, directory: &Path, subject: Subject) -> Result<ExitCode> {
-        let review = self.open(directory, subject).await?;
+        let review = StandaloneReview::open(directory, subject, self.review.clone()).await?;
         if !self.preview {
             return Ok(status(&self.run(&review).await?));
         }
         let preview = review.preview()?;
-        match self.format {
-            Format::Text => print(&terminal::preview(&preview))?,
-            Format::Json => print_json(&preview)?,
+        print(&match self.format {
+            Format::Text => terminal::preview(&preview),
+            Format::Json => json(&preview)?,
             Format::Sarif => return Err(Error::wrong("A preview has no SARIF form.", "Use --format text or json.")),
-        }
-        Ok(ExitCode::SUCCESS)
+        })
     }
 
-    pub async fn open(&self, directory: &Path, subject: Subject) -> Result<Review> {
-        Review::open(directory, subject, self.terms.clone()).await
-    }
-
-    pub async fn run(&self, review: &Review) -> Result<Verdict> {
-        let verdict = review.run(&Progress::new(self.audience == Audience::Human)).await?;
-        self.show(&verdict)?;
-        Ok(verdict)
-    }
-
-    fn show(&self, verdict: &Verdict) -> Result<()> {
+    pub async fn run(&self, review: &StandaloneReview) -> Result<Review> {
+        let review = match self.audience {
+            Audience::Human => with_progress_bar(review).await?,
+            Audience::Agent => review.run(&|_| {}).await?,
+        };
         let in_colour =
             std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        match (self.format, self.audience) {
-            (Format::Text, Audience::Human) => print(&terminal::for_person(verdict, in_colour)),
-            (Format::Text, Audience::Agent) => print(&terminal::for_agent(verdict)),
-            (Format::Json, _) => print_json(verdict),
-            (Format::Sarif, _) => print_json(&sarif::document(verdict)),
-        }
+        print(&match (self.format, self.audience) {
+            (Format::Text, Audience::Human) => terminal::for_person(&review.verdict, in_colour),
+            (Format::Text, Audience::Agent) => terminal::for_agent(&review.verdict),
+            (Format::Json, _) => json(&review.verdict)?,
+            (Format::Sarif, _) => json(&sarif::document(&review.verdict))?,
+        })?;
+        Ok(review)
     }
 }
 
-pub fn status(verdict: &Verdict) -> ExitCode {
-    if verdict.is_clear() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+/// The bar is on standard error, and clears itself when it is dropped.
+async fn with_progress_bar(review: &StandaloneReview) -> Result<Review> {
+    let style = ProgressStyle::with_template("{spinner} {bar:24} {pos}/{len} {elapsed} {wide_msg}");
+    let bar = ProgressBar::new(0).with_style(style.map_err(Error::bug)?);
+    bar.enable_steady_tick(Duration::from_millis(120));
+    let show = |progress: Progress<'_>| match progress {
+        Progress::Expected(count) => bar.inc_length(count as u64),
+        Progress::ConversationBegan(name) => bar.set_message(text::for_terminal(name)),
+        Progress::ConversationEnded(_) => bar.inc(1),
+        _ => progress.message(view::language()).iter().for_each(|words| bar.suspend(|| view::aside(words))),
+    };
+    review.run(&show).await
+}
+
+pub fn status(review: &Review) -> ExitCode {
+    if review.verdict.is_clear() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+pub fn print(page: &str) -> Result<ExitCode> {
+    view::print_bytes(page.as_bytes()).map(|()| ExitCode::SUCCESS)
+}
+
+pub fn json(document: &impl serde::Serialize) -> Result<String> {
+    Ok(serde_json::to_string_pretty(document).map_err(Error::bug)? + "\n")
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::options::Options;
 use crate::error::Result;
-use crate::serve::review::{ScanOptions, Subject};
+use crate::review::{ScanOptions, Subject};
 
 /// Review whole files, as they stand on disk
 ///

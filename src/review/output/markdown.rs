@@ -1,13 +1,12 @@
 //! A verdict as a review on a pull request.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::{by_reason, counted, grade, grouped, headline, place, tally};
 use crate::forge::{LineComment, ReviewPost};
 use crate::text;
 use crate::workflow::Commit;
-use crate::workflow::verdict::{Finding, Unread, Verdict};
+use crate::workflow::verdict::{Finding, Rounds, Unread, Verdict};
 
 const ID_START: &str = "<sub>finding ";
 
@@ -16,8 +15,8 @@ pub fn comment(verdict: &Verdict, head: &Commit) -> String {
     body(verdict, head, |_| None)
 }
 
-/// New blockers go on their lines, and the rest in the body. What was `reported` before is not spelt out again.
-pub fn post(verdict: &Verdict, head: &Commit, key: String, reported: &BTreeSet<String>) -> ReviewPost {
+/// The last round. New blockers go on their lines, and the rest in the body. No finding is spelt out twice.
+pub fn post(Rounds { verdict, head, reported, .. }: &Rounds, key: String) -> ReviewPost {
     let new_blockers = verdict.blockers.iter().filter(|blocker| !reported.contains(&blocker.id));
     let on_its_line = |blocker: &Finding| {
         let markdown = format!("**{}** {}", grade(blocker), explanation(blocker));

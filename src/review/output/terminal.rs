@@ -5,7 +5,7 @@ use std::fmt::Write;
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 
 use super::{by_reason, counted, grade, headline, place, tally};
-use crate::review::Preview;
+use crate::review::preview::Preview;
 use crate::text;
 use crate::workflow::verdict::{Finding, Side, Unread, Verdict};
 
@@ -39,7 +39,8 @@ pub fn for_agent(verdict: &Verdict) -> String {
 pub fn preview(preview: &Preview) -> String {
     let mut page = String::new();
     for file in &preview.files {
-        let rules = if file.rules.is_empty() { "none".into() } else { file.rules.join(", ") };
+        let labels: Vec<_> = file.rules.iter().map(|rule| rule.label.as_str()).collect();
+        let rules = if labels.is_empty() { "none".into() } else { labels.join(", ") };
         page.push_str(&line(&format!("{} (+{} -{}), rules: {rules}", file.path, file.added, file.removed)));
     }
     for (fate, files) in [("skipped", &preview.skipped), ("fails", &preview.failed)] {

@@ -2,38 +2,37 @@
 
 mod repositories;
 
-use rand::seq::IndexedRandom;
+use std::sync::Arc;
 
 pub use repositories::{BotRepos, clone_of, clones, watched};
 
 use super::context::JobContext;
-use super::watch::Watch;
-use super::{RepoContext, Supervisor};
+use super::{RepoContext, Supervisor, reviewer};
 use crate::agent::{self, Stop};
-use crate::error::{Error, Result, TaskError};
+use crate::error::{Error, Result, ReviewError, TaskError};
 use crate::forge::{self, Forge, PrState};
 use crate::policy::{PrNumber, Principal, act};
-use crate::review::{self, Assignment, Earlier};
+use crate::review::{self, ReviewRequest};
 use crate::text;
 use crate::workflow::{self, ListedPull, Pull, PullEvent, PullSnapshot, PullStatus, PullStep, RepoName, Task, Trigger};
 use repositories::BotRepo;
 
 const MAX_DESCRIPTION: usize = 8_000;
 
-pub struct Bot<'a> {
-    pub context: &'a RepoContext,
-    pub supervisor: &'a dyn Supervisor,
-    pub repositories: &'a BotRepos,
+pub struct Bot {
+    pub context: Arc<RepoContext>,
+    pub supervisor: Arc<dyn Supervisor>,
+    pub repositories: Arc<BotRepos>,
 }
 
-impl Bot<'_> {
+impl Bot {
     /// `None` if the day's budget ran out, and the step is due again.
     pub async fn perform(&self, pull: &Pull, step: PullStep) -> Option<PullEvent> {
-        let cx = JobContext::new(self.context, self.supervisor, Principal::Reviewer, None);
+        let cx = JobContext::new(&self.context, &*self.supervisor, Principal::Reviewer, None);
         let work = async {
-            let hosted = self.repositories.get(self.context, &pull.id.repository).await?;
+            let hosted = self.repositories.get(&self.context, &pull.id.repository).await?;
             match step {
-                PullStep::Look => Ok(look(&cx, &hosted, pull).await?),
+                PullStep::Fetch => Ok(fetch(&cx, &hosted, pull).await?),
                 PullStep::Review => review(&cx, &hosted, pull).await,
                 PullStep::Post => Ok(post(&cx, &hosted, pull).await?),
             }
@@ -51,20 +50,14 @@ impl Bot<'_> {
 
     /// The open PRs that are not tasks. The votes on those in `with_findings` are counted on the way.
     pub async fn list(&self, repository: &RepoName, with_findings: &[u64]) -> Result<Vec<ListedPull>> {
-        let hosted = self.repositories.get(self.context, repository).await?;
+        let hosted = self.repositories.get(&self.context, repository).await?;
         let open = hosted.forge.open_prs().await?;
         for request in open.iter().filter(|request| with_findings.contains(&request.number)) {
-            count_votes(self.context, self.supervisor, hosted.forge.as_ref(), &repository.host, request.number).await?;
+            count_votes(&self.context, &*self.supervisor, &*hosted.forge, &repository.host, request.number).await?;
         }
-        let others = open.into_iter().filter(|request| !is_task(request));
-        Ok(others
-            .map(|request| ListedPull {
-                number: request.number,
-                base: request.base,
-                head: request.head,
-                draft: request.draft,
-            })
-            .collect())
+        let listed =
+            |pr: forge::PullRequest| ListedPull { number: pr.number, base: pr.base, head: pr.head, draft: pr.draft };
+        Ok(open.into_iter().filter(|request| !is_task(request)).map(listed).collect())
     }
 }
 
@@ -80,7 +73,7 @@ fn is_task(request: &forge::PullRequest) -> bool {
     request.branch.as_ref().is_some_and(|branch| branch.starts_with(Task::BRANCH_PREFIX))
 }
 
-async fn look(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<PullEvent> {
+async fn fetch(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<PullEvent> {
     let (forge, number) = (hosted.forge.as_ref(), pull.id.number);
     let forge::FetchedPr { request, state, merge_base: start } = forge.fetch_pr(number).await?;
     let standing = match state {
@@ -90,13 +83,13 @@ async fn look(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<Pull
         PrState::Open if hosted.repo.tree_of(&start)? == hosted.repo.tree_of(&request.head)? => PullStatus::Empty,
         PrState::Open => PullStatus::Open,
     };
-    if pull.last_review.is_some()
+    if pull.rounds.is_some()
         && pull.seen.as_ref().is_some_and(|seen| seen.head != request.head || seen.base != request.base)
     {
         let permit = cx.permit::<act::PostReview>(PrNumber(number))?;
         forge.mark_reviewed(&permit, pull.is_wholly_reviewed_at(&request.head, &request.base)).await?;
     }
-    if standing == PullStatus::Closed && !pull.reported.is_empty() {
+    if standing == PullStatus::Closed && pull.has_findings() {
         count_votes(cx.shared, cx.supervisor, forge, &pull.id.repository.host, number).await?;
     }
     let trusted = forge.tip(&request.base).await?.unwrap_or_else(|| start.clone());
@@ -108,48 +101,33 @@ async fn look(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<Pull
 }
 
 async fn review(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<PullEvent, Stop> {
-    let config = &cx.shared.config;
     let (seen, (trigger, _)) = pull.seen.as_ref().zip(pull.queued).ok_or_else(|| Error::bug("No review is owed."))?;
-    let name = config.roles.reviewers.choose(&mut rand::rng());
-    let name = name.ok_or(Error::from(TaskError::NoReviewer))?;
-    let assignment = Assignment {
+    let depths = cx.shared.config.bot;
+    let request = ReviewRequest {
         trusted: seen.trusted.clone(),
         depth: match trigger {
-            Trigger::Opened => config.bot.opened,
-            Trigger::Reopened => config.bot.reopened,
-            Trigger::Ready => config.bot.ready,
-            Trigger::Pushed => config.bot.pushed,
+            Trigger::Opened => depths.opened,
+            Trigger::Reopened => depths.reopened,
+            Trigger::Ready => depths.ready,
+            Trigger::Pushed => depths.pushed,
         },
-        background: Some(seen.description.clone()),
-        dismissed: cx.supervisor.dismissed_findings()?,
-        earlier: pull.last_review.as_ref().map(|last| Earlier {
-            from: last.start.clone(),
-            head: last.head.clone(),
-            verdict: last.verdict.clone(),
-            replies: Vec::new(),
-            reported: pull.reported.clone(),
-        }),
-        ..Assignment::new(seen.start.clone(), seen.head.clone())
+        background: vec![seen.description.clone()],
+        earlier: pull.rounds.clone(),
+        ..ReviewRequest::new(&hosted.repo, seen.start.clone(), seen.head.clone())
     };
-    let agent = agent::connect(config, name)?;
-    let watch = Watch::new(cx, agent.as_ref(), format!("{} review {}", pull.id, pull.reviews + 1), Vec::new());
-    let review = watch.review(&hosted.repo, name, assignment, None).await?;
+    let review = reviewer::run(cx, &format!("{} review ", pull.id), &request, None).await?;
     // A review that could read nothing is of no use to the author, so it is tried again and not posted.
     match (review.verdict.coverage.reviewed.as_slice(), review.verdict.coverage.failed.first()) {
-        ([], Some(unread)) => {
-            Err(Error::refused(&unread.reason, "Mend that, then ask the PM to review the open PRs.").into())
-        }
+        ([], Some(unread)) => Err(Stop::Failed(ReviewError::NothingRead { reason: unread.reason.clone() }.into())),
         _ => Ok(PullEvent::Reviewed { review: Box::new(review) }),
     }
 }
 
 async fn post(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<PullEvent> {
     let (forge, number) = (hosted.forge.as_ref(), pull.id.number);
-    let review = pull.last_review.as_ref().ok_or_else(|| Error::bug("There is no review to post."))?;
+    let rounds = pull.rounds.as_ref().ok_or_else(|| Error::bug("There is no review to post."))?;
     let permit = cx.permit::<act::PostReview>(PrNumber(number))?;
-    let post =
-        review::post(&review.verdict, &review.head, format!("bot-{}-{}", pull.reviews, review.head), &pull.reported);
-    forge.post_review(&permit, &post).await?;
+    forge.post_review(&permit, &review::post(rounds, format!("bot-{}-{}", rounds.count, rounds.head))).await?;
     let now = forge.fetch_pr(number).await?.request;
     if pull.is_wholly_reviewed_at(&now.head, &now.base) {
         forge.mark_reviewed(&permit, true).await?;

@@ -8,7 +8,7 @@ use gen_lsp_types::{Diagnostic, DiagnosticSeverity, Position};
 use similar::{Algorithm, DiffTag};
 
 use crate::error::Result;
-use crate::serve::review::Review;
+use crate::review::ReviewRequest;
 use crate::text;
 use crate::workflow::verdict::{Finding, Side};
 
@@ -24,14 +24,14 @@ pub struct TrackedFinding {
 }
 
 impl TrackedFinding {
-    pub fn new(finding: &Finding, review: &Review, from_scan: bool) -> Result<Self> {
-        let commit = if finding.side == Side::Old { &review.assignment.from } else { &review.assignment.to };
+    pub fn new(finding: &Finding, request: &ReviewRequest) -> Result<Self> {
+        let commit = if finding.side == Side::Old { &request.from } else { &request.to };
         // Without a line, the path may be one that the model made up.
-        let bytes = finding.line.map(|_| review.repo.file_at(commit, &finding.path)).transpose()?.flatten();
+        let bytes = finding.line.map(|_| request.repo.file_at(commit, &finding.path)).transpose()?.flatten();
         let names = Path::new(&finding.path).components().filter(|part| matches!(part, Component::Normal(_)));
-        let file = review.repo.root().join(names.collect::<PathBuf>());
+        let file = request.repo.root().join(names.collect::<PathBuf>());
         let reviewed = text::decode(&bytes.unwrap_or_default()).into_owned();
-        Ok(Self { file, from_scan, finding: finding.clone(), reviewed })
+        Ok(Self { file, from_scan: request.scan.is_some(), finding: finding.clone(), reviewed })
     }
 
     /// `None` if the finding is stale in the file's present text.

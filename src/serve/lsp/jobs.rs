@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use futures::StreamExt;
-use futures::future::{AbortHandle, Abortable, FutureExt, LocalBoxFuture};
-use futures::stream::FuturesUnordered;
+use futures::future::{FutureExt, LocalBoxFuture, select_all};
 use gen_lsp_types::MessageType;
 use sha2::{Digest, Sha256};
 
@@ -13,8 +11,9 @@ use super::editor::Editor;
 use super::findings::TrackedFinding;
 use crate::error::{IoContext, Result};
 use crate::git::Repo;
-use crate::serve::review::{Follower, Review, ScanOptions, Subject, Terms};
-use crate::supervisor::Project;
+use crate::language::Language;
+use crate::review::{Progress, ScanOptions, Subject};
+use crate::supervisor::{Project, ReviewOptions, StandaloneReview};
 use crate::workflow::Commit;
 use crate::workflow::verdict::Verdict;
 
@@ -27,15 +26,11 @@ pub enum Job {
     Scan(PathBuf),
 }
 
-pub struct Finished {
-    pub job: Job,
-    pub outcome: Result<(Verdict, Vec<TrackedFinding>)>,
-}
+pub type Outcome = Result<(Verdict, Vec<TrackedFinding>)>;
 
 #[derive(Default)]
 pub struct Jobs {
-    running: FuturesUnordered<Abortable<LocalBoxFuture<'static, Finished>>>,
-    handles: HashMap<Job, AbortHandle>,
+    running: HashMap<Job, LocalBoxFuture<'static, (Job, Outcome)>>,
     /// `HEAD` and the file's digest at each file's last review on save, unless that failed.
     saved: HashMap<Job, (Option<Commit>, Vec<u8>)>,
 }
@@ -43,10 +38,7 @@ pub struct Jobs {
 impl Jobs {
     /// An earlier run of the same job is dropped, since it reads older code.
     pub fn start(&mut self, job: Job, editor: Editor) {
-        let (handle, registration) = AbortHandle::new_pair();
-        self.handles.insert(job.clone(), handle).iter().for_each(AbortHandle::abort);
-        let run = async move { Finished { outcome: job.run(editor).await, job } };
-        self.running.push(Abortable::new(run.boxed_local(), registration));
+        self.running.insert(job.clone(), async move { (job.clone(), job.run(editor).await) }.boxed_local());
     }
 
     /// Editors also save a file that has not changed, and each review costs tokens.
@@ -59,20 +51,13 @@ impl Jobs {
     }
 
     /// `None` once none is running.
-    pub async fn next(&mut self) -> Option<Finished> {
-        loop {
-            if let Ok(finished) = self.running.next().await? {
-                self.handles.remove(&finished.job);
-                if !finished.outcome.as_ref().is_ok_and(|(verdict, _)| verdict.coverage.failed.is_empty()) {
-                    self.saved.remove(&finished.job);
-                }
-                return Some(finished);
-            }
+    pub async fn next(&mut self) -> Option<(Job, Outcome)> {
+        let ((job, outcome), ..) = (!self.running.is_empty()).then(|| select_all(self.running.values_mut()))?.await;
+        self.running.remove(&job);
+        if !outcome.as_ref().is_ok_and(|(verdict, _)| verdict.is_complete()) {
+            self.saved.remove(&job);
         }
-    }
-
-    pub fn stop_all(&mut self) {
-        *self = Self::default();
+        Some((job, outcome))
     }
 }
 
@@ -91,17 +76,18 @@ impl Job {
         path
     }
 
-    async fn run(&self, editor: Editor) -> Result<(Verdict, Vec<TrackedFinding>)> {
+    async fn run(&self, editor: Editor) -> Outcome {
         let subject = match self.clone() {
             Self::Change(_) => Subject::Uncommitted,
             Self::Saved(file) => Subject::UncommittedIn(file),
-            Self::Scan(file) => Subject::Files(ScanOptions::of(vec![file])),
+            Self::Scan(file) => Subject::Files(ScanOptions { paths: vec![file], ..ScanOptions::default() }),
         };
-        let review = Review::open(&folder_of(self.path())?, subject, Terms::default()).await?;
-        let verdict = review.run(&ProgressMessages { editor, message_type: self.message_type() }).await?;
-        let tracked = verdict.findings().map(|finding| TrackedFinding::new(finding, &review, self.is_scan()));
-        let tracked = tracked.collect::<Result<_>>()?;
-        Ok((verdict, tracked))
+        let review = StandaloneReview::open(&folder_of(self.path())?, subject, ReviewOptions::default()).await?;
+        let show = |words: &String| editor.show(self.message_type(), words);
+        let progress = |progress: Progress<'_>| progress.message(Language::English).iter().for_each(show);
+        let verdict = review.run(&progress).await?.verdict;
+        let tracked = verdict.findings().map(|finding| TrackedFinding::new(finding, &review.request));
+        tracked.collect::<Result<_>>().map(|tracked| (verdict, tracked))
     }
 }
 
@@ -115,15 +101,4 @@ pub fn repo_of(path: &Path) -> Result<Repo> {
 fn folder_of(path: &Path) -> Result<PathBuf> {
     let folder = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(path);
     folder.canonicalize().on("find", folder)
-}
-
-struct ProgressMessages {
-    editor: Editor,
-    message_type: MessageType,
-}
-
-impl Follower for ProgressMessages {
-    fn say(&self, words: &str) {
-        self.editor.show(self.message_type, words);
-    }
 }

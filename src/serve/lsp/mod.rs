@@ -6,10 +6,7 @@ mod findings;
 mod jobs;
 mod server;
 
-use gen_lsp_types::{
-    ExecuteCommandOptions, InitializeResult, ServerCapabilities, ServerInfo, TextDocumentSyncKind,
-    TextDocumentSyncOptions,
-};
+use gen_lsp_types::TextDocumentSyncKind;
 use lsp_server::{Connection, Message, Response};
 use serde_json::json;
 use strum::VariantNames;
@@ -28,7 +25,15 @@ pub async fn serve() -> Result<()> {
         Error::wrong(format!("No editor began a session: {error}."), next)
     };
     let (id, initialize) = connection.initialize_start().map_err(no_editor)?;
-    connection.initialize_finish(id, json!(capabilities())).map_err(no_editor)?;
+    let capabilities = json!({
+        "capabilities": {
+            "textDocumentSync": {"openClose": true, "change": TextDocumentSyncKind::Full, "save": true},
+            "codeActionProvider": true,
+            "executeCommandProvider": {"commands": Command::VARIANTS},
+        },
+        "serverInfo": {"name": "rolegate", "version": env!("CARGO_PKG_VERSION")},
+    });
+    connection.initialize_finish(id, capabilities).map_err(no_editor)?;
 
     let Connection { sender, receiver } = connection;
     // An editor that has gone also closes the input, which ends the loop.
@@ -38,7 +43,7 @@ pub async fn serve() -> Result<()> {
     let mut server = Server::new(editor.clone(), &initialize);
     loop {
         tokio::select! {
-            Some(finished) = server.jobs.next() => server.on_finished(finished),
+            Some((job, outcome)) = server.jobs.next() => server.on_finished(job, outcome),
             message = messages.recv() => match message {
                 Some(Message::Request(request)) => {
                     let answer = server.on_request(&request.method, &request.params);
@@ -51,22 +56,4 @@ pub async fn serve() -> Result<()> {
             },
         }
     }
-}
-
-fn capabilities() -> InitializeResult {
-    let sync = TextDocumentSyncOptions {
-        open_close: Some(true),
-        change: Some(TextDocumentSyncKind::Full),
-        save: Some(true.into()),
-        ..TextDocumentSyncOptions::default()
-    };
-    let commands = Command::VARIANTS.iter().map(ToString::to_string).collect();
-    let capabilities = ServerCapabilities {
-        text_document_sync: Some(sync.into()),
-        code_action_provider: Some(true.into()),
-        execute_command_provider: Some(ExecuteCommandOptions { commands, ..ExecuteCommandOptions::default() }),
-        ..ServerCapabilities::default()
-    };
-    let server_info = ServerInfo { name: "rolegate".into(), version: Some(env!("CARGO_PKG_VERSION").into()) };
-    InitializeResult { capabilities, server_info: Some(server_info) }
 }

@@ -12,7 +12,7 @@ use url::Url;
 use super::actions::{self, Command};
 use super::editor::Editor;
 use super::findings::TrackedFinding;
-use super::jobs::{Finished, Job, Jobs, repo_of};
+use super::jobs::{Job, Jobs, Outcome, repo_of};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::review::output::counted;
@@ -57,7 +57,7 @@ impl Server {
                     self.show_error(&error);
                 }
             }
-            "shutdown" => self.jobs.stop_all(),
+            "shutdown" => self.jobs = Jobs::default(),
             _ => return Err(refuse(ErrorCode::MethodNotFound, format!("rolegate does not answer `{method}`."))),
         }
         Ok(Value::Null)
@@ -84,7 +84,7 @@ impl Server {
         self.publish(&file);
     }
 
-    pub fn on_finished(&mut self, Finished { job, outcome }: Finished) {
+    pub fn on_finished(&mut self, job: Job, outcome: Outcome) {
         let (verdict, found) = match outcome {
             Ok(reviewed) => reviewed,
             Err(error) => return self.show_error(&error),
@@ -119,7 +119,7 @@ impl Server {
                 self.jobs.start(Job::Scan(file.ok_or_else(unnamed)?), self.editor.clone());
             }
             Command::Clear => {
-                self.jobs.stop_all();
+                self.jobs = Jobs::default();
                 self.findings.clear();
             }
             Command::MarkWrong => {

@@ -16,8 +16,7 @@ use tokio::sync::mpsc;
 use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
 
-use self::tools::Tools;
-use super::review::Follower;
+use self::tools::ToolCall;
 use crate::error::{Error, Result};
 
 const INSTRUCTIONS: &str = "rolegate gets a second model's review of code, and runs a team of coding agents. \
@@ -66,11 +65,11 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (news, heard) = mpsc::unbounded_channel();
+        let (progress, messages) = mpsc::unbounded_channel();
         let cancelled = [&context.ct, &self.input_ended];
-        let tools = Tools { directory: &self.directory, follower: Box::new(Progress(news)), cancelled };
+        let call = ToolCall { directory: &self.directory, progress, cancelled };
         let arguments = request.arguments.unwrap_or_default().into();
-        let (answer, ()) = tokio::join!(tools.call(&request.name, arguments), relay(heard, &context));
+        let (answer, ()) = tokio::join!(call.answer(&request.name, arguments), relay(messages, &context));
         let result = match answer {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
@@ -80,22 +79,10 @@ impl ServerHandler for Server {
 }
 
 /// A review takes minutes, and a client may give up on a call that shows no progress.
-struct Progress(mpsc::UnboundedSender<String>);
-
-impl Follower for Progress {
-    fn say(&self, words: &str) {
-        let _ = self.0.send(words.trim_end().to_owned());
-    }
-
-    fn ended(&self, conversation: &str) {
-        self.say(&format!("Finished {conversation}."));
-    }
-}
-
-async fn relay(mut news: mpsc::UnboundedReceiver<String>, context: &RequestContext<RoleServer>) {
+async fn relay(mut messages: mpsc::UnboundedReceiver<String>, context: &RequestContext<RoleServer>) {
     let Some(token) = context.meta.get_progress_token() else { return };
     let mut step = 0.0;
-    while let Some(words) = news.recv().await {
+    while let Some(words) = messages.recv().await {
         step += 1.0;
         let progress = ProgressNotificationParam::new(token.clone(), step).with_message(words);
         // A client that has gone cancels the call.

@@ -7,19 +7,20 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::ToolSpec;
+use crate::config::review::Depth;
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::language::Language;
 use crate::messages;
 use crate::messages::index::TaskEntry;
-use crate::review::Depth;
 use crate::review::output::terminal;
-use crate::serve::review::{Follower, Review, ScanOptions, Subject, Terms};
+use crate::review::{Progress, ScanOptions, Subject};
 use crate::store::Scope;
-use crate::supervisor::{Project, Session};
+use crate::supervisor::{Project, ReviewOptions, Session, StandaloneReview};
 use crate::workflow::{Command, NewTask, Sender, Task, TaskId};
 use crate::{forge, text};
 
@@ -41,7 +42,7 @@ struct ReviewChange {
     /// Review this pull request instead. Nothing is posted.
     pr: Option<u64>,
     #[serde(flatten)]
-    brief: Brief,
+    common: ReviewArguments,
 }
 
 /// Have a second model review whole files, as they stand on disk. It edits nothing, and may take minutes.
@@ -51,11 +52,11 @@ struct ScanFiles {
     /// Files and folders, from the repository's root. "." is all of it.
     paths: Vec<String>,
     #[serde(flatten)]
-    brief: Brief,
+    common: ReviewArguments,
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Brief {
+struct ReviewArguments {
     /// What the reviewer should know, such as what the code is meant to do.
     background: Option<String>,
     /// Models that must not review. Name your own if you wrote the code.
@@ -114,25 +115,24 @@ pub fn list() -> Vec<Tool> {
     ]
 }
 
-/// Serves one call.
-pub struct Tools<'a> {
+pub struct ToolCall<'a> {
     pub directory: &'a Path,
-    pub follower: Box<dyn Follower>,
+    pub progress: mpsc::UnboundedSender<String>,
     /// Either ends a review: the client has cancelled the call, or has left.
     pub cancelled: [&'a CancellationToken; 2],
 }
 
-impl Tools<'_> {
-    pub async fn call(self, name: &str, arguments: Value) -> Result<String> {
+impl ToolCall<'_> {
+    pub async fn answer(self, name: &str, arguments: Value) -> Result<String> {
         let project = Project::at(self.directory)?;
         match name {
             "review" => {
                 let change: ReviewChange = parse(arguments)?;
-                self.review(change.subject(&project).await?, change.brief).await
+                self.review(change.subject(&project).await?, change.common).await
             }
             "scan" => {
                 let files: ScanFiles = parse(arguments)?;
-                self.review(files.subject(&project.repo)?, files.brief).await
+                self.review(files.subject(&project.repo)?, files.common).await
             }
             "add_tasks" => add_tasks(project, parse(arguments)?).await,
             "status" => status(&project, parse(arguments)?),
@@ -143,18 +143,24 @@ impl Tools<'_> {
         }
     }
 
-    async fn review(&self, subject: Subject, brief: Brief) -> Result<String> {
-        let Brief { background, exclude_models, light, preview } = brief;
+    async fn review(&self, subject: Subject, arguments: ReviewArguments) -> Result<String> {
+        let ReviewArguments { background, exclude_models: exclude_model, light, preview } = arguments;
         let depth = light.then_some(Depth::Light);
-        let terms = Terms { depth, background, exclude_model: exclude_models, ..Terms::default() };
-        let review = Review::open(self.directory, subject, terms).await?;
+        let options = ReviewOptions { depth, background, exclude_model, ..ReviewOptions::default() };
+        let review = StandaloneReview::open(self.directory, subject, options).await?;
         if preview {
             return Ok(terminal::preview(&review.preview()?));
         }
+        let relay = |progress: Progress<'_>| {
+            let words = match progress {
+                Progress::ConversationEnded(name) => Some(format!("Finished {name}.")),
+                _ => progress.message(Language::English),
+            };
+            let _ = words.map(|words| self.progress.send(words.trim_end().to_owned()));
+        };
         let [by_client, by_leaving] = self.cancelled;
-        let verdict = by_leaving.run_until_cancelled(by_client.run_until_cancelled(review.run(&*self.follower))).await;
-        let verdict =
-            verdict.flatten().ok_or_else(|| Error::refused("The review was cancelled.", "Ask for it again."))??;
+        let ended = by_leaving.run_until_cancelled(by_client.run_until_cancelled(review.run(&relay))).await.flatten();
+        let verdict = ended.ok_or_else(|| Error::refused("The review was cancelled.", "Ask for it again."))??.verdict;
         let summary = text::one_line(&verdict.summary);
         Ok(format!("{}{} sums up: {summary}", terminal::for_agent(&verdict), verdict.reviewer_model))
     }
@@ -169,11 +175,11 @@ impl ReviewChange {
     async fn subject(&self, project: &Project) -> Result<Subject> {
         match (self.from.clone(), self.to.clone(), self.commit.clone(), self.pr) {
             (None, None, None, None) => Ok(Subject::Uncommitted),
-            (Some(from), to, None, None) => Ok(Subject::Range { from, to }),
+            (Some(from), to, None, None) => Ok(Subject::Range(from, to)),
             (None, None, Some(commit), None) => Ok(Subject::Commit(commit)),
             (None, None, None, Some(number)) => {
                 let forge = forge::open(&project.repo, &project.user_config()?).await?;
-                Subject::of_pull(&*forge, forge.fetch_pr(number).await?).await
+                Ok(Subject::PullRequest(forge.clone(), forge.fetch_pr(number).await?.into()))
             }
             _ => Err(Error::wrong(
                 "The arguments name no single change.",
@@ -188,7 +194,8 @@ impl ScanFiles {
         if self.paths.is_empty() {
             return Err(Error::wrong("`paths` is empty.", "Name files or folders, or \".\" for the whole repository."));
         }
-        Ok(Subject::Files(ScanOptions::of(self.paths.iter().map(|path| repo.root().join(path)).collect())))
+        let paths = self.paths.iter().map(|path| repo.root().join(path)).collect();
+        Ok(Subject::Files(ScanOptions { paths, ..ScanOptions::default() }))
     }
 }
 
@@ -203,13 +210,8 @@ async fn add_tasks(project: Project, AddTasks { title, tasks }: AddTasks) -> Res
     let receipt = session.send(Sender::Pm { user_turn: false }, plan).await;
     // A client stays for hours, and must not keep the supervisor's lock from the user.
     session.close().await?;
-    let ids: Vec<_> = receipt?
-        .map_err(|refusal| messages::refusal(&refusal, None, Language::English))?
-        .tasks
-        .iter()
-        .map(TaskId::to_string)
-        .collect();
-    Ok(format!("Queued {}. {HOW_WORK_STARTS}", ids.join(", ")))
+    let receipt = receipt?.map_err(|refusal| messages::refusal(&refusal, None, Language::English))?;
+    Ok(format!("Queued {}. {HOW_WORK_STARTS}", Language::English.list(receipt.tasks)))
 }
 
 fn status(project: &Project, Status { task }: Status) -> Result<String> {

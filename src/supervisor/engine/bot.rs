@@ -1,4 +1,4 @@
-//! Starts the work on other people's PRs: listing them, looking at one, reviewing it and posting the review.
+//! Starts the work on other people's PRs: listing them, fetching one, reviewing it and posting the review.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use crate::supervisor::jobs::{Ended, JobId};
 use crate::supervisor::{Delivery, Until};
 use crate::workflow::{Actor, Event, ListedPull, Pull, PullEvent, PullId, PullStep, RepoName, Task};
 
-const LOOKS_AT_ONCE: usize = 4;
+const FETCHES_AT_ONCE: usize = 4;
 /// Only some polls count the votes, which takes a request for each PR, and retry the PRs that were given up on.
 const POLLS_PER_THOROUGH: u32 = 10;
 
@@ -46,7 +46,7 @@ impl Engine {
         let mut later = Duration::MAX;
         let is_asked = self.recorder.lock().state.repo_state.sweep_asked;
         if is_asked && let Some(origin) = BotRepos::origin(&self.context) {
-            self.start_sweep(origin, true);
+            self.start_listing(origin, true);
         }
         if self.waiters.iter().any(|waiter| waiter.until == Until::Serving) {
             later = self.poll_repositories();
@@ -61,13 +61,9 @@ impl Engine {
             if !wait.is_zero() {
                 later = later.min(wait);
             } else if self.has_room_for(&pull.id, step) {
-                let (context, recorder, repositories) =
-                    (self.context.clone(), self.recorder.clone(), self.watchlist.repositories.clone());
+                let bot = self.bot();
                 self.jobs.start(JobId::Pull(pull.id.clone(), step), async move {
-                    let event = Bot { context: &context, supervisor: &*recorder, repositories: &repositories }
-                        .perform(&pull, step)
-                        .await;
-                    event.map_or(Ended::Interrupted, |event| Ended::Pull(pull.id, event))
+                    bot.perform(&pull, step).await.map_or(Ended::Interrupted, |event| Ended::Pull(pull.id, event))
                 });
             }
         }
@@ -129,39 +125,38 @@ impl Engine {
     fn poll_repositories(&mut self) -> Duration {
         let mut later = Duration::MAX;
         for (repository, every) in Vec::from_iter(bot::watched(&self.context.config)) {
-            let poll = self.watchlist.polls.entry(repository.clone()).or_insert(Poll {
-                next: Instant::now(),
-                count: 0,
-                is_failing: false,
-            });
+            let first = Poll { next: Instant::now(), count: 0, is_failing: false };
+            let poll = self.watchlist.polls.entry(repository.clone()).or_insert(first);
             let is_due = poll.next <= Instant::now();
             if is_due {
                 (poll.next, poll.count) = (Instant::now() + every, poll.count + 1);
             }
             later = later.min(poll.next - Instant::now());
             if is_due {
-                self.start_sweep(repository, false);
+                self.start_listing(repository, false);
             }
         }
         later
     }
 
-    fn start_sweep(&mut self, repository: RepoName, asked: bool) {
+    fn start_listing(&mut self, repository: RepoName, asked: bool) {
         if self.jobs.running().any(|work| matches!(work, JobId::Sweep(other, _) if *other == repository)) {
             return;
         }
         let counts_votes = asked || self.watchlist.is_thorough(&repository);
-        let has_findings = |pull: &&Pull| counts_votes && pull.id.repository == repository && !pull.reported.is_empty();
+        let has_findings = |pull: &&Pull| counts_votes && pull.id.repository == repository && pull.has_findings();
         let with_findings: Vec<_> =
             self.recorder.lock().state.pulls.values().filter(has_findings).map(|pull| pull.id.number).collect();
-        let (context, recorder, repositories) =
-            (self.context.clone(), self.recorder.clone(), self.watchlist.repositories.clone());
+        let bot = self.bot();
         self.jobs.start(JobId::Sweep(repository.clone(), asked), async move {
-            let listed = Bot { context: &context, supervisor: &*recorder, repositories: &repositories }
-                .list(&repository, &with_findings)
-                .await;
+            let listed = bot.list(&repository, &with_findings).await;
             Ended::Sweep(repository, asked, listed)
         });
+    }
+
+    fn bot(&self) -> Bot {
+        let repositories = self.watchlist.repositories.clone();
+        Bot { context: self.context.clone(), supervisor: self.recorder.clone(), repositories }
     }
 
     /// In the order in which they came in.
@@ -177,7 +172,7 @@ impl Engine {
         due
     }
 
-    /// A look may run beside its PR's review, since it is what finds the push that supersedes that review.
+    /// A fetch may run beside its PR's review, since it is what finds the push that supersedes that review.
     fn has_room_for(&self, id: &PullId, step: PullStep) -> bool {
         let is_review = |step: PullStep| step == PullStep::Review;
         let running = self.jobs.running().filter_map(|work| match work {
@@ -186,8 +181,8 @@ impl Engine {
         });
         let running: Vec<_> = running.collect();
         let is_busy =
-            running.iter().any(|(other, doing)| *other == id && !(step == PullStep::Look && is_review(*doing)));
-        let limit = if is_review(step) { self.context.limits.parallel.get() as usize } else { LOOKS_AT_ONCE };
+            running.iter().any(|(other, doing)| *other == id && !(step == PullStep::Fetch && is_review(*doing)));
+        let limit = if is_review(step) { self.context.limits.parallel.get() as usize } else { FETCHES_AT_ONCE };
         !is_busy && running.iter().filter(|(_, doing)| is_review(*doing) == is_review(step)).count() < limit
     }
 }

@@ -1,8 +1,8 @@
 //! Reviews the head, and posts the review on its PR.
 
 use super::{Environment, Rules};
-use crate::workflow::verdict::Decision;
-use crate::workflow::{Block, Change, Event, Feedback, ModelName, Review, Spec, State, Task, TaskId};
+use crate::workflow::verdict::{Decision, Rounds};
+use crate::workflow::{Block, Change, Event, Feedback, ModelName, Spec, State, Task, TaskId};
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -10,7 +10,9 @@ pub struct Job {
     pub spec: Spec,
     /// The reviewer may be none of these.
     pub writers: Vec<ModelName>,
-    pub earlier: Vec<Review>,
+    pub earlier: Option<Rounds>,
+    /// A task keeps its reviewer from round to round, unless that one failed to read it.
+    pub reviewer: Option<String>,
     pub environment: Environment,
 }
 
@@ -18,8 +20,7 @@ pub struct Job {
 pub struct PostJob {
     pub task: TaskId,
     pub pr: u64,
-    pub review: Review,
-    pub earlier: Vec<Review>,
+    pub rounds: Rounds,
 }
 
 impl Job {
@@ -28,7 +29,8 @@ impl Job {
             change: task.change()?.clone(),
             spec: task.spec.clone(),
             writers: task.development.models(),
-            earlier: task.reviews().to_vec(),
+            earlier: rounds(task),
+            reviewer: task.reviews().last().filter(|last| last.verdict.is_complete()).map(|last| last.agent.clone()),
             environment: Environment::of(state, task)?,
         })
     }
@@ -36,9 +38,12 @@ impl Job {
 
 impl PostJob {
     pub(super) fn of(task: &Task) -> Option<Self> {
-        let (review, earlier) = task.reviews().split_last()?;
-        Some(Self { task: task.id, pr: task.pr()?.number, review: review.clone(), earlier: earlier.to_vec() })
+        Some(Self { task: task.id, pr: task.pr()?.number, rounds: rounds(task)? })
     }
+}
+
+fn rounds(task: &Task) -> Option<Rounds> {
+    task.reviews().iter().fold(None, |earlier, review| Some(Rounds::after(earlier.as_ref(), review)))
 }
 
 pub(super) fn after_post(task: &Task, rules: Rules) -> Vec<Event> {

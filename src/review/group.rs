@@ -1,20 +1,26 @@
-//! Ranks the files, and fills packs with their pieces.
+//! Ranks the files, and fills groups with their parts.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::diff::FileDiff;
-use super::{Batch, kind, piece};
+use super::request::BatchBy;
+use super::rules::Rule;
+use super::{parts, paths};
 use crate::git::change::LineKind;
 
 const PLAN_LINES: usize = 50;
 
 /// A file that is to be read.
+#[derive(serde::Serialize)]
 pub struct File {
     pub path: String,
     pub added: usize,
     pub removed: usize,
-    pub pieces: Vec<String>,
+    pub rules: Vec<Rule>,
+    #[serde(skip)]
+    pub parts: Vec<String>,
+    #[serde(skip)]
     tier: Tier,
 }
 
@@ -29,15 +35,15 @@ enum Tier {
 impl File {
     pub fn new(diff: &FileDiff, limit: usize, risky_words: &[String]) -> Self {
         let path = diff.path.clone();
-        let tier = if kind::is_document(&path) || kind::is_test(&path) {
+        let tier = if paths::is_document(&path) || paths::is_test(&path) {
             Tier::DocumentOrTest
-        } else if kind::is_risky(&path, risky_words) {
+        } else if paths::is_risky(&path, risky_words) {
             Tier::Risky
         } else {
             Tier::Code
         };
         let (added, removed) = (diff.count(LineKind::Added), diff.count(LineKind::Removed));
-        Self { path, added, removed, pieces: piece::split(diff, limit), tier }
+        Self { path, added, removed, rules: Vec::new(), parts: parts::split(diff, limit), tier }
     }
 
     pub fn changed_lines(&self) -> usize {
@@ -49,7 +55,7 @@ impl File {
     }
 
     pub fn bytes(&self) -> usize {
-        self.pieces.iter().map(String::len).sum()
+        self.parts.iter().map(String::len).sum()
     }
 
     pub fn is_document_or_test(&self) -> bool {
@@ -59,42 +65,45 @@ impl File {
 
 /// What one conversation is shown.
 #[derive(Default)]
-pub struct Pack<'a> {
+pub struct FileGroup<'a> {
     pub files: Vec<&'a File>,
     pub diff: String,
 }
 
-/// Packs of at most `limit` bytes, the most pressing first. Related files stay together if they fit in one.
-pub fn fill(files: &[File], batch: Batch, limit: usize) -> Vec<Pack<'_>> {
-    let (mut packs, mut pack) = (Vec::new(), Pack::default());
+/// Groups of at most `limit` bytes, the most pressing first. Related files stay together if they fit in one.
+pub fn fill(files: &[File], batch: BatchBy, limit: usize) -> Vec<FileGroup<'_>> {
+    let (mut groups, mut group) = (Vec::new(), FileGroup::default());
     for family in ranked_families(files, batch) {
         let size: usize = family.iter().map(|file| file.bytes()).sum();
         let mut needed = if size <= limit { size } else { 0 };
-        for (file, piece) in family.into_iter().flat_map(|file| file.pieces.iter().map(move |piece| (file, piece))) {
-            if !pack.diff.is_empty() && pack.diff.len() + needed.max(piece.len()) > limit {
-                packs.push(std::mem::take(&mut pack));
+        for (file, part) in family.into_iter().flat_map(|file| file.parts.iter().map(move |part| (file, part))) {
+            if !group.diff.is_empty() && group.diff.len() + needed.max(part.len()) > limit {
+                groups.push(std::mem::take(&mut group));
             }
             needed = 0;
-            pack.diff.push_str(piece);
-            if pack.files.last().is_none_or(|last| last.path != file.path) {
-                pack.files.push(file);
+            group.diff.push_str(part);
+            if group.files.last().is_none_or(|last| last.path != file.path) {
+                group.files.push(file);
             }
         }
     }
-    packs.extend(Some(pack).filter(|pack| !pack.diff.is_empty()));
-    packs
+    groups.extend(Some(group).filter(|group| !group.diff.is_empty()));
+    groups
 }
 
-/// All the files in one pack of about `limit` bytes. If they don't fit, each gets a fair share for its changed lines.
-pub fn overview(files: &[File], limit: usize) -> Pack<'_> {
+/// All the files in one group of about `limit` bytes. If they don't fit, each gets a fair share for its changed lines.
+pub fn overview(files: &[File], limit: usize) -> FileGroup<'_> {
     let mut by_size: Vec<_> = files.iter().collect();
     if files.iter().map(File::bytes).sum::<usize>() <= limit {
-        return Pack { diff: files.iter().flat_map(|file| &file.pieces).map(String::as_str).collect(), files: by_size };
+        return FileGroup {
+            diff: files.iter().flat_map(|file| &file.parts).map(String::as_str).collect(),
+            files: by_size,
+        };
     }
     by_size.sort_by_key(|file| file.bytes());
     let (mut room, mut shown) = (limit, BTreeMap::new());
     for (done, file) in by_size.iter().enumerate() {
-        let condensed = piece::condense(&file.pieces, room / (files.len() - done));
+        let condensed = parts::condense(&file.parts, room / (files.len() - done));
         if let Some(left) = room.checked_sub(condensed.len()) {
             room = left;
             shown.insert(&file.path, condensed);
@@ -104,32 +113,32 @@ pub fn overview(files: &[File], limit: usize) -> Pack<'_> {
     let mut diff =
         String::from("This change is large, so unchanged lines are left out and long diffs are shortened.\n");
     diff.extend(shown.into_values().chain((unlisted > 0).then(|| format!("[{unlisted} more files]\n"))));
-    Pack { files: by_size, diff }
+    FileGroup { files: by_size, diff }
 }
 
-/// Each family is a group of related files. Families of one folder, or one language, follow each other.
-fn ranked_families(files: &[File], batch: Batch) -> Vec<Vec<&File>> {
+/// Each family is a set of related files. Families of one folder, or one language, follow each other.
+fn ranked_families(files: &[File], batch: BatchBy) -> Vec<Vec<&File>> {
     let mut families: BTreeMap<_, Vec<&File>> = BTreeMap::new();
     for file in files {
-        let language = (batch == Batch::Language).then(|| kind::language(&file.path));
-        families.entry((language, kind::subject(&file.path))).or_default().push(file);
+        let language = (batch == BatchBy::Language).then(|| paths::language(&file.path));
+        families.entry((language, paths::subject(&file.path))).or_default().push(file);
     }
-    let mut shelves: BTreeMap<_, Vec<Vec<&File>>> = BTreeMap::new();
+    let mut sections: BTreeMap<_, Vec<Vec<&File>>> = BTreeMap::new();
     for mut family in families.into_values() {
         family.sort_by_key(|file| rank([file]));
         let lead = family[0];
-        let shelf = match batch {
-            Batch::Directory => kind::folder(&lead.path),
-            Batch::Language => kind::language(&lead.path).unwrap_or_default(),
+        let section = match batch {
+            BatchBy::Directory => paths::folder(&lead.path),
+            BatchBy::Language => paths::language(&lead.path).unwrap_or_default(),
         };
-        shelves.entry((lead.tier, shelf)).or_default().push(family);
+        sections.entry((lead.tier, section)).or_default().push(family);
     }
-    let mut shelves: Vec<_> = shelves.into_values().collect();
-    shelves.sort_by_cached_key(|shelf| rank(shelf.iter().flatten()));
-    for shelf in &mut shelves {
-        shelf.sort_by_cached_key(|family| rank(family));
+    let mut sections: Vec<_> = sections.into_values().collect();
+    sections.sort_by_cached_key(|section| rank(section.iter().flatten()));
+    for section in &mut sections {
+        section.sort_by_cached_key(|family| rank(family));
     }
-    shelves.into_iter().flatten().collect()
+    sections.into_iter().flatten().collect()
 }
 
 /// The riskiest first, and then the largest change.
@@ -148,8 +157,8 @@ mod tests {
         File::new(&FileDiff::between(path, old, new).unwrap(), limit, &["Ledger".into()])
     }
 
-    fn paths<'a>(packs: &[Pack<'a>]) -> Vec<Vec<&'a str>> {
-        packs.iter().map(|pack| pack.files.iter().map(|file| file.path.as_str()).collect()).collect()
+    fn grouped_paths<'a>(groups: &[FileGroup<'a>]) -> Vec<Vec<&'a str>> {
+        groups.iter().map(|group| group.files.iter().map(|file| file.path.as_str()).collect()).collect()
     }
 
     #[test]
@@ -164,7 +173,7 @@ mod tests {
         let files = sizes.map(|(path, lines)| file(path, "", &"some = 1\n".repeat(lines), 1300));
         let expected =
             [vec!["c/ledger.py", "tests/test_ledger.py"], vec!["b/big.py"], vec!["a/small.py"], vec!["README.md"]];
-        assert_eq!(paths(&fill(&files, Batch::Directory, 1300)), expected);
+        assert_eq!(grouped_paths(&fill(&files, BatchBy::Directory, 1300)), expected);
     }
 
     #[test]
@@ -172,10 +181,13 @@ mod tests {
         let files =
             ["a/one.go", "a/two.py", "b/three.go", "b/four.py"].map(|path| file(path, "", &"x\n".repeat(120), 900));
         assert_eq!(
-            paths(&fill(&files, Batch::Directory, 900)),
+            grouped_paths(&fill(&files, BatchBy::Directory, 900)),
             [["a/one.go", "a/two.py"], ["b/four.py", "b/three.go"]]
         );
-        assert_eq!(paths(&fill(&files, Batch::Language, 900)), [["a/one.go", "b/three.go"], ["b/four.py", "a/two.py"]]);
+        assert_eq!(
+            grouped_paths(&fill(&files, BatchBy::Language, 900)),
+            [["a/one.go", "b/three.go"], ["b/four.py", "a/two.py"]]
+        );
     }
 
     #[test]
@@ -185,10 +197,10 @@ mod tests {
         assert!(shown.len() < 1200 && shown.contains("+small = 1\n") && shown.contains("more lines: call `diff`]"));
     }
 
-    /// Each added line that the packs show, by path and number, read back as a model would.
-    fn added_lines(packs: &[Pack<'_>]) -> BTreeMap<(String, u32), String> {
+    /// Each added line that the groups show, by path and number, read back as a model would.
+    fn added_lines(groups: &[FileGroup<'_>]) -> BTreeMap<(String, u32), String> {
         let (mut found, mut path, mut number) = (BTreeMap::<_, String>::new(), "", 0);
-        for line in packs.iter().flat_map(|pack| pack.diff.lines()) {
+        for line in groups.iter().flat_map(|group| group.diff.lines()) {
             match line.split_at(1) {
                 ("#", title) => path = title[2..].split(',').next().unwrap(),
                 ("@", header) => number = header.split(['+', ' ']).nth(3).unwrap().parse().unwrap(),
@@ -204,7 +216,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(4), cases: 128, ..ProptestConfig::default() })]
 
         #[test]
-        fn every_added_line_is_in_a_pack_under_its_own_number(
+        fn every_added_line_is_in_a_group_under_its_own_number(
             edits in prop::collection::btree_map(
                 "(auth/|tests/|src/)?[a-c]\\.(py|md)",
                 prop::collection::vec((0..6u8, prop_oneof![30 => "[-+#@ a-cé账]{0,30}", 1 => "[a账]{400,900}"]), 0..80),
@@ -217,7 +229,7 @@ mod tests {
                 FileDiff::between(path, &side(0), &side(1)).unwrap()
             }).collect();
             let files: Vec<_> = diffs.iter().map(|diff| File::new(diff, limit, &[])).collect();
-            let packs = fill(&files, Batch::Directory, limit);
+            let groups = fill(&files, BatchBy::Directory, limit);
 
             let mut expected = BTreeMap::new();
             for diff in &diffs {
@@ -226,9 +238,9 @@ mod tests {
                     expected.insert((diff.path.clone(), line.new), content.to_owned());
                 }
             }
-            prop_assert_eq!(added_lines(&packs), expected);
-            prop_assert!(packs.iter().all(|pack| pack.diff.len() <= limit));
-            prop_assert!(edits.keys().all(|path| paths(&packs).concat().contains(&path.as_str())));
+            prop_assert_eq!(added_lines(&groups), expected);
+            prop_assert!(groups.iter().all(|group| group.diff.len() <= limit));
+            prop_assert!(edits.keys().all(|path| grouped_paths(&groups).concat().contains(&path.as_str())));
         }
     }
 }

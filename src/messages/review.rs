@@ -1,0 +1,36 @@
+//! What a review has spent, and what in a change deserves a second look.
+
+use super::task::cost;
+use crate::language::{Language, tr};
+use crate::workflow::{Spend, Usage};
+
+/// The paths in a change that whoever merges it should be told of.
+#[derive(Default)]
+pub struct SensitiveFiles {
+    /// With the line and the rule of each file's first secret.
+    pub secrets: Vec<(String, u32, String)>,
+    pub settings: Vec<String>,
+    pub ci: Vec<String>,
+    pub instructions: Vec<String>,
+}
+
+/// A sentence for each kind, which names every file of that kind.
+pub fn sensitive_files(files: &SensitiveFiles, language: Language) -> Vec<String> {
+    let secrets = Vec::from_iter(files.secrets.iter().map(|(path, line, rule)| format!("{path}:{line} ({rule})")));
+    let kinds = [
+        (&secrets, tr!(language, "It adds what looks like a secret: ", "它加入了疑似密钥的内容：")),
+        (&files.settings, tr!(language, "It edits rolegate's settings: ", "它修改了 rolegate 的设置：")),
+        (&files.ci, tr!(language, "It edits what CI runs: ", "它修改了 CI 运行的内容：")),
+        (&files.instructions, tr!(language, "It edits what later agents are told: ", "它修改了给后续智能体的指令：")),
+    ];
+    kinds.into_iter().filter(|(named, _)| !named.is_empty()).map(|(named, lead)| lead + &language.list(named)).collect()
+}
+
+pub fn spent(spend: Spend, language: Language) -> String {
+    let (Usage { input_tokens, output_tokens, cached_tokens, .. }, cost) = (spend.usage, cost(spend, language));
+    tr!(
+        language,
+        "Spent {input_tokens} input tokens ({cached_tokens} cached) and {output_tokens} output tokens: {cost}.\n",
+        "用了 {input_tokens} 个输入 token（{cached_tokens} 个来自缓存）和 {output_tokens} 个输出 token：{cost}。\n"
+    )
+}

@@ -1,0 +1,90 @@
+//! What a caller gives a review to work with.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use crate::agent::{MaskedEntry, Stop};
+use crate::config::{Folders, Limits, UserConfig};
+use crate::error::Result;
+use crate::git::Repo;
+use crate::language::Language;
+use crate::policy::{Denial, Gate};
+use crate::workflow::{ModelCall, ModelName, Spend, Task};
+use crate::{messages, text};
+
+pub struct ReviewContext<'a> {
+    /// The user's own, which no agent's program may come from. The bot also reviews other repositories.
+    pub checkout: &'a Repo,
+    pub config: &'a UserConfig,
+    pub folders: &'a Folders,
+    pub limits: Limits,
+    pub gate: &'a Gate,
+    pub store: &'a dyn ReviewStore,
+    pub progress: ProgressSink<'a>,
+    /// With one, the lenses are offered `bash`.
+    pub shell: Option<&'a dyn Shell>,
+}
+
+/// Where a review finds the user's earlier decisions, and records its calls.
+pub trait ReviewStore: Send + Sync {
+    /// The ids of the findings that the user has marked wrong.
+    fn dismissed_findings(&self) -> Result<BTreeSet<String>>;
+
+    fn live_tasks(&self) -> Result<Vec<Task>>;
+
+    /// Checks the limits that the review shares with other work, such as the day's.
+    fn check_shared_limits(&self) -> Result<(), Stop>;
+
+    fn book(&self, call: &ModelCall) -> Result<()>;
+
+    fn transcribe(&self, _conversation: &str, _entry: &MaskedEntry) {}
+
+    /// A lens's report from an unfinished scan. The key is made from all that the model was told.
+    fn scan_report(&self, _key: &str) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    fn keep_scan_report(&self, _key: &str, _report: &str) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Runs commands in a throwaway checkout. Several lenses may call it at once.
+#[async_trait]
+pub trait Shell: Send + Sync {
+    async fn run(&self, command: &str) -> Result<String, String>;
+}
+
+pub type ProgressSink<'a> = &'a (dyn Fn(Progress<'_>) + Sync);
+
+/// What happens in a review. Its conversations run side by side, each under a name of its own.
+#[derive(Clone, Copy)]
+pub enum Progress<'a> {
+    /// What is reviewed, and by whom.
+    Started(&'a str, &'a ModelName),
+    /// This many more conversations are due.
+    Expected(usize),
+    ConversationBegan(&'a str),
+    ConversationEnded(&'a str),
+    Denied(&'a Denial),
+    /// The cause, and the wait.
+    Retrying(&'a str, Duration),
+    Finished(Spend),
+}
+
+impl Progress<'_> {
+    /// `None` for what only moves a progress bar.
+    pub fn message(self, language: Language) -> Option<String> {
+        Some(match self {
+            Self::Started(change, model) => format!("Reviewing {change} with {model}."),
+            Self::Denied(denial) => denial.to_string(),
+            Self::Retrying(cause, wait) => {
+                format!("{} Trying again in {} s.", text::one_line(cause), wait.as_secs().max(1))
+            }
+            Self::Finished(spend) if !spend.is_empty() => messages::review::spent(spend, language),
+            _ => return None,
+        })
+    }
+}
