@@ -1,7 +1,8 @@
-//! What a review has spent, and what in a change deserves a second look.
+//! Where a finding is, what a review has spent, and what in a change deserves a second look.
 
 use super::task::cost;
 use crate::language::{Language, tr};
+use crate::workflow::verdict::{Finding, Side};
 use crate::workflow::{Spend, Usage};
 
 /// The paths in a change that whoever merges it should be told of.
@@ -24,6 +25,15 @@ pub fn sensitive_files(files: &SensitiveFiles, language: Language) -> Vec<String
         (&files.instructions, tr!(language, "It edits what later agents are told: ", "它修改了给后续智能体的指令：")),
     ];
     kinds.into_iter().filter(|(named, _)| !named.is_empty()).map(|(named, lead)| lead + &language.list(named)).collect()
+}
+
+/// Where a finding is within its file. Models read this too, so it is always in English.
+pub fn place(finding: &Finding) -> String {
+    match (finding.line, finding.side) {
+        (Some(line), Side::New) => format!("line {line}"),
+        (Some(line), Side::Old) => format!("removed line {line}"),
+        (None, _) => "quote not found".into(),
+    }
 }
 
 pub fn spent(spend: Spend, language: Language) -> String {

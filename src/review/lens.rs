@@ -32,11 +32,8 @@ impl Lens {
     }
 
     pub fn follow_up(blockers: &str) -> Self {
-        Self::new(
-            FOLLOW_UP,
-            &format!("{}\n{blockers}", include_str!("../../roles/review/followup.md")),
-            LensScope::WholeChange,
-        )
+        let prompt = format!("{}\n{blockers}", include_str!("../../roles/review/followup.md"));
+        Self::new(FOLLOW_UP, &prompt, LensScope::WholeChange)
     }
 
     pub fn applies_to(&self, files: &[&File]) -> bool {
@@ -49,26 +46,24 @@ impl Lens {
 }
 
 pub fn chosen(request: &ReviewRequest, settings: &ReviewSettings) -> Vec<Lens> {
-    let is_full = request.depth == Depth::Full;
-    let built_in = [
-        (true, "defects", include_str!("../../roles/review/defects.md"), LensScope::All),
-        (true, "security", include_str!("../../roles/review/security.md"), LensScope::Product),
-        (is_full, "maintainability", include_str!("../../roles/review/maintainability.md"), LensScope::All),
-        (is_full, "tests", include_str!("../../roles/review/tests.md"), LensScope::Code),
-        (is_full, "consistency", include_str!("../../roles/review/consistency.md"), LensScope::WholeChange),
-        (
-            request.task.is_some(),
-            "acceptance",
-            include_str!("../../roles/review/acceptance.md"),
-            LensScope::WholeChange,
-        ),
+    let mut lenses = vec![
+        Lens::new("defects", include_str!("../../roles/review/defects.md"), LensScope::All),
+        Lens::new("security", include_str!("../../roles/review/security.md"), LensScope::Product),
     ];
-    let chosen = built_in.into_iter().filter(|(applies, ..)| *applies);
-    let mut lenses: Vec<_> = chosen.map(|(_, name, prompt, scope)| Lens::new(name, prompt, scope)).collect();
+    if request.depth == Depth::Full {
+        lenses.extend([
+            Lens::new("maintainability", include_str!("../../roles/review/maintainability.md"), LensScope::All),
+            Lens::new("tests", include_str!("../../roles/review/tests.md"), LensScope::Code),
+            Lens::new("consistency", include_str!("../../roles/review/consistency.md"), LensScope::WholeChange),
+        ]);
+    }
+    if request.task.is_some() {
+        lenses.push(Lens::new("acceptance", include_str!("../../roles/review/acceptance.md"), LensScope::WholeChange));
+    }
     for (name, prompt) in &settings.lenses {
         match lenses.iter_mut().find(|lens| lens.name == *name) {
             Some(built_in) => built_in.prompt.clone_from(prompt),
-            None if is_full => lenses.push(Lens::new(name, prompt, LensScope::All)),
+            None if request.depth == Depth::Full => lenses.push(Lens::new(name, prompt, LensScope::All)),
             None => {}
         }
     }

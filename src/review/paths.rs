@@ -73,9 +73,8 @@ pub fn is_test(path: &str) -> bool {
 
 pub fn is_risky(path: &str, more_words: &[String]) -> bool {
     let path = path.to_lowercase();
-    let more_words = more_words.iter().filter(|word| !word.is_empty());
-    RISKY_WORDS.split(' ').any(|word| path.contains(word))
-        || more_words.into_iter().any(|word| path.contains(&word.to_lowercase()))
+    let mut words = RISKY_WORDS.split(' ').chain(more_words.iter().map(String::as_str));
+    words.any(|word| !word.is_empty() && path.contains(&word.to_lowercase()))
 }
 
 pub fn looks_secret(path: &str) -> bool {

@@ -6,12 +6,12 @@ use std::fmt::Write;
 use super::diff::shown_path;
 use super::group::File;
 use super::lens::{Lens, LensScope};
-use super::output::place;
 use super::request::ReviewRequest;
 use super::round::EarlierBlocker;
 use super::select::Selection;
 use crate::agent::TurnEnd;
 use crate::config::review::Depth;
+use crate::messages::review::place;
 use crate::secrets::Masker;
 use crate::text;
 use crate::workflow::verdict::{Coverage, Finding};
@@ -63,6 +63,9 @@ pub const MASKS: &str = "# Masks\n\nrolegate has masked what looks like a secret
 
 const LATER_ROUND: &str = "# A later round\n\nThis change was reviewed before. Below is only what has changed since then. `diff` shows a file's whole change.\n\n";
 
+const COMBINED: &str =
+    "This change is small, so all these concerns are yours. Each one's limits apply to it alone.\n\n";
+
 /// All the files of the change, for a conversation that is not shown them all.
 fn file_list(files: &[File], coverage: &Coverage) -> String {
     let read = files.iter().map(|file| format!("{} +{} -{}\n", shown_path(&file.path), file.added, file.removed));
@@ -94,12 +97,7 @@ pub fn rules(files: &[&File]) -> String {
 
 /// The last message, and the only one in which the conversations on a batch differ.
 pub fn concern(lenses: &[&Lens], depth: Depth, to_plan: &[&File]) -> String {
-    let mut prompt = String::new();
-    if lenses.len() > 1 {
-        prompt.push_str(
-            "This change is small, so all these concerns are yours. Each one's limits apply to it alone.\n\n",
-        );
-    }
+    let mut prompt = String::from_iter((lenses.len() > 1).then_some(COMBINED));
     for lens in lenses {
         let _ = write!(prompt, "# Your concern: {}\n\n{}\n\n", lens.name, lens.prompt);
     }
@@ -108,11 +106,8 @@ pub fn concern(lenses: &[&Lens], depth: Depth, to_plan: &[&File]) -> String {
     }
     if !to_plan.is_empty() && lenses.iter().any(|lens| lens.scope != LensScope::WholeChange) {
         let paths: Vec<_> = to_plan.iter().map(|file| shown_path(&file.path)).collect();
-        let _ = write!(
-            prompt,
-            "Call `plan` first, for the large changes in {}. Your first look-ups can go in the same reply.",
-            paths.join(", ")
-        );
+        let _ = write!(prompt, "Call `plan` first, for the large changes in {}. ", paths.join(", "));
+        prompt.push_str("Your first look-ups can go in the same reply.");
     }
     prompt.trim_end().to_owned()
 }
@@ -139,14 +134,11 @@ pub fn fact_check(diff: &str, findings: &[Finding]) -> Prompt<'static> {
 }
 
 pub fn scan_summary(notes: &str, findings: &[Finding]) -> Prompt<'static> {
+    let listed = numbered(findings);
     Prompt {
         system: include_str!("../../roles/review/scan_summary.md"),
         material: format!("# The reviewers' notes\n\n{}", text::clip(notes, MAX_SUMMARY_INPUT / 4)),
-        question: format!(
-            "# The {} findings\n\n{}",
-            findings.len(),
-            text::clip(&numbered(findings), MAX_SUMMARY_INPUT)
-        ),
+        question: format!("# The {} findings\n\n{}", findings.len(), text::clip(&listed, MAX_SUMMARY_INPUT)),
         ending: TurnEnd::Reply,
     }
 }

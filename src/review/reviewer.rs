@@ -26,17 +26,17 @@ pub struct Reviewer<'a> {
     pub is_verified: AtomicBool,
     request: &'a ReviewRequest,
     /// An excluded model that answered all the same, as when a router falls back.
-    intruder: OnceLock<String>,
+    excluded_answer: OnceLock<String>,
 }
 
 impl<'a> Reviewer<'a> {
     pub fn connect(cx: &'a ReviewContext<'a>, request: &'a ReviewRequest, name: &str) -> Result<Self> {
         let (agent, budget) = (agent::connect_for(cx.checkout, cx.config, name)?, ReviewBudget::default());
-        Ok(Self { cx, agent, budget, is_verified: true.into(), request, intruder: OnceLock::new() })
+        Ok(Self { cx, agent, budget, is_verified: true.into(), request, excluded_answer: OnceLock::new() })
     }
 
     pub fn check_independence(&self) -> Result<()> {
-        let Some(answered) = self.intruder.get().cloned() else { return Ok(()) };
+        let Some(answered) = self.excluded_answer.get().cloned() else { return Ok(()) };
         Err(match self.request.task {
             Some(_) => ReviewError::WriterAnswered { asked: self.agent.model().to_string(), answered }.into(),
             None => ReviewError::ExcludedAnswered { answered }.into(),
@@ -95,11 +95,11 @@ impl Observer for Conversation<'_> {
     }
 
     fn spent(&self, call: &ModelCall) {
-        let Reviewer { cx, budget, is_verified, request, intruder, .. } = self.reviewer;
+        let Reviewer { cx, budget, is_verified, request, excluded_answer, .. } = self.reviewer;
         budget.book(cx, call);
         is_verified.fetch_and(call.verified, Ordering::Relaxed);
         if call.verified && request.excluded.iter().any(|model| team::is_same(cx.config, model, &call.model)) {
-            intruder.get_or_init(|| call.model.to_string());
+            excluded_answer.get_or_init(|| call.model.to_string());
         }
         self.answered.cancel();
     }

@@ -124,10 +124,8 @@ impl<'a> LastRound<'a> {
             if old == now.new {
                 continue;
             }
-            let Choice::Read(diff) = by_content(self.objects, self.masker, &Delta { old, new: now.new.clone() })?
-            else {
-                continue;
-            };
+            let since = Delta { old, new: now.new.clone() };
+            let Choice::Read(diff) = by_content(self.objects, self.masker, &since)? else { continue };
             let index = QuoteIndex::new(&diff);
             for EarlierBlocker { finding, is_open } in blockers.iter_mut().filter(|blocker| is_lost(blocker)) {
                 if let Some(line) = index.changed_line_with(&finding.quote, Side::New, None) {

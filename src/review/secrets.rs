@@ -78,19 +78,17 @@ pub fn is_from_scanner(finding: &Finding) -> bool {
     finding.lenses == [SCANNER]
 }
 
-/// Masks each file before a tool cuts or searches it, so that neither a part nor a guess gives a secret away.
-pub struct MaskedSource<'a> {
+/// Masks each file before the tool cuts or searches it, so that neither a part nor a guess gives a secret away.
+pub fn answer_masked(query: &Query, source: &dyn FileSource, masker: &Masker) -> Result<String, String> {
+    let wanted = if let Query::Grep(grep) = query { Regex::new(&grep.pattern).ok() } else { None };
+    query.answer(&MaskedSource { source, masker, wanted })
+}
+
+struct MaskedSource<'a> {
     source: &'a dyn FileSource,
     masker: &'a Masker,
     /// For `grep`, which loads every file and shows few.
     wanted: Option<Regex>,
-}
-
-impl<'a> MaskedSource<'a> {
-    pub fn new(source: &'a dyn FileSource, masker: &'a Masker, query: &Query) -> Self {
-        let wanted = if let Query::Grep(grep) = query { Regex::new(&grep.pattern).ok() } else { None };
-        Self { source, masker, wanted }
-    }
 }
 
 impl FileSource for MaskedSource<'_> {

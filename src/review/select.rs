@@ -55,15 +55,16 @@ pub fn select(request: &ReviewRequest, masker: &Masker, to_file: impl Fn(&FileDi
     }
 
     let last_round = LastRound::load(objects, masker, request, &deltas)?;
-    let (mut first_time, mut again) = (Vec::new(), last_round.undone()?);
+    let mut to_read = Vec::from_iter(last_round.undone()?.into_iter().map(|delta| (delta, true)));
     for delta in change {
         match last_round.unseen(&delta)? {
-            Unseen::All => first_time.push((delta, false)),
-            Unseen::Only(since) => again.push(since),
+            Unseen::All => to_read.push((delta, false)),
+            Unseen::Only(since) => to_read.push((since, true)),
             Unseen::Nothing => selection.coverage.reviewed.push(delta.path().to_owned()),
         }
     }
-    for (delta, was_read) in first_time.into_iter().chain(again.into_iter().map(|delta| (delta, true))) {
+    to_read.sort_by_key(|(_, was_read)| *was_read);
+    for (delta, was_read) in to_read {
         let path = delta.path().to_owned();
         match skip_list.choose(objects, masker, &delta)? {
             Choice::Read(diff) => {

@@ -11,7 +11,7 @@ use super::content::{self, Choice};
 use super::context::Shell;
 use super::parts;
 use super::plan::ReviewPlan;
-use super::secrets::MaskedSource;
+use super::secrets::answer_masked;
 use crate::agent::{self, Bash, ToolResult, ToolSpec, Toolbox, arguments};
 use crate::error::Error;
 use crate::files::{self, CommitFiles, Query};
@@ -125,7 +125,7 @@ impl Toolbox for LensTools<'_> {
                     Query::from_call(name, &given).ok_or_else(|| format!("There is no tool `{name}` here."))??;
                 blocking(move || {
                     let commit = CommitFiles::open(&plan.request.repo, &plan.request.to).map_err(cause)?;
-                    query.answer(&MaskedSource::new(&commit, &plan.masker, &query))
+                    answer_masked(&query, &commit, &plan.masker)
                 })
                 .await
             }

@@ -227,12 +227,8 @@ impl RepoName {
 
 impl PullId {
     pub fn fact(&self, event: PullEvent) -> Fact {
-        let actor = if matches!(event, PullEvent::Reviewed { .. } | PullEvent::Posted) {
-            Actor::Reviewer
-        } else {
-            Actor::Engine
-        };
-        Event::Pull { pull: self.clone(), event }.by(actor, None)
+        let is_reviewers = matches!(event, PullEvent::Reviewed { .. } | PullEvent::Posted);
+        Event::Pull { pull: self.clone(), event }.by(if is_reviewers { Actor::Reviewer } else { Actor::Engine }, None)
     }
 }
 

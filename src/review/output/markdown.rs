@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use super::{by_reason, counted, grade, grouped, headline, place, tally};
+use super::{by_reason, counted, grade, grouped, headline, tally};
 use crate::forge::{LineComment, ReviewPost};
+use crate::messages::review::place;
 use crate::text;
 use crate::workflow::Commit;
 use crate::workflow::verdict::{Finding, Rounds, Unread, Verdict};

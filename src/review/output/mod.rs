@@ -4,7 +4,7 @@ pub mod markdown;
 pub mod sarif;
 pub mod terminal;
 
-use crate::workflow::verdict::{Coverage, Decision, Finding, Side, Unread, Verdict};
+use crate::workflow::verdict::{Coverage, Decision, Finding, Unread, Verdict};
 
 /// As in "1 file" and "2 files".
 pub fn counted(count: usize, noun: &str) -> String {
@@ -33,14 +33,6 @@ fn tally(verdict: &Verdict) -> String {
         skipped.len(),
         failed.len()
     )
-}
-
-pub(super) fn place(finding: &Finding) -> String {
-    match (finding.line, finding.side) {
-        (Some(line), Side::New) => format!("line {line}"),
-        (Some(line), Side::Old) => format!("removed line {line}"),
-        (None, _) => "quote not found".into(),
-    }
 }
 
 /// As in "P1" and "P1, unsure".

@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 
-use super::{by_reason, counted, grade, headline, place, tally};
+use super::{by_reason, counted, grade, headline, tally};
+use crate::messages::review::place;
 use crate::review::preview::Preview;
 use crate::text;
 use crate::workflow::verdict::{Finding, Side, Unread, Verdict};

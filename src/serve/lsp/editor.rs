@@ -3,22 +3,19 @@
 use std::sync::Arc;
 
 use gen_lsp_types::{Diagnostic, MessageType};
-use lsp_server::{Message, Notification};
+use lsp_server::{Connection, Message, Notification};
 use serde_json::json;
 use url::Url;
 
 use crate::text;
 
 #[derive(Clone)]
-pub struct Editor(Arc<dyn Fn(Message) + Send + Sync>);
+pub struct Editor(pub Arc<Connection>);
 
 impl Editor {
-    pub fn new(send: impl Fn(Message) + Send + Sync + 'static) -> Self {
-        Self(Arc::new(send))
-    }
-
+    /// An editor that has gone also closes the input, which ends the session.
     pub fn send(&self, message: impl Into<Message>) {
-        (self.0)(message.into());
+        let _ = self.0.sender.send(message.into());
     }
 
     pub fn publish(&self, uri: &Url, diagnostics: Vec<Diagnostic>) {

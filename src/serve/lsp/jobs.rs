@@ -67,10 +67,6 @@ impl Job {
         if matches!(self, Self::Saved(_)) { MessageType::Log } else { MessageType::Info }
     }
 
-    pub fn is_scan(&self) -> bool {
-        matches!(self, Self::Scan(_))
-    }
-
     pub fn path(&self) -> &Path {
         let (Self::Change(path) | Self::Saved(path) | Self::Scan(path)) = self;
         path

@@ -35,9 +35,7 @@ pub async fn serve() -> Result<()> {
     });
     connection.initialize_finish(id, capabilities).map_err(no_editor)?;
 
-    let Connection { sender, receiver } = connection;
-    // An editor that has gone also closes the input, which ends the loop.
-    let editor = Editor::new(move |message| drop(sender.send(message)));
+    let (receiver, editor) = (connection.receiver.clone(), Editor(connection.into()));
     let (forward, mut messages) = mpsc::unbounded_channel();
     std::thread::spawn(move || receiver.into_iter().try_for_each(|message| forward.send(message).map_err(drop)));
     let mut server = Server::new(editor.clone(), &initialize);

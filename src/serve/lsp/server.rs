@@ -92,7 +92,8 @@ impl Server {
         // A review that failed on a file says nothing against its earlier findings.
         let has_failed =
             |old: &TrackedFinding| verdict.coverage.failed.iter().any(|file| file.path == old.finding.path);
-        let is_covered = |old: &TrackedFinding| old.from_scan == job.is_scan() && old.file.starts_with(job.path());
+        let is_scan = matches!(job, Job::Scan(_));
+        let is_covered = |old: &TrackedFinding| old.from_scan == is_scan && old.file.starts_with(job.path());
         let is_found =
             |old: &TrackedFinding| found.iter().any(|new| new.file == old.file && new.finding.id == old.finding.id);
         self.findings.retain(|old| !is_found(old) && (!is_covered(old) || has_failed(old)));

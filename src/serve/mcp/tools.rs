@@ -13,7 +13,6 @@ use tokio_util::sync::CancellationToken;
 use crate::agent::ToolSpec;
 use crate::config::review::Depth;
 use crate::error::{Error, Result};
-use crate::git::Repo;
 use crate::language::Language;
 use crate::messages;
 use crate::messages::index::TaskEntry;
@@ -130,10 +129,15 @@ impl ToolCall<'_> {
                 let change: ReviewChange = parse(arguments)?;
                 self.review(change.subject(&project).await?, change.common).await
             }
-            "scan" => {
-                let files: ScanFiles = parse(arguments)?;
-                self.review(files.subject(&project.repo)?, files.common).await
-            }
+            "scan" => match parse(arguments)? {
+                ScanFiles { paths, .. } if paths.is_empty() => {
+                    Err(Error::wrong("`paths` is empty.", "Name files or folders, or \".\" for the whole repository."))
+                }
+                ScanFiles { paths, common } => {
+                    let paths = paths.iter().map(|path| project.repo.root().join(path)).collect();
+                    self.review(Subject::Files(ScanOptions { paths, ..ScanOptions::default() }), common).await
+                }
+            },
             "add_tasks" => add_tasks(project, parse(arguments)?).await,
             "status" => status(&project, parse(arguments)?),
             _ => Err(Error::refused(
@@ -186,16 +190,6 @@ impl ReviewChange {
                 "Give at most one of `from`, `commit` and `pr`. `to` needs `from`.",
             )),
         }
-    }
-}
-
-impl ScanFiles {
-    fn subject(&self, repo: &Repo) -> Result<Subject> {
-        if self.paths.is_empty() {
-            return Err(Error::wrong("`paths` is empty.", "Name files or folders, or \".\" for the whole repository."));
-        }
-        let paths = self.paths.iter().map(|path| repo.root().join(path)).collect();
-        Ok(Subject::Files(ScanOptions { paths, ..ScanOptions::default() }))
     }
 }
 

@@ -52,12 +52,9 @@ impl Engine {
             later = self.poll_repositories();
         }
         for (pull, step) in self.pull_steps() {
-            let paused =
-                pull.paused_until.and_then(|until| Duration::try_from(until.duration_since(Timestamp::now())).ok());
-            let wait = paused
-                .filter(|_| step == PullStep::Review)
-                .unwrap_or_default()
-                .max(self.watchlist.backoffs.wait(&pull.id));
+            let paused_until = pull.paused_until.filter(|_| step == PullStep::Review);
+            let pause = paused_until.and_then(|until| Duration::try_from(until.duration_since(Timestamp::now())).ok());
+            let wait = pause.unwrap_or_default().max(self.watchlist.backoffs.wait(&pull.id));
             if !wait.is_zero() {
                 later = later.min(wait);
             } else if self.has_room_for(&pull.id, step) {
@@ -122,21 +119,18 @@ impl Engine {
         })
     }
 
+    /// Returns how long until the next poll.
     fn poll_repositories(&mut self) -> Duration {
-        let mut later = Duration::MAX;
         for (repository, every) in Vec::from_iter(bot::watched(&self.context.config)) {
             let first = Poll { next: Instant::now(), count: 0, is_failing: false };
             let poll = self.watchlist.polls.entry(repository.clone()).or_insert(first);
-            let is_due = poll.next <= Instant::now();
-            if is_due {
+            if poll.next <= Instant::now() {
                 (poll.next, poll.count) = (Instant::now() + every, poll.count + 1);
-            }
-            later = later.min(poll.next - Instant::now());
-            if is_due {
                 self.start_listing(repository, false);
             }
         }
-        later
+        let polls = bot::watched(&self.context.config).filter_map(|(name, _)| self.watchlist.polls.get(&name));
+        polls.map(|poll| poll.next - Instant::now()).min().unwrap_or(Duration::MAX)
     }
 
     fn start_listing(&mut self, repository: RepoName, asked: bool) {
@@ -163,11 +157,9 @@ impl Engine {
     fn pull_steps(&self) -> Vec<(Pull, PullStep)> {
         let locked = self.recorder.lock();
         let is_day_spent = locked.is_day_spent();
-        let due = locked.state.pulls.values().filter_map(|pull| Some((pull, pull.step()?)));
-        let mut due: Vec<_> = due
-            .filter(|(_, step)| *step != PullStep::Review || !is_day_spent)
-            .map(|(pull, step)| (pull.clone(), step))
-            .collect();
+        let step = |pull: &Pull| pull.step().filter(|step| *step != PullStep::Review || !is_day_spent);
+        let mut due =
+            Vec::from_iter(locked.state.pulls.values().filter_map(|pull| step(pull).map(|step| (pull.clone(), step))));
         due.sort_by_key(|(pull, _)| pull.queued.map(|(_, since)| since).or(pull.noticed));
         due
     }
