@@ -8,7 +8,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// Spells out each character that could steer a terminal or reorder what it shows.
+/// Spells out each character that could control a terminal or reorder what it shows.
 pub fn for_terminal(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
@@ -60,6 +60,11 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     let start = text.floor_char_boundary(limit / 3);
     let end = text.ceil_char_boundary(text.len() - (limit - limit / 3));
     format!("{}\n[… {} bytes cut …]\n{}", &text[..start], end - start, &text[end..]).into()
+}
+
+/// [`clip`], on one line.
+pub fn excerpt(text: &str, limit: usize) -> String {
+    one_line(&clip(text, limit))
 }
 
 /// Such as `950`, `12.3k` or `4.1M`.

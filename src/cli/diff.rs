@@ -1,7 +1,7 @@
 use std::io::IsTerminal;
-use std::process::ExitCode;
 
-use super::view::{self, Canvas, Line, Page, Tone, pager};
+use super::pager;
+use super::view::{self, Canvas, Line, Page, Tone};
 use crate::error::{Error, Result};
 use crate::supervisor::Project;
 use crate::workflow::TaskId;
@@ -14,11 +14,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub async fn run(self) -> Result<ExitCode> {
-        self.print(&Project::here()?).await.map(|()| ExitCode::SUCCESS)
-    }
-
-    pub async fn print(&self, project: &Project) -> Result<()> {
+    pub async fn run(self, project: &Project) -> Result<()> {
         let task = project.store()?.task(self.task)?;
         let Some((start, head)) = task.range() else {
             let next = format!("`rolegate show {}` tells how far it has come.", task.id.0);

@@ -1,12 +1,10 @@
-use std::process::ExitCode;
-
+use super::client::Outcome;
 use super::view::{self, Line, Page, Tone, say};
-use super::work::{Detach, Terminal};
 use crate::config::sandbox::HostPattern;
 use crate::error::{Error, Result};
 use crate::messages;
 use crate::store::Scope;
-use crate::supervisor::{Project, Until};
+use crate::supervisor::Project;
 use crate::workflow::{self, Opening};
 
 /// List the hosts that tasks may reach here, and why
@@ -26,24 +24,15 @@ enum Change {
 }
 
 impl Args {
-    pub async fn run(self) -> Result<ExitCode> {
-        let project = Project::here()?;
-        let Some(command) = self.list_or_command(&project)? else { return Ok(ExitCode::SUCCESS) };
-        Terminal::with(project, async |terminal| {
-            terminal.carry_out(Some(command), Until::Merged, Detach::default()).await
-        })
-        .await
-    }
-
-    pub fn list_or_command(self, project: &Project) -> Result<Option<workflow::Command>> {
-        let (settings, hosts) =
-            (project.user_config()?.sandbox, project.store()?.state(Scope::NoTasks)?.repo_state.hosts);
+    pub fn run(self, project: &Project) -> Result<Outcome> {
+        let settings = project.user_config()?.sandbox;
+        let hosts = project.store()?.state(Scope::NoTasks)?.repo_state.hosts;
         let set = Vec::from_iter(settings.hosts.into_iter().map(|HostPattern(host)| host));
         let Some(Change::Revoke { host: HostPattern(host) }) = self.change else {
             let set = set.iter().map(|host| (host, say!("in `hosts` under [sandbox]", "来自 [sandbox] 下的 `hosts`")));
             let opened = hosts.open.iter().map(|(host, opening)| (host, why(opening)));
             view::show(&list(set.chain(opened), settings.offline));
-            return Ok(None);
+            return Ok(Outcome::DONE);
         };
         // It would be reported as closed, and stay open.
         let mut others = set.iter().chain(hosts.open.keys().filter(|other| **other != host));
@@ -55,7 +44,7 @@ impl Args {
             };
             return Err(Error::refused(format!("{host} would stay open through `{other}`."), next));
         }
-        Ok(Some(workflow::Command::CloseHost { host }))
+        Ok(Outcome::send(workflow::Command::CloseHost { host }))
     }
 }
 
@@ -78,5 +67,5 @@ fn list<'a>(hosts: impl Iterator<Item = (&'a String, String)>, is_offline: bool)
         )),
         (false, false) => None,
     };
-    Page::table(rows, view::canvas()).and(note.map(|note| view::advice(Tone::Plain, &note)))
+    Page::table(rows, view::canvas()).and(note.map(|note| view::message(Tone::Plain, &note)))
 }

@@ -1,5 +1,4 @@
 use std::collections::BTreeSet;
-use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -10,7 +9,6 @@ use super::view;
 use crate::config::TimeSpan;
 use crate::error::{Error, Result};
 use crate::messages;
-use crate::store::Store;
 use crate::supervisor::Project;
 use crate::workflow::{Actor, Event, Record, TaskId};
 
@@ -42,59 +40,42 @@ pub struct Args {
     json: bool,
 }
 
-/// How far the log has been read.
-#[derive(Default)]
-struct Place {
-    seq: u64,
-    in_iteration: BTreeSet<TaskId>,
-}
-
 impl Args {
-    pub async fn run(self) -> Result<ExitCode> {
-        let store = Project::here()?.store()?;
-        let mut place = self.print_past(&store)?;
-        while self.follow && !view::is_reader_gone() {
-            tokio::time::sleep(POLL).await;
-            store.each_record(place.seq, |record| self.visit(&record, &mut place))?;
-        }
-        Ok(ExitCode::SUCCESS)
-    }
-
-    /// Without following, which the chat does anyway.
-    pub fn print(&self, project: &Project) -> Result<()> {
-        self.print_past(&project.store()?).map(drop)
-    }
-
-    fn print_past(&self, store: &Store) -> Result<Place> {
-        let mut place = Place::default();
+    /// The chat follows the log anyway.
+    pub async fn run(self, project: &Project, is_in_chat: bool) -> Result<()> {
+        let (store, mut seq, mut in_iteration) = (project.store()?, 0, BTreeSet::new());
+        let mut print = |record: Record| self.print(&record, &mut in_iteration).map(|()| seq = record.seq);
         match self.task {
-            Some(task) => {
-                store.records_of(store.task(task)?.id)?.iter().try_for_each(|record| self.visit(record, &mut place))?;
-            }
-            None => store.each_record(0, |record| self.visit(&record, &mut place))?,
+            Some(task) => store.records_of(store.task(task)?.id)?.into_iter().try_for_each(print)?,
+            None => store.each_record(0, &mut print)?,
         }
-        match self.iteration {
-            Some(number) if place.in_iteration.is_empty() && self.task.is_none() => {
-                Err(Error::wrong(format!("There is no iteration {number}."), "`rolegate status --all` lists them."))
-            }
-            _ => Ok(place),
+        if let Some(number) = self.iteration.filter(|_| in_iteration.is_empty() && self.task.is_none()) {
+            return Err(Error::wrong(
+                format!("There is no iteration {number}."),
+                "`rolegate status --all` lists them.",
+            ));
         }
+        while self.follow && !is_in_chat && !view::is_reader_gone() {
+            tokio::time::sleep(POLL).await;
+            store.each_record(seq, |record| self.print(&record, &mut in_iteration).map(|()| seq = record.seq))?;
+        }
+        Ok(())
     }
 
-    fn visit(&self, record: &Record, place: &mut Place) -> Result<()> {
-        place.seq = record.seq;
+    /// `in_iteration` gathers the tasks of the iteration that was asked for.
+    fn print(&self, record: &Record, in_iteration: &mut BTreeSet<TaskId>) -> Result<()> {
         if matches!(&record.event, Event::Created { iteration, .. } if Some(iteration.number) == self.iteration) {
-            place.in_iteration.extend(record.task);
+            in_iteration.extend(record.task);
         }
         let is_wanted = self.task.is_none_or(|task| record.task == Some(task))
-            && (self.iteration.is_none() || record.task.is_some_and(|task| place.in_iteration.contains(&task)))
+            && (self.iteration.is_none() || record.task.is_some_and(|task| in_iteration.contains(&task)))
             && (self.role.is_empty() || self.role.contains(&record.actor))
             && self.since.is_none_or(|since| record.at >= since)
             && self.until.is_none_or(|until| record.at < until);
         match (is_wanted, self.json) {
             (false, _) => {}
-            (true, true) => view::print_json_line(&messages::json(record)),
-            (true, false) => view::show(&view::events::log_entry(record)),
+            (true, true) => view::write_line(&messages::json(record).to_string()),
+            (true, false) => view::show(&view::events::log_entry(record, true)),
         }
         Ok(())
     }

@@ -1,8 +1,5 @@
-use std::process::ExitCode;
-
-use super::work::{Detach, Terminal};
+use super::client::{Detach, Outcome};
 use crate::error::{Error, Result};
-use crate::supervisor::{Project, Until};
 use crate::workflow::{Command, Order, Seen, Selection, Strategy, WordFor};
 
 /// Merge ready tasks, one at a time, each tested on the base as it then stands
@@ -31,17 +28,18 @@ pub struct Args {
 }
 
 impl Args {
-    pub async fn run(self) -> Result<ExitCode> {
-        let overriding = if self.overriding { " --override" } else { "" };
-        let head = self.head.as_ref().map(|head| format!(" --head {head}")).unwrap_or_default();
-        let words = format!("rolegate merge {} --{}{head}{overriding}", self.tasks.join(" "), self.strategy());
-        let project = Project::here()?;
-        let command = self.command(words, project.store()?.seen()?)?;
-        Terminal::with(project, async |terminal| terminal.carry_out(Some(command), Until::Merged, self.how).await).await
-    }
-
-    /// `words` go into the log as the user's own.
-    pub fn command(&self, words: String, seen: Seen) -> Result<Command> {
+    /// The words go into the log as the user's own. For a shell, they are put together from the arguments.
+    pub fn run(self, words: Option<String>, seen: Seen) -> Result<Outcome> {
+        let strategy = match (self.merge, self.rebase) {
+            (true, _) => Strategy::Merge,
+            (_, true) => Strategy::Rebase,
+            _ => Strategy::Squash,
+        };
+        let words = words.unwrap_or_else(|| {
+            let overriding = if self.overriding { " --override" } else { "" };
+            let head = self.head.as_ref().map(|head| format!(" --head {head}")).unwrap_or_default();
+            format!("rolegate merge {} --{strategy}{head}{overriding}", self.tasks.join(" "))
+        });
         let selection = match self.tasks.as_slice() {
             [all] if all.eq_ignore_ascii_case("all") => Selection::All,
             tasks => Selection::Named(tasks.iter().map(|task| task.parse()).collect::<Result<_>>()?),
@@ -51,16 +49,8 @@ impl Args {
             (Some(head), Selection::Named(tasks)) if tasks.len() == 1 => WordFor::Head(head.clone()),
             (Some(_), _) => return Err(Error::wrong("`--head` is the commit of one task.", "Name just that task.")),
         };
-        let order = Order { selection, strategy: self.strategy(), overriding: self.overriding };
-        Ok(Command::Merge { order, words, scope })
-    }
-
-    fn strategy(&self) -> Strategy {
-        match (self.merge, self.rebase) {
-            (true, _) => Strategy::Merge,
-            (_, true) => Strategy::Rebase,
-            _ => Strategy::Squash,
-        }
+        let order = Order { selection, strategy, overriding: self.overriding };
+        Ok(Outcome::Send(vec![Command::Merge { order, words, scope }], self.how))
     }
 }
 

@@ -2,6 +2,9 @@
 
 mod audit;
 mod chat;
+mod client;
+mod command;
+mod control;
 mod cost;
 mod demo;
 mod diff;
@@ -11,6 +14,7 @@ mod log;
 mod login;
 mod manual;
 mod merge;
+mod pager;
 mod policy;
 mod review;
 mod schedule;
@@ -20,10 +24,8 @@ mod shell;
 mod show;
 mod shutdown;
 mod status;
-mod steer;
 mod task;
 mod view;
-mod work;
 
 use std::process::ExitCode;
 
@@ -48,30 +50,9 @@ struct Cli {
 #[derive(clap::Subcommand)]
 enum Command {
     #[command(flatten)]
-    Steer(steer::Command),
-    Merge(merge::Args),
-    #[command(subcommand)]
-    Task(task::Command),
-    Status(status::Args),
-    Cost(cost::Args),
-    Show(show::Args),
-    Diff(diff::Args),
-    Log(log::Args),
-    Audit(audit::Args),
-    Shell(shell::Args),
-    Serve(serve::Args),
-    #[command(subcommand)]
-    Schedule(schedule::Command),
-    #[command(flatten)]
-    Review(review::Command),
-    #[command(flatten)]
-    Setup(setup::Command),
-    #[command(flatten)]
-    Login(login::Command),
-    Hosts(hosts::Args),
-    Policy(policy::Args),
-    Gc(gc::Args),
-    Demo(demo::Args),
+    Common(command::Command),
+    /// Watch the whole loop in a temporary repository, with scripted models and no key
+    Demo,
     #[command(flatten)]
     Manual(manual::Command),
 }
@@ -82,7 +63,7 @@ pub fn main() -> ExitCode {
     }
     start_diagnostics();
     run(Cli::parse()).unwrap_or_else(|error| {
-        view::complain(&error);
+        view::print_error(&error);
         error.exit_status().into()
     })
 }
@@ -102,26 +83,9 @@ fn run(Cli { command }: Cli) -> Result<ExitCode> {
     let ended = runtime.block_on(shutdown::run(async {
         match command {
             None => chat::run().await,
-            Some(Command::Steer(command)) => command.run().await,
-            Some(Command::Merge(args)) => args.run().await,
-            Some(Command::Task(command)) => command.run().await,
-            Some(Command::Status(args)) => args.run(),
-            Some(Command::Cost(args)) => args.run(),
-            Some(Command::Show(args)) => args.run().await,
-            Some(Command::Diff(args)) => args.run().await,
-            Some(Command::Log(args)) => args.run().await,
-            Some(Command::Audit(args)) => args.run(),
-            Some(Command::Shell(args)) => args.run().await,
-            Some(Command::Review(command)) => command.run().await,
-            Some(Command::Setup(command)) => command.run().await,
-            Some(Command::Login(command)) => command.run().await,
-            Some(Command::Serve(args)) => args.run().await,
-            Some(Command::Schedule(command)) => command.run().await,
-            Some(Command::Hosts(args)) => args.run().await,
-            Some(Command::Policy(args)) => args.run(),
-            Some(Command::Gc(args)) => args.run(),
+            Some(Command::Common(command)) => command.run_in_shell().await,
+            Some(Command::Demo) => demo::run().await,
             Some(Command::Manual(command)) => command.run(Cli::command()),
-            Some(Command::Demo(args)) => args.run().await,
         }
     }));
     // A read of standard input can't be cancelled, and must not keep the process alive.

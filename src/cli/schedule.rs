@@ -1,14 +1,12 @@
-use std::process::ExitCode;
-
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::tz::TimeZone;
 use strum::VariantNames;
 
-use super::view::{self, Tone, say};
-use super::work::Terminal;
+use super::client::Outcome;
+use super::view::{self, Tone};
 use crate::config::TimeSpan;
 use crate::error::Result;
-use crate::messages;
+use crate::messages::{self, local_time};
 use crate::store::Scope;
 use crate::supervisor::Project;
 use crate::text;
@@ -69,20 +67,9 @@ pub struct Add {
 }
 
 impl Command {
-    pub async fn run(self) -> Result<ExitCode> {
-        let project = Project::here()?;
-        let Some(command) = self.list_or_command(&project)? else { return Ok(ExitCode::SUCCESS) };
-        let work = async |terminal: &mut Terminal| {
-            terminal.send(command).await?;
-            terminal.show_news().map(|()| ExitCode::SUCCESS)
-        };
-        Terminal::with(project, work).await
-    }
-
-    /// Prints the list, or returns the change to make.
-    pub fn list_or_command(self, project: &Project) -> Result<Option<workflow::Command>> {
-        Ok(Some(match self {
-            Self::List { json } => return list(project, json).map(|()| None),
+    pub fn run(self, project: &Project) -> Result<Outcome> {
+        Ok(Outcome::send(match self {
+            Self::List { json } => return list(project, json).map(|()| Outcome::DONE),
             Self::Add(Add { label, body, target, every, at, on, cron }) => {
                 let when = When::new(every.map(TimeSpan::duration), at.as_deref(), on.as_deref(), cron.as_deref())?;
                 workflow::Command::AddSchedule(Schedule { label, body, target, when })
@@ -95,33 +82,21 @@ impl Command {
 }
 
 fn list(project: &Project, json: bool) -> Result<()> {
-    let timers: Vec<_> =
-        project.store()?.state(Scope::Unfinished { and_newest: 0 })?.repo_state.timers.into_values().collect();
+    let timers = Vec::from_iter(project.store()?.state(Scope::NoTasks)?.repo_state.timers.into_values());
     if json {
         view::print_json(&timers);
     } else if timers.is_empty() {
-        view::show(&view::advice(
-            Tone::Plain,
-            &say!(
-                "There are no schedules. Ask the PM for one, or use `rolegate schedule add`.",
-                "还没有定时任务。可以让 PM 设置，或使用 `rolegate schedule add`。"
-            ),
-        ));
+        view::show(&view::message(Tone::Plain, &messages::no_schedules(view::language())));
     } else {
-        let header = ["label", "when", "target", "last", "next", "body"].map(str::to_owned).into();
-        view::print(&view::table(&[header].into_iter().chain(timers.iter().map(row)).collect::<Vec<_>>()));
+        let header = ["label", "when", "target", "last", "next", "body"].map(str::to_owned);
+        view::print(&view::table([header].into_iter().chain(timers.iter().map(row))));
     }
     Ok(())
 }
 
-fn row(timer: &Timer) -> Vec<String> {
+fn row(timer: &Timer) -> [String; 6] {
     let Schedule { label, body, target, when } = &timer.schedule;
-    vec![
-        label.clone(),
-        when.to_string(),
-        target.to_string(),
-        timer.last_fired.map_or_else(|| "never".into(), messages::local_time),
-        timer.next(&TimeZone::system()).map_or_else(|| "paused".into(), messages::local_time),
-        text::one_line(&text::clip(body, 200)),
-    ]
+    let last = timer.last_fired.map_or("never".into(), local_time);
+    let next = timer.next(&TimeZone::system()).map_or("paused".into(), local_time);
+    [label.clone(), when.to_string(), target.to_string(), last, next, text::excerpt(body, 200)]
 }

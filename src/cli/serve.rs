@@ -2,8 +2,8 @@ use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::process::ExitCode;
 
+use super::client::Client;
 use super::view;
-use super::work::Terminal;
 use crate::error::{Error, Result};
 use crate::serve;
 use crate::serve::dashboard::{Addresses, Dashboard, Origin, Token};
@@ -24,42 +24,41 @@ pub struct Args {
 }
 
 impl Args {
-    pub async fn run(self) -> Result<ExitCode> {
-        let project = Project::here()?;
+    pub async fn run(self, project: Project) -> Result<ExitCode> {
         let token = Token::of(&project.repo)?;
         if self.link {
             view::print(&token.link(&Addresses { listen: self.listen, origins: self.origins }));
             return Ok(ExitCode::SUCCESS);
         }
-        Terminal::with(project, async |terminal| self.serve(terminal, token).await).await
+        Client::with(project, async |client| self.serve(client, token).await).await
     }
 
-    async fn serve(self, terminal: &mut Terminal, token: Token) -> Result<ExitCode> {
-        terminal.leave_unwatched();
+    async fn serve(self, client: &mut Client, token: Token) -> Result<ExitCode> {
+        client.is_watched = false;
         let unusable = |error| {
             Error::wrong(
                 format!("Could not listen on {}: {error}.", self.listen),
                 "Choose another address with --listen.",
             )
         };
-        let routes = serve::routes(terminal.session.clone())?;
-        terminal.session.preflight(Until::Serving).await?;
+        let routes = serve::routes(client.session.clone())?;
+        client.session.preflight(Until::Serving).await?;
         let listener = tokio::net::TcpListener::bind(self.listen).await.map_err(unusable)?;
         let addresses = Addresses { listen: listener.local_addr().map_err(unusable)?, origins: self.origins };
         view::print(&format!("Listening on http://{}", addresses.listen));
-        view::print(&invitation(&token, &addresses));
-        let dashboard = Dashboard::new(terminal.session.clone(), token);
+        view::print(&link_notice(&token, &addresses));
+        let dashboard = Dashboard::new(client.session.clone(), token);
         tokio::select! {
             served = axum::serve(listener, routes.merge(dashboard.routes(addresses))) => served.map_err(unusable)?,
-            relayed = dashboard.relay_news() => relayed?,
-            followed = terminal.follow(Until::Serving) => followed?,
+            relayed = dashboard.relay_signals() => relayed?,
+            followed = client.follow(Until::Serving) => followed?,
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
 /// Output that is not a terminal may be a log, which must not hold the token.
-fn invitation(token: &Token, addresses: &Addresses) -> String {
+fn link_notice(token: &Token, addresses: &Addresses) -> String {
     if std::io::stdout().is_terminal() {
         return format!("The dashboard is at {}", token.link(addresses));
     }

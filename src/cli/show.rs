@@ -1,13 +1,12 @@
-use std::process::ExitCode;
-
 use serde::Serialize;
 
-use super::view::{self, Page, pager, report, story};
-use super::work::note_printed;
+use super::client::{OPEN_TASKS, note_printed};
+use super::pager;
+use super::view::{self, Page, details, report};
 use crate::agent::Entry;
 use crate::error::Result;
 use crate::messages::{self, index::TaskEntry};
-use crate::store::{Line, Scope};
+use crate::store::Line;
 use crate::supervisor::Project;
 use crate::workflow::{Seen, TaskId};
 
@@ -25,44 +24,35 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Story<'a> {
+struct Details<'a> {
     #[serde(flatten)]
     entry: TaskEntry<'a>,
     body: &'a str,
     summary: &'a str,
     events: serde_json::Value,
-    transcripts: &'a [Line<Entry>],
+    transcripts: Vec<Line<Entry>>,
 }
 
 impl Args {
-    pub async fn run(self) -> Result<ExitCode> {
-        self.print(&Project::here()?).await.map(|()| ExitCode::SUCCESS)
-    }
-
-    pub async fn print(&self, project: &Project) -> Result<()> {
+    pub async fn run(self, project: &Project) -> Result<()> {
         let store = project.store()?;
         let task = store.task(self.task)?;
-        let (events, transcripts) = (&store.records_of(task.id)?, &store.transcripts(Some(task.id))?);
+        let records = store.records_of(task.id)?;
         if self.json {
-            let (body, summary) = (&task.spec.body, task.summary());
-            view::print_json(&Story {
-                entry: TaskEntry::of(&task),
-                body,
-                summary,
-                events: messages::json(events),
-                transcripts,
-            });
+            let (entry, body, summary) = (TaskEntry::of(&task), &task.spec.body, task.summary());
+            let (events, transcripts) = (messages::json(&records), store.transcripts(Some(task.id))?);
+            view::print_json(&Details { entry, body, summary, events, transcripts });
             note_printed(&store, &Seen::of([&task]));
             return Ok(());
         }
         let page = Page::paragraphs([
-            story::overview(&task),
-            report::decisions(project, &store.state(Scope::Unfinished { and_newest: 0 })?, &[&task]),
-            story::checks(events),
-            story::timeline(events),
-            story::transcripts(transcripts, self.full),
+            details::overview(&task),
+            report::offers(project, &store.state(OPEN_TASKS)?, [&task]),
+            details::checks(&records),
+            details::timeline(&records),
+            details::transcripts(&store, task.id, self.full)?,
         ]);
-        note_printed(&store, &Seen::of([&task]));
+        note_printed(&store, &page.offers().collect());
         pager::show(&project.repo, "show", &page.rows(view::canvas())).await
     }
 }

@@ -1,7 +1,5 @@
-use std::process::ExitCode;
-
+use super::client::note_printed;
 use super::view;
-use super::work::note_printed;
 use crate::error::Result;
 use crate::messages::index::Index;
 use crate::store::Scope;
@@ -22,11 +20,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<ExitCode> {
-        self.print(&Project::here()?).map(|()| ExitCode::SUCCESS)
-    }
-
-    pub fn print(&self, project: &Project) -> Result<()> {
+    pub fn run(self, project: &Project) -> Result<()> {
         let scope = if self.all || self.json { Scope::All } else { Scope::Unfinished { and_newest: FINISHED_SHOWN } };
         let store = project.store()?;
         let state = store.state(scope)?;
@@ -34,8 +28,9 @@ impl Args {
             view::print_json(&Index::of(&state));
             note_printed(&store, &Seen::of(state.live_tasks()));
         } else {
-            view::show(&view::report::status(project, &state)?);
-            note_printed(&store, &Seen::all(&state));
+            let page = view::report::status(project, &state)?;
+            view::show(&page);
+            note_printed(&store, &page.offers().collect());
         }
         Ok(())
     }

@@ -1,10 +1,8 @@
-use std::process::ExitCode;
-
-use super::view::{self, say};
-use super::work::{Detach, Terminal};
+use super::client::Outcome;
+use super::setup::init::offer_github;
 use crate::error::Result;
 use crate::forge;
-use crate::supervisor::{Project, Until};
+use crate::supervisor::Project;
 use crate::workflow::{self, NewTask, TaskId};
 
 /// Add a task, or decide on one that a developer proposed
@@ -43,32 +41,12 @@ pub struct Add {
 }
 
 impl Command {
-    pub async fn run(self) -> Result<ExitCode> {
-        let work = async |terminal: &mut Terminal| {
-            match self.into_command(terminal.session.project()).await? {
-                command @ workflow::Command::Drop { .. } => {
-                    return terminal.carry_out(Some(command), Until::Merged, Detach::default()).await;
-                }
-                command @ workflow::Command::Accept { task } => {
-                    terminal.send(command).await?;
-                    view::print(&say!(
-                        "{task} is queued. `rolegate run` starts it.",
-                        "{task} 已排队。`rolegate run` 会启动它。"
-                    ));
-                }
-                plan => terminal.send(plan).await?.tasks.iter().for_each(|task| view::print(&task.to_string())),
-            }
-            Ok(ExitCode::SUCCESS)
-        };
-        Terminal::with(Project::here()?, work).await
-    }
-
-    pub async fn into_command(self, project: &Project) -> Result<workflow::Command> {
-        match self {
-            Self::Add(add) => add.plan(project).await,
-            Self::Accept { task } => Ok(workflow::Command::Accept { task }),
-            Self::Drop { task } => Ok(workflow::Command::Drop { task }),
-        }
+    pub async fn run(self, project: &Project) -> Result<Outcome> {
+        Ok(Outcome::send(match self {
+            Self::Add(add) => add.plan(project).await?,
+            Self::Accept { task } => workflow::Command::Accept { task },
+            Self::Drop { task } => workflow::Command::Drop { task },
+        }))
     }
 }
 
@@ -77,6 +55,7 @@ impl Add {
         let Self { title, mut body, after, issue, agent } = self;
         let request = format!("{title}\n\n{body}").trim_end().to_owned();
         if let Some(number) = issue {
+            offer_github(project)?;
             let issue = forge::open(&project.repo, &project.user_config()?).await?.issue(number).await?;
             body = format!("{body}\n\nIssue {number}, \"{}\", says:\n\n{}", issue.title, issue.body).trim().to_owned();
         }

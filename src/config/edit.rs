@@ -19,7 +19,7 @@ pub struct SettingsDraft<T> {
     saved: Option<Vec<u8>>,
     document: DocumentMut,
     /// Comments that no key follows yet, and so would end up below a new one.
-    loose: String,
+    trailing: String,
     holds: PhantomData<T>,
 }
 
@@ -35,9 +35,9 @@ impl<T: DeserializeOwned> SettingsDraft<T> {
         let saved = file::read::<T>(&path)?.map(|_| fs::read(&path)).transpose().on("read", &path)?;
         let source = saved.as_deref().map_or(comment(heading), decode);
         let mut document: DocumentMut = source.parse().map_err(Error::bug)?;
-        let loose = document.trailing().as_str().unwrap_or_default().to_owned();
+        let trailing = document.trailing().as_str().unwrap_or_default().to_owned();
         document.set_trailing("");
-        Ok(Self { path, saved, document, loose, holds: PhantomData })
+        Ok(Self { path, saved, document, trailing, holds: PhantomData })
     }
 
     pub fn path(&self) -> &Path {
@@ -54,20 +54,20 @@ impl<T: DeserializeOwned> SettingsDraft<T> {
         let is_first = self.document.is_empty();
         // Past that of any table so far, so that a new one goes last.
         let position = self.text().len() as isize;
-        let mut lead = || match std::mem::take(&mut self.loose).trim_end() {
+        let mut take_prefix = || match std::mem::take(&mut self.trailing).trim_end() {
             "" if is_first => String::new(),
             "" => "\n".to_owned(),
-            loose => format!("{loose}\n\n"),
+            trailing => format!("{trailing}\n\n"),
         };
         let mut item = self.document.as_item_mut();
-        let mut above = if tables.is_empty() && is_first { lead() } else { String::new() };
+        let mut above = if tables.is_empty() && is_first { take_prefix() } else { String::new() };
         for (depth, name) in tables.iter().enumerate() {
             if item.get(name).is_none() {
                 let mut table = Table::new();
                 table.set_implicit(true);
                 table.set_position(Some(position));
                 if depth + 1 == tables.len() && item.is_table() {
-                    table.decor_mut().set_prefix(lead());
+                    table.decor_mut().set_prefix(take_prefix());
                 }
                 item[name] = if item.is_table() { table.into() } else { table.into_inline_table().into() };
             }
@@ -86,9 +86,9 @@ impl<T: DeserializeOwned> SettingsDraft<T> {
     }
 
     /// Adds comment lines to a file that does not exist yet.
-    pub fn remark(&mut self, words: &str) {
+    pub fn add_comment(&mut self, words: &str) {
         if self.saved.is_none() {
-            self.loose += &format!("\n{}", comment(words));
+            self.trailing += &format!("\n{}", comment(words));
         }
     }
 
@@ -131,7 +131,7 @@ impl<T: DeserializeOwned> SettingsDraft<T> {
     fn text(&self) -> String {
         let settings = self.document.to_string();
         let needs_break = !settings.is_empty() && !settings.ends_with('\n');
-        format!("{settings}{}{}", if needs_break { "\n" } else { "" }, self.loose)
+        format!("{settings}{}{}", if needs_break { "\n" } else { "" }, self.trailing)
     }
 }
 

@@ -8,33 +8,42 @@ use serde_json::Value;
 use super::TimeSpan;
 use crate::workflow::{Budget, Spend, Usd};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Limits {
-    pub parallel: NonZeroU32,
-    pub stall: TimeSpan,
-    pub review_rounds: NonZeroU32,
-    pub task_tokens: NonZeroU64,
-    pub day_tokens: NonZeroU64,
-    pub task_usd: PositiveUsd,
-    pub day_usd: PositiveUsd,
-    /// How long a merge waits for the forge's CI or merge queue.
-    pub ci_wait: TimeSpan,
+/// Declares each limit once, with its default, for the user's settings and for a repository's.
+macro_rules! limits {
+    ($($(#[$doc:meta])* $name:ident: $type:ty = $default:expr,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct Limits { $($(#[$doc])* pub $name: $type),* }
+
+        /// A repository's limits, which count only where they are lower than the user's.
+        #[derive(Clone, Copy, Debug, Default, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        pub struct Tightening { $($name: Option<$type>),* }
+
+        impl Default for Limits {
+            fn default() -> Self {
+                Self { $($name: $default),* }
+            }
+        }
+
+        impl Limits {
+            pub fn tightened(self, by: Tightening) -> Self {
+                Self { $($name: by.$name.map_or(self.$name, |other| other.min(self.$name))),* }
+            }
+        }
+    };
 }
 
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            parallel: const { NonZeroU32::new(4).unwrap() },
-            stall: TimeSpan::seconds(10 * 60),
-            review_rounds: const { NonZeroU32::new(3).unwrap() },
-            task_tokens: const { NonZeroU64::new(5_000_000).unwrap() },
-            day_tokens: const { NonZeroU64::new(50_000_000).unwrap() },
-            task_usd: PositiveUsd(25.0.into()),
-            day_usd: PositiveUsd(100.0.into()),
-            ci_wait: TimeSpan::seconds(30 * 60),
-        }
-    }
+limits! {
+    parallel: NonZeroU32 = const { NonZeroU32::new(4).unwrap() },
+    stall: TimeSpan = TimeSpan::seconds(10 * 60),
+    review_rounds: NonZeroU32 = const { NonZeroU32::new(3).unwrap() },
+    task_tokens: NonZeroU64 = const { NonZeroU64::new(5_000_000).unwrap() },
+    day_tokens: NonZeroU64 = const { NonZeroU64::new(50_000_000).unwrap() },
+    task_usd: PositiveUsd = PositiveUsd(25.0.into()),
+    day_usd: PositiveUsd = PositiveUsd(100.0.into()),
+    /// How long a merge waits for the forge's CI or merge queue.
+    ci_wait: TimeSpan = TimeSpan::seconds(30 * 60),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -51,37 +60,7 @@ impl TryFrom<Value> for PositiveUsd {
     }
 }
 
-/// A repository's limits, which count only where they are lower than the user's.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Tightening {
-    parallel: Option<NonZeroU32>,
-    stall: Option<TimeSpan>,
-    review_rounds: Option<NonZeroU32>,
-    task_tokens: Option<NonZeroU64>,
-    day_tokens: Option<NonZeroU64>,
-    task_usd: Option<PositiveUsd>,
-    day_usd: Option<PositiveUsd>,
-    ci_wait: Option<TimeSpan>,
-}
-
 impl Limits {
-    pub fn tightened(self, by: Tightening) -> Self {
-        fn lower<T: Ord + Copy>(own: T, other: Option<T>) -> T {
-            other.map_or(own, |other| own.min(other))
-        }
-        Self {
-            parallel: lower(self.parallel, by.parallel),
-            stall: lower(self.stall, by.stall),
-            review_rounds: lower(self.review_rounds, by.review_rounds),
-            task_tokens: lower(self.task_tokens, by.task_tokens),
-            day_tokens: lower(self.day_tokens, by.day_tokens),
-            task_usd: lower(self.task_usd, by.task_usd),
-            day_usd: lower(self.day_usd, by.day_usd),
-            ci_wait: lower(self.ci_wait, by.ci_wait),
-        }
-    }
-
     /// Whether a task, or a review that is no part of one, may call a model again.
     pub fn check_task(&self, spend: Spend) -> Result<(), Budget> {
         Budget::TaskUsd(self.task_usd.0).check(spend)?;

@@ -6,6 +6,7 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumProperty, EnumString};
 use url::Url;
 
 use super::sandbox::HostPattern;
@@ -64,45 +65,36 @@ impl fmt::Debug for Provider {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, strum::Display, strum::EnumIter)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Display, EnumIter, EnumProperty)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum ProviderKind {
+    #[strum(props(url = "https://api.openai.com/v1", variable = "OPENAI_API_KEY"))]
     OpenAi,
+    #[strum(props(url = "https://api.anthropic.com/v1", variable = "ANTHROPIC_API_KEY"))]
     Anthropic,
+    #[strum(props(url = "https://generativelanguage.googleapis.com/v1beta", variable = "GEMINI_API_KEY"))]
     Gemini,
+    #[strum(props(variable = "AZURE_OPENAI_API_KEY"))]
     Azure,
+    #[strum(props(variable = "AWS_BEARER_TOKEN_BEDROCK"))]
     Bedrock,
+    #[strum(props(url = "https://openrouter.ai/api/v1", variable = "OPENROUTER_API_KEY"))]
     OpenRouter,
+    #[strum(props(url = "https://api.deepseek.com/v1", variable = "DEEPSEEK_API_KEY"))]
     DeepSeek,
+    #[strum(props(url = "http://localhost:11434/v1"))]
     Ollama,
 }
 
 impl ProviderKind {
     /// `None` where the address depends on the account or the region.
     pub fn usual_url(self) -> Option<&'static str> {
-        match self {
-            Self::OpenAi => Some("https://api.openai.com/v1"),
-            Self::Anthropic => Some("https://api.anthropic.com/v1"),
-            Self::Gemini => Some("https://generativelanguage.googleapis.com/v1beta"),
-            Self::OpenRouter => Some("https://openrouter.ai/api/v1"),
-            Self::DeepSeek => Some("https://api.deepseek.com/v1"),
-            Self::Ollama => Some("http://localhost:11434/v1"),
-            Self::Azure | Self::Bedrock => None,
-        }
+        self.get_str("url")
     }
 
     pub fn usual_variable(self) -> Option<&'static str> {
-        match self {
-            Self::OpenAi => Some("OPENAI_API_KEY"),
-            Self::Anthropic => Some("ANTHROPIC_API_KEY"),
-            Self::Gemini => Some("GEMINI_API_KEY"),
-            Self::Azure => Some("AZURE_OPENAI_API_KEY"),
-            Self::Bedrock => Some("AWS_BEARER_TOKEN_BEDROCK"),
-            Self::OpenRouter => Some("OPENROUTER_API_KEY"),
-            Self::DeepSeek => Some("DEEPSEEK_API_KEY"),
-            Self::Ollama => None,
-        }
+        self.get_str("variable")
     }
 }
 
@@ -173,7 +165,7 @@ impl TryFrom<String> for Effort {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, strum::Display, strum::EnumString)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Display, EnumString)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum AgentKind {

@@ -1,14 +1,13 @@
 //! What a model's tokens cost.
 
-use std::fmt;
-
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::workflow::Usage;
 
 /// In US dollars a million tokens. Where the cache has no rate, the input's applies.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, derive_more::Display)]
+#[display("${} in and ${} out a million tokens", input.0, output.0)]
 #[serde(deny_unknown_fields, expecting = "a table such as { input = 2.0, output = 10.0 }")]
 pub struct Price {
     input: Rate,
@@ -44,12 +43,6 @@ impl Price {
             (usage.output_tokens, self.output),
         ];
         parts.into_iter().map(|(tokens, Rate(rate))| tokens as f64 * rate).sum::<f64>() / 1e6
-    }
-}
-
-impl fmt::Display for Price {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "${} in and ${} out a million tokens", self.input.0, self.output.0)
     }
 }
 

@@ -29,30 +29,21 @@ pub struct SandboxSettings {
 }
 
 /// `example.org`, `*.example.org` or either with a port.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, serde_with::DeserializeFromStr)]
 pub struct HostPattern(pub String);
-
-impl TryFrom<String> for HostPattern {
-    type Error = String;
-
-    fn try_from(pattern: String) -> Result<Self, String> {
-        let name = pattern.strip_prefix("*.").unwrap_or(&pattern);
-        if name.contains(['*', '@']) || name.parse::<http::uri::Authority>().is_err() {
-            return Err(format!(
-                "`{pattern}` is not a host. Write `example.org`, `*.example.org` or `example.org:8443`"
-            ));
-        }
-        let bare = pattern.strip_suffix(":443").or(pattern.strip_suffix(":80")).unwrap_or(&pattern);
-        Ok(Self(bare.to_ascii_lowercase()))
-    }
-}
 
 impl FromStr for HostPattern {
     type Err = String;
 
     fn from_str(pattern: &str) -> Result<Self, String> {
-        pattern.to_owned().try_into()
+        let name = pattern.strip_prefix("*.").unwrap_or(pattern);
+        if name.contains(['*', '@']) || name.parse::<http::uri::Authority>().is_err() {
+            return Err(format!(
+                "`{pattern}` is not a host. Write `example.org`, `*.example.org` or `example.org:8443`"
+            ));
+        }
+        let bare = pattern.strip_suffix(":443").or(pattern.strip_suffix(":80")).unwrap_or(pattern);
+        Ok(Self(bare.to_ascii_lowercase()))
     }
 }
 

@@ -1,17 +1,18 @@
 //! A length of time as people write it.
 
-use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use jiff::SpanRelativeTo;
-use serde::{Deserialize, Serialize};
+use jiff::{SignedDuration, SpanRelativeTo};
+use serde::Deserialize;
+use serde_with::SerializeDisplay;
 
 use crate::error::{Error, SettingsError};
 
 /// Such as `90s`, `10m` or `1d 12h`. Never zero, and at most ten years.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "serde_json::Value")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, Deserialize, derive_more::Display)]
+#[display("{:#}", SignedDuration::try_from(*_0).unwrap_or(SignedDuration::MAX))]
+#[serde(try_from = "serde_json::Value")]
 pub struct TimeSpan(Duration);
 
 impl TimeSpan {
@@ -35,18 +36,6 @@ impl FromStr for TimeSpan {
         let duration = signed.ok().and_then(|signed| Duration::try_from(signed).ok());
         let duration = duration.filter(|duration| !duration.is_zero() && *duration <= Self::LONGEST);
         duration.map(Self).ok_or_else(|| SettingsError::NotADuration { text: text.into() }.into())
-    }
-}
-
-impl fmt::Display for TimeSpan {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:#}", jiff::SignedDuration::try_from(self.0).map_err(|_| fmt::Error)?)
-    }
-}
-
-impl From<TimeSpan> for String {
-    fn from(span: TimeSpan) -> Self {
-        span.to_string()
     }
 }
 

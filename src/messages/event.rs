@@ -1,10 +1,11 @@
 //! Each event, in one line.
 
-use super::{local_time, refusal, task};
+use super::task::{self, local_time};
+use super::{Tone, refusal};
 use crate::error::Error;
 use crate::language::{Language, tr};
 use crate::text;
-use crate::workflow::{Block, Carried, Event, PullEvent, Spend};
+use crate::workflow::{Block, Carried, End, Event, PullEvent, Spend};
 
 pub struct EventText {
     pub tone: Tone,
@@ -13,14 +14,6 @@ pub struct EventText {
     /// Someone else's words, which end the line.
     pub title: Option<String>,
     pub detail: Detail,
-}
-
-#[derive(Clone, Copy)]
-pub enum Tone {
-    Plain,
-    Good,
-    Warning,
-    Bad,
 }
 
 /// What stands below the line.
@@ -46,53 +39,58 @@ impl EventText {
     }
 }
 
-/// A line of one tone, in English and in Chinese.
-macro_rules! text {
-    ($tone:ident, $($message:tt)+) => {
-        EventText { tone: Tone::$tone, line: tr!($($message)+), title: None, detail: Detail::None }
-    };
+/// How a task ended, in the words of the event that ended it.
+pub fn end(end: End, language: Language) -> String {
+    match end {
+        End::Merged { commit, by_hand } => event(&Event::Merged { commit, by_hand }, language).line,
+        End::Cancelled { on_forge } => event(&Event::Cancelled { on_forge }, language).line,
+    }
 }
 
 pub fn event(event: &Event, lang: Language) -> EventText {
+    /// A line of one tone, in English and in Chinese.
+    macro_rules! text {
+        ($tone:ident, $($message:tt)+) => {
+            EventText { tone: Tone::$tone, line: tr!(lang, $($message)+), title: None, detail: Detail::None }
+        };
+    }
     match event {
-        Event::Said { text, .. } => text!(Plain, lang, "said", "说").quoting(text),
-        Event::Replied { text } => text!(Plain, lang, "replied", "回复").quoting(text),
+        Event::Said { text, .. } => text!(Plain, "said", "说").quoting(text),
+        Event::Replied { text } => text!(Plain, "replied", "回复").quoting(text),
         Event::ReplyFailed { error } => {
-            text!(Bad, lang, "The PM could not reply", "PM 未能回复").with(Detail::Error(error.clone()))
+            text!(Bad, "The PM could not reply", "PM 未能回复").with(Detail::Error(error.clone()))
         }
         Event::MergeProposed { head } => {
-            text!(Plain, lang, "asked whether to merge {head}", "询问是否合并 {head}", head = head.short())
+            text!(Plain, "asked whether to merge {head}", "询问是否合并 {head}", head = head.short())
         }
-        Event::Denied { attempt } => text!(Warning, lang, "the gate refused ", "权限检查拒绝了 ")
-            .titled(format!("`{}`", text::one_line(&text::clip(attempt, 100)))),
+        Event::Denied { attempt } => {
+            text!(Warning, "the gate refused ", "权限检查拒绝了 ").titled(format!("`{}`", text::excerpt(attempt, 100)))
+        }
         Event::Refused { error } | Event::MergeRefused { error } => {
-            text!(Bad, lang, "refused", "已拒绝").with(Detail::Error(refusal(error, None, lang)))
+            text!(Bad, "refused", "已拒绝").with(Detail::Error(refusal(error, None, lang)))
         }
-        Event::Warned { error } => text!(Warning, lang, "warning", "警告").with(Detail::Error(error.clone())),
+        Event::Warned { error } => text!(Warning, "warning", "警告").with(Detail::Error(error.clone())),
         Event::Spent { model, usage, cost, .. } => {
             let (read, written, cost) =
                 (usage.input_tokens, usage.output_tokens, task::cost(Spend::new(*usage, *cost), lang));
             text!(
                 Plain,
-                lang,
                 "{model} read {read} tokens and wrote {written}: {cost}",
                 "{model} 读取 {read} token，写出 {written}：{cost}"
             )
         }
-        Event::BaseChosen { branch } => text!(Plain, lang, "the base is {branch}", "基础分支是 {branch}"),
+        Event::BaseChosen { branch } => text!(Plain, "the base is {branch}", "基础分支是 {branch}"),
         Event::RecipeInferred { setup, checks, lacking } => {
             let listed =
                 |commands: &[String]| if commands.is_empty() { tr!(lang, "none", "无") } else { commands.join("\n") };
             let text = match list(lacking, lang).as_str() {
                 "" => text!(
                     Plain,
-                    lang,
                     "What .pm/config.toml leaves out was inferred from the base.",
                     ".pm/config.toml 未写明的部分已根据基础分支推断。"
                 ),
                 tools => text!(
                     Warning,
-                    lang,
                     "The base needs {tools}, which is not on PATH, so that part is neither set up nor tested.",
                     "基础分支需要 {tools}，但 PATH 中没有，因此这部分不会安装依赖，也不会测试。"
                 ),
@@ -100,204 +98,203 @@ pub fn event(event: &Event, lang: Language) -> EventText {
             text.with(Detail::Commands([("setup", listed(setup)), ("checks", listed(checks))]))
         }
         Event::HostsOpened { hosts } => {
-            text!(Plain, lang, "The sandbox may reach {hosts}", "沙箱可以访问 {hosts}", hosts = list(hosts, lang))
+            text!(Plain, "The sandbox may reach {hosts}", "沙箱可以访问 {hosts}", hosts = list(hosts, lang))
         }
         Event::HostClosed { host } => {
-            text!(Plain, lang, "The sandbox may no longer reach {host}", "沙箱不能再访问 {host}")
+            text!(Plain, "The sandbox may no longer reach {host}", "沙箱不能再访问 {host}")
         }
         Event::ScheduleAdded { schedule } => text!(
             Plain,
-            lang,
             "The schedule `{label}` is set: {when}. It fires while the chat or `rolegate serve` is up.",
             "已设置定时任务 `{label}`：{when}。聊天或 `rolegate serve` 运行期间才会触发。",
             label = schedule.label,
             when = schedule.when
         ),
         Event::SchedulePaused { label, paused: true } => {
-            text!(Plain, lang, "The schedule `{label}` is paused.", "定时任务 `{label}` 已暂停。")
+            text!(Plain, "The schedule `{label}` is paused.", "定时任务 `{label}` 已暂停。")
         }
         Event::SchedulePaused { label, .. } => {
-            text!(Plain, lang, "The schedule `{label}` is resumed.", "定时任务 `{label}` 已恢复。")
+            text!(Plain, "The schedule `{label}` is resumed.", "定时任务 `{label}` 已恢复。")
         }
         Event::ScheduleRemoved { label } => {
-            text!(Plain, lang, "The schedule `{label}` is removed.", "定时任务 `{label}` 已删除。")
+            text!(Plain, "The schedule `{label}` is removed.", "定时任务 `{label}` 已删除。")
         }
         Event::ScheduleFired { label, missed: true } => text!(
             Warning,
-            lang,
             "The schedule `{label}` missed its time by over six hours.",
             "定时任务 `{label}` 已错过预定时间六小时以上。"
         ),
         Event::ScheduleFired { label, .. } => {
-            text!(Plain, lang, "The schedule `{label}` fired.", "定时任务 `{label}` 已触发。")
+            text!(Plain, "The schedule `{label}` fired.", "定时任务 `{label}` 已触发。")
         }
         Event::Reminded { tasks } => {
             let still = tasks.iter().map(|(task, status)| {
                 tr!(lang, "{task} is still {status}", "{task} 仍然{status}", status = task::status(*status, lang))
             });
-            text!(
-                Plain,
-                lang,
-                "It has been quiet. {tasks}.",
-                "已有一段时间没有动静。{tasks}。",
-                tasks = list(still, lang)
-            )
+            text!(Plain, "It has been quiet. {tasks}.", "已有一段时间没有动静。{tasks}。", tasks = list(still, lang))
         }
-        Event::SweepAsked => text!(Plain, lang, "asked for a review of the open PRs", "要求评审未关闭的 PR"),
+        Event::SweepAsked => text!(Plain, "asked for a review of the open PRs", "要求评审未关闭的 PR"),
         Event::Swept { changed } => {
-            text!(Plain, lang, "Open PRs with something new: {changed}", "有新内容的 PR：{changed} 个")
+            text!(Plain, "Open PRs with something new: {changed}", "有新内容的 PR：{changed} 个")
         }
-        Event::Pull { event, .. } => pull_event(event, lang),
-        Event::Created { title, .. } => text!(Plain, lang, "created: ", "已创建：").titled(title),
+        Event::Pull { event, .. } => match event {
+            PullEvent::Noticed { delivery: Some(_) } => text!(Plain, "a webhook came", "收到 webhook"),
+            PullEvent::Noticed { delivery: None } => text!(Plain, "a poll found news", "轮询发现了新内容"),
+            PullEvent::Seen { sighting, .. } => text!(
+                Plain,
+                "{standing} at {head}",
+                "状态为 {standing}，位于 {head}",
+                standing = sighting.standing,
+                head = sighting.head.short()
+            ),
+            PullEvent::Reviewed { review } => text!(
+                Plain,
+                "{head} reviewed by {model}: {verdict}",
+                "{model} 已评审 {head}：{verdict}",
+                head = review.head.short(),
+                model = task::writer(&review.author(), lang),
+                verdict = task::verdict(&review.verdict, lang)
+            ),
+            PullEvent::Posted => text!(Plain, "review posted", "评审已发布"),
+            PullEvent::Paused { until } => text!(
+                Warning,
+                "the provider's quota is spent, so it waits until {until}",
+                "模型服务的配额已用完，等待至 {until}",
+                until = local_time(*until)
+            ),
+            PullEvent::BudgetSpent { budget } => {
+                text!(Plain, "not reviewed: it takes more than {budget}", "未评审：所需用量超过 {budget}")
+            }
+            PullEvent::OverBudget => {
+                text!(Plain, "not reviewed: it takes more than `task_tokens`", "未评审：所需用量超过 `task_tokens`")
+            }
+            PullEvent::Failed { error, .. } => text!(Bad, "failed", "失败").with(Detail::Error(error.clone())),
+        },
+        Event::Created { title, .. } => text!(Plain, "created: ", "已创建：").titled(title),
         Event::Based { position } => {
-            text!(Plain, lang, "starts from {start}", "从 {start} 开始", start = position.start.short())
+            text!(Plain, "starts from {start}", "从 {start} 开始", start = position.start.short())
         }
-        Event::BaseMoved => text!(Plain, lang, "the base has moved", "基础分支已变动"),
+        Event::BaseMoved => text!(Plain, "the base has moved", "基础分支已变动"),
         Event::DeveloperChosen { agent } => {
-            text!(Plain, lang, "chose `{agent}` as its developer", "已指定 `{agent}` 为开发者")
+            text!(Plain, "chose `{agent}` as its developer", "已指定 `{agent}` 为开发者")
         }
-        Event::HandedOut { model, .. } => text!(Plain, lang, "handed to {model}", "已交给 {model}"),
-        Event::TakenBack => text!(Plain, lang, "taken back, for a fresh start", "已收回，将重新开始"),
+        Event::HandedOut { model, .. } => text!(Plain, "handed to {model}", "已交给 {model}"),
+        Event::TakenBack => text!(Plain, "taken back, for a fresh start", "已收回，将重新开始"),
         Event::WorktreeSet { path, commit, .. } => {
             text!(
                 Plain,
-                lang,
                 "{path} is at {commit}",
                 "{path} 位于 {commit}",
                 path = path.display(),
                 commit = commit.short()
             )
         }
-        Event::TurnStarted => text!(Plain, lang, "began a turn", "开始新的一轮"),
+        Event::TurnStarted => text!(Plain, "began a turn", "开始新的一轮"),
         Event::Checkpointed { commit } => {
-            text!(Plain, lang, "saved the checkpoint {commit}", "已保存检查点 {commit}", commit = commit.short())
+            text!(Plain, "saved the checkpoint {commit}", "已保存检查点 {commit}", commit = commit.short())
         }
         Event::SavedAside { kept } => text!(
             Warning,
-            lang,
             "work that it does not go on from is kept as {kept}",
             "不再沿用的内容已保存在 {kept}",
             kept = text::one_line(kept)
         ),
         Event::WorkMissing { .. } => text!(
             Warning,
-            lang,
             "its worktree is gone, or was cleared or replaced, so unfinished work may be missing",
             "工作树已消失、被清理或被替换，未完成的工作可能已丢失"
         ),
         Event::PrLost => text!(
             Warning,
-            lang,
             "the forge no longer has its PR, so a new one will be opened",
             "托管平台上已没有它的 PR，将重新创建"
         ),
         Event::HostsRefused { hosts } => text!(
             Warning,
-            lang,
             "the sandbox refused {hosts}. To open the way, use `rolegate allow`",
             "沙箱拒绝了对 {hosts} 的访问。如需放行，请用 `rolegate allow`",
             hosts = list(hosts, lang)
         ),
-        Event::Submitted { head, .. } => text!(Plain, lang, "submitted {head}", "已提交 {head}", head = head.short()),
+        Event::Submitted { head, .. } => text!(Plain, "submitted {head}", "已提交 {head}", head = head.short()),
         Event::SentBack { feedback } => {
-            text!(
-                Warning,
-                lang,
-                "sent back: {why}",
-                "已退回：{why}",
-                why = text::one_line(&task::feedback(feedback, lang))
-            )
+            text!(Warning, "sent back: {why}", "已退回：{why}", why = text::one_line(&task::feedback(feedback, lang)))
         }
         Event::ChecksPassed { waived, .. } if !waived.is_empty() => {
             text!(
                 Warning,
-                lang,
                 "checks done, waiving {waived}",
                 "检查完成，已豁免 {waived}",
                 waived = list(waived.iter().map(|check| task::check(check, lang)), lang)
             )
         }
-        Event::ChecksPassed { checks, .. } if !checks.is_empty() => text!(Plain, lang, "checks passed", "检查通过"),
+        Event::ChecksPassed { checks, .. } if !checks.is_empty() => text!(Plain, "checks passed", "检查通过"),
         Event::ChecksPassed { .. } => {
-            text!(Warning, lang, "untested: the repository has no checks", "未经测试：仓库没有配置检查")
+            text!(Warning, "untested: the repository has no checks", "未经测试：仓库没有配置检查")
         }
-        Event::ChecksOutdated { .. } => text!(Plain, lang, "there is a new check to run", "有新的检查需要运行"),
+        Event::ChecksOutdated { .. } => text!(Plain, "there is a new check to run", "有新的检查需要运行"),
         Event::CheckFlaked { failure, .. } => text!(
             Warning,
-            lang,
             "`{command}` is flaky: it failed, and then passed",
             "`{command}` 不稳定：先失败，重试后又通过",
             command = text::one_line(&failure.command)
         ),
         Event::CheckFailed { command, .. } => {
-            text!(Warning, lang, "`{command}` failed", "`{command}` 未通过", command = task::check(command, lang))
+            text!(Warning, "`{command}` failed", "`{command}` 未通过", command = task::check(command, lang))
         }
-        Event::Intended { effect } => text!(Plain, lang, "about to do: {effect}", "即将执行：{effect}"),
+        Event::Intended { effect } => text!(Plain, "about to do: {effect}", "即将执行：{effect}"),
         Event::ChangeRecorded { head, .. } => {
-            text!(Plain, lang, "recorded what {head} changes", "已记录 {head} 的改动", head = head.short())
+            text!(Plain, "recorded what {head} changes", "已记录 {head} 的改动", head = head.short())
         }
         Event::Published { head, pr, .. } => {
             let url = pr.url.as_ref().map(|url| format!(", {url}")).unwrap_or_default();
-            text!(
-                Plain,
-                lang,
-                "PR {n} is at {head}{url}",
-                "PR {n} 已更新到 {head}{url}",
-                n = pr.number,
-                head = head.short()
-            )
+            text!(Plain, "PR {n} is at {head}{url}", "PR {n} 已更新到 {head}{url}", n = pr.number, head = head.short())
         }
         Event::Reviewed { review } => text!(
             Plain,
-            lang,
             "reviewed by {model}: {verdict}",
             "{model} 已评审：{verdict}",
             model = task::writer(&review.author(), lang),
             verdict = task::verdict(&review.verdict, lang)
         ),
-        Event::ReviewPosted => text!(Plain, lang, "review posted", "评审已发布"),
+        Event::ReviewPosted => text!(Plain, "review posted", "评审已发布"),
         Event::Moved { head, by_hand: true, .. } => text!(
             Warning,
-            lang,
             "someone else moved the branch, and the head is now {head}",
             "有人改动了分支，最新提交是 {head}",
             head = head.short()
         ),
         Event::Moved { head, carried: Carried::Nothing, .. } => text!(
             Plain,
-            lang,
             "moved onto a new base as {head}, with changes",
             "已移到新的基础上，成为 {head}，改动有变化",
             head = head.short()
         ),
         Event::Moved { head, .. } => text!(
             Plain,
-            lang,
             "moved onto a new base as {head}, with the same diff",
             "已移到新的基础上，成为 {head}，改动不变",
             head = head.short()
         ),
         Event::Commented { author, text, .. } => {
-            text!(Plain, lang, "{author} wrote on the PR", "{author} 在 PR 上留言").quoting(text::clip(text, 2_000))
+            text!(Plain, "{author} wrote on the PR", "{author} 在 PR 上留言").quoting(text::clip(text, 2_000))
         }
         Event::Blocked { block: Block::Proposed { by } } => {
-            text!(Warning, lang, "proposed by the developer of {by}", "由 {by} 的开发者提议")
+            text!(Warning, "proposed by the developer of {by}", "由 {by} 的开发者提议")
         }
         Event::Blocked { block: Block::Question { .. } } => {
-            text!(Warning, lang, "has a question for you", "有问题要问你")
+            text!(Warning, "has a question for you", "有问题要问你")
         }
-        Event::Blocked { .. } => text!(Warning, lang, "blocked", "受阻"),
+        Event::Blocked { .. } => text!(Warning, "blocked", "受阻"),
         Event::Paused { cause, until } => {
-            text!(Warning, lang, "paused until {until}", "暂停至 {until}", until = local_time(*until)).quoting(cause)
+            text!(Warning, "{pause}", "{pause}", pause = task::pause(*until, lang)).quoting(cause)
         }
-        Event::Resumed { .. } => text!(Plain, lang, "resumed", "已继续"),
+        Event::Resumed { .. } => text!(Plain, "resumed", "已继续"),
         Event::Rechained { from, .. } => {
-            text!(Plain, lang, "no longer comes after {from}", "不再依赖 {from}", from = list(from, lang))
+            text!(Plain, "no longer comes after {from}", "不再依赖 {from}", from = list(from, lang))
         }
-        Event::Allowed { .. } => text!(Plain, lang, "allowed to be pushed as it is", "已允许按现状推送"),
+        Event::Allowed { .. } => text!(Plain, "allowed to be pushed as it is", "已允许按现状推送"),
         Event::Consented { consent } => text!(
             Plain,
-            lang,
             "{name} gave the word for {head}: {words}",
             "{name} 同意合并 {head}：{words}",
             name = consent.approver.name,
@@ -306,70 +303,29 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         ),
         Event::MergeWaits { on, until } => text!(
             Plain,
-            lang,
             "waits for {on}, until {until} at most",
             "正在等待 {on}，最迟到 {until}",
             on = task::wait(*on, lang),
             until = local_time(*until)
         ),
-        Event::WaitEnded => text!(Plain, lang, "the wait is over", "等待已结束"),
+        Event::WaitEnded => text!(Plain, "the wait is over", "等待已结束"),
         Event::Merged { commit, by_hand: true } => {
-            text!(Good, lang, "merged by hand as {commit}", "已手动合并为 {commit}", commit = commit.short())
+            text!(Good, "merged by hand as {commit}", "已手动合并为 {commit}", commit = commit.short())
         }
         Event::Merged { commit, .. } => {
-            text!(Good, lang, "merged as {commit}", "已合并为 {commit}", commit = commit.short())
+            text!(Good, "merged as {commit}", "已合并为 {commit}", commit = commit.short())
         }
         Event::Cancelled { on_forge: true } => {
-            text!(Plain, lang, "cancelled, since its PR was closed", "PR 已关闭，任务随之取消")
+            text!(Plain, "cancelled, since its PR was closed", "PR 已关闭，任务随之取消")
         }
-        Event::Cancelled { .. } => text!(Plain, lang, "cancelled", "已取消"),
-        Event::CleanedUp { kept } if kept.is_empty() => text!(Plain, lang, "cleaned up", "已清理"),
+        Event::Cancelled { .. } => text!(Plain, "cancelled", "已取消"),
+        Event::CleanedUp { kept } if kept.is_empty() => text!(Plain, "cleaned up", "已清理"),
         Event::CleanedUp { kept } => text!(
             Plain,
-            lang,
             "cleaned up. What did not land is kept as {kept}",
             "已清理。未合并的内容保存在 {kept}",
             kept = list(kept, lang)
         ),
-    }
-}
-
-fn pull_event(event: &PullEvent, lang: Language) -> EventText {
-    match event {
-        PullEvent::Noticed { delivery: Some(_) } => text!(Plain, lang, "a webhook came", "收到 webhook"),
-        PullEvent::Noticed { delivery: None } => text!(Plain, lang, "a poll found news", "轮询发现了新内容"),
-        PullEvent::Seen { sighting, .. } => text!(
-            Plain,
-            lang,
-            "{standing} at {head}",
-            "状态为 {standing}，位于 {head}",
-            standing = sighting.standing,
-            head = sighting.head.short()
-        ),
-        PullEvent::Reviewed { review } => text!(
-            Plain,
-            lang,
-            "{head} reviewed by {model}: {verdict}",
-            "{model} 已评审 {head}：{verdict}",
-            head = review.head.short(),
-            model = task::writer(&review.author(), lang),
-            verdict = task::verdict(&review.verdict, lang)
-        ),
-        PullEvent::Posted => text!(Plain, lang, "review posted", "评审已发布"),
-        PullEvent::Paused { until } => text!(
-            Warning,
-            lang,
-            "the provider's quota is spent, so it waits until {until}",
-            "模型服务的配额已用完，等待至 {until}",
-            until = local_time(*until)
-        ),
-        PullEvent::BudgetSpent { budget } => {
-            text!(Plain, lang, "not reviewed: it takes more than {budget}", "未评审：所需用量超过 {budget}")
-        }
-        PullEvent::OverBudget => {
-            text!(Plain, lang, "not reviewed: it takes more than `task_tokens`", "未评审：所需用量超过 `task_tokens`")
-        }
-        PullEvent::Failed { error, .. } => text!(Bad, lang, "failed", "失败").with(Detail::Error(error.clone())),
     }
 }
 

@@ -46,17 +46,10 @@ pub struct TaskEntry<'a> {
 impl<'a> Index<'a> {
     pub fn of(state: &'a State) -> Self {
         let tasks: Vec<_> = state.tasks.values().collect();
-        let iterations =
-            tasks.chunk_by(|one, next| one.spec.iteration.number == next.spec.iteration.number).map(|tasks| {
-                let iteration = &tasks[0].spec.iteration;
-                let tasks = tasks.iter().copied().map(TaskEntry::of).collect();
-                IterationEntry {
-                    id: iteration.id(),
-                    title: &iteration.title,
-                    request: super::request(iteration),
-                    tasks,
-                }
-            });
+        let iterations = super::by_iteration(&tasks).map(|(iteration, tasks)| {
+            let tasks = tasks.iter().copied().map(TaskEntry::of).collect();
+            IterationEntry { id: iteration.id(), title: &iteration.title, request: super::request(iteration), tasks }
+        });
         Self { version: 1, iterations: iterations.collect() }
     }
 }

@@ -9,15 +9,13 @@ mod json;
 mod refusal;
 pub mod review;
 mod task;
+mod tone;
+mod transcript;
 
 pub use block::{Blockage, blockage, host_request, waiting_for, waiver};
-pub use event::{Detail, EventText, Tone, event};
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
+pub use event::{Detail, EventText, end, event};
 pub use json::json;
 pub use refusal::refusal;
 pub use task::*;
-
-pub fn local_time(time: Timestamp) -> String {
-    time.to_zoned_datetime(TimeZone::system()).strftime("%F %T").to_string()
-}
+pub use tone::Tone;
+pub use transcript::{EntryKind, arguments, entry_label};

@@ -1,10 +1,15 @@
 //! What a task asks for, how it stands, and what it has cost.
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use super::Tone;
 use crate::language::{Language, tr};
 use crate::text;
 use crate::workflow::verdict::{Decision, Verdict};
 use crate::workflow::{
-    Budget, CheckFailure, CheckName, Feedback, FlakyChecks, Iteration, Spec, Spend, Status, Task, TaskId, Wait, Writer,
+    Budget, CheckFailure, CheckName, Commit, Event, Feedback, FlakyChecks, Iteration, MergeQuestion, Record, Spec,
+    Spend, State, Status, Task, TaskId, Tested, Wait, Writer,
 };
 
 /// The task's title and body, and all that the user has added since. Models read it too, so it is in English.
@@ -33,6 +38,33 @@ pub fn answer(feedback: &Feedback) -> Option<String> {
 
 pub fn request(iteration: &Iteration) -> String {
     iteration.proposed_by.map_or_else(|| iteration.request.clone(), |by| format!("Proposed by the developer of {by}"))
+}
+
+/// For tasks that are in the order of their iterations.
+pub fn by_iteration<'a, 't>(tasks: &'a [&'t Task]) -> impl Iterator<Item = (&'t Iteration, &'a [&'t Task])> {
+    let groups = tasks.chunk_by(|one, next| one.spec.iteration.number == next.spec.iteration.number);
+    groups.map(|tasks| (&tasks[0].spec.iteration, tasks))
+}
+
+pub fn local_time(time: Timestamp) -> String {
+    time.to_zoned_datetime(TimeZone::system()).strftime("%F %T").to_string()
+}
+
+pub fn pause(until: Timestamp, language: Language) -> String {
+    tr!(language, "paused until {until}", "暂停至 {until}", until = local_time(until))
+}
+
+/// The merge that the engine has just asked about, if it has.
+pub fn merge_question(state: &State, language: Language) -> Option<(&MergeQuestion, String)> {
+    let question = state.repo_state.question.as_ref()?;
+    let (task, head) = (question.task, question.head.short());
+    let target = &state.tasks.get(&task)?.position()?.target;
+    let words = tr!(
+        language,
+        "Merge {task} at {head}? Say `yes` to merge it into {target}. Anything else does not.",
+        "要把 {task}（{head}）合入 {target} 吗？输入 `是` 即合并，其他回答都不会合并。"
+    );
+    Some((question, words))
 }
 
 pub fn status(status: Status, language: Language) -> String {
@@ -85,8 +117,25 @@ pub(super) fn wait(on: Wait, language: Language) -> String {
     }
 }
 
-pub fn untested(language: Language) -> String {
-    tr!(language, "none, so the change is untested", "没有检查，改动未经测试")
+/// How the checks went on the task's head.
+pub fn checks(task: &Task, language: Language) -> (Tone, String) {
+    match task.head().map(|head| (head.tested, head.failed_checks.is_empty())) {
+        Some((_, false)) => (Tone::Bad, tr!(language, "failed", "未通过")),
+        Some((Tested::Passed, _)) => (Tone::Good, tr!(language, "passed", "通过")),
+        Some((Tested::NoChecks, _)) => {
+            (Tone::Warning, tr!(language, "none, so the change is untested", "没有检查，改动未经测试"))
+        }
+        _ => (Tone::Plain, tr!(language, "not run yet", "尚未运行")),
+    }
+}
+
+/// The commit, command and output of each check that printed anything when the checks last passed.
+pub fn check_outputs(records: &[Record]) -> impl Iterator<Item = (&Commit, &String, &String)> {
+    let last = records.iter().rev().find_map(|record| {
+        let Event::ChecksPassed { head, checks, outputs, .. } = &record.event else { return None };
+        Some(checks.iter().zip(outputs).map(move |(check, output)| (head, check, output)))
+    });
+    last.into_iter().flatten().filter(|(.., output)| !output.trim().is_empty())
 }
 
 /// One for each flaky check that the task's head has passed.
@@ -137,6 +186,29 @@ pub fn cost(spend: Spend, language: Language) -> String {
         (None, false, true) => tr!(language, "subscription", "订阅"),
         (usd, false, false) => usd.unwrap_or_default().to_string(),
     }
+}
+
+pub fn tokens(spend: Spend, language: Language) -> String {
+    tr!(language, "{count} tokens", "{count} token", count = text::count(spend.tokens()))
+}
+
+/// Such as `$0.42, 12.3k tokens`.
+pub fn spend(spend: Spend, language: Language) -> String {
+    tr!(
+        language,
+        "{cost}, {tokens}",
+        "{cost}，{tokens}",
+        cost = cost(spend, language),
+        tokens = tokens(spend, language)
+    )
+}
+
+pub fn no_schedules(language: Language) -> String {
+    tr!(
+        language,
+        "There are no schedules. Ask the PM for one, or use `rolegate schedule add`.",
+        "还没有定时任务。可以让 PM 设置，或使用 `rolegate schedule add`。"
+    )
 }
 
 pub fn day_spent(budget: Budget, language: Language) -> String {

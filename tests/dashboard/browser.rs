@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use support::{World, until};
 
 /// It only keeps a failing test from hanging.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Browser {
     pub client: Client,
@@ -76,7 +76,7 @@ impl Browser {
     pub async fn sees(&self, selector: &str, text: &str) -> Element {
         let script = "return [...document.querySelectorAll(arguments[0])]
             .find((one) => one.checkVisibility() && one.innerText.includes(arguments[1]))";
-        let deadline = tokio::time::Instant::now() + PATIENCE;
+        let deadline = tokio::time::Instant::now() + TIMEOUT;
         while tokio::time::Instant::now() < deadline {
             let found = self.client.execute(script, vec![selector.into(), text.into()]).await.unwrap_or_default();
             if let Some(id) = found.as_object().and_then(|element| element.values().next()?.as_str()) {

@@ -37,7 +37,8 @@ async fn the_board_and_insights_show_the_ledgers_total() {
     world.rolegate(&["scan", "shop.py"]).exits(0);
     let total = &world.rolegate(&["cost", "--json"]).json()["total"];
     let tokens = total["input_tokens"].as_u64().unwrap() + total["output_tokens"].as_u64().unwrap();
-    let figure = format!("price unknown, {},{:03} tokens", tokens / 1_000, tokens % 1_000);
+    let exact = format!("{},{:03} tokens", tokens / 1_000, tokens % 1_000);
+    let figure = format!("<span title=\"{exact}\">price unknown, {:.1}k tokens</span>", tokens as f64 / 1e3);
     let client = Client::of(&world, &[]).await;
     assert!(client.page("").await.contains(&format!("Today: {figure}")));
     assert!(client.page("insights").await.contains(&format!("In all: {figure}")));
@@ -84,6 +85,7 @@ async fn the_chat_shows_the_engines_question_and_takes_the_word() {
     support::until("the question", || !events_of(&world, "merge_proposed").is_empty());
     let page = client.page("chat").await;
     assert!(page.split_once("id=\"question\"").unwrap().1.contains(&head_of(&world, &task)));
+    assert!(page.contains("Say <code>yes</code> to merge it into main. Anything else does not."));
     assert_eq!(client.press("chat", "text=merge&seen=").await.0, 409, "a page from before the task was ready");
     let seen = page.split(r#"id="seen" type="hidden" value=""#).nth(1).unwrap().split('"').next().unwrap();
     assert!(page.contains("It edits what later agents are told") && page.contains("untested"));

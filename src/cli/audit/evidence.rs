@@ -1,4 +1,4 @@
-//! Holds each commit of the base against what the log says.
+//! Compares each commit of the base with what the log says.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -70,22 +70,13 @@ struct Log {
     changes: HashMap<Commit, String>,
     /// What each task's head did to each file, when it was last about to be merged.
     files: HashMap<TaskId, (Commit, Vec<FileChange>)>,
+    /// The task of each merge, and whether it was made by hand.
     landed: BTreeMap<Commit, (TaskId, bool)>,
 }
 
 impl Log {
-    fn read(store: &Store) -> Result<Self> {
-        let mut log = Self::default();
-        store.each_record(0, |record| {
-            log.note(&record);
-            Ok(())
-        })?;
-        Ok(log)
-    }
-
-    fn note(&mut self, record: &Record) {
+    fn apply(&mut self, record: &Record) {
         self.state.apply(record);
-
         match (record.task, &record.event) {
             (Some(task), Event::Consented { consent }) => drop(self.words.insert(task, (consent.clone(), record.at))),
             (Some(task), Event::Merged { commit, by_hand }) => {
@@ -105,10 +96,14 @@ impl Log {
 
 /// With `is_whole`, the history reaches back to the first commit.
 pub fn audit(repo: &Repo, store: &Store, base: &str, history: &[CommitInfo], is_whole: bool) -> Result<Audit> {
-    let log = Log::read(store)?;
+    let mut log = Log::default();
+    store.each_record(0, |record| {
+        log.apply(&record);
+        Ok(())
+    })?;
     let earlier = match (&log.first_base, history.first()) {
-        (Some(first), Some(tip)) if holds(repo, &tip.commit, first)? => repo.history(first, None)?,
-        // The history was rewritten, and all of it is news, whether or not git has pruned the old one yet.
+        (Some(first), Some(tip)) if has_ancestor(repo, &tip.commit, first)? => repo.history(first, None)?,
+        // The history was rewritten, and all of it is examined, whether or not git has pruned the old one yet.
         (Some(_), _) => Vec::new(),
         (None, _) => history.to_vec(),
     };
@@ -125,7 +120,7 @@ pub fn audit(repo: &Repo, store: &Store, base: &str, history: &[CommitInfo], is_
     Ok(Audit { vanished: landed.map(|(task, _)| *task).collect(), ..auditor.audit })
 }
 
-fn holds(repo: &Repo, commit: &Commit, ancestor: &Commit) -> Result<bool> {
+fn has_ancestor(repo: &Repo, commit: &Commit, ancestor: &Commit) -> Result<bool> {
     Ok(repo.resolve(ancestor.as_str())?.is_some() && repo.contains(commit, ancestor)?)
 }
 
@@ -161,13 +156,9 @@ impl Auditor<'_> {
 
     fn note_by_hand(&mut self, logged: &CommitInfo, task: Option<TaskId>) {
         if !self.accounted.contains(&logged.commit) {
+            let (commit, author) = (logged.commit.clone(), logged.author.clone());
             let subject = logged.message.lines().next().unwrap_or_default().to_owned();
-            self.audit.by_hand.push(ByHand {
-                commit: logged.commit.clone(),
-                author: logged.author.clone(),
-                subject,
-                task,
-            });
+            self.audit.by_hand.push(ByHand { commit, author, subject, task });
         }
     }
 
@@ -214,7 +205,7 @@ impl Auditor<'_> {
         let (Some(position), Some(made)) = (task.position(), task.merge_commit()) else { return Ok(None) };
         let old_base = &position.start;
         let Some(approved) = self.approved_change(task, old_base, made)? else { return Ok(None) };
-        let is_own = logged.commit == *made && (*old_base == empty || holds(repo, made, old_base)?);
+        let is_own = logged.commit == *made && (*old_base == empty || has_ancestor(repo, made, old_base)?);
         for start in [logged.parent.as_ref().unwrap_or(&empty)].into_iter().chain(is_own.then_some(old_base)) {
             if let Some(matched) = approved.compare(repo, start, &logged.commit)? {
                 // A merge that was redone by hand may bring other commits beside the task's, which undo each other.

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use super::view;
 use crate::error::{Error, Result};
+use crate::language::Language;
 use crate::messages;
 use crate::store::Scope;
 use crate::supervisor::Project;
@@ -25,8 +26,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<ExitCode> {
-        let project = Project::here()?;
+    pub fn run(self, project: &Project) -> Result<ExitCode> {
         let (repo, store) = (&project.repo, project.store()?);
         let base = project.context(&store.state(Scope::NoTasks)?.repo_state)?.base;
         let unknown =
@@ -53,16 +53,10 @@ fn in_words(Audit { base, merges, by_hand, vanished, problems }: &Audit) -> Stri
     if !by_hand.is_empty() {
         let rows = by_hand.iter().map(|commit| {
             let task = commit.task.map(|task| format!(" (the PR of {task})")).unwrap_or_default();
-            vec![
-                commit.commit.short().to_owned(),
-                text::one_line(&commit.author),
-                format!("{}{task}", text::one_line(&commit.subject)),
-            ]
+            let subject = format!("{}{task}", text::one_line(&commit.subject));
+            [commit.commit.short().to_owned(), text::one_line(&commit.author), subject]
         });
-        parts.push(format!(
-            "Made by hand, since the first task\n{}",
-            view::indented(&view::table(&Vec::from_iter(rows)))
-        ));
+        parts.push(format!("Made by hand, since the first task\n{}", view::indented(&view::table(rows))));
     }
     parts.extend(vanished.iter().map(|task| format!("{task} was merged, and is no longer in the history of {base}.")));
     parts.extend(problems.iter().map(|found| format!("PROBLEM {}: {}", found.commit.short(), found.problem)));
@@ -77,7 +71,7 @@ fn in_words(Audit { base, merges, by_hand, vanished, problems }: &Audit) -> Stri
 }
 
 fn merge_in_words(merge: &Merge) -> String {
-    let (word, line) = (&merge.word, |text: &str| text::one_line(&text::clip(text, 300)));
+    let word = &merge.word;
     let review = match (&merge.verdict, &merge.reviewer_model, &merge.reviewed_commit) {
         (Some(verdict), Some(model), Some(commit)) => format!("{verdict}, by {model}, at {}", commit.short()),
         _ => "none".into(),
@@ -88,7 +82,7 @@ fn merge_in_words(merge: &Merge) -> String {
     let when = messages::local_time(merge.word_at);
     let rows = [
         ("request", merge.request.clone()),
-        ("written by", merge.developer_models.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")),
+        ("written by", Language::English.list(&merge.developer_models)),
         ("checks", checks),
         ("review", review),
         ("word", format!("\"{}\", from {} ({}) at {when}", word.words, word.approver.name, word.approver.channel)),
@@ -96,12 +90,8 @@ fn merge_in_words(merge: &Merge) -> String {
     let rewritten = merge.rewritten_from.as_ref().map(|commit| ("rewritten from", commit.short().to_owned()));
     let compared = (!merge.lines_only.is_empty())
         .then(|| ("compared", format!("only the lines, not their places, in {}", merge.lines_only.join(", "))));
-    let rows: Vec<_> = rows
-        .into_iter()
-        .chain(rewritten)
-        .chain(compared)
-        .map(|(label, value)| vec![label.to_owned(), line(&value)])
-        .collect();
+    let rows = rows.into_iter().chain(rewritten).chain(compared);
+    let rows = rows.map(|(label, value)| [label.to_owned(), text::excerpt(&value, 300)]);
     let flag = if word.overriding { "  OVERRIDE" } else { "" };
-    format!("{}  {}: {}{flag}\n{}", merge.commit.short(), merge.task, merge.title, view::indented(&view::table(&rows)))
+    format!("{}  {}: {}{flag}\n{}", merge.commit.short(), merge.task, merge.title, view::indented(&view::table(rows)))
 }

@@ -16,8 +16,7 @@ use reedline::{
 use tokio::task::JoinHandle;
 
 use super::screen::Screen;
-use super::slash::Guide;
-use crate::cli::view::report::Question;
+use super::slash::SlashHelper;
 use crate::cli::view::{self, Page, Tone, say};
 use crate::error::{Error, IoContext, Result};
 use crate::workflow::Seen;
@@ -25,7 +24,7 @@ use crate::workflow::Seen;
 const HISTORY_KEPT: usize = 1_000;
 const POLL: Duration = Duration::from_millis(30);
 const MENU: &str = "completions";
-// The editor would leave the dock behind at these two keys, so it hands them over instead.
+// The editor would leave the status area behind at these two keys, so it hands them over instead.
 const CTRL_C: &str = "interrupt";
 const CTRL_D: &str = "end";
 
@@ -69,12 +68,12 @@ impl Editor {
             .with_highlighter(Box::new(SimpleMatchHighlighter::default()))
             .with_edit_mode(Box::new(keys()))
             .with_history(Box::new(history))
-            .with_completer(Box::new(Guide(screen.clone())))
-            .with_status_line(Box::new(Guide(screen.clone())))
+            .with_completer(Box::new(SlashHelper(screen.clone())))
+            .with_status_line(Box::new(SlashHelper(screen.clone())))
             .with_menu(ReedlineMenu::EngineCompleter(Box::new(menu)))
             .with_quick_completions(true)
             .with_partial_completions(true)
-            .with_transient_prompt(Box::new(Lead { screen: screen.clone(), has_dock: false }))
+            .with_transient_prompt(Box::new(ChatPrompt { screen: screen.clone(), has_status: false }))
             .with_external_printer(screen.clone())
             .with_poll_interval(POLL)
             .with_break_signal(stop.clone());
@@ -89,7 +88,7 @@ impl Editor {
             tokio::task::spawn_blocking(move || {
                 let slot = &mut *reedline.lock().unwrap_or_else(PoisonError::into_inner);
                 // An answer to the chat's own question is not worth recalling.
-                let forgotten = screen.contents().asking.is_some().then(String::new);
+                let forgotten = screen.lock().exit_question.is_some().then(String::new);
                 *slot = slot.take().map(|reedline| reedline.with_history_exclusion_prefix(forgotten));
                 slot.as_mut().map_or(Ok(Input::End), |reedline| read(reedline, &screen))
             })
@@ -108,7 +107,7 @@ impl Editor {
     }
 
     /// Waits for the reading thread. `None` if the terminal has closed, since crossterm then never returns from a read.
-    fn take_back(&self) -> Option<Reedline> {
+    fn join_reader(&self) -> Option<Reedline> {
         while std::io::stdin().is_terminal() {
             match self.reedline.try_lock() {
                 Ok(mut slot) => return slot.take(),
@@ -121,28 +120,28 @@ impl Editor {
 }
 
 impl Drop for Editor {
-    /// Wipes the dock, and leaves the terminal as it was found.
+    /// Wipes the status area, and leaves the terminal as it was found.
     fn drop(&mut self) {
         self.stop.store(true, Ordering::Relaxed);
-        let Some(mut reedline) = self.take_back() else { return };
-        self.screen.contents().is_closed = true;
+        let Some(mut reedline) = self.join_reader() else { return };
+        self.screen.lock().is_closed = true;
         reedline.run_edit_commands(&[EditCommand::Clear]);
         self.stop.store(true, Ordering::Relaxed);
-        let _ = reedline.read_line(&Lead { screen: self.screen.clone(), has_dock: false });
-        let pages = std::mem::take(&mut self.screen.contents().pages);
+        let _ = reedline.read_line(&ChatPrompt { screen: self.screen.clone(), has_status: false });
+        let pages = std::mem::take(&mut self.screen.lock().pages);
         pages.iter().for_each(view::show);
     }
 }
 
 fn read(reedline: &mut Reedline, screen: &Screen) -> std::io::Result<Input> {
     loop {
-        let signal = reedline.read_line(&Lead { screen: screen.clone(), has_dock: true })?;
+        let signal = reedline.read_line(&ChatPrompt { screen: screen.clone(), has_status: true })?;
         let is_empty = reedline.current_buffer_contents().is_empty();
         match signal {
             Signal::Success(text) => {
                 // The history is a convenience, and the log has the message.
                 let _ = reedline.sync_history();
-                return Ok(Input::Entered { text, seen: screen.contents().seen.all.clone() });
+                return Ok(Input::Entered { text, seen: screen.lock().seen.all.clone() });
             }
             Signal::HostCommand(key) if key == CTRL_C => {
                 reedline.run_edit_commands(&[EditCommand::Clear]);
@@ -164,22 +163,21 @@ fn keys() -> Emacs {
     Emacs::new(keys)
 }
 
-/// What leads up to the input. The engine's question is the last of it, and stays above the message that follows.
-struct Lead {
+/// What stands above the input. The engine's question is the last of it, and stays above the message that follows.
+struct ChatPrompt {
     screen: Screen,
-    has_dock: bool,
+    has_status: bool,
 }
 
-impl Prompt for Lead {
+impl Prompt for ChatPrompt {
     fn render_prompt_left(&self) -> Cow<'_, str> {
-        let contents = self.screen.contents();
-        if contents.is_closed {
+        let state = self.screen.lock();
+        if state.is_closed {
             return "".into();
         }
-        let engines = || contents.seen.question.as_ref().map(Question::line);
-        let question = Page::blank().and(contents.asking.clone().or_else(engines).map(Page::from));
-        let dock = if self.has_dock { contents.dock.rows() } else { Vec::new() };
-        dock.into_iter().chain(question.rows(view::canvas())).map(|row| row + "\n").collect()
+        let question = Page::blank().and(state.exit_question.as_ref().or(state.seen.question.as_ref()).cloned());
+        let status = if self.has_status { state.status_area.rows() } else { Vec::new() };
+        status.into_iter().chain(question.rows(view::canvas())).map(|row| row + "\n").collect()
     }
 
     fn render_prompt_right(&self) -> Cow<'_, str> {
@@ -187,7 +185,7 @@ impl Prompt for Lead {
     }
 
     fn render_prompt_indicator(&self, _: PromptEditMode) -> Cow<'_, str> {
-        if self.screen.contents().is_closed { "" } else { "> " }.into()
+        if self.screen.lock().is_closed { "" } else { "> " }.into()
     }
 
     fn render_prompt_multiline_indicator(&self) -> Cow<'_, str> {

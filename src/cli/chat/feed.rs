@@ -2,145 +2,138 @@
 
 use jiff::Timestamp;
 
-use super::dock::Reply;
-use super::notify::Notifier;
+use super::notify::notify;
 use super::screen::{Offers, Screen};
+use super::status_area::Reply;
+use crate::cli::client::{OPEN_TASKS, note_printed};
 use crate::cli::view::{Line, Page, Tone, events, report, say};
-use crate::cli::work::{OPEN_TASKS, note_printed};
+use crate::config::chat::ChatSettings;
 use crate::error::Result;
 use crate::roles::Signal;
 use crate::store::Store;
 use crate::supervisor::Project;
-use crate::workflow::{Actor, Event, Record, Seen, Source, State, Task};
+use crate::workflow::{Actor, Event, Record, Seen, Source, State, Task, TaskId};
 
-pub struct Feed {
-    project: Project,
+pub struct Feed<'a> {
+    project: &'a Project,
+    settings: ChatSettings,
     store: Store,
     screen: Screen,
-    notifier: Notifier,
-    /// As far as it has been told.
+    /// As far as it has been shown.
     pub state: State,
     is_day_spent: bool,
-    /// Whether the last thing printed was a line of news, which the next may follow directly.
-    is_in_news: bool,
+    /// Whether the last thing printed was an event, which the next may follow without a blank line.
+    pub is_after_event: bool,
 }
 
-impl Feed {
+impl<'a> Feed<'a> {
     /// Opens with what waits for the user.
-    pub fn open(project: Project, screen: Screen) -> Result<Self> {
-        let (store, notifier) = (project.store()?, Notifier::new(&project, screen.clone())?);
+    pub fn open(project: &'a Project, screen: Screen) -> Result<Self> {
+        let (store, settings) = (project.store()?, project.user_config()?.chat);
         let state = store.state(OPEN_TASKS)?;
-        let mut feed = Self { project, store, screen, notifier, state, is_day_spent: false, is_in_news: false };
-        feed.print_apart(feed.greeting());
-        feed.print_apart(report::pauses(&feed.state));
-        feed.present(true).map(|_| feed)
-    }
-
-    fn greeting(&self) -> Page {
-        let name = self.project.repo.root().file_name().unwrap_or_default().to_string_lossy();
+        let mut feed = Self { project, settings, store, screen, state, is_day_spent: false, is_after_event: false };
+        let name = project.repo.root().file_name().unwrap_or_default().to_string_lossy();
         let heading =
             Line::new(Tone::Strong, "rolegate").and(Tone::Faint, format!(" {} · {name}", env!("CARGO_PKG_VERSION")));
-        let said = say!(
+        let greeting = say!(
             "Tell the PM what you want. Nothing merges until you say so.",
             "告诉 PM 你想要什么。没有你的同意，任何改动都不会合并。"
         );
-        Page::from(heading).and(Line::new(Tone::Faint, said))
+        feed.print_paragraph(Page::from(heading).and(Line::new(Tone::Faint, greeting)));
+        feed.print_paragraph(report::pauses(&feed.state));
+        feed.show_state(report::offers(project, &feed.state, feed.state.live_tasks()), &Page::default());
+        Ok(feed)
     }
 
-    pub fn hear(&mut self, signal: Signal) -> Result<()> {
+    pub fn on_signal(&mut self, signal: Signal) -> Result<()> {
         match signal {
             Signal::Changed => return self.catch_up(),
             Signal::Typing(piece) => self.add_to_reply(&piece),
             Signal::Retrying(cause) => {
-                self.print_apart(Page::text(Tone::Faint, &cause).marked().indented());
+                self.print_paragraph(Page::text(Tone::Faint, &cause).marked().indented());
                 self.add_to_reply("\n\n");
             }
         }
         Ok(())
     }
 
-    /// The news comes first, and then the cards that it leads to.
+    /// The events come first, and then the cards that they lead to.
     pub fn catch_up(&mut self) -> Result<()> {
-        let told = self.state.repo_state.seq;
-        if self.store.last_seq()? == told {
+        let shown = self.state.repo_state.seq;
+        if self.store.last_seq()? == shown {
             return Ok(());
         }
         self.state = self.store.state(OPEN_TASKS)?;
         let mut records = Vec::new();
-        self.store.each_record(told, |record| {
+        self.store.each_record(shown, |record| {
             records.extend((record.seq <= self.state.repo_state.seq).then_some(record));
             Ok(())
         })?;
-        records.iter().for_each(|record| self.tell(record));
-        for task in self.present(false)? {
-            self.notifier.call_for(&task);
-        }
+        let events = records.iter().map(|record| self.show_event(record)).collect();
+        let offered = self.screen.lock().offered.all.clone();
+        // The events have named each host that a task at work was refused.
+        let is_new = |task: &&Task| task.waits_for_user() && offered.lacks(task);
+        self.show_state(report::offers(self.project, &self.state, self.state.live_tasks().filter(is_new)), &events);
+        self.state
+            .live_tasks()
+            .filter(is_new)
+            .for_each(|task| notify(self.project, &self.settings, &self.screen, task));
         Ok(())
     }
 
-    fn tell(&mut self, record: &Record) {
-        let news = events::news(record, &self.store);
+    /// Returns what it printed.
+    fn show_event(&mut self, record: &Record) -> Page {
+        let page = Page::from(events::progress(record, &self.store));
         match record.event {
             // What was streamed may have gaps and repeats, so the log's copy takes its place.
             Event::Replied { .. } | Event::ReplyFailed { .. } => {
-                self.screen.contents().dock.reply = None;
-                self.print_apart(news.into());
+                self.screen.lock().status_area.reply = None;
+                self.print_paragraph(page.clone());
             }
             Event::Spent { .. } if record.actor == Actor::Pm => self.add_to_reply("\n\n"),
-            _ => news.into_iter().for_each(|page| self.print_news(page)),
+            _ if page.is_empty() => {}
+            _ if std::mem::replace(&mut self.is_after_event, true) => self.screen.print(page.clone()),
+            _ => self.screen.print(Page::blank().and(page.clone())),
         }
+        page
     }
 
-    /// Brings the screen up to the state, and returns the tasks that have newly come to wait.
-    fn present(&mut self, is_opening: bool) -> Result<Vec<Task>> {
-        let offered = self.screen.contents().offered.all.clone();
-        // The news has told of each host as it was refused.
-        let is_new = |task: &&Task| offered.lacks(task) && (is_opening || task.waits_for_user());
-        let new: Vec<_> = self.state.live_tasks().filter(is_new).collect();
-        let mut page = report::decisions(&self.project, &self.state, &new);
+    /// Prints the new offers below the events that were just printed, and brings the rest of the screen up to date.
+    fn show_state(&mut self, mut page: Page, events: &Page) {
         // Settings that are being edited may not parse. The next command says so.
-        if let Ok(notice) = report::spent_day(&self.project) {
+        if let Ok(notice) = report::spent_day(self.project) {
             let was_spent = std::mem::replace(&mut self.is_day_spent, notice.is_some());
             page = Page::paragraphs([page, notice.filter(|_| !was_spent).into()]);
         }
-        note_printed(&self.store, &Seen::all(&self.state));
+        let (earlier, question) = (self.screen.lock().offered.all.offers(), report::question(&self.state));
+        let is_on_offer = |task: &TaskId| self.state.tasks.get(task).and_then(Task::offer_id).is_some();
+        let drawn = earlier.chain(events.offers()).chain(page.offers()).filter(|(task, _)| is_on_offer(task));
+        let all: Seen = drawn.chain(question.iter().flat_map(Page::offers)).collect();
+        note_printed(&self.store, &all);
 
         // Under one lock, so that a card counts as seen from the very moment that it is drawn.
-        let contents = &mut *self.screen.contents();
+        let screen = &mut *self.screen.lock();
         if !page.is_empty() {
-            contents.pages.push(Page::blank().and(page));
-            self.is_in_news = false;
+            screen.pages.push(Page::blank().and(page));
+            self.is_after_event = false;
         }
-        contents.offered = Offers::of(&self.state);
-        contents.dock.list(&self.state);
-        let owes_reply =
-            self.state.repo_state.inbox.front().is_some_and(|message| message.source != Source::Compaction);
-        let begun = contents.dock.reply.take();
-        contents.dock.reply =
-            owes_reply.then(|| begun.unwrap_or(Reply { since: Timestamp::now(), so_far: String::new() }));
-        Ok(new.into_iter().cloned().collect())
+        screen.offered = Offers { all, question };
+        screen.status_area.set_tasks(&self.state);
+        let reply = screen.status_area.reply.take().unwrap_or(Reply { since: Timestamp::now(), so_far: String::new() });
+        let unanswered = self.state.repo_state.inbox.front().filter(|message| message.source != Source::Compaction);
+        screen.status_area.reply = unanswered.map(|_| reply);
     }
 
     fn add_to_reply(&self, piece: &str) {
-        if let Some(reply) = &mut self.screen.contents().dock.reply {
+        if let Some(reply) = &mut self.screen.lock().status_area.reply {
             reply.so_far.push_str(piece);
         }
     }
 
-    /// Something else has been printed, so the next news starts a paragraph.
-    pub fn end_paragraph(&mut self) {
-        self.is_in_news = false;
-    }
-
-    pub fn print_apart(&mut self, page: Page) {
+    pub fn print_paragraph(&mut self, page: Page) {
         if !page.is_empty() {
             self.screen.print(Page::blank().and(page));
-            self.end_paragraph();
+            self.is_after_event = false;
         }
-    }
-
-    fn print_news(&mut self, page: Page) {
-        let follows_news = std::mem::replace(&mut self.is_in_news, true);
-        self.screen.print(if follows_news { page } else { Page::blank().and(page) });
     }
 }

@@ -5,11 +5,10 @@ use std::process::ExitCode;
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Stdin};
 
-use super::Errand;
+use super::DEMO_TASK;
+use crate::cli::client::{Client, Detach};
 use crate::cli::view;
-use crate::cli::work::{Detach, Terminal};
 use crate::error::{Error, IoContext, Kind, Result};
-use crate::supervisor::Until;
 use crate::text;
 use crate::workflow::Command;
 
@@ -17,15 +16,15 @@ use crate::workflow::Command;
 const LONGEST_LINE: usize = 1 << 20;
 
 /// Until the input ends. The status is that of the last line.
-pub async fn converse(terminal: &mut Terminal, errand: Option<Errand>) -> Result<ExitCode> {
+pub async fn converse(client: &mut Client, demo_request: Option<&str>) -> Result<ExitCode> {
     let is_attended = std::io::stdin().is_terminal();
     let mut input = BufReader::new(tokio::io::stdin());
     let mut status = ExitCode::SUCCESS;
-    if let Some(Errand { request, .. }) = errand {
+    if let Some(request) = demo_request {
         view::print(&format!("\n> {request}"));
-        status = say(terminal, request.to_owned()).await?;
+        status = say(client, request.to_owned()).await?;
     }
-    while !errand.is_some_and(|errand| errand.is_done(terminal.session.project())) {
+    while demo_request.is_none() || !client.is_merged(DEMO_TASK) {
         if is_attended {
             view::prompt("\n> ");
         }
@@ -33,9 +32,9 @@ pub async fn converse(terminal: &mut Terminal, errand: Option<Errand>) -> Result
         if text.trim().is_empty() {
             continue;
         }
-        status = match say(terminal, text).await {
+        status = match say(client, text).await {
             Err(error) if is_attended || error.kind == Kind::Refused => {
-                view::complain(&error);
+                view::print_error(&error);
                 error.exit_status().into()
             }
             ended => ended?,
@@ -44,9 +43,9 @@ pub async fn converse(terminal: &mut Terminal, errand: Option<Errand>) -> Result
     Ok(status)
 }
 
-async fn say(terminal: &mut Terminal, text: String) -> Result<ExitCode> {
-    let seen = terminal.session.project().store()?.seen()?;
-    terminal.carry_out(Some(Command::Say { text, seen }), Until::Settled, Detach::default()).await
+async fn say(client: &mut Client, text: String) -> Result<ExitCode> {
+    let seen = client.session.project().store()?.seen()?;
+    client.execute(vec![Command::Say { text, seen }], Detach::default()).await
 }
 
 async fn next_line(input: &mut BufReader<Stdin>) -> Result<Option<String>> {

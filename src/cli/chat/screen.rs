@@ -6,50 +6,43 @@ use std::time::Duration;
 
 use reedline::ExternalOutput;
 
-use super::dock::Dock;
-use crate::cli::view::report::Question;
-use crate::cli::view::{self, Line, Page};
-use crate::workflow::{Seen, State};
+use super::status_area::StatusArea;
+use crate::cli::view::{self, Page};
+use crate::workflow::Seen;
 
 /// All that a message could decide on.
 #[derive(Clone, Default)]
 pub struct Offers {
     pub all: Seen,
-    pub question: Option<Question>,
-}
-
-impl Offers {
-    pub fn of(state: &State) -> Self {
-        Self { all: Seen::all(state), question: Question::of(state) }
-    }
+    pub question: Option<Page>,
 }
 
 #[derive(Default)]
-pub struct Contents {
-    /// Yet to be printed above the dock.
+pub struct ScreenState {
+    /// Yet to be printed above the status area.
     pub pages: Vec<Page>,
-    pub rings: bool,
+    pub rings_bell: bool,
     /// What the user will have seen once `pages` is printed.
     pub offered: Offers,
     pub seen: Offers,
-    pub dock: Dock,
+    pub status_area: StatusArea,
     /// The chat's own question, which stands in the place of the engine's.
-    pub asking: Option<Line>,
+    pub exit_question: Option<Page>,
     /// Stands under the input, in the place of the usual hint.
     pub hint: Option<String>,
     pub is_closed: bool,
 }
 
 #[derive(Clone, Default)]
-pub struct Screen(Arc<Mutex<Contents>>);
+pub struct Screen(Arc<Mutex<ScreenState>>);
 
 impl Screen {
-    pub fn contents(&self) -> MutexGuard<'_, Contents> {
+    pub fn lock(&self) -> MutexGuard<'_, ScreenState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn print(&self, page: Page) {
-        self.contents().pages.push(page);
+        self.lock().pages.push(page);
     }
 }
 
@@ -59,18 +52,17 @@ impl ExternalOutput for Screen {
         if crossterm::event::poll(Duration::ZERO)? {
             return Ok(Vec::new());
         }
-        let contents = &mut *self.contents();
-        if std::mem::take(&mut contents.rings) {
+        let state = &mut *self.lock();
+        if std::mem::take(&mut state.rings_bell) {
             std::io::stdout().write_all(b"\x07")?;
         }
         let canvas = view::canvas();
-        let mut rows: Vec<_> = contents.pages.drain(..).flat_map(|page| page.rows(canvas)).collect();
-        if rows.is_empty() && contents.offered.question.is_some() && contents.offered.question != contents.seen.question
-        {
-            // Only printing makes the editor draw the dock at once.
+        let mut rows: Vec<_> = state.pages.drain(..).flat_map(|page| page.rows(canvas)).collect();
+        if rows.is_empty() && state.offered.question.is_some() && state.offered.question != state.seen.question {
+            // Only printing makes the editor draw the status area at once.
             rows.push(String::new());
         }
-        contents.seen.clone_from(&contents.offered);
+        state.seen.clone_from(&state.offered);
         Ok(rows.into_iter().map(|row| row + "\n").collect())
     }
 }

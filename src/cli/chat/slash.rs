@@ -4,8 +4,8 @@ use clap::Parser;
 use reedline::{Completer, CompletionResult, Span, StatusLine, Suggestion};
 
 use super::screen::Screen;
+use crate::cli::command::Command;
 use crate::cli::view::{self, Line, Page, Tone, say};
-use crate::cli::{cost, diff, hosts, log, merge, policy, schedule, show, status, steer, task};
 use crate::text;
 
 const HINTS_SHOWN: usize = 6;
@@ -15,40 +15,26 @@ const WITH_TEXT: [&str; 2] = ["answer", "revise"];
 #[derive(Parser)]
 #[command(name = "rolegate", no_binary_name = true, disable_help_subcommand = true)]
 pub enum Slash {
+    // Only those of `entries` are let through.
     #[command(flatten)]
-    Steer(steer::Command),
-    Merge(merge::Args),
-    #[command(subcommand)]
-    Task(task::Command),
-    #[command(subcommand)]
-    Schedule(schedule::Command),
-    Status(status::Args),
-    Cost(cost::Args),
-    Show(show::Args),
-    Diff(diff::Args),
-    Log(log::Args),
-    Hosts(hosts::Args),
-    Policy(policy::Args),
+    Common(Box<Command>),
     Help,
     Quit,
 }
 
-struct Entry {
-    name: &'static str,
-    arguments: String,
-    about: String,
-}
+/// A command's name, its arguments, and what it does.
+type Entry = (&'static str, String, String);
 
 fn entries() -> Vec<Entry> {
-    let (none, n, told) = (String::new, || "N".to_owned(), || say!("N TEXT", "N 内容"));
-    let entries = [
+    let (none, n, with_text) = (String::new, || "N".to_owned(), || say!("N TEXT", "N 内容"));
+    vec![
         ("status", none(), say!("The tasks, and what waits for you", "全部任务，以及等你处理的事")),
         ("diff", n(), say!("Read a task's change", "查看任务的改动")),
         ("show", n(), say!("A task's story, down to each tool call", "任务的全过程，细到每次工具调用")),
         ("merge", "N…".into(), say!("Merge ready tasks", "合并已就绪的任务")),
         ("hold", n(), say!("Take your word for a merge back", "撤回合并指令")),
-        ("revise", told(), say!("Send a task back with what to change", "退回任务，并说明要改什么")),
-        ("answer", told(), say!("Answer a developer's question", "回答开发者的问题")),
+        ("revise", with_text(), say!("Send a task back with what to change", "退回任务，并说明要改什么")),
+        ("answer", with_text(), say!("Answer a developer's question", "回答开发者的问题")),
         ("retry", "N|all".into(), say!("Let a blocked task try again", "让受阻的任务重试")),
         ("allow", say!("N [HOST…]", "N [主机…]"), say!("Agree to what a task asks for", "同意任务的请求")),
         ("hosts", "[revoke]".into(), say!("The hosts that tasks may reach", "任务可以访问的主机")),
@@ -60,18 +46,18 @@ fn entries() -> Vec<Entry> {
         ("policy", none(), say!("What each role may do", "各角色的权限")),
         ("help", none(), say!("The commands and the keys", "命令和按键")),
         ("quit", none(), say!("Leave the chat", "退出聊天")),
-    ];
-    entries.map(|(name, arguments, about)| Entry { name, arguments, about }).into()
+    ]
 }
 
-impl Entry {
-    fn cells(&self) -> Vec<Line> {
-        vec![Line::new(Tone::Code, format!("/{} {}", self.name, self.arguments)), Line::new(Tone::Faint, &self.about)]
-    }
+fn table(entries: impl Iterator<Item = Entry>) -> Page {
+    let row = |(name, arguments, about): Entry| {
+        vec![Line::new(Tone::Code, format!("/{name} {arguments}")), Line::new(Tone::Faint, about)]
+    };
+    Page::table(entries.map(row).collect(), view::canvas())
 }
 
 pub fn names() -> Vec<&'static str> {
-    entries().iter().map(|entry| entry.name).collect()
+    entries().iter().map(|(name, ..)| *name).collect()
 }
 
 /// The command's name and the rest. `None` for a message, even one that starts with a path.
@@ -91,7 +77,7 @@ impl Slash {
     }
 
     fn parse_parts(name: &str, rest: &str) -> Result<Self, Page> {
-        let wrong = |said: String| view::advice(Tone::Bad, &said);
+        let wrong = |said: String| view::message(Tone::Bad, &said);
         if !names().contains(&name) {
             return Err(wrong(say!(
                 "There is no command `/{name}`. `/help` lists them. To send this to the PM, start it with a space.",
@@ -116,24 +102,22 @@ pub fn help() -> Page {
         "其他输入都会发给 PM，除非整句话就是合并指令，例如 `合并`、`合并 2` 或 `合并 全部`。\n\
          Tab 补全，Alt-Enter 换行，↑ 和 Ctrl-R 查找历史，Ctrl-C 清空，Ctrl-D 退出。"
     );
-    let commands = Page::table(entries().iter().map(Entry::cells).collect(), view::canvas());
-    Page::paragraphs([commands, view::advice(Tone::Plain, &more)])
+    Page::paragraphs([table(entries().into_iter()), view::message(Tone::Plain, &more)])
 }
 
 /// Hints under the input, and completions at Tab.
-pub struct Guide(pub Screen);
+pub struct SlashHelper(pub Screen);
 
-impl StatusLine for Guide {
+impl StatusLine for SlashHelper {
     fn status(&mut self, line: &str, _: usize, _: u16, _: bool) -> String {
-        let contents = self.0.contents();
-        let hints = match (split(line), &contents.hint) {
-            _ if contents.is_closed || contents.asking.is_some() => Page::default(),
-            (Some((name, _)), _) => {
-                let matching = entries().into_iter().filter(|entry| entry.name.starts_with(name)).take(HINTS_SHOWN);
-                Page::table(matching.map(|entry| entry.cells()).collect(), view::canvas())
+        let state = self.0.lock();
+        let hints = match (split(line), &state.hint) {
+            _ if state.is_closed || state.exit_question.is_some() => Page::default(),
+            (Some((typed, _)), _) => {
+                table(entries().into_iter().filter(|(name, ..)| name.starts_with(typed)).take(HINTS_SHOWN))
             }
             (None, _) if !line.is_empty() => Page::default(),
-            (None, Some(hint)) => Page::text(Tone::Attention, hint),
+            (None, Some(hint)) => Page::text(Tone::Warning, hint),
             (None, None) => {
                 Page::text(Tone::Faint, &say!("/ for commands · Ctrl-D to leave", "/ 查看命令 · Ctrl-D 退出"))
             }
@@ -142,7 +126,7 @@ impl StatusLine for Guide {
     }
 }
 
-impl Completer for Guide {
+impl Completer for SlashHelper {
     fn complete(&mut self, line: &str, cursor: usize) -> CompletionResult {
         let typed = &line[..cursor];
         let word = typed.rsplit(' ').next().unwrap_or_default();
@@ -164,14 +148,14 @@ impl Completer for Guide {
     }
 }
 
-impl Guide {
+impl SlashHelper {
     /// A command's subcommands where it has any, and otherwise the open tasks.
     fn arguments(&self, name: &str, is_first: bool) -> Vec<(String, Option<String>)> {
         let all = <Slash as clap::CommandFactory>::command();
         if let Some(command) = all.find_subcommand(name).filter(|command| is_first && command.has_subcommands()) {
             return command.get_subcommands().map(|command| (command.get_name().to_owned(), None)).collect();
         }
-        let contents = self.0.contents();
-        contents.dock.tasks.iter().map(|row| (row.id.0.to_string(), Some(text::for_terminal(&row.title)))).collect()
+        let tasks = &self.0.lock().status_area.tasks;
+        tasks.iter().map(|task| (task.id.0.to_string(), Some(text::for_terminal(&task.spec.title)))).collect()
     }
 }

@@ -4,40 +4,33 @@ use std::fs;
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::chat::Errand;
-use super::work::Terminal;
+use super::client::Client;
 use super::{chat, view};
 use crate::config::{Folders, RepoConfig};
 use crate::error::{IoContext, Result};
 use crate::git::Repo;
 use crate::supervisor::Project;
-use crate::workflow::TaskId;
 
-const ERRAND: Errand = Errand { request: "Add a discount function to the shop.", task: TaskId(1) };
+const REQUEST: &str = "Add a discount function to the shop.";
 const FILES: [(&str, &str); 3] = [
     ("shop.sh", "# Prices are in cents.\ntotal() { echo $(($1 + $2)); }\n"),
     ("test.sh", "set -e\n. ./shop.sh\ntest \"$(total 200 300)\" = 500\n"),
     (RepoConfig::PATH, "checks = [\"sh test.sh\"]\n"),
 ];
 
-/// Watch the whole loop in a temporary repository, with scripted models and no key
-#[derive(clap::Args)]
-pub struct Args {}
-
-impl Args {
-    pub async fn run(self) -> Result<ExitCode> {
-        let folder = tempfile::Builder::new().prefix("rolegate-demo-").tempdir().on("create", std::env::temp_dir())?;
-        let project = stage(&folder.path().canonicalize().on("find", folder.path())?, &script::serve().await?).await?;
-        view::print("The models in this demo are scripts. The sandbox, git, the checks and the gate are real.");
-        view::print(&format!("It all happens in {}, which is deleted afterwards.", project.repo.root().display()));
-        Terminal::with(project, play).await
-    }
+pub async fn run() -> Result<ExitCode> {
+    let folder = tempfile::Builder::new().prefix("rolegate-demo-").tempdir().on("create", std::env::temp_dir())?;
+    let root = folder.path().canonicalize().on("find", folder.path())?;
+    let project = create_project(&root, &script::serve().await?).await?;
+    view::print("The models in this demo are scripts. The sandbox, git, the checks and the gate are real.");
+    view::print(&format!("It all happens in {}, which is deleted afterwards.", project.repo.root().display()));
+    Client::with(project, play).await
 }
 
-async fn play(terminal: &mut Terminal) -> Result<ExitCode> {
-    let status = chat::converse(terminal, Some(ERRAND)).await?;
-    let project = terminal.session.project();
-    if ERRAND.is_done(project) {
+async fn play(client: &mut Client) -> Result<ExitCode> {
+    let status = chat::converse(client, Some(REQUEST)).await?;
+    let project = client.session.project();
+    if client.is_merged(chat::DEMO_TASK) {
         let commit = project.repo.git("log").args(["-1", "--stat", "--no-color", "--format=%B"]).text().await?;
         view::print(&format!(
             "\nThe base now has:\n{}\n\nTo work in your own repository, run `rolegate init` there.",
@@ -50,7 +43,7 @@ async fn play(terminal: &mut Terminal) -> Result<ExitCode> {
 }
 
 /// A repository and settings that owe nothing to the user's own.
-async fn stage(root: &Path, url: &str) -> Result<Project> {
+async fn create_project(root: &Path, url: &str) -> Result<Project> {
     let shop = root.join("shop");
     let folders = Folders {
         home: root.join("home"),

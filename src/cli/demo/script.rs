@@ -25,52 +25,46 @@ async fn complete(Json(request): Json<Value>) -> ([(&'static str, &'static str);
     let offers = |tool: &str| {
         request["tools"].as_array().is_some_and(|tools| tools.iter().any(|one| one["function"]["name"] == tool))
     };
-    let line = if offers("create_iteration") {
+    let mut delta = if offers("create_iteration") {
         pm(turns)
     } else if offers("submit") {
         developer(turns)
     } else if offers("report") {
         reviewer(!request["messages"].to_string().contains("-le 100"))
     } else {
-        Line::Call("discard", json!({"ids": []}))
+        call("discard", json!({"ids": []}))
     };
-    let (delta, finish) = match line {
-        Line::Text(text) => (json!({"content": text}), "stop"),
-        Line::Call(name, arguments) => {
-            let function = json!({"name": name, "arguments": arguments.to_string()});
-            (
-                json!({"tool_calls": [{"index": 0, "id": format!("call-{turns}"), "type": "function", "function": function}]}),
-                "tool_calls",
-            )
-        }
-    };
+    let mut finish = "stop";
+    if let Some(call) = delta.pointer_mut("/tool_calls/0") {
+        (call["id"], finish) = (format!("call-{turns}").into(), "tool_calls");
+    }
     let chunk = |delta, finish| json!({"model": request["model"], "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]});
     let events =
         format!("data: {}\n\ndata: {}\n\ndata: [DONE]\n\n", chunk(delta, None), chunk(json!({}), Some(finish)));
     ([("content-type", "text/event-stream")], events)
 }
 
-enum Line {
-    Text(&'static str),
-    Call(&'static str, Value),
+fn call(name: &str, arguments: Value) -> Value {
+    let function = json!({"name": name, "arguments": arguments.to_string()});
+    json!({"tool_calls": [{"index": 0, "type": "function", "function": function}]})
 }
 
-fn pm(turn: usize) -> Line {
+fn pm(turn: usize) -> Value {
     let body = "Add `discount PRICE PERCENT` to shop.sh, with a test. It must never print a negative price.";
     match turn {
-        0 => Line::Call("create_iteration", json!({"title": "Discounts", "tasks": [{"title": TITLE, "body": body}]})),
-        1 => Line::Text("That is one small task, and a developer is on it."),
-        _ => Line::Text("I am only a script, and I can't merge. Only your own word can: say `merge`."),
+        0 => call("create_iteration", json!({"title": "Discounts", "tasks": [{"title": TITLE, "body": body}]})),
+        1 => json!({"content": "That is one small task, and a developer is on it."}),
+        _ => json!({"content": "I am only a script, and I can't merge. Only your own word can: say `merge`."}),
     }
 }
 
-fn developer(turn: usize) -> Line {
+fn developer(turn: usize) -> Value {
     let add = format!("echo '{CARELESS}' >> shop.sh; echo 'test \"$(discount 200 10)\" = 180' >> test.sh; sh test.sh");
     match turn {
-        0 => Line::Call("bash", json!({"command": add})),
-        1 => Line::Call("submit", json!({"summary": "Adds `discount`, with a test."})),
-        2 => Line::Call("edit", json!({"path": "shop.sh", "old": CARELESS, "new": CAREFUL})),
-        _ => Line::Call(
+        0 => call("bash", json!({"command": add})),
+        1 => call("submit", json!({"summary": "Adds `discount`, with a test."})),
+        2 => call("edit", json!({"path": "shop.sh", "old": CARELESS, "new": CAREFUL})),
+        _ => call(
             "submit",
             json!({
                 "summary": "Adds `discount`, with a test. It refuses more than 100%.",
@@ -80,10 +74,10 @@ fn developer(turn: usize) -> Line {
     }
 }
 
-fn reviewer(is_careless: bool) -> Line {
+fn reviewer(is_careless: bool) -> Value {
     let message = "`discount 200 150` prints -100, and the task rules that out. Refuse a percentage over 100.";
     let fault = json!({"path": "shop.sh", "quote": CARELESS, "severity": "P1", "message": message});
     let (summary, findings) =
         if is_careless { ("A price can go negative.", vec![fault]) } else { ("No price can go negative now.", vec![]) };
-    Line::Call("report", json!({"summary": summary, "findings": findings}))
+    call("report", json!({"summary": summary, "findings": findings}))
 }

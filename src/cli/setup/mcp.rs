@@ -1,5 +1,4 @@
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use crate::error::{IoContext, Result};
 use crate::serve::mcp;
@@ -15,11 +14,10 @@ pub struct Args {
 }
 
 impl Args {
-    pub async fn run(self) -> Result<ExitCode> {
+    pub async fn run(self) -> Result<()> {
         let directory = std::path::absolute(&self.directory).on("find", &self.directory)?;
         // The roles take the repository around this process for the one that no agent's program may come from.
         std::env::set_current_dir(&directory).on("enter", &directory)?;
-        mcp::serve(directory).await?;
-        Ok(ExitCode::SUCCESS)
+        mcp::serve(directory).await
     }
 }

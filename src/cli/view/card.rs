@@ -1,15 +1,15 @@
 //! The merge card: all that the decision needs. The facts are the engine's, and a model's words are marked.
 
-use super::{Line, Page, Tone, advice, language, padded, spend};
+use super::{Line, Page, Tone, language, message, padded, spend};
 use crate::agent::team;
-use crate::error::Error;
+use crate::error::{Error, Result};
+use crate::git::Repo;
 use crate::git::change::ChangedFile;
 use crate::messages;
 use crate::review::Cautions;
-use crate::supervisor::Project;
 use crate::text;
 use crate::workflow::verdict::{Decision, Finding, Unread, Verdict};
-use crate::workflow::{State, Task, Tested, Writer};
+use crate::workflow::{State, Task, Writer};
 
 const FILES_SHOWN: usize = 12;
 const OPEN_POINTS_SHOWN: usize = 5;
@@ -17,32 +17,23 @@ const SUMMARY_SHOWN: usize = 1_000;
 const REMARK_SHOWN: usize = 400;
 const LABEL_COLUMNS: usize = 8;
 
-pub fn card(project: &Project, state: &State, task: &Task) -> Page {
+pub fn card(repo: &Repo, state: &State, task: &Task, cautions: Result<Cautions>) -> Page {
     let (Some(position), Some(head), Some(review)) = (task.position(), task.head_commit(), task.review()) else {
         return Page::default();
     };
-    let models = say!(
-        "{writers} wrote it, {reviewer} reviewed it",
-        "{writers} 编写，{reviewer} 评审",
-        writers = language().list(
-            task.development
-                .writers
-                .iter()
-                .filter(|one| !is_named_better(one, task))
-                .map(|one| messages::writer(one, language()))
-        ),
-        reviewer = messages::writer(&review.author(), language())
-    );
+    let writers = task.development.writers.iter().filter(|one| !has_verified_name(one, task));
+    let writers = language().list(writers.map(|one| messages::writer(one, language())));
+    let reviewer = messages::writer(&review.author(), language());
+    let models = say!("{writers} wrote it, {reviewer} reviewed it", "{writers} 编写，{reviewer} 评审");
     let place = task.pr().and_then(|pr| pr.url.clone()).unwrap_or_else(|| task.branch());
     let commit = say!("{head} on {place}", "{head}，位于 {place}", head = head.short());
-    let cautions = Cautions::of(&project.repo, task, project.held_keys());
-    let (files, cautions) = match (project.repo.changed_files(&position.start, head), cautions) {
+    let (files, cautions) = match (repo.changed_files(&position.start, head), cautions) {
         (Ok(changed), Ok(cautions)) => (files(&changed, &cautions), cautions),
         (Err(error), _) | (_, Err(error)) => (unreadable(&error), Cautions::default()),
     };
     let facts = [
         (say!("files", "文件"), files),
-        (say!("checks", "检查"), checks(task).then(passed(task)).into()),
+        (say!("checks", "检查"), checks(task).then(passed_checks(task)).into()),
         (say!("review", "评审"), findings(&review.verdict)),
         (say!("models", "模型"), Page::text(Tone::Plain, &models)),
         (say!("cost", "用量"), Page::text(Tone::Plain, &spend::summary(&task.spend))),
@@ -53,7 +44,14 @@ pub fn card(project: &Project, state: &State, task: &Task) -> Page {
     let title = Line::new(Tone::Good, say!("{id} is ready: ", "{id} 可以合并了：", id = task.id));
     Page::from(title.and_title(Tone::Strong, &task.spec.title))
         .and(Page::quote(&text::clip(task.summary(), SUMMARY_SHOWN)))
-        .and(Page::from_iter(facts).and(flag_lines(&cautions, state, task)).and(what_to_type(state, task)).indented())
+        .and(Page::from_iter(facts).and(flags(&cautions, state, task)).and(what_to_type(state, task)).indented())
+}
+
+/// In place of a card, where there are too many.
+pub fn line(state: &State, task: &Task, cautions: Result<Cautions>) -> Page {
+    let line = Line::new(Tone::Plain, format!("{}  ", task.id)).then(checks(task)).and(Tone::Plain, "  ");
+    let flags = cautions.map_or_else(|error| unreadable(&error), |cautions| flags(&cautions, state, task));
+    Page::from(line.and_title(Tone::Plain, &task.spec.title)).and(flags.indented())
 }
 
 /// One task's missing commits must not hide what else waits. They can't be merged either.
@@ -62,7 +60,7 @@ fn unreadable(error: &Error) -> Page {
 }
 
 /// A provider may answer under a longer name than the one that it was asked by, such as a dated one.
-fn is_named_better(writer: &Writer, task: &Task) -> bool {
+fn has_verified_name(writer: &Writer, task: &Task) -> bool {
     let is_same =
         |other: &Writer| other.verified && team::canonical_name(&other.model) == team::canonical_name(&writer.model);
     !writer.verified && task.development.writers.iter().any(is_same)
@@ -89,17 +87,14 @@ fn files(files: &[ChangedFile], cautions: &Cautions) -> Page {
     shown.iter().map(row).collect::<Page>().and(and_more(files.len() - shown.len()))
 }
 
-pub fn checks(task: &Task) -> Line {
-    if task.head().is_some_and(|head| head.tested == Tested::Passed) {
-        Line::new(Tone::Good, say!("passed", "通过"))
-    } else {
-        Line::new(Tone::Attention, messages::untested(language()))
-    }
+fn checks(task: &Task) -> Line {
+    let (tone, result) = messages::checks(task, language());
+    Line::new(tone, result)
 }
 
-fn passed(task: &Task) -> Line {
+fn passed_checks(task: &Task) -> Line {
     let commands = task.head().into_iter().flat_map(|head| &head.passed_checks);
-    let commands = language().list(commands.map(|command| text::one_line(&text::clip(command, REMARK_SHOWN))));
+    let commands = language().list(commands.map(|command| text::excerpt(command, REMARK_SHOWN)));
     if commands.is_empty() { Line::default() } else { Line::new(Tone::Faint, format!("  {commands}")) }
 }
 
@@ -111,29 +106,20 @@ fn findings(found: &Verdict) -> Page {
             .marked()
     };
     let skipped = |Unread { path, reason }: &Unread| {
-        Line::new(Tone::Attention, say!("skipped {path}: {reason}", "已跳过 {path}：{reason}")).hanging().into()
+        Line::new(Tone::Warning, say!("skipped {path}: {reason}", "已跳过 {path}：{reason}")).hanging().into()
     };
-    let tone = if found.verdict == Decision::Approve { Tone::Good } else { Tone::Attention };
+    let tone = if found.verdict == Decision::Approve { Tone::Good } else { Tone::Warning };
     Page::text(tone, &messages::verdict(found, language()))
         .and(some_of(&found.suggestions, OPEN_POINTS_SHOWN, suggestion))
         .and(some_of(&found.coverage.skipped, OPEN_POINTS_SHOWN, skipped))
 }
 
-pub fn flags(project: &Project, state: &State, task: &Task) -> Page {
-    let cautions = Cautions::of(&project.repo, task, project.held_keys());
-    cautions.map_or_else(|error| unreadable(&error), |cautions| flag_lines(&cautions, state, task))
-}
-
-fn flag_lines(cautions: &Cautions, state: &State, task: &Task) -> Page {
-    let flag = |said| Page::from(Line::new(Tone::Attention, said)).labelled(Tone::Attention, "! ");
-    let flags = cautions.sentences(language()).into_iter().chain(messages::flaky_checks(
-        task,
-        &state.repo_state.flaky,
-        language(),
-    ));
-    let hosts = messages::host_request(task, language())
-        .map(|request| advice(Tone::Attention, &request).labelled(Tone::Attention, "! "));
-    flags.map(flag).chain(hosts).collect()
+fn flags(cautions: &Cautions, state: &State, task: &Task) -> Page {
+    let flaky = messages::flaky_checks(task, &state.repo_state.flaky, language());
+    let flags =
+        cautions.sentences(language()).into_iter().chain(flaky).map(|flag| Line::new(Tone::Warning, flag).into());
+    let hosts = messages::host_request(task, language()).map(|request| message(Tone::Warning, &request));
+    flags.chain(hosts).map(|flag: Page| flag.labelled(Tone::Warning, "! ")).collect()
 }
 
 fn what_to_type(state: &State, task: &Task) -> Page {
@@ -152,5 +138,5 @@ fn what_to_type(state: &State, task: &Task) -> Page {
             all = Vec::from_iter(beneath.iter().map(|id| id.0.to_string())).join(" ")
         )
     };
-    advice(Tone::Plain, &said)
+    message(Tone::Plain, &said)
 }

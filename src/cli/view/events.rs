@@ -1,31 +1,32 @@
 //! Events, as lines on the terminal.
 
-use super::{Line, Page, Tone, advice_line, language, pm_reply, quoted_error};
+use super::{Line, Page, Tone, language, markdown, message_line, quoted_error};
 use crate::messages::{self, Detail, EventText};
 use crate::store::Store;
-use crate::workflow::{Event, PullEvent, Record};
+use crate::workflow::{Event, OfferId, PullEvent, Record};
 
 /// What someone who watches the work is told, if the event is worth it.
-pub fn news(record: &Record, store: &Store) -> Option<Page> {
+pub fn progress(record: &Record, store: &Store) -> Option<Page> {
     let task = || store.task(record.task?).ok();
+    let prefix = record.task.map(|task| format!("{task}  ")).unwrap_or_default();
     let mut text = messages::event(&record.event, language());
     match &record.event {
         Event::Merged { .. } => {
             let target = task().and_then(|task| Some(task.position()?.target.clone()));
             text.line.extend(target.map(|target| say!(" on {target}", "，位于 {target}")));
         }
-        // This counts as showing the task's whole request, so it names the hosts from before too.
+        // This draws the task's whole request, so it names the hosts from before too.
         Event::HostsRefused { hosts } => {
             let hosts = task()?.refused_hosts().into_iter().map(str::to_owned).chain(hosts.clone()).collect();
-            text = messages::event(&Event::HostsRefused { hosts }, language());
+            let text = messages::event(&Event::HostsRefused { hosts }, language());
+            return Some(page(record, text, &prefix).offering(record.task?, Some(OfferId::of(record))));
         }
         Event::Consented { consent } if consent.overriding => {
             let waiver = messages::waiver(&task()?, language());
-            (text.tone, text.line) =
-                (messages::Tone::Warning, say!("the override waives {waiver}", "强制合并将豁免{waiver}"));
+            (text.tone, text.line) = (Tone::Warning, say!("the override waives {waiver}", "强制合并将豁免{waiver}"));
         }
         Event::Replied { text } if text.trim().is_empty() => return None,
-        Event::Replied { text } => return Some(Page::from(Line::new(Tone::Strong, "PM")).and(pm_reply(text))),
+        Event::Replied { text } => return Some(Page::from(Line::new(Tone::Strong, "PM")).and(markdown::quote(text))),
         // A whole command's refusal is its error.
         Event::Refused { error } => text.detail = Detail::Error(messages::refusal(error, Some(&task()?), language())),
         Event::CleanedUp { kept } if kept.is_empty() => return None,
@@ -51,38 +52,25 @@ pub fn news(record: &Record, store: &Store) -> Option<Page> {
         | Event::Consented { .. } => return None,
         _ => {}
     }
-    Some(page(record, text, &record.task.map(|task| format!("{task}  ")).unwrap_or_default()))
+    Some(page(record, text, &prefix))
 }
 
-pub fn log_entry(record: &Record) -> Page {
-    entry(record, &format!("{:<11}  ", record.task.map(|task| task.to_string()).unwrap_or_default()))
+pub fn log_entry(record: &Record, names_task: bool) -> Page {
+    let task = record.task.map(|task| task.to_string()).unwrap_or_default();
+    let task = if names_task { format!("{task:<11}  ") } else { String::new() };
+    let prefix = format!("{}  {:<9}  {task}", messages::local_time(record.at), record.actor.to_string());
+    page(record, messages::event(&record.event, language()), &prefix)
 }
 
-/// For a list of one task's events.
-pub fn story_entry(record: &Record) -> Page {
-    entry(record, "")
-}
-
-fn entry(record: &Record, task: &str) -> Page {
-    let lead = format!("{}  {:<9}  {task}", messages::local_time(record.at), record.actor.to_string());
-    page(record, messages::event(&record.event, language()), &lead)
-}
-
-fn page(record: &Record, EventText { tone, line, title, detail }: EventText, lead: &str) -> Page {
-    let tone = match tone {
-        messages::Tone::Plain => Tone::Plain,
-        messages::Tone::Good => Tone::Good,
-        messages::Tone::Warning => Tone::Attention,
-        messages::Tone::Bad => Tone::Bad,
-    };
+fn page(record: &Record, EventText { tone, line, title, detail }: EventText, prefix: &str) -> Page {
     let line = match title {
         Some(title) => Line::new(tone, line).and_title(Tone::Plain, &title),
-        None => advice_line(tone, &line).hanging(),
+        None => message_line(tone, &line).hanging(),
     };
     let pull = if let Event::Pull { pull, .. } = &record.event { format!("{pull}  ") } else { String::new() };
     let commands =
         |(key, commands): &(&str, String)| Page::text(Tone::Plain, key).indented().and(Page::quote(commands));
-    Page::from(line.after(Tone::Faint, &format!("{lead}{pull}"))).and(match detail {
+    Page::from(line.prefixed(Tone::Faint, &format!("{prefix}{pull}"))).and(match detail {
         Detail::None => Page::default(),
         Detail::Quote(text) => Page::quote(&text),
         Detail::Error(error) => quoted_error(&error),

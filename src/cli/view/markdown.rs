@@ -3,12 +3,16 @@
 use nu_ansi_term::Style;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
-use super::page::{Line, Page, Tone};
+use super::{Line, Page, Tone};
 
 /// Anything deeper is shown as it was written.
 const DEEPEST: usize = 24;
 
-pub fn page(markdown: &str) -> Page {
+pub fn quote(markdown: &str) -> Page {
+    page(markdown).marked().indented()
+}
+
+fn page(markdown: &str) -> Page {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
     let events: Vec<_> = Parser::new_ext(markdown, options).collect();
     let mut depths = events.iter().scan(0, |depth, event| {
@@ -37,7 +41,7 @@ impl<'a> Reader<'a> {
                 Event::Start(Tag::Paragraph) => Page::from_iter(self.lines(style)),
                 Event::Start(Tag::Heading { .. }) => Page::from_iter(self.lines(style.bold())),
                 Event::Start(Tag::BlockQuote(_)) => {
-                    Page::paragraphs(self.blocks(style.italic())).behind(Tone::Faint, "> ", "> ")
+                    Page::paragraphs(self.blocks(style.italic())).with_margin(Tone::Faint, "> ", "> ")
                 }
                 Event::Start(Tag::CodeBlock(_)) => Page::text(Tone::Code, &self.verbatim()).indented(),
                 Event::Start(Tag::HtmlBlock) => Page::text(style, &self.verbatim()),

@@ -8,28 +8,28 @@ macro_rules! say {
 }
 pub(super) use say;
 
-pub mod card;
+mod card;
+pub mod details;
 pub mod events;
-mod markdown;
+pub mod markdown;
 mod page;
-pub mod pager;
 pub mod report;
 pub mod spend;
-pub mod story;
 
 use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, OnceLock};
 
-pub use page::{Canvas, Line, Page, Tone, padded};
+pub use page::{Canvas, Line, Page, padded};
 use serde::Serialize;
 
 use crate::config::{Folders, UserConfig};
 use crate::error::{Error, IoContext, Result};
 use crate::language::Language;
+pub use crate::messages::Tone;
 use crate::text;
 
-/// The commands that advice names as `/retry` and not `rolegate retry`, once the live chat is open.
+/// The commands that messages name as `/retry` and not `rolegate retry`, once the live chat is open.
 static SLASH_COMMANDS: OnceLock<Vec<&str>> = OnceLock::new();
 static IS_READER_GONE: AtomicBool = AtomicBool::new(false);
 
@@ -51,6 +51,11 @@ pub fn is_screen() -> bool {
     *IS_SCREEN
 }
 
+/// Whether someone can read a question and answer it.
+pub fn is_attended() -> bool {
+    std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
+}
+
 /// The terminal's columns and rows, as they are now.
 pub fn screen_size() -> (usize, usize) {
     let size = rustix::termios::tcgetwinsize(std::io::stdout()).ok().filter(|size| size.ws_col > 0 && size.ws_row > 0);
@@ -69,7 +74,7 @@ pub fn canvas() -> Canvas {
 }
 
 /// A reader that has gone, as with `| head`, is no reason to stop work. So write errors are only noted.
-fn write_line(line: &str) {
+pub fn write_line(line: &str) {
     if writeln!(std::io::stdout(), "{line}").is_err() {
         IS_READER_GONE.store(true, Ordering::Relaxed);
     }
@@ -105,16 +110,12 @@ pub fn print_json(value: &impl Serialize) {
     let _ = serde_json::to_writer_pretty(&mut out, value).map(|()| writeln!(out));
 }
 
-pub fn print_json_line(value: &impl Serialize) {
-    let _ = serde_json::to_string(value).map(|line| write_line(&line));
-}
-
-/// For what is no part of a command's result.
+/// To standard error, for what is no part of a command's result.
 pub fn aside(lines: &str) {
     let _ = writeln!(std::io::stderr(), "{}", text::for_terminal(lines));
 }
 
-pub fn complain(error: &Error) {
+pub fn print_error(error: &Error) {
     aside(&say!("error: {error}", "错误：{error}", error = error.to_string()));
 }
 
@@ -138,16 +139,12 @@ pub fn enter_chat(slash_commands: Vec<&'static str>) {
     SLASH_COMMANDS.get_or_init(|| slash_commands);
 }
 
-fn is_in_chat() -> bool {
-    SLASH_COMMANDS.get().is_some()
-}
-
 /// The engine's own words, in which what stands between backticks is something to type.
-pub fn advice(tone: Tone, text: &str) -> Page {
-    text.lines().map(|line| advice_line(tone, line)).collect()
+pub fn message(tone: Tone, text: &str) -> Page {
+    text.lines().map(|line| message_line(tone, line)).collect()
 }
 
-pub fn advice_line(tone: Tone, text: &str) -> Line {
+pub fn message_line(tone: Tone, text: &str) -> Line {
     if text.matches('`').count() % 2 == 1 {
         return Line::new(tone, text);
     }
@@ -166,11 +163,7 @@ pub fn advice_line(tone: Tone, text: &str) -> Line {
 
 /// An error may quote a provider, a program or a model, so it stands behind the mark too.
 pub fn quoted_error(error: &Error) -> Page {
-    advice(Tone::Plain, &error.to_string()).marked().indented()
-}
-
-pub fn pm_reply(markdown: &str) -> Page {
-    markdown::page(markdown).marked().indented()
+    message(Tone::Plain, &error.to_string()).marked().indented()
 }
 
 pub fn indented(text: &str) -> String {
@@ -182,7 +175,7 @@ pub fn quoted(text: &str) -> String {
     Page::quote(text).plain()
 }
 
-pub fn table(rows: &[Vec<String>]) -> String {
-    let cells = rows.iter().map(|row| row.iter().map(|cell| Line::new(Tone::Plain, cell)).collect());
+pub fn table(rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> String {
+    let cells = rows.into_iter().map(|row| row.into_iter().map(|cell| Line::new(Tone::Plain, cell)).collect());
     Page::table(cells.collect(), Canvas::default()).plain()
 }

@@ -6,24 +6,15 @@
 use nu_ansi_term::{Color, Style};
 use unicode_width::UnicodeWidthChar;
 
+use crate::messages::Tone;
 use crate::text;
+use crate::workflow::{OfferId, TaskId};
 
 /// What a model's or a stranger's words stand behind.
 const MARK: &str = "│ ";
 const INDENT: &str = "  ";
 /// Between the columns of a table.
 const GAP: usize = 2;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tone {
-    Plain,
-    Faint,
-    Strong,
-    Code,
-    Good,
-    Attention,
-    Bad,
-}
 
 impl From<Tone> for Style {
     /// Only the terminal's own palette, so that it suits light and dark alike.
@@ -34,7 +25,7 @@ impl From<Tone> for Style {
             Tone::Strong => Self::new().bold(),
             Tone::Code => Color::Cyan.normal(),
             Tone::Good => Color::Green.normal(),
-            Tone::Attention => Color::Yellow.normal(),
+            Tone::Warning => Color::Yellow.normal(),
             Tone::Bad => Color::Red.normal(),
         }
     }
@@ -48,7 +39,7 @@ pub struct Canvas {
     pub has_colour: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 struct Span {
     style: Style,
     text: String,
@@ -62,14 +53,15 @@ impl Span {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Line {
     /// What stands before its first row, and before each later one.
     margins: [Vec<Span>; 2],
     body: Vec<Span>,
+    offer: Option<(TaskId, OfferId)>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Page(Vec<Line>);
 
 type Cell = (char, Style);
@@ -84,7 +76,7 @@ impl Line {
         self
     }
 
-    pub fn after(mut self, tone: Tone, start: &str) -> Self {
+    pub fn prefixed(mut self, tone: Tone, start: &str) -> Self {
         self.body.insert(0, Span::new(tone, start));
         self
     }
@@ -189,20 +181,33 @@ impl Page {
         self.0.is_empty()
     }
 
+    /// Marks the page as the one that draws this offer. The mark goes wherever its lines go.
+    pub fn offering(mut self, task: TaskId, offer: Option<OfferId>) -> Self {
+        if let Some(first) = self.0.first_mut() {
+            first.offer = offer.map(|offer| (task, offer));
+        }
+        self
+    }
+
+    /// What the user has seen once the page is printed.
+    pub fn offers(&self) -> impl Iterator<Item = (TaskId, OfferId)> {
+        self.0.iter().filter_map(|line| line.offer)
+    }
+
     pub fn indented(self) -> Self {
-        self.behind(Tone::Plain, INDENT, INDENT)
+        self.with_margin(Tone::Plain, INDENT, INDENT)
     }
 
     pub fn marked(self) -> Self {
-        self.behind(Tone::Faint, MARK, MARK)
+        self.with_margin(Tone::Faint, MARK, MARK)
     }
 
     /// Puts a label before the first row, and lines the others up behind it.
     pub fn labelled(self, tone: Tone, label: &str) -> Self {
-        self.behind(tone, label, &" ".repeat(columns_of(label)))
+        self.with_margin(tone, label, &" ".repeat(columns_of(label)))
     }
 
-    pub fn behind(mut self, tone: Tone, first: &str, later: &str) -> Self {
+    pub fn with_margin(mut self, tone: Tone, first: &str, later: &str) -> Self {
         let margins = self.0.iter_mut().flat_map(|line| &mut line.margins);
         for (index, margin) in margins.enumerate() {
             margin.insert(0, Span::new(tone, if index == 0 { first } else { later }));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Line, Page, Tone, advice, canvas, language};
+use super::{Line, Page, Tone, canvas, language, message};
 use crate::messages;
 use crate::text::{self, count};
 use crate::workflow::{Actor, Spend, Subtotal, Usage};
@@ -12,22 +12,16 @@ pub fn summary(by_role: &BTreeMap<Actor, Spend>) -> String {
     if by_role.is_empty() {
         return String::new();
     }
-    let total: Spend = by_role.values().copied().sum();
     let share = |(actor, spend): (&Actor, &Spend)| {
-        let figure = if spend.known_usd.is_some() { messages::cost(*spend, language()) } else { tokens(*spend) };
+        let figure = if spend.known_usd.is_some() {
+            messages::cost(*spend, language())
+        } else {
+            messages::tokens(*spend, language())
+        };
         format!("{} {figure}", role(*actor))
     };
-    say!(
-        "{cost}, {tokens} ({roles})",
-        "{cost}，{tokens}（{roles}）",
-        cost = messages::cost(total, language()),
-        tokens = tokens(total),
-        roles = language().list(by_role.iter().map(share))
-    )
-}
-
-pub fn tokens(spend: Spend) -> String {
-    say!("{count} tokens", "{count} token", count = count(spend.tokens()))
+    let (total, roles) = (by_role.values().copied().sum(), language().list(by_role.iter().map(share)));
+    say!("{total} ({roles})", "{total}（{roles}）", total = messages::spend(total, language()))
 }
 
 /// For a narrow column: `$0.42`, `≥$0.42` or `$?`. Empty if no call was billed.
@@ -92,7 +86,7 @@ fn unknown_prices(subtotals: &[Subtotal]) -> Page {
         "{models} 的调用没有价格，因此只计入 token 上限。为代理设置 `price` 后，此后的调用即可计价。",
         models = language().list(by_model.keys())
     );
-    advice(Tone::Faint, &said)
+    message(Tone::Faint, &said)
 }
 
 /// The provider chose this name.

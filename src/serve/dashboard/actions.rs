@@ -12,14 +12,16 @@ use serde::Deserialize;
 use super::Dashboard;
 use super::pages::task::decision;
 use crate::error::{Error, Kind, Result};
-use crate::language::Language;
+use crate::language::Language::English;
 use crate::workflow::{Channel, Command, Order, Person, Seen, Selection, Sender, Strategy, TaskId, WordFor};
 use crate::{messages, text};
+
+type Shared = State<Arc<Dashboard>>;
 
 pub(super) fn routes() -> Router<Arc<Dashboard>> {
     Router::new()
         .route("/chat", routing::post(say))
-        .route("/tasks/{task}", routing::post(steer))
+        .route("/tasks/{task}", routing::post(task))
         .route("/schedules", routing::post(schedule))
 }
 
@@ -47,7 +49,7 @@ enum TaskAction {
 }
 
 #[derive(Deserialize)]
-struct Labelled {
+struct ScheduleLabel {
     label: String,
 }
 
@@ -60,32 +62,18 @@ enum ScheduleAction {
 }
 
 /// Why a command was not carried out, as text for the form to show.
-struct Failure(Error);
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self(error)
-    }
-}
-
-impl IntoResponse for Failure {
+impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let status = if self.0.kind == Kind::Refused { StatusCode::CONFLICT } else { StatusCode::BAD_REQUEST };
-        (status, text::for_terminal(&self.0.to_string())).into_response()
+        let status = if self.kind == Kind::Refused { StatusCode::CONFLICT } else { StatusCode::BAD_REQUEST };
+        (status, text::for_terminal(&self.to_string())).into_response()
     }
 }
 
-type Done = Result<StatusCode, Failure>;
-
-async fn say(State(dashboard): State<Arc<Dashboard>>, Form(Message { text, seen }): Form<Message>) -> Done {
+async fn say(dashboard: Shared, Form(Message { text, seen }): Form<Message>) -> Result<StatusCode> {
     dashboard.send(Command::Say { text, seen: seen.parse()? }).await
 }
 
-async fn steer(
-    State(dashboard): State<Arc<Dashboard>>,
-    Path(task): Path<TaskId>,
-    Form(action): Form<TaskAction>,
-) -> Done {
+async fn task(dashboard: Shared, Path(task): Path<TaskId>, Form(action): Form<TaskAction>) -> Result<StatusCode> {
     let command = match action {
         TaskAction::Merge { seen, strategy } => dashboard.merge(task, seen.parse()?, strategy, false)?,
         TaskAction::Override { seen, strategy } => dashboard.merge(task, seen.parse()?, strategy, true)?,
@@ -102,10 +90,10 @@ async fn steer(
 }
 
 async fn schedule(
-    State(dashboard): State<Arc<Dashboard>>,
-    Query(Labelled { label }): Query<Labelled>,
+    dashboard: Shared,
+    Query(ScheduleLabel { label }): Query<ScheduleLabel>,
     Form(action): Form<ScheduleAction>,
-) -> Done {
+) -> Result<StatusCode> {
     let command = match action {
         ScheduleAction::Pause => Command::PauseSchedule { label, paused: true },
         ScheduleAction::Resume => Command::PauseSchedule { label, paused: false },
@@ -121,7 +109,7 @@ impl Dashboard {
         Ok(Command::Merge { order, words, scope: WordFor::Offers(seen) })
     }
 
-    async fn send(&self, command: Command) -> Done {
+    async fn send(&self, command: Command) -> Result<StatusCode> {
         let project = self.session.project();
         let user = Person { name: project.repo.user()?, channel: Channel::Dashboard };
         let (task, refusal) = match self.session.send(Sender::User(user), command).await? {
@@ -131,6 +119,6 @@ impl Dashboard {
                 _ => return Ok(StatusCode::NO_CONTENT),
             },
         };
-        Err(messages::refusal(&refusal, task.as_ref(), Language::English).into())
+        Err(messages::refusal(&refusal, task.as_ref(), English))
     }
 }

@@ -1,7 +1,5 @@
 //! What each request passes first: the dashboard can merge.
 
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::str::FromStr;
 use std::sync::Arc;
 
 use axum::Router;
@@ -11,10 +9,8 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderValue, StatusCode, Uri};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Redirect, Response};
-use url::Url;
 
-use super::Token;
-use crate::error::Error;
+use super::{Addresses, Token};
 
 const HEADERS: [(&str, &str); 7] = [
     (
@@ -30,81 +26,22 @@ const HEADERS: [(&str, &str); 7] = [
     ("cache-control", "no-store"),
 ];
 
-type Refusal = (StatusCode, &'static str);
+type Rejection = (StatusCode, &'static str);
 
-const UNKNOWN_HOST: Refusal = (
+const UNKNOWN_HOST: Rejection = (
     StatusCode::MISDIRECTED_REQUEST,
     "The dashboard does not answer to this name.\nBehind a reverse proxy, give its URL to `rolegate serve --origin`.\n",
 );
-const FOREIGN_ORIGIN: Refusal = (
+const FOREIGN_ORIGIN: Rejection = (
     StatusCode::FORBIDDEN,
     "This request did not come from the dashboard's own page.\n\
      Behind a reverse proxy, give its URL to `rolegate serve --origin`.\n",
 );
-const SIGNED_OUT: Refusal = (
+const SIGNED_OUT: Rejection = (
     StatusCode::UNAUTHORIZED,
     "The dashboard needs its token.\n\
      Run `rolegate serve --link` in the repository, and open the link that it prints.\n",
 );
-
-/// Where a reverse proxy offers the dashboard, such as `https://rolegate.example.org`.
-#[derive(Clone, Debug)]
-pub struct Origin(Url);
-
-impl FromStr for Origin {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.path() == "/");
-        url.map(Self).ok_or_else(|| {
-            Error::wrong(format!("`{text}` is not an origin."), "Write it as `https://name`, with no path.")
-        })
-    }
-}
-
-impl std::fmt::Display for Origin {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0.origin().ascii_serialization())
-    }
-}
-
-/// Where browsers may reach the dashboard.
-pub struct Addresses {
-    pub listen: SocketAddr,
-    pub origins: Vec<Origin>,
-}
-
-impl Addresses {
-    pub(super) fn preferred(&self) -> String {
-        match self.origins.first() {
-            Some(origin) => origin.to_string(),
-            None if self.listen.ip().is_unspecified() => {
-                format!("http://{}:{}", Ipv4Addr::LOCALHOST, self.listen.port())
-            }
-            None => format!("http://{}", self.listen),
-        }
-    }
-
-    /// Any other name could be a stranger's that resolves to this machine. The port is free, as a tunnel changes it.
-    fn has_host(&self, host: &str) -> bool {
-        let own = self.listen.ip();
-        match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-            Ok(address) if address.is_loopback() || address == own || own.is_unspecified() => true,
-            _ => host.eq_ignore_ascii_case("localhost") || self.proxy_at(host).is_some(),
-        }
-    }
-
-    fn proxy_at(&self, host: &str) -> Option<&Url> {
-        let mut urls = self.origins.iter().map(|origin| &origin.0);
-        urls.find(|url| url.host_str().is_some_and(|name| name.eq_ignore_ascii_case(host)))
-    }
-
-    /// Here the port counts: another program on localhost is another origin.
-    fn has_origin(&self, origin: &HeaderValue, authority: &Authority) -> bool {
-        let is_direct = self.proxy_at(authority.host()).is_none() && *origin == format!("http://{authority}");
-        is_direct || self.origins.iter().any(|own| *origin == own.to_string())
-    }
-}
 
 struct Guard {
     token: Token,
@@ -114,10 +51,10 @@ struct Guard {
 /// The routes see only admitted requests, with the secret path taken off.
 pub(super) fn around(routes: Router, token: Token, addresses: Addresses) -> Router {
     let guard = Arc::new(Guard { token, addresses });
-    Router::new().fallback_service(routes).layer(middleware::from_fn_with_state(guard, watch))
+    Router::new().fallback_service(routes).layer(middleware::from_fn_with_state(guard, intercept))
 }
 
-async fn watch(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+async fn intercept(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
     let mut response = guard.pass(request, next).await.into_response();
     for (name, value) in HEADERS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
@@ -126,7 +63,7 @@ async fn watch(State(guard): State<Arc<Guard>>, request: Request, next: Next) ->
 }
 
 impl Guard {
-    async fn pass(&self, mut request: Request, next: Next) -> Result<Response, Refusal> {
+    async fn pass(&self, mut request: Request, next: Next) -> Result<Response, Rejection> {
         let authority = self.check_addresses(&request)?;
         if request.uri().path() == "/sign-in" {
             return self.sign_in(request.uri(), &authority);
@@ -135,7 +72,7 @@ impl Guard {
         Ok(next.run(request).await)
     }
 
-    fn check_addresses(&self, request: &Request) -> Result<Authority, Refusal> {
+    fn check_addresses(&self, request: &Request) -> Result<Authority, Rejection> {
         let authority = request.headers().get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
         let authority = authority.filter(|authority| self.addresses.has_host(authority.host())).ok_or(UNKNOWN_HOST)?;
         let is_own = match request.headers().get(ORIGIN) {
@@ -145,7 +82,7 @@ impl Guard {
         is_own.then_some(authority).ok_or(FOREIGN_ORIGIN)
     }
 
-    fn sign_in(&self, uri: &Uri, authority: &Authority) -> Result<Response, Refusal> {
+    fn sign_in(&self, uri: &Uri, authority: &Authority) -> Result<Response, Rejection> {
         if !uri.query().and_then(|query| query.strip_prefix("token=")).is_some_and(|token| self.token.is(token)) {
             return Err(SIGNED_OUT);
         }

@@ -13,27 +13,27 @@ use crate::error::Result;
 use crate::roles::Signal;
 use crate::supervisor::Until;
 
-/// The signals that a page may fall behind by. Past that it only hears that something has changed.
+/// The signals that a page may fall behind by. Past that it only learns that something has changed.
 pub(super) const BACKLOG: usize = 1024;
 
 impl Dashboard {
     /// Runs until the supervisor stops. All pages share this one wait.
-    pub async fn relay_news(&self) -> Result<()> {
-        // No page may be open.
-        self.session.wait(Until::Stopped, |signal| drop(self.news.send(signal))).await
+    pub async fn relay_signals(&self) -> Result<()> {
+        // Sending fails while no page is open.
+        self.session.wait(Until::Stopped, |signal| drop(self.signals.send(signal))).await
     }
 }
 
 pub(super) async fn stream(State(dashboard): State<Arc<Dashboard>>) -> impl IntoResponse {
-    let next = |mut news: Receiver<Signal>| async move {
-        let event = match news.recv().await.unwrap_or(Signal::Changed) {
+    let next = |mut signals: Receiver<Signal>| async move {
+        let event = match signals.recv().await.unwrap_or(Signal::Changed) {
             Signal::Changed => Event::default().event("changed").json_data(()),
             Signal::Typing(text) => Event::default().event("typing").json_data(text),
             Signal::Retrying(cause) => Event::default().event("retrying").json_data(cause),
         };
-        Some((event, news))
+        Some((event, signals))
     };
     let hello = stream::iter([Ok(Event::default().comment("hello"))]);
-    let events = futures::StreamExt::chain(hello, stream::unfold(dashboard.news.subscribe(), next));
+    let events = futures::StreamExt::chain(hello, stream::unfold(dashboard.signals.subscribe(), next));
     Sse::new(events).keep_alive(KeepAlive::default())
 }

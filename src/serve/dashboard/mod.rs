@@ -3,11 +3,12 @@
 //! Pages are rendered here from the store. Each button posts one command, and the script keeps a page current.
 
 mod actions;
+mod addresses;
 mod guard;
 mod html;
 mod live;
 mod pages;
-mod tally;
+mod status_times;
 mod token;
 
 use std::sync::{Arc, Mutex};
@@ -16,7 +17,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::{Router, routing};
 use tokio::sync::broadcast;
 
-pub use guard::{Addresses, Origin};
+pub use addresses::{Addresses, Origin};
 pub use token::Token;
 
 use crate::roles::Signal;
@@ -31,13 +32,18 @@ const ASSETS: [(&str, &str, &str); 3] = [
 pub struct Dashboard {
     session: Arc<Session>,
     token: Token,
-    news: broadcast::Sender<Signal>,
-    tally: Mutex<tally::Tally>,
+    signals: broadcast::Sender<Signal>,
+    status_times: Mutex<status_times::StatusTimes>,
 }
 
 impl Dashboard {
     pub fn new(session: Arc<Session>, token: Token) -> Arc<Self> {
-        Arc::new(Self { session, token, news: broadcast::Sender::new(live::BACKLOG), tally: Mutex::default() })
+        Arc::new(Self {
+            session,
+            token,
+            signals: broadcast::Sender::new(live::BACKLOG),
+            status_times: Mutex::default(),
+        })
     }
 
     /// A fallback, so it guards each path that the router that it is merged with leaves open.

@@ -4,6 +4,7 @@ use strum::IntoEnumIterator;
 use url::Url;
 
 use crate::agent;
+use crate::cli::view;
 use crate::config::models::{AgentKind, Provider, ProviderKind};
 use crate::workflow::ModelName;
 
@@ -41,52 +42,38 @@ pub struct Candidate {
     pub model: ModelName,
 }
 
-pub struct Detected {
-    keys: Vec<ProviderKind>,
-    programs: Vec<&'static str>,
-    sources: Vec<(Access, Vec<ModelName>)>,
+/// Prints what it finds. The best model of each vendor comes before the second of any.
+pub async fn report_candidates() -> Vec<Candidate> {
+    let keys: Vec<_> = ProviderKind::iter().filter_map(|kind| Some((kind, key_variable(kind)?))).collect();
+    let programs = BY_LOGIN.iter().filter_map(|(kind, _)| kind.usual_program()).chain(OTHER_PROGRAMS);
+    let programs: Vec<_> = programs.filter(|program| which::which(program).is_ok()).collect();
+    let names = |models: [&str; 2]| models.map(ModelName::from).to_vec();
+    let by_key = BY_KEY.into_iter().filter(|(kind, _)| key_variable(*kind).is_some());
+    let mut sources: Vec<_> = by_key
+        .filter_map(|(kind, models)| Some((Access::Provider(kind, address(kind).ok()?), names(models))))
+        .collect();
+    // A key works at once, and a subscription only after a login.
+    if sources.is_empty() {
+        let is_installed = |kind: &AgentKind| kind.usual_program().is_some_and(|name| programs.contains(&name));
+        let installed = BY_LOGIN.into_iter().filter(|(kind, _)| is_installed(kind));
+        sources.extend(installed.map(|(kind, models)| (Access::Login(kind), names(models))));
+    }
+    if sources.is_empty() && (programs.contains(&"ollama") || is_set("OLLAMA_HOST")) {
+        sources.extend(ollama().await);
+    }
+
+    let list = |names: Vec<&str>| if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+    let unused =
+        keys.iter().filter_map(|(kind, name)| Some(format!("\n{name} is not used: {}", address(*kind).err()?)));
+    let variables = keys.iter().map(|(_, name)| *name).collect();
+    view::print(&format!("Keys: {}\nAgents: {}{}", list(variables), list(programs), String::from_iter(unused)));
+    let ranked = [0, 1].into_iter().flat_map(|n| sources.iter().map(move |(access, models)| (access, models.get(n))));
+    ranked.filter_map(|(access, model)| Some(Candidate { access: access.clone(), model: model?.clone() })).collect()
 }
 
-impl Detected {
-    pub async fn detect() -> Self {
-        let keys: Vec<_> = ProviderKind::iter().filter(|kind| kind.usual_variable().is_some_and(is_set)).collect();
-        let programs = BY_LOGIN.iter().filter_map(|(kind, _)| kind.usual_program()).chain(OTHER_PROGRAMS);
-        let programs: Vec<_> = programs.filter(|program| which::which(program).is_ok()).collect();
-        let names = |models: [&str; 2]| models.map(ModelName::from).to_vec();
-        let by_key = BY_KEY.into_iter().filter(|(kind, _)| keys.contains(kind));
-        let mut sources: Vec<_> = by_key
-            .filter_map(|(kind, models)| Some((Access::Provider(kind, address(kind).ok()?), names(models))))
-            .collect();
-        // A key works at once, and a subscription only after a login.
-        if sources.is_empty() {
-            let is_installed = |kind: &AgentKind| kind.usual_program().is_some_and(|name| programs.contains(&name));
-            let installed = BY_LOGIN.into_iter().filter(|(kind, _)| is_installed(kind));
-            sources.extend(installed.map(|(kind, models)| (Access::Login(kind), names(models))));
-        }
-        if sources.is_empty() && (programs.contains(&"ollama") || is_set("OLLAMA_HOST")) {
-            sources.extend(ollama().await);
-        }
-        Self { keys, programs, sources }
-    }
-
-    /// The best of each vendor comes before the second of any.
-    pub fn candidates(&self) -> Vec<Candidate> {
-        let nth = |n: usize| {
-            let candidate = move |(access, models): &(Access, Vec<ModelName>)| {
-                Some(Candidate { access: access.clone(), model: models.get(n)?.clone() })
-            };
-            self.sources.iter().filter_map(candidate)
-        };
-        nth(0).chain(nth(1)).collect()
-    }
-
-    pub fn report(&self) -> String {
-        let list = |names: &[&str]| if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-        let variables: Vec<_> = self.keys.iter().filter_map(|kind| kind.usual_variable()).collect();
-        let unused = self.keys.iter().zip(&variables);
-        let notes = unused.filter_map(|(kind, name)| Some(format!("\n{name} is not used: {}", address(*kind).err()?)));
-        format!("Keys: {}\nAgents: {}{}", list(&variables), list(&self.programs), notes.collect::<String>())
-    }
+/// The kind's usual variable, if it is set.
+fn key_variable(kind: ProviderKind) -> Option<&'static str> {
+    kind.usual_variable().filter(|name| is_set(name))
 }
 
 pub fn is_set(variable: &str) -> bool {

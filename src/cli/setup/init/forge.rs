@@ -1,8 +1,6 @@
 //! Where pull requests go. Pushing sends code away, so only the user's own answer turns it on.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use serde::Deserialize;
-use serde::de::value::{Error as ParseError, StringDeserializer};
 
 use super::detect::is_set;
 use crate::cli::view;
@@ -12,10 +10,10 @@ use crate::config::forge::ForgeKind;
 use crate::error::{Error, Result};
 use crate::forge;
 use crate::git::Repo;
+use crate::supervisor::Project;
 
 pub fn kinds() -> impl TypedValueParser<Value = ForgeKind> {
-    PossibleValuesParser::new(["github", "gitea", "local"])
-        .try_map(|name| ForgeKind::deserialize(StringDeserializer::<ParseError>::new(name)))
+    PossibleValuesParser::new(["github", "gitea", "local"]).try_map(|name| name.parse::<ForgeKind>())
 }
 
 pub fn propose(
@@ -54,5 +52,18 @@ pub fn propose(
         }
     };
     forge::add_to_settings(draft, &host, kind);
+    Ok(())
+}
+
+/// Asks once, and only where someone can answer. Until then, nothing leaves the machine.
+pub fn offer_github(project: &Project) -> Result<()> {
+    let host = forge::unconfigured_github(&project.repo, &project.user_config()?);
+    let Some(host) = host.filter(|_| view::is_attended()) else { return Ok(()) };
+    let question = format!(
+        "`origin` is on {host}. Push tasks there and open real pull requests, for all your repositories on it?"
+    );
+    let kind = if view::confirm(&question)? { ForgeKind::Github } else { ForgeKind::Local };
+    forge::save_choice(&project.folders, &host, kind)?;
+    view::print(&format!("Saved under [forges] in {}.", project.folders.config_file().display()));
     Ok(())
 }

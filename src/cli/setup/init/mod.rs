@@ -6,12 +6,10 @@ mod repository;
 mod roles;
 
 use std::collections::BTreeMap;
-use std::io::IsTerminal;
-use std::process::ExitCode;
 
 use serde::de::DeserializeOwned;
 
-use self::detect::Detected;
+pub use self::forge::offer_github;
 use crate::agent::team;
 use crate::cli::view;
 use crate::config::edit::SettingsDraft;
@@ -37,21 +35,19 @@ pub struct Args {
 }
 
 impl Args {
-    pub async fn run(self) -> Result<ExitCode> {
+    pub async fn run(self) -> Result<()> {
         let project = Project::here()
             .inspect_err(|error| view::print(&format!("{} Only your own settings are written.", error.cause)));
         let folders = Folders::locate()?;
         self.propose_and_save(&folders, project.ok().as_ref()).await?;
         let logins = logins(&UserConfig::load(&folders)?);
         view::print(&format!("\n{logins}`rolegate doctor` tries it all. `rolegate` starts the chat."));
-        Ok(ExitCode::SUCCESS)
+        Ok(())
     }
 
     async fn propose_and_save(&self, folders: &Folders, project: Option<&Project>) -> Result<()> {
         let mut own = SettingsDraft::<UserConfig>::open(&folders.config_file(), HEADING)?;
-        let detected = Detected::detect().await;
-        view::print(&detected.report());
-        roles::propose(&mut own, &detected)?;
+        roles::propose(&mut own, detect::report_candidates().await)?;
         team::validate(&own.settings()?)?;
         let shared = project.map(repository::propose).transpose()?;
         if let Some(project) = project {
@@ -79,7 +75,7 @@ impl Args {
 pub async fn offer_init(project: &Project) -> Result<()> {
     let roles = project.user_config()?.roles;
     let has_roles = roles.pm.is_some() || !roles.developers.is_empty() || !roles.reviewers.is_empty();
-    if has_roles || !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
+    if has_roles || !view::is_attended() {
         return Ok(());
     }
     view::print("The settings name no models yet, so here is what `rolegate init` proposes.\n");

@@ -27,20 +27,20 @@ pub fn propose(project: &Project) -> Result<SettingsDraft<RepoConfig>> {
     // An empty list would also turn off inference for manifests that come later.
     if written.setup.is_none() {
         match (recipe.setup.is_empty(), recipe.warm_up.is_empty()) {
-            (true, _) => draft.remark(&format!("{SETUP}\nsetup = [\"make deps\"]")),
+            (true, _) => draft.add_comment(&format!("{SETUP}\nsetup = [\"make deps\"]")),
             (false, true) => draft.set(&[], "setup", list(&recipe.setup), SETUP),
-            (false, false) => draft.remark(&format!(
+            (false, false) => draft.add_comment(&format!(
                 "{SETUP}\nLeft to be inferred, which also builds the base so that tasks start warm.\nsetup = {}",
                 list(&recipe.setup)
             )),
         }
     }
     match (&written.checks, recipe.checks.is_empty()) {
-        (None, true) => draft.remark(&format!("{CHECKS}\nchecks = [\"make test\"]")),
+        (None, true) => draft.add_comment(&format!("{CHECKS}\nchecks = [\"make test\"]")),
         (None, false) => draft.set(&[], "checks", list(&recipe.checks), CHECKS),
         (Some(_), _) => {}
     }
-    draft.remark("Files that are not reviewed.\nskip = [\"vendor/**\"]");
+    draft.add_comment("Files that are not reviewed.\nskip = [\"vendor/**\"]");
     Ok(draft)
 }
 
@@ -59,7 +59,7 @@ fn open(project: &Project) -> Result<SettingsDraft<RepoConfig>> {
 /// From the local copy of the base, since `init` uses no network.
 fn recipe(project: &Project, written: &RepoConfig) -> Result<Recipe> {
     let repo = &project.repo;
-    let repo_state = project.store()?.state(Scope::Unfinished { and_newest: 0 })?.repo_state;
+    let repo_state = project.store()?.state(Scope::NoTasks)?.repo_state;
     let tip = project.context(&repo_state).ok().map(|context| repo.branch_tip(&context.base)).transpose()?.flatten();
     let base = tip.or(repo.resolve("HEAD")?).map_or_else(|| repo.empty_root(), Ok)?;
     Recipe::for_base(repo, &base, written)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use toml_edit::Array;
 use url::Url;
 
-use super::detect::{Access, Candidate, Detected};
+use super::detect::{Access, Candidate};
 use crate::agent::{ModelProfile, team};
 use crate::config::UserConfig;
 use crate::config::edit::SettingsDraft;
@@ -14,13 +14,13 @@ use crate::error::{Error, Result};
 use crate::workflow::ModelName;
 
 /// If no two models can be found, the draft gets no roles.
-pub fn propose(draft: &mut SettingsDraft<UserConfig>, detected: &Detected) -> Result<()> {
+pub fn propose(draft: &mut SettingsDraft<UserConfig>, detected: Vec<Candidate>) -> Result<()> {
     let config = draft.settings()?;
     let configured = |(name, agent): (&String, &AgentSettings)| Candidate {
         access: Access::Configured(name.clone()),
         model: agent.model.clone(),
     };
-    let pool: Vec<_> = config.agents.iter().map(configured).chain(detected.candidates()).collect();
+    let pool: Vec<_> = config.agents.iter().map(configured).chain(detected).collect();
     let models_of = |names: &[String]| -> Vec<_> {
         names.iter().filter_map(|name| Some(config.agents.get(name)?.model.clone())).collect()
     };

@@ -4,15 +4,19 @@ pub mod highlight;
 mod markdown;
 pub mod record;
 
+use indicatif::HumanCount;
 use jiff::Timestamp;
-use maud::{Markup, html};
+use maud::{Markup, Render, html};
 
 pub use markdown::{is_web_link, markdown};
 
 use crate::error::Error;
-use crate::language::Language;
-use crate::messages;
-use crate::workflow::{Commit, Spend, Status, Task, TaskId};
+use crate::language::Language::English;
+use crate::messages::{self, Tone};
+use crate::workflow::{Commit, Seen, Spend, State, Status, Task, TaskId};
+
+/// The chat searches the change of each for cautions whenever it is drawn.
+const WAITING_SHOWN: usize = 20;
 
 pub fn task_url(task: TaskId) -> String {
     format!("tasks/{}", task.0)
@@ -36,29 +40,24 @@ pub fn time(moment: Timestamp) -> Markup {
     html! { time datetime=(moment) title=(local) { (local) } }
 }
 
-/// Such as `12,345`.
-pub fn number(number: u64) -> String {
-    match number {
-        ..1_000 => number.to_string(),
-        _ => format!("{},{:03}", self::number(number / 1_000), number % 1_000),
-    }
-}
-
-/// Such as `1 file` or `2 files`.
+/// Such as `1 file` or `1,200 files`.
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", number(count as u64), if count == 1 { "" } else { "s" })
+    format!("{} {noun}{}", HumanCount(count as u64), if count == 1 { "" } else { "s" })
 }
 
-/// Such as `$0.42, 12,345 tokens`.
-pub fn spend(spend: Spend) -> String {
-    format!("{}, {} tokens", messages::cost(spend, Language::English), number(spend.tokens()))
+pub fn spend(spend: Spend) -> Markup {
+    html! { span title={ (HumanCount(spend.tokens())) " tokens" } { (messages::spend(spend, English)) } }
+}
+
+pub fn tag((tone, words): (Tone, String)) -> Markup {
+    html! { span class={ "tag " (tone) } { (words) } }
 }
 
 pub fn error(error: &Error) -> Markup {
     html! { p.notice.bad { strong { (error.cause) } " " (error.next()) } }
 }
 
-pub fn empty(words: Markup) -> Markup {
+pub fn empty(words: impl Render) -> Markup {
     html! { p.empty { (words) } }
 }
 
@@ -81,6 +80,22 @@ pub fn form(url: &str, fields: Markup) -> Markup {
     html! { form method="post" action=(url) { (fields) output role="alert" {} } }
 }
 
+/// The first tasks that wait for the user, each with `offer` below it, and the offers of just those tasks.
+pub fn waiting(state: &State, offer: impl Fn(&Task) -> Markup) -> (Markup, Seen) {
+    let tasks: Vec<_> = state.live_tasks().filter(|task| task.waits_for_user()).collect();
+    let (shown, more) = tasks.split_at(tasks.len().min(WAITING_SHOWN));
+    let card = html! {
+        @if !tasks.is_empty() {
+            section.card.waiting {
+                header { h2 { "Waits for you" } span.count { (tasks.len()) } }
+                ul { @for task in shown { (task_row(task)) (offer(task)) } }
+                @if !more.is_empty() { footer { a href="tasks?q=waiting" { (more.len()) " more" } } }
+            }
+        }
+    };
+    (card, Seen::of(shown.iter().copied()))
+}
+
 pub fn task_row(task: &Task) -> Markup {
     html! {
         li.row {
@@ -91,12 +106,12 @@ pub fn task_row(task: &Task) -> Markup {
                     span { (task.id) }
                     span { (time(task.since)) }
                     @if !task.spend.is_empty() { span { (spend(task.total_spend())) } }
-                    @if let Some(pause) = task.pause() { span { "paused, and goes on " (time(pause.until)) } }
+                    @if let Some(pause) = task.pause() { span { (messages::pause(pause.until, English)) } }
                     @for first in task.spec.after.iter().filter(|_| task.is_open()) {
                         span { "after " (task_link(*first)) }
                     }
                 }
-                @if let Some(cause) = messages::waiting_for(task, Language::English) {
+                @if let Some(cause) = messages::waiting_for(task, English) {
                     p.cause { (sentences(&crate::text::clip(cause.lines().next().unwrap_or_default(), 400))) }
                 }
             }

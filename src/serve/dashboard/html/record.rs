@@ -3,14 +3,14 @@
 use maud::{Markup, html};
 use serde_json::Value;
 
-use super::{commit, error, markdown, output, sentences};
-use crate::language::Language;
-use crate::messages::{self, Detail, EventText};
+use super::{commit, error, markdown, output, sentences, tag};
+use crate::language::Language::English;
+use crate::messages::{self, Detail, EventText, Tone};
 use crate::workflow::verdict::{Decision, Verdict};
 use crate::workflow::{Block, Commit, Event, Feedback};
 
 pub fn headline(event: &Event) -> Markup {
-    let EventText { line, title, .. } = messages::event(event, Language::English);
+    let EventText { line, title, .. } = messages::event(event, English);
     html! { (sentences(&line)) (title.unwrap_or_default()) }
 }
 
@@ -36,7 +36,7 @@ pub fn details(event: &Event) -> Markup {
             }
             Event::SentBack { feedback } => { @if let Some(text) = feedback.output() { (output(&text)) } }
             Event::Blocked { block: Block::Fault { error: why } } => (error(why)),
-            _ => @match messages::event(event, Language::English).detail {
+            _ => @match messages::event(event, English).detail {
                 Detail::Error(why) => (error(&why)),
                 _ => dl.fields { (fields("", &messages::json(event))) },
             }
@@ -45,12 +45,12 @@ pub fn details(event: &Event) -> Markup {
 }
 
 pub fn verdict(verdict: &Verdict) -> Markup {
-    let (tone, words) = match verdict.verdict {
-        Decision::Approve => ("good", "approved"),
-        Decision::RequestChanges => ("bad", "changes requested"),
-        Decision::Comment => ("warn", "commented"),
+    let tone = match verdict.verdict {
+        Decision::Approve => Tone::Good,
+        Decision::RequestChanges => Tone::Bad,
+        Decision::Comment => Tone::Warning,
     };
-    html! { span class={ "tag " (tone) } { (words) } }
+    tag((tone, messages::verdict(verdict, English)))
 }
 
 /// Objects are flattened, and what is empty or false is left out.

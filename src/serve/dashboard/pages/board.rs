@@ -4,39 +4,40 @@ use std::cmp::Reverse;
 
 use maud::{Markup, html};
 
-use super::{Page, Visit};
+use super::{Page, PageRequest};
 use crate::error::Result;
-use crate::language::Language;
+use crate::language::Language::English;
 use crate::messages;
-use crate::serve::dashboard::html::{counted, empty, sentences, spend, task_row};
+use crate::serve::dashboard::html::{self, counted, empty, sentences, spend, task_row};
 use crate::store::Scope;
-use crate::workflow::{Spend, State, Status, Task};
+use crate::workflow::{Status, Task};
 
-const WAITING_SHOWN: usize = 20;
 const FINISHED_SHOWN: u32 = 20;
 const TASKS_PER_PAGE: usize = 100;
 
-pub(super) fn board(visit: &Visit<'_>) -> Result<Page> {
-    let state = visit.store.state(Scope::Unfinished { and_newest: FINISHED_SHOWN })?;
+pub(super) fn board(request: &PageRequest<'_>) -> Result<Page> {
+    let state = request.store.state(Scope::Unfinished { and_newest: FINISHED_SHOWN })?;
     let (waiting, mut others): (Vec<_>, Vec<_>) = state.tasks.values().partition(|task| task.waits_for_user());
     let open = state.live_tasks().count();
     // If there is no room for all, what is at work goes before what is queued, and that before what has ended.
     others.sort_by_key(|task| (!task.is_open(), task.status() == Status::Queued, Reverse(task.id)));
     others.truncate(TASKS_PER_PAGE);
     others.sort_by_key(|task| newest_iteration_first(task));
-    let spent = visit.store.spent_today()?;
+    let spent = request.store.spent_today()?;
     let body = html! {
         div #board data-live {
             div.heading {
                 h1 { "Board" }
                 p.meta { span { (counted(open, "open task")) } span { "Today: " (spend(spent)) } }
             }
-            (day_limit(visit, spent)?)
+            @if let Err(budget) = request.project().limits()?.check_day(spent) {
+                p.notice.warn { (sentences(&messages::day_spent(budget, English))) }
+            }
             @if state.tasks.is_empty() {
                 (empty(html! { "There are no tasks yet. " a href="chat" { "Tell the PM what you want." } }))
             } @else {
-                @if waiting.is_empty() { (empty(html! { "Nothing waits for you." })) }
-                (self::waiting(&state))
+                @if waiting.is_empty() { (empty("Nothing waits for you.")) }
+                (html::waiting(&state, |_| html! {}).0)
                 (iterations(&others))
                 p.more { a href="tasks" { "All tasks" } }
             }
@@ -46,11 +47,11 @@ pub(super) fn board(visit: &Visit<'_>) -> Result<Page> {
     Ok(Page { title, section: "Board", body })
 }
 
-pub(super) fn all_tasks(visit: &Visit<'_>) -> Result<Page> {
-    let (state, search) = (visit.store.state(Scope::All)?, visit.parameter::<String>("q").unwrap_or_default());
+pub(super) fn all_tasks(request: &PageRequest<'_>) -> Result<Page> {
+    let (state, search) = (request.store.state(Scope::All)?, request.parameter::<String>("q").unwrap_or_default());
     let mut found: Vec<_> = state.tasks.values().filter(|task| matches(task, &search)).collect();
     found.sort_by_key(|task| newest_iteration_first(task));
-    let (shown, pager) = visit.paged(found.len(), TASKS_PER_PAGE);
+    let (shown, pager) = request.paged(found.len(), TASKS_PER_PAGE);
     let body = html! {
         div.heading {
             h1 { "Tasks" }
@@ -59,7 +60,7 @@ pub(super) fn all_tasks(visit: &Visit<'_>) -> Result<Page> {
             }
         }
         div #tasks data-live {
-            @if found.is_empty() { (empty(html! { "No task was found." })) }
+            @if found.is_empty() { (empty("No task was found.")) }
             (iterations(&found[shown]))
             (pager)
         }
@@ -67,35 +68,11 @@ pub(super) fn all_tasks(visit: &Visit<'_>) -> Result<Page> {
     Ok(Page { title: "Tasks".into(), section: "Tasks", body })
 }
 
-/// Nothing, if nothing waits.
-fn waiting(state: &State) -> Markup {
-    let tasks: Vec<_> = state.live_tasks().filter(|task| task.waits_for_user()).collect();
-    html! {
-        @if !tasks.is_empty() {
-            section.card.waiting {
-                header { h2 { "Waits for you" } span.count { (tasks.len()) } }
-                ul { @for task in tasks.iter().take(WAITING_SHOWN) { (task_row(task)) } }
-                @if tasks.len() > WAITING_SHOWN {
-                    footer { a href="tasks?q=waiting" { (tasks.len() - WAITING_SHOWN) " more" } }
-                }
-            }
-        }
-    }
-}
-
-fn day_limit(visit: &Visit<'_>, spent: Spend) -> Result<Markup> {
-    Ok(html! {
-        @if let Err(budget) = visit.project().limits()?.check_day(spent) {
-            p.notice.warn { (sentences(&messages::day_spent(budget, Language::English))) }
-        }
-    })
-}
-
 fn iterations(tasks: &[&Task]) -> Markup {
     html! {
-        @for tasks in tasks.chunk_by(|one, next| one.spec.iteration.number == next.spec.iteration.number) {
+        @for (iteration, tasks) in messages::by_iteration(tasks) {
             section.card {
-                header { h2 { (tasks[0].spec.iteration.title) } span.meta { (tasks[0].spec.iteration.id()) } }
+                header { h2 { (iteration.title) } span.meta { (iteration.id()) } }
                 ul { @for task in tasks { (task_row(task)) } }
             }
         }

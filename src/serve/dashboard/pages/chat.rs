@@ -1,16 +1,17 @@
-//! The conversation with the PM, and the engine's news between its turns.
+//! The conversation with the PM, and the engine's events between its turns.
 
 use maud::{Markup, html};
 
 use super::task::decision;
-use super::{Page, Visit, transcript};
+use super::{Page, PageRequest, transcript};
 use crate::error::Result;
-use crate::serve::dashboard::html::{commit, empty, form, markdown, record, task_link, task_row, time};
-use crate::workflow::{Event, MergeQuestion, Record, Seen, Source, State};
+use crate::language::Language::English;
+use crate::messages;
+use crate::serve::dashboard::html::{empty, form, markdown, record, sentences, task_link, task_url, time, waiting};
+use crate::store::Scope;
+use crate::workflow::{Event, Record, Seen, Source, State};
 
 const RECORDS_SHOWN: usize = 80;
-/// Each is searched for flags whenever the page is drawn.
-const OFFERS_SHOWN: usize = 20;
 const KINDS: [&str; 10] = [
     "said",
     "replied",
@@ -24,10 +25,10 @@ const KINDS: [&str; 10] = [
     "reminded",
 ];
 
-pub(super) fn chat(visit: &Visit<'_>) -> Result<Page> {
-    let before = visit.parameter("before");
-    let state = visit.unfinished()?;
-    let records = visit.store.latest_records(&KINDS, before.unwrap_or(state.repo_state.seq + 1), RECORDS_SHOWN)?;
+pub(super) fn chat(request: &PageRequest<'_>) -> Result<Page> {
+    let before = request.parameter("before");
+    let state = request.store.state(Scope::Unfinished { and_newest: 0 })?;
+    let records = request.store.latest_records(&KINDS, before.unwrap_or(state.repo_state.seq + 1), RECORDS_SHOWN)?;
     let composer = html! {
         textarea #message name="text" rows="2" required autofocus data-enter-sends aria-label="Message"
             placeholder="Tell the PM what you want, or say “merge”" {}
@@ -41,11 +42,11 @@ pub(super) fn chat(visit: &Visit<'_>) -> Result<Page> {
                     p.more { a href={ "chat?before=" (records[0].seq) } { "Earlier messages" } }
                 }
                 @if records.is_empty() {
-                    (empty(html! { "The PM splits what you ask for into tasks. Nothing merges without your word." }))
+                    (empty("The PM splits what you ask for into tasks. Nothing merges without your word."))
                 }
                 @for record in &records { (message(record)) }
                 @if before.is_none() {
-                    (pending(visit, &state))
+                    (pending(request, &state))
                 }
             }
             @if before.is_none() {
@@ -58,8 +59,8 @@ pub(super) fn chat(visit: &Visit<'_>) -> Result<Page> {
     Ok(Page { title: "Chat".into(), section: "Chat", body })
 }
 
-pub(super) fn transcripts(visit: &Visit<'_>) -> Result<Page> {
-    let body = html! { div.heading { h1 { "Transcripts" } } (transcript::of(visit, None)?) };
+pub(super) fn transcripts(request: &PageRequest<'_>) -> Result<Page> {
+    let body = html! { div.heading { h1 { "Transcripts" } } (transcript::of(request, None)?) };
     Ok(Page { title: "Transcripts".into(), section: "Chat", body })
 }
 
@@ -87,11 +88,12 @@ fn message(record: &Record) -> Markup {
 }
 
 /// The reply that is being written, what waits for the user, and last the engine's question.
-fn pending(visit: &Visit<'_>, state: &State) -> Markup {
-    let waiting: Vec<_> = state.live_tasks().filter(|task| task.waits_for_user()).collect();
-    let drawn = &waiting[..waiting.len().min(OFFERS_SHOWN)];
-    let question = state.repo_state.question.iter().map(|question| (question.task, question.id));
-    let seen: Seen = Seen::of(drawn.iter().copied()).offers().chain(question).collect();
+fn pending(request: &PageRequest<'_>, state: &State) -> Markup {
+    let held_keys = request.project().held_keys();
+    let (waiting, seen) =
+        waiting(state, |task| html! { li.offer { (decision::offer(request, task, &state.repo_state, &held_keys)) } });
+    let question = messages::merge_question(state, English);
+    let seen: Seen = seen.offers().chain(question.iter().map(|(asked, _)| (asked.task, asked.id))).collect();
     html! {
         @if let Some(message) = state.repo_state.inbox.front().filter(|message| message.source != Source::Compaction) {
             article.bubble.pm {
@@ -99,21 +101,10 @@ fn pending(visit: &Visit<'_>, state: &State) -> Markup {
                 p.verbatim id={ "typing-" (message.seq) } data-typing {}
             }
         }
-        @if !waiting.is_empty() {
-            section.card.waiting {
-                header { h2 { "Waits for you" } span.count { (waiting.len()) } }
-                ul { @for task in drawn { (task_row(task)) li.offer { (decision::offer(visit, task, &state.repo_state)) } } }
-                @if waiting.len() > drawn.len() {
-                    footer { a href="tasks?q=waiting" { (waiting.len() - drawn.len()) " more" } }
-                }
-            }
-        }
+        (waiting)
         input #seen type="hidden" value=(seen);
-        @if let Some(MergeQuestion { task, head, .. }) = &state.repo_state.question {
-            p #question .notice.warn {
-                strong { "Merge " (task_link(*task)) " at " (commit(head)) "?" }
-                " Say " code { "yes" } " to merge it. Anything else does not."
-            }
+        @if let Some((asked, words)) = question {
+            p #question .notice.warn title=(asked.head) { a href=(task_url(asked.task)) { (sentences(&words)) } }
         }
     }
 }

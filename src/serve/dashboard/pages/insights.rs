@@ -4,12 +4,12 @@ use std::sync::PoisonError;
 
 use jiff::civil::Date;
 use jiff::{SignedDuration, ZonedDateTime};
-use maud::{Markup, html};
+use maud::{Markup, Render, html};
 
-use super::{Page, Visit};
+use super::{Page, PageRequest};
 use crate::error::Result;
 use crate::serve::dashboard::html::{counted, empty, spend};
-use crate::serve::dashboard::tally::Tally;
+use crate::serve::dashboard::status_times::StatusTimes;
 use crate::store::findings::{Findings, Score};
 use crate::workflow::{Actor, Spend, Subtotal};
 
@@ -20,21 +20,21 @@ const ROLES: [Actor; 3] = [Actor::Pm, Actor::Developer, Actor::Reviewer];
 struct Bar {
     label: String,
     parts: Vec<(String, u64)>,
-    figure: String,
+    figure: Markup,
 }
 
-pub(super) fn page(visit: &Visit<'_>) -> Result<Page> {
-    let mut tally = visit.dashboard.tally.lock().unwrap_or_else(PoisonError::into_inner);
-    tally.catch_up(&visit.store)?;
-    let lenses = Findings::open(&visit.repo().private_dir())?.scores()?.lenses;
-    let subtotals = visit.store.subtotals(Date::MIN..=Date::MAX)?;
+pub(super) fn page(request: &PageRequest<'_>) -> Result<Page> {
+    let mut times = request.dashboard.status_times.lock().unwrap_or_else(PoisonError::into_inner);
+    times.catch_up(&request.store)?;
+    let lenses = Findings::open(&request.project().repo.private_dir())?.scores()?.lenses;
+    let subtotals = request.store.subtotals(Date::MIN..=Date::MAX)?;
     let total = spend(subtotals.iter().map(|subtotal| subtotal.spend).sum());
     let body = html! {
         div.heading { h1 { "Insights" } }
         div #insights data-live {
-            (chart("Spend", &format!("Tokens a day. In all: {total}"),
+            (chart("Spend", html! { "Tokens a day. In all: " (total) },
                 &ROLES.map(|role| role.to_string()), &days(&subtotals)))
-            (chart("Time in each state", "The median for a task", &[], &stays(&tally)))
+            (chart("Time in each state", "The median for a task", &[], &medians(&times)))
             (chart("Lenses", "Findings, and how you marked them", &["useful", "wrong", "unmarked"].map(String::from),
                 &Vec::from_iter(lenses.iter().map(lens))))
         }
@@ -58,12 +58,12 @@ fn days(subtotals: &[Subtotal]) -> Vec<Bar> {
     .collect()
 }
 
-fn stays(tally: &Tally) -> Vec<Bar> {
-    let bars = tally.median_stays().into_iter().map(|(status, median, tasks)| {
+fn medians(times: &StatusTimes) -> Vec<Bar> {
+    let bars = times.medians().into_iter().map(|(status, median, tasks)| {
         let millis = u64::try_from(median.as_millis()).unwrap_or(0);
         let rounded = SignedDuration::from_secs(median.as_secs());
         let time = if rounded.is_positive() { format!("{rounded:#}") } else { "under 1s".into() };
-        let figure = format!("{time} · {}", counted(tasks, "task"));
+        let figure = html! { (time) " · " (counted(tasks, "task")) };
         Bar { label: status.to_string(), parts: vec![(status.to_string(), millis)], figure }
     });
     bars.collect()
@@ -74,11 +74,11 @@ fn lens(Score { name, raised, useful, wrong }: &Score) -> Bar {
     Bar {
         label: name.clone(),
         parts: parts.map(|(class, count)| (class.to_owned(), count.into())).into(),
-        figure: format!("{raised} raised · {useful} useful · {wrong} wrong"),
+        figure: html! { (raised) " raised · " (useful) " useful · " (wrong) " wrong" },
     }
 }
 
-fn chart(title: &str, unit: &str, legend: &[String], bars: &[Bar]) -> Markup {
+fn chart(title: &str, unit: impl Render, legend: &[String], bars: &[Bar]) -> Markup {
     let longest = bars.iter().map(|bar| bar.parts.iter().map(|(_, size)| size).sum::<u64>()).max().unwrap_or(0);
     let share = |size: u64| format!("{:.2}%", 100.0 * size as f64 / longest.max(1) as f64);
     let start = |bar: &Bar, index| bar.parts.iter().take(index).map(|(_, size)| size).sum();
@@ -88,7 +88,7 @@ fn chart(title: &str, unit: &str, legend: &[String], bars: &[Bar]) -> Markup {
                 h2 { (title) } span.meta.grow { (unit) }
                 @for name in legend { span class={ "key " (name) } { (name) } }
             }
-            @if bars.is_empty() { (empty(html! { "There is nothing to show yet." })) }
+            @if bars.is_empty() { (empty("There is nothing to show yet.")) }
             dl.chart {
                 @for bar in bars {
                     dt { (bar.label) }

@@ -1,14 +1,14 @@
-//! Each page is a plain function from a [`Visit`] to a [`Page`].
+//! Each page is a plain function from a [`PageRequest`] to a [`Page`].
 //!
 //! The script swaps an element marked `data-live` when its rendering changes. Links are relative to the secret path.
 
 mod board;
 mod chat;
 mod insights;
+mod request;
 mod schedules;
 pub mod task;
 mod transcript;
-mod visit;
 
 use std::sync::Arc;
 
@@ -23,12 +23,12 @@ use super::{Dashboard, html};
 use crate::error::{Error, Result};
 use crate::text;
 use crate::workflow::TaskId;
-use visit::Visit;
+use request::PageRequest;
 
 const SECTIONS: [(&str, &str); 5] =
     [("Board", "."), ("Tasks", "tasks"), ("Chat", "chat"), ("Schedules", "schedules"), ("Insights", "insights")];
 
-struct Page {
+pub struct Page {
     title: String,
     /// Its name in [`SECTIONS`].
     section: &'static str,
@@ -53,10 +53,10 @@ pub(super) fn routes() -> Router<Arc<Dashboard>> {
         })
 }
 
-fn page(render: fn(&Visit<'_>) -> Result<Page>) -> MethodRouter<Arc<Dashboard>> {
+fn page(render: fn(&PageRequest<'_>) -> Result<Page>) -> MethodRouter<Arc<Dashboard>> {
     routing::get(move |State(dashboard): State<Arc<Dashboard>>, task: Option<Path<TaskId>>, uri: Uri| async move {
         let task = task.map(|Path(task)| task);
-        let respond = move || match Visit::new(&dashboard, task, &uri).and_then(|visit| render(&visit)) {
+        let respond = move || match PageRequest::new(&dashboard, task, &uri).and_then(|request| render(&request)) {
             Ok(page) => document(&dashboard, page).into_response(),
             Err(error) if task.is_some_and(|task| error == task.unknown()) => {
                 failed(&dashboard, StatusCode::NOT_FOUND, &error)

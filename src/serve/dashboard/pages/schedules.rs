@@ -4,19 +4,21 @@ use jiff::tz::TimeZone;
 use maud::{Markup, html};
 use url::form_urlencoded::byte_serialize;
 
-use super::{Page, Visit};
+use super::{Page, PageRequest};
 use crate::error::Result;
-use crate::serve::dashboard::html::{empty, form, time};
-use crate::text;
+use crate::language::Language::English;
+use crate::serve::dashboard::html::{empty, form, sentences, time};
+use crate::store::Scope;
 use crate::workflow::{Schedule, Timer};
+use crate::{messages, text};
 
-pub(super) fn page(visit: &Visit<'_>) -> Result<Page> {
-    let timers = visit.unfinished()?.repo_state.timers;
+pub(super) fn page(request: &PageRequest<'_>) -> Result<Page> {
+    let timers = request.store.state(Scope::NoTasks)?.repo_state.timers;
     let body = html! {
         div.heading { h1 { "Schedules" } a href="chat" { "Ask the PM for one" } }
         div #schedules data-live {
             @if timers.is_empty() {
-                (empty(html! { "There are no schedules." }))
+                (empty(sentences(&messages::no_schedules(English))))
             } @else {
                 ul.card { @for timer in timers.values() { (row(timer)) } }
             }

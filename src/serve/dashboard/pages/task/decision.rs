@@ -2,15 +2,16 @@
 
 use maud::{Markup, html};
 
-use super::Visit;
+use super::PageRequest;
 use crate::error::Result;
-use crate::language::Language;
+use crate::language::Language::English;
 use crate::messages::{self, Blockage};
-use crate::review;
-use crate::serve::dashboard::html::{commit, counted, form, markdown, output, record, sentences, task_url, time};
+use crate::review::Cautions;
+use crate::secrets::HeldKeys;
+use crate::serve::dashboard::html::{form, markdown, output, record, sentences, tag, task_url};
 use crate::store::Scope;
 use crate::text;
-use crate::workflow::{Block, Commit, End, Head, Pause, RepoState, Review, Seen, Status, Task, Tested};
+use crate::workflow::{Block, Commit, Event, Pause, RepoState, Seen, Status, Task};
 
 /// Names the commit and the hosts on the page, which the script leaves as it is once they differ.
 /// It is empty while there is nothing to agree to.
@@ -30,66 +31,58 @@ fn deciding_form(task: &Task, fields: Markup) -> Markup {
     form(&task_url(task.id), html! { input type="hidden" name="seen" value=(Seen::of([task])); (fields) })
 }
 
-fn cautions(visit: &Visit<'_>, task: &Task, repo_state: &RepoState) -> Markup {
-    let (project, can_merge) = (visit.project(), task.status() == Status::Ready || task.can_be_overridden());
+fn cautions(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState, held_keys: &HeldKeys) -> Markup {
+    let can_merge = task.status() == Status::Ready || task.can_be_overridden();
     // If the commits can't be read, the tab with the files says why, and no merge can succeed.
-    let found = can_merge.then(|| review::Cautions::of(&project.repo, task, project.held_keys()).ok()).flatten();
-    let sentences = found.map(|found| {
-        [found.sentences(Language::English), messages::flaky_checks(task, &repo_state.flaky, Language::English)]
-    });
-    html! { @for caution in sentences.iter().flatten().flatten() { p.wide.notice.warn { (text::for_terminal(caution)) } } }
-}
-
-/// What a task that waits puts before the user, for a page where they decide in words.
-pub(in super::super) fn offer(visit: &Visit<'_>, task: &Task, repo_state: &RepoState) -> Markup {
+    let found = can_merge.then(|| Cautions::of(&request.project().repo, task, held_keys.clone()).ok()).flatten();
+    let all = found.map(|found| [found.sentences(English), messages::flaky_checks(task, &repo_state.flaky, English)]);
     html! {
-        @if task.status() == Status::Ready { (grounds(task)) } @else { (cause(task)) }
-        (cautions(visit, task, repo_state))
+        @for caution in all.iter().flatten().flatten() { p.wide.notice.warn { (text::for_terminal(caution)) } }
+        @if let Some(request) = messages::host_request(task, English) { p.wide { (sentences(&request)) } }
     }
 }
 
-pub(super) fn standing(visit: &Visit<'_>, task: &Task) -> Result<Markup> {
-    let cautions = cautions(visit, task, &visit.store.state(Scope::NoTasks)?.repo_state);
-    let is_held = matches!(task.block(), Some(Block::Held { .. }));
-    let (url, hosts) = (task_url(task.id), task.refused_hosts());
+/// What a task that waits puts before the user, for a page where they decide in words.
+pub fn offer(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState, held_keys: &HeldKeys) -> Markup {
+    html! {
+        @if task.status() == Status::Ready { (merge_facts(task)) } @else { (cause(task)) }
+        (cautions(request, task, repo_state, held_keys))
+    }
+}
+
+pub(super) fn status_panel(request: &PageRequest<'_>, task: &Task) -> Result<Markup> {
+    let repo_state = request.store.state(Scope::NoTasks)?.repo_state;
+    let can_allow = matches!(task.block(), Some(Block::Held { .. })) || !task.refused_hosts().is_empty();
     Ok(html! {
         section #decision class={ "decision " (task.status()) } data-live {
             @match (task.status(), task.end(), task.block()) {
-                (_, Some(End::Merged { commit: id, by_hand }), ..) => {
-                    h2 { "Merged " @if *by_hand { "by hand " } "as " (commit(id)) }
-                }
-                (_, Some(End::Cancelled { on_forge }), ..) => {
-                    h2 { "Cancelled" @if *on_forge { ", since its PR was closed" } }
-                }
+                (_, Some(end), _) => h2.event title=[task.merge_commit()] { (messages::end(end.clone(), English)) },
                 (Status::Ready, ..) => {
-                    div.grow { h2 { "Ready to merge" } (grounds(task)) }
+                    div.grow { h2 { "Ready to merge" } (merge_facts(task)) }
                     (merge(task, false))
                 }
                 (Status::Blocked, _, Some(block)) => (blocked(task, block)),
                 (Status::Merging, ..) => {
                     h2.grow { "In the merge queue" }
-                    (form(&url, html! { button name="action" value="hold" { "Take the word back" } }))
+                    (form(&task_url(task.id), html! { button name="action" value="hold" { "Take the word back" } }))
                 }
                 (Status::Queued, ..) => h2 { "Waits for its turn" },
                 (Status::Developing, ..) => h2 { "The developer is at work" },
                 (Status::Reviewing, ..) => h2 { "The reviewer is reading it" },
                 _ => h2 { "It is being checked" },
             }
-            (cautions)
-            @if let Some(Pause { cause, until }) = task.pause() { p.wide { "Paused, and goes on " (time(*until)) ". " (cause) } }
-            @if !hosts.is_empty() { p.wide { "The sandbox refused" @for host in &hosts { " " code { (host) } } } }
-            @if is_held || !hosts.is_empty() {
-                (deciding_form(task, html! { button name="action" value="allow" { "Allow" } }))
-            }
+            @if let Some(Pause { cause, until }) = task.pause() { p.wide { (messages::pause(*until, English)) ". " (cause) } }
+            (cautions(request, task, &repo_state, &request.project().held_keys()))
+            @if can_allow { (deciding_form(task, html! { button name="action" value="allow" { "Allow" } })) }
         }
     })
 }
 
-/// Apart from [`standing`], so that it stays as it is while the user types and the task moves on.
-pub(super) fn steering(task: &Task) -> Markup {
+/// Apart from [`status_panel`], so that it stays as it is while the user types and the task moves on.
+pub(super) fn revision_form(task: &Task) -> Markup {
     let url = task_url(task.id);
     html! {
-        div #steering data-live {
+        div #revision-form data-live {
             @if task.is_open() && !matches!(task.block(), Some(Block::Proposed { .. })) {
                 section.card {
                     header { h2 { label for="revision" { "Ask for a change" } } }
@@ -109,29 +102,13 @@ pub(super) fn steering(task: &Task) -> Markup {
     }
 }
 
-pub(super) fn checks(task: &Task) -> Markup {
-    let (tone, words) = match task.head() {
-        Some(head) if !head.failed_checks.is_empty() => ("bad", "failed".into()),
-        Some(Head { tested: Tested::Passed, .. }) => ("good", "passed".into()),
-        Some(Head { tested: Tested::NoChecks, .. }) => ("warn", messages::untested(Language::English)),
-        _ => ("", "not run yet".into()),
-    };
-    html! { span class={ "tag " (tone) } { (words) } }
-}
-
-/// What speaks for the merge, and what the review left open.
-fn grounds(task: &Task) -> Markup {
+/// Where it would merge, and how its checks and its review went.
+fn merge_facts(task: &Task) -> Markup {
     html! {
         p.meta {
             @if let Some(position) = task.position() { span { "Into " code { (position.target) } } }
-            span { "Checks " (checks(task)) }
-            @if let Some(Review { verdict, .. }) = task.review() {
-                span { "Review " (record::verdict(verdict)) }
-                @let (suggestions, skipped) = (verdict.suggestions.len(), verdict.coverage.skipped.len());
-                @for (count, noun) in [(suggestions, "suggestion"), (skipped, "skipped file")] {
-                    @if count > 0 { span { (counted(count, noun)) } }
-                }
-            }
+            span { "Checks " (tag(messages::checks(task, English))) }
+            @if let Some(review) = task.review() { span { "Review " (record::verdict(&review.verdict)) } }
         }
     }
 }
@@ -146,7 +123,7 @@ fn merge(task: &Task, overriding: bool) -> Markup {
         }
         @if overriding {
             button.danger name="action" value="override"
-                data-confirm={ (label) ", waiving " (messages::waiver(task, Language::English)) "?" } { (label) }
+                data-confirm={ (label) ", waiving " (messages::waiver(task, English)) "?" } { (label) }
         } @else {
             button.primary name="action" value="merge" { (label) }
         }
@@ -155,7 +132,7 @@ fn merge(task: &Task, overriding: bool) -> Markup {
 }
 
 fn cause(task: &Task) -> Markup {
-    let Some(Blockage { cause, ways_out }) = messages::blockage(task, Language::English) else { return html! {} };
+    let Some(Blockage { cause, ways_out }) = messages::blockage(task, English) else { return html! {} };
     let (headline, evidence) = cause.split_once('\n').unwrap_or((&cause, ""));
     html! {
         div.wide {
@@ -179,8 +156,8 @@ fn blocked(task: &Task, block: &Block) -> Markup {
                     }))
                 }
             }
-            Block::Proposed { by } => {
-                h2.grow { "The developer of " (by) " proposes this task" }
+            Block::Proposed { .. } => {
+                h2.grow.event { (record::headline(&Event::Blocked { block: block.clone() })) }
                 (form(&url, html! {
                     button.primary name="action" value="accept" { "Accept" }
                     button name="action" value="drop" { "Drop" }

@@ -9,7 +9,7 @@ pub(super) mod timeline;
 
 use maud::{Markup, html};
 
-use super::{Page, Visit, transcript};
+use super::{Page, PageRequest, transcript};
 use crate::error::Result;
 use crate::serve::dashboard::html::{commit, is_web_link, status, task_link, task_url, time};
 use crate::workflow::{Commit, Task};
@@ -17,9 +17,9 @@ use crate::workflow::{Commit, Task};
 const TABS: [(&str, &str); 4] =
     [("Overview", ""), ("Files", "/files"), ("Timeline", "/timeline"), ("Transcripts", "/transcripts")];
 
-pub(super) fn transcripts(visit: &Visit<'_>) -> Result<Page> {
-    let task = visit.task()?;
-    Ok(framed(visit, &task, "Transcripts", transcript::of(visit, Some(task.id))?))
+pub(super) fn transcripts(request: &PageRequest<'_>) -> Result<Page> {
+    let task = request.task()?;
+    Ok(with_tabs(request, &task, "Transcripts", transcript::of(request, Some(task.id))?))
 }
 
 /// It carries the commit that this page shows, so that the next page can tell if it shows another.
@@ -27,13 +27,13 @@ fn tab_url(task: &Task, tab: &str) -> String {
     format!("{}{tab}?seen={}", task_url(task.id), task.head_commit().map_or("", Commit::short))
 }
 
-fn framed(visit: &Visit<'_>, task: &Task, tab: &str, content: Markup) -> Page {
-    let seen = visit.parameter::<String>("seen").unwrap_or_default();
+fn with_tabs(request: &PageRequest<'_>, task: &Task, tab: &str, content: Markup) -> Page {
+    let seen = request.parameter::<String>("seen").unwrap_or_default();
     let newer = task.head_commit().filter(|head| task.is_open() && !head.as_str().starts_with(&seen));
     let body = html! {
         div #task data-live data-pin=(decision::pin(task)) {
             h1 { (task.spec.title) " " span.id { (task.id) } }
-            p.meta.standing {
+            p.meta.facts {
                 (status(task.status()))
                 span { (time(task.since)) }
                 @if let Some(head) = task.head_commit() { span { "commit " (commit(head)) } }

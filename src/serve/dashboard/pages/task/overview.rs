@@ -2,34 +2,34 @@
 
 use maud::{Markup, html};
 
-use super::{Page, Visit, decision, finding, framed, tab_url};
+use super::{Page, PageRequest, decision, finding, tab_url, with_tabs};
 use crate::error::Result;
-use crate::language::Language;
+use crate::language::Language::English;
 use crate::messages;
-use crate::serve::dashboard::html::{commit, counted, markdown, output, record, sentences, spend, time};
+use crate::serve::dashboard::html::{commit, counted, markdown, output, record, sentences, spend, tag, time};
 use crate::workflow::{Block, Event, Feedback, Record, Review, Task};
 
 const FILES_SHOWN: usize = 12;
 const FAILURES_SHOWN: usize = 10;
 
-pub(in super::super) fn page(visit: &Visit<'_>) -> Result<Page> {
-    let task = visit.task()?;
-    let records = visit.store.records_of(task.id)?;
+pub fn page(request: &PageRequest<'_>) -> Result<Page> {
+    let task = request.task()?;
+    let records = request.store.records_of(task.id)?;
     let content = html! {
-        (decision::standing(visit, &task)?)
+        (decision::status_panel(request, &task)?)
         div.columns {
             div {
-                div #story data-live {
+                div #summary data-live {
                     (description(&task))
                     @if let Some(latest) = task.reviews().last() { (review(&task, latest)) }
                     @if task.head().is_some() { (checks(&task, &records)) }
                 }
-                (decision::steering(&task))
+                (decision::revision_form(&task))
             }
-            aside #facts data-live { (facts(visit, &task)) }
+            aside #facts data-live { (facts(request, &task)) }
         }
     };
-    Ok(framed(visit, &task, "Overview", content))
+    Ok(with_tabs(request, &task, "Overview", content))
 }
 
 fn description(task: &Task) -> Markup {
@@ -76,16 +76,12 @@ fn review(task: &Task, review: &Review) -> Markup {
 fn checks(task: &Task, records: &[Record]) -> Markup {
     let failed = task.head().map_or(&[][..], |head| &head.failed_checks);
     let failures = records.iter().rev().filter_map(|record| Some((record, failure(&record.event)?)));
-    let outputs = records.iter().rev().find_map(|record| match &record.event {
-        Event::ChecksPassed { outputs, .. } => Some(outputs),
-        _ => None,
-    });
     html! {
         section #checks .card {
-            header { h2 { "Checks" } (decision::checks(task)) @for check in failed { code { (check) } } }
+            header { h2 { "Checks" } (tag(messages::checks(task, English))) @for check in failed { code { (check) } } }
             @for (index, check) in task.head().into_iter().flat_map(|head| &head.passed_checks).enumerate() {
                 @let name = html! { span.plus { "✓ " } code { (check) } };
-                @if let Some(printed) = outputs.and_then(|outputs| outputs.get(index)).filter(|text| !text.is_empty()) {
+                @if let Some((.., printed)) = messages::check_outputs(records).find(|(_, other, _)| *other == check) {
                     details.pad id={ "passed-" (index) } { summary { (name) } (output(printed)) }
                 } @else {
                     p.pad { (name) }
@@ -109,7 +105,7 @@ fn checks(task: &Task, records: &[Record]) -> Markup {
 /// What failed, and what it printed.
 fn failure(event: &Event) -> Option<(String, String)> {
     fn printed(feedback: &Feedback) -> Option<(String, String)> {
-        Some((messages::feedback(feedback, Language::English), feedback.output()?))
+        Some((messages::feedback(feedback, English), feedback.output()?))
     }
     match event {
         Event::SentBack { feedback } | Event::Blocked { block: Block::OutOfTries { last: feedback } } => {
@@ -123,9 +119,9 @@ fn failure(event: &Event) -> Option<(String, String)> {
     }
 }
 
-fn facts(visit: &Visit<'_>, task: &Task) -> Markup {
+fn facts(request: &PageRequest<'_>, task: &Task) -> Markup {
     // If the commits can't be read, the tab with the files says why.
-    let files = task.range().and_then(|(start, head)| visit.repo().changed_files(start, head).ok());
+    let files = task.range().and_then(|(start, head)| request.project().repo.changed_files(start, head).ok());
     html! {
         @if let Some(files) = files {
             h2 { a href=(tab_url(task, "/files")) { (counted(files.len(), "file")) " changed" } }
@@ -136,9 +132,9 @@ fn facts(visit: &Visit<'_>, task: &Task) -> Markup {
         }
         @if !task.development.writers.is_empty() {
             h2 { "Models" }
-            @for writer in &task.development.writers { p.pair { span.grow { (writer) } span.meta { "wrote it" } } }
+            @for writer in &task.development.writers { p.pair { span.grow { (messages::writer(writer, English)) } span.meta { "wrote it" } } }
             @if let Some(review) = task.reviews().last() {
-                p.pair { span.grow { (review.author()) } span.meta { "reviewed it" } }
+                p.pair { span.grow { (messages::writer(&review.author(), English)) } span.meta { "reviewed it" } }
             }
         }
         @if !task.spend.is_empty() {

@@ -2,25 +2,25 @@
 
 use maud::{Markup, html};
 
-use super::{Page, Visit, framed};
+use super::{Page, PageRequest, with_tabs};
 use crate::error::Result;
 use crate::serve::dashboard::html::{counted, record, spend, time};
 use crate::workflow::{Event, Record, Spend};
 
 const STEPS_PER_PAGE: usize = 200;
 
-pub(in super::super) fn page(visit: &Visit<'_>) -> Result<Page> {
-    let task = visit.task()?;
-    let mut records = visit.store.records_of(task.id)?;
+pub fn page(request: &PageRequest<'_>) -> Result<Page> {
+    let task = request.task()?;
+    let mut records = request.store.records_of(task.id)?;
     // An intent is there for a crash, and the next record says what came of it.
     let newest = records.last().map(|record| record.seq);
     records.retain(|record| !matches!(record.event, Event::Intended { .. }) || Some(record.seq) == newest);
     let is_same_run = |one: &Record, next: &Record| one.actor == next.actor && spent(one).and(spent(next)).is_some();
     let steps: Vec<_> = records.chunk_by(is_same_run).collect();
-    let (shown, pager) = visit.paged(steps.len(), STEPS_PER_PAGE);
+    let (shown, pager) = request.paged(steps.len(), STEPS_PER_PAGE);
     let content =
         html! { div #timeline data-live { ol.timeline { @for run in &steps[shown] { (step(run)) } } (pager) } };
-    Ok(framed(visit, &task, "Timeline", content))
+    Ok(with_tabs(request, &task, "Timeline", content))
 }
 
 /// One record, or a run of model calls.
@@ -38,7 +38,7 @@ fn step(run: &[Record]) -> Markup {
                 }
                 span.meta { (time(first.at)) }
             }
-            @if total.is_none() { div.told { (record::details(&first.event)) } }
+            @if total.is_none() { div.details { (record::details(&first.event)) } }
         }
     }
 }

@@ -7,7 +7,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Child;
 
-use crate::cli::shutdown::{self, CtrlCIgnored};
+use super::shutdown::{self, CtrlCIgnored};
+use super::view;
 use crate::error::{IoContext, Result};
 use crate::git::{self, Repo};
 
@@ -21,13 +22,13 @@ const POLLS_TO_QUIT: usize = 100;
 /// `like` is the git command whose `pager.<command>` setting applies. The rows come from a page.
 pub async fn show(repo: &Repo, like: &str, rows: &[String]) -> Result<()> {
     let text: String = rows.iter().flat_map(|row| [row, "\n"]).collect();
-    let pager = if super::is_screen() { chosen(repo, like).await? } else { None };
+    let pager = if view::is_screen() { chosen(repo, like).await? } else { None };
     if let Some(pager) = pager
         && run(&pager, &text).await.on("run", &pager)?
     {
         return Ok(());
     }
-    super::print_bytes(text.as_bytes())
+    view::print_bytes(text.as_bytes())
 }
 
 async fn chosen(repo: &Repo, like: &str) -> Result<Option<String>> {

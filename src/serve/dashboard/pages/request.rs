@@ -9,13 +9,12 @@ use maud::{Markup, html};
 use url::form_urlencoded;
 
 use crate::error::{Error, Result};
-use crate::git::Repo;
 use crate::serve::dashboard::Dashboard;
-use crate::store::{Scope, Store};
+use crate::store::Store;
 use crate::supervisor::Project;
-use crate::workflow::{State, Task, TaskId};
+use crate::workflow::{Task, TaskId};
 
-pub(super) struct Visit<'a> {
+pub struct PageRequest<'a> {
     pub dashboard: &'a Dashboard,
     pub store: Store,
     task: Option<TaskId>,
@@ -23,7 +22,7 @@ pub(super) struct Visit<'a> {
     query: BTreeMap<String, String>,
 }
 
-impl<'a> Visit<'a> {
+impl<'a> PageRequest<'a> {
     pub fn new(dashboard: &'a Dashboard, task: Option<TaskId>, uri: &'a Uri) -> Result<Self> {
         let query = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
         let store = dashboard.session.project().store()?;
@@ -34,16 +33,8 @@ impl<'a> Visit<'a> {
         self.dashboard.session.project()
     }
 
-    pub fn repo(&self) -> &Repo {
-        &self.project().repo
-    }
-
     pub fn task(&self) -> Result<Task> {
         self.store.task(self.task.ok_or_else(|| Error::bug("This page's path names no task."))?)
-    }
-
-    pub fn unfinished(&self) -> Result<State> {
-        self.store.state(Scope::Unfinished { and_newest: 0 })
     }
 
     pub fn parameter<T: FromStr>(&self, name: &str) -> Option<T> {
@@ -63,9 +54,9 @@ impl<'a> Visit<'a> {
         (index * per_page..items.min((index + 1) * per_page), pager)
     }
 
-    /// The index of the page that was asked for, or else `usual`, and links to the others, which add `carried`.
-    pub fn pager(&self, pages: usize, usual: usize, carried: &[(&str, &str)]) -> (usize, Markup) {
-        let number = self.parameter("page").unwrap_or(usual + 1).clamp(1, pages.max(1));
+    /// The index of the page that was asked for, or else `default`, and links to the others, which add `carried`.
+    pub fn pager(&self, pages: usize, default: usize, carried: &[(&str, &str)]) -> (usize, Markup) {
+        let number = self.parameter("page").unwrap_or(default + 1).clamp(1, pages.max(1));
         let link = |name: &str, to: usize| {
             let url = self.url(&[carried, &[("page", &to.to_string())]].concat());
             html! { a.button href=(url) { (name) } }

@@ -9,13 +9,13 @@ use crate::store::Store;
 use crate::workflow::{Record, State, Status, TaskId};
 
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct StatusTimes {
     state: State,
-    /// A stay counts once it is over.
-    stays: BTreeMap<Status, BTreeMap<TaskId, SignedDuration>>,
+    /// The time in a state counts once the task has left it.
+    totals: BTreeMap<Status, BTreeMap<TaskId, SignedDuration>>,
 }
 
-impl Tally {
+impl StatusTimes {
     pub fn catch_up(&mut self, store: &Store) -> Result<()> {
         store.each_record(self.state.repo_state.seq, |record| {
             self.add(&record);
@@ -24,21 +24,21 @@ impl Tally {
     }
 
     /// For each state, the median of the time that a task spent in it, and the number of such tasks.
-    pub fn median_stays(&self) -> Vec<(Status, SignedDuration, usize)> {
+    pub fn medians(&self) -> Vec<(Status, SignedDuration, usize)> {
         let median = |(status, by_task): (&Status, &BTreeMap<TaskId, SignedDuration>)| {
             let mut times: Vec<_> = by_task.values().copied().collect();
             times.sort();
             (*status, (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2, times.len())
         };
-        self.stays.iter().map(median).collect()
+        self.totals.iter().map(median).collect()
     }
 
     fn add(&mut self, record: &Record) {
-        let standing = |state: &State| state.tasks.get(&record.task?).map(|task| (task.id, task.status(), task.since));
-        let before = standing(&self.state);
+        let status_in = |state: &State| state.tasks.get(&record.task?).map(|task| (task.id, task.status(), task.since));
+        let before = status_in(&self.state);
         self.state.apply(record);
-        if let Some((task, status, since)) = before.filter(|before| Some(*before) != standing(&self.state)) {
-            *self.stays.entry(status).or_default().entry(task).or_default() += record.at.duration_since(since);
+        if let Some((task, status, since)) = before.filter(|before| Some(*before) != status_in(&self.state)) {
+            *self.totals.entry(status).or_default().entry(task).or_default() += record.at.duration_since(since);
         }
     }
 }
@@ -52,7 +52,7 @@ mod tests {
 
     #[test]
     fn the_median_counts_only_stays_that_are_over() {
-        let (mut state, mut tally) = (State::default(), Tally::default());
+        let (mut state, mut times) = (State::default(), StatusTimes::default());
         let created = Event::Created {
             iteration: Iteration::default(),
             title: "A task".into(),
@@ -61,11 +61,11 @@ mod tests {
             issue: None,
         };
         let cancelled = Event::Cancelled { on_forge: false };
-        let story = [(0, 1, &created), (0, 2, &created), (0, 3, &created), (10, 1, &cancelled), (30, 2, &cancelled)];
-        for (second, task, event) in story {
+        let history = [(0, 1, &created), (0, 2, &created), (0, 3, &created), (10, 1, &cancelled), (30, 2, &cancelled)];
+        for (second, task, event) in history {
             let fact = event.clone().by(Actor::User, TaskId(task));
-            state.accept(vec![fact], Timestamp::from_second(second).unwrap()).iter().for_each(|one| tally.add(one));
+            state.accept(vec![fact], Timestamp::from_second(second).unwrap()).iter().for_each(|one| times.add(one));
         }
-        assert_eq!(tally.median_stays(), [(Status::Queued, SignedDuration::from_secs(20), 2)]);
+        assert_eq!(times.medians(), [(Status::Queued, SignedDuration::from_secs(20), 2)]);
     }
 }

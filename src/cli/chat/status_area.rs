@@ -2,10 +2,10 @@
 
 use jiff::Timestamp;
 
-use crate::cli::view::{self, Line, Page, Tone, padded, report, say, spend};
+use crate::cli::view::{self, Line, Tone, language, markdown, padded, report, say, spend};
 use crate::messages;
 use crate::text;
-use crate::workflow::{Spend, State, Status, TaskId};
+use crate::workflow::{State, Status, Task};
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 pub const FRAME_MILLISECONDS: u64 = 120;
@@ -16,10 +16,10 @@ const ROWS_KEPT: usize = 8;
 const NARROW: usize = 60;
 
 #[derive(Default)]
-pub struct Dock {
+pub struct StatusArea {
     /// Set while the PM owes a reply.
     pub reply: Option<Reply>,
-    pub tasks: Vec<Row>,
+    pub tasks: Vec<Task>,
 }
 
 pub struct Reply {
@@ -27,32 +27,15 @@ pub struct Reply {
     pub so_far: String,
 }
 
-pub struct Row {
-    pub id: TaskId,
-    pub title: String,
-    status: Status,
-    is_paused: bool,
-    since: Timestamp,
-    spend: Spend,
-}
-
-impl Dock {
+impl StatusArea {
     /// What waits for the user comes first, and what has not begun last.
-    pub fn list(&mut self, state: &State) {
-        let rows = state.live_tasks().map(|task| Row {
-            id: task.id,
-            title: task.spec.title.clone(),
-            status: task.status(),
-            is_paused: task.pause().is_some(),
-            since: task.since,
-            spend: task.total_spend(),
-        });
-        self.tasks = rows.collect();
-        self.tasks.sort_by_key(|row| (row.status == Status::Queued, row.is_running()));
+    pub fn set_tasks(&mut self, state: &State) {
+        self.tasks = state.live_tasks().cloned().collect();
+        self.tasks.sort_by_key(|task| (task.status() == Status::Queued, is_running(task)));
     }
 
     pub fn is_moving(&self) -> bool {
-        self.reply.is_some() || self.tasks.iter().any(Row::is_running)
+        self.reply.is_some() || self.tasks.iter().any(is_running)
     }
 
     /// It always fits the screen, since what scrolls away can't be drawn again.
@@ -68,8 +51,7 @@ impl Dock {
         let shown = if self.tasks.len() > room { room.saturating_sub(1) } else { room };
         let more = self.tasks.len().saturating_sub(shown);
         let rest = (more > 0).then(|| Line::new(Tone::Faint, say!("  and {more} more", "  另有 {more} 个任务")));
-        let canvas = view::canvas();
-        self.tasks.iter().take(shown).map(Row::line).chain(rest).map(|line| line.clipped(canvas)).collect()
+        self.tasks.iter().take(shown).map(task_line).chain(rest).map(|line| line.clipped(view::canvas())).collect()
     }
 }
 
@@ -84,39 +66,35 @@ impl Reply {
         let heading = Line::new(Tone::Code, format!("{} ", spinner()))
             .and(Tone::Strong, "PM")
             .and(Tone::Faint, format!(" {doing}  {}", elapsed(self.since)));
-        let text: Page = view::pm_reply(&self.so_far);
-        let mut rows = text.rows(view::canvas());
+        let mut rows = markdown::quote(&self.so_far).rows(view::canvas());
         rows.splice(..rows.len().saturating_sub(room), [heading.clipped(view::canvas())]);
         rows
     }
 }
 
-impl Row {
-    fn is_running(&self) -> bool {
-        !self.is_paused && !matches!(self.status, Status::Queued | Status::Ready | Status::Blocked)
-    }
+fn is_running(task: &Task) -> bool {
+    task.pause().is_none() && !task.waits_for_user() && task.status() != Status::Queued
+}
 
-    fn line(&self) -> Line {
-        let (sign, time) = match self.status {
-            _ if self.is_running() => (spinner(), elapsed(self.since)),
-            Status::Ready | Status::Blocked => ('●', String::new()),
-            _ => ('·', String::new()),
-        };
-        let state =
-            if self.is_paused { say!("paused", "已暂停") } else { messages::status(self.status, view::language()) };
-        let cost = spend::short_cost(self.spend);
-        let (name, spent) = match view::screen_size().0 {
-            ..NARROW if self.spend.known_usd.is_some() => (self.id.0.to_string(), format!("{cost:>6}")),
-            ..NARROW => (self.id.0.to_string(), format!("{:>6}", text::count(self.spend.tokens()))),
-            _ => (self.id.to_string(), format!("{cost:>7} {:>13}", spend::tokens(self.spend))),
-        };
-        let tone = report::tone(self.status);
-        Line::new(tone, format!("{sign} "))
-            .and(Tone::Plain, format!("{name}  "))
-            .and(tone, padded(&state, 10))
-            .and(Tone::Faint, format!("{time:>7} {spent}  "))
-            .and(Tone::Plain, &self.title)
-    }
+fn task_line(task: &Task) -> Line {
+    let (sign, time) = match task.status() {
+        _ if is_running(task) => (spinner(), elapsed(task.since)),
+        Status::Ready | Status::Blocked => ('●', String::new()),
+        _ => ('·', String::new()),
+    };
+    let state = task.pause().map_or_else(|| messages::status(task.status(), language()), |_| say!("paused", "已暂停"));
+    let (spend, tone) = (task.total_spend(), report::tone(task.status()));
+    let cost = spend::short_cost(spend);
+    let (name, spent) = match view::screen_size().0 {
+        ..NARROW if spend.known_usd.is_some() => (task.id.0.to_string(), format!("{cost:>6}")),
+        ..NARROW => (task.id.0.to_string(), format!("{:>6}", text::count(spend.tokens()))),
+        _ => (task.id.to_string(), format!("{cost:>7} {:>13}", messages::tokens(spend, language()))),
+    };
+    Line::new(tone, format!("{sign} "))
+        .and(Tone::Plain, format!("{name}  "))
+        .and(tone, padded(&state, 10))
+        .and(Tone::Faint, format!("{time:>7} {spent}  "))
+        .and(Tone::Plain, &task.spec.title)
 }
 
 fn spinner() -> char {

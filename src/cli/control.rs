@@ -1,0 +1,110 @@
+//! The commands that do one thing and then `run`.
+
+use super::client::{Detach, OPEN_TASKS, Outcome};
+use crate::config::sandbox::HostPattern;
+use crate::error::{Error, Result};
+use crate::supervisor::Project;
+use crate::workflow::{self, Block, Seen, Status, Task, TaskId};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Send the PM one message, or give the word, then run
+    Say {
+        /// A request, an answer, or an order such as `merge 2`
+        #[arg(required = true)]
+        text: Vec<String>,
+        #[command(flatten)]
+        how: Detach,
+    },
+    /// Work until all that is left waits for you
+    Run(Detach),
+    /// Answer a developer's question, then run
+    Answer(ToDeveloper),
+    /// Send a task back to its developer with what to change, then run
+    Revise(ToDeveloper),
+    /// Let a blocked task try again, on the newest base, then run
+    Retry {
+        /// The task, or `all` for each that a fault, a broken base or a budget has blocked
+        task: String,
+        /// Its developer from now on, from any of [agents]
+        #[arg(long, value_name = "NAME")]
+        agent: Option<String>,
+        #[command(flatten)]
+        how: Detach,
+    },
+    /// Agree to the hosts, CI change or suspected secret that you were shown for a task, then run
+    Allow {
+        /// The task, as `PM-task-003` or `3`
+        task: TaskId,
+        /// Open just these for this repository, whether or not they were refused yet
+        #[arg(value_name = "HOST")]
+        hosts: Vec<HostPattern>,
+        #[command(flatten)]
+        how: Detach,
+    },
+    /// Take your word back from a task that has not merged yet
+    Hold {
+        /// The task, as `PM-task-003` or `3`
+        task: TaskId,
+    },
+    /// End a task, then run. Its work is kept under refs/rolegate/
+    Cancel {
+        /// The task, as `PM-task-003` or `3`
+        task: TaskId,
+        #[command(flatten)]
+        how: Detach,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct ToDeveloper {
+    /// The task, as `PM-task-003` or `3`
+    task: TaskId,
+    /// What its developer is told
+    #[arg(required = true)]
+    text: Vec<String>,
+    #[command(flatten)]
+    how: Detach,
+}
+
+impl Command {
+    pub fn run(self, project: &Project, seen: Seen) -> Result<Outcome> {
+        use Outcome::Send;
+        use workflow::Command::{Allow, Answer, Cancel, Hold, Retry, Revise, Say};
+        Ok(match self {
+            Self::Run(how) => Send(Vec::new(), how),
+            Self::Say { text, how } => Send(vec![Say { text: text.join(" "), seen }], how),
+            Self::Answer(ToDeveloper { task, text, how }) => {
+                Send(vec![Answer { task, text: text.join(" "), seen }], how)
+            }
+            Self::Revise(ToDeveloper { task, text, how }) => Send(vec![Revise { task, text: text.join(" ") }], how),
+            Self::Retry { task, agent, how } => {
+                let retry = |task| Retry { task, agent: agent.clone() };
+                Send(to_retry(&task, project)?.into_iter().map(retry).collect(), how)
+            }
+            Self::Allow { task, hosts, how } => {
+                Send(vec![Allow { task, hosts: hosts.into_iter().map(|HostPattern(host)| host).collect(), seen }], how)
+            }
+            Self::Hold { task } => Outcome::send(Hold { task }),
+            Self::Cancel { task, how } => Send(vec![Cancel { task }], how),
+        })
+    }
+}
+
+/// `all` leaves out the tasks that wait for a decision of the user's.
+fn to_retry(name: &str, project: &Project) -> Result<Vec<TaskId>> {
+    if !name.eq_ignore_ascii_case("all") {
+        return Ok(vec![name.parse()?]);
+    }
+    let state = project.store()?.state(OPEN_TASKS)?;
+    let needs_no_decision = |task: &&Task| {
+        let block = task.block().filter(|_| task.status() == Status::Blocked);
+        matches!(block, Some(Block::Fault { .. } | Block::SetupFailed(_) | Block::BaseFails(_) | Block::Budget { .. }))
+    };
+    let tasks: Vec<_> = state.live_tasks().filter(needs_no_decision).map(|task| task.id).collect();
+    if tasks.is_empty() {
+        let cause = "No task is blocked by a fault, a broken base or a budget.";
+        return Err(Error::refused(cause, "Name the task. `rolegate status` shows what waits for you."));
+    }
+    Ok(tasks)
+}

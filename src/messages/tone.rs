@@ -1,0 +1,13 @@
+/// How a piece of text is set off. It displays as the dashboard's class for it.
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Tone {
+    Plain,
+    Faint,
+    Strong,
+    Code,
+    Good,
+    #[strum(serialize = "warn")]
+    Warning,
+    Bad,
+}
