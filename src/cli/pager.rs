@@ -22,7 +22,7 @@ const POLLS_TO_QUIT: usize = 100;
 /// `like` is the git command whose `pager.<command>` setting applies. The rows come from a page.
 pub async fn show(repo: &Repo, like: &str, rows: &[String]) -> Result<()> {
     let text: String = rows.iter().flat_map(|row| [row, "\n"]).collect();
-    let pager = if view::is_screen() { chosen(repo, like).await? } else { None };
+    let pager = if view::is_screen() { configured(repo, like).await? } else { None };
     if let Some(pager) = pager
         && run(&pager, &text).await.on("run", &pager)?
     {
@@ -31,7 +31,7 @@ pub async fn show(repo: &Repo, like: &str, rows: &[String]) -> Result<()> {
     view::print_bytes(text.as_bytes())
 }
 
-async fn chosen(repo: &Repo, like: &str) -> Result<Option<String>> {
+async fn configured(repo: &Repo, like: &str) -> Result<Option<String>> {
     let own = repo.setting(&format!("pager.{like}"))?;
     let pager = match own.as_deref().map(git::parse_bool) {
         Some(Some(false)) => None,
@@ -41,6 +41,7 @@ async fn chosen(repo: &Repo, like: &str) -> Result<Option<String>> {
     Ok(pager.filter(|pager| !matches!(pager.as_str(), "" | "cat")))
 }
 
+/// Returns whether the pager could be started.
 async fn run(pager: &str, text: &str) -> std::io::Result<bool> {
     let (_cleaning_up, _ctrl_c) = (shutdown::delay(), CtrlCIgnored::begin());
     let unset = DEFAULTS.into_iter().filter(|(name, _)| std::env::var_os(name).is_none());
@@ -48,24 +49,21 @@ async fn run(pager: &str, text: &str) -> std::io::Result<bool> {
     let line = format!("trap : INT\n{pager}");
     let mut pager =
         Pager(tokio::process::Command::new("sh").args(["-c", &line]).envs(unset).stdin(Stdio::piped()).spawn()?);
+    let page = async {
+        if let Some(mut input) = pager.0.stdin.take() {
+            // The user may quit before the end.
+            let _ = input.write_all(text.as_bytes()).await;
+        }
+        pager.0.wait().await
+    };
     tokio::select! {
-        has_run = pager.page(text) => has_run,
+        status = page => Ok(!status?.code().is_some_and(|code| NOT_RUN.contains(&code))),
         () = shutdown::requested() => Ok(true),
     }
 }
 
 /// The shell that runs the pager. Dropping it ends both, and gives the pager time to restore the screen.
 struct Pager(Child);
-
-impl Pager {
-    async fn page(&mut self, text: &str) -> std::io::Result<bool> {
-        if let Some(mut input) = self.0.stdin.take() {
-            // The user may quit before the end.
-            let _ = input.write_all(text.as_bytes()).await;
-        }
-        Ok(!self.0.wait().await?.code().is_some_and(|status| NOT_RUN.contains(&status)))
-    }
-}
 
 impl Drop for Pager {
     fn drop(&mut self) {

@@ -16,7 +16,30 @@ use crate::workflow::{self, Schedule, ScheduleTarget, Timer, When};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Add a schedule
-    Add(Add),
+    #[command(group = clap::ArgGroup::new("when").required(true))]
+    Add {
+        /// The schedule's name
+        #[arg(long)]
+        label: String,
+        /// What the PM is told, after the label
+        #[arg(long, default_value = "", hide_default_value = true, value_name = "TEXT", allow_hyphen_values = true)]
+        body: String,
+        /// Message the PM, review origin's open PRs, report waiting work, or shorten the PM's conversation
+        #[arg(long, default_value = "pm", value_parser = PossibleValuesParser::new(ScheduleTarget::VARIANTS).try_map(|name| name.parse::<ScheduleTarget>()))]
+        target: ScheduleTarget,
+        /// An interval, such as 90s or 1h
+        #[arg(long, group = "when", value_name = "SPAN")]
+        every: Option<TimeSpan>,
+        /// A local time, such as 09:00
+        #[arg(long, group = "when", value_name = "TIME")]
+        at: Option<String>,
+        /// The weekdays for --at, such as mon-fri or sat,sun
+        #[arg(long, requires = "at", value_name = "DAYS")]
+        on: Option<String>,
+        /// Five cron fields, in local time
+        #[arg(long, group = "when", value_name = "LINE")]
+        cron: Option<String>,
+    },
     /// List the schedules, with their last and next firings
     List {
         /// Print them as JSON
@@ -40,37 +63,11 @@ pub enum Command {
     },
 }
 
-#[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("when").required(true))]
-pub struct Add {
-    /// The schedule's name
-    #[arg(long)]
-    label: String,
-    /// What the PM is told, after the label
-    #[arg(long, default_value = "", hide_default_value = true, value_name = "TEXT", allow_hyphen_values = true)]
-    body: String,
-    /// Message the PM, review origin's open PRs, report waiting work, or shorten the PM's conversation
-    #[arg(long, default_value = "pm", value_parser = PossibleValuesParser::new(ScheduleTarget::VARIANTS).try_map(|name| name.parse::<ScheduleTarget>()))]
-    target: ScheduleTarget,
-    /// An interval, such as 90s or 1h
-    #[arg(long, group = "when", value_name = "SPAN")]
-    every: Option<TimeSpan>,
-    /// A local time, such as 09:00
-    #[arg(long, group = "when", value_name = "TIME")]
-    at: Option<String>,
-    /// The weekdays for --at, such as mon-fri or sat,sun
-    #[arg(long, requires = "at", value_name = "DAYS")]
-    on: Option<String>,
-    /// Five cron fields, in local time
-    #[arg(long, group = "when", value_name = "LINE")]
-    cron: Option<String>,
-}
-
 impl Command {
     pub fn run(self, project: &Project) -> Result<Outcome> {
         Ok(Outcome::send(match self {
             Self::List { json } => return list(project, json).map(|()| Outcome::DONE),
-            Self::Add(Add { label, body, target, every, at, on, cron }) => {
+            Self::Add { label, body, target, every, at, on, cron } => {
                 let when = When::new(every.map(TimeSpan::duration), at.as_deref(), on.as_deref(), cron.as_deref())?;
                 workflow::Command::AddSchedule(Schedule { label, body, target, when })
             }

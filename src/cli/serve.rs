@@ -35,12 +35,8 @@ impl Args {
 
     async fn serve(self, client: &mut Client, token: Token) -> Result<ExitCode> {
         client.is_watched = false;
-        let unusable = |error| {
-            Error::wrong(
-                format!("Could not listen on {}: {error}.", self.listen),
-                "Choose another address with --listen.",
-            )
-        };
+        let next = "Choose another address with --listen.";
+        let unusable = |error| Error::wrong(format!("Could not listen on {}: {error}.", self.listen), next);
         let routes = serve::routes(client.session.clone())?;
         client.session.preflight(Until::Serving).await?;
         let listener = tokio::net::TcpListener::bind(self.listen).await.map_err(unusable)?;

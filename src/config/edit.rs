@@ -15,7 +15,7 @@ use crate::text;
 
 /// A file that holds a `T`, with additions that are not saved yet.
 pub struct SettingsDraft<T> {
-    path: PathBuf,
+    pub path: PathBuf,
     saved: Option<Vec<u8>>,
     document: DocumentMut,
     /// Comments that no key follows yet, and so would end up below a new one.
@@ -38,10 +38,6 @@ impl<T: DeserializeOwned> SettingsDraft<T> {
         let trailing = document.trailing().as_str().unwrap_or_default().to_owned();
         document.set_trailing("");
         Ok(Self { path, saved, document, trailing, holds: PhantomData })
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
     }
 
     /// The settings as they would be once saved.

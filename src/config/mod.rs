@@ -1,6 +1,5 @@
 //! The user's settings and the repository's, which have different rights.
 
-mod bot;
 pub mod chat;
 pub mod edit;
 pub mod file;
@@ -38,7 +37,7 @@ pub struct UserConfig {
     pub forges: BTreeMap<String, forge::ForgeSettings>,
     pub sandbox: sandbox::SandboxSettings,
     pub review: review::ReviewSettings,
-    pub bot: bot::BotSettings,
+    pub bot: review::BotSettings,
     pub chat: chat::ChatSettings,
 }
 

@@ -28,6 +28,17 @@ impl Default for ReviewSettings {
     }
 }
 
+/// How deeply the bot reviews other people's PRs, by what set the review off.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BotSettings {
+    pub opened: Depth,
+    pub reopened: Depth,
+    /// A draft became ready for review.
+    pub ready: Depth,
+    pub pushed: Depth,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Depth {

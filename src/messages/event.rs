@@ -48,20 +48,21 @@ pub fn end(end: End, language: Language) -> String {
 }
 
 pub fn event(event: &Event, lang: Language) -> EventText {
-    /// A line of one tone, in English and in Chinese.
+    /// A line in English and in Chinese, after its tone unless that is plain.
     macro_rules! text {
         ($tone:ident, $($message:tt)+) => {
             EventText { tone: Tone::$tone, line: tr!(lang, $($message)+), title: None, detail: Detail::None }
         };
+        ($($message:tt)+) => { text!(Plain, $($message)+) };
     }
     match event {
-        Event::Said { text, .. } => text!(Plain, "said", "说").quoting(text),
-        Event::Replied { text } => text!(Plain, "replied", "回复").quoting(text),
+        Event::Said { text, .. } => text!(Routine, "said", "说").quoting(text),
+        Event::Replied { text } => text!("replied", "回复").quoting(text),
         Event::ReplyFailed { error } => {
             text!(Bad, "The PM could not reply", "PM 未能回复").with(Detail::Error(error.clone()))
         }
         Event::MergeProposed { head } => {
-            text!(Plain, "asked whether to merge {head}", "询问是否合并 {head}", head = head.short())
+            text!(Routine, "asked whether to merge {head}", "询问是否合并 {head}", head = head.short())
         }
         Event::Denied { attempt } => {
             text!(Warning, "the gate refused ", "权限检查拒绝了 ").titled(format!("`{}`", text::excerpt(attempt, 100)))
@@ -74,18 +75,17 @@ pub fn event(event: &Event, lang: Language) -> EventText {
             let (read, written, cost) =
                 (usage.input_tokens, usage.output_tokens, task::cost(Spend::new(*usage, *cost), lang));
             text!(
-                Plain,
+                Routine,
                 "{model} read {read} tokens and wrote {written}: {cost}",
                 "{model} 读取 {read} token，写出 {written}：{cost}"
             )
         }
-        Event::BaseChosen { branch } => text!(Plain, "the base is {branch}", "基础分支是 {branch}"),
+        Event::BaseChosen { branch } => text!(Routine, "the base is {branch}", "基础分支是 {branch}"),
         Event::RecipeInferred { setup, checks, lacking } => {
             let listed =
                 |commands: &[String]| if commands.is_empty() { tr!(lang, "none", "无") } else { commands.join("\n") };
             let text = match list(lacking, lang).as_str() {
                 "" => text!(
-                    Plain,
                     "What .pm/config.toml leaves out was inferred from the base.",
                     ".pm/config.toml 未写明的部分已根据基础分支推断。"
                 ),
@@ -98,26 +98,25 @@ pub fn event(event: &Event, lang: Language) -> EventText {
             text.with(Detail::Commands([("setup", listed(setup)), ("checks", listed(checks))]))
         }
         Event::HostsOpened { hosts } => {
-            text!(Plain, "The sandbox may reach {hosts}", "沙箱可以访问 {hosts}", hosts = list(hosts, lang))
+            text!("The sandbox may reach {hosts}", "沙箱可以访问 {hosts}", hosts = list(hosts, lang))
         }
         Event::HostClosed { host } => {
-            text!(Plain, "The sandbox may no longer reach {host}", "沙箱不能再访问 {host}")
+            text!("The sandbox may no longer reach {host}", "沙箱不能再访问 {host}")
         }
         Event::ScheduleAdded { schedule } => text!(
-            Plain,
             "The schedule `{label}` is set: {when}. It fires while the chat or `rolegate serve` is up.",
             "已设置定时任务 `{label}`：{when}。聊天或 `rolegate serve` 运行期间才会触发。",
             label = schedule.label,
             when = schedule.when
         ),
         Event::SchedulePaused { label, paused: true } => {
-            text!(Plain, "The schedule `{label}` is paused.", "定时任务 `{label}` 已暂停。")
+            text!("The schedule `{label}` is paused.", "定时任务 `{label}` 已暂停。")
         }
         Event::SchedulePaused { label, .. } => {
-            text!(Plain, "The schedule `{label}` is resumed.", "定时任务 `{label}` 已恢复。")
+            text!("The schedule `{label}` is resumed.", "定时任务 `{label}` 已恢复。")
         }
         Event::ScheduleRemoved { label } => {
-            text!(Plain, "The schedule `{label}` is removed.", "定时任务 `{label}` 已删除。")
+            text!("The schedule `{label}` is removed.", "定时任务 `{label}` 已删除。")
         }
         Event::ScheduleFired { label, missed: true } => text!(
             Warning,
@@ -125,37 +124,36 @@ pub fn event(event: &Event, lang: Language) -> EventText {
             "定时任务 `{label}` 已错过预定时间六小时以上。"
         ),
         Event::ScheduleFired { label, .. } => {
-            text!(Plain, "The schedule `{label}` fired.", "定时任务 `{label}` 已触发。")
+            text!(Routine, "The schedule `{label}` fired.", "定时任务 `{label}` 已触发。")
         }
         Event::Reminded { tasks } => {
             let still = tasks.iter().map(|(task, status)| {
                 tr!(lang, "{task} is still {status}", "{task} 仍然{status}", status = task::status(*status, lang))
             });
-            text!(Plain, "It has been quiet. {tasks}.", "已有一段时间没有动静。{tasks}。", tasks = list(still, lang))
+            text!("It has been quiet. {tasks}.", "已有一段时间没有动静。{tasks}。", tasks = list(still, lang))
         }
-        Event::SweepAsked => text!(Plain, "asked for a review of the open PRs", "要求评审未关闭的 PR"),
+        Event::SweepAsked => text!(Routine, "asked for a review of the open PRs", "要求评审未关闭的 PR"),
         Event::Swept { changed } => {
-            text!(Plain, "Open PRs with something new: {changed}", "有新内容的 PR：{changed} 个")
+            text!("Open PRs with something new: {changed}", "有新内容的 PR：{changed} 个")
         }
         Event::Pull { event, .. } => match event {
-            PullEvent::Noticed { delivery: Some(_) } => text!(Plain, "a webhook came", "收到 webhook"),
-            PullEvent::Noticed { delivery: None } => text!(Plain, "a poll found news", "轮询发现了新内容"),
+            PullEvent::Noticed { delivery: Some(_) } => text!(Routine, "a webhook came", "收到 webhook"),
+            PullEvent::Noticed { delivery: None } => text!(Routine, "a poll found news", "轮询发现了新内容"),
             PullEvent::Seen { sighting, .. } => text!(
-                Plain,
+                Routine,
                 "{standing} at {head}",
                 "状态为 {standing}，位于 {head}",
                 standing = sighting.standing,
                 head = sighting.head.short()
             ),
             PullEvent::Reviewed { review } => text!(
-                Plain,
                 "{head} reviewed by {model}: {verdict}",
                 "{model} 已评审 {head}：{verdict}",
                 head = review.head.short(),
                 model = task::writer(&review.author(), lang),
                 verdict = task::verdict(&review.verdict, lang)
             ),
-            PullEvent::Posted => text!(Plain, "review posted", "评审已发布"),
+            PullEvent::Posted => text!(Routine, "review posted", "评审已发布"),
             PullEvent::Paused { until } => text!(
                 Warning,
                 "the provider's quota is spent, so it waits until {until}",
@@ -163,35 +161,35 @@ pub fn event(event: &Event, lang: Language) -> EventText {
                 until = local_time(*until)
             ),
             PullEvent::BudgetSpent { budget } => {
-                text!(Plain, "not reviewed: it takes more than {budget}", "未评审：所需用量超过 {budget}")
+                text!("not reviewed: it takes more than {budget}", "未评审：所需用量超过 {budget}")
             }
             PullEvent::OverBudget => {
-                text!(Plain, "not reviewed: it takes more than `task_tokens`", "未评审：所需用量超过 `task_tokens`")
+                text!("not reviewed: it takes more than `task_tokens`", "未评审：所需用量超过 `task_tokens`")
             }
             PullEvent::Failed { error, .. } => text!(Bad, "failed", "失败").with(Detail::Error(error.clone())),
         },
-        Event::Created { title, .. } => text!(Plain, "created: ", "已创建：").titled(title),
+        Event::Created { title, .. } => text!("created: ", "已创建：").titled(title),
         Event::Based { position } => {
-            text!(Plain, "starts from {start}", "从 {start} 开始", start = position.start.short())
+            text!(Routine, "starts from {start}", "从 {start} 开始", start = position.start.short())
         }
-        Event::BaseMoved => text!(Plain, "the base has moved", "基础分支已变动"),
+        Event::BaseMoved => text!(Routine, "the base has moved", "基础分支已变动"),
         Event::DeveloperChosen { agent } => {
-            text!(Plain, "chose `{agent}` as its developer", "已指定 `{agent}` 为开发者")
+            text!(Routine, "chose `{agent}` as its developer", "已指定 `{agent}` 为开发者")
         }
-        Event::HandedOut { model, .. } => text!(Plain, "handed to {model}", "已交给 {model}"),
-        Event::TakenBack => text!(Plain, "taken back, for a fresh start", "已收回，将重新开始"),
+        Event::HandedOut { model, .. } => text!("handed to {model}", "已交给 {model}"),
+        Event::TakenBack => text!("taken back, for a fresh start", "已收回，将重新开始"),
         Event::WorktreeSet { path, commit, .. } => {
             text!(
-                Plain,
+                Routine,
                 "{path} is at {commit}",
                 "{path} 位于 {commit}",
                 path = path.display(),
                 commit = commit.short()
             )
         }
-        Event::TurnStarted => text!(Plain, "began a turn", "开始新的一轮"),
+        Event::TurnStarted => text!(Routine, "began a turn", "开始新的一轮"),
         Event::Checkpointed { commit } => {
-            text!(Plain, "saved the checkpoint {commit}", "已保存检查点 {commit}", commit = commit.short())
+            text!(Routine, "saved the checkpoint {commit}", "已保存检查点 {commit}", commit = commit.short())
         }
         Event::SavedAside { kept } => text!(
             Warning,
@@ -215,7 +213,7 @@ pub fn event(event: &Event, lang: Language) -> EventText {
             "沙箱拒绝了对 {hosts} 的访问。如需放行，请用 `rolegate allow`",
             hosts = list(hosts, lang)
         ),
-        Event::Submitted { head, .. } => text!(Plain, "submitted {head}", "已提交 {head}", head = head.short()),
+        Event::Submitted { head, .. } => text!("submitted {head}", "已提交 {head}", head = head.short()),
         Event::SentBack { feedback } => {
             text!(Warning, "sent back: {why}", "已退回：{why}", why = text::one_line(&task::feedback(feedback, lang)))
         }
@@ -227,11 +225,11 @@ pub fn event(event: &Event, lang: Language) -> EventText {
                 waived = list(waived.iter().map(|check| task::check(check, lang)), lang)
             )
         }
-        Event::ChecksPassed { checks, .. } if !checks.is_empty() => text!(Plain, "checks passed", "检查通过"),
+        Event::ChecksPassed { checks, .. } if !checks.is_empty() => text!("checks passed", "检查通过"),
         Event::ChecksPassed { .. } => {
             text!(Warning, "untested: the repository has no checks", "未经测试：仓库没有配置检查")
         }
-        Event::ChecksOutdated { .. } => text!(Plain, "there is a new check to run", "有新的检查需要运行"),
+        Event::ChecksOutdated { .. } => text!("there is a new check to run", "有新的检查需要运行"),
         Event::CheckFlaked { failure, .. } => text!(
             Warning,
             "`{command}` is flaky: it failed, and then passed",
@@ -241,22 +239,21 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         Event::CheckFailed { command, .. } => {
             text!(Warning, "`{command}` failed", "`{command}` 未通过", command = task::check(command, lang))
         }
-        Event::Intended { effect } => text!(Plain, "about to do: {effect}", "即将执行：{effect}"),
+        Event::Intended { effect } => text!(Routine, "about to do: {effect}", "即将执行：{effect}"),
         Event::ChangeRecorded { head, .. } => {
-            text!(Plain, "recorded what {head} changes", "已记录 {head} 的改动", head = head.short())
+            text!(Routine, "recorded what {head} changes", "已记录 {head} 的改动", head = head.short())
         }
         Event::Published { head, pr, .. } => {
             let url = pr.url.as_ref().map(|url| format!(", {url}")).unwrap_or_default();
-            text!(Plain, "PR {n} is at {head}{url}", "PR {n} 已更新到 {head}{url}", n = pr.number, head = head.short())
+            text!("PR {n} is at {head}{url}", "PR {n} 已更新到 {head}{url}", n = pr.number, head = head.short())
         }
         Event::Reviewed { review } => text!(
-            Plain,
             "reviewed by {model}: {verdict}",
             "{model} 已评审：{verdict}",
             model = task::writer(&review.author(), lang),
             verdict = task::verdict(&review.verdict, lang)
         ),
-        Event::ReviewPosted => text!(Plain, "review posted", "评审已发布"),
+        Event::ReviewPosted => text!(Routine, "review posted", "评审已发布"),
         Event::Moved { head, by_hand: true, .. } => text!(
             Warning,
             "someone else moved the branch, and the head is now {head}",
@@ -264,19 +261,17 @@ pub fn event(event: &Event, lang: Language) -> EventText {
             head = head.short()
         ),
         Event::Moved { head, carried: Carried::Nothing, .. } => text!(
-            Plain,
             "moved onto a new base as {head}, with changes",
             "已移到新的基础上，成为 {head}，改动有变化",
             head = head.short()
         ),
         Event::Moved { head, .. } => text!(
-            Plain,
             "moved onto a new base as {head}, with the same diff",
             "已移到新的基础上，成为 {head}，改动不变",
             head = head.short()
         ),
         Event::Commented { author, text, .. } => {
-            text!(Plain, "{author} wrote on the PR", "{author} 在 PR 上留言").quoting(text::clip(text, 2_000))
+            text!("{author} wrote on the PR", "{author} 在 PR 上留言").quoting(text::clip(text, 2_000))
         }
         Event::Blocked { block: Block::Proposed { by } } => {
             text!(Warning, "proposed by the developer of {by}", "由 {by} 的开发者提议")
@@ -288,13 +283,13 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         Event::Paused { cause, until } => {
             text!(Warning, "{pause}", "{pause}", pause = task::pause(*until, lang)).quoting(cause)
         }
-        Event::Resumed { .. } => text!(Plain, "resumed", "已继续"),
+        Event::Resumed { .. } => text!(Routine, "resumed", "已继续"),
         Event::Rechained { from, .. } => {
-            text!(Plain, "no longer comes after {from}", "不再依赖 {from}", from = list(from, lang))
+            text!("no longer comes after {from}", "不再依赖 {from}", from = list(from, lang))
         }
-        Event::Allowed { .. } => text!(Plain, "allowed to be pushed as it is", "已允许按现状推送"),
+        Event::Allowed { .. } => text!("allowed to be pushed as it is", "已允许按现状推送"),
         Event::Consented { consent } => text!(
-            Plain,
+            Routine,
             "{name} gave the word for {head}: {words}",
             "{name} 同意合并 {head}：{words}",
             name = consent.approver.name,
@@ -302,13 +297,12 @@ pub fn event(event: &Event, lang: Language) -> EventText {
             words = text::one_line(&consent.words)
         ),
         Event::MergeWaits { on, until } => text!(
-            Plain,
             "waits for {on}, until {until} at most",
             "正在等待 {on}，最迟到 {until}",
             on = task::wait(*on, lang),
             until = local_time(*until)
         ),
-        Event::WaitEnded => text!(Plain, "the wait is over", "等待已结束"),
+        Event::WaitEnded => text!(Routine, "the wait is over", "等待已结束"),
         Event::Merged { commit, by_hand: true } => {
             text!(Good, "merged by hand as {commit}", "已手动合并为 {commit}", commit = commit.short())
         }
@@ -316,12 +310,11 @@ pub fn event(event: &Event, lang: Language) -> EventText {
             text!(Good, "merged as {commit}", "已合并为 {commit}", commit = commit.short())
         }
         Event::Cancelled { on_forge: true } => {
-            text!(Plain, "cancelled, since its PR was closed", "PR 已关闭，任务随之取消")
+            text!("cancelled, since its PR was closed", "PR 已关闭，任务随之取消")
         }
-        Event::Cancelled { .. } => text!(Plain, "cancelled", "已取消"),
-        Event::CleanedUp { kept } if kept.is_empty() => text!(Plain, "cleaned up", "已清理"),
+        Event::Cancelled { .. } => text!("cancelled", "已取消"),
+        Event::CleanedUp { kept } if kept.is_empty() => text!(Routine, "cleaned up", "已清理"),
         Event::CleanedUp { kept } => text!(
-            Plain,
             "cleaned up. What did not land is kept as {kept}",
             "已清理。未合并的内容保存在 {kept}",
             kept = list(kept, lang)

@@ -3,6 +3,8 @@
 #[strum(serialize_all = "lowercase")]
 pub enum Tone {
     Plain,
+    /// Plain, for an event that only the log shows.
+    Routine,
     Faint,
     Strong,
     Code,

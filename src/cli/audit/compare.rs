@@ -14,38 +14,33 @@ pub enum Approved {
     Digest(String),
 }
 
-/// The commit makes the approved change.
-pub struct Match {
-    /// The files of which only the added and removed lines were compared, and not their places.
-    pub lines_only: Vec<String>,
-}
-
 impl Approved {
-    pub fn compare(&self, repo: &Repo, start: &Commit, commit: &Commit) -> Result<Option<Match>> {
+    /// `None` if the commit makes another change. Otherwise, the files whose lines could be compared but not their places.
+    pub fn compare(&self, repo: &Repo, start: &Commit, commit: &Commit) -> Result<Option<Vec<String>>> {
         let found = repo.file_changes(start, commit)?;
         match self {
-            Self::Files(approved) if *approved == found => Ok(Some(Match { lines_only: Vec::new() })),
+            Self::Files(approved) if *approved == found => Ok(Some(Vec::new())),
             Self::Files(approved) => {
-                let (changes, mut owed) = (ObjectReader::open(repo)?, Vec::new());
+                let (objects, mut expected) = (ObjectReader::open(repo)?, Vec::new());
                 for file in approved {
                     // A rebase leaves out what the new base has already.
-                    let versions = [changes.version(start, &file.path)?, changes.version(commit, &file.path)?];
+                    let versions = [objects.version(start, &file.path)?, objects.version(commit, &file.path)?];
                     if versions.iter().any(|version| version.as_ref().map(FileVersion::entry) != file.after) {
-                        owed.push(file);
+                        expected.push(file);
                     }
                 }
-                Ok(compare_files(&owed, &found))
+                Ok(compare_files(&expected, &found))
             }
             Self::Digest(digest) => {
                 let lines_only = found.into_iter().filter(|file| file.before.is_some() && file.after.is_some());
                 let lines_only = lines_only.map(|file| file.path).collect();
-                Ok((repo.change_digest(start, commit)? == *digest).then_some(Match { lines_only }))
+                Ok((repo.change_digest(start, commit)? == *digest).then_some(lines_only))
             }
         }
     }
 }
 
-fn compare_files(approved: &[&FileChange], found: &[FileChange]) -> Option<Match> {
+fn compare_files(approved: &[&FileChange], found: &[FileChange]) -> Option<Vec<String>> {
     let mut by_path: BTreeMap<_, _> = found.iter().map(|file| (&file.path, file)).collect();
     let pairs = approved.iter().map(|file| Some((*file, by_path.remove(&file.path)?))).collect::<Option<Vec<_>>>()?;
     if pairs.len() != found.len() {
@@ -65,7 +60,7 @@ fn compare_files(approved: &[&FileChange], found: &[FileChange]) -> Option<Match
         }
         lines_only.extend((is_rebased && now.after.is_some()).then(|| now.path.clone()));
     }
-    Some(Match { lines_only })
+    Some(lines_only)
 }
 
 /// An entry without its mode.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::compare::{Approved, Match};
+use super::compare::Approved;
 use crate::error::Result;
 use crate::git::{CommitInfo, Repo};
 use crate::messages;
@@ -140,8 +140,11 @@ impl Auditor<'_> {
         let task = match (landed, &claim) {
             (Some((task, false)), _) | (Some((task, true)), Some(_)) => Some(*task),
             (None, Some(claim)) => claim.task,
+            (_, None) if self.accounted.contains(&logged.commit) => return Ok(()),
             (_, None) => {
-                self.note_by_hand(logged, landed.map(|(task, _)| *task));
+                let (commit, author) = (logged.commit.clone(), logged.author.clone());
+                let subject = logged.message.lines().next().unwrap_or_default().to_owned();
+                self.audit.by_hand.push(ByHand { commit, author, subject, task: landed.map(|(task, _)| *task) });
                 return Ok(());
             }
         };
@@ -152,14 +155,6 @@ impl Auditor<'_> {
         };
         self.audit.problems.extend(problem.map(|problem| Problem { commit: logged.commit.clone(), problem }));
         Ok(())
-    }
-
-    fn note_by_hand(&mut self, logged: &CommitInfo, task: Option<TaskId>) {
-        if !self.accounted.contains(&logged.commit) {
-            let (commit, author) = (logged.commit.clone(), logged.author.clone());
-            let subject = logged.message.lines().next().unwrap_or_default().to_owned();
-            self.audit.by_hand.push(ByHand { commit, author, subject, task });
-        }
     }
 
     /// Returns what is wrong with the merge, if anything.
@@ -173,8 +168,8 @@ impl Auditor<'_> {
         let (id, review) = (task.id, task.review());
         let is_copy = task.merge_commit().is_some_and(|own| *own != logged.commit && self.present.contains(own));
         let is_repeated = is_copy || !self.approved.insert(id);
-        let matched = self.find_change(logged, task)?;
-        let is_covered = matched.is_some();
+        let lines_only = self.find_change(logged, task)?;
+        let is_covered = lines_only.is_some();
         self.audit.merges.push(Merge {
             commit: logged.commit.clone(),
             task: id,
@@ -188,7 +183,7 @@ impl Auditor<'_> {
             word: word.clone(),
             word_at: *word_at,
             rewritten_from: task.merge_commit().filter(|commit| **commit != logged.commit).cloned(),
-            lines_only: matched.map(|matched| matched.lines_only).unwrap_or_default(),
+            lines_only: lines_only.unwrap_or_default(),
         });
         Ok(if is_repeated {
             Some(format!("It uses the approval of {id} a second time."))
@@ -200,20 +195,20 @@ impl Auditor<'_> {
     }
 
     /// It must make the approved change to its parent. The last commit of rolegate's own rebase makes it to the old base.
-    fn find_change(&mut self, logged: &CommitInfo, task: &Task) -> Result<Option<Match>> {
+    fn find_change(&mut self, logged: &CommitInfo, task: &Task) -> Result<Option<Vec<String>>> {
         let (repo, empty) = (self.repo, self.repo.empty_root()?);
         let (Some(position), Some(made)) = (task.position(), task.merge_commit()) else { return Ok(None) };
         let old_base = &position.start;
         let Some(approved) = self.approved_change(task, old_base, made)? else { return Ok(None) };
         let is_own = logged.commit == *made && (*old_base == empty || has_ancestor(repo, made, old_base)?);
         for start in [logged.parent.as_ref().unwrap_or(&empty)].into_iter().chain(is_own.then_some(old_base)) {
-            if let Some(matched) = approved.compare(repo, start, &logged.commit)? {
+            if let Some(lines_only) = approved.compare(repo, start, &logged.commit)? {
                 // A merge that was redone by hand may bring other commits beside the task's, which undo each other.
                 let head = task.head_commit().map(|head| repo.resolve(head.as_str())).transpose()?.flatten();
                 if let Some(newest) = if logged.commit == *made { Some(made) } else { head.as_ref() } {
                     self.accounted.extend(repo.history(newest, Some(start))?.into_iter().map(|own| own.commit));
                 }
-                return Ok(Some(matched));
+                return Ok(Some(lines_only));
             }
         }
         Ok(None)

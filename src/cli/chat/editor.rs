@@ -16,7 +16,6 @@ use reedline::{
 use tokio::task::JoinHandle;
 
 use super::screen::Screen;
-use super::slash::SlashHelper;
 use crate::cli::view::{self, Page, Tone, say};
 use crate::error::{Error, IoContext, Result};
 use crate::workflow::Seen;
@@ -44,7 +43,7 @@ pub struct Editor {
     reedline: Arc<Mutex<Option<Reedline>>>,
     reading: Option<JoinHandle<std::io::Result<Input>>>,
     stop: Arc<AtomicBool>,
-    repaint: RepaintSignal,
+    pub repaint: RepaintSignal,
 }
 
 impl Editor {
@@ -68,8 +67,8 @@ impl Editor {
             .with_highlighter(Box::new(SimpleMatchHighlighter::default()))
             .with_edit_mode(Box::new(keys()))
             .with_history(Box::new(history))
-            .with_completer(Box::new(SlashHelper(screen.clone())))
-            .with_status_line(Box::new(SlashHelper(screen.clone())))
+            .with_completer(Box::new(screen.clone()))
+            .with_status_line(Box::new(screen.clone()))
             .with_menu(ReedlineMenu::EngineCompleter(Box::new(menu)))
             .with_quick_completions(true)
             .with_partial_completions(true)
@@ -100,10 +99,6 @@ impl Editor {
         let input = self.listen().await;
         self.reading = None;
         input.map_err(Error::bug)?.on("read", "the terminal")
-    }
-
-    pub fn repaint(&self) {
-        self.repaint.request_repaint();
     }
 
     /// Waits for the reading thread. `None` if the terminal has closed, since crossterm then never returns from a read.

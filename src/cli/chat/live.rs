@@ -81,7 +81,7 @@ impl Chat<'_> {
                 }
                 Some(signal) = signals.recv() => {
                     self.feed.on_signal(signal)?;
-                    self.editor.repaint();
+                    self.editor.repaint.request_repaint();
                 }
                 _ = frames.tick() => self.tick()?,
                 Some(ended) = work.join_next() => return ended.map_err(Error::bug)?.map(|()| Exit::Stop),
@@ -97,7 +97,7 @@ impl Chat<'_> {
         let shown = self.feed.state.repo_state.seq;
         self.feed.catch_up()?;
         if self.feed.state.repo_state.seq != shown || self.screen.lock().status_area.is_moving() {
-            self.editor.repaint();
+            self.editor.repaint.request_repaint();
         }
         Ok(())
     }

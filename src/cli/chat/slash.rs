@@ -105,12 +105,10 @@ pub fn help() -> Page {
     Page::paragraphs([table(entries().into_iter()), view::message(Tone::Plain, &more)])
 }
 
-/// Hints under the input, and completions at Tab.
-pub struct SlashHelper(pub Screen);
-
-impl StatusLine for SlashHelper {
+/// The hints under the input.
+impl StatusLine for Screen {
     fn status(&mut self, line: &str, _: usize, _: u16, _: bool) -> String {
-        let state = self.0.lock();
+        let state = self.lock();
         let hints = match (split(line), &state.hint) {
             _ if state.is_closed || state.exit_question.is_some() => Page::default(),
             (Some((typed, _)), _) => {
@@ -126,14 +124,14 @@ impl StatusLine for SlashHelper {
     }
 }
 
-impl Completer for SlashHelper {
+impl Completer for Screen {
     fn complete(&mut self, line: &str, cursor: usize) -> CompletionResult {
         let typed = &line[..cursor];
         let word = typed.rsplit(' ').next().unwrap_or_default();
         let choices: Vec<_> = match split(typed) {
             None => Vec::new(),
             Some(_) if word == typed => names().iter().map(|name| (format!("/{name}"), None)).collect(),
-            Some((name, rest)) => self.arguments(name, rest == word),
+            Some((name, rest)) => self.argument_choices(name, rest == word),
         };
         let suggestion = |(value, description)| Suggestion {
             value,
@@ -148,14 +146,14 @@ impl Completer for SlashHelper {
     }
 }
 
-impl SlashHelper {
+impl Screen {
     /// A command's subcommands where it has any, and otherwise the open tasks.
-    fn arguments(&self, name: &str, is_first: bool) -> Vec<(String, Option<String>)> {
+    fn argument_choices(&self, name: &str, is_first: bool) -> Vec<(String, Option<String>)> {
         let all = <Slash as clap::CommandFactory>::command();
         if let Some(command) = all.find_subcommand(name).filter(|command| is_first && command.has_subcommands()) {
             return command.get_subcommands().map(|command| (command.get_name().to_owned(), None)).collect();
         }
-        let tasks = &self.0.lock().status_area.tasks;
+        let tasks = &self.lock().status_area.tasks;
         tasks.iter().map(|task| (task.id.0.to_string(), Some(text::for_terminal(&task.spec.title)))).collect()
     }
 }

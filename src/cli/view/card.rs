@@ -9,7 +9,7 @@ use crate::messages;
 use crate::review::Cautions;
 use crate::text;
 use crate::workflow::verdict::{Decision, Finding, Unread, Verdict};
-use crate::workflow::{State, Task, Writer};
+use crate::workflow::{Change, State, Task, Writer};
 
 const FILES_SHOWN: usize = 12;
 const OPEN_POINTS_SHOWN: usize = 5;
@@ -18,7 +18,7 @@ const REMARK_SHOWN: usize = 400;
 const LABEL_COLUMNS: usize = 8;
 
 pub fn card(repo: &Repo, state: &State, task: &Task, cautions: Result<Cautions>) -> Page {
-    let (Some(position), Some(head), Some(review)) = (task.position(), task.head_commit(), task.review()) else {
+    let Some((Change { position, head, .. }, review)) = task.change().zip(task.review()) else {
         return Page::default();
     };
     let writers = task.development.writers.iter().filter(|one| !has_verified_name(one, task));
@@ -26,14 +26,15 @@ pub fn card(repo: &Repo, state: &State, task: &Task, cautions: Result<Cautions>)
     let reviewer = messages::writer(&review.author(), language());
     let models = say!("{writers} wrote it, {reviewer} reviewed it", "{writers} 编写，{reviewer} 评审");
     let place = task.pr().and_then(|pr| pr.url.clone()).unwrap_or_else(|| task.branch());
-    let commit = say!("{head} on {place}", "{head}，位于 {place}", head = head.short());
-    let (files, cautions) = match (repo.changed_files(&position.start, head), cautions) {
+    let commit = say!("{head} on {place}", "{head}，位于 {place}", head = head.commit.short());
+    let (files, cautions) = match (repo.changed_files(&position.start, &head.commit), cautions) {
         (Ok(changed), Ok(cautions)) => (files(&changed, &cautions), cautions),
         (Err(error), _) | (_, Err(error)) => (unreadable(&error), Cautions::default()),
     };
+    let passed = language().list(head.passed_checks.iter().map(|command| text::excerpt(command, REMARK_SHOWN)));
     let facts = [
         (say!("files", "文件"), files),
-        (say!("checks", "检查"), checks(task).then(passed_checks(task)).into()),
+        (say!("checks", "检查"), checks(task).and(Tone::Faint, format!("  {passed}")).into()),
         (say!("review", "评审"), findings(&review.verdict)),
         (say!("models", "模型"), Page::text(Tone::Plain, &models)),
         (say!("cost", "用量"), Page::text(Tone::Plain, &spend::summary(&task.spend))),
@@ -90,12 +91,6 @@ fn files(files: &[ChangedFile], cautions: &Cautions) -> Page {
 fn checks(task: &Task) -> Line {
     let (tone, result) = messages::checks(task, language());
     Line::new(tone, result)
-}
-
-fn passed_checks(task: &Task) -> Line {
-    let commands = task.head().into_iter().flat_map(|head| &head.passed_checks);
-    let commands = language().list(commands.map(|command| text::excerpt(command, REMARK_SHOWN)));
-    if commands.is_empty() { Line::default() } else { Line::new(Tone::Faint, format!("  {commands}")) }
 }
 
 /// The verdict, and what it left open.

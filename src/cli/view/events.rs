@@ -3,7 +3,7 @@
 use super::{Line, Page, Tone, language, markdown, message_line, quoted_error};
 use crate::messages::{self, Detail, EventText};
 use crate::store::Store;
-use crate::workflow::{Event, OfferId, PullEvent, Record};
+use crate::workflow::{Event, OfferId, Record};
 
 /// What someone who watches the work is told, if the event is worth it.
 pub fn progress(record: &Record, store: &Store) -> Option<Page> {
@@ -29,30 +29,11 @@ pub fn progress(record: &Record, store: &Store) -> Option<Page> {
         Event::Replied { text } => return Some(Page::from(Line::new(Tone::Strong, "PM")).and(markdown::quote(text))),
         // A whole command's refusal is its error.
         Event::Refused { error } => text.detail = Detail::Error(messages::refusal(error, Some(&task()?), language())),
-        Event::CleanedUp { kept } if kept.is_empty() => return None,
-        Event::Pull { event: PullEvent::Noticed { .. } | PullEvent::Seen { .. } | PullEvent::Posted, .. }
-        | Event::ScheduleFired { missed: false, .. }
-        | Event::SweepAsked
-        | Event::Said { .. }
-        | Event::MergeProposed { .. }
-        | Event::Spent { .. }
-        | Event::BaseChosen { .. }
-        | Event::DeveloperChosen { .. }
-        | Event::Based { .. }
-        | Event::BaseMoved
-        | Event::WorktreeSet { .. }
-        | Event::TurnStarted
-        | Event::Checkpointed { .. }
-        | Event::CheckFailed { .. }
-        | Event::Intended { .. }
-        | Event::WaitEnded
-        | Event::ChangeRecorded { .. }
-        | Event::ReviewPosted
-        | Event::Resumed { .. }
-        | Event::Consented { .. } => return None,
+        // What comes of it is an event of its own.
+        Event::CheckFailed { .. } => return None,
         _ => {}
     }
-    Some(page(record, text, &prefix))
+    (text.tone != Tone::Routine).then(|| page(record, text, &prefix))
 }
 
 pub fn log_entry(record: &Record, names_task: bool) -> Page {

@@ -15,13 +15,12 @@ pub fn quote(markdown: &str) -> Page {
 fn page(markdown: &str) -> Page {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
     let events: Vec<_> = Parser::new_ext(markdown, options).collect();
-    let mut depths = events.iter().scan(0, |depth, event| {
-        *depth += usize::from(matches!(event, Event::Start(_)));
-        *depth -= usize::from(matches!(event, Event::End(_)));
-        Some(*depth)
-    });
-    if depths.any(|depth| depth > DEEPEST) {
-        return Page::text(Tone::Plain, markdown);
+    let mut depth = 0;
+    for event in &events {
+        depth = depth + usize::from(matches!(event, Event::Start(_))) - usize::from(matches!(event, Event::End(_)));
+        if depth > DEEPEST {
+            return Page::text(Tone::Plain, markdown);
+        }
     }
     Page::paragraphs(Reader(events.into_iter()).blocks(Style::new()))
 }

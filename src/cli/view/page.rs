@@ -20,7 +20,7 @@ impl From<Tone> for Style {
     /// Only the terminal's own palette, so that it suits light and dark alike.
     fn from(tone: Tone) -> Self {
         match tone {
-            Tone::Plain => Self::new(),
+            Tone::Plain | Tone::Routine => Self::new(),
             Tone::Faint => Self::new().dimmed(),
             Tone::Strong => Self::new().bold(),
             Tone::Code => Color::Cyan.normal(),

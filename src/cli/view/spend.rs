@@ -53,26 +53,24 @@ pub fn report(subtotals: &[Subtotal]) -> Page {
         (say!("By role", "按角色"), Spend::by(subtotals, |subtotal| role(subtotal.role))),
         (say!("By model", "按模型"), Spend::by(subtotals, model)),
     ];
+    let row = |name: Line, tone: Tone, cells: [String; 4]| {
+        Vec::from_iter([name].into_iter().chain(cells.map(|cell| Line::new(tone, cell))))
+    };
+    let figures = |spend: Spend| {
+        let Usage { input_tokens, cached_tokens, output_tokens, .. } = spend.usage;
+        [messages::cost(spend, language()), count(input_tokens), count(cached_tokens), count(output_tokens)]
+    };
     let mut rows = Vec::new();
     for (title, groups) in parts {
         let columns = [say!("cost", "费用"), say!("input", "输入"), say!("cached", "其中缓存"), say!("output", "输出")];
-        rows.push(cells(Line::new(Tone::Strong, title), Tone::Faint, columns));
+        rows.push(row(Line::new(Tone::Strong, title), Tone::Faint, columns));
         for (name, spend) in groups {
-            rows.push(cells(Line::new(Tone::Plain, format!("  {name}")), Tone::Plain, figures(spend)));
+            rows.push(row(Line::new(Tone::Plain, format!("  {name}")), Tone::Plain, figures(spend)));
         }
     }
     let total = subtotals.iter().map(|subtotal| subtotal.spend).sum();
-    rows.push(cells(Line::new(Tone::Strong, say!("Total", "合计")), Tone::Strong, figures(total)));
+    rows.push(row(Line::new(Tone::Strong, say!("Total", "合计")), Tone::Strong, figures(total)));
     Page::paragraphs([Page::table(rows, canvas()), unknown_prices(subtotals)])
-}
-
-fn cells(first: Line, tone: Tone, others: [String; 4]) -> Vec<Line> {
-    [first].into_iter().chain(others.map(|cell| Line::new(tone, cell))).collect()
-}
-
-fn figures(spend: Spend) -> [String; 4] {
-    let Usage { input_tokens, cached_tokens, output_tokens, .. } = spend.usage;
-    [messages::cost(spend, language()), count(input_tokens), count(cached_tokens), count(output_tokens)]
 }
 
 fn unknown_prices(subtotals: &[Subtotal]) -> Page {

@@ -74,9 +74,14 @@ async fn say(dashboard: Shared, Form(Message { text, seen }): Form<Message>) -> 
 }
 
 async fn task(dashboard: Shared, Path(task): Path<TaskId>, Form(action): Form<TaskAction>) -> Result<StatusCode> {
+    let merge = |seen: Seen, strategy, overriding| -> Result<Command> {
+        let words = decision::merge_label(&dashboard.session.project().store()?.task(task)?, overriding);
+        let order = Order { selection: Selection::Named([task].into()), strategy, overriding };
+        Ok(Command::Merge { order, words, scope: WordFor::Offers(seen) })
+    };
     let command = match action {
-        TaskAction::Merge { seen, strategy } => dashboard.merge(task, seen.parse()?, strategy, false)?,
-        TaskAction::Override { seen, strategy } => dashboard.merge(task, seen.parse()?, strategy, true)?,
+        TaskAction::Merge { seen, strategy } => merge(seen.parse()?, strategy, false)?,
+        TaskAction::Override { seen, strategy } => merge(seen.parse()?, strategy, true)?,
         TaskAction::Answer { seen, text } => Command::Answer { task, text, seen: seen.parse()? },
         TaskAction::Revise { text } => Command::Revise { task, text },
         TaskAction::Allow { seen } => Command::Allow { task, hosts: BTreeSet::new(), seen: seen.parse()? },
@@ -103,12 +108,6 @@ async fn schedule(
 }
 
 impl Dashboard {
-    fn merge(&self, task: TaskId, seen: Seen, strategy: Strategy, overriding: bool) -> Result<Command> {
-        let words = decision::merge_label(&self.session.project().store()?.task(task)?, overriding);
-        let order = Order { selection: Selection::Named([task].into()), strategy, overriding };
-        Ok(Command::Merge { order, words, scope: WordFor::Offers(seen) })
-    }
-
     async fn send(&self, command: Command) -> Result<StatusCode> {
         let project = self.session.project();
         let user = Person { name: project.repo.user()?, channel: Channel::Dashboard };

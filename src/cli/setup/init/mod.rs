@@ -94,13 +94,13 @@ fn logins(config: &UserConfig) -> String {
 }
 
 fn additions<T: DeserializeOwned>(draft: &SettingsDraft<T>) -> Option<String> {
-    draft.is_changed().then(|| format!("\nFor {}:\n\n{}", draft.path().display(), view::indented(&draft.additions())))
+    draft.is_changed().then(|| format!("\nFor {}:\n\n{}", draft.path.display(), view::indented(&draft.additions())))
 }
 
 fn save<T: DeserializeOwned>(draft: &SettingsDraft<T>) -> Result<()> {
     if draft.is_changed() {
         draft.save()?;
-        view::print(&format!("Wrote {}.", draft.path().display()));
+        view::print(&format!("Wrote {}.", draft.path.display()));
     }
     Ok(())
 }

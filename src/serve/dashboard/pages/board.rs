@@ -30,7 +30,7 @@ pub(super) fn board(request: &PageRequest<'_>) -> Result<Page> {
                 h1 { "Board" }
                 p.meta { span { (counted(open, "open task")) } span { "Today: " (spend(spent)) } }
             }
-            @if let Err(budget) = request.project().limits()?.check_day(spent) {
+            @if let Err(budget) = request.project.limits()?.check_day(spent) {
                 p.notice.warn { (sentences(&messages::day_spent(budget, English))) }
             }
             @if state.tasks.is_empty() {

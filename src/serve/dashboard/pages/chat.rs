@@ -89,7 +89,7 @@ fn message(record: &Record) -> Markup {
 
 /// The reply that is being written, what waits for the user, and last the engine's question.
 fn pending(request: &PageRequest<'_>, state: &State) -> Markup {
-    let held_keys = request.project().held_keys();
+    let held_keys = request.project.held_keys();
     let (waiting, seen) =
         waiting(state, |task| html! { li.offer { (decision::offer(request, task, &state.repo_state, &held_keys)) } });
     let question = messages::merge_question(state, English);

@@ -26,7 +26,7 @@ struct Bar {
 pub(super) fn page(request: &PageRequest<'_>) -> Result<Page> {
     let mut times = request.dashboard.status_times.lock().unwrap_or_else(PoisonError::into_inner);
     times.catch_up(&request.store)?;
-    let lenses = Findings::open(&request.project().repo.private_dir())?.scores()?.lenses;
+    let lenses = Findings::open(&request.project.repo.private_dir())?.scores()?.lenses;
     let subtotals = request.store.subtotals(Date::MIN..=Date::MAX)?;
     let total = spend(subtotals.iter().map(|subtotal| subtotal.spend).sum());
     let body = html! {

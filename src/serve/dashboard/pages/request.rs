@@ -16,6 +16,7 @@ use crate::workflow::{Task, TaskId};
 
 pub struct PageRequest<'a> {
     pub dashboard: &'a Dashboard,
+    pub project: &'a Project,
     pub store: Store,
     task: Option<TaskId>,
     path: &'a str,
@@ -25,12 +26,8 @@ pub struct PageRequest<'a> {
 impl<'a> PageRequest<'a> {
     pub fn new(dashboard: &'a Dashboard, task: Option<TaskId>, uri: &'a Uri) -> Result<Self> {
         let query = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
-        let store = dashboard.session.project().store()?;
-        Ok(Self { dashboard, store, task, path: uri.path().trim_start_matches('/'), query })
-    }
-
-    pub fn project(&self) -> &Project {
-        self.dashboard.session.project()
+        let (project, path) = (dashboard.session.project(), uri.path().trim_start_matches('/'));
+        Ok(Self { dashboard, project, store: project.store()?, task, path, query })
     }
 
     pub fn task(&self) -> Result<Task> {

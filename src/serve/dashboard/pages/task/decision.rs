@@ -34,7 +34,7 @@ fn deciding_form(task: &Task, fields: Markup) -> Markup {
 fn cautions(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState, held_keys: &HeldKeys) -> Markup {
     let can_merge = task.status() == Status::Ready || task.can_be_overridden();
     // If the commits can't be read, the tab with the files says why, and no merge can succeed.
-    let found = can_merge.then(|| Cautions::of(&request.project().repo, task, held_keys.clone()).ok()).flatten();
+    let found = can_merge.then(|| Cautions::of(&request.project.repo, task, held_keys.clone()).ok()).flatten();
     let all = found.map(|found| [found.sentences(English), messages::flaky_checks(task, &repo_state.flaky, English)]);
     html! {
         @for caution in all.iter().flatten().flatten() { p.wide.notice.warn { (text::for_terminal(caution)) } }
@@ -72,7 +72,7 @@ pub(super) fn status_panel(request: &PageRequest<'_>, task: &Task) -> Result<Mar
                 _ => h2 { "It is being checked" },
             }
             @if let Some(Pause { cause, until }) = task.pause() { p.wide { (messages::pause(*until, English)) ". " (cause) } }
-            (cautions(request, task, &repo_state, &request.project().held_keys()))
+            (cautions(request, task, &repo_state, &request.project.held_keys()))
             @if can_allow { (deciding_form(task, html! { button name="action" value="allow" { "Allow" } })) }
         }
     })

@@ -72,12 +72,6 @@ pub(super) fn pages(files: &[File<'_>]) -> Vec<Vec<Piece>> {
     pages
 }
 
-impl Row {
-    pub fn is_top_of_file(&self) -> bool {
-        matches!(self, Self::Code(line) if line.old <= 1 && line.new <= 1)
-    }
-}
-
 impl File<'_> {
     pub fn count(&self, mark: LineKind) -> usize {
         self.rows.iter().filter(|row| matches!(row, Row::Code(line) if line.mark == mark)).count()

@@ -36,7 +36,7 @@ pub(super) fn sizes(added: usize, removed: usize) -> Markup {
 
 fn change(request: &PageRequest<'_>, task: &Task, start: &Commit, head: &Commit) -> Result<Markup> {
     let findings: Vec<&Finding> = task.review().into_iter().flat_map(|review| review.verdict.findings()).collect();
-    let files = diff::load(request.project(), start, head, &findings)?;
+    let files = diff::load(request.project, start, head, &findings)?;
     let pages = diff::pages(&files);
     let asked = request.parameter::<String>("finding");
     let has_asked = |piece: &Piece| findings_in(&files, piece).any(|(_, one)| Some(&one.id) == asked.as_ref());
@@ -103,13 +103,13 @@ fn piece(files: &[File<'_>], piece: &Piece, deadline: Option<Instant>) -> Markup
                     @match &file.rows[index] {
                         Row::Heading(heading) => {
                             @let () = sides.fill(fresh.clone());
-                            @if !file.rows.get(index + 1).is_some_and(Row::is_top_of_file) {
+                            @if !matches!(file.rows.get(index + 1), Some(Row::Code(Line { old: ..=1, new: ..=1, .. }))) {
                                 tr.hunk { td colspan="2" { "⋯" } td { (heading) } }
                             }
                         }
                         Row::Code(line) => (row(line, &mut sides)),
                     }
-                    @for one in at(Some(index)) { tr.remark { td colspan="3" { (finding::on_its_line(one)) } } }
+                    @for one in at(Some(index)) { tr.remark { td colspan="3" { (finding::card(one, None)) } } }
                 }
             }
         }

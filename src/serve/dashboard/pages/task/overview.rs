@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::language::Language::English;
 use crate::messages;
 use crate::serve::dashboard::html::{commit, counted, markdown, output, record, sentences, spend, tag, time};
-use crate::workflow::{Block, Event, Feedback, Record, Review, Task};
+use crate::workflow::{Block, Event, Record, Review, Task};
 
 const FILES_SHOWN: usize = 12;
 const FAILURES_SHOWN: usize = 10;
@@ -104,12 +104,9 @@ fn checks(task: &Task, records: &[Record]) -> Markup {
 
 /// What failed, and what it printed.
 fn failure(event: &Event) -> Option<(String, String)> {
-    fn printed(feedback: &Feedback) -> Option<(String, String)> {
-        Some((messages::feedback(feedback, English), feedback.output()?))
-    }
     match event {
         Event::SentBack { feedback } | Event::Blocked { block: Block::OutOfTries { last: feedback } } => {
-            printed(feedback)
+            Some((messages::feedback(feedback, English), feedback.output()?))
         }
         Event::CheckFlaked { failure, .. }
         | Event::Blocked { block: Block::SetupFailed(failure) | Block::BaseFails(failure) } => {
@@ -121,7 +118,7 @@ fn failure(event: &Event) -> Option<(String, String)> {
 
 fn facts(request: &PageRequest<'_>, task: &Task) -> Markup {
     // If the commits can't be read, the tab with the files says why.
-    let files = task.range().and_then(|(start, head)| request.project().repo.changed_files(start, head).ok());
+    let files = task.range().and_then(|(start, head)| request.project.repo.changed_files(start, head).ok());
     html! {
         @if let Some(files) = files {
             h2 { a href=(tab_url(task, "/files")) { (counted(files.len(), "file")) " changed" } }
