@@ -56,7 +56,7 @@ proptest! {
     }
 
     #[test]
-    fn nothing_steers_the_terminal(given in HOSTILE) {
+    fn nothing_controls_the_terminal(given in HOSTILE) {
         prop_assert!(text::for_terminal(&given).chars().all(|c| c == '\n' || c == '\t' || !(c.is_control() || c == '\u{202e}')), "in {given:?}");
     }
 

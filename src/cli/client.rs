@@ -84,10 +84,8 @@ impl Client {
     }
 
     async fn stop(&mut self, taking_back: AbortOnDropHandle<Result<u64>>) -> Result<ExitCode> {
-        self.shown = taking_back.await.map_err(Error::bug)??;
-        // For a word that was still on its way.
-        self.session.take_back_words().await?;
-        self.show_events()?;
+        // Once more, for a word that was still on its way.
+        self.take_back_words(taking_back.await.map_err(Error::bug)??).await?;
         Err(Error::refused(
             say!("Stopped, and nothing is lost.", "已停止，没有任何丢失。"),
             say!("`rolegate run` goes on with the work.", "`rolegate run` 会继续这些工作。"),
@@ -95,8 +93,8 @@ impl Client {
     }
 
     /// Whoever stops the work does not want a merge to follow later, at some other command.
-    pub async fn take_back_words(&mut self) -> Result<()> {
-        self.shown = self.store.last_seq()?;
+    pub async fn take_back_words(&mut self, shown: u64) -> Result<()> {
+        self.shown = shown;
         self.session.take_back_words().await?;
         self.show_events()
     }

@@ -60,12 +60,12 @@ fn list<'a>(hosts: impl Iterator<Item = (&'a String, String)>, is_offline: bool)
     let rows: Vec<_> =
         hosts.map(|(host, why)| vec![Line::new(Tone::Plain, host), Line::new(Tone::Faint, why)]).collect();
     let note = match (rows.is_empty(), is_offline) {
-        (_, true) => Some(say!("`offline = true` closes every host.", "`offline = true` 已关闭所有主机。")),
-        (true, false) => Some(say!(
+        (_, true) => say!("`offline = true` closes every host.", "`offline = true` 已关闭所有主机。"),
+        (true, false) => say!(
             "Tasks may reach no host. `rolegate allow TASK HOST` opens one.",
             "任务目前不能访问任何主机。用 `rolegate allow 任务 主机` 放行。"
-        )),
-        (false, false) => None,
+        ),
+        (false, false) => String::new(),
     };
-    Page::table(rows, view::canvas()).and(note.map(|note| view::message(Tone::Plain, &note)))
+    Page::table(rows, view::canvas()).and(view::message(Tone::Plain, &note))
 }

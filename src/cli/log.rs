@@ -74,7 +74,7 @@ impl Args {
             && self.until.is_none_or(|until| record.at < until);
         match (is_wanted, self.json) {
             (false, _) => {}
-            (true, true) => view::write_line(&messages::json(record).to_string()),
+            (true, true) => view::print_json_line(&messages::json(record)),
             (true, false) => view::show(&view::events::log_entry(record, true)),
         }
         Ok(())

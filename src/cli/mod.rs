@@ -62,10 +62,7 @@ pub fn main() -> ExitCode {
         return status;
     }
     start_diagnostics();
-    run(Cli::parse()).unwrap_or_else(|error| {
-        view::print_error(&error);
-        error.exit_status().into()
-    })
+    run(Cli::parse()).inspect_err(view::print_error).unwrap_or_else(|error| error.exit_status().into())
 }
 
 /// Only rolegate's own, since a library's may hold a prompt or a key.

@@ -82,12 +82,12 @@ fn with_descendants(first: Pid) -> Vec<Pid> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     let processes = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
     let parents: Vec<_> = processes.filter_map(|process| Some((process, parent_of(process)?))).collect();
-    let (mut family, mut next) = (vec![first], 0);
-    while let Some(member) = family.get(next).copied() {
-        family.extend(parents.iter().filter(|(_, parent)| *parent == member).map(|(child, _)| *child));
-        next += 1;
-    }
-    family
+    let children = |parent: Pid| parents.iter().filter(move |pair| pair.1 == parent).map(|(child, _)| *child);
+    let next_generation = |members: &Vec<Pid>| Some(members.iter().copied().flat_map(children).collect());
+    std::iter::successors(Some(vec![first]), next_generation)
+        .take_while(|members| !members.is_empty())
+        .flatten()
+        .collect()
 }
 
 /// `None` once the process has ended.

@@ -1,4 +1,4 @@
-use serde::Serialize;
+use serde_json::json;
 
 use super::client::{OPEN_TASKS, note_printed};
 use super::pager;
@@ -6,7 +6,6 @@ use super::view::{self, Page, details, report};
 use crate::agent::Entry;
 use crate::error::Result;
 use crate::messages::{self, index::TaskEntry};
-use crate::store::Line;
 use crate::supervisor::Project;
 use crate::workflow::{Seen, TaskId};
 
@@ -23,25 +22,17 @@ pub struct Args {
     json: bool,
 }
 
-#[derive(Serialize)]
-struct Details<'a> {
-    #[serde(flatten)]
-    entry: TaskEntry<'a>,
-    body: &'a str,
-    summary: &'a str,
-    events: serde_json::Value,
-    transcripts: Vec<Line<Entry>>,
-}
-
 impl Args {
     pub async fn run(self, project: &Project) -> Result<()> {
         let store = project.store()?;
         let task = store.task(self.task)?;
         let records = store.records_of(task.id)?;
         if self.json {
-            let (entry, body, summary) = (TaskEntry::of(&task), &task.spec.body, task.summary());
-            let (events, transcripts) = (messages::json(&records), store.transcripts(Some(task.id))?);
-            view::print_json(&Details { entry, body, summary, events, transcripts });
+            let mut all = json!(TaskEntry::of(&task));
+            (all["body"], all["summary"]) = (json!(task.spec.body), json!(task.summary()));
+            all["events"] = messages::json(&records);
+            all["transcripts"] = json!(store.transcripts::<Entry>(Some(task.id))?);
+            view::print_json(&all);
             note_printed(&store, &Seen::of([&task]));
             return Ok(());
         }

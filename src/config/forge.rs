@@ -23,7 +23,7 @@ pub struct ForgeSettings {
     /// Where `serve` reviews other people's PRs, as `org/name`.
     #[serde(default)]
     pub review_repos: Vec<String>,
-    /// How often `serve` looks for news.
+    /// How often `serve` asks the forge what has changed.
     #[serde(default = "every_minute")]
     pub poll: TimeSpan,
 }

@@ -157,24 +157,25 @@ impl TryFrom<String> for Effort {
     type Error = &'static str;
 
     fn try_from(word: String) -> Result<Self, Self::Error> {
-        if !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
-            Ok(Self(word.to_ascii_lowercase()))
-        } else {
-            Err("`effort` is one word, such as `low`, `medium` or `high`")
-        }
+        let is_word = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphabetic());
+        is_word
+            .then(|| Self(word.to_ascii_lowercase()))
+            .ok_or("`effort` is one word, such as `low`, `medium` or `high`")
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Display, EnumString)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Display, EnumString, EnumProperty)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum AgentKind {
     #[default]
     Builtin,
+    #[strum(props(program = "claude"))]
     ClaudeCode,
+    #[strum(props(program = "codex"))]
     Codex,
     #[serde(rename = "opencode")]
-    #[strum(serialize = "opencode")]
+    #[strum(serialize = "opencode", props(program = "opencode"))]
     OpenCode,
     Acp,
     Command,
@@ -183,12 +184,7 @@ pub enum AgentKind {
 impl AgentKind {
     /// What is looked for on PATH where `command` is not set.
     pub fn usual_program(self) -> Option<&'static str> {
-        match self {
-            Self::ClaudeCode => Some("claude"),
-            Self::Codex => Some("codex"),
-            Self::OpenCode => Some("opencode"),
-            Self::Builtin | Self::Acp | Self::Command => None,
-        }
+        self.get_str("program")
     }
 
     /// Whose subscription it can work on, with no provider.

@@ -56,11 +56,10 @@ impl TryFrom<PathBuf> for Mount {
     type Error = String;
 
     fn try_from(path: PathBuf) -> Result<Self, String> {
-        if (path.is_absolute() || path.starts_with("~")) && path.components().count() > 1 {
-            Ok(Self(path))
-        } else {
-            Err(format!("`{}` is not a folder below `/` or `~`", path.display()))
-        }
+        let is_below_root = (path.is_absolute() || path.starts_with("~")) && path.components().count() > 1;
+        is_below_root
+            .then(|| Self(path.clone()))
+            .ok_or(format!("`{}` is not a folder below `/` or `~`", path.display()))
     }
 }
 
@@ -75,11 +74,8 @@ impl TryFrom<String> for RepoFile {
     fn try_from(path: String) -> Result<Self, String> {
         let plain = path.trim_start_matches("./");
         let is_name = |part| matches!(part, Component::Normal(name) if name != ".git");
-        if !plain.is_empty() && Path::new(plain).components().all(is_name) {
-            Ok(Self(plain.to_owned()))
-        } else {
-            Err(format!("`{path}` is not a file's path from the top of the repository"))
-        }
+        let inside = (!plain.is_empty() && Path::new(plain).components().all(is_name)).then(|| Self(plain.to_owned()));
+        inside.ok_or(format!("`{path}` is not a file's path from the top of the repository"))
     }
 }
 

@@ -177,6 +177,14 @@ pub fn verdict(verdict: &Verdict, language: Language) -> String {
     [decision].into_iter().chain(counts.into_iter().filter_map(counted)).chain(unread).collect()
 }
 
+pub fn verdict_tone(verdict: &Verdict) -> Tone {
+    match verdict.verdict {
+        Decision::Approve => Tone::Good,
+        Decision::RequestChanges => Tone::Bad,
+        Decision::Comment => Tone::Warning,
+    }
+}
+
 /// It never lets a part pass for the whole.
 pub fn cost(spend: Spend, language: Language) -> String {
     match (spend.known_usd, spend.has_unknown_price, spend.has_subscription) {

@@ -98,7 +98,7 @@ fn a_paste_is_one_message_and_the_history_keeps_it() {
 }
 
 #[test]
-fn it_opens_with_what_waits_and_slash_commands_steer() {
+fn it_opens_with_what_waits_and_slash_commands_act_on_it() {
     let world = world();
     let task = world.add("Add a price", &["echo a > a.txt"]);
     world.model.queue(Role::Developer, [Reply::call("ask", json!({"question": "Which currency?"}))]);
@@ -156,7 +156,7 @@ fn leaving_with_work_under_way_offers_to_detach() {
     asks(&chat);
     chat.enter("n");
     chat.exits(0);
-    assert!(!chat.shows("nothing is lost").contains("developing"), "the dock was left behind");
+    assert!(!chat.shows("nothing is lost").contains("developing"), "the status area was left behind");
 
     let mut chat = Tty::chat(&world, 120);
     chat.enter("/quit");
@@ -230,6 +230,7 @@ fn no_color_is_heeded() {
     world.ready("Add a note", &["echo a > a.txt"]);
     let colours = ["\x1b[32m", "\x1b[36m", "\x1b[2m", "\x1b[1m"];
     let chat = Tty::chat(&world, 80);
+    chat.shows("Say merge 1");
     assert!(colours.iter().all(|colour| chat.has_written(colour)));
     drop(chat);
     world.env.insert("NO_COLOR".into(), "1".into());

@@ -15,7 +15,7 @@ pub enum Approved {
 }
 
 impl Approved {
-    /// `None` if the commit makes another change. Otherwise, the files whose lines could be compared but not their places.
+    /// `None` if the commit makes another change. Otherwise, the files of which only the lines could be compared.
     pub fn compare(&self, repo: &Repo, start: &Commit, commit: &Commit) -> Result<Option<Vec<String>>> {
         let found = repo.file_changes(start, commit)?;
         match self {

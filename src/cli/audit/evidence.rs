@@ -148,23 +148,17 @@ impl Auditor<'_> {
                 return Ok(());
             }
         };
-        let task = task.and_then(|id| self.log.state.tasks.get(&id)).filter(|task| task.is_merged());
-        let problem = match task.and_then(|task| Some((task, self.log.words.get(&task.id)?))) {
-            Some((task, word)) => self.verify(logged, task, word, claim.as_ref())?,
-            None => Some("It claims an approval that the log lacks.".into()),
-        };
+        let problem = self.verify(logged, task, claim)?;
         self.audit.problems.extend(problem.map(|problem| Problem { commit: logged.commit.clone(), problem }));
         Ok(())
     }
 
     /// Returns what is wrong with the merge, if anything.
-    fn verify(
-        &mut self,
-        logged: &CommitInfo,
-        task: &Task,
-        (word, word_at): &(Consent, Timestamp),
-        claim: Option<&Trailers>,
-    ) -> Result<Option<String>> {
+    fn verify(&mut self, logged: &CommitInfo, task: Option<TaskId>, claim: Option<Trailers>) -> Result<Option<String>> {
+        let task = task.and_then(|id| self.log.state.tasks.get(&id)).filter(|task| task.is_merged());
+        let Some((task, (word, word_at))) = task.and_then(|task| Some((task, self.log.words.get(&task.id)?))) else {
+            return Ok(Some("It claims an approval that the log lacks.".into()));
+        };
         let (id, review) = (task.id, task.review());
         let is_copy = task.merge_commit().is_some_and(|own| *own != logged.commit && self.present.contains(own));
         let is_repeated = is_copy || !self.approved.insert(id);
@@ -187,7 +181,7 @@ impl Auditor<'_> {
         });
         Ok(if is_repeated {
             Some(format!("It uses the approval of {id} a second time."))
-        } else if claim.is_some_and(|claim| *claim != Trailers::of(task, word)) {
+        } else if claim.is_some_and(|claim| claim != Trailers::of(task, word)) {
             Some(format!("Its trailers are not what the log has for {id}."))
         } else {
             (!is_covered).then(|| format!("Its change differs from the one that was reviewed for {id}."))

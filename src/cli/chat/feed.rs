@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::roles::Signal;
 use crate::store::Store;
 use crate::supervisor::Project;
-use crate::workflow::{Actor, Event, Record, Seen, Source, State, Task, TaskId};
+use crate::workflow::{Actor, Event, Record, Seen, Source, State, Task};
 
 pub struct Feed<'a> {
     project: &'a Project,
@@ -106,9 +106,9 @@ impl<'a> Feed<'a> {
             page = Page::paragraphs([page, notice.filter(|_| !was_spent).into()]);
         }
         let (earlier, question) = (self.screen.lock().offered.all.offers(), report::question(&self.state));
-        let is_on_offer = |task: &TaskId| self.state.tasks.get(task).and_then(Task::offer_id).is_some();
-        let drawn = earlier.chain(events.offers()).chain(page.offers()).filter(|(task, _)| is_on_offer(task));
-        let all: Seen = drawn.chain(question.iter().flat_map(Page::offers)).collect();
+        let drawn: Seen = earlier.chain(events.offers()).chain(page.offers()).collect();
+        let current = Seen::of(self.state.live_tasks().filter(|task| !drawn.lacks(task)));
+        let all = current.offers().chain(question.iter().flat_map(Page::offers)).collect();
         note_printed(&self.store, &all);
 
         // Under one lock, so that a card counts as seen from the very moment that it is drawn.

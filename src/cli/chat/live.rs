@@ -50,7 +50,7 @@ pub async fn converse(client: &mut Client, demo_request: Option<&str>) -> Result
         Exit::Detach => client.detach().await?,
         Exit::Stop if demo_request.is_some() => {}
         Exit::Stop => {
-            client.take_back_words().await?;
+            client.take_back_words(client.session.project().store()?.last_seq()?).await?;
             view::print(&say!(
                 "Stopped, and nothing is lost. The next `rolegate` goes on with the work.",
                 "已停止，没有任何丢失。下次运行 `rolegate` 时会继续。"
@@ -155,11 +155,11 @@ impl Chat<'_> {
     async fn on_line(&mut self, text: String, seen: Seen) -> Result<Option<Exit>> {
         self.feed.is_after_event = false;
         match Slash::read(&text) {
-            None => self.send([Command::Say { text, seen }]).await?,
-            Some(Err(usage)) => self.feed.print_paragraph(usage),
-            Some(Ok(Slash::Quit)) => return Ok(self.exit_or_ask()),
-            Some(Ok(Slash::Help)) => self.feed.print_paragraph(slash::help()),
-            Some(Ok(Slash::Common(command))) => {
+            Ok(Slash::Message) => self.send([Command::Say { text, seen }]).await?,
+            Err(usage) => self.feed.print_paragraph(usage),
+            Ok(Slash::Quit) => return Ok(self.exit_or_ask()),
+            Ok(Slash::Help) => self.feed.print_paragraph(slash::help()),
+            Ok(Slash::Common(command)) => {
                 let line = ChatLine { project: self.client.session.project(), text, seen };
                 if let Outcome::Send(commands, _) = command.run(Some(&line)).await? {
                     self.send(commands).await?;

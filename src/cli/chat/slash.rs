@@ -20,6 +20,9 @@ pub enum Slash {
     Common(Box<Command>),
     Help,
     Quit,
+    /// No command, so it goes to the PM.
+    #[command(skip)]
+    Message,
 }
 
 /// A command's name, its arguments, and what it does.
@@ -71,12 +74,10 @@ fn first_word(text: &str) -> (&str, &str) {
 }
 
 impl Slash {
-    /// `None` for a message. The error is what to show.
-    pub fn read(line: &str) -> Option<Result<Self, Page>> {
-        split(line).map(|(name, rest)| Self::parse_parts(if name.is_empty() { "help" } else { name }, rest))
-    }
-
-    fn parse_parts(name: &str, rest: &str) -> Result<Self, Page> {
+    /// The error is what to show.
+    pub fn read(line: &str) -> Result<Self, Page> {
+        let Some((name, rest)) = split(line) else { return Ok(Self::Message) };
+        let name = if name.is_empty() { "help" } else { name };
         let wrong = |said: String| view::message(Tone::Bad, &said);
         if !names().contains(&name) {
             return Err(wrong(say!(

@@ -44,20 +44,13 @@ async fn play(client: &mut Client) -> Result<ExitCode> {
 
 /// A repository and settings that owe nothing to the user's own.
 async fn create_project(root: &Path, url: &str) -> Result<Project> {
-    let shop = root.join("shop");
-    let folders = Folders {
-        home: root.join("home"),
-        config: root.join("config"),
-        state: root.join("state"),
-        cache: root.join("cache"),
-    };
+    let [shop, home, config, state, cache] = ["shop", "home", "config", "state", "cache"].map(|name| root.join(name));
+    let folders = Folders { home, config, state, cache };
     let agents = ["pm", "developer", "reviewer"]
         .map(|name| format!("[agents.{name}]\nprovider = 'script'\nmodel = 'scripted-{name}'\n"));
     let roles = "[roles]\npm = 'pm'\ndevelopers = ['developer']\nreviewers = ['reviewer']\n";
-    save(
-        &folders.config_file(),
-        &format!("[providers.script]\nkind = 'openai'\nbase_url = '{url}'\n{}{roles}", agents.concat()),
-    )?;
+    let provider = format!("[providers.script]\nkind = 'openai'\nbase_url = '{url}'\n");
+    save(&folders.config_file(), &(provider + &agents.concat() + roles))?;
     FILES.iter().try_for_each(|(name, content)| save(&shop.join(name), content))?;
 
     let repo = Repo::create(&shop)?;

@@ -8,7 +8,7 @@ use crate::git::change::ChangedFile;
 use crate::messages;
 use crate::review::Cautions;
 use crate::text;
-use crate::workflow::verdict::{Decision, Finding, Unread, Verdict};
+use crate::workflow::verdict::{Finding, Unread, Verdict};
 use crate::workflow::{Change, State, Task, Writer};
 
 const FILES_SHOWN: usize = 12;
@@ -103,8 +103,7 @@ fn findings(found: &Verdict) -> Page {
     let skipped = |Unread { path, reason }: &Unread| {
         Line::new(Tone::Warning, say!("skipped {path}: {reason}", "已跳过 {path}：{reason}")).hanging().into()
     };
-    let tone = if found.verdict == Decision::Approve { Tone::Good } else { Tone::Warning };
-    Page::text(tone, &messages::verdict(found, language()))
+    Page::text(messages::verdict_tone(found), &messages::verdict(found, language()))
         .and(some_of(&found.suggestions, OPEN_POINTS_SHOWN, suggestion))
         .and(some_of(&found.coverage.skipped, OPEN_POINTS_SHOWN, skipped))
 }

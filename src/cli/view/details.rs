@@ -13,10 +13,9 @@ const ENTRY_SHOWN: usize = 600;
 
 /// What was asked for, and what has come of it.
 pub fn overview(task: &Task) -> Page {
-    let status = task.status();
-    let heading =
-        say!("{id} is {status}", "{id}：{status}", id = task.id, status = messages::status(status, language()));
-    let asked = Page::text(report::tone(status), &heading).and(Page::quote(&messages::statement(task.id, &task.spec)));
+    let (id, status) = (task.id, messages::status(task.status(), language()));
+    let heading = Page::text(report::tone(task.status()), &say!("{id} is {status}", "{id}：{status}"));
+    let asked = heading.and(Page::quote(&messages::statement(id, &task.spec)));
     let pr = task.pr().map(|pr| {
         let place = pr.url.clone().unwrap_or_else(|| task.branch());
         section(&format!("PR {}, {place}", pr.number), Page::quote(&format!("{}\n{}", pr.title, task.summary())))

@@ -44,14 +44,15 @@ pub fn log_entry(record: &Record, names_task: bool) -> Page {
 }
 
 fn page(record: &Record, EventText { tone, line, title, detail }: EventText, prefix: &str) -> Page {
-    let line = match title {
-        Some(title) => Line::new(tone, line).and_title(Tone::Plain, &title),
-        None => message_line(tone, &line).hanging(),
-    };
     let pull = if let Event::Pull { pull, .. } = &record.event { format!("{pull}  ") } else { String::new() };
+    let start = Line::new(Tone::Faint, format!("{prefix}{pull}"));
+    let line = match title {
+        Some(title) => start.and(tone, line).and_title(Tone::Plain, &title),
+        None => start.then(message_line(tone, &line)).hanging(),
+    };
     let commands =
         |(key, commands): &(&str, String)| Page::text(Tone::Plain, key).indented().and(Page::quote(commands));
-    Page::from(line.prefixed(Tone::Faint, &format!("{prefix}{pull}"))).and(match detail {
+    Page::from(line).and(match detail {
         Detail::None => Page::default(),
         Detail::Quote(text) => Page::quote(&text),
         Detail::Error(error) => quoted_error(&error),

@@ -74,7 +74,7 @@ pub fn canvas() -> Canvas {
 }
 
 /// A reader that has gone, as with `| head`, is no reason to stop work. So write errors are only noted.
-pub fn write_line(line: &str) {
+fn write_line(line: &str) {
     if writeln!(std::io::stdout(), "{line}").is_err() {
         IS_READER_GONE.store(true, Ordering::Relaxed);
     }
@@ -108,6 +108,10 @@ pub fn print_bytes(bytes: &[u8]) -> Result<()> {
 pub fn print_json(value: &impl Serialize) {
     let mut out = BufWriter::new(std::io::stdout().lock());
     let _ = serde_json::to_writer_pretty(&mut out, value).map(|()| writeln!(out));
+}
+
+pub fn print_json_line(value: &serde_json::Value) {
+    write_line(&value.to_string());
 }
 
 /// To standard error, for what is no part of a command's result.

@@ -76,11 +76,6 @@ impl Line {
         self
     }
 
-    pub fn prefixed(mut self, tone: Tone, start: &str) -> Self {
-        self.body.insert(0, Span::new(tone, start));
-        self
-    }
-
     /// Text that is set off by colour, or else by backticks.
     pub fn and_code(mut self, code: &str) -> Self {
         let tick = Span { is_markup: true, ..Span::new(Tone::Plain, "`") };

@@ -1,6 +1,6 @@
 //! Tokens and money, in words.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Line, Page, Tone, canvas, language, message};
 use crate::messages;
@@ -74,17 +74,14 @@ pub fn report(subtotals: &[Subtotal]) -> Page {
 }
 
 fn unknown_prices(subtotals: &[Subtotal]) -> Page {
-    let mut by_model = Spend::by(subtotals, model);
-    by_model.retain(|_, spend| spend.has_unknown_price);
-    if by_model.is_empty() {
-        return Page::default();
-    }
+    let unpriced = subtotals.iter().filter(|subtotal| subtotal.spend.has_unknown_price);
+    let names = BTreeSet::from_iter(unpriced.map(model));
+    let models = language().list(&names);
     let said = say!(
         "Calls of {models} had no price, so only the token limits count them. Set an agent's `price` for its next calls.",
-        "{models} 的调用没有价格，因此只计入 token 上限。为代理设置 `price` 后，此后的调用即可计价。",
-        models = language().list(by_model.keys())
+        "{models} 的调用没有价格，因此只计入 token 上限。为代理设置 `price` 后，此后的调用即可计价。"
     );
-    message(Tone::Faint, &said)
+    if names.is_empty() { Page::default() } else { message(Tone::Faint, &said) }
 }
 
 /// The provider chose this name.

@@ -6,7 +6,7 @@ use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::header::{COOKIE, HOST, ORIGIN, SET_COOKIE};
 use axum::http::uri::Authority;
-use axum::http::{HeaderValue, StatusCode, Uri};
+use axum::http::{StatusCode, Uri};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Redirect, Response};
 
@@ -51,15 +51,8 @@ struct Guard {
 /// The routes see only admitted requests, with the secret path taken off.
 pub(super) fn around(routes: Router, token: Token, addresses: Addresses) -> Router {
     let guard = Arc::new(Guard { token, addresses });
+    let intercept = async |guard: State<Arc<Guard>>, request, next| (HEADERS, guard.pass(request, next).await);
     Router::new().fallback_service(routes).layer(middleware::from_fn_with_state(guard, intercept))
-}
-
-async fn intercept(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    let mut response = guard.pass(request, next).await.into_response();
-    for (name, value) in HEADERS {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
-    }
-    response
 }
 
 impl Guard {

@@ -58,8 +58,10 @@ pub async fn report_candidates() -> Vec<Candidate> {
         let installed = BY_LOGIN.into_iter().filter(|(kind, _)| is_installed(kind));
         sources.extend(installed.map(|(kind, models)| (Access::Login(kind), names(models))));
     }
-    if sources.is_empty() && (programs.contains(&"ollama") || is_set("OLLAMA_HOST")) {
-        sources.extend(ollama().await);
+    let may_have_ollama = sources.is_empty() && (programs.contains(&"ollama") || is_set("OLLAMA_HOST"));
+    if may_have_ollama && let Ok(base_url) = address(ProviderKind::Ollama) {
+        let models = agent::ollama_models(&Provider::new(ProviderKind::Ollama, base_url.clone())).await;
+        sources.push((Access::Provider(ProviderKind::Ollama, base_url), models));
     }
 
     let list = |names: Vec<&str>| if names.is_empty() { "none".to_owned() } else { names.join(", ") };
@@ -82,12 +84,6 @@ pub fn is_set(variable: &str) -> bool {
 
 fn value_of(variable: &str) -> Option<String> {
     std::env::var(variable).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
-async fn ollama() -> Option<(Access, Vec<ModelName>)> {
-    let base_url = address(ProviderKind::Ollama).ok()?;
-    let models = agent::ollama_models(&Provider::new(ProviderKind::Ollama, base_url.clone())).await;
-    Some((Access::Provider(ProviderKind::Ollama, base_url), models))
 }
 
 /// Where the vendor's own client would go, or why that is not known. `None` is the kind's usual address.

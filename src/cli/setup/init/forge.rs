@@ -1,7 +1,5 @@
 //! Where pull requests go. Pushing sends code away, so only the user's own answer turns it on.
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-
 use super::detect::is_set;
 use crate::cli::view;
 use crate::config::UserConfig;
@@ -11,10 +9,6 @@ use crate::error::{Error, Result};
 use crate::forge;
 use crate::git::Repo;
 use crate::supervisor::Project;
-
-pub fn kinds() -> impl TypedValueParser<Value = ForgeKind> {
-    PossibleValuesParser::new(["github", "gitea", "local"]).try_map(|name| name.parse::<ForgeKind>())
-}
 
 pub fn propose(
     draft: &mut SettingsDraft<UserConfig>,

@@ -7,6 +7,7 @@ mod roles;
 
 use std::collections::BTreeMap;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::de::DeserializeOwned;
 
 pub use self::forge::offer_github;
@@ -18,6 +19,7 @@ use crate::config::{Folders, UserConfig};
 use crate::error::{Error, Result};
 use crate::supervisor::Project;
 
+const FORGES: [&str; 3] = ["github", "gitea", "local"];
 const HEADING: &str = "Your settings for rolegate, in all repositories. docs/settings.md lists every key.\n\
     This file holds the names of variables, never keys.";
 
@@ -30,7 +32,8 @@ pub struct Args {
     #[arg(long, short)]
     yes: bool,
     /// What the host of `origin` is. With --yes and without this, no task is pushed there
-    #[arg(long, value_name = "KIND", value_parser = forge::kinds())]
+    #[arg(long, value_name = "KIND")]
+    #[arg(value_parser = PossibleValuesParser::new(FORGES).try_map(|name| name.parse::<ForgeKind>()))]
     forge: Option<ForgeKind>,
 }
 
@@ -57,17 +60,16 @@ impl Args {
         let additions: Vec<_> = additions(&own).into_iter().chain(shared.iter().flat_map(additions)).collect();
         if additions.is_empty() {
             view::print("\nThere is nothing to add to the settings.");
-        } else {
-            view::print(&additions.join("\n"));
-            own.check_writable()?;
-            shared.iter().try_for_each(SettingsDraft::check_writable)?;
-            if !self.yes && !view::confirm("\nWrite this?")? {
-                return Err(Error::refused("Nothing was written.", "`rolegate init --yes` writes it without asking."));
-            }
-            save(&own)?;
-            shared.iter().try_for_each(save)?;
+            return Ok(());
         }
-        Ok(())
+        view::print(&additions.join("\n"));
+        own.check_writable()?;
+        shared.iter().try_for_each(SettingsDraft::check_writable)?;
+        if !self.yes && !view::confirm("\nWrite this?")? {
+            return Err(Error::refused("Nothing was written.", "`rolegate init --yes` writes it without asking."));
+        }
+        save(&own)?;
+        shared.iter().try_for_each(save)
     }
 }
 

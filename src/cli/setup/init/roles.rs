@@ -59,8 +59,7 @@ fn too_few_models() -> Error {
 
 /// Returns the agent's name.
 fn add_agent(draft: &mut SettingsDraft<UserConfig>, candidate: &Candidate, preferred: &str) -> Result<String> {
-    let config = draft.settings()?;
-    let name = unused(preferred, &config.agents);
+    let name = unused(preferred, &draft.settings()?.agents);
     let table = ["agents", &name];
     match &candidate.access {
         Access::Configured(name) => return Ok(name.clone()),
@@ -69,7 +68,7 @@ fn add_agent(draft: &mut SettingsDraft<UserConfig>, candidate: &Candidate, prefe
             draft.set(&table, "kind", kind.to_string(), &why);
         }
         Access::Provider(kind, base_url) => {
-            let provider = provider(draft, &config, *kind, base_url.as_ref());
+            let provider = provider(draft, *kind, base_url.as_ref())?;
             draft.set(&table, "provider", provider, "");
         }
     }
@@ -85,18 +84,14 @@ fn add_agent(draft: &mut SettingsDraft<UserConfig>, candidate: &Candidate, prefe
 }
 
 /// The name of the provider that takes this kind's key, which is added if there is none.
-fn provider(
-    draft: &mut SettingsDraft<UserConfig>,
-    config: &UserConfig,
-    kind: ProviderKind,
-    base_url: Option<&Url>,
-) -> String {
+fn provider(draft: &mut SettingsDraft<UserConfig>, kind: ProviderKind, base_url: Option<&Url>) -> Result<String> {
+    let config = draft.settings()?;
     let is_it = |provider: &Provider| match kind.usual_variable() {
         Some(variable) => provider.key_variable() == Some(variable),
         None => provider.kind == kind,
     };
     if let Some((name, _)) = config.providers.iter().find(|(_, provider)| is_it(provider)) {
-        return name.clone();
+        return Ok(name.clone());
     }
     let name = unused(&kind.to_string(), &config.providers);
     let table = ["providers", &name];
@@ -110,7 +105,7 @@ fn provider(
     if let Some(variable) = kind.usual_variable() {
         draft.set(&table, "api_key_env", variable, "The variable that holds the key.");
     }
-    name
+    Ok(name)
 }
 
 fn unused<T>(preferred: &str, taken: &BTreeMap<String, T>) -> String {

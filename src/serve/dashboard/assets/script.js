@@ -17,7 +17,7 @@ let isFrozen = false;
 let isRefreshing = false;
 let isBehind = false;
 /** @type {EventSource | undefined} */
-let news;
+let events;
 
 /**
  * @param {ParentNode} root
@@ -240,20 +240,20 @@ function forget(field, sent) {
 
 /** A browser allows only six connections to a server, so a hidden tab gives its own up. */
 function listen() {
-  news?.close();
+  events?.close();
   if (document.hidden) return;
-  news = new EventSource("news");
-  news.addEventListener("open", refresh);
-  news.addEventListener("changed", refresh);
-  news.addEventListener("error", () => {
+  events = new EventSource("news");
+  events.addEventListener("open", refresh);
+  events.addEventListener("changed", refresh);
+  events.addEventListener("error", () => {
     show("offline", true);
     // The browser tries again by itself, except after an error from a proxy.
-    if (news?.readyState === EventSource.CLOSED) setTimeout(listen, RECONNECT_MS);
+    if (events?.readyState === EventSource.CLOSED) setTimeout(listen, RECONNECT_MS);
   });
-  news.addEventListener("typing", ({ data }) =>
+  events.addEventListener("typing", ({ data }) =>
     keepingTheEnd(() => document.querySelector("[data-typing]")?.append(JSON.parse(data))),
   );
-  news.addEventListener("retrying", ({ data }) =>
+  events.addEventListener("retrying", ({ data }) =>
     document.getElementById("retrying")?.replaceChildren(JSON.parse(data)),
   );
 }

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::{commit, error, markdown, output, sentences, tag};
 use crate::language::Language::English;
-use crate::messages::{self, Detail, EventText, Tone};
-use crate::workflow::verdict::{Decision, Verdict};
+use crate::messages::{self, Detail, EventText};
+use crate::workflow::verdict::Verdict;
 use crate::workflow::{Block, Commit, Event, Feedback};
 
 pub fn headline(event: &Event) -> Markup {
@@ -45,12 +45,7 @@ pub fn details(event: &Event) -> Markup {
 }
 
 pub fn verdict(verdict: &Verdict) -> Markup {
-    let tone = match verdict.verdict {
-        Decision::Approve => Tone::Good,
-        Decision::RequestChanges => Tone::Bad,
-        Decision::Comment => Tone::Warning,
-    };
-    tag((tone, messages::verdict(verdict, English)))
+    tag((messages::verdict_tone(verdict), messages::verdict(verdict, English)))
 }
 
 /// Objects are flattened, and what is empty or false is left out.

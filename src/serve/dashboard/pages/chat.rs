@@ -81,9 +81,9 @@ fn message(record: &Record) -> Markup {
         Event::ReplyFailed { .. } | Event::Refused { .. } | Event::MergeRefused { .. } => {
             record::details(&record.event)
         }
-        event => {
-            html! { p.news { @if let Some(task) = record.task { (task_link(task)) " " } (record::headline(event)) } }
-        }
+        event => html! {
+            p.event-line { @if let Some(task) = record.task { (task_link(task)) " " } (record::headline(event)) }
+        },
     }
 }
 

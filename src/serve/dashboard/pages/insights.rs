@@ -47,15 +47,15 @@ fn days(subtotals: &[Subtotal]) -> Vec<Bar> {
     let spent = Spend::by(subtotals, |subtotal| (subtotal.day, subtotal.role));
     let days = std::iter::successors(Some(ZonedDateTime::now().date()), |day| day.yesterday().ok());
     let days = days.take(DAYS_SHOWN).take_while(|day| spent.keys().next().is_some_and(|(first, _)| day >= first));
-    days.map(|day| {
+    let bar = |day: Date| {
         let by_role = spent.iter().filter(|((other, _), _)| *other == day);
         Bar {
             label: day.strftime("%a %-d %b").to_string(),
             figure: spend(by_role.clone().map(|(_, spend)| *spend).sum()),
             parts: by_role.map(|((_, role), spend)| (role.to_string(), spend.tokens())).collect(),
         }
-    })
-    .collect()
+    };
+    days.map(bar).collect()
 }
 
 fn medians(times: &StatusTimes) -> Vec<Bar> {

@@ -11,7 +11,7 @@ use crate::secrets::HeldKeys;
 use crate::serve::dashboard::html::{form, markdown, output, record, sentences, tag, task_url};
 use crate::store::Scope;
 use crate::text;
-use crate::workflow::{Block, Commit, Event, Pause, RepoState, Seen, Status, Task};
+use crate::workflow::{Block, Commit, Event, RepoState, Seen, Status, Task};
 
 /// Names the commit and the hosts on the page, which the script leaves as it is once they differ.
 /// It is empty while there is nothing to agree to.
@@ -38,7 +38,7 @@ fn cautions(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState, held
     let all = found.map(|found| [found.sentences(English), messages::flaky_checks(task, &repo_state.flaky, English)]);
     html! {
         @for caution in all.iter().flatten().flatten() { p.wide.notice.warn { (text::for_terminal(caution)) } }
-        @if let Some(request) = messages::host_request(task, English) { p.wide { (sentences(&request)) } }
+        @if let Some(hosts) = messages::host_request(task, English) { p.wide { (sentences(&hosts)) } }
     }
 }
 
@@ -71,7 +71,9 @@ pub(super) fn status_panel(request: &PageRequest<'_>, task: &Task) -> Result<Mar
                 (Status::Reviewing, ..) => h2 { "The reviewer is reading it" },
                 _ => h2 { "It is being checked" },
             }
-            @if let Some(Pause { cause, until }) = task.pause() { p.wide { (messages::pause(*until, English)) ". " (cause) } }
+            @if let Some(pause) = task.pause() {
+                p.wide.event { (messages::pause(pause.until, English)) ". " (pause.cause) }
+            }
             (cautions(request, task, &repo_state, &request.project.held_keys()))
             @if can_allow { (deciding_form(task, html! { button name="action" value="allow" { "Allow" } })) }
         }

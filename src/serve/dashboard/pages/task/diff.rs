@@ -33,8 +33,10 @@ pub(super) enum Row {
 }
 
 /// As much of one file as is on one page.
-pub(super) struct Piece {
-    pub file: usize,
+pub(super) struct Piece<'a> {
+    pub file: &'a File<'a>,
+    /// The file's place in the change.
+    pub index: usize,
     pub rows: Range<usize>,
 }
 
@@ -55,7 +57,7 @@ pub(super) fn load<'a>(
 }
 
 /// A file is cut only if it is longer than a page.
-pub(super) fn pages(files: &[File<'_>]) -> Vec<Vec<Piece>> {
+pub(super) fn pages<'a>(files: &'a [File<'a>]) -> Vec<Vec<Piece<'a>>> {
     let (mut pages, mut page, mut used) = (Vec::new(), Vec::new(), 0);
     for (index, file) in files.iter().enumerate() {
         for start in (0..file.rows.len().max(1)).step_by(ROWS_PER_PAGE) {
@@ -65,7 +67,7 @@ pub(super) fn pages(files: &[File<'_>]) -> Vec<Vec<Piece>> {
                 used = 0;
             }
             used += rows.len() + ROWS_PER_HEADING;
-            page.push(Piece { file: index, rows });
+            page.push(Piece { file, index, rows });
         }
     }
     pages.push(page);

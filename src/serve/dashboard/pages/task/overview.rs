@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::language::Language::English;
 use crate::messages;
 use crate::serve::dashboard::html::{commit, counted, markdown, output, record, sentences, spend, tag, time};
-use crate::workflow::{Block, Event, Record, Review, Task};
+use crate::workflow::{Block, Event, Record, Review, Task, Writer};
 
 const FILES_SHOWN: usize = 12;
 const FAILURES_SHOWN: usize = 10;
@@ -119,6 +119,9 @@ fn failure(event: &Event) -> Option<(String, String)> {
 fn facts(request: &PageRequest<'_>, task: &Task) -> Markup {
     // If the commits can't be read, the tab with the files says why.
     let files = task.range().and_then(|(start, head)| request.project.repo.changed_files(start, head).ok());
+    let model = |writer: &Writer, part: &str| {
+        html! { p.pair { span.grow { (messages::writer(writer, English)) } span.meta { (part) } } }
+    };
     html! {
         @if let Some(files) = files {
             h2 { a href=(tab_url(task, "/files")) { (counted(files.len(), "file")) " changed" } }
@@ -129,10 +132,8 @@ fn facts(request: &PageRequest<'_>, task: &Task) -> Markup {
         }
         @if !task.development.writers.is_empty() {
             h2 { "Models" }
-            @for writer in &task.development.writers { p.pair { span.grow { (messages::writer(writer, English)) } span.meta { "wrote it" } } }
-            @if let Some(review) = task.reviews().last() {
-                p.pair { span.grow { (messages::writer(&review.author(), English)) } span.meta { "reviewed it" } }
-            }
+            @for writer in &task.development.writers { (model(writer, "wrote it")) }
+            @if let Some(review) = task.reviews().last() { (model(&review.author(), "reviewed it")) }
         }
         @if !task.spend.is_empty() {
             h2 { (spend(task.total_spend())) }

@@ -44,8 +44,6 @@ fn step(run: &[Record]) -> Markup {
 }
 
 fn spent(record: &Record) -> Option<Spend> {
-    match record.event {
-        Event::Spent { usage, cost, .. } => Some(Spend::new(usage, cost)),
-        _ => None,
-    }
+    let Event::Spent { usage, cost, .. } = record.event else { return None };
+    Some(Spend::new(usage, cost))
 }
