@@ -49,7 +49,7 @@ mod settings;
 mod system;
 mod task;
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 
 pub use agent::AgentError;
 pub use forge::ForgeError;
@@ -85,7 +85,8 @@ pub struct Error {
 }
 
 /// What went wrong. It displays as the sentence that says so.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
+#[display("{}", self.words().0)]
 #[serde(tag = "area", rename_all = "snake_case")]
 pub enum Cause {
     Agent(AgentError),
@@ -126,12 +127,6 @@ impl Cause {
             Self::Worded { cause, next, .. } => (cause.clone(), next.clone()),
             Self::Quoted(text) => (text.clone(), String::new()),
         }
-    }
-}
-
-impl Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.words().0)
     }
 }
 

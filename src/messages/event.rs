@@ -132,8 +132,8 @@ pub fn event(event: &Event, lang: Language) -> EventText {
             });
             text!("It has been quiet. {tasks}.", "已有一段时间没有动静。{tasks}。", tasks = list(still, lang))
         }
-        Event::SweepAsked => text!(Routine, "asked for a review of the open PRs", "要求评审未关闭的 PR"),
-        Event::Swept { changed } => {
+        Event::ListingAsked => text!(Routine, "asked for a review of the open PRs", "要求评审未关闭的 PR"),
+        Event::Listed { changed } => {
             text!("Open PRs with something new: {changed}", "有新内容的 PR：{changed} 个")
         }
         Event::Pull { event, .. } => match event {

@@ -42,5 +42,5 @@ pub use pipeline::review;
 pub use preview::{Preview, preview};
 pub use request::{ReviewRequest, ScanOptions};
 pub use select::settings_at;
-pub use sensitive::Cautions;
+pub use sensitive::SensitiveChanges;
 pub use subject::Subject;

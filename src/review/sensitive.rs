@@ -14,13 +14,13 @@ use crate::secrets::{HeldKeys, Masker};
 use crate::workflow::{Change, Task};
 
 #[derive(Default)]
-pub struct Cautions {
+pub struct SensitiveChanges {
     files: SensitiveFiles,
     /// The same files under their present names. A renamed one may be sensitive by its old name alone.
     flagged: BTreeSet<String>,
 }
 
-impl Cautions {
+impl SensitiveChanges {
     pub fn of(repo: &Repo, task: &Task, held: HeldKeys) -> Result<Self> {
         let Some((start, head)) = task.change().map(Change::range) else { return Ok(Self::default()) };
         let (objects, masker) = (ObjectReader::open(repo)?, Masker::new(held));

@@ -15,14 +15,14 @@ pub(super) enum JobId {
     Pm,
     Pull(PullId, PullStep),
     /// Lists a repository's open PRs. The flag says that someone asked for it, and it is not just a poll.
-    Sweep(RepoName, bool),
+    Listing(RepoName, bool),
 }
 
 pub(super) enum Ended {
     Task(TaskId, Outcome),
     Pm(Result<Reply>),
     Pull(PullId, PullEvent),
-    Sweep(RepoName, bool, Result<Vec<ListedPull>>),
+    Listing(RepoName, bool, Result<Vec<ListedPull>>),
     Interrupted,
 }
 
@@ -42,7 +42,7 @@ impl JobId {
         use Step::{Check, Develop, Review};
         matches!(
             self,
-            Self::Pm | Self::Sweep(..) | Self::Task(_, Develop | Check | Review) | Self::Pull(_, PullStep::Review)
+            Self::Pm | Self::Listing(..) | Self::Task(_, Develop | Check | Review) | Self::Pull(_, PullStep::Review)
         )
     }
 
@@ -51,7 +51,7 @@ impl JobId {
             Self::Task(task, step) => Ended::Task(task, Outcome::Stopped(step, Stopped::Failed(error))),
             Self::Pm => Ended::Pm(Err(error)),
             Self::Pull(pull, _) => Ended::Pull(pull, PullEvent::Failed { error }),
-            Self::Sweep(repository, asked) => Ended::Sweep(repository, asked, Err(error)),
+            Self::Listing(repository, asked) => Ended::Listing(repository, asked, Err(error)),
         }
     }
 }

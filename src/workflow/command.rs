@@ -115,7 +115,7 @@ impl State {
                 self.proposed(*task).map(|()| vec![Event::Resumed { onto_newest_base: false }])?
             }
             (Command::CloseHost { host }, _) => vec![self.repo_state.hosts.close(host)?],
-            (Command::ReviewPrs, _) => vec![Event::SweepAsked],
+            (Command::ReviewPrs, _) => vec![Event::ListingAsked],
             (Command::AddSchedule(schedule), _) => vec![self.add_schedule(schedule)?],
             (Command::PauseSchedule { label, paused }, _) => {
                 vec![Event::SchedulePaused { label: self.known_schedule(label)?, paused: *paused }]

@@ -98,9 +98,11 @@ pub enum Event {
     /// The heartbeat's list of what has not moved.
     Reminded { tasks: Vec<(TaskId, Status)> },
     /// The open PRs of `origin` are to be reviewed.
-    SweepAsked,
+    #[serde(rename = "sweep_asked")]
+    ListingAsked,
     /// That listing is done, and found `changed` PRs with something new.
-    Swept { changed: usize },
+    #[serde(rename = "swept")]
+    Listed { changed: usize },
     /// Of someone else's PR.
     Pull { pull: PullId, event: PullEvent },
 

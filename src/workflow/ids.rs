@@ -1,28 +1,25 @@
 //! The names that the rules are about.
 
-use std::fmt;
 use std::str::FromStr;
 
+use derive_more::Display;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use sha2::{Digest, Sha256};
 
 use crate::error::{Error, InputError};
 
 /// A task's number, shown as `PM-task-003`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Display, SerializeDisplay, DeserializeFromStr,
+)]
+#[display("PM-task-{_0:03}")]
 pub struct TaskId(pub u32);
 
 impl TaskId {
     pub fn unknown(self) -> Error {
         InputError::NoSuchTask { task: self.to_string() }.into()
-    }
-}
-
-impl fmt::Display for TaskId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "PM-task-{:03}", self.0)
     }
 }
 
@@ -34,20 +31,6 @@ impl FromStr for TaskId {
         let digits = lower.strip_prefix("pm-task-").unwrap_or(&lower);
         let number = digits.parse().ok().filter(|_| !digits.starts_with('+'));
         Ok(Self(number.ok_or_else(|| InputError::NotATask { name: name.into() })?))
-    }
-}
-
-impl From<TaskId> for String {
-    fn from(id: TaskId) -> Self {
-        id.to_string()
-    }
-}
-
-impl TryFrom<String> for TaskId {
-    type Error = Error;
-
-    fn try_from(name: String) -> Result<Self, Error> {
-        name.parse()
     }
 }
 
@@ -72,8 +55,7 @@ impl TaskKey {
 }
 
 /// A whole commit id, SHA-1 or SHA-256. It is only ever hex, so it is safe as an argument to git.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Serialize, DeserializeFromStr)]
 pub struct Commit(String);
 
 impl Commit {
@@ -83,12 +65,6 @@ impl Commit {
 
     pub fn short(&self) -> &str {
         &self.0[..10]
-    }
-}
-
-impl fmt::Display for Commit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }
 
@@ -104,16 +80,8 @@ impl FromStr for Commit {
     }
 }
 
-impl TryFrom<String> for Commit {
-    type Error = Error;
-
-    fn try_from(id: String) -> Result<Self, Error> {
-        id.parse()
-    }
-}
-
 /// A model's name, as a setting or a provider spells it. Compare two with [`ModelName::is_same_model`].
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Serialize, Deserialize)]
 pub struct ModelName(pub String);
 
 impl ModelName {
@@ -127,31 +95,19 @@ impl ModelName {
     }
 }
 
-impl fmt::Display for ModelName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
 impl From<&str> for ModelName {
     fn from(name: &str) -> Self {
         Self(name.to_owned())
     }
 }
 
-/// A model that wrote a change or a review.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// A model that wrote a change or a review. It displays as in a commit's trailers.
+#[derive(Clone, Debug, PartialEq, Display, Serialize, Deserialize)]
+#[display("{model}{}", if *verified { "" } else { " (unverified)" })]
 pub struct Writer {
     pub model: ModelName,
     /// Whether the provider named the model that answered.
     pub verified: bool,
-}
-
-/// As in a commit's trailers.
-impl fmt::Display for Writer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.model, if self.verified { "" } else { " (unverified)" })
-    }
 }
 
 /// How a task's commits join the base.

@@ -3,7 +3,6 @@
 //! A delivery or a poll is only a notice to fetch the PR. So one that is repeated, late or lost does no harm.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::fmt;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -23,7 +22,8 @@ pub struct RepoName {
     pub name: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, derive_more::Display)]
+#[display("{}#{number}", repository.name)]
 pub struct PullId {
     pub repository: RepoName,
     pub number: u64,
@@ -229,12 +229,6 @@ impl PullId {
     pub fn fact(&self, event: PullEvent) -> Fact {
         let is_reviewers = matches!(event, PullEvent::Reviewed { .. } | PullEvent::Posted);
         Event::Pull { pull: self.clone(), event }.by(if is_reviewers { Actor::Reviewer } else { Actor::Engine }, None)
-    }
-}
-
-impl fmt::Display for PullId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}#{}", self.repository.name, self.number)
     }
 }
 

@@ -51,11 +51,13 @@ pub enum ScheduleTarget {
     Compact,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, derive_more::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum When {
+    #[display("every {_0:#}")]
     Every(SignedDuration),
     /// In local time.
+    #[display("cron {_0}")]
     Cron(String),
 }
 
@@ -98,15 +100,6 @@ impl When {
             .and_then(|cron| cron.find_next_occurrence(&Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC), false));
         first.map_err(|error| InputError::NeverFires { line: line.clone(), said: error.to_string() })?;
         Ok(Self::Cron(line))
-    }
-}
-
-impl std::fmt::Display for When {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Every(every) => write!(f, "every {every:#}"),
-            Self::Cron(line) => write!(f, "cron {line}"),
-        }
     }
 }
 
@@ -170,7 +163,7 @@ impl State {
         match target {
             ScheduleTarget::Pm => message(Source::Schedule(label.clone())),
             ScheduleTarget::Compact => message(Source::Compaction),
-            ScheduleTarget::Reviews => Some(Event::SweepAsked),
+            ScheduleTarget::Reviews => Some(Event::ListingAsked),
             ScheduleTarget::Heartbeat => {
                 let unchanged =
                     self.live_tasks().filter(|task| task.since <= timer.done_until && task.status() != Status::Queued);

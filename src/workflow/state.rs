@@ -36,7 +36,7 @@ pub struct RepoState {
     pub flaky: FlakyChecks,
     /// By label.
     pub timers: BTreeMap<String, Timer>,
-    pub sweep_asked: bool,
+    pub listing_asked: bool,
     /// When the user last did anything.
     pub user_seen: Timestamp,
 }
@@ -110,8 +110,8 @@ impl RepoState {
                 });
             }
             Event::ScheduleRemoved { label } => drop(self.timers.remove(label)),
-            Event::SweepAsked => self.sweep_asked = true,
-            Event::Swept { .. } => self.sweep_asked = false,
+            Event::ListingAsked => self.listing_asked = true,
+            Event::Listed { .. } => self.listing_asked = false,
             Event::Said { text, source, seen } => {
                 self.inbox.push_back(Message {
                     seq: record.seq,

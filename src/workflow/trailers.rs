@@ -19,7 +19,8 @@ const KEYS: [&str; 9] = [
 ];
 
 /// What a commit says of how it came to be merged.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{}", lines.join("\n"))]
 pub struct Trailers {
     pub task: Option<TaskId>,
     lines: Vec<String>,
@@ -59,12 +60,6 @@ impl Trailers {
             paragraph.lines().filter(|line| key_of(line).is_some()).map(|line| line.trim_end().to_owned()).collect();
         let task = lines.iter().find_map(|line| line.strip_prefix(TASK)?.strip_prefix(": ")?.parse().ok());
         Some(Self { task, lines })
-    }
-}
-
-impl std::fmt::Display for Trailers {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.lines.join("\n"))
     }
 }
 

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::git::change::ChangedFile;
 use crate::messages;
-use crate::review::Cautions;
+use crate::review::SensitiveChanges;
 use crate::text;
 use crate::workflow::verdict::{Finding, Unread, Verdict};
 use crate::workflow::{Change, State, Task, Writer};
@@ -17,7 +17,7 @@ const SUMMARY_SHOWN: usize = 1_000;
 const REMARK_SHOWN: usize = 400;
 const LABEL_COLUMNS: usize = 8;
 
-pub fn card(repo: &Repo, state: &State, task: &Task, cautions: Result<Cautions>) -> Page {
+pub fn card(repo: &Repo, state: &State, task: &Task, sensitive: Result<SensitiveChanges>) -> Page {
     let Some((Change { position, head, .. }, review)) = task.change().zip(task.review()) else {
         return Page::default();
     };
@@ -27,9 +27,9 @@ pub fn card(repo: &Repo, state: &State, task: &Task, cautions: Result<Cautions>)
     let models = say!("{writers} wrote it, {reviewer} reviewed it", "{writers} 编写，{reviewer} 评审");
     let place = task.pr().and_then(|pr| pr.url.clone()).unwrap_or_else(|| task.branch());
     let commit = say!("{head} on {place}", "{head}，位于 {place}", head = head.commit.short());
-    let (files, cautions) = match (repo.changed_files(&position.start, &head.commit), cautions) {
-        (Ok(changed), Ok(cautions)) => (files(&changed, &cautions), cautions),
-        (Err(error), _) | (_, Err(error)) => (unreadable(&error), Cautions::default()),
+    let (files, sensitive) = match (repo.changed_files(&position.start, &head.commit), sensitive) {
+        (Ok(changed), Ok(sensitive)) => (files(&changed, &sensitive), sensitive),
+        (Err(error), _) | (_, Err(error)) => (unreadable(&error), SensitiveChanges::default()),
     };
     let passed = language().list(head.passed_checks.iter().map(|command| text::excerpt(command, REMARK_SHOWN)));
     let facts = [
@@ -45,13 +45,13 @@ pub fn card(repo: &Repo, state: &State, task: &Task, cautions: Result<Cautions>)
     let title = Line::new(Tone::Good, say!("{id} is ready: ", "{id} 可以合并了：", id = task.id));
     Page::from(title.and_title(Tone::Strong, &task.spec.title))
         .and(Page::quote(&text::clip(task.summary(), SUMMARY_SHOWN)))
-        .and(Page::from_iter(facts).and(flags(&cautions, state, task)).and(what_to_type(state, task)).indented())
+        .and(Page::from_iter(facts).and(flags(&sensitive, state, task)).and(what_to_type(state, task)).indented())
 }
 
 /// In place of a card, where there are too many.
-pub fn line(state: &State, task: &Task, cautions: Result<Cautions>) -> Page {
+pub fn line(state: &State, task: &Task, sensitive: Result<SensitiveChanges>) -> Page {
     let line = Line::new(Tone::Plain, format!("{}  ", task.id)).then(checks(task)).and(Tone::Plain, "  ");
-    let flags = cautions.map_or_else(|error| unreadable(&error), |cautions| flags(&cautions, state, task));
+    let flags = sensitive.map_or_else(|error| unreadable(&error), |sensitive| flags(&sensitive, state, task));
     Page::from(line.and_title(Tone::Plain, &task.spec.title)).and(flags.indented())
 }
 
@@ -77,8 +77,8 @@ fn and_more(more: usize) -> Option<Page> {
 }
 
 /// Every flagged file, and as many others as there is room for.
-fn files(files: &[ChangedFile], cautions: &Cautions) -> Page {
-    let (mut shown, others): (Vec<_>, Vec<_>) = files.iter().partition(|file| cautions.covers(&file.path));
+fn files(files: &[ChangedFile], sensitive: &SensitiveChanges) -> Page {
+    let (mut shown, others): (Vec<_>, Vec<_>) = files.iter().partition(|file| sensitive.covers(&file.path));
     shown.extend(others.into_iter().take(FILES_SHOWN.saturating_sub(shown.len())));
     shown.sort_by_key(|file| &file.path);
     let row = |file: &&ChangedFile| -> Page {
@@ -108,10 +108,10 @@ fn findings(found: &Verdict) -> Page {
         .and(some_of(&found.coverage.skipped, OPEN_POINTS_SHOWN, skipped))
 }
 
-fn flags(cautions: &Cautions, state: &State, task: &Task) -> Page {
+fn flags(sensitive: &SensitiveChanges, state: &State, task: &Task) -> Page {
     let flaky = messages::flaky_checks(task, &state.repo_state.flaky, language());
     let flags =
-        cautions.sentences(language()).into_iter().chain(flaky).map(|flag| Line::new(Tone::Warning, flag).into());
+        sensitive.sentences(language()).into_iter().chain(flaky).map(|flag| Line::new(Tone::Warning, flag).into());
     let hosts = messages::host_request(task, language()).map(|request| message(Tone::Warning, &request));
     flags.chain(hosts).map(|flag: Page| flag.labelled(Tone::Warning, "! ")).collect()
 }

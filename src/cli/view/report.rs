@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use super::{Line, Page, SLASH_COMMANDS, Tone, card, language, message, spend};
 use crate::error::Result;
 use crate::messages;
-use crate::review::Cautions;
+use crate::review::SensitiveChanges;
 use crate::supervisor::Project;
 use crate::workflow::{Iteration, Pause, State, Status, Task};
 
@@ -66,10 +66,10 @@ pub fn offers<'a>(project: &Project, state: &State, tasks: impl IntoIterator<Ite
     let (ready, others): (Vec<_>, Vec<_>) = tasks.into_iter().partition(|task| task.status() == Status::Ready);
     let (count, held_keys) = (ready.len(), LazyCell::new(|| project.held_keys()));
     let cards = ready.iter().map(|task| {
-        let cautions = Cautions::of(&project.repo, task, held_keys.clone());
+        let sensitive = SensitiveChanges::of(&project.repo, task, held_keys.clone());
         match count {
-            ..=MOST_CARDS => card::card(&project.repo, state, task, cautions),
-            _ => card::line(state, task, cautions),
+            ..=MOST_CARDS => card::card(&project.repo, state, task, sensitive),
+            _ => card::line(state, task, sensitive),
         }
         .offering(task.id, task.offer_id())
     });

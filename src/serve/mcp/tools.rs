@@ -195,7 +195,7 @@ impl ReviewChange {
 
 async fn add_tasks(project: Project, AddTasks { title, tasks }: AddTasks) -> Result<String> {
     let new_task = |WantedTask { title, body, after, after_open }| {
-        let open = after_open.into_iter().map(TaskId::try_from).collect::<Result<_>>()?;
+        let open = after_open.iter().map(|name| name.parse()).collect::<Result<_>>()?;
         Ok(NewTask { title, body, after: open, after_positions: after, ..NewTask::default() })
     };
     let tasks = tasks.into_iter().map(new_task).collect::<Result<_>>()?;

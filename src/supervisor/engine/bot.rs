@@ -44,7 +44,7 @@ impl Engine {
     /// Returns how long until something else might start.
     pub(super) fn dispatch_pulls(&mut self) -> Duration {
         let mut later = Duration::MAX;
-        let is_asked = self.recorder.lock().state.repo_state.sweep_asked;
+        let is_asked = self.recorder.lock().state.repo_state.listing_asked;
         if is_asked && let Some(origin) = BotRepos::origin(&self.context) {
             self.start_listing(origin, true);
         }
@@ -83,7 +83,7 @@ impl Engine {
     }
 
     pub(super) fn has_pull_work(&self) -> bool {
-        let is_asked = self.recorder.lock().state.repo_state.sweep_asked;
+        let is_asked = self.recorder.lock().state.repo_state.listing_asked;
         (is_asked && BotRepos::origin(&self.context).is_some()) || !self.pull_steps().is_empty()
     }
 
@@ -99,7 +99,7 @@ impl Engine {
         Ok(())
     }
 
-    pub(super) fn conclude_sweep(
+    pub(super) fn conclude_listing(
         &mut self,
         repository: &RepoName,
         asked: bool,
@@ -113,8 +113,8 @@ impl Engine {
                 Ok(open) => (state.take_listing(repository, &open, retries), None),
                 Err(error) => (Vec::new(), (asked || !was_failing).then_some(Event::Warned { error })),
             };
-            let swept = asked.then_some(Event::Swept { changed: facts.len() });
-            facts.extend(warning.into_iter().chain(swept).map(|event| event.by(Actor::Engine, None)));
+            let done = asked.then_some(Event::Listed { changed: facts.len() });
+            facts.extend(warning.into_iter().chain(done).map(|event| event.by(Actor::Engine, None)));
             Ok(facts)
         })
     }
@@ -134,7 +134,7 @@ impl Engine {
     }
 
     fn start_listing(&mut self, repository: RepoName, asked: bool) {
-        if self.jobs.running().any(|work| matches!(work, JobId::Sweep(other, _) if *other == repository)) {
+        if self.jobs.running().any(|work| matches!(work, JobId::Listing(other, _) if *other == repository)) {
             return;
         }
         let counts_votes = asked || self.watchlist.is_thorough(&repository);
@@ -142,9 +142,9 @@ impl Engine {
         let with_findings: Vec<_> =
             self.recorder.lock().state.pulls.values().filter(has_findings).map(|pull| pull.id.number).collect();
         let bot = self.bot();
-        self.jobs.start(JobId::Sweep(repository.clone(), asked), async move {
+        self.jobs.start(JobId::Listing(repository.clone(), asked), async move {
             let listed = bot.list(&repository, &with_findings).await;
-            Ended::Sweep(repository, asked, listed)
+            Ended::Listing(repository, asked, listed)
         });
     }
 

@@ -95,7 +95,7 @@ impl Engine {
                     self.context
                         .check_developer(agent, task.map(|task| task.development.models()).unwrap_or_default())?;
                 }
-                Event::SweepAsked
+                Event::ListingAsked
                 | Event::ScheduleAdded { schedule: Schedule { target: ScheduleTarget::Reviews, .. } }
                     if BotRepos::origin(&self.context).is_none() =>
                 {

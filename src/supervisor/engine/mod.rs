@@ -179,7 +179,7 @@ impl Engine {
             }
             Ended::Pm(reply) => self.recorder.write(|state| Ok(state.conclude_reply(reply))),
             Ended::Pull(pull, event) => self.conclude_pull(pull, event),
-            Ended::Sweep(repository, asked, listed) => self.conclude_sweep(&repository, asked, listed),
+            Ended::Listing(repository, asked, listed) => self.conclude_listing(&repository, asked, listed),
             Ended::Interrupted => Ok(()),
         }
     }

@@ -6,7 +6,7 @@ use super::PageRequest;
 use crate::error::Result;
 use crate::language::Language::English;
 use crate::messages::{self, Blockage};
-use crate::review::Cautions;
+use crate::review::SensitiveChanges;
 use crate::secrets::HeldKeys;
 use crate::serve::dashboard::html::{form, markdown, output, record, sentences, tag, task_url};
 use crate::store::Scope;
@@ -31,10 +31,10 @@ fn deciding_form(task: &Task, fields: Markup) -> Markup {
     form(&task_url(task.id), html! { input type="hidden" name="seen" value=(Seen::of([task])); (fields) })
 }
 
-fn cautions(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState, held_keys: &HeldKeys) -> Markup {
+fn sensitive(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState, held_keys: &HeldKeys) -> Markup {
     let can_merge = task.status() == Status::Ready || task.can_be_overridden();
     // If the commits can't be read, the tab with the files says why, and no merge can succeed.
-    let found = can_merge.then(|| Cautions::of(&request.project.repo, task, held_keys.clone()).ok()).flatten();
+    let found = can_merge.then(|| SensitiveChanges::of(&request.project.repo, task, held_keys.clone()).ok()).flatten();
     let all = found.map(|found| [found.sentences(English), messages::flaky_checks(task, &repo_state.flaky, English)]);
     html! {
         @for caution in all.iter().flatten().flatten() { p.wide.notice.warn { (text::for_terminal(caution)) } }
@@ -46,7 +46,7 @@ fn cautions(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState, held
 pub fn offer(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState, held_keys: &HeldKeys) -> Markup {
     html! {
         @if task.status() == Status::Ready { (merge_facts(task)) } @else { (cause(task)) }
-        (cautions(request, task, repo_state, held_keys))
+        (sensitive(request, task, repo_state, held_keys))
     }
 }
 
@@ -74,7 +74,7 @@ pub(super) fn status_panel(request: &PageRequest<'_>, task: &Task) -> Result<Mar
             @if let Some(pause) = task.pause() {
                 p.wide.event { (messages::pause(pause.until, English)) ". " (pause.cause) }
             }
-            (cautions(request, task, &repo_state, &request.project.held_keys()))
+            (sensitive(request, task, &repo_state, &request.project.held_keys()))
             @if can_allow { (deciding_form(task, html! { button name="action" value="allow" { "Allow" } })) }
         }
     })
