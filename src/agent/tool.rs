@@ -24,7 +24,7 @@ pub trait Toolbox: Send {
     }
 
     /// The worktree that the tools act on, for an agent that can only edit files by itself.
-    fn worktree(&self) -> Option<&Workspace> {
+    fn worktree(&self) -> Option<&dyn Workspace> {
         None
     }
 }

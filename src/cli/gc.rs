@@ -84,7 +84,7 @@ impl Collector {
             return Ok(());
         }
         let bytes = files.iter().map(fs::Metadata::len).sum();
-        self.remove(&format!("{what}, {}", folder.display()), bytes, || discard(folder).on("remove", folder))
+        self.remove(&format!("{what}, {}", folder.display()), bytes, || discard(folder))
     }
 
     fn remove(&mut self, what: &str, bytes: u64, remove: impl FnOnce() -> Result<()>) -> Result<()> {
@@ -110,10 +110,8 @@ fn unwatched_clones(project: &Project) -> Result<Vec<PathBuf>> {
 }
 
 /// Moves the folder aside first, so that a crash can't leave half a cache in use.
-fn discard(folder: &Path) -> std::io::Result<()> {
-    let bin = tempfile::Builder::new().prefix("discarded-").tempdir_in(folder.parent().unwrap_or(folder))?;
-    fs::rename(folder, bin.path().join("cache"))?;
-    // Go makes its module cache read-only. `-R` follows no link.
-    std::process::Command::new("chmod").args(["-R", "u+rwx"]).arg(bin.path()).status()?;
-    bin.close()
+fn discard(folder: &Path) -> Result<()> {
+    let bin = folder.with_file_name(format!("discarded-{:08x}", rand::random::<u32>()));
+    fs::rename(folder, &bin).on("remove", folder)?;
+    sandbox::remove_folder(&bin)
 }

@@ -4,16 +4,30 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use super::source::{Directory, FileSource};
+
+/// Create a file, or replace all of it. Missing folders are made.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Write {
+    pub path: String,
+    pub content: String,
+}
+
+/// Replace one piece of a file.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Edit {
+    pub path: String,
+    /// The exact text, without line numbers. It must occur exactly once.
+    pub old: String,
+    pub new: String,
+}
 
 impl Directory {
     /// A file has this name until it is whole. A kill can leave one, so a sandbox's git ignores it.
     pub const DRAFT: &str = ".rolegate-draft";
-
-    pub fn write(&self, path: &str, content: &str) -> Result<String, String> {
-        self.save(path, content.as_bytes())?;
-        Ok(format!("Wrote {} bytes to {path}.", content.len()))
-    }
 
     /// Replaces the one place that holds `old`. Every other byte stays as it is, in whatever encoding.
     pub fn edit(&self, path: &str, old: &str, new: &str) -> Result<String, String> {

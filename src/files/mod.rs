@@ -3,13 +3,14 @@
 mod change;
 mod source;
 
-use std::fmt::Write;
+use std::fmt::Write as _;
 
 use globset::{GlobBuilder, GlobMatcher};
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use change::{Edit, Write};
 pub use source::{CommitFiles, Directory, FileSource};
 
 use crate::text;
@@ -72,6 +73,26 @@ impl Query {
                 let found = source.paths()?.into_iter().filter(|path| glob.is_match(path));
                 Ok(bounded(found, "No file matches.", |_| "Narrow the pattern".into()))
             }
+        }
+    }
+}
+
+/// A call of any tool that works on a sandbox's files.
+#[derive(Serialize, Deserialize)]
+pub enum FileTool {
+    Query(Query),
+    Write(Write),
+    Edit(Edit),
+}
+
+impl FileTool {
+    pub fn answer(self, files: &Directory) -> Result<String, String> {
+        match self {
+            Self::Query(query) => query.answer(files),
+            Self::Write(Write { path, content }) => {
+                files.save(&path, content.as_bytes()).map(|()| format!("Wrote {} bytes to {path}.", content.len()))
+            }
+            Self::Edit(Edit { path, old, new }) => files.edit(&path, &old, &new),
         }
     }
 }

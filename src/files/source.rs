@@ -40,15 +40,15 @@ impl FileSource for Directory {
 
 /// The files of one commit, and nothing else.
 pub struct CommitFiles {
-    changes: ObjectReader,
+    objects: ObjectReader,
     commit: Commit,
     top: Vec<FileVersion>,
 }
 
 impl CommitFiles {
     pub fn open(repo: &Repo, commit: &Commit) -> Result<Self> {
-        let changes = ObjectReader::open(repo)?;
-        Ok(Self { top: changes.children(commit, "")?, changes, commit: commit.clone() })
+        let objects = ObjectReader::open(repo)?;
+        Ok(Self { top: objects.children(commit, "")?, objects, commit: commit.clone() })
     }
 
     /// Whether the top folder has a file or folder of this name.
@@ -59,15 +59,15 @@ impl CommitFiles {
 
 impl FileSource for CommitFiles {
     fn paths(&self) -> Result<Vec<String>, String> {
-        let files = self.changes.entries(&self.commit, FileKind::is_blob).map_err(git_said)?;
+        let files = self.objects.entries(&self.commit, FileKind::is_blob).map_err(git_said)?;
         Ok(files.into_iter().map(|file| file.path).collect())
     }
 
     fn bytes(&self, path: &str) -> Result<Vec<u8>, String> {
         let failed = |error| format!("Could not read {path}: {}.", git_said(error));
-        let file = self.changes.entry(&self.commit, path.trim_start_matches("./")).map_err(failed)?;
-        readable(path, file.kind().is_blob(), self.changes.size(Some(&file)).map_err(failed)? as u64)?;
-        self.changes.bytes(Some(&file)).map_err(failed)
+        let file = self.objects.entry(&self.commit, path.trim_start_matches("./")).map_err(failed)?;
+        readable(path, file.kind().is_blob(), self.objects.size(Some(&file)).map_err(failed)? as u64)?;
+        self.objects.bytes(Some(&file)).map_err(failed)
     }
 }
 

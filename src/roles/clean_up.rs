@@ -2,9 +2,10 @@
 
 use super::bot::{self, BotRepos};
 use super::context::JobContext;
-use super::{poll, worktree};
+use super::poll;
 use crate::error::Result;
 use crate::policy::{Permit, act};
+use crate::sandbox::TaskLog;
 use crate::workflow::step::clean_up::Job;
 use crate::workflow::{Change, Commit, Effect, End, Event, TaskId, Work};
 
@@ -17,7 +18,7 @@ pub(super) async fn clean_up(cx: &JobContext<'_>, id: TaskId, job: &Job) -> Resu
 
     let local_tip = branch.map(|branch| context.repo.branch_tip(branch)).transpose()?.flatten();
     // A task that never had a worktree leaves alone whatever is in its place.
-    let saved = if work.worktree.is_some() { Some(worktree::save(cx, &work).await?) } else { None };
+    let saved = if work.worktree.is_some() { Some(context.sandboxes.save(id, cx).await?) } else { None };
     let kept = keep_unmerged(cx, job, &cx.work(id)?, local_tip.as_ref()).await?;
     if let Some(saved) = saved {
         context.sandboxes.remove(&permit, saved).await?;

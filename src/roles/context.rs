@@ -3,6 +3,7 @@
 use super::{RepoContext, Supervisor};
 use crate::error::Result;
 use crate::policy::{Act, Denial, Gate, Permit, Principal};
+use crate::sandbox::TaskLog;
 use crate::workflow::{Effect, Event, TaskId, Work};
 
 pub(super) struct JobContext<'a> {
@@ -46,9 +47,14 @@ impl<'a> JobContext<'a> {
     pub fn intend(&self, effect: Effect) -> Result<()> {
         self.record(Event::Intended { effect })
     }
+}
 
-    /// As the log has it now, with what this job has added.
-    pub fn work(&self, task: TaskId) -> Result<Work> {
+impl TaskLog for JobContext<'_> {
+    fn work(&self, task: TaskId) -> Result<Work> {
         Ok(self.supervisor.task(task)?.work)
+    }
+
+    fn record(&self, event: Event) -> Result<()> {
+        JobContext::record(self, event)
     }
 }

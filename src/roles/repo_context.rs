@@ -11,7 +11,7 @@ use crate::forge::{self, Forge};
 use crate::git::Repo;
 use crate::keys::{self, Keyring};
 use crate::policy::{Gate, Principal, Table};
-use crate::sandbox::Sandboxes;
+use crate::sandbox::{self, Machine, Sandboxes};
 use crate::workflow::step::Rules;
 use crate::workflow::{Commit, ModelName, Step};
 
@@ -23,7 +23,7 @@ pub struct RepoContext {
     pub limits: Limits,
     /// The branch that tasks start from and merge into.
     pub base: String,
-    pub(super) sandboxes: Sandboxes,
+    pub(super) sandboxes: Box<dyn Sandboxes>,
     pub(super) keys: Arc<Keyring>,
     table: Arc<Table>,
     forge: OnceCell<Arc<dyn Forge>>,
@@ -34,16 +34,15 @@ pub struct RepoContext {
 impl RepoContext {
     /// Touches nothing, so that a command pays only for what it uses.
     pub fn new(repo: Repo, folders: Folders, config: UserConfig, settings: RepoConfig, base: String) -> Self {
-        let keys = Arc::new(Keyring::new(&config, &keys::from_environment));
+        let (machine, keys) = (Machine::current(), Arc::new(Keyring::new(&config, &keys::from_environment)));
         Self {
-            sandboxes: Sandboxes::new(repo.clone(), &folders, config.sandbox.clone(), keys.clone()),
+            sandboxes: sandbox::local(machine, repo.clone(), folders.clone(), config.sandbox.clone(), keys.clone()),
             keys,
             table: Arc::new(Table::builtin().narrowed(&settings.deny)),
             limits: config.limits.tightened(settings.limits),
             forge: OnceCell::new(),
             git_works: OnceCell::new(),
             team_works: OnceCell::new(),
-
             repo,
             folders,
             config,
@@ -84,12 +83,8 @@ impl RepoContext {
 
     fn check_team(&self) -> Result<()> {
         team::validate(&self.config)?;
-        let roles = &self.config.roles;
-        roles
-            .developers
-            .iter()
-            .chain(&roles.reviewers)
-            .try_for_each(|name| agent::connect(&self.config, name).map(drop))
+        let mut workers = self.config.roles.developers.iter().chain(&self.config.roles.reviewers);
+        workers.try_for_each(|name| agent::connect(&self.config, name).map(drop))
     }
 
     /// Whether the agent, which need not be one of `developers`, can join the writers of a task.

@@ -4,8 +4,7 @@ use async_trait::async_trait;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::context::JobContext;
-use super::developer;
-use super::sandboxes::{self, TaskSandboxes};
+use super::sandboxes;
 use crate::error::Result;
 use crate::review::Shell;
 use crate::sandbox::{Purpose, Workspace};
@@ -15,7 +14,7 @@ use crate::workflow::step::review::Job;
 pub(super) struct Checkout<'a> {
     cx: &'a JobContext<'a>,
     job: &'a Job,
-    opened: OnceCell<Mutex<Workspace>>,
+    opened: OnceCell<Mutex<Box<dyn Workspace>>>,
 }
 
 impl<'a> Checkout<'a> {
@@ -28,11 +27,11 @@ impl<'a> Checkout<'a> {
         sandboxes::close(self.cx, opened.into_inner()).await.map(drop)
     }
 
-    async fn open(&self) -> Result<Mutex<Workspace>> {
-        let mut sandboxes = TaskSandboxes::for_job(self.cx, &self.job.environment, true)?;
+    async fn open(&self) -> Result<Mutex<Box<dyn Workspace>>> {
+        let mut spec = sandboxes::for_checkout(self.cx, &self.job.environment)?;
         // If either setup fails, the reviewer's own commands show what is missing.
-        sandboxes.prepare(self.cx).await?;
-        let checkout = sandboxes.checkout(&self.job.change.head.commit, Purpose::Review).await?;
+        sandboxes::set_up_base(self.cx, &mut spec, &self.job.environment).await?;
+        let checkout = self.cx.shared.sandboxes.checkout(&spec, &self.job.change.head.commit, Purpose::Review).await?;
         checkout.set_up().await?;
         Ok(Mutex::new(checkout))
     }
@@ -42,6 +41,6 @@ impl<'a> Checkout<'a> {
 impl Shell for Checkout<'_> {
     async fn run(&self, command: &str) -> Result<String, String> {
         let checkout = self.opened.get_or_try_init(|| self.open()).await.map_err(|error| error.cause.to_string())?;
-        developer::shown(checkout.lock().await.run(command).await.map_err(|error| error.cause.to_string())?)
+        checkout.lock().await.run(command).await.map_err(|error| error.cause.to_string())?.for_model()
     }
 }

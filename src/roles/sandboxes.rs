@@ -1,66 +1,51 @@
-//! Gets a task's sandboxes ready: the recipe, the hosts that it may reach, and the base's setup.
+//! Gets a task's workspaces ready: the recipe, the hosts that they may reach, and the base's setup.
 
-use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use super::RepoContext;
 use super::context::JobContext;
 use crate::error::{Result, TaskError};
 use crate::policy::{Permit, Principal, Sandbox, act};
-use crate::sandbox::{Failure, Purpose, Recipe, Saved, Site, Workspace};
+use crate::sandbox::{Recipe, Workspace, WorkspaceSpec};
 use crate::workflow::step::Environment;
-use crate::workflow::{Actor, CheckFailure, Commit, Event, State, Task, Work};
+use crate::workflow::{Actor, CheckFailure, Event, State, Task};
 
-pub(super) struct TaskSandboxes<'a> {
-    context: &'a RepoContext,
-    permit: Permit<act::RunCommands>,
-    environment: &'a Environment,
-    hosts: BTreeSet<String>,
-    pub recipe: Recipe,
+pub(super) fn for_worktree(cx: &JobContext<'_>, environment: &Environment) -> Result<WorkspaceSpec> {
+    for_job(cx, Sandbox { task: environment.task, is_throwaway: false }, environment)
 }
 
-impl<'a> TaskSandboxes<'a> {
-    /// Logs what was inferred for the recipe.
-    pub fn for_job(cx: &JobContext<'a>, environment: &'a Environment, is_throwaway: bool) -> Result<Self> {
-        let sandboxes =
-            Self::new(cx.shared, cx.permit(Sandbox { task: environment.task, is_throwaway })?, environment)?;
-        if !sandboxes.recipe.inferred_from.is_empty() || !sandboxes.recipe.lacking.is_empty() {
-            let Recipe { setup, checks, lacking, .. } = sandboxes.recipe.clone();
-            cx.supervisor.record(Event::RecipeInferred { setup, checks, lacking }.by(Actor::Engine, None))?;
-        }
-        Ok(sandboxes)
-    }
+pub(super) fn for_checkout(cx: &JobContext<'_>, environment: &Environment) -> Result<WorkspaceSpec> {
+    for_job(cx, Sandbox { task: environment.task, is_throwaway: true }, environment)
+}
 
-    fn new(context: &'a RepoContext, permit: Permit<act::RunCommands>, environment: &'a Environment) -> Result<Self> {
-        let (hosts, recipe) = (environment.hosts.names(), recipe(context, environment)?);
-        Ok(Self { context, permit, environment, hosts, recipe })
+/// Logs what was inferred for the recipe.
+fn for_job(cx: &JobContext<'_>, target: Sandbox, environment: &Environment) -> Result<WorkspaceSpec> {
+    let spec = spec(cx.shared, cx.permit(target)?, environment)?;
+    let Recipe { setup, checks, lacking, inferred_from, .. } = spec.recipe.clone();
+    if !inferred_from.is_empty() || !lacking.is_empty() {
+        cx.supervisor.record(Event::RecipeInferred { setup, checks, lacking }.by(Actor::Engine, None))?;
     }
+    Ok(spec)
+}
 
-    /// Runs `setup` on the base, if it has not run there yet, and learns which hosts it needs.
-    pub async fn prepare(&mut self, cx: &JobContext<'_>) -> Result<Option<CheckFailure>> {
-        let prepared = self.context.sandboxes.prepare_base(&self.permit, &self.site()).await?;
-        let hosts = &prepared.reached - &self.environment.hosts.closed;
-        self.hosts.extend(hosts.iter().cloned());
-        cx.supervisor.record(Event::HostsOpened { hosts }.by(Actor::Engine, None))?;
-        Ok(prepared.failure.map(failure))
-    }
+fn spec(context: &RepoContext, permit: Permit<act::RunCommands>, environment: &Environment) -> Result<WorkspaceSpec> {
+    let (recipe, stall) = (recipe(context, environment)?, context.limits.stall.duration());
+    let mut spec = WorkspaceSpec::new(permit, environment.base.clone(), recipe, stall);
+    spec.hosts = environment.hosts.names();
+    Ok(spec)
+}
 
-    pub async fn reopen(&self, work: &Work) -> Result<Workspace> {
-        self.context.sandboxes.reopen(&self.permit, &self.site(), work).await
-    }
-
-    pub async fn build(&self, work: &Work, saved: Saved) -> Result<Workspace> {
-        self.context.sandboxes.build(&self.permit, &self.site(), work, saved).await
-    }
-
-    pub async fn checkout(&self, at: &Commit, purpose: Purpose) -> Result<Workspace> {
-        self.context.sandboxes.checkout(&self.permit, &self.site(), at, purpose).await
-    }
-
-    fn site(&self) -> Site<'_> {
-        let (Environment { task, base, .. }, stall) = (self.environment, self.context.limits.stall.duration());
-        Site { task: *task, base, recipe: &self.recipe, hosts: &self.hosts, stall }
-    }
+/// Runs `setup` on the base, if it has not run there yet, and adds the hosts that it needs to the spec.
+pub(super) async fn set_up_base(
+    cx: &JobContext<'_>,
+    spec: &mut WorkspaceSpec,
+    environment: &Environment,
+) -> Result<Option<CheckFailure>> {
+    let setup = cx.shared.sandboxes.set_up_base(spec).await?;
+    let hosts = &setup.reached - &environment.hosts.closed;
+    spec.hosts.extend(hosts.iter().cloned());
+    cx.supervisor.record(Event::HostsOpened { hosts }.by(Actor::Engine, None))?;
+    Ok(setup.failure)
 }
 
 pub(super) fn recipe(context: &RepoContext, environment: &Environment) -> Result<Recipe> {
@@ -80,9 +65,8 @@ pub(super) fn recipe(context: &RepoContext, environment: &Environment) -> Result
 }
 
 /// Closes a workspace and logs the hosts that it was refused. Returns whether there were any.
-pub(super) async fn close(cx: &JobContext<'_>, workspace: Workspace) -> Result<bool> {
-    let hosts = workspace.refused_hosts();
-    workspace.close().await;
+pub(super) async fn close(cx: &JobContext<'_>, workspace: Box<dyn Workspace>) -> Result<bool> {
+    let hosts = workspace.close().await;
     let was_refused = !hosts.is_empty();
     if was_refused {
         cx.record(Event::HostsRefused { hosts })?;
@@ -90,26 +74,11 @@ pub(super) async fn close(cx: &JobContext<'_>, workspace: Workspace) -> Result<b
     Ok(was_refused)
 }
 
-pub(super) fn failure(Failure { command, output }: Failure) -> CheckFailure {
-    CheckFailure { command, output }
-}
-
 /// The user's own shell in a task's worktree, with the reach that its developer has.
 pub async fn open_shell(context: &RepoContext, state: &State, task: &Task) -> Result<ExitCode> {
-    let (work, name) = (&task.work, task.id.to_string());
-    let Some((worktree, environment)) = work.worktree.as_ref().zip(Environment::of(state, task)) else {
-        return Err(TaskError::NoWorktree { task: name, status: task.status().to_string() }.into());
+    let Some(environment) = Environment::of(state, task).filter(|_| task.work.worktree.is_some()) else {
+        return Err(TaskError::NoWorktree { task: task.id.to_string(), status: task.status().to_string() }.into());
     };
-    let sandboxes = TaskSandboxes::new(
-        context,
-        context.gate(Principal::User).permit(Sandbox { task: task.id, is_throwaway: false })?,
-        &environment,
-    )?;
-    // Anything more has to be logged, which only the supervisor can do.
-    let workspace = match context.sandboxes.vacancy(work) {
-        None if context.sandboxes.recognises(work) => sandboxes.reopen(work).await?,
-        Some(saved) if !worktree.is_unsaved => sandboxes.build(work, saved).await?,
-        _ => return Err(TaskError::WorktreeChanged { task: name }.into()),
-    };
-    workspace.shell().await
+    let permit = context.gate(Principal::User).permit(Sandbox { task: task.id, is_throwaway: false })?;
+    context.sandboxes.shell(&spec(context, permit, &environment)?, &task.work).await
 }

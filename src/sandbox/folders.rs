@@ -1,4 +1,4 @@
-//! The sandboxes' folders on the host. A worker writes in some of them, so nothing here follows a link.
+//! The sandboxes' folders. A worker writes in some of them, so nothing here follows a link.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind};
@@ -14,7 +14,24 @@ use crate::error::{Error, IoContext, Result};
 use crate::git::Repo;
 use crate::workflow::TaskId;
 
-/// One repository's folder under the user's state directory.
+/// Every workspace is at the same paths in its sandbox, so that builds stay valid when they are copied elsewhere.
+pub mod paths {
+    pub const WORK: &str = "/sandbox/work";
+    pub const HOME: &str = "/sandbox/home";
+    pub const GIT: &str = "/sandbox/git";
+    /// Only where an agent on a subscription runs.
+    pub const LOGIN: &str = "/sandbox/login";
+    pub const PROGRAM: &str = "/sandbox/rolegate";
+    /// Read-only: what the engine hands in, and the sockets that lead out.
+    pub const INPUTS: &str = "/sandbox/given";
+}
+
+/// What `setup` left on the base. Without it, the next task only starts cold.
+pub fn warm_folder(repo: &Repo, folders: &Folders) -> PathBuf {
+    Layout::of(repo, folders).base()
+}
+
+/// The folder of one repository, or of the external agents, under the user's state directory.
 pub struct Layout(pub PathBuf);
 
 impl Layout {
@@ -22,31 +39,13 @@ impl Layout {
         Self(folders.state.join(repo.key()))
     }
 
-    pub fn worktree(&self, task: TaskId) -> PathBuf {
-        self.0.join("worktrees").join(task.to_string())
-    }
-
-    /// All else that belongs to a task.
+    /// All that belongs to a task, except its worktree.
     pub fn task(&self, task: TaskId) -> PathBuf {
         self.0.join("tasks").join(task.to_string())
     }
 
     pub fn writable(&self, task: TaskId) -> Writable {
-        Writable { work: self.worktree(task), ..Writable::under(&self.task(task)) }
-    }
-
-    /// What the task's last checks left.
-    pub fn task_caches(&self, task: TaskId) -> PathBuf {
-        self.task(task).join("caches")
-    }
-
-    /// A new place for a worktree that can't be saved in git.
-    pub fn aside(&self, task: TaskId) -> PathBuf {
-        self.0.join("aside").join(format!("{task}-{:08x}", rand::random::<u32>()))
-    }
-
-    pub fn base_caches(&self) -> PathBuf {
-        self.base().join("caches")
+        Writable { work: self.0.join("worktrees").join(task.to_string()), ..Writable::under(&self.task(task)) }
     }
 
     /// What `setup` left on the base.
@@ -54,19 +53,18 @@ impl Layout {
         self.0.join("base")
     }
 
-    pub fn scratch(&self) -> Result<Scratch> {
+    pub fn scratch(&self) -> Result<ScratchFolder> {
         let parent = self.0.join("scratch");
         // The shared lock keeps a sweep from taking the new folder before it has its own lock.
-        let _no_sweep = open_folder(&parent).and_then(|lock| lock.lock_shared().map(|()| lock)).on("make", &parent)?;
+        let _no_sweep = make_locked(&parent, File::lock_shared)?;
         let path = parent.join(format!("{:016x}", rand::random::<u64>()));
-        let lock = open_folder(&path).and_then(|lock| lock.lock().map(|()| lock)).on("make", &path)?;
-        Ok(Scratch { path, _lock: lock })
+        Ok(ScratchFolder { _lock: make_locked(&path, File::lock)?, path })
     }
 
     /// Removes the scratch folders of processes that have died.
     pub fn sweep(&self) -> Result<()> {
         let parent = self.0.join("scratch");
-        let _alone = open_folder(&parent).and_then(|lock| lock.lock().map(|()| lock)).on("make", &parent)?;
+        let _alone = make_locked(&parent, File::lock)?;
         for entry in fs::read_dir(&parent).on("read", &parent)?.flatten() {
             if File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
                 // The next sweep tries again.
@@ -80,37 +78,29 @@ impl Layout {
     pub async fn discard(&self, folders: &[PathBuf]) -> Result<()> {
         let bin = self.scratch()?;
         for (number, folder) in folders.iter().enumerate() {
-            reopen(folder);
+            restore_access(folder);
             match fs::rename(folder, bin.path.join(number.to_string())) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 moved => moved.on("remove", folder)?,
             }
         }
-        bin.remove().await;
-        Ok(())
+        tokio::task::spawn_blocking(move || drop(bin)).await.map_err(Error::bug)
     }
 }
 
 /// A folder that goes when it is dropped, or at the next sweep after a crash.
-pub struct Scratch {
+pub struct ScratchFolder {
     pub path: PathBuf,
     _lock: File,
 }
 
-impl Scratch {
-    pub async fn remove(self) {
-        let _ = tokio::task::spawn_blocking(move || drop(self)).await;
-    }
-}
-
-impl Drop for Scratch {
+impl Drop for ScratchFolder {
     fn drop(&mut self) {
         let _ = remove(&self.path);
     }
 }
 
 /// The three folders that a worker can write.
-#[derive(Clone)]
 pub struct Writable {
     pub work: PathBuf,
     pub home: PathBuf,
@@ -133,12 +123,12 @@ pub fn save(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     fs::write(path, content).on("write", path)
 }
 
-pub fn record(path: &Path, value: &impl Serialize) -> Result<()> {
+pub fn save_json(path: &Path, value: &impl Serialize) -> Result<()> {
     save(path, serde_json::to_vec(value).map_err(Error::bug)?)
 }
 
-/// `None` if the record is missing, or a crash cut it short.
-pub fn recall<T: DeserializeOwned>(path: &Path) -> Option<T> {
+/// `None` if the file is missing, or a crash cut it short.
+pub fn load_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
@@ -146,14 +136,16 @@ pub fn recall<T: DeserializeOwned>(path: &Path) -> Option<T> {
 pub fn remove(path: &Path) -> Result<()> {
     let removed = match fs::symlink_metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        Ok(facts) if facts.is_dir() => fs::remove_dir_all(path).or_else(|_| unlock(path).and(fs::remove_dir_all(path))),
+        Ok(facts) if facts.is_dir() => {
+            fs::remove_dir_all(path).or_else(|_| make_writable(path).and(fs::remove_dir_all(path)))
+        }
         _ => fs::remove_file(path),
     };
     removed.on("remove", path)
 }
 
 /// Undoes a worker's `chmod` of a folder that was mounted for it, and so can't be a link.
-pub fn reopen(folder: &Path) {
+pub fn restore_access(folder: &Path) {
     if fs::metadata(folder).is_ok_and(|facts| facts.mode() & 0o700 != 0o700) {
         let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
     }
@@ -164,25 +156,22 @@ pub fn is_older(folder: &Path, time: SystemTime) -> bool {
     let Ok(time) = time.duration_since(UNIX_EPOCH) else { return false };
     let time = (time.as_secs().cast_signed(), i64::from(time.subsec_nanos()));
     let gitfile = folder.join(".git");
-    let mut walk = ignore::WalkBuilder::new(folder)
-        .standard_filters(false)
-        .filter_entry(move |entry| entry.path() != gitfile)
-        .build();
-    walk.all(|entry| {
+    let mut walk = ignore::WalkBuilder::new(folder);
+    walk.standard_filters(false).filter_entry(move |entry| entry.path() != gitfile).build().all(|entry| {
         entry.and_then(|entry| entry.metadata()).is_ok_and(|facts| (facts.ctime(), facts.ctime_nsec()) < time)
     })
 }
 
 /// Go makes the folders of its module cache read-only.
-fn unlock(folder: &Path) -> io::Result<()> {
+fn make_writable(folder: &Path) -> io::Result<()> {
     fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
     let entries = fs::read_dir(folder)?.flatten();
     entries
         .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-        .try_for_each(|entry| unlock(&entry.path()))
+        .try_for_each(|entry| make_writable(&entry.path()))
 }
 
-fn open_folder(folder: &Path) -> io::Result<File> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    File::open(folder)
+fn make_locked(folder: &Path, lock: fn(&File) -> io::Result<()>) -> Result<File> {
+    make(folder)?;
+    File::open(folder).and_then(|file| lock(&file).map(|()| file)).on("make", folder)
 }

@@ -5,9 +5,13 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+pub static POLICY: LazyLock<SandboxPolicy> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../policies/sandbox.toml")).expect("the embedded policy is valid")
+});
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Policy {
+pub struct SandboxPolicy {
     pub system: Vec<String>,
     pub programs: Vec<String>,
     pub toolchain_marks: Vec<String>,
@@ -47,17 +51,8 @@ pub struct SettingsFile {
     pub keys: Vec<String>,
 }
 
-impl Policy {
-    pub fn builtin() -> &'static Self {
-        static POLICY: LazyLock<Policy> = LazyLock::new(|| {
-            toml::from_str(include_str!("../../policies/sandbox.toml")).expect("the embedded policy is valid")
-        });
-        &POLICY
-    }
-}
-
 /// Whether a name fits a pattern with at most one `*`.
-pub fn fits(pattern: &str, name: &str) -> bool {
+pub fn matches_pattern(pattern: &str, name: &str) -> bool {
     match pattern.split_once('*') {
         Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
         None => name == pattern,

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use serde::{Deserialize, Serialize};
 
-use super::policy::fits;
+use super::policy::matches_pattern;
 use crate::config::RepoConfig;
 use crate::error::Result;
 use crate::files::{CommitFiles, FileSource};
@@ -95,7 +95,7 @@ impl Project {
                 .paths()
                 .iter()
                 .flat_map(|path| path.split('/'))
-                .any(|name| fits(pattern.trim_end_matches('/'), name)),
+                .any(|name| matches_pattern(pattern.trim_end_matches('/'), name)),
         }
     }
 
@@ -152,7 +152,8 @@ fn node(project: &Project) -> Option<Recipe> {
             version if tool == "yarn" && !version.starts_with("yarn@1.") => "corepack",
             version => version,
         };
-        recipe.setup.insert(0, format!("{tool} --version || npm install --global --prefix ~/.local {}", quoted(get)));
+        let get = shlex::try_quote(get).unwrap_or_default();
+        recipe.setup.insert(0, format!("{tool} --version || npm install --global --prefix ~/.local {get}"));
     }
     Some(recipe)
 }
@@ -220,8 +221,4 @@ fn pip_installs(project: &Project, pyproject: &serde_json::Value) -> Vec<String>
 
 fn test_group(groups: &serde_json::Value) -> Option<&'static str> {
     TEST_GROUPS.into_iter().find(|name| groups.get(name).is_some())
-}
-
-fn quoted(word: &str) -> String {
-    shlex::try_quote(word).unwrap_or_default().into_owned()
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rolegate::sandbox::End;
+use rolegate::sandbox::CommandEnd;
 
 use crate::rig::{Rig, sh};
 
@@ -29,11 +29,11 @@ async fn both_streams_and_the_status_come_back_and_long_output_is_cut() {
     let rig = Rig::new();
     let workspace = rig.worktree().await;
     let ran = workspace.run("echo out; echo err >&2; cat; exit 3").await.unwrap();
-    assert_eq!((ran.end, ran.output.as_str()), (End::Exited(3), "out\nerr\n"));
+    assert_eq!((ran.end, ran.output.as_str()), (CommandEnd::Exited(3), "out\nerr\n"));
     let long = sh(&workspace, "seq 500000").await;
     assert!(long.starts_with("1\n2\n") && long.ends_with("\n500000") && long.len() < 31_000);
     assert!(long.contains("3358895 bytes cut"));
-    assert_eq!(workspace.run("echo \0").await.unwrap().end, End::Exited(126));
+    assert_eq!(workspace.run("echo \0").await.unwrap().end, CommandEnd::Exited(126));
 }
 
 #[tokio::test]
@@ -54,7 +54,7 @@ async fn a_stall_ends_every_process_and_the_workspace_goes_on() {
     sh(&workspace, &format!("setsid sleep {nap} &")).await;
     until_sleeping(&nap, true).await;
     let ran = workspace.run("touch /sandbox/git/index.lock; echo waiting; sleep 300").await.unwrap();
-    assert_eq!(ran.end, End::Stalled);
+    assert_eq!(ran.end, CommandEnd::Stalled);
     assert!(ran.output.starts_with("waiting\n") && ran.output.contains("no output for 2 s"));
     until_sleeping(&nap, false).await;
     sh(&workspace, "echo x > new.txt").await;
@@ -71,7 +71,7 @@ async fn memory_and_processes_have_caps() {
         ("{ head -c 100000000 /dev/zero; sleep 50; } | tail", "sandbox.memory_mb"),
     ] {
         let ran = workspace.run(command).await.unwrap();
-        assert!(ran.end == End::Exited(137) && ran.output.contains(key), "{ran:?}");
+        assert!(ran.end == CommandEnd::Exited(137) && ran.output.contains(key), "{ran:?}");
     }
 }
 

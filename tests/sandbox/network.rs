@@ -52,7 +52,7 @@ async fn tasks_reach_the_hosts_that_setup_reached_on_the_base_and_no_others() {
     assert!(heads.recv().unwrap().starts_with("CONNECT mirror.invalid:80"));
     assert_eq!(sh(&workspace, "curl -fsS http://a.listed.invalid/; env | grep word || true").await, "hello");
     sh(&workspace, "! curl -fsS https://other.invalid/ && ! curl -fsS http://mirror.invalid:81/").await;
-    assert_eq!(Vec::from_iter(workspace.refused_hosts()), ["mirror.invalid:81", "other.invalid"]);
+    assert_eq!(Vec::from_iter(workspace.close().await), ["mirror.invalid:81", "other.invalid"]);
 
     rig.settings = "offline = true".into();
     sh(&rig.worktree().await, "! curl -fsS http://mirror.invalid/").await;

@@ -1,6 +1,6 @@
 //! What of the user's machine a sandbox can see.
 
-use rolegate::files::{Query, Read};
+use rolegate::files::{Edit, FileTool, Query, Read, Write};
 
 use crate::rig::{Rig, commit, save, save_script, sh};
 
@@ -18,12 +18,15 @@ async fn commands_and_file_tools_stay_inside() {
     assert!(!sh(&workspace, &look).await.contains(SECRET));
     assert_eq!(sh(&workspace, "grep CapEff /proc/self/status").await, "CapEff:\t0000000000000000");
     for path in [format!("{home}/secret"), "door/secret".into()] {
-        assert!(workspace.query(Query::Read(Read { path, offset: None, limit: None })).await.unwrap().is_err());
+        let read = FileTool::Query(Query::Read(Read { path, offset: None, limit: None }));
+        assert!(workspace.file_tool(read).await.unwrap().is_err());
     }
-    let _ = workspace.write(&format!("{home}/outside"), "x").await.unwrap();
+    let write = |path: &str| workspace.file_tool(FileTool::Write(Write { path: path.into(), content: "one".into() }));
+    let _ = write(&format!("{home}/outside")).await.unwrap();
     assert!(!rig.world.home.join("outside").exists() && !rig.world.repo.join("outside").exists());
-    workspace.write("a/b.txt", "one").await.unwrap().unwrap();
-    workspace.edit("a/b.txt", "one", "two").await.unwrap().unwrap();
+    write("a/b.txt").await.unwrap().unwrap();
+    let edit = Edit { path: "a/b.txt".into(), old: "one".into(), new: "two".into() };
+    workspace.file_tool(FileTool::Edit(edit)).await.unwrap().unwrap();
     assert_eq!(sh(&workspace, "cat a/b.txt").await, "two");
 }
 

@@ -1,9 +1,8 @@
 //! Repositories as users have them.
 
-use rolegate::policy::Remains;
 use support::World;
 
-use crate::rig::{PROGRAM, Rig, TASK, commit, permit, save_script, sh};
+use crate::rig::{PROGRAM, Rig, commit, save_script, sh};
 
 /// Moves the rig to another folder of its world, which a git command makes.
 fn moved(mut rig: Rig, git: &[&str]) -> Rig {
@@ -21,16 +20,17 @@ fn with_history() -> (Rig, String) {
 }
 
 async fn carries_a_change(rig: &Rig) {
-    let (workspace, sandboxes) = (rig.worktree().await, rig.sandboxes());
+    let workspace = rig.worktree().await;
     sh(&workspace, "git log --oneline && cp deep/file copy").await;
     let result = commit(&workspace).await.unwrap();
     assert_eq!(rig.changes(&result), "A copy");
-    rig.rewrite(&workspace, &result, &result).await;
-    let path = sandboxes.worktree_path(TASK).display().to_string();
+    workspace.close().await;
+    let workspace = rig.try_worktree(&result).await.unwrap();
+    let path = rig.worktree_path().display().to_string();
     assert_eq!(rig.world.git(&["-C", &path, "status", "--short"]), "");
     assert_eq!(rig.world.git(&["-C", &path, "rev-parse", "HEAD"]), result.as_str());
     workspace.close().await;
-    sandboxes.remove(&permit(Remains::default()), rig.save().await).await.unwrap();
+    rig.remove_worktree().await;
     assert!(!rig.world.git(&["worktree", "list"]).contains("PM-task"));
 }
 
@@ -108,7 +108,7 @@ async fn the_users_git_status_does_not_run_a_submodules_settings() {
     let (monitor, ran) = (rig.world.root.join("monitor"), rig.world.root.join("ran"));
     save_script(&monitor, &format!("touch {}; false", ran.display()));
     sh(&rig.worktree().await, &format!("git -C lib config core.fsmonitor {}", monitor.display())).await;
-    rig.world.git(&["-C", rig.sandboxes().worktree_path(TASK).to_str().unwrap(), "status"]);
+    rig.world.git(&["-C", rig.worktree_path().to_str().unwrap(), "status"]);
     assert!(!ran.exists());
 }
 

@@ -2,11 +2,11 @@
 
 use std::fs;
 
-use rolegate::policy::{Remains, TaskBranch};
-use rolegate::sandbox::Purpose;
-use rolegate::workflow::TaskId;
+use rolegate::policy::Sandbox;
+use rolegate::sandbox::{Purpose, TaskLog};
+use rolegate::workflow::{Event, TaskId};
 
-use crate::rig::{Rig, TASK, commit, permit, save, save_script, sh};
+use crate::rig::{Rig, TASK, commit, save, save_script, sh};
 
 #[tokio::test]
 async fn only_a_tree_leaves_and_the_users_git_is_untouched() {
@@ -28,17 +28,38 @@ async fn only_a_tree_leaves_and_the_users_git_is_untouched() {
 async fn a_rewrite_moves_both_heads_and_keeps_ignored_files() {
     let rig = Rig::new();
     rig.world.commit(&[(".gitignore", "built\n")]);
-    let (workspace, path) = (rig.worktree().await, rig.sandboxes().worktree_path(TASK));
+    let (workspace, path) = (rig.worktree().await, rig.worktree_path());
     let on_host = |arguments: &[&str]| rig.world.git(&[&["-C", path.to_str().unwrap()], arguments].concat());
     sh(&workspace, "echo x > new.txt; echo x > built").await;
     let result = commit(&workspace).await.unwrap();
-    rig.rewrite(&workspace, &result, &result).await;
+    workspace.close().await;
+    let workspace = rig.try_worktree(&result).await.unwrap();
     assert_eq!((on_host(&["rev-parse", "HEAD"]), on_host(&["status", "--short"])), (result.to_string(), String::new()));
 
     sh(&workspace, "echo x > stray.txt").await;
-    rig.rewrite(&workspace, &rig.head(), &result).await;
-    assert_eq!(sh(&workspace, "git status --short --ignored").await, "A  new.txt\n!! built");
-    assert_eq!(on_host(&["status", "--short"]), "?? new.txt");
+    workspace.close().await;
+    let workspace = rig.worktree().await;
+    assert_eq!(sh(&workspace, "git status --short --ignored").await, "A  stray.txt\n!! built");
+    assert_eq!(on_host(&["status", "--short"]), "?? stray.txt");
+}
+
+#[tokio::test]
+async fn a_moved_head_costs_one_checkpoint_and_keeps_a_change_by_hand() {
+    let rig = Rig::new();
+    rig.worktree().await.close().await;
+    save(&rig.worktree_path().join("draft"), "by hand");
+    rig.world.commit(&[("moved", "x")]);
+    assert_eq!(sh(&rig.worktree().await, "cat moved draft").await, "xby hand");
+    let events = rig.events.lock().unwrap();
+    assert_eq!(events.iter().filter(|event| matches!(event, Event::Checkpointed { .. })).count(), 1);
+}
+
+#[tokio::test]
+async fn a_permit_for_a_checkout_opens_no_worktree() {
+    let rig = Rig::new();
+    let spec = rig.spec(Sandbox { task: TASK, is_throwaway: true }, &rig.head());
+    assert!(rig.sandboxes().worktree(&spec, &rig.head(), &rig).await.is_err());
+    assert_eq!(rig.work(TASK).unwrap().worktree, None);
 }
 
 #[tokio::test]
@@ -83,7 +104,7 @@ async fn a_checkpoint_has_the_files_whatever_became_of_the_git_directory() {
     assert_eq!(rig.changes(&rig.checkpoint().await), "D README.md");
     for damage in ["rm -rf ./*", "echo junk > index", "echo junk > HEAD", "echo '[' > config", "rm -r objects"] {
         sh(&rig.worktree().await, &format!("date +%N > draft.txt; git add -A; cd /sandbox/git; {damage}")).await;
-        let draft = fs::read_to_string(rig.sandboxes().worktree_path(TASK).join("draft.txt")).unwrap();
+        let draft = fs::read_to_string(rig.worktree_path().join("draft.txt")).unwrap();
         let checkpoint = rig.checkpoint().await;
         assert_eq!(rig.changes(&checkpoint), "D README.md A draft.txt", "{damage}");
         assert_eq!(rig.world.git(&["show", &format!("{checkpoint}:draft.txt")]), draft.trim(), "{damage}");
@@ -109,22 +130,22 @@ async fn commits_and_stashes_come_back_with_the_worktree() {
                  git log -g --format=%s | grep -m1 left; git branch --show-current; cat draft";
     sh(&rig.worktree().await, script).await;
     let checkpoint = rig.checkpoint().await;
-    let state = rig.world.home.join("state").join(rig.repo().key());
+    let state = rig.state_folder();
     for lost in ["tasks/PM-task-001/git", "tasks", "worktrees", ""] {
         fs::remove_dir_all(state.join(lost)).unwrap();
         rig.world.git(&["gc", "-q", "--prune=now"]);
         assert_eq!(sh(&rig.worktree().await, story).await, "1\n2\nside\nleft\ntask\ndraft", "{lost}");
         assert_eq!(rig.checkpoint().await, checkpoint, "{lost}");
     }
-    assert_eq!(rig.work().saved_aside.len(), 0);
+    assert_eq!(rig.work(TASK).unwrap().saved_aside.len(), 0);
 }
 
 #[tokio::test]
 async fn a_worktree_that_git_refuses_is_moved_aside_whole() {
     let rig = Rig::new();
     sh(&rig.worktree().await, "echo draft > draft; touch locked; chmod 0 locked").await;
-    rig.sandboxes().remove(&permit(Remains::default()), rig.save().await).await.unwrap();
-    let folder = rig.work().saved_aside.pop_first().unwrap();
+    rig.remove_worktree().await;
+    let folder = rig.work(TASK).unwrap().saved_aside.pop_first().unwrap();
     assert_eq!(fs::read_to_string(format!("{folder}/work/draft")).unwrap(), "draft\n");
 }
 
@@ -140,23 +161,15 @@ async fn a_worktree_that_its_worker_wrecked_works_again_with_its_files() {
 async fn a_vanished_worktree_stops_the_work_and_can_be_made_again() {
     let rig = Rig::new();
     let workspace = rig.worktree().await;
-    fs::remove_dir_all(rig.sandboxes().worktree_path(TASK)).unwrap();
-    assert!(
-        workspace
-            .commit(&permit(TaskBranch("pm/task-001".into())), "A change")
-            .await
-            .unwrap_err()
-            .cause
-            .to_string()
-            .contains("vanished")
-    );
+    fs::remove_dir_all(rig.worktree_path()).unwrap();
+    assert!(workspace.commit("A change").await.unwrap_err().cause.to_string().contains("vanished"));
     assert_eq!(sh(&rig.worktree().await, "cat README.md").await, "# Shop");
 }
 
 #[tokio::test]
 async fn removal_takes_the_task_and_nothing_else() {
     let rig = Rig::new();
-    let (sandboxes, outside) = (rig.sandboxes(), rig.world.root.join("outside"));
+    let outside = rig.world.root.join("outside");
     save(&outside.join("file"), "mine");
     rig.world.git(&["worktree", "add", "-q", "--detach", "../unplugged"]);
     fs::remove_dir_all(rig.world.root.join("unplugged")).unwrap();
@@ -169,11 +182,11 @@ async fn removal_takes_the_task_and_nothing_else() {
     checkout.close().await;
 
     for _ in 0..2 {
-        sandboxes.remove(&permit(Remains::default()), rig.save().await).await.unwrap();
+        rig.remove_worktree().await;
     }
     let listed = rig.world.git(&["worktree", "list"]);
     assert!(listed.contains("unplugged") && listed.lines().count() == 2 && outside.join("file").exists());
-    let state = rig.world.home.join("state").join(rig.repo().key());
+    let state = rig.state_folder();
     for folder in ["tasks", "worktrees", "scratch"] {
         assert_eq!(fs::read_dir(state.join(folder)).unwrap().count(), 0, "{folder}");
     }
@@ -184,7 +197,7 @@ async fn a_dead_supervisors_checkouts_are_swept_and_a_live_ones_stay() {
     let rig = Rig::new();
     let live = rig.checkout(TASK, &rig.head(), Purpose::Review).await;
     sh(&live, "true").await;
-    let dead = rig.world.home.join("state").join(rig.repo().key()).join("scratch/dead");
+    let dead = rig.state_folder().join("scratch/dead");
     save(&dead.join("work/file"), "x");
     rig.sandboxes().self_test().await.unwrap();
     assert!(!dead.exists());

@@ -37,7 +37,7 @@ pub async fn serve(listener: UnixListener, offered: Vec<ToolSpec>, events: Event
             }
         }
     };
-    sandbox::accept(listener, serve).await;
+    sandbox::serve_connections(listener, serve).await;
 }
 
 impl ServerHandler for Server {

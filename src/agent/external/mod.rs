@@ -32,13 +32,13 @@ use crate::error::{AgentError, Error, Result, SettingsError};
 use crate::git::Repo;
 use crate::keys::Keyring;
 use crate::policy::Role;
-use crate::sandbox::{Booths, Home, Login, Started};
+use crate::sandbox::{self, AgentHome, AgentSandbox, Login, RunningAgent};
 
 pub struct External {
     name: String,
     profile: ModelProfile,
     driver: &'static dyn Driver,
-    booths: Booths,
+    sandbox: Box<dyn AgentSandbox>,
     access: Access,
     keys: Arc<Keyring>,
 }
@@ -61,18 +61,18 @@ impl External {
         let profile = ModelProfile::of(config, name)?;
         let AgentSettings { kind, command, .. } = &profile.settings;
         let driver = drivers::of(*kind).ok_or_else(|| Error::bug("The built-in agent was taken for a program."))?;
-        let booths = sandboxes_for(config, name, *kind, command, repo)?;
-        let login = || driver.subscription().map(|subscription| booths.login(subscription)).filter(Login::exists);
+        let sandbox = sandbox_for(config, name, *kind, command, repo)?;
+        let login = || driver.subscription().map(|subscription| sandbox.login(subscription)).filter(Login::exists);
         let access = model.map(|model| Access::Provider(model.into())).or_else(|| login().map(Access::Subscription));
         let access = access.ok_or_else(|| SettingsError::NoProviderOrLogin { agent: name.into() })?;
-        Ok(Self { name: name.to_owned(), profile, driver, booths, access, keys })
+        Ok(Self { name: name.to_owned(), profile, driver, sandbox, access, keys })
     }
 
     /// Runs the program until the turn is over, and returns its last words.
     async fn run_until_done(
         &self,
         state: &mut TurnState<'_, '_>,
-        home: &mut Home,
+        home: &mut AgentHome,
         refusals: &mut Refusals,
     ) -> Result<String, Stop> {
         loop {
@@ -87,7 +87,7 @@ impl External {
                 RunEnd::OutputRejected(why) => {
                     state.push(Entry::Input { text: format!("What you printed was not accepted. {why}") }).await;
                 }
-                RunEnd::ResumeFailed => *home = self.booths.home(None).await?,
+                RunEnd::ResumeFailed => *home = self.sandbox.home(None).await?,
             }
         }
     }
@@ -96,12 +96,12 @@ impl External {
     async fn launch(
         &self,
         state: &mut TurnState<'_, '_>,
-        home: &mut Home,
+        home: &mut AgentHome,
         refusals: &mut Refusals,
     ) -> Result<RunEnd, Stop> {
         let (run, observer) = (self.run_spec(state, home), state.turn.observer);
-        let held = match &self.access {
-            Access::Subscription(login) => Some(login.hold(|cause| observer.retrying(cause, Duration::ZERO)).await?),
+        let login_lock = match &self.access {
+            Access::Subscription(login) => Some(login.lock(|cause| observer.retrying(cause, Duration::ZERO)).await?),
             Access::Provider(_) => None,
         };
         observer.may_spend().await?;
@@ -111,7 +111,10 @@ impl External {
         let worktree =
             state.turn.tools.worktree().filter(|_| may_edit && self.profile.settings.kind == AgentKind::Command);
         refusals.is_in_worktree = worktree.is_some();
-        let Started { process, log, tools, model, booth } = self.booths.start(launch, home, held.as_ref(), worktree)?;
+        let RunningAgent { process, stderr, tools, model, close } = match worktree {
+            Some(worktree) => worktree.start_agent(&self.profile.settings.command, launch)?,
+            None => self.sandbox.start(launch, home, login_lock.as_ref())?,
+        };
 
         let ((events, received), mut tasks, spend_lock) = (Events::channel(), JoinSet::new(), SpendLock::default());
         tasks.spawn(mcp::serve(tools, state.offered.clone(), events.clone()));
@@ -120,14 +123,14 @@ impl External {
             tasks.spawn(relay.serve(model));
         }
         let driver = self.driver;
-        tasks.spawn(async move { events.send(Event::Finished(drive(driver, run, process, log, &events).await)) });
-        let program = ProgramRun::new(state, &mut home.session, refusals, received, held.is_some());
+        tasks.spawn(async move { events.send(Event::Finished(drive(driver, run, process, stderr, &events).await)) });
+        let program = ProgramRun::new(state, &mut home.session, refusals, received, login_lock.is_some());
         let finish = program.finish(tasks, &spend_lock).await;
-        refusals.hosts.extend(booth.refused_hosts());
+        refusals.hosts.extend(close());
         finish
     }
 
-    fn run_spec(&self, state: &TurnState<'_, '_>, home: &Home) -> RunSpec {
+    fn run_spec(&self, state: &TurnState<'_, '_>, home: &AgentHome) -> RunSpec {
         let window = state.window();
         let told = window.iter().rev().map_while(compact::input).count();
         let (earlier, inputs) = window.split_at(window.len() - told);
@@ -172,7 +175,7 @@ impl Agent for External {
 
     async fn run(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<String, Stop> {
         let mut state = TurnState::new(self, history, turn).await;
-        let mut home = self.booths.home(Some(&self.session_key(&state)?)).await?;
+        let mut home = self.sandbox.home(Some(&self.session_key(&state)?)).await?;
         if let Some(words) = state.begin().await? {
             return Ok(words);
         }
@@ -183,7 +186,8 @@ impl Agent for External {
         };
         // A reviewer starts each round anew.
         if state.turn.gate.role() != Role::Reviewer {
-            self.booths.keep(home, &self.session_key(&state)?);
+            // If this fails, the next turn is only told its conversation in words.
+            let _ = home.keep(&self.session_key(&state)?);
         }
         Ok(words)
     }
@@ -203,9 +207,9 @@ pub async fn log_in(config: &UserConfig, name: &str, waiting: impl FnOnce(&str))
     let Some((driver, subscription)) = drivers::of(kind).and_then(|it| Some((it, it.subscription()?))) else {
         return Err(SettingsError::LoginUnsupported { agent: name.into() }.into());
     };
-    let booths = sandboxes_for(config, name, kind, command, None)?;
-    let (login, launch) = (booths.login(subscription), driver.sign_in());
-    let status = booths.attend(launch, &login.hold_alone(waiting).await?).await?;
+    let sandbox = sandbox_for(config, name, kind, command, None)?;
+    let (login, launch) = (sandbox.login(subscription), driver.sign_in());
+    let status = sandbox.sign_in(launch, &login.lock_alone(waiting).await?).await?;
     if status == ExitCode::SUCCESS && login.exists() {
         return Ok(());
     }
@@ -213,21 +217,21 @@ pub async fn log_in(config: &UserConfig, name: &str, waiting: impl FnOnce(&str))
 }
 
 /// With no `repo`, the one at hand is that around the current directory.
-fn sandboxes_for(
+fn sandbox_for(
     config: &UserConfig,
     name: &str,
     kind: AgentKind,
     command: &[String],
     repo: Option<&Repo>,
-) -> Result<Booths> {
+) -> Result<Box<dyn AgentSandbox>> {
     let missing = || SettingsError::KindWithoutCommand { agent: name.into(), agent_kind: kind.to_string() };
-    let program = command.first().map(String::as_str).or(kind.usual_program()).ok_or_else(missing)?;
-    let mut sandbox = config.sandbox.clone();
-    sandbox.hosts = config.agents.get(name).map(|agent| agent.hosts.clone()).unwrap_or_default();
+    let command = if command.is_empty() { &[kind.usual_program().ok_or_else(missing)?.into()] } else { command };
+    let mut settings = config.sandbox.clone();
+    settings.hosts = config.agents.get(name).map(|agent| agent.hosts.clone()).unwrap_or_default();
     if kind != AgentKind::Command {
         // These are meant for the project's tests. A key among them would take the place of a login.
-        (sandbox.env, sandbox.pass_env) = Default::default();
+        (settings.env, settings.pass_env) = Default::default();
     }
     let repo = repo.cloned().or_else(|| Repo::discover(&std::env::current_dir().ok()?).ok());
-    Booths::new(sandbox, program, command.get(1..).unwrap_or_default(), repo.as_ref())
+    sandbox::for_agent(settings, command, repo.as_ref())
 }

@@ -3,13 +3,13 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
+use axum::body::Body;
+use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures::TryStreamExt;
 use http::header::CONTENT_TYPE;
-use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
-use http_body_util::combinators::UnsyncBoxBody;
-use http_body_util::{BodyExt, Full, Limited, StreamBody};
-use hyper::body::{Frame, Incoming};
+use http::{HeaderMap, Method, Request, StatusCode};
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -31,8 +31,6 @@ const MAX_REQUEST: usize = 32 << 20;
 /// The agent's headers that go on, by how their names start. None of them says who pays, or where a request goes.
 const PASSED_HEADERS: &[&str] =
     &["content-type", "user-agent", "anthropic-", "openai-beta", "x-openai-internal-", "originator", "session-id"];
-
-type Body = UnsyncBoxBody<Bytes, reqwest::Error>;
 
 /// The relay's address inside the sandbox, in the form that the provider's own client libraries take.
 pub fn address(provider: ProviderKind) -> String {
@@ -59,17 +57,17 @@ impl Relay {
                 let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
             }
         };
-        sandbox::accept(listener, serve).await;
+        sandbox::serve_connections(listener, serve).await;
     }
 
-    async fn answer(&self, request: Request<Incoming>) -> Response<Body> {
+    async fn answer(&self, request: Request<Incoming>) -> Response {
         let ((head, body), provider) = (request.into_parts(), self.model.endpoint.kind);
         let route = Route::of(provider, head.uri.path()).filter(|_| head.method == Method::POST);
         let Some(Route { path, model, is_free }) = route else {
             let route = format!("{} {}", head.method, head.uri.path());
             return self.refuse(StatusCode::NOT_FOUND, &route, head.method.is_safe());
         };
-        let Ok(body) = Limited::new(body, MAX_REQUEST).collect().await.map(|body| body.to_bytes()) else {
+        let Ok(body) = axum::body::to_bytes(Body::new(body), MAX_REQUEST).await else {
             return self.refuse(StatusCode::PAYLOAD_TOO_LARGE, "a request over the limit of 32 MiB", false);
         };
         let mut body: Value = serde_json::from_slice(&body).unwrap_or_default();
@@ -105,7 +103,7 @@ impl Relay {
         }
     }
 
-    fn refuse(&self, status: StatusCode, what: &str, is_probe: bool) -> Response<Body> {
+    fn refuse(&self, status: StatusCode, what: &str, is_probe: bool) -> Response {
         let what = excerpt(what, 200);
         let message =
             format!("rolegate relays only plain calls of {}, and refuses {what}.", self.model.profile.model());
@@ -148,31 +146,23 @@ fn passed(headers: &HeaderMap) -> HeaderMap {
     kept.map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
-fn tracked(reply: reqwest::Response, mut tracker: Option<UsageTracker>) -> Response<Body> {
+fn tracked(reply: reqwest::Response, mut tracker: Option<UsageTracker>) -> Response {
     let kind = reply.headers().get(CONTENT_TYPE).cloned();
     let is_stream = kind.as_ref().is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
-    let frames = reply.bytes_stream().map_ok(move |piece| {
-        match &mut tracker {
-            Some(tracker) if is_stream => tracker.read_stream(&piece),
-            Some(tracker) => tracker.read_whole(&piece),
-            None => {}
-        }
-        Frame::data(piece)
+    let pieces = reply.bytes_stream().inspect_ok(move |piece| match &mut tracker {
+        Some(tracker) if is_stream => tracker.read_stream(piece),
+        Some(tracker) => tracker.read_whole(piece),
+        None => {}
     });
-    let mut response = Response::new(StreamBody::new(frames).boxed_unsync());
-    response.headers_mut().extend(kind.map(|kind| (CONTENT_TYPE, kind)));
-    response
+    (kind.map(|kind| [(CONTENT_TYPE, kind)]), Body::from_stream(pieces)).into_response()
 }
 
-fn refusal(status: StatusCode, message: &str) -> Response<Body> {
+fn refusal(status: StatusCode, message: &str) -> Response {
     whole(status, json!({"type": "error", "error": {"type": "invalid_request_error", "message": message}}).to_string())
 }
 
-fn whole(status: StatusCode, json: String) -> Response<Body> {
-    let mut response = Response::new(Full::from(json).map_err(|never| match never {}).boxed_unsync());
-    *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    response
+fn whole(status: StatusCode, json: String) -> Response {
+    (status, [(CONTENT_TYPE, "application/json")], json).into_response()
 }
 
 #[cfg(test)]

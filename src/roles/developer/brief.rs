@@ -12,6 +12,7 @@ pub(super) struct Brief<'a> {
     pub development: Development,
     /// The files in which the developer will find conflict markers.
     pub conflicts: BTreeSet<String>,
+    pub checks: Vec<String>,
 }
 
 pub(super) fn system(instructions: Option<String>, checks: &[String]) -> String {

@@ -6,36 +6,34 @@ mod tools;
 use rand::seq::IndexedRandom;
 
 use super::context::JobContext;
-use super::sandboxes::{self, TaskSandboxes};
 use super::transcript::TranscriptRecorder;
-use super::{RepoContext, worktree};
+use super::{RepoContext, sandboxes, worktree};
 use crate::agent::{self, Stop, Turn, TurnEnd, team};
-use crate::error::{AgentError, Cause, Result, TaskError};
+use crate::error::{AgentError, Result, TaskError};
 use crate::policy::{Action, Principal, TaskBranch, act};
 use crate::sandbox::Workspace;
 use crate::workflow::step::develop::{Job, Outcome};
 use crate::workflow::{Commit, Description, Development, Event, Feedback, Task, TaskId};
 use crate::{forge, review, text};
 use brief::Brief;
-pub(super) use tools::shown;
 use tools::{Conclusion, Tools};
 
 pub(super) async fn develop(cx: &JobContext<'_>, job: &Job) -> Result<Outcome, Stop> {
     let id = job.environment.task;
     hand_out(cx, id)?;
-    let mut sandboxes = TaskSandboxes::for_job(cx, &job.environment, false)?;
-    if let Some(failure) = sandboxes.prepare(cx).await? {
+    let mut spec = sandboxes::for_worktree(cx, &job.environment)?;
+    if let Some(failure) = sandboxes::set_up_base(cx, &mut spec, &job.environment).await? {
         return Ok(Outcome::SetupFailed(failure));
     }
     let head = job.head.as_ref().map_or(&job.position.start, |head| &head.commit);
-    let worktree = worktree::open(cx, &sandboxes, id, head).await?;
+    let mut worktree = cx.shared.sandboxes.worktree(&spec, head, cx).await?;
     let Task { development, work, .. } = cx.supervisor.task(id)?;
     let is_unchanged = job.head.is_none() && work.worktree.iter().all(|logged| *logged.files() == logged.head);
     let conflicts = job.head.iter().flat_map(|head| head.conflicts.clone()).chain(work.conflicts).collect();
     let outcome = match worktree.set_up().await? {
         // Once the developer has changed files, a failed setup may be its own doing, and is its to mend.
-        Some(failure) if is_unchanged => Ok(Outcome::SetupFailed(sandboxes::failure(failure))),
-        _ => take_turn(cx, &Brief { job, development, conflicts }, &worktree, &sandboxes.recipe.checks).await,
+        Some(failure) if is_unchanged => Ok(Outcome::SetupFailed(failure)),
+        _ => take_turn(cx, &Brief { job, development, conflicts, checks: spec.recipe.checks }, &mut *worktree).await,
     };
     sandboxes::close(cx, worktree).await?;
     worktree::save_turn(cx, id).await?;
@@ -67,19 +65,14 @@ fn eligible<'a>(context: &'a RepoContext, id: TaskId, development: &'a Developme
     Ok(vec![name])
 }
 
-async fn take_turn(
-    cx: &JobContext<'_>,
-    brief: &Brief<'_>,
-    worktree: &Workspace,
-    checks: &[String],
-) -> Result<Outcome, Stop> {
+async fn take_turn(cx: &JobContext<'_>, brief: &Brief<'_>, worktree: &mut dyn Workspace) -> Result<Outcome, Stop> {
     let (context, Brief { job, development, .. }) = (cx.shared, brief);
     let agent = agent::connect(&context.config, development.developer.as_deref().unwrap_or_default())?;
     let recorder = TranscriptRecorder { cx, conversation: format!("developer-{}", development.handouts) };
     let mut history = recorder.history()?;
     let mut tools = Tools::new(cx, job.environment.task, worktree);
     let turn = Turn {
-        system: &brief::system(review::instructions(&context.repo, &job.position.base)?, checks),
+        system: &brief::system(review::instructions(&context.repo, &job.position.base)?, &brief.checks),
         input: Some(if history.is_empty() { brief.opening() } else { brief.follow_up() }),
         tools: &mut tools,
         ending: TurnEnd::Call("submit"),
@@ -89,7 +82,7 @@ async fn take_turn(
     };
     cx.record(Event::TurnStarted)?;
     agent.run(&mut history, turn).await?;
-    match tools.conclusion() {
+    match tools.conclusion {
         Some(Conclusion::Submitted(description)) => Ok(commit(cx, brief, worktree, description).await?),
         Some(Conclusion::Asked(question)) => Ok(Outcome::Asked(question)),
         None => Err(Stop::Stuck(AgentError::NoCall.into())),
@@ -99,18 +92,19 @@ async fn take_turn(
 async fn commit(
     cx: &JobContext<'_>,
     brief: &Brief<'_>,
-    worktree: &Workspace,
+    worktree: &mut dyn Workspace,
     mut description: Description,
 ) -> Result<Outcome> {
-    let (repo, Job { spec, position, head, environment, .. }) = (&cx.shared.repo, brief.job);
+    let (repo, Job { spec, position, head, branch, .. }) = (&cx.shared.repo, brief.job);
     let refused = |output| Ok(Outcome::Rejected(Feedback::CommitRefused { output }));
     if description.commit_message.trim().is_empty() {
         description.commit_message.clone_from(&spec.title);
     }
-    let permit = cx.permit::<act::WriteBranch>(TaskBranch(brief.job.branch.clone()))?;
-    let made = match worktree.commit(&permit, &description.commit_message).await? {
+    // The branch moves only when the head is published. A role that may not write it makes no head at all.
+    cx.permit::<act::WriteBranch>(TaskBranch(branch.clone()))?;
+    let made = match worktree.commit(&description.commit_message).await? {
         Ok(made) => made,
-        Err(output) => return refused(Cause::Quoted(output)),
+        Err(cause) => return refused(cause),
     };
     // Under `--merge` or `--rebase` the message lands, and it must close no issue.
     description.commit_message = forge::without_closing_words(repo.parent_and_message(&made)?.1.trim()).into();
@@ -128,9 +122,7 @@ async fn commit(
         Some(head) if head.is_published && repo.tree_of(&head.commit)? == tree => head.commit.clone(),
         _ => repo.commit(&tree, &Vec::from_iter(&position.parents), &description.commit_message).await?,
     };
-    worktree.adopt(&head).await?;
-    // This holds the head too.
-    let _saved = worktree.checkpoint(&cx.work(environment.task)?, &|event| cx.record(event)).await?;
+    worktree.set_head(&head, cx).await?;
     Ok(Outcome::Submitted { head, description })
 }
 

@@ -7,32 +7,16 @@ use serde_json::Value;
 
 use crate::agent::{self, Bash, Stop, ToolResult, ToolSpec, Toolbox, arguments};
 use crate::error::{AgentError, Result};
-use crate::files::Query;
+use crate::files::{Edit, FileTool, Query, Write};
 use crate::language::Language;
 use crate::roles::context::JobContext;
-use crate::sandbox::{End, Ran, Workspace};
+use crate::sandbox::{CommandEnd, Workspace};
 use crate::workflow::{Description, TaskId};
 use crate::{messages, text};
 
 /// Of what ends up in a commit, a PR or a question to the user.
 const MAX_PROSE: usize = 20_000;
 const PROPOSALS_PER_TURN: u32 = 3;
-
-/// Create a file, or replace all of it. Missing folders are made.
-#[derive(Deserialize, JsonSchema)]
-struct Write {
-    path: String,
-    content: String,
-}
-
-/// Replace one piece of a file.
-#[derive(Deserialize, JsonSchema)]
-struct Edit {
-    path: String,
-    /// The exact text, without line numbers. It must occur exactly once.
-    old: String,
-    new: String,
-}
 
 /// Ask the user something that only they can decide. This ends your turn, and your files are kept.
 #[derive(Deserialize, JsonSchema)]
@@ -68,19 +52,15 @@ pub(super) enum Conclusion {
 pub(super) struct Tools<'a> {
     cx: &'a JobContext<'a>,
     task: TaskId,
-    worktree: &'a Workspace,
+    worktree: &'a dyn Workspace,
     proposals: u32,
-    conclusion: Option<Conclusion>,
+    pub conclusion: Option<Conclusion>,
     stop: Option<Stop>,
 }
 
 impl<'a> Tools<'a> {
-    pub fn new(cx: &'a JobContext<'a>, task: TaskId, worktree: &'a Workspace) -> Self {
+    pub fn new(cx: &'a JobContext<'a>, task: TaskId, worktree: &'a dyn Workspace) -> Self {
         Self { cx, task, worktree, proposals: 0, conclusion: None, stop: None }
-    }
-
-    pub fn conclusion(self) -> Option<Conclusion> {
-        self.conclusion
     }
 
     /// The sandbox's own failure stops the turn. Anything else is for the model to read.
@@ -92,12 +72,16 @@ impl<'a> Tools<'a> {
     }
 
     async fn bash(&mut self, Bash { command, .. }: Bash) -> Result<String, String> {
-        let ran = self.sandboxed(self.worktree.run(&command).await)?;
-        if ran.end == End::Stalled {
+        let result = self.sandboxed(self.worktree.run(&command).await)?;
+        if result.end == CommandEnd::Stalled {
             let command = text::one_line(&text::clip(&command, 200));
             self.stop = Some(Stop::Stuck(AgentError::CommandStalled { command }.into()));
         }
-        shown(ran)
+        result.for_model()
+    }
+
+    async fn file_tool(&mut self, call: FileTool) -> Result<String, String> {
+        self.sandboxed(self.worktree.file_tool(call).await)?
     }
 
     fn propose(&mut self, ProposeTask { title, body }: ProposeTask) -> Result<String, String> {
@@ -130,14 +114,8 @@ impl Toolbox for Tools<'_> {
     async fn call(&mut self, name: &str, input: Value) -> Result<ToolResult, String> {
         let output = match name {
             "bash" => self.bash(arguments(input)?).await,
-            "write" => {
-                let Write { path, content } = arguments(input)?;
-                self.sandboxed(self.worktree.write(&path, &content).await)?
-            }
-            "edit" => {
-                let Edit { path, old, new } = arguments(input)?;
-                self.sandboxed(self.worktree.edit(&path, &old, &new).await)?
-            }
+            "write" => self.file_tool(FileTool::Write(arguments(input)?)).await,
+            "edit" => self.file_tool(FileTool::Edit(arguments(input)?)).await,
             "propose_task" => self.propose(arguments(input)?),
             "ask" => {
                 self.conclusion = Some(Conclusion::Asked(prose(arguments::<Ask>(input)?.question)?));
@@ -149,7 +127,7 @@ impl Toolbox for Tools<'_> {
             }
             _ => {
                 let query = Query::from_call(name, &input).ok_or_else(|| format!("You have no tool `{name}`."))??;
-                self.sandboxed(self.worktree.query(query).await)?
+                self.file_tool(FileTool::Query(query)).await
             }
         };
         output.map(ToolResult::Output)
@@ -159,18 +137,8 @@ impl Toolbox for Tools<'_> {
         self.stop.take()
     }
 
-    fn worktree(&self) -> Option<&Workspace> {
+    fn worktree(&self) -> Option<&dyn Workspace> {
         Some(self.worktree)
-    }
-}
-
-/// A command's output and how it ended, as a model reads them.
-pub(in crate::roles) fn shown(Ran { end, output }: Ran) -> Result<String, String> {
-    match end {
-        End::Exited(0) if output.is_empty() => Ok("[no output]".into()),
-        End::Exited(0) => Ok(output),
-        End::Exited(status) => Err(format!("{output}\n[exit status {status}]")),
-        End::Stalled => Err(format!("{output}\n[ended, since it made no progress]")),
     }
 }
 

@@ -18,7 +18,7 @@ use super::driver::{Driver, NO_RESULT, ProgramError, RunSpec};
 use crate::agent::external::event::{Event, Events};
 use crate::agent::external::mcp::SERVER;
 use crate::error::AgentError;
-use crate::sandbox::{Launch, Process, place, tool_bridge};
+use crate::sandbox::{Launch, Process, TOOL_BRIDGE, paths};
 
 pub struct Acp;
 
@@ -29,7 +29,7 @@ impl Driver for Acp {
     }
 
     async fn converse(&self, run: &RunSpec, process: &mut Process, events: &Events) -> Result<(), ProgramError> {
-        let [command, argument] = tool_bridge();
+        let [command, argument] = TOOL_BRIDGE;
         let server = McpServer::Stdio(McpServerStdio::new(SERVER, command).args(vec![argument.to_owned()]));
         converse(run, process, events, vec![server]).await
     }
@@ -93,11 +93,11 @@ async fn open_session(
 ) -> Result<(SessionId, String), Error> {
     let greeting = agent.send_request(InitializeRequest::new(ProtocolVersion::V1)).block_task().await?;
     if let Some(session) = &run.session {
-        let load = LoadSessionRequest::new(session.clone(), place::WORK).mcp_servers(servers);
+        let load = LoadSessionRequest::new(session.clone(), paths::WORK).mcp_servers(servers);
         agent.send_request(load).block_task().await?;
         return Ok((session.clone().into(), run.prompt.clone()));
     }
-    let new = agent.send_request(NewSessionRequest::new(place::WORK).mcp_servers(servers)).block_task().await?;
+    let new = agent.send_request(NewSessionRequest::new(paths::WORK).mcp_servers(servers)).block_task().await?;
     if greeting.agent_capabilities.load_session {
         events.send(Event::Session(new.session_id.to_string()));
     }

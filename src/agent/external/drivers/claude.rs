@@ -10,7 +10,7 @@ use crate::agent::external::event::{Event, Events};
 use crate::agent::external::mcp::SERVER;
 use crate::agent::external::usage::UsageTracker;
 use crate::error::AgentError;
-use crate::sandbox::{Launch, Process, Subscription, place, tool_bridge};
+use crate::sandbox::{Launch, Process, Subscription, TOOL_BRIDGE, paths};
 
 const SUBSCRIPTION: Subscription = Subscription {
     name: "claude-code",
@@ -25,9 +25,9 @@ pub struct ClaudeCode;
 #[async_trait]
 impl Driver for ClaudeCode {
     fn launch(&self, run: &RunSpec) -> Launch {
-        let [command, argument] = tool_bridge();
+        let [command, argument] = TOOL_BRIDGE;
         let servers = json!({"mcpServers": {SERVER: {"command": command, "args": [argument]}}}).to_string();
-        let instructions = format!("{}/instructions.md", place::HOME);
+        let instructions = format!("{}/instructions.md", paths::HOME);
         let mut arguments = [
             strings(["--print", "--verbose", "--output-format", "stream-json", "--include-partial-messages"]),
             strings(["--model", run.model(), "--append-system-prompt-file", &instructions]),
@@ -81,7 +81,7 @@ impl Driver for ClaudeCode {
 
     fn sign_in(&self) -> Launch {
         let env = variables([
-            ("CLAUDE_SECURESTORAGE_CONFIG_DIR", place::LOGIN),
+            ("CLAUDE_SECURESTORAGE_CONFIG_DIR", paths::LOGIN),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
             ("DISABLE_AUTOUPDATER", "1"),
         ]);

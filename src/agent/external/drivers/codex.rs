@@ -11,7 +11,7 @@ use crate::agent::external::mcp::SERVER;
 use crate::agent::external::relay;
 use crate::agent::reply_info::ReplyInfo;
 use crate::error::AgentError;
-use crate::sandbox::{Launch, Process, Subscription, place, tool_bridge};
+use crate::sandbox::{Launch, Process, Subscription, TOOL_BRIDGE, paths};
 use crate::workflow::{ModelName, Usage};
 
 const SUBSCRIPTION: Subscription = Subscription {
@@ -35,7 +35,7 @@ pub struct Codex;
 #[async_trait]
 impl Driver for Codex {
     fn launch(&self, run: &RunSpec) -> Launch {
-        let ([command, argument], timeout) = (tool_bridge(), TOOL_TIMEOUT.as_secs());
+        let ([command, argument], timeout) = (TOOL_BRIDGE, TOOL_TIMEOUT.as_secs());
         let effort = run.effort.iter().map(|effort| format!("model_reasoning_effort = '{}'\n", effort.as_str()));
         let effort = String::from_iter(effort);
         let mut settings = format!(
@@ -46,7 +46,7 @@ impl Driver for Codex {
             settings.push_str(&format!("[model_providers.{SERVER}]\nname = '{SERVER}'\nbase_url = '{address}'\n"));
         }
         // It keeps its login and all else in one folder.
-        let home = if run.profile.provider.is_some() { place::HOME } else { place::LOGIN };
+        let home = if run.profile.provider.is_some() { paths::HOME } else { paths::LOGIN };
         let files = vec![(format!("{home}/config.toml"), settings)];
         Launch { arguments: strings(["app-server"]), env: variables([("CODEX_HOME", home)]), files }
     }
@@ -81,7 +81,7 @@ impl Driver for Codex {
     }
 
     fn sign_in(&self) -> Launch {
-        let (env, files) = (variables([("CODEX_HOME", place::LOGIN)]), Vec::new());
+        let (env, files) = (variables([("CODEX_HOME", paths::LOGIN)]), Vec::new());
         Launch { arguments: strings(["login", "--device-auth"]), env, files }
     }
 }

@@ -7,7 +7,7 @@ use super::driver::{Driver, ProgramError, RunSpec, read_text, write_input};
 use crate::agent::external::event::{Event, Events};
 use crate::agent::{ToolSpec, TurnEnd};
 use crate::error::AgentError;
-use crate::sandbox::{Launch, Process, tool_bridge};
+use crate::sandbox::{Launch, Process, TOOL_BRIDGE};
 use crate::text;
 
 const MAX_OUTPUT: usize = 1 << 20;
@@ -22,7 +22,7 @@ pub struct Command;
 impl Driver for Command {
     fn launch(&self, run: &RunSpec) -> Launch {
         let mut env = run.provider_variables();
-        env.insert("ROLEGATE_MCP".into(), tool_bridge().join(" "));
+        env.insert("ROLEGATE_MCP".into(), TOOL_BRIDGE.join(" "));
         Launch { env, ..Launch::default() }
     }
 
@@ -31,7 +31,7 @@ impl Driver for Command {
         let output = read_text(&mut process.output, MAX_OUTPUT, Some(events));
         let ((), output) = tokio::join!(write_input(process.input.take(), &prompt), output);
         events.send(Event::Words(output.clone()));
-        let status = process.wait().await?;
+        let status = process.child.wait().await?;
         if !status.success() {
             let said = text::clip(output.trim(), MAX_QUOTED).into();
             return Err(ProgramError::Other(AgentError::ProgramExited { status: status.to_string(), said }));

@@ -122,7 +122,7 @@ pub async fn drive(
 ) -> Result<(), Stop> {
     let conversing = async {
         let outcome = driver.converse(&run, &mut process, events).await;
-        process.end().await;
+        let _ = process.child.kill().await;
         outcome
     };
     // Only a plain command has no better sign of life than its standard error.

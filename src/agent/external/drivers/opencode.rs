@@ -11,7 +11,7 @@ use crate::agent::external::mcp::SERVER;
 use crate::agent::external::relay::{self, PLACEHOLDER_KEY};
 use crate::agent::provider::Api;
 use crate::config::models::{Effort, ProviderKind};
-use crate::sandbox::{Launch, Process, tool_bridge};
+use crate::sandbox::{Launch, Process, TOOL_BRIDGE};
 
 const DEFAULT_OUTPUT_TOKENS: u32 = 16_000;
 
@@ -34,7 +34,7 @@ impl Driver for OpenCode {
             "small_model": model,
             "provider": {SERVER: provider},
             "enabled_providers": [SERVER],
-            "mcp": {SERVER: {"type": "local", "command": tool_bridge(), "timeout": TOOL_TIMEOUT.as_millis()}},
+            "mcp": {SERVER: {"type": "local", "command": TOOL_BRIDGE, "timeout": TOOL_TIMEOUT.as_millis()}},
             "permission": {"*": "deny", format!("{SERVER}_*"): "allow"},
             "agent": {"title": {"disable": true}},
             "share": "disabled",

@@ -7,7 +7,7 @@ use futures::future::{join, join_all};
 use jiff::civil::Date;
 use jiff::{ToSpan, ZonedDateTime};
 
-use super::probe::{self, Answered};
+use super::probe::{self, ProbeAnswer};
 use super::report::Report;
 use crate::agent::{self, Listing, ModelProfile, team};
 use crate::config::models::AgentKind;
@@ -27,18 +27,18 @@ pub async fn try_each(report: &mut Report, config: &UserConfig) -> Vec<ModelCall
     quick.providers.values_mut().for_each(|provider| provider.retry_for = RETRY_FOR);
     let probes = config.agents.keys().map(|name| join(probe::run(&quick, name), agent::listing(config, name)));
     let (mut answered, mut calls) = (BTreeMap::new(), Vec::new());
-    for (name, (probe, listing)) in config.agents.keys().zip(join_all(probes).await) {
+    for (name, ((outcome, made), listing)) in config.agents.keys().zip(join_all(probes).await) {
         let subject = format!("agent {name}");
         let Some(profile) = ModelProfile::of(config, name).map_err(|error| report.fail(&subject, &error)).ok() else {
             continue;
         };
         let model = ModelCheck { name, profile, listing, today: ZonedDateTime::now().date() };
-        let outcome = probe.outcome.map_err(|error| model.explain(error));
+        let outcome = outcome.map_err(|error| model.explain(error));
         if let Some(answer) = report.note(&subject, outcome, |answer| model.describe(answer)) {
-            model.warnings(&answer, &probe.calls).iter().for_each(|warning| report.warn(&subject, warning));
+            model.warnings(&answer, &made).iter().for_each(|warning| report.warn(&subject, warning));
             answered.extend(answer.model.map(|model| (name, model)));
         }
-        calls.extend(probe.calls);
+        calls.extend(made);
     }
     if team::validate(config).is_ok()
         && let Err(error) = check_second_model(config, &answered)
@@ -81,7 +81,7 @@ impl ModelCheck<'_> {
         (ends.or(facts.and_then(|facts| facts.ends)), window.or(facts.map(|facts| facts.window)))
     }
 
-    fn describe(&self, answer: &Answered) -> String {
+    fn describe(&self, answer: &ProbeAnswer) -> String {
         let who = match &answer.model {
             Some(model) => format!("{model} answered"),
             None => format!("answered, and is not verified to be {}", self.profile.model()),
@@ -100,7 +100,7 @@ impl ModelCheck<'_> {
         Error::wrong(format!("{}\n{more}", error.cause), self.set(next))
     }
 
-    fn warnings(&self, answer: &Answered, calls: &[ModelCall]) -> Vec<Error> {
+    fn warnings(&self, answer: &ProbeAnswer, calls: &[ModelCall]) -> Vec<Error> {
         let (model, settings) = (self.profile.model(), &self.profile.settings);
         let mut warnings = Vec::new();
         let mut warn = |cause: String, next: String| warnings.push(Error::wrong(cause, next));

@@ -19,25 +19,21 @@ use crate::workflow::{ModelCall, ModelName};
 const LONGEST: TimeSpan = TimeSpan::seconds(120);
 const TOOL: &str = "glob";
 
-pub struct Probe {
-    pub outcome: Result<Answered>,
-    pub calls: Vec<ModelCall>,
-}
-
-pub struct Answered {
+pub struct ProbeAnswer {
     /// If the provider named it.
     pub model: Option<ModelName>,
     pub called_the_tool: bool,
 }
 
-pub async fn run(config: &UserConfig, name: &str) -> Probe {
+/// Also returns the model calls that were made, whatever the outcome.
+pub async fn run(config: &UserConfig, name: &str) -> (Result<ProbeAnswer>, Vec<ModelCall>) {
     let (observer, mut tools) =
         (ProbeObserver::default(), OneTool { ends_turn: may_be_silent(config, name), ..OneTool::default() });
     let ended = converse(config, name, &mut tools, &observer).await;
     let calls = observer.calls.into_inner().unwrap_or_else(PoisonError::into_inner);
     let model = calls.iter().find(|call| call.verified).map(|call| call.model.clone());
     let outcome = match ended {
-        Ok(()) => Ok(Answered { model, called_the_tool: tools.was_called }),
+        Ok(()) => Ok(ProbeAnswer { model, called_the_tool: tools.was_called }),
         Err(Stop::Failed(error)) => Err(error),
         Err(stop @ Stop::Quota { .. }) => {
             Err(Error::refused(stop, "Wait for the quota, or raise it with the provider."))
@@ -46,12 +42,12 @@ pub async fn run(config: &UserConfig, name: &str) -> Probe {
             Err(Error::refused(stop, format!("Check the server, or set another `model` under [agents.{name}].")))
         }
     };
-    Probe { outcome, calls }
+    (outcome, calls)
 }
 
 async fn converse(config: &UserConfig, name: &str, tools: &mut OneTool, observer: &ProbeObserver) -> Result<(), Stop> {
     let (agent, mut history) = (agent::connect(config, name)?, Vec::new());
-    // The seat decides the default effort.
+    // The role decides the default effort.
     let is_pm_alone = config.roles.pm.as_deref() == Some(name)
         && !config.roles.developers.iter().chain(&config.roles.reviewers).any(|one| one == name);
     let principal = if is_pm_alone { Principal::Pm { user_turn: true } } else { Principal::Reviewer };

@@ -1,0 +1,260 @@
+//! The git commands that the engine runs inside a sandbox, where hooks and filters can do no harm.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use super::private::{self, MADE_BY_SETUP};
+use super::submodules::{self, Submodule, SubmoduleSource};
+use crate::error::{Cause, Error, Result, SandboxError};
+use crate::git::Repo;
+use crate::sandbox::bubblewrap::connection::Connection;
+use crate::sandbox::{CommandEnd, paths};
+use crate::text;
+use crate::workflow::Commit;
+
+/// Git prints nothing while it works on a large tree, so a short `stall` must not end it.
+const GIT_STALL: Duration = Duration::from_secs(600);
+const NO_HOOKS: &str = "core.hooksPath=/dev/null";
+const LIST_FILES: [&str; 6] = ["ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard"];
+const MAX_MESSAGE: usize = 40_000;
+const SPARE_INDEX: &str = "/tmp/.rolegate-index";
+
+/// Arguments: the path, the commit, the objects to borrow, their format and the user's list of shallow commits.
+const FILL_SUBMODULE: &str = r#"
+    test -d "$1/.git" || { git init -q --template= --object-format="$4" -- "$1" && mkdir -p "$1/.git/objects/info"; }
+    cd -- "$1" && printf %s "$3" >.git/objects/info/alternates && { test -z "$5" || printf %s "$5" >.git/shallow; } &&
+    git -c core.hooksPath=/dev/null checkout -qf --detach "$2""#;
+
+/// Arguments: the folders. Git walks into one that has an entry in the index, even if it has a `.git` of its own.
+const TREAT_AS_FOLDERS: &str = r#"
+    empty=$(git hash-object -w /dev/null) && for folder; do
+        git update-index --add --replace --cacheinfo "100644,$empty,$folder/.rolegate" || exit
+    done"#;
+
+/// `git add -A` alone stores a new copy of each file that is as young as the index, since it can't touch the
+/// borrowed one. So it only gets the cases that the short way refuses, such as a folder that became a link.
+const ADD_ALL: &str = r#"
+    set -o pipefail; git() { command git -c core.hooksPath=/dev/null "$@"; }
+    git ls-files -z --modified --others --exclude-standard |
+        git update-index -z --add --remove --replace --stdin 2>/dev/null || git add -A"#;
+
+pub struct SandboxGit {
+    pub repo: Repo,
+    pub connection: Connection,
+    pub inputs: UserInputs,
+}
+
+/// What a sandbox has from the user's repository.
+pub struct UserInputs {
+    pub hook_folders: Vec<String>,
+    /// The files that were copied in, which no commit may hold.
+    pub copied: BTreeSet<String>,
+    pub submodules: Vec<Submodule>,
+}
+
+impl SandboxGit {
+    /// Makes `HEAD` and the working files those of a commit. Ignored files stay.
+    pub async fn check_out(&self, files: &Commit) -> Result<()> {
+        private::fetch_missing(&self.repo, files).await?;
+        self.require_lfs_if_used(files).await?;
+        self.git(&["reset", "-q", "--hard", files.as_str()]).await?;
+        self.git(&["clean", "-ffdq"]).await?;
+        for submodule in submodules::list(&self.repo, files)? {
+            self.fill(submodule).await?;
+        }
+        Ok(())
+    }
+
+    /// Commits every unignored file on top of `head`. The inner error is for the developer.
+    pub async fn commit(&self, head: &Commit, message: &str, stall: Duration) -> Result<Result<Commit, Cause>> {
+        if let Some(path) = self.edited_submodules().await?.pop_first() {
+            return Ok(Err(SandboxError::SubmoduleEdited { path }.into()));
+        }
+        self.unlock().await?;
+        if let Err(cause) = catch_git(self.stage(&[], BTreeSet::new()).await)? {
+            return Ok(Err(cause));
+        }
+        // The hooks must see the whole change, whatever the developer has committed along the way.
+        self.git(&["update-ref", "HEAD", head.as_str()]).await?;
+        let hooks = self.hooks_setting().await?;
+        let options = hooks.iter().flat_map(|setting| ["-c", setting]);
+        let commit = ["commit", "-q", "--allow-empty", "--allow-empty-message", "--no-gpg-sign", "--file=-"];
+        let arguments: Vec<_> = ["git"].into_iter().chain(options).chain(commit).collect();
+        let (result, _) = self.connection.run(&arguments, message, stall, false).await?;
+        if result.end != CommandEnd::Exited(0) {
+            return Ok(Err(Cause::Quoted(result.output)));
+        }
+        // A hook may have added to the message, as with a sign-off.
+        let made = self.git(&["log", "-1", "--no-show-signature", "--format=%T%n%B"]).await?;
+        let (tree, message) = made.split_once('\n').unwrap_or((&made, ""));
+        match catch_git(self.import(tree, head, &text::clip(message, MAX_MESSAGE)).await)? {
+            Ok(commit) => Ok(self.refusal(&commit)?.map_or(Ok(commit), |refusal| Err(refusal.into()))),
+            refused => Ok(refused),
+        }
+    }
+
+    /// Every unignored file as it is, with no hooks. The worker's index stays as it was.
+    pub(super) async fn snapshot(&self, head: &Commit) -> Result<Commit> {
+        let index = format!("GIT_INDEX_FILE={SPARE_INDEX}");
+        self.script(&format!("cp -p {}/index {SPARE_INDEX} || {index} git read-tree {head}", paths::GIT), &[]).await?;
+        self.stage(&["env", &index], self.edited_submodules().await?).await?;
+        self.import(&self.text(&["env", &index, "git", "write-tree"]).await?, head, "The working files").await
+    }
+
+    /// The files and folders that git neither tracks nor ignores.
+    pub async fn untracked(&self) -> Result<BTreeSet<String>> {
+        let listed = self.git(&["ls-files", "-z", "--others", "--exclude-standard", "--directory"]).await?;
+        Ok(listed.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    pub async fn ignore(&self, paths: &BTreeSet<String>) -> Result<()> {
+        let patterns: String = paths.iter().map(|path| private::exact_pattern(path)).collect();
+        if !patterns.is_empty() {
+            self.capture(&["tee", "-a", MADE_BY_SETUP], &patterns).await?;
+        }
+        Ok(())
+    }
+
+    /// Runs `git clean` on what an earlier `setup` or build has left, and returns what it prints.
+    pub async fn clean_ignored(&self, option: &str) -> Result<String> {
+        let spare = |path: &String| format!("--exclude=!{}", private::exact_pattern(path).trim_end());
+        let spared: Vec<String> = self.inputs.copied.iter().map(spare).collect();
+        let arguments = ["clean", "-ffdX", option].into_iter().chain(spared.iter().map(String::as_str));
+        self.git(&Vec::from_iter(arguments)).await
+    }
+
+    /// Removes the locks that a killed git left behind. No other git may be at work.
+    pub async fn unlock(&self) -> Result<()> {
+        let objects = format!("{}/objects", paths::GIT);
+        let find = ["find", paths::GIT, "-path", &objects, "-prune", "-o", "-name", "*.lock"];
+        let command = [&find[..], &["-exec", "rm", "-f", "{}", "+"]].concat();
+        self.connection.run(&command, "", GIT_STALL, true).await.map(drop)
+    }
+
+    /// `git add -A`, with each repository that a worker made, and each of `flattened`, as a plain folder.
+    async fn stage(&self, prefix: &[&str], mut flattened: BTreeSet<String>) -> Result<()> {
+        let git = [prefix, &["git", "-c", NO_HOOKS]].concat();
+        let is_unknown = |path: &&str| self.inputs.submodules.iter().all(|submodule| submodule.path != *path);
+        let mut done = BTreeSet::new();
+        loop {
+            let listed = self.text(&[&git[..], &LIST_FILES].concat()).await?;
+            let nested = listed.split_terminator('\0').filter_map(nested_repository);
+            flattened.extend(nested.filter(is_unknown).map(str::to_owned));
+            let new: Vec<&str> = flattened.difference(&done).map(String::as_str).collect();
+            if new.is_empty() {
+                break;
+            }
+            self.text(&[prefix, &["sh", "-c", TREAT_AS_FOLDERS, "sh"], &new].concat()).await?;
+            done = flattened.clone();
+        }
+        self.text(&[prefix, &["bash", "-c", ADD_ALL]].concat()).await?;
+        let copied: Vec<&str> = self.inputs.copied.iter().map(String::as_str).collect();
+        if !copied.is_empty() {
+            self.text(&[&git[..], &["update-index", "--force-remove", "--"], &copied].concat()).await?;
+        }
+        Ok(())
+    }
+
+    /// Why a commit must not be used, though git made it.
+    fn refusal(&self, commit: &Commit) -> Result<Option<SandboxError>> {
+        for path in &self.inputs.copied {
+            if self.repo.file_at(commit, path)?.is_some() {
+                return Ok(Some(SandboxError::CopyCommitted { path: path.clone() }));
+            }
+        }
+        let is_unknown = |one: &Submodule| one.source.git_dir().is_none() && !self.inputs.submodules.contains(one);
+        let unknown = submodules::list(&self.repo, commit)?.into_iter().find(is_unknown);
+        Ok(unknown.map(|Submodule { path, .. }| SandboxError::SubmoduleMoved { path }))
+    }
+
+    async fn hooks_setting(&self) -> Result<Option<String>> {
+        for folder in &self.inputs.hook_folders {
+            if catch_git(self.script(r#"test -d "$1""#, &[folder]).await)?.is_ok() {
+                return Ok(Some(format!("core.hooksPath={folder}")));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Without the filter, a worker would see pointers and commit whole files in their place.
+    async fn require_lfs_if_used(&self, commit: &Commit) -> Result<()> {
+        let attributes = self.repo.file_at(commit, ".gitattributes")?.unwrap_or_default();
+        let is_rule = |line: &str| !line.trim_start().starts_with('#') && line.contains("filter=lfs");
+        let is_used = String::from_utf8_lossy(&attributes).lines().any(is_rule);
+        if !is_used || self.repo.has_lfs_filter()? && catch_git(self.git(&["lfs", "version"]).await)?.is_ok() {
+            return Ok(());
+        }
+        Err(SandboxError::NoLfs.into())
+    }
+
+    async fn fill(&self, Submodule { path, commit, source }: Submodule) -> Result<()> {
+        let commit = commit.to_string();
+        let git_dir = match source {
+            SubmoduleSource::GitDir(git_dir) => git_dir,
+            SubmoduleSource::Absent => return Ok(()),
+            SubmoduleSource::LacksCommit => return Err(SandboxError::SubmoduleLacksCommit { path, commit }.into()),
+        };
+        let objects = private::real(&git_dir.join("objects"))?;
+        let format = if commit.len() == 64 { "sha256" } else { "sha1" };
+        let shallow = std::fs::read_to_string(git_dir.join("shallow")).unwrap_or_default();
+        let filled = self.script(FILL_SUBMODULE, &[&path, &commit, &objects.to_string_lossy(), format, &shallow]).await;
+        catch_git(filled.map(drop))?
+            .map_err(|cause| SandboxError::SubmoduleNotFilled { path, inner: cause.into() }.into())
+    }
+
+    async fn edited_submodules(&self) -> Result<BTreeSet<String>> {
+        let mut edited = BTreeSet::new();
+        for Submodule { path, .. } in &self.inputs.submodules {
+            let changes = r#"cd -- "$1" && if test -e .git; then git status --porcelain -uno; else ls -A; fi"#;
+            if catch_git(self.script(changes, &[path]).await)?.is_ok_and(|changes| !changes.is_empty()) {
+                edited.insert(path.clone());
+            }
+        }
+        Ok(edited)
+    }
+
+    async fn git(&self, arguments: &[&str]) -> Result<String> {
+        self.text(&[&["git", "-c", NO_HOOKS], arguments].concat()).await
+    }
+
+    pub(super) async fn script(&self, script: &str, arguments: &[&str]) -> Result<String> {
+        self.text(&[&["sh", "-c", script, "sh"], arguments].concat()).await
+    }
+
+    async fn text(&self, command: &[&str]) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.capture(command, "").await?).into_owned())
+    }
+
+    /// The standard output of a program that must succeed.
+    pub(super) async fn capture(&self, command: &[&str], input: &str) -> Result<Bytes> {
+        let (mut result, mut stdout) = self.connection.run(command, input, GIT_STALL, true).await?;
+        if result.end != CommandEnd::Exited(0) && result.output.contains(".lock'") {
+            self.unlock().await?;
+            (result, stdout) = self.connection.run(command, input, GIT_STALL, true).await?;
+        }
+        let failed = || git_failed(Cause::Quoted(text::clip(result.output.trim(), 4000).into()));
+        if result.end == CommandEnd::Exited(0) { Ok(stdout) } else { Err(failed()) }
+    }
+}
+
+/// The path in a record of `git ls-files -t --stage --others`, if it is a repository.
+fn nested_repository(record: &str) -> Option<&str> {
+    match record.split_once(' ')? {
+        ("?", path) => path.strip_suffix('/'),
+        (_, staged) => staged.strip_prefix("160000 ")?.split_once('\t').map(|(_, path)| path),
+    }
+}
+
+pub fn git_failed(cause: Cause) -> Error {
+    SandboxError::GitFailed { inner: cause.into() }.into()
+}
+
+/// Sets a failure of git, which a worker can bring about, apart from one of the sandbox or the host.
+pub fn catch_git<T>(result: Result<T>) -> Result<Result<T, Cause>> {
+    result.map(Ok).or_else(|error| match *error.cause {
+        Cause::Sandbox(SandboxError::GitFailed { inner }) => Ok(Err(*inner)),
+        _ => Err(error),
+    })
+}

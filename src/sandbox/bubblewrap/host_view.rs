@@ -1,0 +1,241 @@
+//! The part of the user's machine that every sandbox sees: the policy and the user's settings, applied.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hyper_util::client::proxy::matcher::Matcher;
+
+use super::mirrors::without_logins;
+use super::network::PROXY_PORT;
+use crate::config::Folders;
+use crate::config::sandbox::SandboxSettings;
+use crate::error::{Result, SandboxError};
+use crate::git::Repo;
+use crate::sandbox::paths;
+use crate::sandbox::policy::{POLICY, SettingsFile, matches_pattern};
+use crate::text;
+
+/// The program and the environment that sandboxes are started from.
+#[derive(Clone, Debug)]
+pub struct Machine {
+    /// rolegate's own binary.
+    pub program: PathBuf,
+    pub env: BTreeMap<String, String>,
+}
+
+impl Machine {
+    pub fn current() -> Self {
+        let env = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        Self { program: std::env::current_exe().unwrap_or_default(), env: env.collect() }
+    }
+
+    fn variable(&self, name: &str) -> Option<&str> {
+        self.env.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    fn path_folders(&self) -> impl Iterator<Item = PathBuf> {
+        std::env::split_paths(self.variable("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute())
+    }
+
+    fn upstream_proxy(&self) -> Result<Matcher> {
+        let either = |name: &str| self.variable(name).or(self.variable(&name.to_uppercase())).unwrap_or_default();
+        let builder = Matcher::builder().all(either("all_proxy")).no(either("no_proxy"));
+        let builder = builder.http(either("http_proxy")).https(either("https_proxy"));
+        Ok(builder.build_strict().map_err(|_| SandboxError::BadProxy)?)
+    }
+}
+
+#[derive(Clone)]
+pub struct HostView {
+    pub machine: Machine,
+    pub settings: SandboxSettings,
+    pub bubblewrap: PathBuf,
+    pub upstream: Arc<Matcher>,
+    /// Read-only, each at its own path.
+    pub mounts: BTreeSet<PathBuf>,
+    /// The user's own folders that lie within a mount, as a repository in `/opt` does.
+    pub hidden: BTreeSet<PathBuf>,
+    pub env: BTreeMap<String, String>,
+    /// Package managers' settings, by their paths in the sandbox.
+    pub files: BTreeMap<PathBuf, String>,
+    home: PathBuf,
+    /// The folders whose files a repository or a worker decides, by their real paths.
+    untrusted: Vec<PathBuf>,
+    /// Folders that no sandbox may see as a whole.
+    private: BTreeSet<PathBuf>,
+}
+
+impl HostView {
+    pub fn new(machine: &Machine, repo: Option<&Repo>, folders: &Folders, settings: SandboxSettings) -> Result<Self> {
+        // From a linked worktree, the main checkout counts too.
+        let main = repo.and_then(|repo| Repo::discover(repo.common_dir()).ok());
+        let checkouts = repo.into_iter().chain(&main).flat_map(|repo| [repo.root(), repo.common_dir()]);
+        let untrusted: Vec<_> = checkouts.chain([folders.state.as_path()]).map(real).collect();
+        let bubblewrap = find_trusted("bwrap".as_ref(), machine, &untrusted).ok_or(SandboxError::NoBubblewrap)?;
+        let private = [&folders.home, &folders.config, &folders.state].into_iter().chain(&untrusted);
+        let private: BTreeSet<_> = private.flat_map(|folder| [folder.clone(), real(folder)]).collect();
+        let mounts: BTreeSet<_> = POLICY.system.iter().flat_map(|pattern| existing(pattern)).collect();
+        let is_shown = |folder: &&PathBuf| folder.exists() && mounts.iter().any(|one| folder.starts_with(one));
+        let hidden = private.iter().filter(is_shown).cloned().collect();
+        let (upstream, home, machine) = (machine.upstream_proxy()?.into(), folders.home.clone(), machine.clone());
+        let (env, files) = Default::default();
+        let mut view =
+            Self { machine, settings, bubblewrap, upstream, mounts, hidden, env, files, home, untrusted, private };
+        view.add_toolchains();
+        view.add_variables();
+        view.add_mirror_settings();
+        view.add_users_settings()?;
+        Ok(view)
+    }
+
+    /// Finds an agent's program by its name or its absolute path, and shows what it is installed as.
+    /// Returns the command that runs it in the sandbox.
+    pub fn add_agent(&mut self, command: &[String]) -> Result<Vec<OsString>> {
+        let name = command.first().map_or("", String::as_str);
+        let missing = || SandboxError::NoAgentProgram { program: name.into() };
+        let found = self.expand(name).and_then(|path| find_trusted(&path, &self.machine, &self.untrusted));
+        let found = found.ok_or_else(missing)?;
+        let file = real(&found);
+        // A package from npm needs those beside it.
+        let packages = file.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
+        self.show(packages.unwrap_or(&file)).then_some(()).ok_or_else(missing)?;
+        // A version manager's shim goes by the name that it is called by.
+        let program = if name.contains('/') { file } else { found };
+        Ok([program.into()].into_iter().chain(command.iter().skip(1).map(OsString::from)).collect())
+    }
+
+    /// These hosts and those of the settings, or none when the settings say `offline`.
+    pub fn allowed_hosts(&self, hosts: &BTreeSet<String>) -> BTreeSet<String> {
+        let listed = self.settings.hosts.iter().map(|host| &host.0);
+        hosts.iter().chain(listed).filter(|_| !self.settings.offline).cloned().collect()
+    }
+
+    fn add_toolchains(&mut self) {
+        for (name, default) in &POLICY.toolchains {
+            let folder = self.machine.variable(name).map(PathBuf::from).or_else(|| self.expand(default));
+            if let Some(folder) = folder.filter(|folder| self.show(folder)) {
+                self.env.insert(name.clone(), folder.display().to_string());
+            }
+        }
+        for folder in POLICY.programs.iter().filter_map(|folder| self.expand(folder)).collect::<Vec<_>>() {
+            self.show(&folder);
+        }
+        let mut path = [".venv/bin", ".local/bin"].map(|folder| format!("{}/{folder}", paths::HOME)).to_vec();
+        // An environment in the user's checkout would run the user's code in place of the task's.
+        for folder in Vec::from_iter(self.machine.path_folders().filter(|path| !leads_into(path, &self.untrusted))) {
+            let is_toolchain = |root: &&Path| POLICY.toolchain_marks.iter().any(|mark| root.join(mark).exists());
+            let root = folder.parent().filter(is_toolchain).filter(|root| *root != self.home.join(".local"));
+            if root.is_some_and(|root| self.show(root)) || self.show(&folder) {
+                path.push(folder.display().to_string());
+            }
+        }
+        self.env.insert("PATH".into(), path.join(":"));
+    }
+
+    fn add_variables(&mut self) {
+        for (name, value) in &self.machine.env.clone() {
+            let names_files = POLICY.path_variables.contains(name);
+            if names_files {
+                for path in value.split([':', ' ']).chain([value.as_str()]) {
+                    self.show(Path::new(path));
+                }
+            }
+            if names_files || POLICY.variables.iter().any(|pattern| matches_pattern(pattern, name)) {
+                self.env.insert(name.clone(), without_logins(value));
+            }
+        }
+        let proxy = |name: &String| (name.clone(), format!("http://127.0.0.1:{PROXY_PORT}"));
+        self.env.extend(POLICY.proxy_variables.iter().map(proxy));
+        self.env.extend(POLICY.fixed.clone());
+        self.env.insert("HOME".into(), paths::HOME.into());
+    }
+
+    fn add_mirror_settings(&mut self) {
+        let prefixes: BTreeSet<_> = self.machine.path_folders().filter_map(|bin| Some(real(bin.parent()?))).collect();
+        for file in &POLICY.settings {
+            if let Some(name) = file.path.strip_prefix("{prefix}/") {
+                for path in prefixes.iter().map(|prefix| prefix.join(name)).filter(|path| path.is_file()) {
+                    self.copy_settings(file, &path, real(&path));
+                }
+                continue;
+            }
+            let mut sources = file.from.iter().chain([&file.path]).filter_map(|path| self.expand(path));
+            if let Some(source) = sources.find(|path| path.is_file()) {
+                self.copy_settings(file, &source, file.path.replacen('~', paths::HOME, 1).into());
+            }
+        }
+    }
+
+    fn copy_settings(&mut self, file: &SettingsFile, source: &Path, target: PathBuf) {
+        let copy = file.filter(&text::decode(&fs::read(source).unwrap_or_default()));
+        for path in &copy.needs {
+            self.show(path);
+        }
+        self.files.insert(target, copy.text);
+    }
+
+    fn add_users_settings(&mut self) -> Result<()> {
+        for mount in &self.settings.mounts.clone() {
+            let path = mount.0.strip_prefix("~").map_or(mount.0.clone(), |rest| self.home.join(rest));
+            if !self.show(&path) {
+                return Err(SandboxError::BadMount { path: path.display().to_string(), exists: path.exists() }.into());
+            }
+        }
+        let passed = self.settings.pass_env.iter().filter_map(|name| self.machine.env.get_key_value(name));
+        self.env.extend(passed.chain(&self.settings.env).map(|(name, value)| (name.clone(), value.clone())));
+        Ok(())
+    }
+
+    /// Mounts a path unless a mount already covers it. False if it is missing or would show too much.
+    fn show(&mut self, path: &Path) -> bool {
+        let target = real(path);
+        if !path.is_absolute() || !path.exists() || self.private.iter().any(|folder| folder.starts_with(&target)) {
+            return false;
+        }
+        // A link within a mount leads nowhere unless its target is mounted too.
+        for path in [target, path.components().collect()] {
+            let is_known = |above: &&Path| self.mounts.contains(*above) || self.hidden.contains(*above);
+            if path.ancestors().find(is_known).is_none_or(|above| self.hidden.contains(above)) {
+                self.mounts.retain(|below| !below.starts_with(&path));
+                self.mounts.insert(path);
+            }
+        }
+        true
+    }
+
+    /// Fills in a leading `~` or `$NAME`. `None` if the variable is not set.
+    fn expand(&self, path: &str) -> Option<PathBuf> {
+        let (first, rest) = path.split_once('/').unwrap_or((path, ""));
+        let start = match first.strip_prefix('$') {
+            Some(name) => Path::new(self.machine.variable(name)?),
+            None if first == "~" => &self.home,
+            None => return Some(path.into()),
+        };
+        Some(start.join(rest).components().collect())
+    }
+}
+
+fn find_trusted(program: &Path, machine: &Machine, untrusted: &[PathBuf]) -> Option<PathBuf> {
+    let path = std::env::join_paths(machine.path_folders()).ok();
+    which::which_in_all(program, path, "/").ok()?.find(|found| !leads_into(found, untrusted))
+}
+
+/// True even if a link in one of the folders leads out again.
+fn leads_into(path: &Path, folders: &[PathBuf]) -> bool {
+    path.ancestors().map(real).any(|part| folders.iter().any(|folder| part.starts_with(folder)))
+}
+
+fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+fn existing(pattern: &str) -> Vec<PathBuf> {
+    let candidates = match Path::new(pattern).parent().filter(|_| pattern.ends_with('*')) {
+        Some(folder) => fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect(),
+        None => vec![PathBuf::from(pattern)],
+    };
+    candidates.into_iter().filter(|path| matches_pattern(pattern, &path.to_string_lossy()) && path.exists()).collect()
+}

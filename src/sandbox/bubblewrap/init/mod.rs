@@ -1,0 +1,112 @@
+//! A sandbox's init process. No other process in there can signal it, and the kernel ends them all when it exits.
+
+mod output;
+mod processes;
+mod terminal;
+
+use std::net::Ipv4Addr;
+use std::path::Path;
+use std::process::ExitCode;
+use std::{fs, io};
+
+use bytes::Bytes;
+use futures::{SinkExt, StreamExt};
+use rustix::process::{DumpableBehavior, set_dumpable_behavior};
+use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpListener, TcpStream, UnixStream};
+use tokio_util::codec::{FramedRead, FramedWrite};
+
+use self::processes::Processes;
+use super::protocol::{self, Frame, InitConfig, Request};
+use crate::files::Directory;
+use crate::sandbox::{TOOL_BRIDGE, paths, serve_connections};
+
+/// `None` if this process was not started for work inside a sandbox.
+pub fn run_if_inside() -> Option<ExitCode> {
+    let mut arguments = std::env::args_os().skip(1);
+    let mode = arguments.next()?;
+    let mode = [protocol::SERVE, protocol::RUN, TOOL_BRIDGE[1]].into_iter().find(|known| mode == *known)?;
+    let ended = tokio::runtime::Builder::new_current_thread().enable_all().build().and_then(|runtime| {
+        let ended = runtime.block_on(async {
+            match mode {
+                protocol::SERVE => serve(&set_up().await?).await,
+                protocol::RUN => terminal::run(&set_up().await?, &arguments.collect::<Vec<_>>()).await,
+                _ => bridge_tools().await,
+            }
+        });
+        // A thread may still wait for input.
+        runtime.shutdown_background();
+        ended
+    });
+    Some(ended.unwrap_or_else(|error| {
+        eprintln!("{error}");
+        ExitCode::FAILURE
+    }))
+}
+
+async fn set_up() -> io::Result<Processes> {
+    if std::process::id() != 1 {
+        return Err(io::Error::other("This is not the first process of a sandbox."));
+    }
+    // Commands run as the same user, and could otherwise open this process's pipes through /proc.
+    set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    let config: InitConfig = serde_json::from_slice(&fs::read(Path::new(paths::INPUTS).join(protocol::CONFIG_FILE))?)?;
+    for (path, content) in config.files {
+        // A worker may have put something else there. That is its own loss, and must not lock its files in.
+        let _ = Directory(paths::WORK.into()).save(&path, &content);
+    }
+    for port in config.ports {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
+        tokio::spawn(serve_connections(listener, move |near| bridge(near, port)));
+    }
+    Processes::watch(config.memory_mb, config.processes)
+}
+
+/// Joins a connection on a loopback port to the engine's socket for that port.
+async fn bridge(mut near: TcpStream, port: u16) -> io::Result<(u64, u64)> {
+    near.set_nodelay(true)?;
+    let mut far = UnixStream::connect(Path::new(paths::INPUTS).join(protocol::socket_name(port))).await?;
+    tokio::io::copy_bidirectional(&mut near, &mut far).await
+}
+
+/// An external agent's MCP server, whose other end is in the engine.
+async fn bridge_tools() -> io::Result<ExitCode> {
+    let mut far = UnixStream::connect(Path::new(paths::INPUTS).join(protocol::TOOLS_SOCKET)).await?;
+    let (mut from_engine, mut to_engine) = far.split();
+    let (mut input, mut output) = (tokio::io::stdin(), tokio::io::stdout());
+    let send = async {
+        tokio::io::copy(&mut input, &mut to_engine).await?;
+        to_engine.shutdown().await?;
+        std::future::pending().await
+    };
+    tokio::select! {
+        failed = send => failed,
+        received = tokio::io::copy(&mut from_engine, &mut output) => received.map(|_| ExitCode::SUCCESS),
+    }
+}
+
+/// Answers requests side by side, until the engine hangs up.
+async fn serve(processes: &Processes) -> io::Result<ExitCode> {
+    let mut requests = FramedRead::new(tokio::io::stdin(), protocol::codec());
+    let mut replies = FramedWrite::new(tokio::io::stdout(), protocol::codec());
+    let mut open = futures::stream::FuturesUnordered::new();
+    loop {
+        tokio::select! {
+            request = requests.next() => match request {
+                Some(request) => open.push(answer(processes, Frame::decode(request?)?)),
+                None => return Ok(ExitCode::SUCCESS),
+            },
+            Some(reply) = open.next() => replies.send(reply?.encode()?).await?,
+        }
+    }
+}
+
+async fn answer(processes: &Processes, Frame { id, message, payload }: Frame<Request>) -> io::Result<Frame<Value>> {
+    let files = Directory(paths::WORK.into());
+    let (message, payload) = match message {
+        Request::Run(program) => processes.run(program, payload).await.map(|(result, data)| (json!(result), data))?,
+        Request::File(call) => (json!(tokio::task::spawn_blocking(move || call.answer(&files)).await?), Bytes::new()),
+    };
+    Ok(Frame { id, message, payload })
+}

@@ -1,0 +1,79 @@
+//! What the engine and a sandbox's init process say to each other.
+
+use std::io;
+use std::time::Duration;
+
+use bytes::{Bytes, BytesMut};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tokio_util::codec::LengthDelimitedCodec;
+
+use crate::files::FileTool;
+
+pub const SERVE: &str = "--serve-inside-sandbox";
+/// Runs the program that follows it, on the init process's own input and output.
+pub const RUN: &str = "--run-inside-sandbox";
+pub const TOOLS_SOCKET: &str = "tools.sock";
+pub const CONFIG_FILE: &str = "boot.json";
+
+/// The most that one program may send out, which bounds the pack of a change.
+pub const MAX_PAYLOAD: usize = 1 << 30;
+/// How long a command may run, however much it prints.
+pub const LONGEST_RUN: Duration = Duration::from_secs(2 * 3600);
+
+/// What the init process needs before any request.
+#[derive(Serialize, Deserialize)]
+pub struct InitConfig {
+    /// Loopback ports, each of which leads to the socket of its name.
+    pub ports: Vec<u16>,
+    /// Files to write, by their paths in the sandbox.
+    pub files: Vec<(String, Vec<u8>)>,
+    pub memory_mb: u64,
+    pub processes: usize,
+}
+
+pub fn socket_name(port: u16) -> String {
+    format!("{port}.sock")
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// The request's payload is the program's input. The reply is a `CommandOutput`.
+    Run(Program),
+    /// The reply is the tool's result.
+    File(FileTool),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Program {
+    pub arguments: Vec<String>,
+    pub stall: Duration,
+    /// Whether standard output comes back whole, as the reply's payload.
+    pub capture: bool,
+}
+
+/// A line of JSON, then raw bytes. A reply has its request's id.
+pub struct Frame<T> {
+    pub id: u64,
+    pub message: T,
+    pub payload: Bytes,
+}
+
+impl<T: Serialize + DeserializeOwned> Frame<T> {
+    pub fn encode(&self) -> io::Result<Bytes> {
+        let mut bytes = serde_json::to_vec(&(self.id, &self.message))?;
+        bytes.push(b'\n');
+        bytes.extend_from_slice(&self.payload);
+        Ok(bytes.into())
+    }
+
+    pub fn decode(mut bytes: BytesMut) -> io::Result<Self> {
+        let end = bytes.iter().position(|byte| *byte == b'\n').ok_or(io::ErrorKind::InvalidData)?;
+        let (id, message) = serde_json::from_slice(&bytes.split_to(end + 1))?;
+        Ok(Self { id, message, payload: bytes.freeze() })
+    }
+}
+
+pub fn codec() -> LengthDelimitedCodec {
+    LengthDelimitedCodec::builder().max_frame_length(MAX_PAYLOAD + (1 << 20)).new_codec()
+}

@@ -1,0 +1,288 @@
+//! A workspace in a running sandbox on this machine.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use sha2::{Digest, Sha256};
+
+use super::caches::{Caches, Transfer};
+use super::connection::Connection;
+use super::context::SandboxContext;
+use super::git::entry::WorktreeEntry;
+use super::git::submodules::{self, SubmoduleSource};
+use super::git::{SandboxGit, UserInputs, catch_git, private};
+use super::network::any_host;
+use super::sandbox::Sandbox;
+use super::stamp::Stamps;
+use crate::error::{Cause, Error, IoContext, Result, SandboxError};
+use crate::files::FileTool;
+use crate::git::Checkpoint;
+use crate::sandbox::workspace::Kind;
+use crate::sandbox::{
+    CommandEnd, CommandOutput, Launch, Purpose, RunningAgent, TaskLog, Workspace, WorkspaceSpec, folders,
+};
+use crate::text;
+use crate::workflow::step::check::PassedCheck;
+use crate::workflow::{CheckFailure, Commit, Event, Work, Worktree};
+
+/// The most that `sandbox.copy` takes from one file.
+const MAX_COPIED: u64 = 4 << 20;
+/// Of a check that passed, since the log keeps it for good.
+const OUTPUT_KEPT: usize = 8_000;
+
+pub struct LocalWorkspace {
+    // The order matters: the processes end before their folders go.
+    git: SandboxGit,
+    pub sandbox: Sandbox,
+    context: Arc<SandboxContext>,
+    spec: WorkspaceSpec,
+    head: Commit,
+}
+
+#[async_trait]
+impl Workspace for LocalWorkspace {
+    async fn set_up(&self) -> Result<Option<CheckFailure>> {
+        let stamp = (self.spec.kind == Kind::Worktree).then(|| self.context.layout.task(self.spec.task).join("set-up"));
+        let digest = setup_digest(&self.spec);
+        if self.spec.recipe.setup.is_empty() || stamp.iter().flat_map(fs::read_to_string).any(|done| done == digest) {
+            return Ok(None);
+        }
+        let is_warm = !self.git()?.clean_ignored("--dry-run").await?.is_empty();
+        let mut failure = self.run_setup().await?;
+        // A command such as `mkdir build` works only once.
+        if failure.is_some() && is_warm {
+            self.git.clean_ignored("--quiet").await?;
+            failure = self.run_setup().await?;
+        }
+        if let (None, Some(stamp)) = (&failure, stamp) {
+            folders::save(&stamp, digest)?;
+        }
+        Ok(failure)
+    }
+
+    async fn check(&self) -> Result<Result<Vec<PassedCheck>, CheckFailure>> {
+        self.run_all(&self.spec.recipe.checks).await
+    }
+
+    async fn run(&self, command: &str) -> Result<CommandOutput> {
+        Ok(self.git()?.connection.run(&["bash", "-c", command], "", self.spec.stall, false).await?.0)
+    }
+
+    async fn file_tool(&self, call: FileTool) -> Result<Result<String, String>> {
+        self.git()?.connection.file_tool(call).await
+    }
+
+    async fn commit(&self, message: &str) -> Result<Result<Commit, Cause>> {
+        self.git()?.commit(&self.head, message, self.spec.stall).await
+    }
+
+    async fn set_head(&mut self, head: &Commit, log: &dyn TaskLog) -> Result<()> {
+        self.git()?.set_head(head).await?;
+        self.head = head.clone();
+        WorktreeEntry::of(&self.context.repo, self.spec.task).point_at(head).await?;
+        self.checkpoint(&log.work(self.spec.task)?, log).await
+    }
+
+    fn start_agent(&self, command: &[String], launch: Launch) -> Result<RunningAgent> {
+        let mut sandbox = self.second_sandbox()?;
+        let command = Arc::make_mut(&mut sandbox.view).add_agent(command)?;
+        sandbox.start_agent(&command, launch)
+    }
+
+    async fn close(self: Box<Self>) -> BTreeSet<String> {
+        let Self { git, sandbox, context, spec, head } = *self;
+        if git.connection.end().await
+            && let Some(store) = own_caches(&context, &spec)
+        {
+            // Without them, the next sandbox only starts cold.
+            let _ = Caches::new(&context, &head, &spec, &sandbox.writable).keep(&store, &git.inputs.copied);
+        }
+        tokio::task::spawn_blocking(move || sandbox.close()).await.unwrap_or_default()
+    }
+}
+
+impl LocalWorkspace {
+    /// A checkout gets the files of `head`. A worktree keeps those that it has.
+    pub async fn start(context: &Arc<SandboxContext>, spec: WorkspaceSpec, head: &Commit) -> Result<Box<Self>> {
+        let (view, SandboxContext { repo, layout, keys, .. }) = (context.view().await?, &**context);
+        let hosts = if spec.kind == Kind::Base { any_host() } else { view.allowed_hosts(&spec.hosts) };
+        let mut sandbox = Sandbox::new(view, layout, hosts)?;
+        if spec.kind != Kind::Worktree {
+            // A checkout takes the caches that it will put back, and copies the others.
+            let caches = Caches::new(context, head, &spec, &sandbox.writable);
+            match own_caches(context, &spec) {
+                Some(store) => caches.fill(&store, Transfer::Move).await?,
+                None => caches.fill(&layout.task(spec.task).join("caches"), Transfer::Copy).await?,
+            }
+            if spec.kind != Kind::Base {
+                caches.fill_from_base().await?;
+            }
+            private::create(repo, &sandbox.writable.git, head)?;
+        }
+        let inputs = add_repository(&mut sandbox, context, &spec, head)?;
+        let connection = Connection::start(&mut sandbox, keys.held().await.clone())?;
+        let (git, context) = (SandboxGit { repo: repo.clone(), connection, inputs }, context.clone());
+        if spec.kind != Kind::Worktree {
+            git.check_out(head).await?;
+        }
+        Ok(Box::new(Self { git, sandbox, context, spec, head: head.clone() }))
+    }
+
+    /// On the same worktree and the same proxy, with processes of its own.
+    pub fn second_sandbox(&self) -> Result<Sandbox> {
+        let mut sandbox = Sandbox::new(&self.sandbox.view, &self.context.layout, BTreeSet::new())?;
+        sandbox.proxy = self.sandbox.proxy.clone();
+        add_repository(&mut sandbox, &self.context, &self.spec, &self.head).map(|_| sandbox)
+    }
+
+    /// Fails once a worktree has vanished, where every file would seem to have been deleted.
+    pub fn git(&self) -> Result<&SandboxGit> {
+        let (task, path) = (self.spec.task.to_string(), &self.sandbox.writable.work);
+        if self.spec.kind == Kind::Worktree && !path.join(".git").exists() {
+            return Err(SandboxError::WorktreeVanished { task, path: path.display().to_string() }.into());
+        }
+        Ok(&self.git)
+    }
+
+    /// A checkpoint is first held by a ref, then named in the log, and then stamped on the worktree. So whatever a crash
+    /// cuts short, the log names a commit that exists, and a worktree that disagrees with it is built again.
+    pub async fn checkpoint(&self, work: &Work, log: &dyn TaskLog) -> Result<()> {
+        let (repo, worktree) = (&self.context.repo, logged(work)?);
+        let stamps = Stamps::of(&self.context.layout, work.key.id);
+        let (since, commit) = (stamps.now()?, self.capture().await?.commit);
+        // Between turns, it was not the developer that removed its work.
+        if !worktree.is_unsaved && repo.has_dropped(&worktree.head, worktree.files(), &commit)? {
+            log.record(Event::SavedAside { kept: repo.keep_work(work.key.id, "aside", worktree.files()).await? })?;
+            log.record(Event::WorkMissing { aside: Some(worktree.files().clone()) })?;
+        }
+        repo.pin(&work.key, &commit).await?;
+        log.record(Event::Checkpointed { commit: commit.clone() })?;
+        stamps.mark_finished(work, &self.head, &commit, since)
+    }
+
+    /// A worker may have broken its git directory, so a failure gets one more try after a repair.
+    pub async fn capture(&self) -> Result<Checkpoint> {
+        let (git, head) = (self.git()?, &self.head);
+        let first = git.checkpoint(head).await;
+        if catch_git(first.clone())?.is_err() && catch_git(self.repair_git(head).await)?.is_ok() {
+            return git.checkpoint(head).await;
+        }
+        first
+    }
+
+    /// Makes this worktree that of the checkpoint which the log names. Ignored files stay.
+    pub async fn restore(&mut self, work: &Work) -> Result<()> {
+        let (git, worktree) = (self.git()?, logged(work)?);
+        let (head, files) = (&worktree.head, worktree.files());
+        let tips = self.context.repo.checkpoint(files)?.map(|checkpoint| checkpoint.tips).unwrap_or_default();
+        git.check_out(files).await?;
+        if files != head || self.head != *head {
+            git.set_history(head, &tips).await?;
+        }
+        self.head = head.clone();
+        let stamps = Stamps::of(&self.context.layout, work.key.id);
+        stamps.mark_finished(work, head, files, stamps.now()?)
+    }
+
+    /// Mends the private git directory from a new one. `files` fill its index if that is lost.
+    pub async fn repair_git(&self, files: &Commit) -> Result<()> {
+        let new = self.sandbox.inputs().join("git");
+        folders::remove(&new)?;
+        private::create(&self.context.repo, &new, &self.head)?;
+        self.git()?.repair(files).await
+    }
+
+    /// What `setup` makes is not the developer's work, so git ignores it from then on.
+    async fn run_setup(&self) -> Result<Option<CheckFailure>> {
+        let before = self.git.untracked().await?;
+        let failure = self.run_all(&self.spec.recipe.setup).await?.err();
+        self.git.ignore(&(&self.git.untracked().await? - &before)).await?;
+        Ok(failure)
+    }
+
+    async fn run_all(&self, commands: &[String]) -> Result<Result<Vec<PassedCheck>, CheckFailure>> {
+        let mut passed = Vec::new();
+        for command in commands {
+            let CommandOutput { end, mut output } = self.run(command).await?;
+            if end != CommandEnd::Exited(0) {
+                let empty = self.git.inputs.submodules.iter().filter(|one| one.source == SubmoduleSource::Absent);
+                output.extend(empty.map(|one| &one.path).map(|path| {
+                    format!("\n[The submodule {path} is empty, as in the user's checkout. `git submodule update --init` there fills it.]")
+                }));
+                return Ok(Err(CheckFailure { command: command.clone(), output }));
+            }
+            passed.push(PassedCheck { command: command.clone(), output: text::clip(&output, OUTPUT_KEPT).into() });
+        }
+        Ok(Ok(passed))
+    }
+}
+
+/// Where a workspace's downloads and builds go when it closes.
+fn own_caches(context: &SandboxContext, spec: &WorkspaceSpec) -> Option<PathBuf> {
+    let task = context.layout.task(spec.task);
+    match spec.kind {
+        Kind::Base => Some(context.layout.base().join("caches")),
+        Kind::Checkout(Purpose::Checks) if task.exists() => Some(task.join("caches")),
+        _ => None,
+    }
+}
+
+/// Gives a sandbox what it needs of the user's repository: objects, copied files, git settings and hooks.
+fn add_repository(
+    sandbox: &mut Sandbox,
+    context: &SandboxContext,
+    spec: &WorkspaceSpec,
+    head: &Commit,
+) -> Result<UserInputs> {
+    let repo = &context.repo;
+    let mut submodules = submodules::list(repo, head)?;
+    if spec.base != *head {
+        submodules.extend(submodules::list(repo, &spec.base)?);
+    }
+    let git_dirs = submodules.iter().filter_map(|submodule| submodule.source.git_dir()).chain([repo.common_dir()]);
+    sandbox.mounts = git_dirs.flat_map(private::object_stores).collect();
+    sandbox.files = files_to_copy(context, &spec.base)?;
+    let mut copied: BTreeSet<_> = sandbox.files.iter().map(|(path, _)| path.clone()).collect();
+    if spec.kind == Kind::Worktree {
+        sandbox.writable = context.layout.writable(spec.task);
+        // A worktree still holds a file after the user has taken it off the list.
+        let record = context.layout.task(spec.task).join("copied.json");
+        let before: BTreeSet<String> = folders::load_json(&record).unwrap_or_default();
+        copied.extend(before.iter().cloned());
+        if copied != before {
+            folders::save_json(&record, &copied)?;
+        }
+    }
+    let leftovers = spec.recipe.leftovers.iter().map(|pattern| format!("{pattern}\n"));
+    let ignored: String = leftovers.chain(copied.iter().map(|path| private::exact_pattern(path))).collect();
+    let hook_folders = private::write_settings(repo, &context.folders.home, &sandbox.inputs(), &ignored)?;
+    Ok(UserInputs { hook_folders, copied, submodules })
+}
+
+/// The settings hold for all the user's repositories, so a file that this one lacks or tracks is passed over.
+fn files_to_copy(context: &SandboxContext, base: &Commit) -> Result<Vec<(String, Vec<u8>)>> {
+    let mut files = Vec::new();
+    for name in context.settings.copy.iter().map(|file| &file.0) {
+        let path = context.repo.root().join(name);
+        let Ok(facts) = fs::metadata(&path) else { continue };
+        if !facts.is_file() || facts.len() > MAX_COPIED {
+            return Err(SandboxError::BadCopy { path: name.clone() }.into());
+        }
+        if context.repo.file_at(base, name)?.is_none() {
+            files.push((name.clone(), fs::read(&path).on("read", &path)?));
+        }
+    }
+    Ok(files)
+}
+
+/// Of what `setup` depends on.
+pub fn setup_digest(spec: &WorkspaceSpec) -> String {
+    hex::encode(Sha256::digest(format!("{}\0{}", spec.base, spec.recipe.setup.join("\0"))))
+}
+
+pub fn logged(work: &Work) -> Result<&Worktree> {
+    work.worktree.as_ref().ok_or_else(|| Error::bug(format!("The log has no worktree for {}.", work.key.id)))
+}
