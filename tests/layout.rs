@@ -113,3 +113,13 @@ fn only_the_front_ends_word_errors_of_their_own() {
 fn only_messages_and_the_front_ends_choose_a_language() {
     assert_eq!(strays(r"\b(tr|explain)! ?[({]", &["cli/", "serve/", "messages/", "language.rs"]), [""; 0]);
 }
+
+#[test]
+fn only_one_folder_needs_linux() {
+    let folder = "sandbox/bubblewrap/";
+    assert_eq!(strays("(?i)bubblewrap|bwrap", &[folder, "sandbox/mod.rs", "error/sandbox.rs"]), [""; 0]);
+    let calls = "os::linux|target_os|prctl|dumpable|death_signal|subreaper|sysinfo|pidfd|memfd|abstract_name|--reflink";
+    assert_eq!(strays(calls, &[folder]), [""; 0]);
+    // These two do without it where there is none.
+    assert_eq!(strays(r#""/(proc|sys)\b"#, &[folder, "cli/shutdown.rs", "cli/pager.rs"]), [""; 0]);
+}

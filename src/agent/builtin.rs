@@ -6,11 +6,11 @@ use async_trait::async_trait;
 
 use super::provider::{Answer, CallError, Incomplete, Model, Prompt};
 use super::reply_info::estimated_tokens;
-use super::stop::excerpt;
 use super::turn_state::{MAX_REPLIES, MAX_UNUSABLE, Step, TurnState};
 use super::{Agent, Call, Entry, ModelProfile, Stop, Turn, compact};
 use crate::error::{AgentError, Error};
 use crate::keys::Keyring;
+use crate::text::excerpt;
 
 const SKIPPED: &str = "This call was not run, because of the call before it.";
 const STARTS_ANEW: &str = "The provider refuses the conversation so far, so the model goes on without it.";

@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 
 use crate::error::{AgentError, Cause, Error};
-use crate::text;
 use crate::workflow::Budget;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -46,9 +45,4 @@ impl From<Stop> for Error {
             Stop::Quota { .. } | Stop::Stalled | Stop::Stuck(_) => AgentError::GaveUp { inner }.into(),
         }
     }
-}
-
-/// Outside text as an error quotes it: on one line, and in about `limit` bytes.
-pub fn excerpt(said: &str, limit: usize) -> String {
-    text::one_line(&text::clip(said, limit))
 }

@@ -4,12 +4,12 @@
 use std::borrow::Cow;
 
 use super::repeats::{Repeats, Repetition};
-use super::stop::excerpt;
 use super::{Agent, Call, Entry, MaskedEntry, Stop, ToolResult, ToolSpec, Turn, TurnEnd, compact};
 use crate::error::{AgentError, Error};
 use crate::policy::{Denial, Role};
 use crate::secrets::HeldKeys;
 use crate::text;
+use crate::text::excerpt;
 
 /// The most of one call's output that the model is shown.
 const MAX_RESULT_BYTES: usize = 40_000;

@@ -168,7 +168,7 @@ impl Client {
         let on_signal = |signal| match signal {
             // If the log can't be read now, it can't at the end either, where that is reported.
             Signal::Changed => drop(self.show_events()),
-            Signal::Retrying(cause) => view::aside(&cause),
+            Signal::Retrying(cause) => view::print_stderr(&cause),
             Signal::Typing(_) => {}
         };
         let waited = session.wait(until, on_signal).await;

@@ -99,7 +99,7 @@ fn to_retry(name: &str, project: &Project) -> Result<Vec<TaskId>> {
     let state = project.store()?.state(OPEN_TASKS)?;
     let needs_no_decision = |task: &&Task| {
         let block = task.block().filter(|_| task.status() == Status::Blocked);
-        matches!(block, Some(Block::Fault { .. } | Block::SetupFailed(_) | Block::BaseFails(_) | Block::Budget { .. }))
+        block.is_some_and(Block::is_external)
     };
     let tasks: Vec<_> = state.live_tasks().filter(needs_no_decision).map(|task| task.id).collect();
     if tasks.is_empty() {

@@ -58,7 +58,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    if let Some(status) = crate::sandbox::run_if_inside() {
+    if let Some(status) = crate::sandbox::run_if_init_process() {
         return status;
     }
     start_diagnostics();

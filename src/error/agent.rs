@@ -142,7 +142,7 @@ fn check_names(provider: &str) -> String {
 }
 
 fn refused(hosts: &[String], requests: &[String]) -> String {
-    let list = |names: &[String]| text::one_line(&text::clip(&names.join(", "), 600));
+    let list = |names: &[String]| text::excerpt(&names.join(", "), 600);
     if_any(hosts, format!(" Its sandbox refused {}.", list(hosts)))
         + &if_any(requests, format!(" The relay refused {}.", list(requests)))
 }

@@ -13,7 +13,6 @@ errors! { Task(TaskError) {
         "No agent plays the PM.", "Set `pm` under [roles] in {file}. `rolegate task add` needs no PM.";
     PmFailed { inner: Error } => Refused,
         "{cause}", "{next} The PM has not answered, so then say it again.", where cause = &inner.cause, next = inner.next();
-    NoReviewer => Wrong, "No agent plays the reviewer.", "Set `reviewers` under [roles].";
     NoOtherReviewer => Wrong, "Every reviewer is a model that wrote this task.", "Add another model to `reviewers`.";
     NoDeveloper => Wrong,
         "Any developer would leave this task without a reviewer of another model.", "Add another model to `reviewers`.";

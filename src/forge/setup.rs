@@ -6,7 +6,7 @@ use url::Url;
 
 use super::backend::Forge;
 use super::local::Local;
-use super::remote::{HostedRepo, Remote, variable};
+use super::remote::{GITHUB, HostedRepo, Remote, dialect_of};
 use crate::config::edit::SettingsDraft;
 use crate::config::forge::{ForgeKind, ForgeSettings};
 use crate::config::{Folders, UserConfig};
@@ -14,25 +14,22 @@ use crate::error::{ForgeError, Result};
 use crate::git::Repo;
 use crate::git::remote::GitRemote;
 
-const GITHUB: &str = "github.com";
-
 /// The forge of `origin`. It makes no network call.
 pub async fn open(repo: &Repo, config: &UserConfig) -> Result<Arc<dyn Forge>> {
     match origin_repo(repo, config)?.zip(repo.origin()?) {
-        Some((site, url)) => Ok(Arc::new(Remote::new(repo, GitRemote::origin(repo, url), site)?)),
+        Some((hosted, url)) => Ok(Arc::new(Remote::new(repo, GitRemote::origin(repo, url), hosted)?)),
         None => Ok(Arc::new(Local::new(repo))),
     }
 }
 
 /// The repository `org/name` on the forge that the settings list under `host`. Its commits are fetched into `repo`.
 pub fn open_named(repo: &Repo, config: &UserConfig, host: &str, name: &str) -> Result<Arc<dyn Forge>> {
-    let settings = config.forges.get(host).filter(|settings| settings.kind != ForgeKind::Local);
-    let settings = settings.ok_or_else(|| ForgeError::UnknownHost { host: host.into() })?;
-    let repository = checked_name(name)?;
+    let unknown = || ForgeError::UnknownHost { host: host.into() };
+    let settings = config.forges.get(host).ok_or_else(unknown)?;
     let website = settings.api_url.as_ref().map_or_else(|| format!("https://{host}"), website_of);
-    let site = HostedRepo { host, settings, api: api_of(settings, &website)?, repository };
+    let hosted = hosted_repo(host, settings, &website, name)?.ok_or_else(unknown)?;
     let git = GitRemote::at(repo, address(&format!("{website}/{name}.git"))?);
-    Ok(Arc::new(Remote::new(repo, git, site)?))
+    Ok(Arc::new(Remote::new(repo, git, hosted)?))
 }
 
 /// Where `origin` is, unless its forge is the local one.
@@ -40,14 +37,11 @@ pub fn origin_repo<'a>(repo: &Repo, config: &'a UserConfig) -> Result<Option<Hos
     if config.forges.is_empty() {
         return Ok(None);
     }
-    repo.origin()?.map_or(Ok(None), |origin| site_at(&origin, config))
+    repo.origin()?.map_or(Ok(None), |origin| hosted_at(&origin, config))
 }
 
-fn site_at<'a>(origin: &Url, config: &'a UserConfig) -> Result<Option<HostedRepo<'a>>> {
-    let Some((host, settings)) = settings_for(origin, config).filter(|(_, settings)| settings.kind != ForgeKind::Local)
-    else {
-        return Ok(None);
-    };
+fn hosted_at<'a>(origin: &Url, config: &'a UserConfig) -> Result<Option<HostedRepo<'a>>> {
+    let Some((host, settings)) = settings_for(origin, config) else { return Ok(None) };
     let path = origin.path().trim_end_matches('/').trim_end_matches(".git");
     // Gitea may be served from a folder.
     let (folder, name) = path.split_at(path.rmatch_indices('/').nth(1).map_or(0, |(at, _)| at));
@@ -55,8 +49,7 @@ fn site_at<'a>(origin: &Url, config: &'a UserConfig) -> Result<Option<HostedRepo
         "http" | "https" => format!("{}{folder}", origin.origin().ascii_serialization()),
         _ => format!("https://{}", web_host(origin)),
     };
-    let repository = checked_name(name.trim_start_matches('/'))?;
-    Ok(Some(HostedRepo { host, settings, api: api_of(settings, &website)?, repository }))
+    hosted_repo(host, settings, &website, name.trim_start_matches('/'))
 }
 
 /// An SSH port says nothing about the forge, so such an address also matches its bare host.
@@ -73,15 +66,17 @@ fn web_host(origin: &Url) -> String {
     if matches!(host.as_str(), "ssh.github.com" | "www.github.com") { GITHUB.to_owned() } else { host }
 }
 
-fn api_of(settings: &ForgeSettings, website: &str) -> Result<Url> {
-    match (&settings.api_url, settings.kind, website.strip_prefix("https://")) {
-        (Some(api), ..) => address(api.as_str()),
-        (None, ForgeKind::Gitea, _) => address(&format!("{website}/api/v1")),
-        (None, _, Some(host)) if host == GITHUB || host.ends_with(".ghe.com") => {
-            address(&format!("https://api.{host}"))
-        }
-        (None, ..) => address(&format!("{website}/api/v3")),
-    }
+/// `None` if the settings make the host's forge the local one.
+fn hosted_repo<'a>(
+    host: &'a str,
+    settings: &'a ForgeSettings,
+    website: &str,
+    name: &str,
+) -> Result<Option<HostedRepo<'a>>> {
+    let Some(dialect) = dialect_of(settings.kind) else { return Ok(None) };
+    let (repository, api) =
+        (checked_name(name)?, settings.api_url.as_ref().map_or_else(|| dialect.api_url(website), Url::to_string));
+    Ok(Some(HostedRepo { host, settings, api: address(&api)?, repository, dialect }))
 }
 
 fn website_of(api: &Url) -> String {
@@ -123,18 +118,11 @@ pub fn save_choice(folders: &Folders, host: &str, kind: ForgeKind) -> Result<()>
     draft.save()
 }
 
-/// Adds a forge, with the usual variable for its token. A token for github.com is never named for another host.
+/// Adds a forge, with the usual variable for its token.
 pub fn add_to_settings(draft: &mut SettingsDraft<UserConfig>, host: &str, kind: ForgeKind) {
-    let exported = |names: [&'static str; 2]| names.into_iter().find(|name| variable(name, host).is_ok());
-    let token = match kind {
-        ForgeKind::Local => None,
-        ForgeKind::Gitea => Some("GITEA_TOKEN"),
-        ForgeKind::Github if host == GITHUB => exported(["GH_TOKEN", "GITHUB_TOKEN"]),
-        ForgeKind::Github => exported(["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]),
-    };
     let why = "Where pull requests go. With \"local\", nothing is pushed. docs/forges.md has more.";
     draft.set(&["forges", host], "kind", kind.to_string(), why);
-    if let Some(name) = token {
+    if let Some(name) = dialect_of(kind).and_then(|dialect| dialect.token_variable(host)) {
         draft.set(&["forges", host], "token_env", name, "");
     }
 }
@@ -146,8 +134,8 @@ mod tests {
     fn found(origin: &str) -> Option<String> {
         let entries = "'github.com'.kind = 'github'\n'Git.Example.org'.kind = 'gitea'\n'corp:8443'.kind = 'github'";
         let config = toml::from_str(&format!("[forges]\n{entries}\nmine.kind = 'local'")).unwrap();
-        let site = site_at(&origin.parse().unwrap(), &config).unwrap()?;
-        Some(format!("{} {} {}", site.api, website_of(&site.api), site.repository))
+        let hosted = hosted_at(&origin.parse().unwrap(), &config).unwrap()?;
+        Some(format!("{} {} {}", hosted.api, website_of(&hosted.api), hosted.repository))
     }
 
     #[test]

@@ -14,7 +14,7 @@ mod workspace;
 pub use self::agent::{
     AgentHome, AgentSandbox, Launch, Login, MODEL_PORT, Process, RunningAgent, Subscription, TOOL_BRIDGE,
 };
-pub use self::bubblewrap::{Machine, for_agent, local, run_if_inside};
+pub use self::bubblewrap::{Machine, for_agent, local, run_if_init_process};
 pub use self::folders::{paths, remove as remove_folder, warm_folder};
 pub use self::listener::serve_connections;
 pub use self::recipe::Recipe;

@@ -41,6 +41,26 @@ pub struct Hold {
     pub fingerprint: String,
 }
 
+impl Block {
+    /// Whether an override may merge past it.
+    pub fn can_be_waived(&self) -> bool {
+        match self {
+            Self::Held { .. } | Self::Orphaned { .. } => false,
+            Self::Proposed { .. } | Self::Question { .. } | Self::OutOfTries { .. } | Self::OutOfRounds => true,
+            Self::Inconclusive
+            | Self::SetupFailed(_)
+            | Self::BaseFails(_)
+            | Self::Budget { .. }
+            | Self::Fault { .. } => true,
+        }
+    }
+
+    /// Whether its cause lies outside the task, so that `retry all` needs no decision on it.
+    pub fn is_external(&self) -> bool {
+        matches!(self, Self::Fault { .. } | Self::SetupFailed(_) | Self::BaseFails(_) | Self::Budget { .. })
+    }
+}
+
 impl From<Block> for Event {
     fn from(block: Block) -> Self {
         Self::Blocked { block }

@@ -21,9 +21,9 @@ use super::event::{Event, Events};
 use super::request;
 use super::usage::UsageTracker;
 use crate::agent::provider::{Forwarded, Model, Outgoing};
-use crate::agent::stop::excerpt;
 use crate::config::models::ProviderKind;
 use crate::sandbox::{self, MODEL_PORT};
+use crate::text::excerpt;
 
 /// What an agent is given in place of the key.
 pub const PLACEHOLDER_KEY: &str = "held-by-rolegate";

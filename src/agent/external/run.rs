@@ -12,11 +12,11 @@ use tokio::time::{Instant, timeout_at};
 use super::event::{Event, Output};
 use super::refusals::Refusals;
 use super::relay::SpendLock;
-use crate::agent::stop::excerpt;
 use crate::agent::turn_state::{MAX_REPLIES, TurnState};
 use crate::agent::{Call, Entry, Stop, TurnEnd, compact};
 use crate::error::{AgentError, Cause};
 use crate::policy::Role;
+use crate::text::excerpt;
 
 /// How long an agent gets to save its conversation once a call has ended the turn.
 const SHUTDOWN_TIME: Duration = Duration::from_secs(30);

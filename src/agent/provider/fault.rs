@@ -9,10 +9,10 @@ use rig_core::ProviderError;
 use serde_json::{Value, json};
 
 use super::client::root_cause;
-use crate::agent::stop::excerpt;
 use crate::error::{AgentError, Cause};
 use crate::retry::retry_after;
 use crate::secrets::HeldKeys;
+use crate::text::excerpt;
 
 const EMPTY_BALANCE: &[&str] =
     &["insufficient_quota", "credit balance", "insufficient balance", "billing_hard_limit", "credits are depleted"];

@@ -21,7 +21,7 @@ pub enum Command {
 impl Command {
     pub async fn run(self) -> Result<ExitCode> {
         let Self::Login { agent } = self;
-        agent::log_in(&UserConfig::load(&Folders::locate()?)?, &agent, view::aside).await?;
+        agent::log_in(&UserConfig::load(&Folders::locate()?)?, &agent, view::print_stderr).await?;
         view::print("Signed in. Each agent of this kind that has no `provider` uses this login.");
         Ok(ExitCode::SUCCESS)
     }

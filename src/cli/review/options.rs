@@ -84,7 +84,7 @@ async fn with_progress_bar(review: &StandaloneReview) -> Result<Review> {
         Progress::Expected(count) => bar.inc_length(count as u64),
         Progress::ConversationBegan(name) => bar.set_message(text::for_terminal(name)),
         Progress::ConversationEnded(_) => bar.inc(1),
-        _ => progress.message(view::language()).iter().for_each(|words| bar.suspend(|| view::aside(words))),
+        _ => progress.message(view::language()).iter().for_each(|words| bar.suspend(|| view::print_stderr(words))),
     };
     review.run(&show).await
 }

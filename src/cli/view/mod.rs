@@ -115,12 +115,12 @@ pub fn print_json_line(value: &serde_json::Value) {
 }
 
 /// To standard error, for what is no part of a command's result.
-pub fn aside(lines: &str) {
+pub fn print_stderr(lines: &str) {
     let _ = writeln!(std::io::stderr(), "{}", text::for_terminal(lines));
 }
 
 pub fn print_error(error: &Error) {
-    aside(&say!("error: {error}", "错误：{error}", error = error.to_string()));
+    print_stderr(&say!("error: {error}", "错误：{error}", error = error.to_string()));
 }
 
 pub fn prompt(text: &str) {

@@ -26,6 +26,7 @@ const MOST_PAGES: usize = 1000;
 const MOST_CACHED_BYTES: usize = 32 << 20;
 
 pub struct Api {
+    page_size: (&'static str, usize),
     kind: ForgeKind,
     root: Url,
     /// As `org/name`.
@@ -48,12 +49,18 @@ pub struct Reply {
 }
 
 impl Api {
-    pub fn new(kind: ForgeKind, root: Url, repository: String, credential: Credential) -> Self {
+    pub fn new(
+        page_size: (&'static str, usize),
+        kind: ForgeKind,
+        root: Url,
+        repository: String,
+        credential: Credential,
+    ) -> Self {
         // GitHub's own servers ask for this. Those that people run themselves limit nothing by default.
         let hosted = root.domain().is_some_and(|host| host == "api.github.com" || host.ends_with(".ghe.com"));
         let limiter = RateLimiter::new(Duration::from_secs(hosted.into()));
         let (client, cache, clock_offset) = Default::default();
-        Self { kind, root, repository, credential, client, limiter, cache, clock_offset }
+        Self { page_size, kind, root, repository, credential, client, limiter, cache, clock_offset }
     }
 
     pub async fn client(&self) -> Result<&Client> {
@@ -79,7 +86,7 @@ impl Api {
 
     /// Every page of the list that lies at a JSON pointer in each reply.
     pub async fn list_under<T: DeserializeOwned>(&self, path: &str, pointer: &str) -> Result<Vec<T>> {
-        let (size_key, size) = if self.kind == ForgeKind::Gitea { ("limit", 50) } else { ("per_page", 100) };
+        let (size_key, size) = self.page_size;
         let joint = if path.contains('?') { '&' } else { '?' };
         let mut all = Vec::new();
         for page in 1..=MOST_PAGES {
@@ -175,7 +182,7 @@ impl Reply {
             body["errors"].as_array().into_iter().flatten().map(|error| error.get("message").unwrap_or(error));
         let parts = [&body["message"], &body["details"]["message"]].into_iter().chain(details);
         let said = parts.filter_map(Value::as_str).collect::<Vec<_>>().join(" ");
-        text::one_line(&text::clip(if said.is_empty() { self.status.as_str() } else { &said }, 1000))
+        text::excerpt(if said.is_empty() { self.status.as_str() } else { &said }, 1000)
     }
 
     pub fn error(&self) -> Error {

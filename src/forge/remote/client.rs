@@ -67,7 +67,7 @@ pub fn variable(name: &str, host: &str) -> Result<String> {
 
 /// For an App, octocrab renews the installation's token.
 pub enum Client {
-    Gitea { http: reqwest::Client, token: SecretString },
+    Plain { http: reqwest::Client, token: SecretString },
     Github { octocrab: Octocrab, token: SecretString },
     App { octocrab: Octocrab, login: String },
 }
@@ -100,8 +100,8 @@ impl Client {
         if !token.expose_secret().bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(ForgeError::TokenMalformed { credential: credential.source() }.into());
         }
-        if kind == ForgeKind::Gitea {
-            return Ok(Self::Gitea { http, token });
+        if kind != ForgeKind::Github {
+            return Ok(Self::Plain { http, token });
         }
         let builder = Octocrab::builder().base_uri(api.as_str()).map_err(failed)?.personal_token(token.clone());
         Ok(Self::Github { octocrab: builder.build_with_reqwest(http).map_err(failed)?, token })
@@ -109,7 +109,7 @@ impl Client {
 
     pub async fn token(&self, credential: &Credential) -> Result<SecretString> {
         match self {
-            Self::Gitea { token, .. } | Self::Github { token, .. } => Ok(token.clone()),
+            Self::Plain { token, .. } | Self::Github { token, .. } => Ok(token.clone()),
             Self::App { octocrab, .. } => {
                 let token = octocrab.installation_token_with_buffer(TOKEN_MARGIN).await;
                 token.map_err(|error| octocrab_failure(credential, error))
@@ -123,7 +123,7 @@ impl Client {
         account: &Credential,
     ) -> Result<http::Response<Bytes>> {
         match self {
-            Self::Gitea { http, token } => {
+            Self::Plain { http, token } => {
                 let mut login =
                     HeaderValue::try_from(format!("token {}", token.expose_secret())).map_err(Error::bug)?;
                 login.set_sensitive(true);

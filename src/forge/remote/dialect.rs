@@ -11,6 +11,14 @@ use crate::workflow::{Commit, Strategy};
 
 #[async_trait]
 pub trait Dialect: Send + Sync {
+    fn api_url(&self, website: &str) -> String;
+
+    /// The variable that `init` writes into the settings as `token_env`.
+    fn token_variable(&self, host: &str) -> Option<&'static str>;
+
+    /// The query's name for the size of a page, and the largest size.
+    fn page_size(&self) -> (&'static str, usize);
+
     async fn login(&self, api: &Api) -> Result<String>;
 
     /// Open PRs, among which are all those from this branch.

@@ -28,6 +28,18 @@ struct Label {
 
 #[async_trait]
 impl Dialect for Gitea {
+    fn api_url(&self, website: &str) -> String {
+        format!("{website}/api/v1")
+    }
+
+    fn token_variable(&self, _: &str) -> Option<&'static str> {
+        Some("GITEA_TOKEN")
+    }
+
+    fn page_size(&self) -> (&'static str, usize) {
+        ("limit", 50)
+    }
+
     async fn login(&self, api: &Api) -> Result<String> {
         Ok(api.get::<User>("/user").await?.login)
     }

@@ -8,13 +8,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::api::{Api, escaped};
-use super::client::Client;
+use super::client::{Client, variable};
 use super::dialect::{Check, CheckState, Dialect, MergeParams, MergeResponse};
 use super::wire::{Comment, Pr, Reaction, Review, User};
 use crate::error::{ForgeError, Result};
 use crate::forge::backend::LineComment;
 use crate::workflow::Commit;
 use crate::workflow::verdict::Side;
+
+pub const GITHUB: &str = "github.com";
 
 /// A merge that is still under way after this many polls counts as queued.
 const MERGE_POLLS: u32 = 120;
@@ -56,6 +58,27 @@ struct Details {
 
 #[async_trait]
 impl Dialect for Github {
+    fn api_url(&self, website: &str) -> String {
+        match website.strip_prefix("https://") {
+            Some(host) if host == GITHUB || host.ends_with(".ghe.com") => format!("https://api.{host}"),
+            _ => format!("{website}/api/v3"),
+        }
+    }
+
+    /// A token for github.com is never named for another host. With none exported, `gh` has it.
+    fn token_variable(&self, host: &str) -> Option<&'static str> {
+        let names = if host == GITHUB {
+            ["GH_TOKEN", "GITHUB_TOKEN"]
+        } else {
+            ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]
+        };
+        names.into_iter().find(|name| variable(name, host).is_ok())
+    }
+
+    fn page_size(&self) -> (&'static str, usize) {
+        ("per_page", 100)
+    }
+
     async fn login(&self, api: &Api) -> Result<String> {
         if let Client::App { login, .. } = api.client().await? {
             return Ok(login.clone());

@@ -21,6 +21,7 @@ use tokio::sync::{Mutex, OnceCell};
 use url::Url;
 
 pub(super) use self::client::variable;
+pub(super) use self::github::GITHUB;
 pub(super) use self::rate_limit::header;
 pub(super) use self::wire::User;
 
@@ -49,6 +50,16 @@ pub struct HostedRepo<'a> {
     pub api: Url,
     /// As `org/name`.
     pub repository: String,
+    pub(super) dialect: Box<dyn Dialect>,
+}
+
+/// `None` for the local forge.
+pub(super) fn dialect_of(kind: ForgeKind) -> Option<Box<dyn Dialect>> {
+    match kind {
+        ForgeKind::Local => None,
+        ForgeKind::Github => Some(Box::new(github::Github)),
+        ForgeKind::Gitea => Some(Box::new(gitea::Gitea::default())),
+    }
 }
 
 pub struct Remote {
@@ -62,17 +73,12 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub(super) fn new(repo: &Repo, git: GitRemote, site: HostedRepo<'_>) -> Result<Self> {
-        let HostedRepo { host, settings, api, repository } = site;
-        let dialect: Box<dyn Dialect> = if settings.kind == ForgeKind::Gitea {
-            Box::new(gitea::Gitea::default())
-        } else {
-            Box::new(github::Github)
-        };
+    pub(super) fn new(repo: &Repo, git: GitRemote, hosted: HostedRepo<'_>) -> Result<Self> {
+        let HostedRepo { host, settings, api, repository, dialect } = hosted;
         Ok(Self {
             repo: repo.clone(),
             git,
-            api: Api::new(settings.kind, api, repository, Credential::read(host, settings)?),
+            api: Api::new(dialect.page_size(), settings.kind, api, repository, Credential::read(host, settings)?),
             dialect,
             approvers: settings.approvers.clone(),
             me: OnceCell::new(),

@@ -9,7 +9,7 @@ pub use repositories::{BotRepos, clone_of, clones, watched};
 use super::context::JobContext;
 use super::{RepoContext, Supervisor, reviewer};
 use crate::agent::{self, Stop};
-use crate::error::{Error, Result, ReviewError, TaskError};
+use crate::error::{Error, Result, ReviewError};
 use crate::forge::{self, Forge, PrState};
 use crate::policy::{PrNumber, Principal, act};
 use crate::review::{self, ReviewRequest};
@@ -64,7 +64,9 @@ impl Bot {
 /// Finds a missing reviewer or key before the first PR does.
 pub fn check_reviewers(context: &RepoContext) -> Result<()> {
     let reviewers = &context.config.roles.reviewers;
-    reviewers.first().ok_or(TaskError::NoReviewer)?;
+    reviewers
+        .first()
+        .ok_or_else(|| ReviewError::NoReviewers { file: context.folders.config_file().display().to_string() })?;
     reviewers.iter().try_for_each(|name| agent::connect(&context.config, name).map(drop))
 }
 

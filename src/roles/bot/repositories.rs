@@ -27,8 +27,8 @@ pub(super) struct BotRepo {
 impl BotRepos {
     /// `None` on the local forge.
     pub fn origin(context: &RepoContext) -> Option<RepoName> {
-        let site = forge::origin_repo(&context.repo, &context.config).ok()??;
-        Some(RepoName::new(site.host, &site.repository))
+        let hosted = forge::origin_repo(&context.repo, &context.config).ok()??;
+        Some(RepoName::new(hosted.host, &hosted.repository))
     }
 
     /// Finds a wrong name or a missing token, with no network call.

@@ -74,7 +74,7 @@ impl<'a> Tools<'a> {
     async fn bash(&mut self, Bash { command, .. }: Bash) -> Result<String, String> {
         let result = self.sandboxed(self.worktree.run(&command).await)?;
         if result.end == CommandEnd::Stalled {
-            let command = text::one_line(&text::clip(&command, 200));
+            let command = text::excerpt(&command, 200);
             self.stop = Some(Stop::Stuck(AgentError::CommandStalled { command }.into()));
         }
         result.for_model()

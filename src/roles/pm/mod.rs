@@ -87,7 +87,7 @@ fn agents(cx: &JobContext<'_>) -> String {
 
 fn headline(task: &Task) -> String {
     let cause = messages::blockage(task, Language::English)
-        .map(|blockage| format!(" {}", text::one_line(&text::clip(&blockage.cause, 600))))
+        .map(|blockage| format!(" {}", text::excerpt(&blockage.cause, 600)))
         .unwrap_or_default();
     format!("{} ({}) is {}.{cause}", task.id, task.spec.title, task.status())
 }

@@ -24,7 +24,7 @@ use async_trait::async_trait;
 pub use self::agent::for_agent;
 use self::context::SandboxContext;
 pub use self::host_view::Machine;
-pub use self::init::run_if_inside;
+pub use self::init::run_if_init_process;
 use self::workspace::{LocalWorkspace, setup_digest};
 use self::worktree::TaskWorktree;
 use super::folders::{self, Layout};

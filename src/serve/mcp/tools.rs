@@ -20,7 +20,7 @@ use crate::review::output::terminal;
 use crate::review::{Progress, ScanOptions, Subject};
 use crate::store::Scope;
 use crate::supervisor::{Project, ReviewOptions, Session, StandaloneReview};
-use crate::workflow::{Command, NewTask, Sender, Task, TaskId};
+use crate::workflow::{Command, NewTask, Sender, Task};
 use crate::{forge, text};
 
 const FINISHED_SHOWN: u32 = 10;

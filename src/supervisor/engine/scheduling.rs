@@ -107,8 +107,8 @@ impl Engine {
                 .map(|task| task.id)
                 .collect();
         }
-        let site = forge::origin_repo(&self.context.repo, &self.context.config).ok().flatten();
-        self.next_poll = Instant::now() + site.map_or(LOCAL_POLL, |site| site.settings.poll.duration());
+        let hosted = forge::origin_repo(&self.context.repo, &self.context.config).ok().flatten();
+        self.next_poll = Instant::now() + hosted.map_or(LOCAL_POLL, |hosted| hosted.settings.poll.duration());
     }
 
     /// News comes first, since it may make the next step pointless.

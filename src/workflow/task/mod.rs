@@ -302,7 +302,7 @@ impl Task {
     pub fn can_be_overridden(&self) -> bool {
         let was_checked = |head: &Head| head.tested != Tested::NotYet || !head.failed_checks.is_empty();
         self.status() == Status::Blocked
-            && !matches!(self.block(), Some(Block::Held { .. } | Block::Orphaned { .. }))
+            && self.block().is_some_and(Block::can_be_waived)
             && self.head().is_some_and(|head| head.conflicts.is_empty() && was_checked(head))
     }
 

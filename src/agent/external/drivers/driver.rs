@@ -15,12 +15,12 @@ use crate::agent::external::event::{Event, Events};
 use crate::agent::external::mcp::SERVER;
 use crate::agent::external::relay::{self, PLACEHOLDER_KEY};
 use crate::agent::provider::Api;
-use crate::agent::stop::excerpt;
 use crate::agent::{ModelProfile, Stop, ToolSpec, TurnEnd};
 use crate::config::models::{AgentKind, Effort, ProviderKind};
 use crate::error::{AgentError, Cause};
 use crate::sandbox::{Launch, Process, Subscription};
 use crate::text;
+use crate::text::excerpt;
 
 /// Longer than any command may run, so that the limits which count are rolegate's.
 pub const TOOL_TIMEOUT: Duration = Duration::from_secs(3 * 3600);

@@ -18,13 +18,14 @@ pub fn propose(
 ) -> Result<()> {
     let config = draft.settings()?;
     let Some(host) = forge::unconfigured(repo, &config) else {
-        let site = forge::origin_repo(repo, &config)?;
-        if chosen.is_some_and(|kind| kind != site.as_ref().map_or(ForgeKind::Local, |site| site.settings.kind)) {
+        let hosted = forge::origin_repo(repo, &config)?;
+        if chosen.is_some_and(|kind| kind != hosted.as_ref().map_or(ForgeKind::Local, |hosted| hosted.settings.kind)) {
             let cause = "--forge can't apply: `origin` is on no server, or the settings already name its host.";
             return Err(Error::wrong(cause, "Check `git remote -v`, or change `kind` under [forges]."));
         }
         view::print(
-            &site.map_or("Forge: local".into(), |site| format!("Forge: {} at {}", site.settings.kind, site.host)),
+            &hosted
+                .map_or("Forge: local".into(), |hosted| format!("Forge: {} at {}", hosted.settings.kind, hosted.host)),
         );
         return Ok(());
     };

@@ -23,7 +23,7 @@ use crate::files::Directory;
 use crate::sandbox::{TOOL_BRIDGE, paths, serve_connections};
 
 /// `None` if this process was not started for work inside a sandbox.
-pub fn run_if_inside() -> Option<ExitCode> {
+pub fn run_if_init_process() -> Option<ExitCode> {
     let mut arguments = std::env::args_os().skip(1);
     let mode = arguments.next()?;
     let mode = [protocol::SERVE, protocol::RUN, TOOL_BRIDGE[1]].into_iter().find(|known| mode == *known)?;
