@@ -28,7 +28,7 @@ impl Agent for Builtin {
         &self.0.keys
     }
 
-    async fn run(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<String, Stop> {
+    async fn run_unmasked(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<String, Stop> {
         AgentLoop::new(self, history, turn).await.finish().await
     }
 
@@ -36,7 +36,7 @@ impl Agent for Builtin {
         let mut run = AgentLoop::new(self, history, turn).await;
         let is_worth_it = run.can_free_much();
         if is_worth_it {
-            run.compact().await?;
+            run.compact().await.map_err(|stop| stop.masked(run.state.held))?;
         }
         Ok(is_worth_it)
     }

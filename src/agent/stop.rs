@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use crate::error::{AgentError, Cause, Error};
+use crate::secrets::HeldKeys;
 use crate::workflow::Budget;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -24,6 +25,19 @@ pub enum Stop {
 }
 
 impl Stop {
+    /// Its facts may quote a model, a provider or a program, and are about to be stored.
+    pub(super) fn masked(mut self, held: &HeldKeys) -> Self {
+        let cause = match &mut self {
+            Self::Stuck(cause) | Self::Quota { cause, .. } => cause,
+            Self::Failed(error) => &mut *error.cause,
+            Self::Stalled | Self::Budget(_) => return self,
+        };
+        let mut facts = serde_json::json!(cause);
+        held.mask_json(&mut facts);
+        *cause = serde_json::from_value(facts).unwrap_or_else(|_| Cause::Quoted(held.mask(&cause.to_string()).into()));
+        self
+    }
+
     pub fn cause(&self) -> Cause {
         match self {
             Self::Stalled => AgentError::Stalled.into(),

@@ -28,7 +28,13 @@ pub trait Agent: Send + Sync {
     }
 
     /// Adds the turn to `history`, and returns the model's last words.
-    async fn run(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<String, Stop>;
+    async fn run(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<String, Stop> {
+        let held = self.keys().held().await;
+        self.run_unmasked(history, turn).await.map_err(|stop| stop.masked(held))
+    }
+
+    /// What each kind of agent implements. Call [`Agent::run`].
+    async fn run_unmasked(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<String, Stop>;
 
     /// Replaces the conversation with notes on it, if it is long enough to be worth a call. Returns whether it was.
     async fn compact(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<bool, Stop>;

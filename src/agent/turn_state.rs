@@ -151,12 +151,12 @@ impl<'r, 't> TurnState<'r, 't> {
 
     /// A role may hold back a tool that the table allows, as a reviewer does with `bash` on a stranger's code.
     pub fn check(&self, tool: &str) -> Result<(), Denial> {
-        self.turn.gate.tool(tool)?;
-        self.offered.iter().any(|spec| spec.name == tool).then_some(()).ok_or_else(|| self.denial(tool))
+        let is_allowed = self.turn.gate.tool(tool).is_ok() && self.offered.iter().any(|spec| spec.name == tool);
+        is_allowed.then_some(()).ok_or_else(|| self.denial(tool))
     }
 
     pub fn denial(&self, tool: &str) -> Denial {
-        Denial { role: self.turn.gate.role(), attempt: tool.to_owned() }
+        Denial { role: self.turn.gate.role(), attempt: self.held.mask(tool).into() }
     }
 
     pub fn window(&self) -> &[Entry] {

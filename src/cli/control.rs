@@ -4,7 +4,7 @@ use super::client::{Detach, OPEN_TASKS, Outcome};
 use crate::config::sandbox::HostPattern;
 use crate::error::{Error, Result};
 use crate::supervisor::Project;
-use crate::workflow::{self, Block, Seen, Status, Task, TaskId};
+use crate::workflow::{self, Seen, Status, Task, TaskId, WayPast};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -99,7 +99,7 @@ fn to_retry(name: &str, project: &Project) -> Result<Vec<TaskId>> {
     let state = project.store()?.state(OPEN_TASKS)?;
     let needs_no_decision = |task: &&Task| {
         let block = task.block().filter(|_| task.status() == Status::Blocked);
-        block.is_some_and(Block::is_external)
+        block.is_some_and(|block| block.gives_way_to(WayPast::RetryAll))
     };
     let tasks: Vec<_> = state.live_tasks().filter(needs_no_decision).map(|task| task.id).collect();
     if tasks.is_empty() {

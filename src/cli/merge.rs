@@ -1,6 +1,6 @@
 use super::client::{Detach, Outcome};
 use crate::error::{Error, Result};
-use crate::workflow::{Command, Order, Seen, Selection, Strategy, WordFor};
+use crate::workflow::{Command, Order, OrderScope, Seen, Selection, Strategy};
 
 /// Merge ready tasks, one at a time, each tested on the base as it then stands
 #[derive(clap::Args)]
@@ -45,8 +45,8 @@ impl Args {
             tasks => Selection::Named(tasks.iter().map(|task| task.parse()).collect::<Result<_>>()?),
         };
         let scope = match (&self.head, &selection) {
-            (None, _) => WordFor::Offers(seen),
-            (Some(head), Selection::Named(tasks)) if tasks.len() == 1 => WordFor::Head(head.clone()),
+            (None, _) => OrderScope::Offers(seen),
+            (Some(head), Selection::Named(tasks)) if tasks.len() == 1 => OrderScope::Head(head.clone()),
             (Some(_), _) => return Err(Error::wrong("`--head` is the commit of one task.", "Name just that task.")),
         };
         let order = Order { selection, strategy, overriding: self.overriding };

@@ -28,13 +28,13 @@ pub struct ForgeSettings {
     pub poll: TimeSpan,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display, strum::EnumString, strum::VariantNames)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum ForgeKind {
-    Local,
     Github,
     Gitea,
+    Local,
 }
 
 /// A GitHub App that is installed on the repository.

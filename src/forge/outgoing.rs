@@ -10,7 +10,7 @@ use crate::git::Repo;
 use crate::git::change::{FileVersion, ObjectReader};
 use crate::secrets::{self, HeldKeys};
 use crate::text;
-use crate::workflow::{Commit, Hold};
+use crate::workflow::{Commit, PushConcern};
 
 /// What a CI service runs with the repository's secrets: the file itself, or all that is in the folder.
 const CI_PATHS: [&str; 20] = [
@@ -37,8 +37,8 @@ const CI_PATHS: [&str; 20] = [
 ];
 
 /// Its reason never holds the secret.
-fn hold(path: String, fingerprint: String, reason: ForgeError) -> Hold {
-    Hold { path, reason: reason.into(), fingerprint }
+fn concern(path: String, fingerprint: String, reason: ForgeError) -> PushConcern {
+    PushConcern { path, reason: reason.into(), fingerprint }
 }
 
 /// A secret that a commit adds.
@@ -55,7 +55,7 @@ struct Leak {
 }
 
 /// Searches each commit that `head` has and none of `published` has.
-pub fn inspect(repo: &Repo, published: &[Commit], head: &Commit, held: &HeldKeys) -> Result<Vec<Hold>> {
+pub fn inspect(repo: &Repo, published: &[Commit], head: &Commit, held: &HeldKeys) -> Result<Vec<PushConcern>> {
     let changes = ObjectReader::open(repo)?;
     let content = |file: &FileVersion| changes.bytes(Some(file)).map(|blob| repo.with_lfs_content(blob));
     let (mut leaks, mut ci_files) = (Vec::new(), Vec::new());
@@ -83,12 +83,12 @@ pub fn inspect(repo: &Repo, published: &[Commit], head: &Commit, held: &HeldKeys
         } else {
             ForgeError::PushHasSecret { path, rule, line }
         };
-        hold(place, fingerprint, cause)
+        concern(place, fingerprint, cause)
     });
     let ci_changes = ci_files.iter().map(|file| {
         let (path, id) = (masked(&file.path), file.new.as_ref().map(FileVersion::id).unwrap_or_default());
         let fingerprint = hex::encode(&Sha256::digest(["ci", &file.path, &id].join("\0"))[..16]);
-        hold(path.clone(), fingerprint, ForgeError::PushChangesCi { path })
+        concern(path.clone(), fingerprint, ForgeError::PushChangesCi { path })
     });
     let mut seen = HashSet::new();
     Ok(leaks.chain(ci_changes).filter(|one| seen.insert((one.path.clone(), one.fingerprint.clone()))).collect())

@@ -40,7 +40,7 @@ pub enum Action {
     /// Merged or not.
     Closed,
     /// A comment or a review.
-    Remarked,
+    Commented,
     Other,
 }
 
@@ -100,7 +100,7 @@ impl Signed<'_> {
             ("pull_request", "synchronize" | "synchronized") => Action::Pushed,
             ("pull_request", "edited") => Action::Edited,
             ("pull_request", "closed") => Action::Closed,
-            (_, "created" | "submitted" | "reviewed") => Action::Remarked,
+            (_, "created" | "submitted" | "reviewed") => Action::Commented,
             _ => Action::Other,
         };
         let delivery = named("delivery")?.to_owned();
@@ -143,7 +143,7 @@ mod tests {
         };
         let (plain, as_issue) = (json!({ "number": 4 }), json!({ "number": 4, "pull_request": {} }));
         assert_eq!(read("pull_request", "synchronize", "pull_request", &plain), Some((4, Action::Pushed)));
-        assert_eq!(read("issue_comment", "created", "issue", &as_issue), Some((4, Action::Remarked)));
+        assert_eq!(read("issue_comment", "created", "issue", &as_issue), Some((4, Action::Commented)));
         assert_eq!(read("issue_comment", "created", "issue", &plain), None);
         assert_eq!(read("ping", "", "hook", &plain), None);
     }

@@ -121,7 +121,7 @@ fn cause_and_way_out(task: &Task, block: &Block, language: Language) -> (String,
             }
         }
         Block::Held { holds } => explain! {
-            language, lines = String::from_iter(holds.iter().map(|hold| format!("\n- {}", hold.reason)));
+            language, lines = String::from_iter(holds.iter().map(|concern| format!("\n- {}", concern.reason)));
             "Nothing was pushed.{lines}",
             "`rolegate allow {n}` pushes it as it is. `rolegate revise {n} TEXT` has it changed.";
             "未推送任何内容。{lines}", "`rolegate allow {n}` 按现状推送。`rolegate revise {n} 内容` 让开发者修改。"

@@ -5,9 +5,10 @@ use serde_json::{Map, Value};
 
 use crate::error::Error;
 use crate::language::Language;
-use crate::workflow::Refusal;
+use crate::workflow::{Refusal, Wait};
 
-/// For a record or an event. An error or a refusal gains its `kind`, `cause` and `next`, and a bare cause becomes text.
+/// For a record or an event. An error or a refusal gains its `kind`, `cause` and `next`. Where format 1 had text, as for
+/// the cause of a pause, the words stand in place of the facts.
 pub fn json(stored: &impl Serialize) -> Value {
     let mut value = serde_json::to_value(stored).unwrap_or_default();
     add_words(&mut value);
@@ -15,6 +16,9 @@ pub fn json(stored: &impl Serialize) -> Value {
 }
 
 fn add_words(value: &mut Value) {
+    if let Some(on) = value.get("on").and_then(|on| Wait::deserialize(on).ok()) {
+        value["on"] = super::task::wait(on, Language::English).into();
+    }
     if value.get("code").or(value.get("refusal")).is_none() {
         return match value {
             Value::Object(members) => members.values_mut().for_each(add_words),

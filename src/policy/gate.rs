@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::target::{MergeTarget, Remains, Target};
+use super::target::{Leftovers, MergeTarget, Target};
 use super::{Act, Action, Condition, Role, Table, act};
 use crate::error::{Error, TaskError};
 use crate::workflow::{Task, TaskId};
@@ -88,7 +88,7 @@ impl Gate {
     /// For what a task leaves behind, once it has ended. `base` stands in if it never started.
     pub fn permit_clean_up(&self, task: &Task, base: &str) -> Result<Permit<act::Delete>, Denial> {
         self.allow(Action::Delete, |condition| condition == Condition::AfterEnd && !task.is_open())?;
-        Ok(Permit(Remains {
+        Ok(Permit(Leftovers {
             task: task.work.key.clone(),
             branch: task.branch(),
             base: task.position().map_or(base, |position| &position.target).to_owned(),

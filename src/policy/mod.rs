@@ -6,4 +6,4 @@ mod target;
 
 pub use gate::{Denial, Gate, Permit, Principal};
 pub use table::{Action, Condition, Narrowing, Role, Table};
-pub use target::{Act, MergeTarget, MovesBranch, PrNumber, Remains, Sandbox, TaskBranch, act};
+pub use target::{Act, Leftovers, MergeTarget, MovesBranch, PrNumber, Sandbox, TaskBranch, act};

@@ -25,7 +25,7 @@ macro_rules! acts {
 
 acts! {
     RunCommands on Sandbox, WriteBranch on TaskBranch, OpenPr on TaskBranch, PostReview on PrNumber,
-    Merge on MergeTarget, Delete on Remains
+    Merge on MergeTarget, Delete on Leftovers
 }
 
 /// What the table's conditions ask of a target.
@@ -62,7 +62,7 @@ pub struct MergeTarget {
 
 /// What an ended task leaves behind.
 #[derive(Debug, Default)]
-pub struct Remains {
+pub struct Leftovers {
     pub task: TaskKey,
     pub branch: String,
     /// The PRs that were stacked on the branch go here, and the local copy of it follows the forge's.
@@ -90,7 +90,7 @@ impl Target for TaskBranch {
 
 impl Target for PrNumber {}
 impl Target for MergeTarget {}
-impl Target for Remains {}
+impl Target for Leftovers {}
 
 /// The targets whose permit lets a branch move forward.
 pub trait MovesBranch: Target {
@@ -109,7 +109,7 @@ impl MovesBranch for MergeTarget {
     }
 }
 
-impl MovesBranch for Remains {
+impl MovesBranch for Leftovers {
     fn moved_branch(&self) -> &str {
         &self.base
     }

@@ -83,7 +83,7 @@ async fn clean_up_forge(cx: &JobContext<'_>, permit: &Permit<act::Delete>, job: 
         results.push(bot::count_votes(cx.shared, cx.supervisor, forge.as_ref(), &origin.host, poll.pr.number).await);
     }
     match (&job.end, &job.poll) {
-        (End::Cancelled { on_forge: false }, Some(poll)) => results.push(match poll::own_snapshot(cx, poll).await {
+        (End::Cancelled { on_forge: false }, Some(poll)) => results.push(match poll::own_pr_status(cx, poll).await {
             Ok(Some(_)) => forge.close(permit).await,
             other => other.map(drop),
         }),

@@ -22,7 +22,7 @@ pub(super) async fn merge(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
         return Ok(Outcome::News(news));
     }
     let base_tip = cx.shared.base_tip().await?;
-    check_target(cx, change)?;
+    cx.shared.check_target(change)?;
     let foreign = foreign_commits(cx, job, base_tip.as_ref()).await?;
     if base_tip.as_ref().is_some_and(|tip| *tip != position.start) {
         return Ok(Outcome::BaseMoved);
@@ -67,15 +67,6 @@ pub(super) async fn wait(cx: &JobContext<'_>, WaitJob { poll: job, on }: &WaitJo
 async fn awaits_ci(cx: &JobContext<'_>, head: &Head) -> Result<bool> {
     Ok(!head.waived().contains(&CheckName::ForgeCi)
         && matches!(cx.shared.forge().await?.ci(&head.commit).await?, CiStatus::Pending | CiStatus::Failed(_)))
-}
-
-/// The word covers the branch that the task was made for.
-fn check_target(cx: &JobContext<'_>, Change { task, position, .. }: &Change) -> Result<()> {
-    let (target, base) = (position.target.clone(), cx.shared.base.clone());
-    if base != target {
-        return Err(TaskError::OtherBase { task: task.id.to_string(), number: task.id.0, target, base }.into());
-    }
-    Ok(())
 }
 
 /// The word covers only the task's own commits. A squash or a rebase leaves the others out, and a merge commit can't.

@@ -11,6 +11,7 @@ pub mod pm;
 mod poll;
 mod publish;
 mod repo_context;
+mod restack;
 mod review_checkout;
 mod reviewer;
 mod sandboxes;
@@ -40,7 +41,7 @@ pub async fn perform(context: &RepoContext, supervisor: &dyn Supervisor, task: T
     let cx = &JobContext::new(context, supervisor, principal, Some(task));
     let work = async {
         Ok(match job {
-            Job::Stack(job) => Outcome::Stack(Box::new(stack::stack(cx, job).await?)),
+            Job::Stack(job) => Outcome::Stack(stack::stack(cx, job).await?),
             Job::Develop(job) => Outcome::Develop(developer::develop(cx, job).await?),
             Job::Check(job) => Outcome::Check(check::check(cx, job).await?),
             Job::Publish(job) => Outcome::Publish(publish::publish(cx, job).await?),

@@ -1,11 +1,11 @@
 //! Finds out what people and CI have done to a task's PR and branch.
 
 use super::context::JobContext;
-use super::stack;
+use super::restack;
 use crate::error::{Kind, Result, TaskError};
 use crate::forge::{CiStatus, PrState, PrStatus};
 use crate::workflow::step::poll::{Job, News};
-use crate::workflow::step::stack::{Move, Outcome as Stacked};
+use crate::workflow::step::restack::{Move, Restacked};
 use crate::workflow::{Branch, Carried, Change, Commit, Position, Task};
 
 /// `cx` is the developer's, since a push by hand may have to be joined with its work.
@@ -14,19 +14,18 @@ pub(super) async fn poll(cx: &JobContext<'_>, job: &Job) -> Result<News> {
     if let Some(url) = pr.url.clone().filter(|_| !forge.is_remote()) {
         return Err(TaskError::ForgeNowLocal { task: change.task.id.to_string(), url }.into());
     }
-    let Some(snapshot) = own_snapshot(cx, job).await? else { return Ok(News::Lost) };
-    let is_stacked = snapshot.base.starts_with(Task::BRANCH_PREFIX);
-    let is_retargeted = !is_stacked && snapshot.base != pr.base && snapshot.base != change.position.target;
-    match snapshot.state {
+    let Some(status) = own_pr_status(cx, job).await? else { return Ok(News::Lost) };
+    let is_stacked = status.base.starts_with(Task::BRANCH_PREFIX);
+    let is_retargeted = !is_stacked && status.base != pr.base && status.base != change.position.target;
+    match status.state {
         PrState::Merged(commit) if is_stacked => return Ok(News::MergedBeneath(commit)),
         PrState::Merged(commit) if !is_retargeted => return Ok(News::Merged(commit)),
         PrState::Merged(_) | PrState::Closed => return Ok(News::Closed),
-        PrState::Open if is_retargeted => return Ok(News::Retargeted(snapshot.base)),
+        PrState::Open if is_retargeted => return Ok(News::Retargeted(status.base)),
         PrState::Open => {}
     }
     // A PR can lag behind its branch, so the branch is what counts.
-    let remote =
-        if snapshot.head == change.head.commit { Some(snapshot.head) } else { forge.tip(change.branch()).await? };
+    let remote = if status.head == change.head.commit { Some(status.head) } else { forge.tip(change.branch()).await? };
     let pushed = pushed_by_hand(cx, change, remote).await?;
     let mut red_ci = None;
     if pushed.is_none()
@@ -35,13 +34,13 @@ pub(super) async fn poll(cx: &JobContext<'_>, job: &Job) -> Result<News> {
     {
         red_ci = Some(output);
     }
-    let comments = snapshot.comments.into_iter().filter(|comment| !job.heard.contains(&comment.id)).collect();
+    let comments = status.comments.into_iter().filter(|comment| !job.handled_comments.contains(&comment.id)).collect();
     Ok(News::Open { pushed, red_ci, comments })
 }
 
 /// The task's PR as it stands, unless the forge lacks it. A number alone proves nothing: the local forge's records
 /// may have been removed or restored, and `origin` may be another repository by now.
-pub(super) async fn own_snapshot(
+pub(super) async fn own_pr_status(
     cx: &JobContext<'_>,
     Job { change, pr, commits, .. }: &Job,
 ) -> Result<Option<PrStatus>> {
@@ -49,7 +48,7 @@ pub(super) async fn own_snapshot(
     if pr.url.is_some() != forge.is_remote() {
         return Ok(None);
     }
-    let snapshot = match forge.pr_status(pr.number).await {
+    let status = match forge.pr_status(pr.number).await {
         Err(error) if error.kind == Kind::Wrong && !forge.is_remote() => {
             let is_open = forge.open_prs().await?.iter().any(|open| open.number == pr.number);
             return if is_open { Err(error) } else { Ok(None) };
@@ -57,17 +56,17 @@ pub(super) async fn own_snapshot(
         looked => looked?,
     };
     let (branch, pushed) = (change.branch(), change.position.branch.remote.as_ref());
-    if Some(&snapshot.head) == pushed {
-        return Ok(Some(snapshot));
+    if Some(&status.head) == pushed {
+        return Ok(Some(status));
     }
     // Only the local forge can give both the number and the branch to a second PR.
-    let continues = |pushed| repo.contains(&snapshot.head, pushed).unwrap_or(false);
+    let continues = |pushed| repo.contains(&status.head, pushed).unwrap_or(false);
     let may_be_own = forge.is_remote()
-        || commits.contains(&snapshot.head)
-        || repo.branch_tip(branch)?.as_ref() == Some(&snapshot.head)
+        || commits.contains(&status.head)
+        || repo.branch_tip(branch)?.as_ref() == Some(&status.head)
         || pushed.is_some_and(continues);
     let is_own = may_be_own && forge.fetch_pr(pr.number).await?.request.branch.as_deref() == Some(branch);
-    Ok(is_own.then_some(snapshot))
+    Ok(is_own.then_some(status))
 }
 
 /// The new position and head, if someone else has moved the branch: on the forge, to `remote`, or in this repository.
@@ -75,7 +74,7 @@ pub(super) async fn pushed_by_hand(
     cx: &JobContext<'_>,
     change: &Change,
     remote: Option<Commit>,
-) -> Result<Option<Box<Stacked>>> {
+) -> Result<Option<Box<Restacked>>> {
     let (mut position, local) = (change.position.clone(), cx.shared.repo.branch_tip(change.branch())?);
     let Branch { local: known_local, remote: known_remote, .. } = &mut position.branch;
     let (theirs, known) = if let Some(theirs) = foreign(cx, change, remote, known_remote.as_ref())? {
@@ -111,7 +110,7 @@ async fn adopt(
     mut position: Position,
     theirs: &Commit,
     known: Option<&Commit>,
-) -> Result<Stacked> {
+) -> Result<Restacked> {
     let (repo, (start, head)) = (&cx.shared.repo, change.range());
     // They may have merged the base in, or rebased onto it. That is no part of the task's own change.
     if let Some(fork) = repo.merge_base(theirs, &cx.shared.base_commit().await?)?
@@ -123,7 +122,7 @@ async fn adopt(
         repo.pin(&change.task, theirs).await?;
         (vec![theirs.clone()], Move { head: theirs.clone(), carried: Carried::Nothing, conflicts: Vec::new() })
     } else {
-        stack::join(cx, change, known.unwrap_or(start), theirs).await?
+        restack::join(cx, change, known.unwrap_or(start), theirs).await?
     };
-    Ok(Stacked { position: Position { parents, ..position }, moved: Some(moved) })
+    Ok(Restacked { position: Position { parents, ..position }, moved: Some(moved) })
 }

@@ -7,7 +7,7 @@ use crate::forge::{PrContent, PushOutcome, outgoing};
 use crate::policy::{TaskBranch, act};
 use crate::workflow::step::poll::News;
 use crate::workflow::step::publish::{Job, Outcome};
-use crate::workflow::{Change, Commit, Effect, Hold, PullRequest};
+use crate::workflow::{Change, Commit, Effect, PullRequest, PushConcern};
 use crate::{messages, text};
 
 const DEFAULT_TITLE: &str = "{id}: {title}";
@@ -84,7 +84,7 @@ async fn open_pr(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
 }
 
 /// Suspected secrets and CI changes that the user has not allowed, in all that the forge does not have yet.
-async fn holds(cx: &JobContext<'_>, Job { change, allowed, .. }: &Job, base_tip: Commit) -> Result<Vec<Hold>> {
+async fn holds(cx: &JobContext<'_>, Job { change, allowed, .. }: &Job, base_tip: Commit) -> Result<Vec<PushConcern>> {
     let (forge, position) = (cx.shared.forge().await?, &change.position);
     if !forge.is_remote() {
         return Ok(Vec::new());
@@ -94,7 +94,12 @@ async fn holds(cx: &JobContext<'_>, Job { change, allowed, .. }: &Job, base_tip:
     let held = cx.shared.keys.held().await.keys().iter().cloned().chain(forge.token().await?).collect();
     let (repo, head) = (cx.shared.repo.clone(), change.head.commit.clone());
     let search = tokio::task::spawn_blocking(move || outgoing::inspect(&repo, &published, &head, &held));
-    Ok(search.await.map_err(Error::bug)??.into_iter().filter(|hold| !allowed.contains(&hold.fingerprint)).collect())
+    Ok(search
+        .await
+        .map_err(Error::bug)??
+        .into_iter()
+        .filter(|concern| !allowed.contains(&concern.fingerprint))
+        .collect())
 }
 
 fn body(Job { change, spec, writers, .. }: &Job) -> String {

@@ -13,7 +13,7 @@ use crate::keys::{self, Keyring};
 use crate::policy::{Gate, Principal, Table};
 use crate::sandbox::{self, Machine, Sandboxes};
 use crate::workflow::step::Rules;
-use crate::workflow::{Commit, ModelName, Step};
+use crate::workflow::{Change, Commit, ModelName, Step};
 
 pub struct RepoContext {
     pub repo: Repo,
@@ -101,6 +101,15 @@ impl RepoContext {
         let no_pm = || TaskError::NoPm { file: self.folders.config_file().display().to_string() };
         let name = self.config.roles.pm.as_ref().ok_or_else(no_pm)?;
         agent::connect(&self.config, name)
+    }
+
+    /// The word covers only the branch that the task was made for.
+    pub(super) fn check_target(&self, Change { task, position, .. }: &Change) -> Result<()> {
+        let (target, base) = (position.target.clone(), self.base.clone());
+        if base != target {
+            return Err(TaskError::OtherBase { task: task.id.to_string(), number: task.id.0, target, base }.into());
+        }
+        Ok(())
     }
 
     /// The forge's tip of the base. `None` in a repository with no commit yet.

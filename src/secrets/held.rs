@@ -39,6 +39,7 @@ impl Key {
 #[derive(Clone)]
 pub struct HeldKeys {
     keys: Vec<Key>,
+    short: Vec<Key>,
     finder: AhoCorasick,
     /// The key of each pattern.
     owners: Vec<usize>,
@@ -46,11 +47,11 @@ pub struct HeldKeys {
 
 impl FromIterator<Key> for HeldKeys {
     fn from_iter<T: IntoIterator<Item = Key>>(keys: T) -> Self {
-        let keys: Vec<_> = keys.into_iter().filter(|key| key.value.len() >= SHORTEST_KEY).collect();
+        let (keys, short): (Vec<_>, _) = keys.into_iter().partition(|key| key.value.len() >= SHORTEST_KEY);
         let patterns = keys.iter().enumerate().flat_map(|(at, key)| key.forms().map(move |form| (at, form)));
         let (owners, patterns): (Vec<_>, Vec<_>) = patterns.unzip();
         let finder = AhoCorasick::new(patterns).expect("an environment holds far less than the library's limit");
-        Self { keys, finder, owners }
+        Self { keys, short, finder, owners }
     }
 }
 
@@ -76,6 +77,13 @@ impl HeldKeys {
             done = range.end;
         }
         (masked + &text[done..]).into()
+    }
+
+    /// For a provider's error, where even a value that is too short to be told from a word is likely the key.
+    pub fn mask_any_length(&self, text: &str) -> String {
+        let (masked, short) = (self.mask(text), self.short.iter().filter(|key| !key.value.is_empty()));
+        let (values, masks): (Vec<_>, Vec<_>) = short.map(|key| (&key.value, mask_of(&key.name))).unzip();
+        AhoCorasick::new(values).map_or_else(|_| masked.to_string(), |finder| finder.replace_all(&masked, &masks))
     }
 
     pub fn mask_in_place(&self, text: &mut String) {

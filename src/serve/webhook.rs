@@ -44,7 +44,7 @@ async fn receive(State(receiver): State<Arc<Receiver>>, headers: HeaderMap, body
         };
         if let Some(event) = event {
             let pull = PullId { repository: RepoName::new(host, &event.repository), number: event.pr };
-            let delivery = Delivery { pull, id: event.delivery, is_comment: event.action == Action::Remarked };
+            let delivery = Delivery { pull, id: event.delivery, is_comment: event.action == Action::Commented };
             if let Err(error) = receiver.session.deliver(delivery).await {
                 return (StatusCode::SERVICE_UNAVAILABLE, error.cause.to_string());
             }

@@ -25,7 +25,7 @@ pub enum Block {
     /// The task's own. The day's comes back by itself, and blocks nothing.
     Budget { limit: Limit },
     /// Nothing is pushed until the user allows these.
-    Held { holds: Vec<Hold> },
+    Held { holds: Vec<PushConcern> },
     /// It comes after a task that was cancelled.
     Orphaned { cancelled: TaskId },
     /// A step failed, and trying again won't help until the user acts.
@@ -34,30 +34,31 @@ pub enum Block {
 
 /// A reason to ask the user before a push.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Hold {
+pub struct PushConcern {
     pub path: String,
     pub reason: Cause,
     /// The same for the same secret, or for the same content of the same CI file.
     pub fingerprint: String,
 }
 
+/// What can get a task past a block, besides a `retry` that names it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum WayPast {
+    Override,
+    /// An `allow` of a host that the task was refused.
+    Host,
+    RetryAll,
+}
+
 impl Block {
-    /// Whether an override may merge past it.
-    pub fn can_be_waived(&self) -> bool {
+    pub fn gives_way_to(&self, way: WayPast) -> bool {
         match self {
             Self::Held { .. } | Self::Orphaned { .. } => false,
-            Self::Proposed { .. } | Self::Question { .. } | Self::OutOfTries { .. } | Self::OutOfRounds => true,
-            Self::Inconclusive
-            | Self::SetupFailed(_)
-            | Self::BaseFails(_)
-            | Self::Budget { .. }
-            | Self::Fault { .. } => true,
+            Self::Proposed { .. } | Self::Question { .. } => way == WayPast::Override,
+            // `retry all` leaves out what needs a decision of the user's.
+            Self::OutOfTries { .. } | Self::OutOfRounds | Self::Inconclusive => way != WayPast::RetryAll,
+            Self::SetupFailed(_) | Self::BaseFails(_) | Self::Budget { .. } | Self::Fault { .. } => true,
         }
-    }
-
-    /// Whether its cause lies outside the task, so that `retry all` needs no decision on it.
-    pub fn is_external(&self) -> bool {
-        matches!(self, Self::Fault { .. } | Self::SetupFailed(_) | Self::BaseFails(_) | Self::Budget { .. })
     }
 }
 

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::hosts::allow;
 use super::plan::required;
 use super::{
-    Actor, Block, Choice, Event, Fact, Feedback, NewTask, Order, Person, Refusal, Schedule, Seen, State, Task, TaskId,
-    WordFor,
+    Actor, Block, Choice, Event, Fact, Feedback, NewTask, Order, OrderScope, Person, Refusal, Schedule, Seen, State,
+    Task, TaskId,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub enum Command {
     /// A merge order, or else a message for the PM.
     Say { text: String, seen: Seen },
     /// `words` go into the log as the user's own.
-    Merge { order: Order, words: String, scope: WordFor },
+    Merge { order: Order, words: String, scope: OrderScope },
     /// One iteration. `request` is what the user asked for.
     Plan { title: String, request: String, tasks: Vec<NewTask> },
     /// To the question that the user was shown.

@@ -39,13 +39,13 @@ pub struct Consent {
 
 /// What an order may cover.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum WordFor {
+pub enum OrderScope {
     Offers(Seen),
     /// A script's: the commit that starts with these digits, shown or not.
     Head(String),
 }
 
-impl WordFor {
+impl OrderScope {
     fn check(&self, task: &Task, head: &Commit) -> Result<()> {
         match self {
             Self::Offers(seen) => seen.check(task, Choice::Merge),
@@ -66,10 +66,10 @@ impl State {
                 let order = Order { selection, strategy: Strategy::default(), overriding: false };
                 // A `yes` is for what the question named, and not for a newer card.
                 let scope = if is_yes { [(question.task, question.id)].into_iter().collect() } else { seen.clone() };
-                self.take_order(&order, person, text, &WordFor::Offers(scope))
+                self.take_order(&order, person, text, &OrderScope::Offers(scope))
             }
             (Some(question), _) if is_yes => Err(Refusal::UnseenQuestion(question.task)),
-            (_, Some(order)) => self.take_order(&order, person, text, &WordFor::Offers(seen.clone())),
+            (_, Some(order)) => self.take_order(&order, person, text, &OrderScope::Offers(seen.clone())),
             (_, None) => {
                 let is_asking =
                     |task: &&Task| matches!(task.block(), Some(Block::Question { .. })) && !seen.lacks(task);
@@ -86,7 +86,7 @@ impl State {
         order: &Order,
         approver: &Person,
         words: &str,
-        scope: &WordFor,
+        scope: &OrderScope,
     ) -> Result<Vec<Fact>> {
         let mut facts = Vec::new();
         let mut agreed = Vec::new();

@@ -215,15 +215,16 @@ pub enum Effect {
     Delete,
 }
 
-/// What a merge waits for. The stored names are those of format 1.
+/// What a merge waits for. Format 1 stored the aliases.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Wait {
-    #[serde(rename = "the forge's CI")]
+    #[serde(alias = "the forge's CI")]
     Ci,
-    #[serde(rename = "the forge's merge queue")]
+    #[serde(alias = "the forge's merge queue")]
     ForgeQueue,
     /// The head or the base moved at the very moment of the merge.
-    #[serde(rename = "the branches to stop moving")]
+    #[serde(alias = "the branches to stop moving")]
     Branches,
 }
 

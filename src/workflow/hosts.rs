@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Choice, Event, Feedback, Record, Refusal, Seen, Status, Task, TaskId};
+use super::{Block, Choice, Event, Feedback, Record, Refusal, Seen, Status, Task, TaskId, WayPast};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Hosts {
@@ -80,8 +80,10 @@ pub(super) fn allow(task: &Task, named: &BTreeSet<String>, seen: &Seen) -> Resul
             Feedback::HostsAllowed { question: question.clone(), hosts: hosts.clone() }.resume().into()
         }
         Some(Block::Held { .. }) if named.is_empty() => vec![resumed],
-        Some(Block::Question { .. } | Block::Orphaned { .. } | Block::Held { .. }) => Vec::new(),
-        _ => Vec::from_iter((was_refused && task.status() == Status::Blocked).then_some(resumed)),
+        Some(block) if was_refused && task.status() == Status::Blocked && block.gives_way_to(WayPast::Host) => {
+            vec![resumed]
+        }
+        _ => Vec::new(),
     };
     events.extend((!hosts.is_empty()).then_some(Event::HostsOpened { hosts }));
     Ok([events, going_on].concat())

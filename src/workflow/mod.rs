@@ -29,10 +29,10 @@ mod usd;
 pub mod verdict;
 mod word;
 
-pub use block::{Block, Hold};
+pub use block::{Block, PushConcern, WayPast};
 pub use budget::{Budget, Limit};
 pub use command::{Command, Sender};
-pub use consent::{Channel, Consent, Person, WordFor};
+pub use consent::{Channel, Consent, OrderScope, Person};
 pub use dispatch::Layer;
 pub use event::{Actor, Carried, Effect, Event, Fact, FileChange, Record, Wait};
 pub use feedback::{CheckFailure, CheckName, Feedback};

@@ -2,10 +2,10 @@
 
 use rolegate::error::Kind;
 use rolegate::forge::{CiStatus, MergeOutcome, PrContent, PrState};
-use rolegate::policy::Remains;
+use rolegate::policy::Leftovers;
 use rolegate::workflow::Strategy;
 
-use crate::rig::{Rig, branch_permit, merged, permit, plan, remains};
+use crate::rig::{Rig, branch_permit, leftovers, merged, permit, plan};
 
 on_forges!(
     [on_local: Local, on_gitea: Gitea, on_github: Github],
@@ -55,7 +55,7 @@ async fn a_squash_lands_once_and_reaches_the_checkout(rig: Rig) {
     assert_eq!(rig.world.tip("main^{tree}"), rig.world.tip("pm/one^{tree}"));
     assert_eq!(rig.world.git(&["status", "--porcelain"]), " M shop.py");
 
-    rig.forge.delete_branch(&permit(remains(&task.branch)), &task.head).await.unwrap();
+    rig.forge.delete_branch(&permit(leftovers(&task.branch)), &task.head).await.unwrap();
     let again = rig.reopened(&rig.settings).await;
     assert_eq!(merged(again.merge(&plan(&task.permit(), Some(&base), Strategy::Squash)).await), landed);
     let pull = again.fetch_pr(task.pr).await.unwrap();
@@ -101,7 +101,7 @@ async fn a_push_by_hand_shows_and_stops_the_merge(rig: Rig) {
     let snapshot = rig.forge.pr_status(task.pr).await.unwrap();
     assert_eq!((snapshot.state, &snapshot.head), (PrState::Open, &theirs));
     assert!(rig.world.files(theirs.as_str()).contains(&"theirs.txt".to_owned()));
-    rig.forge.delete_branch(&permit(remains(&task.branch)), &task.head).await.unwrap();
+    rig.forge.delete_branch(&permit(leftovers(&task.branch)), &task.head).await.unwrap();
     assert_eq!((rig.on_forge("main"), rig.on_forge("pm/one")), (base, theirs));
 }
 
@@ -124,14 +124,14 @@ async fn a_merge_by_hand_is_noticed(rig: Rig) {
     let tip = rig.push_by_hand("main", &[("after.txt", "x\n")]);
     assert_eq!(rig.forge.pr_status(task.pr).await.unwrap().state, PrState::Merged(landed));
     assert_eq!(rig.forge.pr_status(other.pr).await.unwrap().state, PrState::Open);
-    rig.forge.fast_forward_base(&permit(remains(""))).await.unwrap();
+    rig.forge.fast_forward_base(&permit(leftovers(""))).await.unwrap();
     assert_eq!((rig.world.tip("HEAD"), rig.world.git(&["status", "--porcelain"])), (tip.to_string(), String::new()));
 }
 
 async fn a_closed_pr_is_not_merged(rig: Rig) {
     let (base, task) = (rig.on_forge("main"), rig.task("pm/one", NOTE).await);
     for _ in 0..2 {
-        rig.forge.close(&permit(Remains { pr: Some(task.pr), ..remains("") })).await.unwrap();
+        rig.forge.close(&permit(Leftovers { pr: Some(task.pr), ..leftovers("") })).await.unwrap();
     }
     assert_eq!(rig.forge.pr_status(task.pr).await.unwrap().state, PrState::Closed);
     assert_eq!(rig.merge(&task, Strategy::Squash).await.unwrap_err().kind, Kind::Refused);
@@ -146,7 +146,7 @@ async fn a_stacked_pr_outlives_its_base_and_brings_only_its_own_change(rig: Rig)
     assert_eq!(rig.forge.fetch_pr(upper.pr).await.unwrap().merge_base, lower.head);
     let landed = merged(rig.merge(&lower, Strategy::Squash).await);
     for _ in 0..2 {
-        rig.forge.delete_branch(&permit(remains(&lower.branch)), &lower.head).await.unwrap();
+        rig.forge.delete_branch(&permit(leftovers(&lower.branch)), &lower.head).await.unwrap();
     }
     let pull = rig.forge.fetch_pr(upper.pr).await.unwrap();
     assert_eq!((pull.state, pull.request.base.as_str()), (PrState::Open, "main"));

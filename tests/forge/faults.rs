@@ -9,13 +9,13 @@ use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use rolegate::error::Result;
 use rolegate::forge::{Forge, PrContent, PrState, REVIEWED_LABEL};
-use rolegate::policy::{PrNumber, Remains};
+use rolegate::policy::{Leftovers, PrNumber};
 use rolegate::workflow::Strategy;
 use rolegate::workflow::verdict::Side;
 use support::Server;
 use tokio::sync::Notify;
 
-use crate::rig::{Rig, Task, branch_permit, merged, permit, plan, remains};
+use crate::rig::{Rig, Task, branch_permit, leftovers, merged, permit, plan};
 
 on_forges!(
     [on_gitea: Gitea, on_github: Github],
@@ -119,9 +119,11 @@ async fn whole_life(mut rig: Rig, trouble: Trouble) {
     let plan = plan(&merge, Some(&base), Strategy::Squash);
     let landed = merged(Ok(saboteur.survive(&rig, async |forge| forge.merge(&plan).await).await));
     saboteur
-        .survive(&rig, async |forge| forge.close_issue(&permit(Remains { issue: Some(issue), ..remains("") })).await)
+        .survive(&rig, async |forge| {
+            forge.close_issue(&permit(Leftovers { issue: Some(issue), ..leftovers("") })).await
+        })
         .await;
-    saboteur.survive(&rig, async |forge| forge.delete_branch(&permit(remains(branch)), &task.head).await).await;
+    saboteur.survive(&rig, async |forge| forge.delete_branch(&permit(leftovers(branch)), &task.head).await).await;
 
     assert!(saboteur.spoiled.lock().unwrap().len() >= 9);
     let lists = [hosted.list("pulls?state=all"), hosted.reviews(pr), hosted.line_comments(pr)];

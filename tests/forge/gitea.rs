@@ -109,9 +109,9 @@ async fn real_deliveries_are_verified_and_read() {
     rig.push_by_hand("pm/one", &[("more.txt", "x\n")]);
     arrives(Action::Pushed, "maintainer");
     rig.hosted().comment("visitor", task.pr, "Hello.");
-    arrives(Action::Remarked, "visitor");
+    arrives(Action::Commented, "visitor");
     rig.hosted().review("maintainer", task.pr, "REQUEST_CHANGES", "No.", &[]);
-    arrives(Action::Remarked, "maintainer");
+    arrives(Action::Commented, "maintainer");
     rig.hosted().close_by_hand(task.pr);
     arrives(Action::Closed, "maintainer");
 }

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use rolegate::error::ForgeError;
 use rolegate::forge::outgoing::inspect;
 use rolegate::git::Repo;
-use rolegate::workflow::Hold;
+use rolegate::workflow::PushConcern;
 use support::World;
 
 use crate::rig::world;
@@ -19,7 +19,7 @@ fn token() -> String {
     )
 }
 
-fn concerns(world: &World, published: &[&str]) -> Vec<Hold> {
+fn concerns(world: &World, published: &[&str]) -> Vec<PushConcern> {
     let commit = |revision: &str| world.tip(revision).parse().unwrap();
     let published: Vec<_> = published.iter().copied().map(commit).collect();
     let held = [("MODEL_KEY", HELD), ("LOCAL_KEY", "none")].into_iter();
@@ -30,7 +30,7 @@ fn concerns(world: &World, published: &[&str]) -> Vec<Hold> {
     found
 }
 
-fn paths(found: &[Hold]) -> Vec<&str> {
+fn paths(found: &[PushConcern]) -> Vec<&str> {
     found.iter().map(|concern| concern.path.as_str()).collect()
 }
 

@@ -10,7 +10,7 @@ use rolegate::config::forge::ForgeKind;
 use rolegate::error::Result;
 use rolegate::forge::{self, Forge, LineComment, MergeOutcome, MergePlan, PrContent, PushOutcome, ReviewPost};
 use rolegate::git::Repo;
-use rolegate::policy::{Act, Gate, MergeTarget, Permit, Principal, Remains, Table, TaskBranch, act};
+use rolegate::policy::{Act, Gate, Leftovers, MergeTarget, Permit, Principal, Table, TaskBranch, act};
 use rolegate::workflow::verdict::Side;
 use rolegate::workflow::{Commit, Strategy};
 use support::World;
@@ -65,8 +65,8 @@ pub fn branch_permit<A: Act<Target = TaskBranch>>(branch: &str) -> Permit<A> {
     permit(TaskBranch(branch.into()))
 }
 
-pub fn remains(branch: &str) -> Remains {
-    Remains { branch: branch.into(), base: "main".into(), ..Remains::default() }
+pub fn leftovers(branch: &str) -> Leftovers {
+    Leftovers { branch: branch.into(), base: "main".into(), ..Leftovers::default() }
 }
 
 pub fn plan<'a>(permit: &'a Permit<act::Merge>, base_tip: Option<&'a Commit>, strategy: Strategy) -> MergePlan<'a> {

@@ -6,12 +6,12 @@ use jiff::Timestamp;
 use rolegate::error::Kind;
 use rolegate::forge::{self, CiStatus, PrState, PushOutcome, REVIEWED_LABEL};
 use rolegate::git::Repo;
-use rolegate::policy::{PrNumber, Remains};
+use rolegate::policy::{Leftovers, PrNumber};
 use rolegate::workflow::Strategy;
 use rolegate::workflow::verdict::Side;
 use serde_json::json;
 
-use crate::rig::{Rig, branch_permit, config, merged, permit, remains, unborn_world};
+use crate::rig::{Rig, branch_permit, config, leftovers, merged, permit, unborn_world};
 
 on_forges!(
     [on_gitea: Gitea, on_github: Github],
@@ -155,7 +155,7 @@ async fn only_the_merger_closes_an_issue(rig: Rig) {
     merged(rig.merge(&rig.task("pm/one", NOTE).await, Strategy::Squash).await);
     assert_eq!(rig.hosted().get("issues/1")["state"], "open");
     for _ in 0..2 {
-        rig.forge.close_issue(&permit(Remains { issue: Some(number), ..remains("") })).await.unwrap();
+        rig.forge.close_issue(&permit(Leftovers { issue: Some(number), ..leftovers("") })).await.unwrap();
     }
     assert_eq!(rig.hosted().get("issues/1")["state"], "closed");
 }
@@ -166,7 +166,7 @@ async fn the_local_base_is_left_where_it_is_not_safe_to_move(rig: Rig) {
     merged(rig.merge(&task, Strategy::Squash).await);
     assert_eq!((rig.world.tip("main"), rig.world.read("note.txt").as_str()), (before, "mine\n"));
     let own = rig.world.commit(&[("note.txt", "mine\n")]);
-    rig.forge.fast_forward_base(&permit(remains(""))).await.unwrap();
+    rig.forge.fast_forward_base(&permit(leftovers(""))).await.unwrap();
     assert_eq!(rig.world.tip("main"), own);
 }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use rolegate::config::Folders;
 use rolegate::error::Result;
 use rolegate::git::Repo;
-use rolegate::policy::{Act, Gate, Permit, Principal, Remains, Sandbox, Table};
+use rolegate::policy::{Act, Gate, Leftovers, Permit, Principal, Sandbox, Table};
 use rolegate::sandbox::{
     self, BaseSetup, CommandEnd, Machine, Purpose, Recipe, Sandboxes, TaskLog, Workspace, WorkspaceSpec,
 };
@@ -89,7 +89,7 @@ impl Rig {
 
     pub async fn remove_worktree(&self) {
         let (sandboxes, remains) =
-            (self.sandboxes(), Remains { task: self.work(TASK).unwrap().key, ..Remains::default() });
+            (self.sandboxes(), Leftovers { task: self.work(TASK).unwrap().key, ..Leftovers::default() });
         sandboxes.remove(&permit(remains), sandboxes.save(TASK, self).await.unwrap()).await.unwrap();
     }
 

@@ -60,3 +60,34 @@ fn a_git_that_outlives_its_supervisor_is_waited_for() {
         }
     }
 }
+
+/// A ready task whose merge was killed while its head was being moved onto the base.
+fn killed_while_moving() -> (World, String) {
+    let mut world = world();
+    let task = world.ready("Add a note", &["echo a > a.txt"]);
+    world.commit(&[("b.txt", "the base moves\n")]);
+    plant_crash(&mut world, 1);
+    assert_eq!(world.rolegate(&["merge", &task]).status, None);
+    assert_eq!((count(&world, "base_moved"), count(&world, "moved")), (1, 0));
+    (world, task)
+}
+
+#[test]
+fn a_merge_that_goes_on_after_a_crash_does_not_move_the_task_to_another_base() {
+    let (world, task) = killed_while_moving();
+    world.git(&["branch", "release"]);
+    world.write(".pm/config.toml", "base = 'release'\n");
+    world.rolegate(&["run"]).says("was made for main");
+    world.expect(&task, "ready");
+    assert_eq!(count(&world, "moved"), 0);
+}
+
+#[test]
+fn a_merge_that_goes_on_after_a_crash_first_finds_a_merge_by_hand() {
+    let (world, task) = killed_while_moving();
+    world.git(&["merge", "-q", "--no-edit", "pm/task-001-add-a-note"]);
+    world.rolegate(&["run"]).exits(0);
+    assert_eq!(world.expect(&task, "merged")["merge_commit"], world.tip("main"));
+    assert_eq!((count(&world, "moved"), count(&world, "merge_refused")), (0, 0));
+    assert_eq!(world.git(&["for-each-ref", "refs/rolegate"]), "");
+}

@@ -77,3 +77,22 @@ fn a_key_that_a_hook_or_a_check_prints_is_masked_in_the_log_and_by_doctor() {
         assert!(!world.rolegate(command).says("[masked by rolegate: MODEL_KEY]").stdout.contains(KEY));
     }
 }
+
+#[test]
+fn a_short_key_that_a_provider_quotes_is_masked_too() {
+    let mut world = world();
+    world.env.insert("MODEL_KEY".into(), "sk-1234".into());
+    world.add("Add a note", &["echo a > a.txt"]);
+    world.model.queue(Role::Developer, [Reply::fault(401, "Invalid key sk-1234")]);
+    world.rolegate(&["run"]).says("Invalid key [masked by rolegate: MODEL_KEY]");
+    assert!(!json!(world.events()).to_string().contains("sk-1234"));
+}
+
+#[test]
+fn a_key_that_a_model_gives_as_a_tools_name_is_masked_in_the_log() {
+    let world = world();
+    world.add("Add a note", &["echo a > a.txt"]);
+    world.model.script(|request| (request.role() == Role::Developer).then(|| Reply::call(KEY, json!({}))));
+    world.rolegate(&["run"]).says("is blocked").says("[masked by rolegate: MODEL_KEY]");
+    assert!(!json!(world.events()).to_string().contains(KEY));
+}

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use rolegate::error::{AgentError, Cause, Error, Kind};
 use rolegate::policy::{Gate, Principal, Table};
 use rolegate::workflow::step::poll::{self, News};
+use rolegate::workflow::step::restack::{self, Restacked};
 use rolegate::workflow::step::{Job, Outcome, Rules, Stopped, check, develop, merge, publish, stack};
 use rolegate::workflow::verdict::{Coverage, Finding, Severity, Side, Unread, Verdict};
 use rolegate::workflow::*;
@@ -186,7 +187,7 @@ impl Simulation {
             (Job::CleanUp(_), _) => Outcome::CleanUp(Vec::new()),
             (_, 0) => failed(Error::refused("It broke.", "Mend it.")),
             (_, 1) => failed(Error::wrong("It is down.", "Wait.").of_kind(Kind::Passing)),
-            (Job::Stack(job), _) => Outcome::Stack(Box::new(self.restack(job, luck))),
+            (Job::Stack(job), _) => Outcome::Stack(stack::Outcome::Restacked(Box::new(self.restack(job, luck)))),
             (Job::Develop(_), _) => Outcome::Develop(match luck {
                 ..6 => develop::Outcome::Stalled(AgentError::Stalled.into()),
                 6..12 => develop::Outcome::Rejected(Feedback::NoChange),
@@ -195,7 +196,7 @@ impl Simulation {
             }),
             (Job::Check(job), _) => Outcome::Check(self.check(job.change.head.commit.clone(), luck)),
             (Job::Publish(_), ..6) => {
-                let hold = Hold { path: "a".into(), reason: Cause::Quoted("b".into()), fingerprint: "c".into() };
+                let hold = PushConcern { path: "a".into(), reason: Cause::Quoted("b".into()), fingerprint: "c".into() };
                 Outcome::Publish(publish::Outcome::Held(vec![hold]))
             }
             (Job::Publish(job), _) => Outcome::Publish(publish::Outcome::Published {
@@ -248,10 +249,10 @@ impl Simulation {
         self.commit()
     }
 
-    fn restack(&mut self, job: &stack::Job, luck: u8) -> stack::Outcome {
+    fn restack(&mut self, job: &stack::Job, luck: u8) -> Restacked {
         let position = self.position(&job.layers);
         let Some((_, old)) = job.change.as_ref().map(Change::range) else {
-            return stack::Outcome { position, moved: None };
+            return Restacked { position, moved: None };
         };
         let head = self.commit();
         let carried =
@@ -265,7 +266,7 @@ impl Simulation {
             self.tested
                 .extend((self.tested.contains(old) && carried == Carried::VerdictAndChecks).then(|| head.clone()));
         }
-        stack::Outcome { position, moved: Some(stack::Move { head, carried, conflicts }) }
+        Restacked { position, moved: Some(restack::Move { head, carried, conflicts }) }
     }
 
     fn review(&mut self, head: Commit, luck: u8) -> Outcome {
@@ -296,9 +297,9 @@ impl Simulation {
     /// None of these comments is the word: one is a stranger's, and one is older than the head.
     fn news(&mut self, job: &poll::Job, luck: u8) -> News {
         // Whoever reports a push by hand, its verdict must not carry over.
-        let moved = stack::Move { head: self.commit(), carried: Carried::Verdict, conflicts: Vec::new() };
+        let moved = restack::Move { head: self.commit(), carried: Carried::Verdict, conflicts: Vec::new() };
         let position = self.position(&self.state.layers(&self.state.tasks[&job.change.task.id]));
-        let pushed = luck.is_multiple_of(4).then(|| Box::new(stack::Outcome { position, moved: Some(moved) }));
+        let pushed = luck.is_multiple_of(4).then(|| Box::new(Restacked { position, moved: Some(moved) }));
         let comment = |by_approver, at| PrComment {
             id: format!("{} {by_approver}", self.clock),
             author: "someone".into(),

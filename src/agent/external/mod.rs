@@ -173,7 +173,7 @@ impl Agent for External {
         &self.keys
     }
 
-    async fn run(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<String, Stop> {
+    async fn run_unmasked(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<String, Stop> {
         let mut state = TurnState::new(self, history, turn).await;
         let mut home = self.sandbox.home(Some(&self.session_key(&state)?)).await?;
         if let Some(words) = state.begin().await? {

@@ -98,7 +98,7 @@ impl Fault {
 
     pub fn masked(&self, held: &HeldKeys) -> Box<Cause> {
         let Cause::Quoted(said) = &*self.detail else { return self.detail.clone() };
-        Cause::Quoted(excerpt(&held.mask(said), 600)).into()
+        Cause::Quoted(excerpt(&held.mask_any_length(said), 600)).into()
     }
 
     pub fn of_transport(error: reqwest::Error) -> Self {

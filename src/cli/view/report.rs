@@ -82,7 +82,7 @@ pub fn offers<'a>(project: &Project, state: &State, tasks: impl IntoIterator<Ite
     } else {
         Page::paragraphs(cards)
     };
-    let missing = ready.iter().filter(|task| task.work.has_gaps).map(|task| missing_work(task));
+    let missing = ready.iter().filter(|task| task.work.is_incomplete).map(|task| missing_work(task));
     let requests = others.iter().filter_map(|task| Some(request(task)?.offering(task.id, task.offer_id())));
     Page::paragraphs([cards].into_iter().chain(missing).chain(requests))
 }

@@ -48,11 +48,11 @@ impl Local {
     }
 
     /// The commit of rolegate's own merge, if the base has it.
-    fn landed(&self, record: &Record) -> Result<Option<Commit>> {
-        let Some(landing) = &record.landing else { return Ok(None) };
+    fn merge_commit(&self, record: &Record) -> Result<Option<Commit>> {
+        let Some(merge_commit) = &record.merge_commit else { return Ok(None) };
         // git collects a commit that never landed.
-        match (self.repo.resolve(landing.as_str())?, self.repo.branch_tip(&record.base)?) {
-            (Some(landing), Some(tip)) if self.repo.contains(&tip, &landing)? => Ok(Some(landing)),
+        match (self.repo.resolve(merge_commit.as_str())?, self.repo.branch_tip(&record.base)?) {
+            (Some(merge_commit), Some(tip)) if self.repo.contains(&tip, &merge_commit)? => Ok(Some(merge_commit)),
             _ => Ok(None),
         }
     }
@@ -62,12 +62,12 @@ impl Local {
         let Some(merge) = self.find_merge(&base_tip, head)? else { return Ok(None) };
         // The base also holds a branch that was reset to it, and the same change from another task.
         let reset = self.repo.contains(&base_tip, head)? && self.find_merge(&base_tip, &record.head)?.is_none();
-        Ok((!reset && !self.records(|records| records.has_landed(&merge))?).then_some(merge))
+        Ok((!reset && !self.records(|records| records.has_merge_commit(&merge))?).then_some(merge))
     }
 
     fn snapshot(&self, record: &Record) -> Result<PrStatus> {
         let tip = self.repo.branch_tip(&record.branch)?;
-        let landed = self.landed(record)?;
+        let landed = self.merge_commit(record)?;
         // Once a PR has ended, a branch of the same name may be another's.
         let head = tip.clone().filter(|_| landed.is_none() && !record.closed).unwrap_or_else(|| record.head.clone());
         let state = if let Some(landed) = landed {
@@ -104,7 +104,7 @@ impl Forge for Local {
         let head = self.repo.branch_tip(branch)?;
         let head = head.ok_or_else(|| ForgeError::BranchGone { branch: branch.into() })?;
         let open = match self.records(|records| records.newest_of(branch))? {
-            Some(record) if !record.closed && self.landed(&record)?.is_none() => Some(record.number),
+            Some(record) if !record.closed && self.merge_commit(&record)?.is_none() => Some(record.number),
             _ => None,
         };
         Ok(PrLink { number: self.records(|records| records.save(open, branch, proposal, &head))?, url: None })
@@ -124,7 +124,7 @@ impl Forge for Local {
 
     async fn merge(&self, plan: &MergePlan<'_>) -> Result<MergeOutcome> {
         let record = self.record(plan.pr())?;
-        if let Some(landed) = self.landed(&record)? {
+        if let Some(landed) = self.merge_commit(&record)? {
             return Ok(MergeOutcome::Merged(landed));
         }
         if record.closed {

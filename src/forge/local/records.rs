@@ -29,7 +29,7 @@ pub struct Record {
     pub head: Commit,
     pub closed: bool,
     /// Written before the base moves. The PR is merged if the base holds this commit.
-    pub landing: Option<Commit>,
+    pub merge_commit: Option<Commit>,
 }
 
 pub struct Records(Connection);
@@ -57,7 +57,7 @@ impl Records {
         self.find("branch = ? ORDER BY number DESC", [branch])
     }
 
-    pub fn has_landed(&self, commit: &Commit) -> Result<bool> {
+    pub fn has_merge_commit(&self, commit: &Commit) -> Result<bool> {
         Ok(self.find("landing = ?", [commit.as_str()])?.is_some())
     }
 
@@ -76,10 +76,10 @@ impl Records {
         Ok(self.0.last_insert_rowid().cast_unsigned())
     }
 
-    pub fn record_merge_intent(&self, number: u64, base: &str, landing: &Commit) -> Result<()> {
+    pub fn record_merge_intent(&self, number: u64, base: &str, merge_commit: &Commit) -> Result<()> {
         self.write(
             "UPDATE prs SET base = ?, landing = ? WHERE number = ?",
-            (base, landing.as_str(), number.cast_signed()),
+            (base, merge_commit.as_str(), number.cast_signed()),
         )
     }
 
@@ -110,7 +110,7 @@ fn record(row: &Row<'_>) -> rusqlite::Result<Record> {
         body: row.get("body")?,
         head: commit(row.get("head")?)?,
         closed: row.get("closed")?,
-        landing: row.get::<_, Option<String>>("landing")?.map(commit).transpose()?,
+        merge_commit: row.get::<_, Option<String>>("landing")?.map(commit).transpose()?,
     })
 }
 

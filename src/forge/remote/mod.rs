@@ -38,7 +38,7 @@ use crate::config::forge::{ForgeKind, ForgeSettings};
 use crate::error::{ForgeError, Kind, Result};
 use crate::git::Repo;
 use crate::git::remote::GitRemote;
-use crate::policy::{Permit, Remains, act};
+use crate::policy::{Leftovers, Permit, act};
 use crate::secrets::Key;
 use crate::workflow::Commit;
 
@@ -213,7 +213,7 @@ impl Forge for Remote {
     }
 
     async fn delete_branch(&self, permit: &Permit<act::Delete>, head: &Commit) -> Result<()> {
-        let Remains { branch, base, .. } = permit.target();
+        let Leftovers { branch, base, .. } = permit.target();
         with_retry(|| async {
             // The forge would close them along with their base.
             for stacked in self.api.list::<Pr>("pulls?state=open").await?.iter().filter(|pr| pr.base.branch == *branch)

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use backon::BackoffBuilder;
 use http::{HeaderMap, StatusCode};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use crate::error::{ForgeError, Result};
-use crate::retry::retry_after;
+use crate::retry::{backoff, retry_after};
 
 /// Past this, the user is told instead.
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
@@ -62,7 +63,9 @@ pub fn asked_wait(status: StatusCode, headers: &HeaderMap, message: &str, earlie
         (header(headers, "x-ratelimit-remaining")? == "0").then_some(wait)
     };
     let limited = status == StatusCode::TOO_MANY_REQUESTS || message.to_lowercase().contains("rate limit");
-    retry_after(headers, now).or_else(until_reset).or_else(|| limited.then(|| DEFAULT_WAIT * (1 << earlier)))
+    retry_after(headers, now)
+        .or_else(until_reset)
+        .or_else(|| backoff(DEFAULT_WAIT, Duration::MAX).build().nth(earlier as usize).filter(|_| limited))
 }
 
 /// What to add to the forge's times to get this machine's, from a reply made between `sent` and `received`.

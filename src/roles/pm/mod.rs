@@ -28,14 +28,13 @@ async fn converse(cx: &JobContext<'_>, message: &Message) -> Result<Reply, Stop>
     let (agent, base) = (context.pm()?, context.base_commit().await?);
     let recorder = TranscriptRecorder { cx, conversation: CONVERSATION.into() };
     let mut history = recorder.history()?;
+    // The number is how a turn that a crash cut short is recognised, so this start never changes.
+    let marker = format!("[Message {},", message.seq);
     let heading = match &message.source {
-        Source::Schedule(label) => {
-            format!("[Message {}, from the schedule \"{label}\" and not from the user]", message.seq)
-        }
-        Source::User | Source::Compaction => format!("[Message {}, from the user]", message.seq),
+        Source::Schedule(label) => format!("{marker} from the schedule \"{label}\" and not from the user]"),
+        Source::User | Source::Compaction => format!("{marker} from the user]"),
     };
-    let was_begun =
-        history.iter().any(|entry| matches!(entry, Entry::Input { text, .. } if text.starts_with(&heading)));
+    let was_begun = history.iter().any(|entry| matches!(entry, Entry::Input { text, .. } if text.starts_with(&marker)));
     let instructions = review::instructions(&context.repo, &base)?;
     let instructions =
         instructions.map(|text| format!("\n# The repository's instructions\n\n{text}")).unwrap_or_default();

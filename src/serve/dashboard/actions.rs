@@ -13,7 +13,7 @@ use super::Dashboard;
 use super::pages::task::decision;
 use crate::error::{Error, Kind, Result};
 use crate::language::Language::English;
-use crate::workflow::{Channel, Command, Order, Person, Seen, Selection, Sender, Strategy, TaskId, WordFor};
+use crate::workflow::{Channel, Command, Order, OrderScope, Person, Seen, Selection, Sender, Strategy, TaskId};
 use crate::{messages, text};
 
 type Shared = State<Arc<Dashboard>>;
@@ -77,7 +77,7 @@ async fn task(dashboard: Shared, Path(task): Path<TaskId>, Form(action): Form<Ta
     let merge = |seen: Seen, strategy, overriding| -> Result<Command> {
         let words = decision::merge_label(&dashboard.session.project().store()?.task(task)?, overriding);
         let order = Order { selection: Selection::Named([task].into()), strategy, overriding };
-        Ok(Command::Merge { order, words, scope: WordFor::Offers(seen) })
+        Ok(Command::Merge { order, words, scope: OrderScope::Offers(seen) })
     };
     let command = match action {
         TaskAction::Merge { seen, strategy } => merge(seen.parse()?, strategy, false)?,

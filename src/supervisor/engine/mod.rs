@@ -20,7 +20,7 @@ use super::jobs::{Ended, Jobs};
 use super::project::SettingsStamp;
 use super::protocol::{Decision, Envelope, Handle, Receipt, Request, Until};
 use super::recorder::Recorder;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Cause, Error, Kind, Result};
 use crate::roles::{RepoContext, Supervisor};
 use crate::workflow::step::{Outcome, Stopped};
 use crate::workflow::{Actor, Event, Step, TaskId};
@@ -53,7 +53,7 @@ pub(super) struct Engine {
     watchlist: Watchlist,
     halt: Option<Halt>,
     /// The faults that were reported since the last command, so that each poll does not repeat them.
-    warned: BTreeSet<String>,
+    warned: Vec<Cause>,
 }
 
 /// A wrong setting or a missing tool, and the kinds of step that it keeps from starting.
@@ -85,7 +85,7 @@ impl Engine {
             backoffs: Backoffs::default(),
             watchlist: Watchlist::default(),
             halt: None,
-            warned: BTreeSet::new(),
+            warned: Vec::new(),
             project,
             context,
             settings_stamp,
@@ -164,9 +164,7 @@ impl Engine {
 
     fn conclude(&mut self, ended: Ended) -> Result<()> {
         match ended {
-            Ended::Task(_, Outcome::Stopped(Step::Poll, Stopped::Failed(error)))
-                if !self.warned.insert(error.cause.to_string()) =>
-            {
+            Ended::Task(_, Outcome::Stopped(Step::Poll, Stopped::Failed(error))) if !self.is_first_warning(&error) => {
                 Ok(())
             }
             Ended::Task(id, outcome) => {
@@ -182,6 +180,12 @@ impl Engine {
             Ended::Listing(repository, asked, listed) => self.conclude_listing(&repository, asked, listed),
             Ended::Interrupted => Ok(()),
         }
+    }
+
+    fn is_first_warning(&mut self, error: &Error) -> bool {
+        let is_first = !self.warned.contains(&error.cause);
+        self.warned.extend(is_first.then(|| *error.cause.clone()));
+        is_first
     }
 
     fn answer_waiters(&mut self) -> Result<()> {

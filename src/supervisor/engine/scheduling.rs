@@ -164,9 +164,7 @@ impl Engine {
     /// Returns false if a setting or a tool is wrong for this kind of step.
     async fn start(&mut self, &Candidate { task, step, leads_to, .. }: &Candidate) -> Result<bool> {
         if let Err(error) = self.context.preflight(leads_to).await {
-            if self.waiters.iter().any(|waiter| waiter.until >= Until::Stopped)
-                && self.warned.insert(error.cause.to_string())
-            {
+            if self.waiters.iter().any(|waiter| waiter.until >= Until::Stopped) && self.is_first_warning(&error) {
                 self.recorder.record(Event::Warned { error: error.clone() }.by(Actor::Engine, None))?;
             }
             self.halt.get_or_insert(Halt { error, steps: Vec::new() }).steps.push(leads_to);

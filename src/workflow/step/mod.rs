@@ -9,6 +9,7 @@ mod environment;
 pub mod merge;
 pub mod poll;
 pub mod publish;
+pub mod restack;
 pub mod review;
 mod setback;
 pub mod stack;
@@ -31,7 +32,6 @@ const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 /// A step, with what it needs. [`Step`] is its kind alone.
 #[derive(Clone, Debug, strum::EnumDiscriminants)]
 #[strum_discriminants(name(Step))]
-#[expect(clippy::large_enum_variant, reason = "a job is made once and never moved in bulk")]
 pub enum Job {
     Stack(stack::Job),
     Develop(develop::Job),
@@ -48,7 +48,7 @@ pub enum Job {
 
 #[derive(Clone, Debug)]
 pub enum Outcome {
-    Stack(Box<stack::Outcome>),
+    Stack(stack::Outcome),
     Develop(develop::Outcome),
     Check(check::Outcome),
     Publish(publish::Outcome),
@@ -122,7 +122,7 @@ impl State {
 
     pub fn conclude(&self, task: &Task, outcome: Outcome, rules: Rules, now: Timestamp) -> Vec<Fact> {
         match outcome {
-            Outcome::Stack(outcome) => Step::Stack.facts(task, outcome.events(task, false)),
+            Outcome::Stack(outcome) => outcome.facts(self, task),
             Outcome::Develop(outcome) => Step::Develop.facts(task, outcome.events(task)),
             Outcome::Check(outcome) => Step::Check.facts(task, outcome.events(task)),
             Outcome::Publish(outcome) => outcome.facts(self, task),

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
+use super::Step;
+use super::restack::Restacked;
 use super::setback::end_merge;
-use super::{Step, stack};
 use crate::error::TaskError;
 use crate::workflow::{
     Actor, Block, Change, Channel, CheckName, Commit, Event, Fact, Feedback, Order, Person, PullRequest, Refusal,
@@ -19,7 +20,7 @@ pub struct Job {
     pub change: Change,
     pub pr: PullRequest,
     /// The comments that have been dealt with.
-    pub heard: BTreeSet<String>,
+    pub handled_comments: BTreeSet<String>,
     /// The task's own, by which its PR is told from another of the same number.
     pub commits: BTreeSet<Commit>,
     /// Whether red CI on the head would be news.
@@ -37,7 +38,7 @@ pub enum News {
     /// With its new base.
     Retargeted(String),
     Open {
-        pushed: Option<Box<stack::Outcome>>,
+        pushed: Option<Box<Restacked>>,
         red_ci: Option<String>,
         comments: Vec<PrComment>,
     },
@@ -63,7 +64,13 @@ impl Job {
         let is_unreported = change.head.is_published && !change.head.failed_checks.contains(&CheckName::ForgeCi);
         let is_final = task.consent().is_some() || (!task.is_developing() && task.block().is_none());
         let commits = task.work.commits.clone();
-        Some(Self { change, pr: tracked.pr, heard: tracked.heard, commits, awaits_ci: is_unreported && is_final })
+        Some(Self {
+            change,
+            pr: tracked.pr,
+            handled_comments: tracked.handled_comments,
+            commits,
+            awaits_ci: is_unreported && is_final,
+        })
     }
 }
 
@@ -119,7 +126,7 @@ fn failed_ci(task: &Task, output: String) -> Vec<Event> {
 
 /// An order counts only as the approvers' last word, and only if there is no other news, which they had not seen.
 fn take_comments(state: &State, task: &Task, mut comments: Vec<PrComment>, is_quiet: bool) -> Vec<Fact> {
-    comments.retain(|comment| task.tracked_pr().is_some_and(|pr| !pr.heard.contains(&comment.id)));
+    comments.retain(|comment| task.tracked_pr().is_some_and(|pr| !pr.handled_comments.contains(&comment.id)));
     let logged = |PrComment { id, author, text, .. }| Event::Commented { id, author, text }.by(Actor::Engine, task.id);
     let mut facts: Vec<_> = comments.iter().cloned().map(logged).collect();
     comments.retain(|comment| comment.by_approver);

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Step, poll};
-use crate::workflow::{Block, Change, Commit, Event, Fact, Hold, Position, PullRequest, Spec, State, Task, Writer};
+use crate::workflow::{
+    Block, Change, Commit, Event, Fact, Position, PullRequest, PushConcern, Spec, State, Task, Writer,
+};
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -28,7 +30,7 @@ pub enum Outcome {
         digest: String,
         pr: PullRequest,
     },
-    Held(Vec<Hold>),
+    Held(Vec<PushConcern>),
     /// It has to be dealt with first.
     News(poll::News),
     /// The base no longer holds the commit that the task started from.

@@ -1,11 +1,8 @@
 //! Finds the task's position, on the base or on other tasks, and moves its head there.
 
-use super::setback::end_merge;
-use crate::workflow::{
-    Carried, Change, Commit, Event, Feedback, Layer, Position, Refusal, Setback, State, Task, TaskKey,
-};
-
-const MOVES_PER_MERGE: u32 = 10;
+use super::restack::Restacked;
+use super::{Step, poll};
+use crate::workflow::{Change, Fact, Layer, State, Task, TaskKey};
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -14,51 +11,33 @@ pub struct Job {
     /// Whether something that it builds on has been merged, so that only the base's tip holds it.
     pub builds_on_merged: bool,
     pub change: Option<Change>,
+    /// For the PR of a head that is being merged, which is not moved if anything has happened to it.
+    pub merging: Option<poll::Job>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Outcome {
-    pub position: Position,
-    /// `None` if there is no head, or it can stay as it is.
-    pub moved: Option<Move>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Move {
-    pub head: Commit,
-    pub carried: Carried,
-    pub conflicts: Vec<String>,
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    Restacked(Box<Restacked>),
+    News(poll::News),
 }
 
 impl Job {
     pub(super) fn of(state: &State, task: &Task) -> Self {
-        let builds_on_merged = state.beneath(task).values().any(|first| first.is_merged());
         Self {
             task: task.work.key.clone(),
             layers: state.layers(task),
-            builds_on_merged,
+            builds_on_merged: state.beneath(task).values().any(|first| first.is_merged()),
             change: task.change().cloned(),
+            merging: task.consent().and_then(|_| poll::Job::of(task)),
         }
     }
 }
 
 impl Outcome {
-    pub(super) fn events(self, task: &Task, by_hand: bool) -> Vec<Event> {
-        let based = Event::Based { position: self.position };
-        let Some(Move { head, carried, conflicts }) = self.moved else { return vec![based] };
-        let carried = if conflicts.is_empty() && !by_hand { carried } else { Carried::Nothing };
-        let refusal = match carried {
-            _ if by_hand => end_merge(task, Setback::PushedByHand),
-            _ if !conflicts.is_empty() => end_merge(task, Setback::Conflicts(conflicts.clone())),
-            Carried::Nothing => end_merge(task, Setback::OtherChange),
-            _ => (task.merge().is_some_and(|merge| merge.moves >= MOVES_PER_MERGE))
-                .then_some(Event::MergeRefused { error: Refusal::BaseKeepsMoving }),
-        };
-        // The block was about another change. A push by hand may even be the very thing that it waited for.
-        let resumed = (carried == Carried::Nothing && task.block().is_some())
-            .then_some(Event::Resumed { onto_newest_base: false });
-        let sent_back = (!conflicts.is_empty()).then_some(Event::SentBack { feedback: Feedback::Conflict });
-        let moved = [based, Event::Moved { head, carried, conflicts, by_hand }];
-        refusal.into_iter().chain(moved).chain(resumed).chain(sent_back).collect()
+    pub(super) fn facts(self, state: &State, task: &Task) -> Vec<Fact> {
+        match self {
+            Self::Restacked(restacked) => Step::Stack.facts(task, restacked.events(task, false)),
+            Self::News(news) => news.facts(state, task),
+        }
     }
 }

@@ -122,7 +122,7 @@ pub struct PullRequest {
 pub struct TrackedPr {
     pub pr: PullRequest,
     /// The comments that have been dealt with.
-    pub heard: BTreeSet<String>,
+    pub handled_comments: BTreeSet<String>,
     /// The latest review is yet to be posted.
     pub lacks_review: bool,
 }
@@ -149,7 +149,7 @@ impl Submission {
             }
             (Event::Published { pr, .. }, Some(tracked)) => tracked.pr.clone_from(pr),
             (Event::Published { pr, .. }, None) => {
-                self.pr = Some(TrackedPr { pr: pr.clone(), heard: BTreeSet::new(), lacks_review: false });
+                self.pr = Some(TrackedPr { pr: pr.clone(), handled_comments: BTreeSet::new(), lacks_review: false });
             }
             (Event::PrLost, _) => (self.pr, position.branch.remote) = (None, None),
             (Event::Reviewed { review }, tracked) => {
@@ -157,7 +157,7 @@ impl Submission {
                 self.reviews.push((**review).clone());
             }
             (Event::ReviewPosted, Some(tracked)) => tracked.lacks_review = false,
-            (Event::Commented { id, .. }, Some(tracked)) => drop(tracked.heard.insert(id.clone())),
+            (Event::Commented { id, .. }, Some(tracked)) => drop(tracked.handled_comments.insert(id.clone())),
             _ => {}
         }
     }
@@ -244,7 +244,7 @@ impl Head {
     }
 }
 
-/// A word is never kept for later.
+/// After any of these, the user has to give the word again.
 fn ends_merge(event: &Event) -> bool {
     matches!(
         event,
@@ -271,7 +271,7 @@ impl QueuedMerge {
     pub(super) fn step(&self) -> Step {
         match self.stage {
             MergeStage::Move => Step::Stack,
-            // Only another try tells whether the branches still move.
+            // Nothing can be asked about branches that keep moving, so the merge itself is tried again.
             MergeStage::Merge | MergeStage::Wait(Wait::Branches) => Step::Merge,
             MergeStage::Wait(_) => Step::Wait,
         }

@@ -20,6 +20,7 @@ pub use work::{Work, Worktree};
 
 use super::{
     Actor, Block, Commit, Consent, Effect, Event, Feedback, Offer, Record, Review, Spend, Step, TaskId, TaskKey,
+    WayPast,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -302,7 +303,7 @@ impl Task {
     pub fn can_be_overridden(&self) -> bool {
         let was_checked = |head: &Head| head.tested != Tested::NotYet || !head.failed_checks.is_empty();
         self.status() == Status::Blocked
-            && self.block().is_some_and(Block::can_be_waived)
+            && self.block().is_some_and(|block| block.gives_way_to(WayPast::Override))
             && self.head().is_some_and(|head| head.conflicts.is_empty() && was_checked(head))
     }
 

@@ -49,7 +49,7 @@ impl Open {
         let tries = &mut self.tries;
         match event {
             Event::Based { .. } => self.must_restack = false,
-            // A merge keeps its own note of it, which goes with the word.
+            // A merge has `MergeStage::Move` for this, so that a task whose word is taken back is ready as it was.
             Event::BaseMoved if !is_merging => self.must_restack = true,
             Event::Rechained { .. } => self.must_restack = true,
             Event::SentBack { feedback: Feedback::Stalled { .. } } => tries.stalls += 1,

@@ -19,7 +19,7 @@ pub struct Work {
     pub commits: BTreeSet<Commit>,
     /// The refs and folders with work that was saved aside.
     pub saved_aside: BTreeSet<String>,
-    pub has_gaps: bool,
+    pub is_incomplete: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,7 +59,7 @@ impl Work {
                 self.conflicts.clear();
             }
             Event::SavedAside { kept } => drop(self.saved_aside.insert(kept.clone())),
-            Event::WorkMissing { .. } => self.has_gaps = true,
+            Event::WorkMissing { .. } => self.is_incomplete = true,
             Event::CleanedUp { .. } => (self.worktree, self.commits) = (None, BTreeSet::new()),
             _ => {}
         }

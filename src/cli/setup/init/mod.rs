@@ -19,7 +19,6 @@ use crate::config::{Folders, UserConfig};
 use crate::error::{Error, Result};
 use crate::supervisor::Project;
 
-const FORGES: [&str; 3] = ["github", "gitea", "local"];
 const HEADING: &str = "Your settings for rolegate, in all repositories. docs/settings.md lists every key.\n\
     This file holds the names of variables, never keys.";
 
@@ -33,7 +32,7 @@ pub struct Args {
     yes: bool,
     /// What the host of `origin` is. With --yes and without this, no task is pushed there
     #[arg(long, value_name = "KIND")]
-    #[arg(value_parser = PossibleValuesParser::new(FORGES).try_map(|name| name.parse::<ForgeKind>()))]
+    #[arg(value_parser = PossibleValuesParser::new(<ForgeKind as strum::VariantNames>::VARIANTS).try_map(|name| name.parse::<ForgeKind>()))]
     forge: Option<ForgeKind>,
 }
 
