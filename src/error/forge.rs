@@ -66,8 +66,6 @@ errors! { Forge(ForgeError) {
     NoLocalPr { pr: u64 } => Wrong, "There is no PR {pr} on the local forge.", "`rolegate status` lists the tasks.";
     NoLocalIssue { issue: u64 } => Wrong, "The local forge has no issues, so there is no issue {issue}.",
         "Give the text with `--body`, or set up the forge of `origin` as docs/forges.md shows.";
-    LocalRecordsTooNew { path: String, version: u32 } => Wrong,
-        "A newer rolegate wrote {path}: its format is version {version}.", "Upgrade rolegate. The file was left as it is.";
     LocalRecordsUnusable { said: String } => Wrong, "Could not use the local forge's records: {said}.",
         "Check the free disk space, and the permissions of rolegate/forge.sqlite in the git directory.";
 

@@ -1,6 +1,8 @@
 //! What each back end implements, and what its calls take and return.
 
 use async_trait::async_trait;
+use serde::Deserialize;
+use serde_with::{DefaultOnNull, serde_as};
 
 use crate::error::Result;
 use crate::git::Repo;
@@ -30,6 +32,7 @@ pub trait Forge: Send + Sync {
     async fn post_review(&self, permit: &Permit<act::PostReview>, review: &ReviewPost) -> Result<()>;
 
     /// The PR as it stands now, with its head and any merge commit fetched.
+    /// The local forge says [`NoLocalPr`](crate::error::ForgeError::NoLocalPr) if it has no record of it.
     async fn pr_status(&self, pr: u64) -> Result<PrStatus>;
 
     async fn ci(&self, head: &Commit) -> Result<CiStatus>;
@@ -111,9 +114,8 @@ pub struct LineComment {
 
 #[derive(Clone, Debug)]
 pub struct PrStatus {
+    pub request: PullRequest,
     pub state: PrState,
-    pub base: String,
-    pub head: Commit,
     /// What people wrote, oldest first. rolegate's own posts are left out.
     pub comments: Vec<PrComment>,
 }
@@ -183,9 +185,12 @@ pub enum MergeOutcome {
     BaseMoved,
 }
 
-#[derive(Clone, Debug)]
+#[serde_as]
+#[derive(Debug, Deserialize)]
 pub struct Issue {
     pub title: String,
+    #[serde(default)]
+    #[serde_as(as = "DefaultOnNull")]
     pub body: String,
 }
 
@@ -194,7 +199,6 @@ pub struct PullRequest {
     pub number: u64,
     pub title: String,
     pub body: String,
-    pub author: String,
     pub draft: bool,
     pub head: Commit,
     /// `None` if the head is in a fork.
@@ -227,10 +231,6 @@ impl FetchedPr {
 /// The votes on one of rolegate's line comments.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CommentVotes {
-    /// The [`ReviewPost::key`] that it was posted under.
-    pub review: String,
-    /// Its place in [`ReviewPost::comments`], from 0.
-    pub comment: usize,
     pub markdown: String,
     /// Logins.
     pub up: Vec<String>,

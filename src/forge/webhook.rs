@@ -2,12 +2,16 @@
 
 use hmac::{Hmac, KeyInit, Mac};
 use http::HeaderMap;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use sha2::Sha256;
 
-use super::remote::{User, header, variable};
+use super::remote::{header, variable};
 use crate::config::forge::ForgeSettings;
 use crate::error::{ForgeError, Result};
+
+/// Gitea says `synchronized` for a push, and `edited` when a draft becomes ready.
+const CHANGES: [&str; 7] =
+    ["opened", "reopened", "ready_for_review", "synchronize", "synchronized", "edited", "closed"];
 
 /// The key that one forge signs its deliveries with.
 pub struct Secret(String);
@@ -18,7 +22,6 @@ pub struct Signed<'a> {
     body: &'a [u8],
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Event {
     /// GitHub keeps it when a delivery is sent again.
     pub delivery: String,
@@ -26,19 +29,12 @@ pub struct Event {
     pub repository: String,
     pub pr: u64,
     pub action: Action,
-    pub sender: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
-    /// Opened, reopened, or no longer a draft.
-    Opened,
-    Pushed,
-    /// On Gitea, this is also how a draft becomes ready.
-    Edited,
-    /// Merged or not.
-    Closed,
+    /// Opened, pushed to, made ready, edited or closed.
+    Changed,
     /// A comment or a review.
     Commented,
     Other,
@@ -65,7 +61,6 @@ impl Secret {
 struct Payload {
     action: Option<String>,
     repository: Option<Repository>,
-    sender: Option<User>,
     pull_request: Option<Numbered>,
     issue: Option<Numbered>,
 }
@@ -92,19 +87,14 @@ impl Signed<'_> {
         let payload: Payload =
             serde_json::from_slice(self.body).map_err(|error| ForgeError::BadDelivery { said: error.to_string() })?;
         let pr = payload.pull_request.or(payload.issue.filter(|issue| issue.pull_request.is_some()));
-        let (Some(pr), Some(repository), Some(sender)) = (pr, payload.repository, payload.sender) else {
-            return Ok(None);
-        };
+        let (Some(pr), Some(repository)) = (pr, payload.repository) else { return Ok(None) };
         let action = match (named("event")?, payload.action.as_deref().unwrap_or_default()) {
-            ("pull_request", "opened" | "reopened" | "ready_for_review") => Action::Opened,
-            ("pull_request", "synchronize" | "synchronized") => Action::Pushed,
-            ("pull_request", "edited") => Action::Edited,
-            ("pull_request", "closed") => Action::Closed,
+            ("pull_request", action) if CHANGES.contains(&action) => Action::Changed,
             (_, "created" | "submitted" | "reviewed") => Action::Commented,
             _ => Action::Other,
         };
         let delivery = named("delivery")?.to_owned();
-        Ok(Some(Event { delivery, repository: repository.full_name, pr: pr.number, action, sender: sender.login }))
+        Ok(Some(Event { delivery, repository: repository.full_name, pr: pr.number, action }))
     }
 }
 
@@ -135,14 +125,12 @@ mod tests {
     #[test]
     fn a_github_delivery_is_an_event_only_if_it_is_about_a_pr() {
         let read = |event, action: &str, key: &str, subject| {
-            let (repository, sender) = (json!({ "full_name": "o/n" }), json!({ "login": "ann" }));
-            let body =
-                json!({ "action": action, "repository": repository, "sender": sender, key: subject }).to_string();
+            let body = json!({ "action": action, "repository": { "full_name": "o/n" }, key: subject }).to_string();
             let headers = headers(&[("x-github-event", event), ("x-github-delivery", "d")]);
             Signed { headers: &headers, body: body.as_bytes() }.event().unwrap().map(|event| (event.pr, event.action))
         };
         let (plain, as_issue) = (json!({ "number": 4 }), json!({ "number": 4, "pull_request": {} }));
-        assert_eq!(read("pull_request", "synchronize", "pull_request", &plain), Some((4, Action::Pushed)));
+        assert_eq!(read("pull_request", "synchronize", "pull_request", &plain), Some((4, Action::Changed)));
         assert_eq!(read("issue_comment", "created", "issue", &as_issue), Some((4, Action::Commented)));
         assert_eq!(read("issue_comment", "created", "issue", &plain), None);
         assert_eq!(read("ping", "", "hook", &plain), None);

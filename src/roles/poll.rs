@@ -2,7 +2,7 @@
 
 use super::context::JobContext;
 use super::restack;
-use crate::error::{Kind, Result, TaskError};
+use crate::error::{Cause, ForgeError, Result, TaskError};
 use crate::forge::{CiStatus, PrState, PrStatus};
 use crate::workflow::step::poll::{Job, News};
 use crate::workflow::step::restack::{Move, Restacked};
@@ -15,17 +15,18 @@ pub(super) async fn poll(cx: &JobContext<'_>, job: &Job) -> Result<News> {
         return Err(TaskError::ForgeNowLocal { task: change.task.id.to_string(), url }.into());
     }
     let Some(status) = own_pr_status(cx, job).await? else { return Ok(News::Lost) };
-    let is_stacked = status.base.starts_with(Task::BRANCH_PREFIX);
-    let is_retargeted = !is_stacked && status.base != pr.base && status.base != change.position.target;
+    let (base, head) = (status.request.base, status.request.head);
+    let is_stacked = base.starts_with(Task::BRANCH_PREFIX);
+    let is_retargeted = !is_stacked && base != pr.base && base != change.position.target;
     match status.state {
         PrState::Merged(commit) if is_stacked => return Ok(News::MergedBeneath(commit)),
         PrState::Merged(commit) if !is_retargeted => return Ok(News::Merged(commit)),
         PrState::Merged(_) | PrState::Closed => return Ok(News::Closed),
-        PrState::Open if is_retargeted => return Ok(News::Retargeted(status.base)),
+        PrState::Open if is_retargeted => return Ok(News::Retargeted(base)),
         PrState::Open => {}
     }
     // A PR can lag behind its branch, so the branch is what counts.
-    let remote = if status.head == change.head.commit { Some(status.head) } else { forge.tip(change.branch()).await? };
+    let remote = if head == change.head.commit { Some(head) } else { forge.tip(change.branch()).await? };
     let pushed = pushed_by_hand(cx, change, remote).await?;
     let mut red_ci = None;
     if pushed.is_none()
@@ -49,24 +50,19 @@ pub(super) async fn own_pr_status(
         return Ok(None);
     }
     let status = match forge.pr_status(pr.number).await {
-        Err(error) if error.kind == Kind::Wrong && !forge.is_remote() => {
-            let is_open = forge.open_prs().await?.iter().any(|open| open.number == pr.number);
-            return if is_open { Err(error) } else { Ok(None) };
-        }
-        looked => looked?,
+        Err(error) if matches!(*error.cause, Cause::Forge(ForgeError::NoLocalPr { .. })) => return Ok(None),
+        status => status?,
     };
-    let (branch, pushed) = (change.branch(), change.position.branch.remote.as_ref());
-    if Some(&status.head) == pushed {
+    let (branch, pushed, head) = (change.branch(), change.position.branch.remote.as_ref(), &status.request.head);
+    if Some(head) == pushed {
         return Ok(Some(status));
     }
     // Only the local forge can give both the number and the branch to a second PR.
-    let continues = |pushed| repo.contains(&status.head, pushed).unwrap_or(false);
     let may_be_own = forge.is_remote()
-        || commits.contains(&status.head)
-        || repo.branch_tip(branch)?.as_ref() == Some(&status.head)
-        || pushed.is_some_and(continues);
-    let is_own = may_be_own && forge.fetch_pr(pr.number).await?.request.branch.as_deref() == Some(branch);
-    Ok(is_own.then_some(status))
+        || commits.contains(head)
+        || repo.branch_tip(branch)?.as_ref() == Some(head)
+        || pushed.is_some_and(|pushed| repo.contains(head, pushed).unwrap_or(false));
+    Ok((may_be_own && status.request.branch.as_deref() == Some(branch)).then_some(status))
 }
 
 /// The new position and head, if someone else has moved the branch: on the forge, to `remote`, or in this repository.

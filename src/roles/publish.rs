@@ -94,12 +94,8 @@ async fn holds(cx: &JobContext<'_>, Job { change, allowed, .. }: &Job, base_tip:
     let held = cx.shared.keys.held().await.keys().iter().cloned().chain(forge.token().await?).collect();
     let (repo, head) = (cx.shared.repo.clone(), change.head.commit.clone());
     let search = tokio::task::spawn_blocking(move || outgoing::inspect(&repo, &published, &head, &held));
-    Ok(search
-        .await
-        .map_err(Error::bug)??
-        .into_iter()
-        .filter(|concern| !allowed.contains(&concern.fingerprint))
-        .collect())
+    let concerns = search.await.map_err(Error::bug)??;
+    Ok(concerns.into_iter().filter(|concern| !allowed.contains(&concern.fingerprint)).collect())
 }
 
 fn body(Job { change, spec, writers, .. }: &Job) -> String {

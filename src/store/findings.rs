@@ -6,7 +6,7 @@ use std::path::Path;
 use rusqlite::{Connection, OptionalExtension, Row};
 use serde::{Deserialize, Serialize};
 
-use super::{database, migrations};
+use super::{database, execute, migrations, query};
 use crate::config::review::Depth;
 use crate::error::{Error, InputError, Result};
 use crate::workflow::verdict::{Rounds, Verdict};
@@ -62,7 +62,7 @@ impl Findings {
         for finding in verdict.findings() {
             for lens in &finding.lenses {
                 let row = (&finding.id, &verdict.reviewer_model.0, lens, &finding.path, &finding.message);
-                all.prepare_cached("INSERT OR REPLACE INTO raised VALUES (?, ?, ?, ?, ?)")?.execute(row)?;
+                execute(&all, "INSERT OR REPLACE INTO raised VALUES (?, ?, ?, ?, ?)", row)?;
             }
         }
         Ok(all.commit()?)
@@ -70,23 +70,22 @@ impl Findings {
 
     /// The ids of the findings that are marked wrong.
     pub fn dismissed(&self) -> Result<BTreeSet<String>> {
-        let mut query = self.0.prepare("SELECT id FROM marks WHERE mark = 'wrong'")?;
-        Ok(query.query_map((), |row| row.get(0))?.collect::<Result<_, _>>()?)
+        let ids = query(&self.0, "SELECT id FROM marks WHERE mark = 'wrong'", (), |row| Ok(row.get(0)?))?;
+        Ok(ids.into_iter().collect())
     }
 
     /// `id` may be the start of one. The latest mark stands.
     pub fn mark(&self, id: &str, mark: Mark, by: &str) -> Result<Marked> {
-        let mut query =
-            self.0.prepare("SELECT id, path, message FROM raised WHERE instr(id, ?) = 1 GROUP BY id LIMIT 2")?;
+        let sql = "SELECT id, path, message FROM raised WHERE instr(id, ?) = 1 GROUP BY id LIMIT 2";
         let marked = |row: &Row<'_>| Ok(Marked { id: row.get(0)?, path: row.get(1)?, message: row.get(2)? });
-        let mut found: Vec<_> = query.query_map([id], marked)?.collect::<Result<_, _>>()?;
+        let mut found = query(&self.0, sql, [id], marked)?;
         let marked = found.pop().filter(|_| !id.is_empty());
         let marked = marked.ok_or_else(|| InputError::NoSuchFinding { id: id.into() })?;
         if !found.is_empty() {
             return Err(InputError::SeveralFindings { id: id.into() }.into());
         }
         let row = (&marked.id, mark.to_string(), by, jiff::Timestamp::now().to_string());
-        self.0.execute("INSERT OR REPLACE INTO marks VALUES (?, ?, ?, ?)", row)?;
+        execute(&self.0, "INSERT OR REPLACE INTO marks VALUES (?, ?, ?, ?)", row)?;
         Ok(marked)
     }
 
@@ -95,15 +94,14 @@ impl Findings {
     }
 
     fn scores_by(&self, column: &'static str) -> Result<Vec<Score>> {
-        let mut query = self.0.prepare(&format!(
+        let sql = format!(
             "SELECT name, count(*), count(*) FILTER (WHERE mark = 'useful'), count(*) FILTER (WHERE mark = 'wrong')
              FROM (SELECT DISTINCT id, {column} AS name FROM raised) LEFT JOIN marks USING (id)
              GROUP BY name ORDER BY name"
-        ))?;
-        let score = |row: &Row<'_>| {
+        );
+        query(&self.0, &sql, (), |row| {
             Ok(Score { name: row.get(0)?, raised: row.get(1)?, useful: row.get(2)?, wrong: row.get(3)? })
-        };
-        Ok(query.query_map((), score)?.collect::<Result<_, _>>()?)
+        })
     }
 
     /// `pr` is any name that tells the PR from those of other repositories, such as its URL.
@@ -115,22 +113,19 @@ impl Findings {
 
     pub fn keep_round(&self, pr: &str, round: &PostedRounds) -> Result<()> {
         let round = serde_json::to_string(round).map_err(Error::bug)?;
-        self.0.execute("INSERT OR REPLACE INTO rounds VALUES (?, ?)", (pr, round))?;
-        Ok(())
+        execute(&self.0, "INSERT OR REPLACE INTO rounds VALUES (?, ?)", (pr, round))
     }
 
     pub fn scan_report(&self, scan: &str, key: &str) -> Result<Option<String>> {
-        let query = "SELECT report FROM scan_reports WHERE scan = ? AND key = ?";
-        Ok(self.0.query_row(query, (scan, key), |row| row.get(0)).optional()?)
+        let sql = "SELECT report FROM scan_reports WHERE scan = ? AND key = ?";
+        Ok(self.0.query_row(sql, (scan, key), |row| row.get(0)).optional()?)
     }
 
     pub fn keep_scan_report(&self, scan: &str, key: &str, report: &str) -> Result<()> {
-        self.0.execute("INSERT OR REPLACE INTO scan_reports VALUES (?, ?, ?)", (scan, key, report))?;
-        Ok(())
+        execute(&self.0, "INSERT OR REPLACE INTO scan_reports VALUES (?, ?, ?)", (scan, key, report))
     }
 
     pub fn forget_scan(&self, scan: &str) -> Result<()> {
-        self.0.execute("DELETE FROM scan_reports WHERE scan = ?", [scan])?;
-        Ok(())
+        execute(&self.0, "DELETE FROM scan_reports WHERE scan = ?", [scan])
     }
 }

@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 
 use jiff::ZonedDateTime;
 use jiff::civil::Date;
-use rusqlite::{Connection, Row, params};
+use rusqlite::{Connection, Row};
 
-use super::Store;
+use super::{Store, execute, query};
 use crate::error::{Error, Result};
 use crate::workflow::{Actor, Cost, Event, ModelCall, ModelName, Record, Spend, Subtotal, TaskId, Usage, Usd};
 
@@ -27,8 +27,8 @@ impl Store {
 
     /// It reads a few rows for each day, however many calls there were.
     pub fn subtotals(&self, days: RangeInclusive<Date>) -> Result<Vec<Subtotal>> {
-        let mut query = self.0.prepare_cached("SELECT * FROM ledger_subtotals WHERE day BETWEEN ? AND ?")?;
-        query.query_and_then([days.start().to_string(), days.end().to_string()], subtotal)?.collect()
+        let days = [days.start(), days.end()].map(Date::to_string);
+        query(&self.0, "SELECT * FROM ledger_subtotals WHERE day BETWEEN ? AND ?", days, subtotal)
     }
 
     pub fn subtotals_today(&self) -> Result<Vec<Subtotal>> {
@@ -55,20 +55,12 @@ impl Entry<'_> {
             Cost::Unknown => ("unknown", Usd::default()),
         };
         let integer = |count: u64| i64::try_from(count).unwrap_or(i64::MAX);
-        let mut insert = database.prepare_cached("INSERT INTO ledger VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-        insert.execute(params![
-            self.day.to_string(),
-            self.role.to_string(),
-            self.task.map(|task| task.0),
-            self.model.0,
-            integer(self.usage.input_tokens),
-            integer(self.usage.output_tokens),
-            integer(self.usage.cached_tokens),
-            integer(self.usage.cache_write_tokens),
-            billing,
-            integer(usd.nanos),
-        ])?;
-        Ok(())
+        let Usage { input_tokens, output_tokens, cached_tokens, cache_write_tokens } = self.usage;
+        let [input, output, cached, cache_write, nanos] =
+            [input_tokens, output_tokens, cached_tokens, cache_write_tokens, usd.nanos].map(integer);
+        let (day, role) = (self.day.to_string(), self.role.to_string());
+        let row = (day, role, self.task, &self.model.0, input, output, cached, cache_write, billing, nanos);
+        execute(database, "INSERT INTO ledger VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
     }
 }
 

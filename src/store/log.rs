@@ -1,8 +1,6 @@
 //! The append-only log of events.
 
-use rusqlite::params;
-
-use super::{Store, decode, encode, ledger, snapshot};
+use super::{Store, decode, encode, execute, ledger, query, snapshot};
 use crate::error::Result;
 use crate::workflow::{Effect, Event, Record, State, StoreId, TaskId};
 
@@ -14,20 +12,19 @@ impl Store {
         self.0.pragma_update(None, "synchronous", if precedes_merge { "full" } else { "normal" })?;
         let transaction = self.0.transaction()?;
         for record in records {
-            let row = params![record.seq as i64, record.task.map(|task| task.0), encode(record)?];
-            transaction.prepare_cached("INSERT INTO events VALUES (?, ?, ?)")?.execute(row)?;
+            execute(
+                &transaction,
+                "INSERT INTO events VALUES (?, ?, ?)",
+                (record.seq as i64, record.task, encode(record)?),
+            )?;
             ledger::book_record(&transaction, record)?;
         }
         let pulls = records.iter().filter_map(|record| match &record.event {
             Event::Pull { pull, .. } => Some(pull),
             _ => None,
         });
-        snapshot::save(
-            &transaction,
-            state,
-            records.iter().filter_map(|record| record.task).collect(),
-            pulls.collect(),
-        )?;
+        let tasks = records.iter().filter_map(|record| record.task);
+        snapshot::save(&transaction, state, tasks.collect(), pulls.collect())?;
         Ok(transaction.commit()?)
     }
 
@@ -37,17 +34,25 @@ impl Store {
 
     /// Visits the records after `seq`, oldest first, without holding them all.
     pub fn each_record(&self, seq: u64, mut visit: impl FnMut(Record) -> Result<()>) -> Result<()> {
-        let mut query = self.0.prepare_cached("SELECT record FROM events WHERE seq > ? ORDER BY seq")?;
-        let mut rows = query.query([seq as i64])?;
+        let mut statement = self.0.prepare_cached("SELECT record FROM events WHERE seq > ? ORDER BY seq")?;
+        let mut rows = statement.query([seq as i64])?;
         while let Some(row) = rows.next()? {
-            visit(decode(&row.get::<_, String>(0)?)?)?;
+            visit(decode(row)?)?;
         }
         Ok(())
     }
 
     pub fn records_of(&self, task: TaskId) -> Result<Vec<Record>> {
-        let mut query = self.0.prepare_cached("SELECT record FROM events WHERE task = ? ORDER BY seq")?;
-        query.query_and_then([task.0], |row| decode(&row.get::<_, String>(0)?))?.collect()
+        query(&self.0, "SELECT record FROM events WHERE task = ? ORDER BY seq", [task], decode)
+    }
+
+    /// The newest records of these kinds that come before `seq`, oldest first.
+    pub fn latest_records(&self, kinds: &[&str], seq: u64, limit: usize) -> Result<Vec<Record>> {
+        let sql = "SELECT record FROM (
+            SELECT seq, record FROM events
+            WHERE seq < ? AND record ->> 'kind' IN (SELECT value FROM json_each(?)) ORDER BY seq DESC LIMIT ?
+        ) ORDER BY seq";
+        query(&self.0, sql, (i64::try_from(seq).unwrap_or(i64::MAX), encode(&kinds)?, limit as i64), decode)
     }
 
     /// The state that the log alone gives.

@@ -7,8 +7,8 @@ use rusqlite::Connection;
 use super::database::Migration;
 use crate::error::{Result, SystemError};
 
-pub const STORE: &[Migration] = &[store_1, store_2];
-pub const FINDINGS: &[Migration] = &[findings_1];
+pub const STORE: &[Migration] = &[|store, _| Ok(store.execute_batch(STORE_1)?), store_2];
+pub const FINDINGS: &[Migration] = &[|findings, _| Ok(findings.execute_batch(FINDINGS_1)?)];
 
 const STORE_1: &str = "
     CREATE TABLE events (seq INTEGER PRIMARY KEY, task INTEGER, record TEXT NOT NULL);
@@ -80,10 +80,6 @@ const FINDINGS_1: &str = "
     CREATE TABLE review_spend (day TEXT PRIMARY KEY, charged INTEGER NOT NULL);
 ";
 
-fn store_1(store: &Connection, _: &Path) -> Result<()> {
-    Ok(store.execute_batch(STORE_1)?)
-}
-
 fn store_2(store: &Connection, folder: &Path) -> Result<()> {
     store.execute_batch(IDENTITY)?;
     store.execute_batch(LEDGER)?;
@@ -110,8 +106,4 @@ fn review_spend(file: &Path) -> rusqlite::Result<Vec<(String, i64)>> {
         return Ok(Vec::new());
     }
     findings.prepare("SELECT day, charged FROM review_spend")?.query_map((), |row| row.try_into())?.collect()
-}
-
-fn findings_1(findings: &Connection, _: &Path) -> Result<()> {
-    Ok(findings.execute_batch(FINDINGS_1)?)
 }

@@ -2,19 +2,18 @@
 //!
 //! Commands that only read note them too, so they are not in the log.
 
-use super::Store;
+use super::{Store, execute, query};
 use crate::error::Result;
 use crate::workflow::{OfferId, Seen, TaskId};
 
 impl Store {
     pub fn seen(&self) -> Result<Seen> {
         let unfinished = "SELECT * FROM seen WHERE task NOT IN (SELECT id FROM snapshot_tasks WHERE finished)";
-        let mut rows = self.0.prepare(unfinished)?;
-        let offers = rows.query_map((), |row| {
+        let offers = query(&self.0, unfinished, (), |row| {
             let (task, seq, millisecond): (_, i64, _) = row.try_into()?;
             Ok((TaskId(task), OfferId { seq: seq.cast_unsigned(), millisecond }))
         })?;
-        Ok(offers.collect::<Result<_, _>>()?)
+        Ok(offers.into_iter().collect())
     }
 
     pub fn note_seen(&self, printed: &Seen) -> Result<()> {
@@ -25,7 +24,7 @@ impl Store {
         }
         let known = self.seen()?;
         for (task, offer) in printed.offers().filter(|(task, offer)| !known.includes(*task, *offer)) {
-            self.0.execute(UPSERT, (task.0, offer.seq.cast_signed(), offer.millisecond))?;
+            execute(&self.0, UPSERT, (task, offer.seq.cast_signed(), offer.millisecond))?;
         }
         Ok(())
     }

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::sync::LazyLock;
 
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, Params};
+use serde::de::DeserializeOwned;
 
-use super::{Store, decode, encode};
+use super::{Store, decode, encode, execute, query};
 use crate::error::Result;
 use crate::workflow::{Pull, PullId, State, Task, TaskId};
 
@@ -58,9 +59,8 @@ impl Store {
 
     fn snapshot(&self, scope: Scope) -> Result<Option<State>> {
         let moment = self.0.unchecked_transaction()?;
-        let repo_state = moment
-            .query_row("SELECT board FROM snapshot_board WHERE version = ?", [&*WRITER], |row| row.get::<_, String>(0));
-        let Some(Ok(repo_state)) = repo_state.optional()?.as_deref().map(decode) else { return Ok(None) };
+        let board = cached(&moment, "SELECT board FROM snapshot_board WHERE version = ?", [&*WRITER])?;
+        let Some(repo_state) = board.and_then(|mut board| board.pop()) else { return Ok(None) };
         let (filter, number) = match scope {
             Scope::All => ("id > ?", 0),
             Scope::Unfinished { and_newest } => (
@@ -70,23 +70,22 @@ impl Store {
             Scope::One(id) => ("id = ?", id.0),
             Scope::NoTasks => ("id < ?", 0),
         };
-        let mut query = moment.prepare_cached(&format!("SELECT task FROM snapshot_tasks WHERE {filter}"))?;
-        let mut state = State { repo_state, ..State::default() };
-        for json in query.query_map([number], |row| row.get::<_, String>(0))? {
-            let Ok(task) = decode::<Task>(&json?) else { return Ok(None) };
-            state.tasks.insert(task.id, task);
-        }
-        if matches!(scope, Scope::All) {
-            for json in moment
-                .prepare_cached("SELECT pull FROM snapshot_pulls")?
-                .query_map([], |row| row.get::<_, String>(0))?
-            {
-                let Ok(pull) = decode::<Pull>(&json?) else { return Ok(None) };
-                state.pulls.insert(pull.id.clone(), pull);
-            }
-        }
-        Ok(Some(state))
+        let tasks = cached::<Task>(&moment, &format!("SELECT task FROM snapshot_tasks WHERE {filter}"), [number])?;
+        let pulls = match scope {
+            Scope::All => cached::<Pull>(&moment, "SELECT pull FROM snapshot_pulls", [])?,
+            _ => Some(Vec::new()),
+        };
+        Ok(tasks.zip(pulls).map(|(tasks, pulls)| State {
+            repo_state,
+            tasks: tasks.into_iter().map(|task| (task.id, task)).collect(),
+            pulls: pulls.into_iter().map(|pull| (pull.id.clone(), pull)).collect(),
+        }))
     }
+}
+
+/// `None` if a row can't be decoded.
+fn cached<T: DeserializeOwned>(database: &Connection, sql: &str, values: impl Params) -> Result<Option<Vec<T>>> {
+    Ok(query(database, sql, values, |row| Ok(decode(row).ok()))?.into_iter().collect())
 }
 
 pub(super) fn save(
@@ -95,20 +94,14 @@ pub(super) fn save(
     tasks: BTreeSet<TaskId>,
     pulls: BTreeSet<&PullId>,
 ) -> Result<()> {
-    let mut put_board =
-        database.prepare_cached("REPLACE INTO snapshot_board (rowid, version, board) VALUES (1, ?, ?)")?;
-    put_board.execute([&*WRITER, &encode(&state.repo_state)?])?;
+    let board = [&*WRITER, &encode(&state.repo_state)?];
+    execute(database, "REPLACE INTO snapshot_board (rowid, version, board) VALUES (1, ?, ?)", board)?;
     for pull in pulls.into_iter().filter_map(|id| state.pulls.get(id)) {
-        database
-            .prepare_cached("REPLACE INTO snapshot_pulls VALUES (?, ?)")?
-            .execute([encode(&pull.id)?, encode(pull)?])?;
+        execute(database, "REPLACE INTO snapshot_pulls VALUES (?, ?)", [encode(&pull.id)?, encode(pull)?])?;
     }
     for task in tasks.iter().filter_map(|id| state.tasks.get(id)) {
-        database.prepare_cached("REPLACE INTO snapshot_tasks VALUES (?, ?, ?)")?.execute(params![
-            task.id.0,
-            task.is_cleaned_up(),
-            encode(task)?
-        ])?;
+        let row = (task.id, task.is_cleaned_up(), encode(task)?);
+        execute(database, "REPLACE INTO snapshot_tasks VALUES (?, ?, ?)", row)?;
     }
     Ok(())
 }

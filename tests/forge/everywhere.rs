@@ -37,7 +37,9 @@ async fn a_branch_has_one_pr_whose_text_stays_current(rig: Rig) {
     let pull = rig.forge.fetch_pr(1).await.unwrap();
     assert_eq!((open.len(), &open[0], pull.merge_base), (2, &pull.request, base));
     assert_eq!([&open[0].title, &open[0].body, &open[0].base], ["新的 title", "New text.", "main"]);
-    assert_eq!((&open[0].author, &open[0].head), (&rig.forge.login().await.unwrap(), &first.head));
+    assert_eq!(open[0].head, first.head);
+    assert_eq!(rig.forge.pr_status(1).await.unwrap().request, open[0]);
+    assert_eq!(rig.forge.login().await.unwrap(), if rig.forge.is_remote() { "bot" } else { "rolegate" });
     assert_eq!(rig.forge.ci(&first.head).await.unwrap(), CiStatus::Absent);
     assert_eq!(rig.forge.tip("no/such").await.unwrap(), None);
     assert_eq!(rig.forge.pr_status(9).await.unwrap_err().kind, Kind::Wrong);
@@ -99,7 +101,7 @@ async fn a_push_by_hand_shows_and_stops_the_merge(rig: Rig) {
     let theirs = rig.push_by_hand("pm/one", &[("theirs.txt", "x\n")]);
     assert_eq!(rig.merge(&task, Strategy::Squash).await.unwrap(), MergeOutcome::HeadMoved);
     let snapshot = rig.forge.pr_status(task.pr).await.unwrap();
-    assert_eq!((snapshot.state, &snapshot.head), (PrState::Open, &theirs));
+    assert_eq!((snapshot.state, &snapshot.request.head), (PrState::Open, &theirs));
     assert!(rig.world.files(theirs.as_str()).contains(&"theirs.txt".to_owned()));
     rig.forge.delete_branch(&permit(leftovers(&task.branch)), &task.head).await.unwrap();
     assert_eq!((rig.on_forge("main"), rig.on_forge("pm/one")), (base, theirs));

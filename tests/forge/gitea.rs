@@ -60,7 +60,7 @@ async fn a_forks_pr_is_fetched_and_never_taken_for_a_tasks() {
     let theirs: Value = hosted.call("visitor", "POST", &format!("/repos/{fork}/contents/theirs.txt"), file);
     hosted.call("visitor", "POST", "pulls", json!({ "head": "visitor:pm/one", "base": "main", "title": "WIP: Mine" }));
     let request = rig.forge.fetch_pr(1).await.unwrap().request;
-    assert_eq!((&*request.author, request.draft, request.branch), ("visitor", true, None));
+    assert_eq!((request.draft, request.branch), (true, None));
     assert_eq!(theirs["commit"]["sha"], request.head.as_str());
     assert_eq!(rig.world.git(&["show", &format!("{}:theirs.txt", request.head)]), "x");
     assert_eq!(rig.task("pm/one", NOTE).await.pr, 2);
@@ -95,23 +95,23 @@ async fn real_deliveries_are_verified_and_read() {
     rig.hosted().call("bot", "POST", "hooks", hook);
     let (host, config) = (&rig.hosted().host, config(&format!("{}webhook_secret_env = 'HOOK_SECRET'", rig.settings)));
     let secret = Secret::of(host, &config.forges[host]).unwrap().unwrap();
-    let arrives = |action, sender: &str| {
-        until(&format!("{action:?}"), || {
+    let arrives = |action, name: &str| {
+        until(name, || {
             deliveries.lock().unwrap().iter().any(|(headers, body)| {
                 let event = secret.verify(headers, body).unwrap().event().unwrap().unwrap();
                 assert_eq!((&event.repository, event.pr, event.delivery.is_empty()), (&rig.hosted().name, 1, false));
-                event.action == action && event.sender == sender
+                event.action == action && serde_json::from_slice::<serde_json::Value>(body).unwrap()["action"] == name
             })
         });
     };
     let task = rig.task("pm/one", NOTE).await;
-    arrives(Action::Opened, "bot");
+    arrives(Action::Changed, "opened");
     rig.push_by_hand("pm/one", &[("more.txt", "x\n")]);
-    arrives(Action::Pushed, "maintainer");
+    arrives(Action::Changed, "synchronized");
     rig.hosted().comment("visitor", task.pr, "Hello.");
-    arrives(Action::Commented, "visitor");
+    arrives(Action::Commented, "created");
     rig.hosted().review("maintainer", task.pr, "REQUEST_CHANGES", "No.", &[]);
-    arrives(Action::Commented, "maintainer");
+    arrives(Action::Commented, "reviewed");
     rig.hosted().close_by_hand(task.pr);
-    arrives(Action::Closed, "maintainer");
+    arrives(Action::Changed, "closed");
 }

@@ -65,7 +65,7 @@ async fn a_head_that_the_api_does_not_show_yet_is_not_taken_for_a_move() {
     let (rig, _) = with_task().await;
     rig.github().set(|github| github.lags = true);
     let task = rig.task("pm/one", &[("more.txt", "x\n")]).await;
-    assert_eq!(rig.forge.pr_status(task.pr).await.unwrap().head, task.head);
+    assert_eq!(rig.forge.pr_status(task.pr).await.unwrap().request.head, task.head);
     rig.github().served();
     let fast_forward_base = async {
         while !rig.github().served().iter().any(|(id, _)| *id == "pulls/get") {

@@ -188,10 +188,7 @@ async fn the_label_comes_and_goes_and_thumbs_are_read(rig: Rig) {
     let [comment_votes] = &rig.forge.comment_votes(task.pr).await.unwrap()[..] else {
         panic!("not one comment with votes")
     };
-    assert_eq!(
-        (&*comment_votes.review, comment_votes.comment, &*comment_votes.markdown),
-        ("round 1", 1, "About note.txt at 2.")
-    );
+    assert_eq!(comment_votes.markdown, "About note.txt at 2.");
     assert_eq!([&comment_votes.up[..], &comment_votes.down[..]], [["visitor"], ["maintainer"]]);
 }
 

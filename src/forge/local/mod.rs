@@ -65,23 +65,25 @@ impl Local {
         Ok((!reset && !self.records(|records| records.has_merge_commit(&merge))?).then_some(merge))
     }
 
-    fn snapshot(&self, record: &Record) -> Result<PrStatus> {
+    fn status_of(&self, record: Record) -> Result<PrStatus> {
         let tip = self.repo.branch_tip(&record.branch)?;
-        let landed = self.merge_commit(record)?;
+        let landed = self.merge_commit(&record)?;
         // Once a PR has ended, a branch of the same name may be another's.
         let head = tip.clone().filter(|_| landed.is_none() && !record.closed).unwrap_or_else(|| record.head.clone());
         let state = if let Some(landed) = landed {
             PrState::Merged(landed)
         } else if record.closed || self.repo.resolve(head.as_str())?.is_none() {
             PrState::Closed
-        } else if let Some(merge) = self.merged_by_hand(record, &head)? {
+        } else if let Some(merge) = self.merged_by_hand(&record, &head)? {
             PrState::Merged(merge)
         } else if tip.is_some() {
             PrState::Open
         } else {
             PrState::Closed
         };
-        Ok(PrStatus { state, base: record.base.clone(), head, comments: Vec::new() })
+        let Record { number, title, body, branch, base, .. } = record;
+        let request = PullRequest { number, title, body, draft: false, head, branch: Some(branch), base, url: None };
+        Ok(PrStatus { request, state, comments: Vec::new() })
     }
 }
 
@@ -115,7 +117,7 @@ impl Forge for Local {
     }
 
     async fn pr_status(&self, pr: u64) -> Result<PrStatus> {
-        self.snapshot(&self.record(pr)?)
+        self.status_of(self.record(pr)?)
     }
 
     async fn ci(&self, _: &Commit) -> Result<CiStatus> {
@@ -165,7 +167,7 @@ impl Forge for Local {
     }
 
     async fn login(&self) -> Result<String> {
-        Ok(LOGIN.to_owned())
+        Ok("rolegate".to_owned())
     }
 
     async fn token(&self) -> Result<Option<Key>> {
@@ -175,17 +177,16 @@ impl Forge for Local {
     async fn open_prs(&self) -> Result<Vec<PullRequest>> {
         let mut open = Vec::new();
         for record in self.records(Records::not_closed)? {
-            let PrStatus { state, head, .. } = self.snapshot(&record)?;
-            open.extend((state == PrState::Open).then(|| describe(record, head)));
+            let PrStatus { request, state, .. } = self.status_of(record)?;
+            open.extend((state == PrState::Open).then_some(request));
         }
         Ok(open)
     }
 
     async fn fetch_pr(&self, pr: u64) -> Result<FetchedPr> {
-        let record = self.record(pr)?;
-        let PrStatus { state, head, .. } = self.snapshot(&record)?;
-        let base_tip = self.repo.branch_tip(&record.base)?;
-        FetchedPr::new(&self.repo, describe(record, head), state, base_tip)
+        let PrStatus { request, state, .. } = self.pr_status(pr).await?;
+        let base_tip = self.repo.branch_tip(&request.base)?;
+        FetchedPr::new(&self.repo, request, state, base_tip)
     }
 
     async fn mark_reviewed(&self, _: &Permit<act::PostReview>, _: bool) -> Result<()> {
@@ -197,8 +198,6 @@ impl Forge for Local {
     }
 }
 
-const LOGIN: &str = "rolegate";
-
 fn with_opened<O, T>(
     slot: &Mutex<Option<O>>,
     open: impl FnOnce() -> Result<O>,
@@ -208,10 +207,4 @@ fn with_opened<O, T>(
         Some(opened) => work(opened),
         unopened => work(unopened.insert(open()?)),
     }
-}
-
-fn describe(record: Record, head: Commit) -> PullRequest {
-    let Record { number, title, body, branch, base, .. } = record;
-    let author = LOGIN.to_owned();
-    PullRequest { number, title, body, author, draft: false, head, branch: Some(branch), base, url: None }
 }

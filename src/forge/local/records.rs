@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 
-use crate::error::{Error, ForgeError, IoContext, Result};
+use crate::error::{Error, ForgeError, IoContext, Result, SystemError};
 use crate::forge::backend::PrContent;
 use crate::workflow::Commit;
 
@@ -43,7 +43,7 @@ impl Records {
         // This schema is version 0, which is SQLite's default.
         let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(unusable)?;
         if version > 0 {
-            return Err(ForgeError::LocalRecordsTooNew { path: path.display().to_string(), version }.into());
+            return Err(SystemError::NewerStore { path: path.display().to_string(), version }.into());
         }
         connection.execute_batch(SCHEMA).map_err(unusable)?;
         Ok(Self(connection))

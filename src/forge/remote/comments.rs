@@ -84,7 +84,7 @@ impl Remote {
         let reviews: Vec<Review> = self.api.list(&format!("pulls/{pr}/reviews")).await?;
         let mut votes = Vec::new();
         for comment in self.dialect.line_comments(&self.api, pr, &reviews).await? {
-            let Some(PostMarker::Line(review, place)) = own_marker(me, &comment.user, &comment.body) else { continue };
+            let Some(PostMarker::Line(..)) = own_marker(me, &comment.user, &comment.body) else { continue };
             if comment.reactions.is_some_and(|reactions| reactions.total_count == 0) {
                 continue;
             }
@@ -95,7 +95,7 @@ impl Remote {
             });
             if !up.is_empty() || !down.is_empty() {
                 let markdown = comment.body.split_once('\n').unwrap_or_default().1.trim_start().to_owned();
-                votes.push(CommentVotes { review, comment: place, markdown, up, down });
+                votes.push(CommentVotes { markdown, up, down });
             }
         }
         Ok(votes)

@@ -23,7 +23,6 @@ use url::Url;
 pub(super) use self::client::variable;
 pub(super) use self::github::GITHUB;
 pub(super) use self::rate_limit::header;
-pub(super) use self::wire::User;
 
 use self::api::Api;
 use self::client::Credential;
@@ -181,7 +180,7 @@ impl Forge for Remote {
             // The PR's error is the one to report: for the comments of a PR that is gone, Gitea answers 500.
             let (pr, comments) = (self.pr(pr).await?, comments?);
             let (state, head) = self.state_and_head(&pr).await?;
-            Ok(PrStatus { state, base: pr.base.branch, head, comments })
+            Ok(PrStatus { request: pr.describe(head), state, comments })
         })
         .await
     }
@@ -230,8 +229,7 @@ impl Forge for Remote {
 
     async fn issue(&self, number: u64) -> Result<Issue> {
         let path = format!("issues/{number}");
-        let wire::Issue { title, body } = with_retry(|| self.api.get(&path)).await?;
-        Ok(Issue { title, body: body.unwrap_or_default() })
+        with_retry(|| self.api.get(&path)).await
     }
 
     async fn login(&self) -> Result<String> {

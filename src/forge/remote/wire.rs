@@ -35,7 +35,6 @@ pub struct Pr {
     pub state: String,
     pub title: String,
     pub body: Option<String>,
-    pub user: Option<User>,
     #[serde(default)]
     pub draft: bool,
     pub merged_at: Option<Timestamp>,
@@ -75,7 +74,6 @@ impl Pr {
     pub fn describe(self, head: Commit) -> PullRequest {
         PullRequest {
             number: self.number,
-            author: login(&self.user).to_owned(),
             branch: self.own_branch().map(str::to_owned),
             title: self.title,
             body: self.body.unwrap_or_default(),
@@ -85,12 +83,6 @@ impl Pr {
             url: Some(self.html_url),
         }
     }
-}
-
-#[derive(Deserialize)]
-pub struct Issue {
-    pub title: String,
-    pub body: Option<String>,
 }
 
 /// On the PR as a whole, or on a line.
