@@ -16,29 +16,26 @@ const SKIPPED: &str = "This call was not run, because of the call before it.";
 const STARTS_ANEW: &str = "The provider refuses the conversation so far, so the model goes on without it.";
 const FROM_NOTES: &str = "The provider refuses the conversation as it is, so the model goes on from notes on it.";
 
-pub struct Builtin(pub Model);
-
 #[async_trait]
-impl Agent for Builtin {
+impl Agent for Model {
     fn profile(&self) -> &ModelProfile {
-        &self.0.profile
+        &self.profile
     }
 
     fn keys(&self) -> &Keyring {
-        &self.0.keys
+        &self.keys
     }
 
     async fn run_unmasked(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<String, Stop> {
         AgentLoop::new(self, history, turn).await.finish().await
     }
 
-    async fn compact(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<bool, Stop> {
+    async fn compact(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<(), Stop> {
         let mut run = AgentLoop::new(self, history, turn).await;
-        let is_worth_it = run.can_free_much();
-        if is_worth_it {
+        if run.can_free_much() {
             run.compact().await.map_err(|stop| stop.masked(run.state.held))?;
         }
-        Ok(is_worth_it)
+        Ok(())
     }
 }
 
@@ -52,8 +49,8 @@ struct AgentLoop<'r, 't> {
 }
 
 impl<'r, 't> AgentLoop<'r, 't> {
-    async fn new(agent: &'r Builtin, history: &'r mut Vec<Entry>, turn: Turn<'t>) -> Self {
-        Self { model: &agent.0, state: TurnState::new(agent, history, turn).await, counted: None, has_restarted: false }
+    async fn new(model: &'r Model, history: &'r mut Vec<Entry>, turn: Turn<'t>) -> Self {
+        Self { model, state: TurnState::new(model, history, turn).await, counted: None, has_restarted: false }
     }
 
     async fn finish(mut self) -> Result<String, Stop> {

@@ -37,24 +37,20 @@ use crate::workflow::ModelName;
 ///
 /// It is for the repository around the current directory, and its program never comes from there.
 pub fn connect(config: &UserConfig, name: &str) -> Result<Arc<dyn Agent>> {
-    connect_with(config, name, &from_environment)
+    connect_with(None, config, name, &from_environment)
 }
 
 /// [`connect`], for a repository that need not be the one around the current directory.
 pub fn connect_for(repo: &Repo, config: &UserConfig, name: &str) -> Result<Arc<dyn Agent>> {
-    assemble(Some(repo), config, name, &from_environment)
+    connect_with(Some(repo), config, name, &from_environment)
 }
 
-/// [`connect`], with the keys taken from `variables`.
-pub fn connect_with(config: &UserConfig, name: &str, variables: Variables) -> Result<Arc<dyn Agent>> {
-    assemble(None, config, name, variables)
-}
-
-fn assemble(repo: Option<&Repo>, config: &UserConfig, name: &str, variables: Variables) -> Result<Arc<dyn Agent>> {
-    let (profile, keys) = (ModelProfile::of(config, name)?, Arc::new(Keyring::new(config, variables)));
-    let model = endpoint(config, name, variables)?.map(|endpoint| Model::new(endpoint, profile.clone(), keys.clone()));
+/// [`connect`], with the keys taken from `lookup`.
+pub fn connect_with(repo: Option<&Repo>, config: &UserConfig, name: &str, lookup: Variables) -> Result<Arc<dyn Agent>> {
+    let (profile, keys) = (ModelProfile::of(config, name)?, Arc::new(Keyring::new(config, lookup)));
+    let model = endpoint(config, name, lookup)?.map(|endpoint| Model::new(endpoint, profile.clone(), keys.clone()));
     Ok(match model {
-        Some(model) if profile.settings.kind == AgentKind::Builtin => Arc::new(builtin::Builtin(model)),
+        Some(model) if profile.settings.kind == AgentKind::Builtin => Arc::new(model),
         model => Arc::new(external::External::new(config, name, model, keys, repo)?),
     })
 }
@@ -65,11 +61,8 @@ fn endpoint(config: &UserConfig, agent: &str, variables: Variables) -> Result<Op
 }
 
 /// What an agent's provider says of its model.
-pub async fn listing(config: &UserConfig, name: &str) -> Listing {
-    match (endpoint(config, name, &from_environment), config.agents.get(name)) {
-        (Ok(Some(endpoint)), Some(agent)) => Listing::fetch(&endpoint, &agent.model).await,
-        _ => Listing::Unknown,
-    }
+pub async fn listing(config: &UserConfig, name: &str) -> Option<Listing> {
+    Listing::fetch(&endpoint(config, name, &from_environment).ok()??, &config.agents.get(name)?.model).await
 }
 
 /// The models of an Ollama that can call tools, largest first. There are none if it does not answer.

@@ -36,8 +36,8 @@ pub trait Agent: Send + Sync {
     /// What each kind of agent implements. Call [`Agent::run`].
     async fn run_unmasked(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<String, Stop>;
 
-    /// Replaces the conversation with notes on it, if it is long enough to be worth a call. Returns whether it was.
-    async fn compact(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<bool, Stop>;
+    /// Replaces the conversation with notes on it, if it is long enough to be worth a call.
+    async fn compact(&self, history: &mut Vec<Entry>, turn: Turn<'_>) -> Result<(), Stop>;
 }
 
 /// One stretch of work: from a message to the model's answer, or to a call that ends the turn.

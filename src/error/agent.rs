@@ -47,53 +47,42 @@ errors! { Agent(AgentError) {
     TaskRefused { inner: Box<Cause> } => Refused,
         "{inner}", "Put it in other words with `rolegate revise`, or choose another model with `--agent`.";
 
-    // Failed model calls. `inner` is what the provider said, or one of the last four here.
-    ProviderFault { provider: String, model: String, inner: Box<Cause> } => Passing,
-        "The provider `{provider}` of {model} has a fault: {inner}", "Try again once it has recovered.";
-    ProviderDown { provider: String, model: String, inner: Box<Cause> } => Wrong,
-        "The provider `{provider}` of {model} keeps failing: {inner}", "Try again once it has recovered.";
-    RateLimited { provider: String, model: String, inner: Box<Cause> } => Refused,
-        "The provider `{provider}` of {model} takes no more for now: {inner}", "{TRY_AGAIN}";
-    Unreachable { provider: String, model: String, inner: Box<Cause>, origin: String } => Wrong,
-        "The provider `{provider}` of {model} can't be reached at {origin}: {inner}",
+    // Failed model calls
+    /// `how` is one of the variants down to `RequestRefused`. `inner` is what the provider said, or one of the last four here.
+    CallFailed { provider: String, model: String, how: Box<AgentError>, inner: Box<Cause> } => Wrong,
+        "The provider `{provider}` of {model} {what}: {inner}", "{next}", where what = how.words().0, next = how.words().1;
+    ProviderFault => Passing, "has a fault", "Try again once it has recovered.";
+    ProviderDown => Wrong, "keeps failing", "Try again once it has recovered.";
+    RateLimited => Refused, "takes no more for now", "{TRY_AGAIN}";
+    Unreachable { provider: String, origin: String } => Wrong, "can't be reached at {origin}",
         "Check the network, and `base_url` and `proxy` under [providers.{provider}]. Then try again.";
-    UntrustedCertificate { provider: String, model: String, inner: Box<Cause> } => Wrong,
-        "The provider `{provider}` of {model} has a certificate that is not trusted: {inner}",
-        "If a private CA signed it, set `ca_file` under [providers.{provider}].";
-    NoCredit { provider: String, model: String, inner: Box<Cause> } => Wrong,
-        "The provider `{provider}` of {model} has no credit left: {inner}", "Add credit, then try again.";
-    TooLittleCredit { provider: String, model: String, inner: Box<Cause> } => Wrong,
-        "The provider `{provider}` of {model} has too little credit: {inner}",
+    UntrustedCertificate { provider: String } => Wrong,
+        "has a certificate that is not trusted", "If a private CA signed it, set `ca_file` under [providers.{provider}].";
+    NoCredit => Wrong, "has no credit left", "Add credit, then try again.";
+    TooLittleCredit => Wrong, "has too little credit",
         "Add credit, or lower the agent's `output_tokens`, since the longest reply must be covered.";
-    NoFreeTier { provider: String, model: String, inner: Box<Cause> } => Wrong,
-        "The provider `{provider}` of {model} gives this key no quota for the model: {inner}",
+    NoFreeTier => Wrong, "gives this key no quota for the model",
         "Turn on billing for the key's project, or choose a model that has a free tier.";
-    KeyRequired { provider: String, model: String, inner: Box<Cause> } => Wrong,
-        "The provider `{provider}` of {model} wants a key: {inner}",
-        "Name its variable in `api_key_env` under [providers.{provider}].";
-    KeyRefused { provider: String, model: String, inner: Box<Cause>, variables: Vec<String> } => Wrong,
-        "The provider `{provider}` of {model} refused the key in {names}: {inner}",
+    KeyRequired { provider: String } => Wrong,
+        "wants a key", "Name its variable in `api_key_env` under [providers.{provider}].";
+    KeyRefused { variables: Vec<String> } => Wrong, "refused the key in {names}",
         "Set {names} to a key that may use this model, then try again.", where names = variables.join(" and ");
-    PromptTooLong { provider: String, model: String, inner: Box<Cause>, provider_kind: String } => Wrong,
-        "The provider `{provider}` of {model} finds the prompt too long: {inner}", "{next}, or give it less to read.",
+    PromptTooLong { provider_kind: String } => Wrong, "finds the prompt too long", "{next}, or give it less to read.",
         where next = match provider_kind.as_str() {
             "ollama" => "Raise the agent's `context_tokens`",
             _ => "Set the agent's `context_tokens` to what the model takes",
         };
-    ResponsesApiRequired { provider: String, model: String, inner: Box<Cause>, provider_kind: String } => Wrong,
-        "The provider `{provider}` of {model} takes this model's tools only by the Responses API: {inner}", "{next}",
+    ResponsesApiRequired { provider: String, provider_kind: String } => Wrong,
+        "takes this model's tools only by the Responses API", "{next}",
         where table = format!("[providers.{provider}]"), next = match provider_kind.as_str() {
             "azure" => format!("Under {table}, set `base_url` to the resource's address with no path, and remove any `api`."),
             _ => format!("Set `api = \"responses\"` under {table}."),
         };
-    UnsupportedEffort { provider: String, model: String, inner: Box<Cause>, levels: Vec<String> } => Wrong,
-        "The provider `{provider}` of {model} refused the request: {inner}",
+    UnsupportedEffort { levels: Vec<String> } => Wrong, "refused the request",
         "Set the agent's `effort` to one that the model takes: {levels}.", where levels = levels.join(", ");
-    InvalidRequest { provider: String, model: String, inner: Box<Cause>, has_effort: bool } => Wrong,
-        "The provider `{provider}` of {model} refused the request: {inner}", "{next}",
+    InvalidRequest { provider: String, has_effort: bool } => Wrong, "refused the request", "{next}",
         where next = check_names(provider) + if *has_effort { " The model must also take the agent's `effort`." } else { "" };
-    RequestRefused { provider: String, model: String, inner: Box<Cause>, provider_kind: String, by_responses: bool } => Wrong,
-        "The provider `{provider}` of {model} refused the request: {inner}", "{next}",
+    RequestRefused { provider: String, provider_kind: String, by_responses: bool } => Wrong, "refused the request", "{next}",
         where next = check_names(provider) + match provider_kind.as_str() {
             "ollama" => " `ollama pull` fetches a model.",
             "azure" => " `model` is the name of your deployment.",

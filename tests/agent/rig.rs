@@ -38,7 +38,7 @@ pub fn config(text: &str) -> UserConfig {
 /// Each argument holds lines for that table. `TEST_KEY` is the one variable that is set.
 pub fn connect(provider: &str, agent: &str) -> rolegate::error::Result<Arc<dyn Agent>> {
     let config = config(&format!("[providers.p]\n{provider}\n[agents.a]\nprovider = 'p'\n{agent}"));
-    agent::connect_with(&config, "a", &|name| (name == "TEST_KEY").then(|| format!("{KEY}\r\n")))
+    agent::connect_with(None, &config, "a", &|name| (name == "TEST_KEY").then(|| format!("{KEY}\r\n")))
 }
 
 pub fn provider(kind: &str, url: &str) -> String {

@@ -193,8 +193,8 @@ impl Agent for External {
     }
 
     /// These agents compact their conversations by themselves.
-    async fn compact(&self, _: &mut Vec<Entry>, _: Turn<'_>) -> Result<bool, Stop> {
-        Ok(false)
+    async fn compact(&self, _: &mut Vec<Entry>, _: Turn<'_>) -> Result<(), Stop> {
+        Ok(())
     }
 }
 

@@ -66,18 +66,19 @@ impl Endpoint {
         self.request(Method::POST, self.url(route, query), headers)
     }
 
-    pub fn get(&self, route: &str) -> RequestBuilder {
-        self.request(Method::GET, self.url(route, None), HeaderMap::new())
+    /// For a question about the provider, which no model has to answer.
+    pub async fn get(&self, route: &str) -> Result<Value, Fault> {
+        self.get_at(self.url(route, None)).await
     }
 
     /// Bedrock describes its models on a host beside the one that runs them.
-    pub fn get_from_bedrock_control(&self, model: &str) -> Option<RequestBuilder> {
+    pub async fn get_from_bedrock_control(&self, model: &str) -> Option<Value> {
         let mut url = self.url(&format!("foundation-models/{model}"), None);
         let region = self.base.domain().and_then(|host| host.strip_prefix("bedrock-runtime."));
         if let Some(region) = region.filter(|region| region.ends_with(".amazonaws.com")) {
             url.set_host(Some(&format!("bedrock.{region}"))).ok()?;
         }
-        Some(self.request(Method::GET, url, HeaderMap::new()))
+        self.get_at(url).await.ok()
     }
 
     /// Any status but a success is a fault.
@@ -90,9 +91,8 @@ impl Endpoint {
         Err(Fault::of_response(status, &headers, &response.text().await.unwrap_or_default()))
     }
 
-    /// For a question about the provider, which no model has to answer.
-    pub async fn fetch(&self, request: RequestBuilder) -> Result<Value, Fault> {
-        let response = Self::send(request.timeout(LOOKUP_TIMEOUT)).await?;
+    async fn get_at(&self, url: Url) -> Result<Value, Fault> {
+        let response = Self::send(self.request(Method::GET, url, HeaderMap::new()).timeout(LOOKUP_TIMEOUT)).await?;
         response.json().await.map_err(Fault::of_transport)
     }
 

@@ -39,44 +39,40 @@ impl From<CallError> for Stop {
 pub fn explain(fault: &Fault, endpoint: &Endpoint, profile: &ModelProfile, held: &HeldKeys) -> CallError {
     let (provider, model, inner) = (endpoint.name.clone(), profile.model().to_string(), fault.masked(held));
     let (provider_kind, variables) = (endpoint.kind.to_string(), Vec::from_iter(endpoint.variables.clone()));
-    let error = match fault.kind {
+    let kind = match fault.kind {
+        FaultKind::Transient { wait, rate_limit } if rate_limit || wait > Some(endpoint.retry_for.duration()) => {
+            FaultKind::Quota { resets: wait.and_then(|wait| Timestamp::now().checked_add(wait).ok()) }
+        }
+        kind => kind,
+    };
+    let (effort, levels) = (&profile.settings.effort, profile.facts.as_ref().map_or(&[][..], |it| &it.efforts));
+    let how = match kind {
         FaultKind::Stalled => return Stop::Stalled.into(),
         FaultKind::Unsafe => return CallError::Unsafe(AgentError::SafetyRefusal { model, inner }.into()),
-        FaultKind::Overflow => {
-            return CallError::Overflow(AgentError::PromptTooLong { provider, model, inner, provider_kind }.into());
+        FaultKind::Overflow => AgentError::PromptTooLong { provider_kind },
+        FaultKind::Invalid if effort.as_ref().is_some_and(|effort| !levels.is_empty() && !levels.contains(effort)) => {
+            AgentError::UnsupportedEffort { levels: levels.iter().map(|level| level.as_str().into()).collect() }
         }
-        FaultKind::Invalid => {
-            let (effort, levels) = (&profile.settings.effort, profile.facts.as_ref().map_or(&[][..], |it| &it.efforts));
-            let error = if effort.as_ref().is_some_and(|effort| !levels.is_empty() && !levels.contains(effort)) {
-                let levels = levels.iter().map(|level| level.as_str().into()).collect();
-                AgentError::UnsupportedEffort { provider, model, inner, levels }
-            } else {
-                AgentError::InvalidRequest { provider, model, inner, has_effort: effort.is_some() }
-            };
-            return CallError::Invalid(error.into());
-        }
-        FaultKind::Quota { resets } => {
-            return Stop::Quota { cause: AgentError::RateLimited { provider, model, inner }.into(), resets }.into();
-        }
-        FaultKind::Transient { wait, rate_limit } if rate_limit || wait > Some(endpoint.retry_for.duration()) => {
-            let resets = wait.and_then(|wait| Timestamp::now().checked_add(wait).ok());
-            return Stop::Quota { cause: AgentError::RateLimited { provider, model, inner }.into(), resets }.into();
-        }
-        FaultKind::Transient { .. } => AgentError::ProviderDown { provider, model, inner },
-        FaultKind::Unreachable => AgentError::Unreachable { provider, model, inner, origin: endpoint.origin() },
-        FaultKind::Untrusted => AgentError::UntrustedCertificate { provider, model, inner },
-        FaultKind::EmptyBalance if endpoint.kind == ProviderKind::OpenRouter => {
-            AgentError::TooLittleCredit { provider, model, inner }
-        }
-        FaultKind::EmptyBalance => AgentError::NoCredit { provider, model, inner },
-        FaultKind::NoFreeTier => AgentError::NoFreeTier { provider, model, inner },
-        FaultKind::BadKey if variables.is_empty() => AgentError::KeyRequired { provider, model, inner },
-        FaultKind::BadKey => AgentError::KeyRefused { provider, model, inner, variables },
-        FaultKind::WrongApi => AgentError::ResponsesApiRequired { provider, model, inner, provider_kind },
+        FaultKind::Invalid => AgentError::InvalidRequest { provider, has_effort: effort.is_some() },
+        FaultKind::Quota { .. } => AgentError::RateLimited,
+        FaultKind::Transient { .. } => AgentError::ProviderDown,
+        FaultKind::Unreachable => AgentError::Unreachable { provider, origin: endpoint.origin() },
+        FaultKind::Untrusted => AgentError::UntrustedCertificate { provider },
+        FaultKind::EmptyBalance if endpoint.kind == ProviderKind::OpenRouter => AgentError::TooLittleCredit,
+        FaultKind::EmptyBalance => AgentError::NoCredit,
+        FaultKind::NoFreeTier => AgentError::NoFreeTier,
+        FaultKind::BadKey if variables.is_empty() => AgentError::KeyRequired { provider },
+        FaultKind::BadKey => AgentError::KeyRefused { variables },
+        FaultKind::WrongApi => AgentError::ResponsesApiRequired { provider, provider_kind },
         FaultKind::Refused => {
-            let by_responses = endpoint.api == Api::Responses;
-            AgentError::RequestRefused { provider, model, inner, provider_kind, by_responses }
+            AgentError::RequestRefused { provider, provider_kind, by_responses: endpoint.api == Api::Responses }
         }
     };
-    Stop::Failed(error.into()).into()
+    let error = AgentError::CallFailed { provider: endpoint.name.clone(), model, how: how.into(), inner };
+    match kind {
+        FaultKind::Overflow => CallError::Overflow(error.into()),
+        FaultKind::Invalid => CallError::Invalid(error.into()),
+        FaultKind::Quota { resets } => Stop::Quota { cause: error.into(), resets }.into(),
+        _ => Stop::Failed(error.into()).into(),
+    }
 }

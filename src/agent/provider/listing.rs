@@ -16,50 +16,44 @@ const ENDS: &[&str] =
     &["/retires_at", "/shutdown_date", "/expiration_date", "/deprecation/inference", "/modelLifecycle/endOfLifeTime"];
 const WINDOW: &[&str] = &["/max_input_tokens", "/inputTokenLimit", "/context_length"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Listing {
-    Listed {
-        ends: Option<Date>,
-        window: Option<u64>,
-    },
+#[derive(Default)]
+pub struct Listing {
+    pub ends: Option<Date>,
+    pub window: Option<u64>,
     /// The provider's list of models lacks this one.
-    Unlisted,
-    /// The provider has no list, or none of the names that calls go by.
-    Unknown,
+    pub is_unlisted: bool,
 }
 
 impl Listing {
-    pub(crate) async fn fetch(endpoint: &Endpoint, model: &ModelName) -> Self {
+    /// `None` if the provider has no list, or none of the names that calls go by.
+    pub(crate) async fn fetch(endpoint: &Endpoint, model: &ModelName) -> Option<Self> {
         let name = model.0.trim_start_matches("models/");
         let one = match endpoint.kind {
             ProviderKind::Ollama => {
-                let listed = |details: ollama::ModelDetails| Listing::Listed { ends: None, window: details.window };
-                return ollama::show(endpoint, name).await.map_or(Listing::Unknown, listed);
+                return Some(Self { window: ollama::show(endpoint, name).await?.window, ..Self::default() });
             }
-            ProviderKind::Bedrock => endpoint.get_from_bedrock_control(&segment(foundation_model(name))),
+            ProviderKind::Bedrock => endpoint.get_from_bedrock_control(&segment(foundation_model(name))).await,
             ProviderKind::OpenRouter | ProviderKind::DeepSeek => None,
-            _ => Some(endpoint.get(&format!("models/{}", segment(name)))),
+            _ => endpoint.get(&format!("models/{}", segment(name))).await.ok(),
         };
-        if let Some(request) = one
-            && let Ok(entry) = endpoint.fetch(request).await
-        {
-            return listed(entry.get("modelDetails").unwrap_or(&entry));
+        if let Some(entry) = one {
+            return Some(listed(entry.get("modelDetails").unwrap_or(&entry)));
         }
         // Their lists have models, and calls name deployments and inference profiles.
         if matches!(endpoint.kind, ProviderKind::Azure | ProviderKind::Bedrock) {
-            return Listing::Unknown;
+            return None;
         }
-        let list = endpoint.fetch(endpoint.get("models")).await.unwrap_or_default();
-        let Some(entries) = list["data"].as_array().or(list["models"].as_array()) else { return Listing::Unknown };
+        let list = endpoint.get("models").await.ok()?;
+        let entries = list["data"].as_array().or(list["models"].as_array())?;
         // What follows a colon may be a way to route.
         let is_it = |entry: &&Value| entry["id"] == name || entry["id"] == name.split(':').next().unwrap_or(name);
-        entries.iter().find(is_it).map_or(Listing::Unlisted, listed)
+        Some(entries.iter().find(is_it).map_or(Self { is_unlisted: true, ..Self::default() }, listed))
     }
 }
 
 fn listed(entry: &Value) -> Listing {
     let first = |paths: &[&str]| paths.iter().filter_map(|path| entry.pointer(path)).find(|value| !value.is_null());
-    Listing::Listed { ends: first(ENDS).and_then(date), window: first(WINDOW).and_then(Value::as_u64) }
+    Listing { ends: first(ENDS).and_then(date), window: first(WINDOW).and_then(Value::as_u64), is_unlisted: false }
 }
 
 /// A date, a time in RFC 3339, or seconds since the epoch.

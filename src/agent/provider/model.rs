@@ -100,8 +100,8 @@ impl Model {
         };
         let notify = move |fault: &Fault, wait| {
             let (provider, model) = (self.endpoint.name.clone(), self.profile.model().to_string());
-            let cause = Cause::from(AgentError::ProviderFault { provider, model, inner: fault.masked(held) });
-            retrying(cause.to_string(), wait);
+            let (how, inner) = (AgentError::ProviderFault.into(), fault.masked(held));
+            retrying(Cause::from(AgentError::CallFailed { provider, model, how, inner }).to_string(), wait);
         };
         let outcome = call.retry(retry::backoff(limit / 300, limit / 5)).adjust(next_wait).notify(notify).await;
         outcome.map_err(|fault| explain(&fault, &self.endpoint, &self.profile, held))

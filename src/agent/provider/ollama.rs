@@ -19,7 +19,7 @@ pub struct ModelDetails {
 
 /// A server that does not say is taken to be a gateway to a current one.
 pub(super) async fn check_version(endpoint: &Endpoint) -> Result<()> {
-    let answer = endpoint.fetch(endpoint.get("../api/version")).await.unwrap_or_default();
+    let answer = endpoint.get("../api/version").await.unwrap_or_default();
     let version = answer["version"].as_str().unwrap_or_default();
     let numbers: Vec<u32> = version.split(['.', '-']).map_while(|number| number.parse().ok()).collect();
     // A build from source has the version 0.0.0.
@@ -39,7 +39,7 @@ pub(super) async fn show(endpoint: &Endpoint, model: &str) -> Option<ModelDetail
 
 /// The local models that can call tools, largest first.
 pub async fn installed_models(endpoint: &Endpoint) -> Vec<ModelName> {
-    let mut tags = endpoint.fetch(endpoint.get("../api/tags")).await.unwrap_or_default();
+    let mut tags = endpoint.get("../api/tags").await.unwrap_or_default();
     let Some(listed) = tags["models"].as_array_mut() else { return Vec::new() };
     listed.sort_by_key(|model| std::cmp::Reverse(model["size"].as_u64()));
     let mut models = Vec::new();
@@ -56,7 +56,7 @@ pub async fn installed_models(endpoint: &Endpoint) -> Vec<ModelName> {
 pub(super) async fn check_fit(endpoint: &Endpoint, model: &ModelName, request_bytes: usize) -> Result<(), Fault> {
     // A call with no prompt loads the model as those routes would.
     post(endpoint, "../api/generate", &model.0).await?;
-    let loaded = endpoint.fetch(endpoint.get("../api/ps")).await?;
+    let loaded = endpoint.get("../api/ps").await?;
     let is_it = |entry: &&Value| [model.0.clone(), format!("{model}:latest")].iter().any(|name| entry["name"] == *name);
     let window = loaded["models"].as_array().and_then(|all| all.iter().find(is_it)?["context_length"].as_u64());
     // Fewer bytes than a token usually has, to err on the side of refusing.

@@ -104,7 +104,7 @@ struct Status {
 pub fn list() -> Vec<Tool> {
     let tool = |ToolSpec { name, description, schema }, is_read_only| {
         let hints = ToolAnnotations::new().read_only(is_read_only).destructive(false);
-        Tool::new(name, description, schema.as_object().cloned().unwrap_or_default()).annotate(hints)
+        Tool::new(name, description, rmcp::model::object(schema)).annotate(hints)
     };
     vec![
         tool(ToolSpec::of::<ReviewChange>("review"), true),

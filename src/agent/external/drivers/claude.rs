@@ -1,10 +1,11 @@
 //! Claude Code, by `claude --print` and its stream of events.
 
 use async_trait::async_trait;
+use futures::TryStreamExt;
 use serde_json::{Value, json};
 
 use super::driver::{
-    Driver, JsonLines, NO_RESULT, ProgramError, RunSpec, TOOL_TIMEOUT, strings, text_of, variables, write_input,
+    Driver, NO_RESULT, ProgramError, RunSpec, TOOL_TIMEOUT, json_lines, strings, text_of, variables, write_input,
 };
 use crate::agent::external::event::{Event, Events};
 use crate::agent::external::mcp::SERVER;
@@ -61,16 +62,15 @@ impl Driver for ClaudeCode {
     }
 
     async fn converse(&self, run: &RunSpec, process: &mut Process, events: &Events) -> Result<(), ProgramError> {
-        let mut parser =
-            OutputParser { events, is_direct: run.profile.provider.is_none(), tracker: None, resets: None };
-        let mut lines = JsonLines::new(&mut process.output);
+        let is_direct = run.profile.provider.is_none();
+        let mut parser = OutputParser { events, is_direct, tracker: None, resets: None, outcome: Err(NO_RESULT) };
+        let mut lines = json_lines(&mut process.output);
         let read = async {
-            let mut outcome = Err(NO_RESULT);
             // It saves the conversation after its result, so this reads to the end.
-            while let Some(event) = lines.next().await? {
-                outcome = parser.read(&event)?.unwrap_or(outcome);
+            while let Some(event) = lines.try_next().await? {
+                parser.read(&event)?;
             }
-            outcome
+            parser.outcome
         };
         tokio::join!(write_input(process.input.take(), &run.prompt), read).1
     }
@@ -95,11 +95,11 @@ struct OutputParser<'a> {
     is_direct: bool,
     tracker: Option<UsageTracker>,
     resets: Option<i64>,
+    outcome: Result<(), ProgramError>,
 }
 
 impl OutputParser<'_> {
-    /// Returns the run's outcome, if this event gives it.
-    fn read(&mut self, event: &Value) -> Result<Option<Result<(), ProgramError>>, ProgramError> {
+    fn read(&mut self, event: &Value) -> Result<(), ProgramError> {
         match (text_of(&event["type"]), text_of(&event["subtype"])) {
             ("system", "init") => {
                 let has_tools = |server: &Value| server["name"] == SERVER && server["status"] != "failed";
@@ -120,10 +120,10 @@ impl OutputParser<'_> {
             ("rate_limit_event", _) if event["rate_limit_info"]["status"] == "rejected" => {
                 self.resets = event["rate_limit_info"]["resetsAt"].as_i64();
             }
-            ("result", _) => return Ok(Some(self.outcome(event))),
+            ("result", _) => self.outcome = self.outcome_of(event),
             _ => {}
         }
-        Ok(None)
+        Ok(())
     }
 
     fn track(&mut self, frame: &Value) {
@@ -136,7 +136,7 @@ impl OutputParser<'_> {
     }
 
     /// Its `subtype` says "success" even after an error.
-    fn outcome(&self, result: &Value) -> Result<(), ProgramError> {
+    fn outcome_of(&self, result: &Value) -> Result<(), ProgramError> {
         let said = result["result"].as_str().map_or_else(|| result["errors"].to_string(), str::to_owned);
         match result["api_error_status"].as_u64() {
             _ if result["is_error"] == false => Ok(()),

@@ -1,11 +1,12 @@
 //! Codex, by `codex app-server`. Unlike `codex exec`, that reports each model call's tokens as they are spent.
 
 use async_trait::async_trait;
+use futures::TryStreamExt;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::process::ChildStdin;
 
-use super::driver::{Driver, JsonLines, NO_RESULT, ProgramError, RunSpec, TOOL_TIMEOUT, strings, text_of, variables};
+use super::driver::{Driver, NO_RESULT, ProgramError, RunSpec, TOOL_TIMEOUT, json_lines, strings, text_of, variables};
 use crate::agent::external::event::{Event, Events};
 use crate::agent::external::mcp::SERVER;
 use crate::agent::external::relay;
@@ -53,12 +54,12 @@ impl Driver for Codex {
 
     async fn converse(&self, run: &RunSpec, process: &mut Process, events: &Events) -> Result<(), ProgramError> {
         let input = process.input.as_mut().ok_or(NO_RESULT)?;
-        let mut lines = JsonLines::new(&mut process.output);
+        let mut lines = json_lines(&mut process.output);
         let client = json!({"clientInfo": {"name": "rolegate", "version": env!("CARGO_PKG_VERSION")}});
         // If it has gone already, its output ends too.
         let _ = send(input, json!({"id": INITIALIZE, "method": "initialize", "params": client})).await;
         let mut parser = OutputParser::new(events, run.profile.provider.is_none());
-        while let Some(message) = lines.next().await? {
+        while let Some(message) = lines.try_next().await? {
             match (message["method"].as_str(), message.get("id")) {
                 (Some("turn/completed"), None) => return parser.outcome(&message["params"]["turn"]),
                 (Some(method), None) => parser.read(method, &message["params"]),

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use futures::StreamExt;
+use futures::{Stream, StreamExt, TryStreamExt};
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
-use tokio_util::codec::{BytesCodec, FramedRead, LinesCodec};
+use tokio_util::codec::{BytesCodec, FramedRead, LinesCodec, LinesCodecError};
 
 use crate::agent::external::event::{Event, Events};
 use crate::agent::external::mcp::SERVER;
@@ -163,18 +163,10 @@ pub async fn write_input(input: Option<ChildStdin>, text: &str) {
     }
 }
 
-/// An agent's output, as a JSON value on each line.
-pub struct JsonLines<'a>(FramedRead<&'a mut ChildStdout, LinesCodec>);
-
-impl<'a> JsonLines<'a> {
-    pub fn new(output: &'a mut ChildStdout) -> Self {
-        Self(FramedRead::new(output, LinesCodec::new_with_max_length(MAX_LINE)))
-    }
-
-    /// Any other line reads as `null`.
-    pub async fn next(&mut self) -> Result<Option<Value>, ProgramError> {
-        Ok(self.0.next().await.transpose()?.map(|line| serde_json::from_str(&line).unwrap_or_default()))
-    }
+/// An agent's output, as a JSON value on each line. Any other line reads as `null`.
+pub fn json_lines(output: &mut ChildStdout) -> impl Stream<Item = Result<Value, LinesCodecError>> {
+    let lines = FramedRead::new(output, LinesCodec::new_with_max_length(MAX_LINE));
+    lines.map_ok(|line| serde_json::from_str(&line).unwrap_or_default())
 }
 
 pub fn variables<const N: usize>(pairs: [(&str, &str); N]) -> BTreeMap<String, String> {

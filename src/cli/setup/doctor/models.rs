@@ -32,7 +32,7 @@ pub async fn try_each(report: &mut Report, config: &UserConfig) -> Vec<ModelCall
         let Some(profile) = ModelProfile::of(config, name).map_err(|error| report.fail(&subject, &error)).ok() else {
             continue;
         };
-        let model = ModelCheck { name, profile, listing, today: ZonedDateTime::now().date() };
+        let model = ModelCheck::new(name, profile, listing.unwrap_or_default());
         let outcome = outcome.map_err(|error| model.explain(error));
         if let Some(answer) = report.note(&subject, outcome, |answer| model.describe(answer)) {
             model.warnings(&answer, &made).iter().for_each(|warning| report.warn(&subject, warning));
@@ -70,15 +70,13 @@ struct ModelCheck<'a> {
     today: Date,
 }
 
-impl ModelCheck<'_> {
-    /// The model's end and its window. The provider's own word is newer than the catalogue.
-    fn limits(&self) -> (Option<Date>, Option<u64>) {
-        let facts = self.profile.facts.as_ref();
-        let (ends, window) = match self.listing {
-            Listing::Listed { ends, window } => (ends, window),
-            Listing::Unlisted | Listing::Unknown => (None, None),
-        };
-        (ends.or(facts.and_then(|facts| facts.ends)), window.or(facts.map(|facts| facts.window)))
+impl<'a> ModelCheck<'a> {
+    fn new(name: &'a str, profile: ModelProfile, mut listing: Listing) -> Self {
+        // The provider's own word is newer than the catalogue.
+        if let Some(facts) = &profile.facts {
+            (listing.ends, listing.window) = (listing.ends.or(facts.ends), listing.window.or(Some(facts.window)));
+        }
+        Self { name, profile, listing, today: ZonedDateTime::now().date() }
     }
 
     fn describe(&self, answer: &ProbeAnswer) -> String {
@@ -86,15 +84,14 @@ impl ModelCheck<'_> {
             Some(model) => format!("{model} answered"),
             None => format!("answered, and is not verified to be {}", self.profile.model()),
         };
-        let (ends, _) = self.limits();
-        format!("{who}{}", ends.map(|day| format!(". It ends on {day}")).unwrap_or_default())
+        format!("{who}{}", self.listing.ends.map(|day| format!(". It ends on {day}")).unwrap_or_default())
     }
 
     fn explain(&self, error: Error) -> Error {
-        let (model, (ends, _)) = (self.profile.model(), self.limits());
-        let (more, next) = match ends.filter(|day| *day <= self.today) {
+        let model = self.profile.model();
+        let (more, next) = match self.listing.ends.filter(|day| *day <= self.today) {
             Some(day) => (format!("{model} was retired on {day}."), "a newer `model`"),
-            None if self.listing == Listing::Unlisted => (format!("The provider has no {model}."), "another `model`"),
+            None if self.listing.is_unlisted => (format!("The provider has no {model}."), "another `model`"),
             None => return error,
         };
         Error::wrong(format!("{}\n{more}", error.cause), self.set(next))
@@ -108,21 +105,21 @@ impl ModelCheck<'_> {
             let cause = format!("{model} did not call the tool that it was asked to, and every role needs tools.");
             warn(cause, self.set("a `model` that calls tools"));
         }
-        let ((ends, window), newer) = (self.limits(), self.set("a newer `model`"));
-        match ends {
+        let newer = self.set("a newer `model`");
+        match self.listing.ends {
             Some(day) if day <= self.today => {
                 warn(format!("{model} was due to end on {day}, and may stop at any time."), newer);
             }
             Some(day) if day <= self.today.saturating_add(DAYS_OF_NOTICE.days()) => {
                 warn(format!("{model} ends on {day}."), newer);
             }
-            _ if self.listing == Listing::Unlisted => {
+            _ if self.listing.is_unlisted => {
                 let cause = format!("The provider does not list {model}, so another model may be standing in for it.");
                 warn(cause, self.set("a `model` that it lists"));
             }
             _ => {}
         }
-        if let Some(window) = window.filter(|window| *window < self.profile.context_tokens()) {
+        if let Some(window) = self.listing.window.filter(|window| *window < self.profile.context_tokens()) {
             let assumed = count(self.profile.context_tokens());
             let cause = format!("{model} reads {} tokens at most, and rolegate reckons with {assumed}.", count(window));
             warn(cause, self.set(&format!("`context_tokens = {window}`")));
