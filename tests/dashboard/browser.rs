@@ -35,13 +35,20 @@ impl Browser {
         let program = |name| which::which(name).unwrap_or_else(|_| panic!("scripts/test-browser installs {name}"));
         let log = world.root.join("chromedriver.log");
         let mut command = world.command(program("chromedriver"));
-        command.arg("--port=0").env("TMPDIR", &world.root).process_group(0).stdout(File::create(&log).unwrap());
-        let driver = Driver(command.spawn().unwrap());
+        command.arg("--port=0").env("TMPDIR", &world.root).process_group(0);
+        let mut start = || Driver(command.stdout(File::create(&log).unwrap()).spawn().unwrap());
+        let mut driver = start();
         let port = || {
             let printed = fs::read_to_string(&log).unwrap();
             Some(printed.split_once("successfully on port ")?.1.split_once('.')?.0.to_owned())
         };
-        until("ChromeDriver to listen", || port().is_some());
+        until("ChromeDriver to listen", || {
+            // It finds a free port for IPv6, and exits if another test has that one for IPv4.
+            if driver.0.try_wait().unwrap().is_some() {
+                driver = start();
+            }
+            port().is_some()
+        });
 
         let mut flags = vec![
             "--headless",
