@@ -3,7 +3,6 @@
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -55,12 +54,6 @@ impl ToolSpec {
         let description = schema.remove("description").and_then(|text| text.as_str().map(str::to_owned));
         Self { name, description: description.unwrap_or_default(), schema: schema.to_value() }
     }
-}
-
-/// Run a command with bash, from the repository's root. Each call is a new shell, with no terminal and no input.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-pub struct Bash {
-    pub command: String,
 }
 
 /// The tools that [`crate::files::Query`] answers.
