@@ -6,6 +6,8 @@ use serde::{Deserialize, Deserializer};
 
 use super::limits::Tightening;
 use crate::policy::Narrowing;
+use crate::text;
+use crate::workflow::TaskId;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -14,6 +16,8 @@ pub struct RepoConfig {
     /// Inferred from the base's manifests if absent, as are the checks.
     pub setup: Option<Vec<String>>,
     pub checks: Option<Vec<String>>,
+    /// Commands that are kept running in each sandbox that runs code.
+    pub services: Vec<String>,
     /// Globs of files that are not reviewed.
     #[serde(deserialize_with = "globs")]
     pub skip: Vec<String>,
@@ -26,6 +30,12 @@ pub struct RepoConfig {
 
 impl RepoConfig {
     pub const PATH: &str = ".pm/config.toml";
+
+    /// A PR's title, which is also the subject of the commit that lands.
+    pub fn subject(&self, task: TaskId, title: &str) -> String {
+        let pattern = self.pr_title.as_deref().unwrap_or("{title} ({id})");
+        text::one_line(&pattern.replace("{id}", &task.to_string()).replace("{title}", title))
+    }
 }
 
 /// A wrong one would otherwise show only at the review, once the developer's tokens are spent.

@@ -17,8 +17,6 @@ errors! { Agent(AgentError) {
 
     // Ways for a model to be stuck
     NoCall => Refused, "The agent ended without calling `submit` or `ask`.", "{TRY_AGAIN}";
-    CommandStalled { command: String } => Refused,
-        "The command `{command}` made no progress within the limit `stall`.", "{TRY_AGAIN}";
     OnlyTalks { model: String, tool: String } => Refused,
         "The model {model} keeps talking without calling `{tool}`.", "{TRY_AGAIN}";
     EmptyReplies { model: String } => Refused, "The model {model} keeps sending empty replies.", "{TRY_AGAIN}";

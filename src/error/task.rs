@@ -50,7 +50,12 @@ errors! { Task(TaskError) {
     NoPullsOnLocalForge => Wrong, "The forge is local, so there are no other people's PRs to review.",
         "Add the host of `origin` under [forges] in your settings.";
 
+    NotSetUp => Refused, "The worktree could not be set up.", "`rolegate doctor` tries its `setup`.";
     ConflictMarkers { path: String } => Refused, "{path} still has conflict markers.", "Resolve the conflict.";
+    SubjectRefused { subject: String, said: String } => Refused,
+        "The change would land as `{subject}`, and the `commit-msg` hook refuses that subject. It is made by the \
+         repository's `pr_title` from the `title` in `submit`, or else from the task's title.\n{said}",
+        "Submit again with another `title`.";
     MaskInFile { path: String, mask: String, start: String } => Refused,
         "{path} has {mask} where a real key was. Restore that line from {start}.", "Submit again.";
     NoWorktree { task: String, status: String } => Refused,

@@ -10,8 +10,6 @@ use crate::workflow::step::publish::{Job, Outcome};
 use crate::workflow::{Change, Commit, Effect, PullRequest, PushConcern};
 use crate::{messages, text};
 
-const DEFAULT_TITLE: &str = "{id}: {title}";
-
 pub(super) async fn publish(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     if let Some(outcome) = changed_meanwhile(cx, job).await? {
         return Ok(outcome);
@@ -69,8 +67,7 @@ async fn open_pr(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     let Change { task, position, head, description, .. } = &job.change;
     let (forge, permit) = (cx.shared.forge().await?, cx.permit::<act::OpenPr>(TaskBranch(job.change.branch().into()))?);
     cx.intend(Effect::PullRequest)?;
-    let title = cx.shared.settings.pr_title.as_deref().unwrap_or(DEFAULT_TITLE);
-    let title = text::one_line(&title.replace("{id}", &task.id.to_string()).replace("{title}", &job.spec.title));
+    let title = cx.shared.settings.subject(task.id, description.title.as_ref().unwrap_or(&job.spec.title));
     let base = job.beneath.as_ref().unwrap_or(&position.target).clone();
     let replies: String =
         description.replies.iter().map(|reply| format!("\n\n{}", text::for_markdown(reply))).collect();

@@ -5,6 +5,7 @@ use tokio::sync::{Mutex, OnceCell};
 
 use super::context::JobContext;
 use super::sandboxes;
+use crate::agent::Bash;
 use crate::error::Result;
 use crate::review::Shell;
 use crate::sandbox::{Purpose, Workspace};
@@ -41,6 +42,6 @@ impl<'a> Checkout<'a> {
 impl Shell for Checkout<'_> {
     async fn run(&self, command: &str) -> Result<String, String> {
         let checkout = self.opened.get_or_try_init(|| self.open()).await.map_err(|error| error.cause.to_string())?;
-        checkout.lock().await.run(command).await.map_err(|error| error.cause.to_string())?.for_model()
+        Bash::result(checkout.lock().await.run(&command.into()).await.map_err(|error| error.cause.to_string())?)
     }
 }

@@ -6,7 +6,7 @@ use super::RepoContext;
 use super::context::JobContext;
 use crate::error::{Result, TaskError};
 use crate::policy::{Permit, Principal, Sandbox, act};
-use crate::sandbox::{Recipe, Workspace, WorkspaceSpec};
+use crate::sandbox::{BaseSetup, Recipe, Workspace, WorkspaceSpec};
 use crate::workflow::step::Environment;
 use crate::workflow::{Actor, CheckFailure, Event, State, Task};
 
@@ -31,7 +31,7 @@ fn for_job(cx: &JobContext<'_>, target: Sandbox, environment: &Environment) -> R
 fn spec(context: &RepoContext, permit: Permit<act::RunCommands>, environment: &Environment) -> Result<WorkspaceSpec> {
     let (recipe, stall) = (recipe(context, environment)?, context.limits.stall.duration());
     let mut spec = WorkspaceSpec::new(permit, environment.base.clone(), recipe, stall);
-    spec.hosts = environment.hosts.names();
+    (spec.hosts, spec.services) = (environment.hosts.names(), context.settings.services.clone());
     Ok(spec)
 }
 
@@ -42,6 +42,16 @@ pub(super) async fn set_up_base(
     environment: &Environment,
 ) -> Result<Option<CheckFailure>> {
     let setup = cx.shared.sandboxes.set_up_base(spec).await?;
+    open_hosts(cx, spec, environment, setup)
+}
+
+/// Adds the hosts that `setup` has reached on the base to the spec, and returns its failure.
+pub(super) fn open_hosts(
+    cx: &JobContext<'_>,
+    spec: &mut WorkspaceSpec,
+    environment: &Environment,
+    setup: BaseSetup,
+) -> Result<Option<CheckFailure>> {
     let hosts = &setup.reached - &environment.hosts.closed;
     spec.hosts.extend(hosts.iter().cloned());
     cx.supervisor.record(Event::HostsOpened { hosts }.by(Actor::Engine, None))?;

@@ -6,6 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use rustix::fs::{Mode, OFlags};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -24,6 +25,11 @@ pub mod paths {
     pub const PROGRAM: &str = "/sandbox/rolegate";
     /// Read-only: what the engine hands in, and the sockets that lead out.
     pub const INPUTS: &str = "/sandbox/given";
+
+    /// Services are numbered from 1.
+    pub fn service_log(number: usize) -> String {
+        format!("/tmp/service-{number}.log")
+    }
 }
 
 /// What `setup` left on the base. Without it, the next task only starts cold.
@@ -142,6 +148,18 @@ pub fn remove(path: &Path) -> Result<()> {
         _ => fs::remove_file(path),
     };
     removed.on("remove", path)
+}
+
+/// Moves a file or folder to a free place below `root`, making the folders on the way. It passes through no link.
+pub fn move_below(from: &Path, root: &Path, to: &Path) -> io::Result<()> {
+    let (flags, mode) = (OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::from(0o755));
+    let mut folder = rustix::fs::open(root, flags, Mode::empty())?;
+    for name in to.parent().into_iter().flatten() {
+        // If it is there already, or can't be made, the next call tells.
+        let _ = rustix::fs::mkdirat(&folder, name, mode);
+        folder = rustix::fs::openat(&folder, name, flags, Mode::empty())?;
+    }
+    Ok(rustix::fs::renameat(rustix::fs::CWD, from, folder, to.file_name().ok_or(ErrorKind::InvalidInput)?)?)
 }
 
 /// Undoes a worker's `chmod` of a folder that was mounted for it, and so can't be a link.

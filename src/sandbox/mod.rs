@@ -5,7 +5,9 @@
 
 mod agent;
 mod bubblewrap;
+mod command;
 mod folders;
+mod hooks;
 mod listener;
 mod policy;
 mod recipe;
@@ -15,9 +17,9 @@ pub use self::agent::{
     AgentHome, AgentSandbox, Launch, Login, MODEL_PORT, Process, RunningAgent, Subscription, TOOL_BRIDGE,
 };
 pub use self::bubblewrap::{Machine, for_agent, local, run_if_init_process};
+pub use self::command::{CommandEnd, CommandOutput, LONGEST_RUN, ShellCommand};
 pub use self::folders::{paths, remove as remove_folder, warm_folder};
+pub use self::hooks::{HookFailure, HookTrial, lacks_something};
 pub use self::listener::serve_connections;
 pub use self::recipe::Recipe;
-pub use self::workspace::{
-    BaseSetup, CommandEnd, CommandOutput, Purpose, Sandboxes, Saved, TaskLog, Workspace, WorkspaceSpec,
-};
+pub use self::workspace::{BaseSetup, Purpose, Sandboxes, Saved, TaskLog, Workspace, WorkspaceSpec};

@@ -10,6 +10,8 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use super::agent::{Launch, RunningAgent};
+use super::command::{CommandOutput, ShellCommand};
+use super::hooks::HookTrial;
 use super::recipe::Recipe;
 use crate::error::{Cause, Result};
 use crate::files::FileTool;
@@ -25,6 +27,15 @@ pub trait Sandboxes: Send + Sync {
 
     /// Runs `setup` on the base with the network open, unless it has passed there before.
     async fn set_up_base(&self, spec: &WorkspaceSpec) -> Result<BaseSetup>;
+
+    /// How the same `setup` went the last time, on this commit of the base or an earlier one, if it passed.
+    fn last_base_setup(&self, spec: &WorkspaceSpec) -> Result<Option<BaseSetup>>;
+
+    /// Runs the commit hooks in a checkout of the base that is set up as a worktree is.
+    async fn try_hooks(&self, spec: &WorkspaceSpec) -> Result<HookTrial>;
+
+    /// The system that commands run on, such as `Debian GNU/Linux 12 (bookworm), x86_64`.
+    fn system(&self) -> String;
 
     /// A clean checkout that goes when it is closed.
     async fn checkout(&self, spec: &WorkspaceSpec, at: &Commit, purpose: Purpose) -> Result<Box<dyn Workspace>>;
@@ -48,19 +59,25 @@ pub trait Sandboxes: Send + Sync {
 /// Dropping it ends every process in its sandbox. An inner error is for the model to read.
 #[async_trait]
 pub trait Workspace: Send + Sync {
-    /// Runs the recipe's `setup`. A worktree needs that only once for each base.
+    /// Starts the services and runs the recipe's `setup`. Files can be read meanwhile.
     async fn set_up(&self) -> Result<Option<CheckFailure>>;
 
     /// Runs the recipe's checks, up to the first that fails or stalls.
     async fn check(&self) -> Result<Result<Vec<PassedCheck>, CheckFailure>>;
 
     /// Runs a command in bash. What it leaves in the background lives until the workspace closes.
-    async fn run(&self, command: &str) -> Result<CommandOutput>;
+    async fn run(&self, command: &ShellCommand) -> Result<CommandOutput>;
+
+    /// Opens more hosts, unless the settings say `offline`.
+    fn allow(&self, hosts: &BTreeSet<String>);
 
     async fn file_tool(&self, call: FileTool) -> Result<Result<String, String>>;
 
     /// Commits every unignored file, with the repository's hooks. None of the user's refs moves.
     async fn commit(&self, message: &str) -> Result<Result<Commit, Cause>>;
+
+    /// What the `commit-msg` hook printed, if it refuses the message.
+    async fn message_refusal(&self, message: &str) -> Result<Option<String>>;
 
     /// Moves a worktree's `HEAD` to a commit of the tree that was just committed, and takes a checkpoint that holds it.
     async fn set_head(&mut self, head: &Commit, log: &dyn TaskLog) -> Result<()>;
@@ -88,6 +105,8 @@ pub struct WorkspaceSpec {
     /// A commit of the base branch, and so trusted.
     pub base: Commit,
     pub recipe: Recipe,
+    /// Commands that keep running from `setup` on.
+    pub services: Vec<String>,
     /// Those that `setup` has reached before, or that the user has allowed. The settings add more.
     pub hosts: BTreeSet<String>,
     pub stall: Duration,
@@ -97,7 +116,7 @@ impl WorkspaceSpec {
     pub fn new(permit: Permit<act::RunCommands>, base: Commit, recipe: Recipe, stall: Duration) -> Self {
         let Sandbox { task, is_throwaway } = *permit.target();
         let kind = if is_throwaway { Kind::Checkout(Purpose::Review) } else { Kind::Worktree };
-        Self { task, kind, base, recipe, hosts: BTreeSet::new(), stall }
+        Self { task, kind, base, recipe, services: Vec::new(), hosts: BTreeSet::new(), stall }
     }
 }
 
@@ -107,6 +126,8 @@ pub(super) enum Kind {
     Checkout(Purpose),
     /// A checkout of the base, for `setup` to run in.
     Base,
+    /// A checkout of the base, for the hooks to be tried in.
+    Hooks,
 }
 
 /// The checks hand their caches on, and a review does not.
@@ -124,29 +145,3 @@ pub struct BaseSetup {
 
 /// Shows that the place of a task's worktree holds no work that is not also somewhere else. Only saving makes one.
 pub struct Saved(pub(super) ());
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CommandOutput {
-    pub end: CommandEnd,
-    /// Standard output and standard error, bounded.
-    pub output: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum CommandEnd {
-    /// A signal counts as 128 and its number, as in a shell.
-    Exited(i32),
-    /// It was silent or ran for too long, and every process in the sandbox was ended.
-    Stalled,
-}
-
-impl CommandOutput {
-    pub fn for_model(self) -> Result<String, String> {
-        match self.end {
-            CommandEnd::Exited(0) if self.output.is_empty() => Ok("[no output]".into()),
-            CommandEnd::Exited(0) => Ok(self.output),
-            CommandEnd::Exited(status) => Err(format!("{}\n[exit status {status}]", self.output)),
-            CommandEnd::Stalled => Err(format!("{}\n[ended, since it made no progress]", self.output)),
-        }
-    }
-}

@@ -40,7 +40,7 @@ pub use flaky::FlakyChecks;
 pub use hosts::{Hosts, Opening, is_among};
 pub use ids::{Commit, ModelName, StoreId, Strategy, TaskId, TaskKey, Writer};
 pub use offer::{MergeQuestion, Offer, OfferId, Seen, Unseen};
-pub use plan::NewTask;
+pub use plan::{NewTask, title_from};
 pub use pm::{Message, Reply, Source};
 pub use pull::{ListedPull, Pull, PullEvent, PullId, PullSnapshot, PullStatus, PullStep, RepoName, Trigger};
 pub use refusal::{Choice, Refusal, Setback};

@@ -80,7 +80,7 @@ impl State {
     }
 }
 
-pub(super) fn title_from(title: &str) -> Result<String> {
+pub fn title_from(title: &str) -> Result<String> {
     let title = text::one_line(&required("title", title)?);
     let fits = (1..=MAX_TITLE_CHARS).contains(&title.chars().count());
     if fits { Ok(title) } else { Err(InputError::TitleLength { limit: MAX_TITLE_CHARS }.into()) }

@@ -139,10 +139,9 @@ fn a_merge_that_git_refuses() {
 }
 
 #[test]
-fn a_developer_that_stalls() {
+fn a_developer_that_is_stuck() {
     let story = Story::new();
-    story.configure("stall = '2s'");
-    story.world.add("Add tax", &["sleep 600"]);
+    story.world.add("Add tax", &["exit 1"]);
     assert_snapshot!(story.run("run"), @r"
     $ rolegate run
     PM-task-001  handed to model-a

@@ -30,6 +30,17 @@ async fn a_worktree_starts_from_the_base_and_sets_up_once_and_commits_none_of_it
 }
 
 #[tokio::test]
+async fn a_link_in_a_worktree_leads_no_cache_out_of_it() {
+    let rig = prepared().await;
+    let outside = rig.world.home.join("outside");
+    std::fs::create_dir(&outside).unwrap();
+    let workspace = rig.worktree().await;
+    sh(&workspace, &format!("ln -s {} ~/.cache", outside.display())).await;
+    workspace.set_up().await.unwrap();
+    assert_eq!(std::fs::read_dir(outside).unwrap().count(), 0);
+}
+
+#[tokio::test]
 async fn checks_see_the_base_and_their_own_past_and_nothing_of_a_developer_reviewer_or_other_task() {
     let rig = prepared().await;
     let poison = "echo poison | tee -a node_modules/log ~/.cache/pip/log";

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use rolegate::sandbox::CommandEnd;
+use rolegate::files::FileTool;
+use rolegate::sandbox::{CommandEnd, ShellCommand};
 
 use crate::rig::{Rig, sh};
 
@@ -28,12 +29,12 @@ async fn until_sleeping(nap: &str, wanted: bool) {
 async fn both_streams_and_the_status_come_back_and_long_output_is_cut() {
     let rig = Rig::new();
     let workspace = rig.worktree().await;
-    let ran = workspace.run("echo out; echo err >&2; cat; exit 3").await.unwrap();
+    let ran = workspace.run(&"echo out; echo err >&2; cat; exit 3".into()).await.unwrap();
     assert_eq!((ran.end, ran.output.as_str()), (CommandEnd::Exited(3), "out\nerr\n"));
     let long = sh(&workspace, "seq 500000").await;
     assert!(long.starts_with("1\n2\n") && long.ends_with("\n500000") && long.len() < 31_000);
     assert!(long.contains("3358895 bytes cut"));
-    assert_eq!(workspace.run("echo \0").await.unwrap().end, CommandEnd::Exited(126));
+    assert_eq!(workspace.run(&"echo \0".into()).await.unwrap().end, CommandEnd::Exited(126));
 }
 
 #[tokio::test]
@@ -47,18 +48,62 @@ async fn a_background_child_lives_until_the_workspace_is_dropped() {
 }
 
 #[tokio::test]
-async fn a_stall_ends_every_process_and_the_workspace_goes_on() {
-    let (mut rig, nap) = (Rig::new(), nap());
+async fn a_silent_command_is_ended_with_its_children_and_nothing_else() {
+    let (mut rig, earlier, child) = (Rig::new(), nap(), nap());
     rig.stall = Duration::from_secs(2);
     let workspace = rig.worktree().await;
-    sh(&workspace, &format!("setsid sleep {nap} &")).await;
-    until_sleeping(&nap, true).await;
-    let ran = workspace.run("touch /sandbox/git/index.lock; echo waiting; sleep 300").await.unwrap();
+    sh(&workspace, &format!("sleep {earlier} &")).await;
+    let hang = format!("touch /sandbox/git/index.lock; echo waiting; setsid sleep {child} & sleep 300");
+    let ran = workspace.run(&hang.as_str().into()).await.unwrap();
     assert_eq!(ran.end, CommandEnd::Stalled);
-    assert!(ran.output.starts_with("waiting\n") && ran.output.contains("no output for 2 s"));
-    until_sleeping(&nap, false).await;
+    assert_eq!(ran.output, "waiting\n\n[The command was ended: it was silent and idle for 2s, the limit `stall`.]");
+    until_sleeping(&child, false).await;
+    until_sleeping(&earlier, true).await;
     sh(&workspace, "echo x > new.txt").await;
     assert_eq!(rig.changes(&crate::rig::commit(&workspace).await.unwrap()), "A new.txt");
+}
+
+#[tokio::test]
+async fn a_silent_command_that_is_busy_runs_until_its_timeout() {
+    let mut rig = Rig::new();
+    rig.stall = Duration::from_secs(3);
+    let spin = ShellCommand { timeout: Duration::from_secs(5), .."echo started; while :; do :; done".into() };
+    let ran = rig.worktree().await.run(&spin).await.unwrap();
+    assert_eq!(ran.end, CommandEnd::TimedOut);
+    assert_eq!(ran.output, "started\n\n[The command was ended: it ran for its limit of 5s.]");
+}
+
+#[tokio::test]
+async fn a_command_runs_in_its_folder_or_not_at_all() {
+    let rig = Rig::new();
+    let workspace = rig.worktree().await;
+    sh(&workspace, "mkdir web").await;
+    for (folder, output) in [
+        ("web", "/sandbox/work/web\n"),
+        ("/sandbox/work/web/", "/sandbox/work/web\n"),
+        ("wbe", "There is no folder /sandbox/work/wbe, so nothing was run."),
+    ] {
+        let command = ShellCommand { folder: Some(folder.into()), .."pwd".into() };
+        assert_eq!(workspace.run(&command).await.unwrap().output, output);
+    }
+}
+
+#[tokio::test]
+async fn colour_codes_and_links_are_stripped_and_an_open_sequence_hides_nothing() {
+    let rig = Rig::new();
+    let workspace = rig.worktree().await;
+    let coloured = r"printf '\e[1;31mFAIL\e[0m \e[38;2;1;2;3ma\e[K \e]8;;file:///a\e\\b\e]8;;\e\\'";
+    assert_eq!(sh(&workspace, coloured).await, "FAIL a b");
+    assert!(sh(&workspace, r"printf '\e]0;open\nthe cause'").await.ends_with("the cause"));
+}
+
+#[tokio::test]
+async fn a_file_tool_answers_while_a_command_runs() {
+    let rig = Rig::new();
+    let workspace = rig.worktree().await;
+    let write = FileTool::Write(serde_json::from_str(r#"{"path": "go", "content": "on"}"#).unwrap());
+    let waiting = sh(&workspace, "until test -e go; do sleep 0.02; done; cat go");
+    assert_eq!(tokio::join!(waiting, workspace.file_tool(write)).0, "on");
 }
 
 #[tokio::test]
@@ -70,7 +115,7 @@ async fn memory_and_processes_have_caps() {
         ("for i in $(seq 30); do sleep 50 & done; wait", "sandbox.processes"),
         ("{ head -c 100000000 /dev/zero; sleep 50; } | tail", "sandbox.memory_mb"),
     ] {
-        let ran = workspace.run(command).await.unwrap();
+        let ran = workspace.run(&command.into()).await.unwrap();
         assert!(ran.end == CommandEnd::Exited(137) && ran.output.contains(key), "{ran:?}");
     }
 }

@@ -135,7 +135,7 @@ pub fn permit<A: Act>(target: A::Target) -> Permit<A> {
 
 /// The output of a command that must succeed.
 pub async fn sh(workspace: &impl Deref<Target = dyn Workspace>, command: &str) -> String {
-    let ran = workspace.run(command).await.unwrap();
+    let ran = workspace.run(&command.into()).await.unwrap();
     assert_eq!(ran.end, CommandEnd::Exited(0), "{command}\n{}", ran.output);
     ran.output.trim_end().to_owned()
 }

@@ -45,23 +45,14 @@ fn a_failed_setup_costs_no_tokens() {
 }
 
 #[test]
-fn a_stall_gets_one_fresh_start() {
-    let world = world();
-    world.configure("[limits]\nstall = '2s'");
-    let task = world.add("Hang", &["sleep 600"]);
-    world.rolegate(&["run"]).exits(0);
-    assert!(waiting_for(&world, &task).contains("no progress"));
-    assert_eq!(count(&world, "handed_out"), 2);
-}
-
-#[test]
-fn an_agent_that_repeats_one_call_is_stopped() {
+fn an_agent_that_repeats_one_call_gets_one_fresh_start() {
     let world = world();
     world.model.script(|_| Some(Reply::call("glob", json!({"pattern": "*"}))));
     let task = world.add("Loop", &[]);
     world.rolegate(&["run"]).exits(0);
     assert!(waiting_for(&world, &task).contains("the developer was stopped"));
     assert!(world.model.requests().len() < 20);
+    assert_eq!(count(&world, "handed_out"), 2);
 }
 
 #[test]

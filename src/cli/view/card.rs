@@ -18,7 +18,7 @@ const REMARK_SHOWN: usize = 400;
 const LABEL_COLUMNS: usize = 8;
 
 pub fn card(repo: &Repo, state: &State, task: &Task, sensitive: Result<SensitiveChanges>) -> Page {
-    let Some((Change { position, head, .. }, review)) = task.change().zip(task.review()) else {
+    let Some((Change { position, head, description, .. }, review)) = task.change().zip(task.review()) else {
         return Page::default();
     };
     let writers = task.development.writers.iter().filter(|one| !has_verified_name(one, task));
@@ -41,6 +41,8 @@ pub fn card(repo: &Repo, state: &State, task: &Task, sensitive: Result<Sensitive
         (say!("commit", "提交"), Page::text(Tone::Plain, &commit)),
         (say!("into", "合入"), Page::text(Tone::Plain, &position.target)),
     ];
+    let subject = description.title.as_ref().and(task.pr()).map(|pr| Page::text(Tone::Plain, &pr.title));
+    let facts = facts.into_iter().chain(subject.map(|subject| (say!("subject", "标题"), subject)));
     let facts = facts.map(|(label, value)| value.labelled(Tone::Faint, &padded(&label, LABEL_COLUMNS)));
     let title = Line::new(Tone::Good, say!("{id} is ready: ", "{id} 可以合并了：", id = task.id));
     Page::from(title.and_title(Tone::Strong, &task.spec.title))

@@ -1,8 +1,9 @@
-//! What the developer is told.
+//! What the developer is told at the start of a turn.
 
 use std::collections::BTreeSet;
 
 use crate::language::Language;
+use crate::sandbox::WorkspaceSpec;
 use crate::workflow::step::develop::Job;
 use crate::workflow::{Development, Feedback};
 use crate::{messages, text};
@@ -12,17 +13,7 @@ pub(super) struct Brief<'a> {
     pub development: Development,
     /// The files in which the developer will find conflict markers.
     pub conflicts: BTreeSet<String>,
-    pub checks: Vec<String>,
-}
-
-pub(super) fn system(instructions: Option<String>, checks: &[String]) -> String {
-    let checks = match checks {
-        [] => "This repository has no checks, so test your change as best you can.".to_owned(),
-        checks => format!("These must pass:\n\n{}", text::fenced(&checks.join("\n"))),
-    };
-    let instructions =
-        instructions.map(|text| format!("\n\n# The repository's instructions\n\n{text}")).unwrap_or_default();
-    format!("{}\n# The checks\n\n{checks}{instructions}", include_str!("../../../roles/developer.md"))
+    pub workspace: WorkspaceSpec,
 }
 
 impl Brief<'_> {

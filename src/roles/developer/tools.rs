@@ -5,13 +5,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::setup::{Setup, SetupEnd};
 use crate::agent::{self, Bash, Stop, ToolResult, ToolSpec, Toolbox, arguments};
-use crate::error::{AgentError, Result};
+use crate::error::{Cause, Result, TaskError};
 use crate::files::{Edit, FileTool, Query, Write};
 use crate::language::Language;
 use crate::roles::context::JobContext;
-use crate::sandbox::{CommandEnd, Workspace};
-use crate::workflow::{Description, TaskId};
+use crate::sandbox::Workspace;
+use crate::workflow::{CheckFailure, Description, TaskId, title_from};
 use crate::{messages, text};
 
 /// Of what ends up in a commit, a PR or a question to the user.
@@ -40,6 +41,8 @@ struct Submit {
     summary: String,
     /// For what changed since your last submission, in the repository's style. The default is the task's title.
     commit_message: Option<String>,
+    /// For the whole change, in the subject that lands. Give it only if the task's title does not suit.
+    title: Option<String>,
     /// One for each blocker: which it is, and how you fixed it or why it is wrong.
     replies: Option<Vec<String>>,
 }
@@ -53,14 +56,16 @@ pub(super) struct Tools<'a> {
     cx: &'a JobContext<'a>,
     task: TaskId,
     worktree: &'a dyn Workspace,
+    setup: &'a Setup,
+    knows_setup_failed: bool,
     proposals: u32,
     pub conclusion: Option<Conclusion>,
     stop: Option<Stop>,
 }
 
 impl<'a> Tools<'a> {
-    pub fn new(cx: &'a JobContext<'a>, task: TaskId, worktree: &'a dyn Workspace) -> Self {
-        Self { cx, task, worktree, proposals: 0, conclusion: None, stop: None }
+    pub fn new(cx: &'a JobContext<'a>, task: TaskId, worktree: &'a dyn Workspace, setup: &'a Setup) -> Self {
+        Self { cx, task, worktree, setup, knows_setup_failed: false, proposals: 0, conclusion: None, stop: None }
     }
 
     /// The sandbox's own failure stops the turn. Anything else is for the model to read.
@@ -71,17 +76,33 @@ impl<'a> Tools<'a> {
         })
     }
 
-    async fn bash(&mut self, Bash { command, .. }: Bash) -> Result<String, String> {
-        let result = self.sandboxed(self.worktree.run(&command).await)?;
-        if result.end == CommandEnd::Stalled {
-            let command = text::excerpt(&command, 200);
-            self.stop = Some(Stop::Stuck(AgentError::CommandStalled { command }.into()));
-        }
-        result.for_model()
+    async fn bash(&mut self, call: Bash) -> Result<String, String> {
+        let command = call.into_command()?;
+        self.wait_for_setup().await?;
+        Bash::result(self.sandboxed(self.worktree.run(&command).await)?)
     }
 
     async fn file_tool(&mut self, call: FileTool) -> Result<String, String> {
+        if !matches!(call, FileTool::Query(_)) {
+            self.wait_for_setup().await?;
+        }
         self.sandboxed(self.worktree.file_tool(call).await)?
+    }
+
+    /// A failure is told once, in place of the call that waited.
+    async fn wait_for_setup(&mut self) -> Result<(), String> {
+        match self.setup.end().await {
+            SetupEnd::ForDeveloper(CheckFailure { command, output }) if !self.knows_setup_failed => {
+                self.knows_setup_failed = true;
+                Err(format!(
+                    "This call was not made, since you should first know that `setup` failed at `{command}`. \
+                     The task's own change may be the cause. Your next calls will run.\n\n{}",
+                    text::fenced(output)
+                ))
+            }
+            SetupEnd::Passed | SetupEnd::ForDeveloper(_) => Ok(()),
+            SetupEnd::ForUser(_) | SetupEnd::Broke(_) => Err(Cause::from(TaskError::NotSetUp).to_string()),
+        }
     }
 
     fn propose(&mut self, ProposeTask { title, body }: ProposeTask) -> Result<String, String> {
@@ -134,7 +155,7 @@ impl Toolbox for Tools<'_> {
     }
 
     fn stop(&mut self) -> Option<Stop> {
-        self.stop.take()
+        self.stop.take().or_else(|| self.setup.is_fatal().then(|| Stop::Failed(TaskError::NotSetUp.into())))
     }
 
     fn worktree(&self) -> Option<&dyn Workspace> {
@@ -142,10 +163,13 @@ impl Toolbox for Tools<'_> {
     }
 }
 
-fn description(Submit { summary, commit_message, replies }: Submit) -> Result<Description, String> {
+fn description(Submit { summary, commit_message, title, replies }: Submit) -> Result<Description, String> {
     let replies = replies.unwrap_or_default();
     prose(replies.concat())?;
-    Ok(Description { summary: prose(summary)?, commit_message: prose(commit_message.unwrap_or_default())?, replies })
+    let title = title.filter(|title| !title.trim().is_empty());
+    let title = title.map(|title| title_from(&title)).transpose().map_err(|error| error.cause.to_string())?;
+    let commit_message = prose(commit_message.unwrap_or_default())?;
+    Ok(Description { title, summary: prose(summary)?, commit_message, replies })
 }
 
 fn prose(text: String) -> Result<String, String> {

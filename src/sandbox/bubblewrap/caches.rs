@@ -4,10 +4,10 @@
 //! Each sandbox gets a copy, so none can change what another task uses.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::{LazyLock, OnceLock};
+use std::{fs, io};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::{Deserialize, Serialize};
@@ -64,23 +64,25 @@ impl<'a> Caches<'a> {
         Self { context, commit: at, setup: &spec.recipe.setup, writable, tracked: OnceLock::new() }
     }
 
-    /// Adds those of a folder's caches that hold for this commit, before any worker has had the checkout.
-    /// One that is missing only costs time.
+    /// Adds those of a folder's caches that hold for this commit. Each appears whole or not at all, and one that is
+    /// missing only costs time.
     pub async fn fill(&self, folder: &Path, transfer: Transfer) -> Result<()> {
         let list: Vec<StoredCache> = folders::load_json(&folder.join(LIST)).unwrap_or_default();
         for (number, StoredCache { path, key, commit }) in list.into_iter().enumerate() {
-            let (from, to) = (folder.join(number.to_string()), self.on_host(&path));
-            if to.symlink_metadata().is_ok() || self.key(&path)? != Some(key) || self.may_be_stale(&path, &commit)? {
+            let is_taken = self.on_host(&path).symlink_metadata().is_ok();
+            if is_taken || self.key(&path)? != Some(key) || self.may_be_stale(&path, &commit)? {
                 continue;
             }
-            to.parent().map_or(Ok(()), folders::make)?;
-            let is_whole = match transfer {
-                Transfer::Copy => copy(&from, &to).await,
-                Transfer::Move => fs::rename(&from, &to).is_ok(),
+            let (stored, (root, to)) = (folder.join(number.to_string()), self.split(&path));
+            folders::make(root)?;
+            let _ = match transfer {
+                Transfer::Move => folders::move_below(&stored, root, to),
+                Transfer::Copy => {
+                    let scratch = self.context.layout.scratch()?;
+                    let copied = scratch.path.join("cache");
+                    copy(&stored, &copied).await.and_then(|()| folders::move_below(&copied, root, to))
+                }
             };
-            if !is_whole {
-                folders::remove(&to)?;
-            }
         }
         Ok(())
     }
@@ -172,9 +174,15 @@ impl<'a> Caches<'a> {
     }
 
     fn on_host(&self, path: &str) -> PathBuf {
+        let (root, rest) = self.split(path);
+        root.join(rest)
+    }
+
+    /// The host's folder that a cache's path starts from, and the rest of the path.
+    fn split<'p>(&self, path: &'p str) -> (&Path, &'p Path) {
         match Path::new(path).strip_prefix(HOME) {
-            Ok(rest) => self.writable.home.join(rest),
-            Err(_) => self.writable.work.join(path),
+            Ok(rest) => (&self.writable.home, rest),
+            Err(_) => (&self.writable.work, Path::new(path)),
         }
     }
 }
@@ -188,9 +196,9 @@ fn rule_for(path: &str) -> Option<&'static Cache> {
     POLICY.caches.get(PATTERNS.iter().position(|patterns| patterns.matched(path, false).is_ignore())?)
 }
 
-async fn copy(from: &Path, to: &Path) -> bool {
+async fn copy(from: &Path, to: &Path) -> io::Result<()> {
     // `-a` copies links as links, and keeps the times that build tools go by.
     let mut copy = tokio::process::Command::new("cp");
     copy.args(["-aT", "--reflink=auto", "--"]).arg(from).arg(to).stderr(Stdio::null()).kill_on_drop(true);
-    copy.status().await.is_ok_and(|status| status.success())
+    if copy.status().await?.success() { Ok(()) } else { Err(io::ErrorKind::Other.into()) }
 }

@@ -12,6 +12,7 @@ mod network;
 mod protocol;
 mod sandbox;
 mod self_test;
+mod setup;
 mod stamp;
 mod workspace;
 mod worktree;
@@ -23,13 +24,14 @@ use async_trait::async_trait;
 
 pub use self::agent::for_agent;
 use self::context::SandboxContext;
+use self::git::UserHooks;
 pub use self::host_view::Machine;
 pub use self::init::run_if_init_process;
-use self::workspace::{LocalWorkspace, setup_digest};
+use self::workspace::LocalWorkspace;
 use self::worktree::TaskWorktree;
-use super::folders::{self, Layout};
+use super::folders::Layout;
 use super::workspace::Kind;
-use super::{BaseSetup, Purpose, Sandboxes, Saved, TaskLog, Workspace, WorkspaceSpec};
+use super::{BaseSetup, HookFailure, HookTrial, Purpose, Sandboxes, Saved, TaskLog, Workspace, WorkspaceSpec};
 use crate::config::Folders;
 use crate::config::sandbox::SandboxSettings;
 use crate::error::Result;
@@ -58,33 +60,36 @@ impl Sandboxes for Arc<SandboxContext> {
 
     async fn set_up_base(&self, spec: &WorkspaceSpec) -> Result<BaseSetup> {
         self.self_test().await?;
-        if spec.recipe.setup.is_empty() {
-            return Ok(BaseSetup::default());
+        setup::on_base(self, spec).await
+    }
+
+    fn last_base_setup(&self, spec: &WorkspaceSpec) -> Result<Option<BaseSetup>> {
+        setup::last_on_base(self, spec)
+    }
+
+    async fn try_hooks(&self, spec: &WorkspaceSpec) -> Result<HookTrial> {
+        if !UserHooks::of(&self.repo, &self.folders.home)?.may_exist() {
+            return Ok(HookTrial::NoHooks);
         }
-        let record = self.layout.base().join("hosts").join(setup_digest(spec));
-        let recorded = || folders::load_json(&record).map(|reached| BaseSetup { failure: None, reached });
-        if let Some(setup) = recorded() {
-            return Ok(setup);
-        }
-        let _alone = self.base_lock.write().await;
-        if let Some(setup) = recorded() {
-            return Ok(setup);
-        }
-        // Format 1 kept every ignored file there.
-        folders::remove(&self.layout.base().join("kept"))?;
-        let on_base = WorkspaceSpec { kind: Kind::Base, ..spec.clone() };
-        let workspace = LocalWorkspace::start(self, on_base, &spec.base).await?;
-        if let Some(failure) = workspace.set_up().await? {
-            // Not closed, so that nothing half-made is kept.
-            return Ok(BaseSetup { failure: Some(failure), reached: workspace.sandbox.proxy.reached() });
-        }
-        for command in &spec.recipe.warm_up {
-            workspace.run(command).await?;
-        }
-        let reached = workspace.sandbox.proxy.reached();
-        workspace.close().await;
-        folders::save_json(&record, &reached)?;
-        Ok(BaseSetup { failure: None, reached })
+        let checkout =
+            LocalWorkspace::start(self, WorkspaceSpec { kind: Kind::Hooks, ..spec.clone() }, &spec.base).await?;
+        // If it fails, the hooks show what they miss.
+        checkout.set_up().await?;
+        let trial = checkout.git()?.try_hooks(spec.stall).await?;
+        let refused = Vec::from_iter(checkout.close().await).join(", ");
+        Ok(match trial {
+            HookTrial::Refused(HookFailure { hook, output }) if !refused.is_empty() => {
+                let output = format!("{output}\n[It was refused {refused}, which `sandbox.hosts` would open.]");
+                HookTrial::CannotRun(HookFailure { hook, output })
+            }
+            trial => trial,
+        })
+    }
+
+    fn system(&self) -> String {
+        let release = std::fs::read_to_string("/etc/os-release").unwrap_or_default();
+        let name = release.lines().find_map(|line| line.strip_prefix("PRETTY_NAME=")).unwrap_or("Linux");
+        format!("{}, {}", name.trim_matches('"'), std::env::consts::ARCH)
     }
 
     async fn checkout(&self, spec: &WorkspaceSpec, at: &Commit, purpose: Purpose) -> Result<Box<dyn Workspace>> {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use tokio_util::codec::LengthDelimitedCodec;
 
 use crate::files::FileTool;
+use crate::sandbox::LONGEST_RUN;
 
 pub const SERVE: &str = "--serve-inside-sandbox";
 /// Runs the program that follows it, on the init process's own input and output.
@@ -18,8 +19,6 @@ pub const CONFIG_FILE: &str = "boot.json";
 
 /// The most that one program may send out, which bounds the pack of a change.
 pub const MAX_PAYLOAD: usize = 1 << 30;
-/// How long a command may run, however much it prints.
-pub const LONGEST_RUN: Duration = Duration::from_secs(2 * 3600);
 
 /// What the init process needs before any request.
 #[derive(Serialize, Deserialize)]
@@ -28,6 +27,8 @@ pub struct InitConfig {
     pub ports: Vec<u16>,
     /// Files to write, by their paths in the sandbox.
     pub files: Vec<(String, Vec<u8>)>,
+    /// To start before a program of its own. The engine starts a workspace's with a request.
+    pub services: Vec<String>,
     pub memory_mb: u64,
     pub processes: usize,
 }
@@ -42,14 +43,30 @@ pub enum Request {
     Run(Program),
     /// The reply is the tool's result.
     File(FileTool),
+    /// Starts those that are not running, and waits for them. The reply is a `CheckFailure` if one fails.
+    StartServices(Vec<String>),
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Program {
     pub arguments: Vec<String>,
+    /// From the top of the workspace.
+    pub folder: Option<String>,
     pub stall: Duration,
+    pub timeout: Duration,
     /// Whether standard output comes back whole, as the reply's payload.
     pub capture: bool,
+}
+
+impl Program {
+    pub fn new(arguments: &[&str], stall: Duration) -> Self {
+        let arguments = arguments.iter().map(|word| (*word).into()).collect();
+        Self { arguments, folder: None, stall, timeout: LONGEST_RUN, capture: false }
+    }
+
+    pub fn captured(self) -> Self {
+        Self { capture: true, ..self }
+    }
 }
 
 /// A line of JSON, then raw bytes. A reply has its request's id.

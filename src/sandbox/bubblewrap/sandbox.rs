@@ -34,6 +34,8 @@ pub struct Sandbox {
     pub mounts: BTreeSet<PathBuf>,
     /// Files for the init process to write.
     pub files: Vec<(String, Vec<u8>)>,
+    /// To start before the program that is run.
+    pub services: Vec<String>,
 }
 
 /// A repository's files and an agent's login are never in one sandbox.
@@ -46,10 +48,10 @@ impl Sandbox {
     /// For a repository, with empty folders that go when it is dropped.
     pub fn new(view: &Arc<HostView>, layout: &Layout, hosts: BTreeSet<String>) -> Result<Self> {
         let (scratch, proxy) = (layout.scratch()?, Proxy::new(hosts, view.upstream.clone()).into());
-        let (writable, (listeners, mounts, files)) = (Writable::under(&scratch.path), <_>::default());
+        let (writable, (listeners, mounts, files, services)) = (Writable::under(&scratch.path), <_>::default());
         folders::make(&writable.work)?;
         let (view, contents) = (view.clone(), Contents::Repository);
-        Ok(Self { listeners, view, scratch, writable, proxy, contents, mounts, files })
+        Ok(Self { listeners, view, scratch, writable, proxy, contents, mounts, files, services })
     }
 
     /// The host's side of [`paths::INPUTS`].
@@ -132,7 +134,7 @@ impl Sandbox {
         let half = (u128::from(machine.totalram) * u128::from(machine.mem_unit)) >> 21;
         let memory_mb = settings.memory_mb.map_or(half as u64, |cap| cap.get().into());
         let processes = settings.processes.map_or(DEFAULT_PROCESSES, |cap| cap.get() as usize);
-        let config = InitConfig { ports, files, memory_mb, processes };
+        let config = InitConfig { ports, files, services: self.services.clone(), memory_mb, processes };
         folders::save_json(&self.inputs().join(protocol::CONFIG_FILE), &config)
     }
 

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::connection::Connection;
 use super::host_view::HostView;
+use super::protocol::Program;
 use super::sandbox::Sandbox;
 use crate::error::{Result, SandboxError};
-use crate::sandbox::CommandEnd;
 use crate::sandbox::folders::{self, Layout};
 use crate::secrets::HeldKeys;
 
@@ -23,11 +23,11 @@ pub async fn self_test(view: &Arc<HostView>, layout: &Layout) -> Result<()> {
     folders::save(&canary, "canary\n")?;
     let connection = Connection::start(&mut sandbox, HeldKeys::default())?;
     let probe = ["bash", "-c", PROBE, "probe", &canary.to_string_lossy()];
-    let probed = connection.run(&probe, "", Duration::from_secs(60), true).await;
+    let probed = connection.run(Program::new(&probe, Duration::from_secs(60)).captured(), "").await;
     connection.end().await;
 
     let (result, seen) = probed.map_err(|error| SandboxError::SelfTestFailed { inner: error.cause })?;
-    if result.end != CommandEnd::Exited(0) {
+    if !result.has_passed() {
         return Err(SandboxError::NoShell { said: result.output.trim().into() }.into());
     }
     let seen = String::from_utf8_lossy(&seen);

@@ -6,23 +6,24 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use sha2::{Digest, Sha256};
 
 use super::caches::{Caches, Transfer};
 use super::connection::Connection;
 use super::context::SandboxContext;
 use super::git::entry::WorktreeEntry;
 use super::git::submodules::{self, SubmoduleSource};
-use super::git::{SandboxGit, UserInputs, catch_git, private};
+use super::git::{SandboxGit, UserHooks, UserInputs, catch_git, private};
 use super::network::any_host;
+use super::protocol::Program;
 use super::sandbox::Sandbox;
+use super::setup;
 use super::stamp::Stamps;
 use crate::error::{Cause, Error, IoContext, Result, SandboxError};
 use crate::files::FileTool;
 use crate::git::Checkpoint;
 use crate::sandbox::workspace::Kind;
 use crate::sandbox::{
-    CommandEnd, CommandOutput, Launch, Purpose, RunningAgent, TaskLog, Workspace, WorkspaceSpec, folders,
+    CommandOutput, Launch, Purpose, RunningAgent, ShellCommand, TaskLog, Workspace, WorkspaceSpec, folders,
 };
 use crate::text;
 use crate::workflow::step::check::PassedCheck;
@@ -37,38 +38,36 @@ pub struct LocalWorkspace {
     // The order matters: the processes end before their folders go.
     git: SandboxGit,
     pub sandbox: Sandbox,
-    context: Arc<SandboxContext>,
-    spec: WorkspaceSpec,
+    pub context: Arc<SandboxContext>,
+    pub spec: WorkspaceSpec,
     head: Commit,
 }
 
 #[async_trait]
 impl Workspace for LocalWorkspace {
     async fn set_up(&self) -> Result<Option<CheckFailure>> {
-        let stamp = (self.spec.kind == Kind::Worktree).then(|| self.context.layout.task(self.spec.task).join("set-up"));
-        let digest = setup_digest(&self.spec);
-        if self.spec.recipe.setup.is_empty() || stamp.iter().flat_map(fs::read_to_string).any(|done| done == digest) {
-            return Ok(None);
-        }
-        let is_warm = !self.git()?.clean_ignored("--dry-run").await?.is_empty();
-        let mut failure = self.run_setup().await?;
-        // A command such as `mkdir build` works only once.
-        if failure.is_some() && is_warm {
-            self.git.clean_ignored("--quiet").await?;
-            failure = self.run_setup().await?;
-        }
-        if let (None, Some(stamp)) = (&failure, stamp) {
-            folders::save(&stamp, digest)?;
-        }
-        Ok(failure)
+        setup::in_workspace(self).await
     }
 
     async fn check(&self) -> Result<Result<Vec<PassedCheck>, CheckFailure>> {
-        self.run_all(&self.spec.recipe.checks).await
+        let mut passed = Vec::new();
+        for command in &self.spec.recipe.checks {
+            let output = match self.run_required(command).await? {
+                Ok(output) => text::clip(&output, OUTPUT_KEPT).into(),
+                Err(failure) => return Ok(Err(failure)),
+            };
+            passed.push(PassedCheck { command: command.clone(), output });
+        }
+        Ok(Ok(passed))
     }
 
-    async fn run(&self, command: &str) -> Result<CommandOutput> {
-        Ok(self.git()?.connection.run(&["bash", "-c", command], "", self.spec.stall, false).await?.0)
+    async fn run(&self, ShellCommand { script, folder, timeout }: &ShellCommand) -> Result<CommandOutput> {
+        let program = Program::new(&["bash", "-c", script], self.spec.stall);
+        Ok(self.git()?.connection.run(Program { folder: folder.clone(), timeout: *timeout, ..program }, "").await?.0)
+    }
+
+    fn allow(&self, hosts: &BTreeSet<String>) {
+        self.sandbox.proxy.allow(self.sandbox.view.allowed_hosts(hosts));
     }
 
     async fn file_tool(&self, call: FileTool) -> Result<Result<String, String>> {
@@ -77,6 +76,10 @@ impl Workspace for LocalWorkspace {
 
     async fn commit(&self, message: &str) -> Result<Result<Commit, Cause>> {
         self.git()?.commit(&self.head, message, self.spec.stall).await
+    }
+
+    async fn message_refusal(&self, message: &str) -> Result<Option<String>> {
+        self.git()?.message_refusal(message, self.spec.stall).await
     }
 
     async fn set_head(&mut self, head: &Commit, log: &dyn TaskLog) -> Result<()> {
@@ -131,10 +134,10 @@ impl LocalWorkspace {
         Ok(Box::new(Self { git, sandbox, context, spec, head: head.clone() }))
     }
 
-    /// On the same worktree and the same proxy, with processes of its own.
+    /// On the same worktree and the same proxy, with processes and services of its own.
     pub fn second_sandbox(&self) -> Result<Sandbox> {
         let mut sandbox = Sandbox::new(&self.sandbox.view, &self.context.layout, BTreeSet::new())?;
-        sandbox.proxy = self.sandbox.proxy.clone();
+        (sandbox.proxy, sandbox.services) = (self.sandbox.proxy.clone(), self.spec.services.clone());
         add_repository(&mut sandbox, &self.context, &self.spec, &self.head).map(|_| sandbox)
     }
 
@@ -195,28 +198,23 @@ impl LocalWorkspace {
         self.git()?.repair(files).await
     }
 
-    /// What `setup` makes is not the developer's work, so git ignores it from then on.
-    async fn run_setup(&self) -> Result<Option<CheckFailure>> {
-        let before = self.git.untracked().await?;
-        let failure = self.run_all(&self.spec.recipe.setup).await?.err();
-        self.git.ignore(&(&self.git.untracked().await? - &before)).await?;
-        Ok(failure)
+    /// A checkout has them from the start. A worktree's developer can read while they are copied.
+    pub async fn add_base_caches(&self) -> Result<()> {
+        let caches = Caches::new(&self.context, &self.head, &self.spec, &self.sandbox.writable);
+        self.git()?.ignoring_new_files(caches.fill_from_base()).await
     }
 
-    async fn run_all(&self, commands: &[String]) -> Result<Result<Vec<PassedCheck>, CheckFailure>> {
-        let mut passed = Vec::new();
-        for command in commands {
-            let CommandOutput { end, mut output } = self.run(command).await?;
-            if end != CommandEnd::Exited(0) {
-                let empty = self.git.inputs.submodules.iter().filter(|one| one.source == SubmoduleSource::Absent);
-                output.extend(empty.map(|one| &one.path).map(|path| {
-                    format!("\n[The submodule {path} is empty, as in the user's checkout. `git submodule update --init` there fills it.]")
-                }));
-                return Ok(Err(CheckFailure { command: command.clone(), output }));
-            }
-            passed.push(PassedCheck { command: command.clone(), output: text::clip(&output, OUTPUT_KEPT).into() });
+    /// The output of a check or a `setup` command.
+    pub async fn run_required(&self, command: &str) -> Result<Result<String, CheckFailure>> {
+        let mut result = self.run(&command.into()).await?;
+        if result.has_passed() {
+            return Ok(Ok(result.output));
         }
-        Ok(Ok(passed))
+        let empty = self.git.inputs.submodules.iter().filter(|one| one.source == SubmoduleSource::Absent);
+        result.output.extend(empty.map(|one| &one.path).map(|path| {
+            format!("\n[The submodule {path} is empty, as in the user's checkout. `git submodule update --init` there fills it.]")
+        }));
+        Ok(Err(CheckFailure { command: command.into(), output: result.output }))
     }
 }
 
@@ -258,7 +256,8 @@ fn add_repository(
     }
     let leftovers = spec.recipe.leftovers.iter().map(|pattern| format!("{pattern}\n"));
     let ignored: String = leftovers.chain(copied.iter().map(|path| private::exact_pattern(path))).collect();
-    let hook_folders = private::write_settings(repo, &context.folders.home, &sandbox.inputs(), &ignored)?;
+    private::write_settings(repo, &context.folders.home, &sandbox.inputs(), &ignored)?;
+    let hook_folders = UserHooks::of(repo, &context.folders.home)?.copy(&sandbox.inputs())?;
     Ok(UserInputs { hook_folders, copied, submodules })
 }
 
@@ -276,11 +275,6 @@ fn files_to_copy(context: &SandboxContext, base: &Commit) -> Result<Vec<(String,
         }
     }
     Ok(files)
-}
-
-/// Of what `setup` depends on.
-pub fn setup_digest(spec: &WorkspaceSpec) -> String {
-    hex::encode(Sha256::digest(format!("{}\0{}", spec.base, spec.recipe.setup.join("\0"))))
 }
 
 pub fn logged(work: &Work) -> Result<&Worktree> {

@@ -1,22 +1,19 @@
 //! A task's worktree is a cache of its checkpoint. It is cleared or rewritten only once it has been saved.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use super::caches::Caches;
 use super::context::SandboxContext;
 use super::git::entry::WorktreeEntry;
 use super::git::{catch_git, private};
-use super::protocol::LONGEST_RUN;
 use super::stamp::{Stamps, WorktreeState};
 use super::workspace::{LocalWorkspace, logged};
 use crate::error::{Error, IoContext, Result, TaskError};
 use crate::git::{Checkpoint, Repo, Tip};
 use crate::sandbox::folders::{self, Writable};
 use crate::sandbox::workspace::Kind;
-use crate::sandbox::{Launch, Saved, TaskLog, Workspace, WorkspaceSpec};
+use crate::sandbox::{LONGEST_RUN, Launch, Saved, TaskLog, Workspace, WorkspaceSpec};
 use crate::workflow::{Commit, Event, TaskId, Work};
 
 pub struct TaskWorktree<'a> {
@@ -67,7 +64,10 @@ impl<'a> TaskWorktree<'a> {
     pub async fn shell(&self, spec: &WorkspaceSpec, work: &Work) -> Result<ExitCode> {
         let workspace = match self.stamps.state(work) {
             WorktreeState::Recognised => self.reopen(spec, work).await?,
-            WorktreeState::Absent if !logged(work)?.is_unsaved => self.build(spec, work, Saved(())).await?,
+            WorktreeState::Absent if !logged(work)?.is_unsaved => {
+                let workspace = self.build(spec, work, Saved(())).await?;
+                workspace.add_base_caches().await.map(|()| workspace)?
+            }
             // Anything more has to be logged, which only the supervisor can do.
             _ => return Err(TaskError::WorktreeChanged { task: self.task.to_string() }.into()),
         };
@@ -116,7 +116,6 @@ impl<'a> TaskWorktree<'a> {
         self.clear(saved).await?;
         self.stamps.mark_unfinished(work, &worktree.head)?;
         folders::save_json(&self.stamps.recipe, &spec.recipe)?;
-        Caches::new(self.context, worktree.files(), spec, &self.writable).fill_from_base().await?;
         private::create(self.repo, &self.writable.git, &worktree.head)?;
         self.entry.add(&self.writable.work, &worktree.head).await?;
         let mut workspace = LocalWorkspace::start(self.context, spec.clone(), &worktree.head).await?;
@@ -201,9 +200,9 @@ impl<'a> TaskWorktree<'a> {
 
     /// With none of the task's hosts, since only git is to run.
     async fn start_to_save(&self, head: &Commit, last: Option<Checkpoint>) -> Result<Box<LocalWorkspace>> {
-        let (recipe, hosts) = (folders::load_json(&self.stamps.recipe).unwrap_or_default(), BTreeSet::new());
-        let (task, base, stall) = (self.task, head.clone(), LONGEST_RUN);
-        self.start(WorkspaceSpec { task, kind: Kind::Worktree, base, recipe, hosts, stall }, head, last).await
+        let (recipe, (services, hosts)) = (folders::load_json(&self.stamps.recipe).unwrap_or_default(), <_>::default());
+        let (task, kind, base, stall) = (self.task, Kind::Worktree, head.clone(), LONGEST_RUN);
+        self.start(WorkspaceSpec { task, kind, base, recipe, services, hosts, stall }, head, last).await
     }
 
     /// Undoes what would keep a sandbox or git from starting there. A lost git directory gets `last`'s tips back.

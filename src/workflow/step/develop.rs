@@ -13,6 +13,8 @@ pub struct Job {
     pub branch: String,
     pub position: Position,
     pub head: Option<Head>,
+    /// The title that an earlier submission gave the change.
+    pub title: Option<String>,
     pub last_verdict: Option<Verdict>,
     pub environment: Environment,
 }
@@ -37,6 +39,7 @@ impl Job {
             branch: task.branch(),
             position: task.position()?.clone(),
             head: task.head().cloned(),
+            title: task.change().and_then(|change| change.description.title.clone()),
             last_verdict: task.reviews().last().map(|review| review.verdict.clone()),
             environment: Environment::of(state, task)?,
         })

@@ -103,6 +103,9 @@ pub(super) enum MergeStage {
 /// The developer's own words.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Description {
+    /// For the subject that lands, in place of the task's title.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     pub summary: String,
     pub commit_message: String,
     /// To the blockers of the latest review.

@@ -1,4 +1,4 @@
-//! What a task needs of this repository: git, the sandbox, the forge, and checks that pass on the base.
+//! What a task needs of this repository: git, the sandbox, the forge, and checks and hooks that work on the base.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::keys::{self, Keyring};
 use crate::policy::{Principal, Sandbox};
 use crate::roles::RepoContext;
-use crate::sandbox::{self, Machine, Purpose, Recipe, Sandboxes, WorkspaceSpec};
+use crate::sandbox::{self, HookFailure, HookTrial, Machine, Purpose, Recipe, Sandboxes, WorkspaceSpec};
 use crate::store::Scope;
 use crate::supervisor::Project;
 use crate::workflow::{CheckFailure, Commit, TaskId};
@@ -28,15 +28,40 @@ pub async fn try_all(report: &mut Report, project: &Project, config: Option<User
     report.note("forge", try_forge(project, &config).await, String::clone);
 
     let describe = |BaseBranch { context, commit, .. }: &BaseBranch| format!("{} at {}", context.base, commit.short());
-    match (report.note("base", BaseBranch::find(project).await, describe), sandbox) {
-        (Some(base), Some(())) => match base.try_checks(&*sandboxes).await {
-            Ok(checks) if checks.is_empty() => {
-                let next = format!("Set `checks` in {}.", RepoConfig::PATH);
-                report.warn("checks", &Error::wrong("There are none, so changes are untested.", next));
-            }
-            tried => drop(report.note("checks", tried, |_| "they pass on the base".into())),
-        },
-        _ => report.skip("checks", "the sandbox and the base"),
+    let (Some(base), Some(())) = (report.note("base", BaseBranch::find(project).await, describe), sandbox) else {
+        return report.skip("checks", "the sandbox and the base");
+    };
+    let spec = match base.set_up(&*sandboxes).await {
+        Ok(spec) => spec,
+        Err(error) => return report.fail("checks", &error),
+    };
+    match try_checks(&*sandboxes, &spec).await {
+        Ok(()) if spec.recipe.checks.is_empty() => {
+            let next = format!("Set `checks` in {}.", RepoConfig::PATH);
+            report.warn("checks", &Error::wrong("There are none, so changes are untested.", next));
+        }
+        tried => drop(report.note("checks", tried, |()| "they pass on the base".into())),
+    }
+    report_hooks(report, sandboxes.try_hooks(&spec).await);
+}
+
+fn report_hooks(report: &mut Report, trial: Result<HookTrial>) {
+    let cause = |HookFailure { hook, output }, what| format!("The `{hook}` hook {what}:\n{}", shown(&output));
+    match trial {
+        Ok(HookTrial::NoHooks) => {}
+        Ok(HookTrial::CannotRun(failure)) => {
+            let next = format!(
+                "A sandbox has none of your checkout's ignored files. Have `setup` in {} install what the hook calls, \
+                 and have the hook find it on PATH or from the top of the repository.",
+                RepoConfig::PATH
+            );
+            report.fail("hooks", &Error::refused(cause(failure, "can't run in the sandbox"), next));
+        }
+        Ok(HookTrial::Refused(failure)) => {
+            let next = "If it refuses every change, mend the base or the hook.";
+            report.warn("hooks", &Error::refused(cause(failure, "refuses the base's last commit"), next));
+        }
+        tried => drop(report.note("hooks", tried, |_| "they run in the sandbox".into())),
     }
 }
 
@@ -72,38 +97,51 @@ impl BaseBranch {
         Ok(Self { commit, context, hosts: repo_state.hosts.names() })
     }
 
-    /// As a task's checks run: `setup` with the network open, and then all of it again with the network that is left.
-    /// Returns the checks.
-    async fn try_checks(&self, sandboxes: &dyn Sandboxes) -> Result<Vec<String>> {
+    /// Runs `setup` with the network open, as the first task would.
+    async fn set_up(&self, sandboxes: &dyn Sandboxes) -> Result<WorkspaceSpec> {
         let Self { context, commit, hosts } = self;
-        let recipe = Recipe::for_base(&context.repo, commit, &context.settings)?;
-        let commands = [recipe.setup.as_slice(), &recipe.checks].concat();
+        let (recipe, services) =
+            (Recipe::for_base(&context.repo, commit, &context.settings)?, &context.settings.services);
+        let commands = [services.as_slice(), &recipe.setup, &recipe.checks].concat();
         if !commands.is_empty() {
             view::print(&format!("        running {}", commands.join("; ")));
         }
         let permit = context.gate(Principal::User).permit(Sandbox { task: NO_TASK, is_throwaway: true })?;
         let mut spec = WorkspaceSpec::new(permit, commit.clone(), recipe, context.limits.stall.duration());
+        spec.services.clone_from(services);
         let setup = sandboxes.set_up_base(&spec).await?;
-        if let Some(failure) = setup.failure {
-            return Err(explain("setup", failure, &BTreeSet::new()));
-        }
         spec.hosts = hosts | &setup.reached;
-        let checkout = sandboxes.checkout(&spec, commit, Purpose::Checks).await?;
-        let failure = match checkout.set_up().await? {
-            Some(failure) => Some(("setup", failure)),
-            None => checkout.check().await?.err().map(|failure| ("checks", failure)),
-        };
-        let refused = checkout.close().await;
-        failure.map_or(Ok(spec.recipe.checks), |(key, failure)| Err(explain(key, failure, &refused)))
+        match setup.failure {
+            Some(failure) => Err(explain(&spec, failure, &BTreeSet::new())),
+            None => Ok(spec),
+        }
     }
 }
 
-fn explain(key: &str, CheckFailure { command, output }: CheckFailure, refused: &BTreeSet<String>) -> Error {
-    let cause = format!("`{command}` fails on the base:\n{}", view::quoted(&text::clip(&output, 3000)));
-    let mut next = format!("Mend the base, or change `{key}` in {}.", RepoConfig::PATH);
+/// As a task's checks run: after `setup`, with the network that is left.
+async fn try_checks(sandboxes: &dyn Sandboxes, spec: &WorkspaceSpec) -> Result<()> {
+    let checkout = sandboxes.checkout(spec, &spec.base, Purpose::Checks).await?;
+    let failure = match checkout.set_up().await? {
+        None => checkout.check().await?.err(),
+        failure => failure,
+    };
+    let refused = checkout.close().await;
+    failure.map_or(Ok(()), |failure| Err(explain(spec, failure, &refused)))
+}
+
+fn explain(spec: &WorkspaceSpec, CheckFailure { command, output }: CheckFailure, refused: &BTreeSet<String>) -> Error {
+    let keys = [("services", &spec.services), ("setup", &spec.recipe.setup), ("checks", &spec.recipe.checks)];
+    let mut next = match keys.into_iter().find(|(_, commands)| commands.contains(&command)) {
+        Some((key, _)) => format!("Mend the base, or change `{key}` in {}.", RepoConfig::PATH),
+        None => "It installs what your git hooks call. Mend the base, or remove the hook.".into(),
+    };
     if !refused.is_empty() {
         let hosts = Vec::from_iter(refused.iter().map(String::as_str)).join(", ");
         next += &format!(" It was refused {hosts}: `hosts` under [sandbox] in your settings lets it through.");
     }
-    Error::refused(cause, next)
+    Error::refused(format!("`{command}` fails on the base:\n{}", shown(&output)), next)
+}
+
+fn shown(output: &str) -> String {
+    view::quoted(&text::clip(output, 3000))
 }

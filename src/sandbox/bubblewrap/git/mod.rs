@@ -2,9 +2,11 @@
 
 mod checkpoint;
 pub mod entry;
+mod hooks;
 mod import;
 pub mod private;
 pub mod submodules;
 mod worker;
 
+pub use hooks::UserHooks;
 pub use worker::{SandboxGit, UserInputs, catch_git};

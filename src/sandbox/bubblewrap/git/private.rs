@@ -70,15 +70,12 @@ pub fn object_stores(git_dir: &Path) -> BTreeSet<PathBuf> {
     stores
 }
 
-/// Writes the user's git settings, ignore rules and hooks among the sandbox's inputs.
-/// Returns the folders in the sandbox that may have the hooks, the best first.
-pub fn write_settings(repo: &Repo, home: &Path, inputs: &Path, ignored: &str) -> Result<Vec<String>> {
+/// Writes the user's git settings and ignore rules among the sandbox's inputs.
+pub fn write_settings(repo: &Repo, home: &Path, inputs: &Path, ignored: &str) -> Result<()> {
     let settings = repo.settings()?;
     let setting = |name: &str| settings.iter().rfind(|(other, _)| other == name).map(|(_, value)| value.as_str());
     let path =
         |name| setting(name).map(|path| path.strip_prefix("~/").map_or_else(|| path.into(), |rest| home.join(rest)));
-    let hooks = copy_hooks(repo, path("core.hookspath"), &inputs.join("hooks"))?;
-
     let read = |path: PathBuf| fs::read(path).unwrap_or_default();
     let users = |key, default| read(path(key).unwrap_or_else(|| home.join(".config/git").join(default)));
     let own = format!("{ignored}\n{}\n", Directory::DRAFT);
@@ -106,23 +103,7 @@ pub fn write_settings(repo: &Repo, home: &Path, inputs: &Path, ignored: &str) ->
     for (name, default) in [("user.name", "rolegate"), ("user.email", "rolegate@localhost")] {
         set(&mut system, name, setting(name).unwrap_or(default));
     }
-    folders::save(&inputs.join("identity"), system)?;
-    Ok(hooks)
-}
-
-fn copy_hooks(repo: &Repo, setting: Option<PathBuf>, copy: &Path) -> Result<Vec<String>> {
-    let folder = setting.as_ref().map_or(repo.common_dir().join("hooks"), |path| repo.root().join(path));
-    let within = setting.and(folder.strip_prefix(repo.root()).ok().filter(|path| !path.starts_with(".git")));
-    let in_checkout = within.and_then(Path::to_str).map(str::to_owned);
-    let walk = ignore::WalkBuilder::new(&folder).standard_filters(false).follow_links(true).max_depth(Some(3)).build();
-    for hook in walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) {
-        let name = hook.path().strip_prefix(&folder).unwrap_or(Path::new(""));
-        if name.extension().is_none_or(|extension| extension != "sample") {
-            folders::make(copy.join(name).parent().unwrap_or(copy))?;
-            fs::copy(hook.path(), copy.join(name)).on("copy", hook.path())?;
-        }
-    }
-    Ok(in_checkout.into_iter().chain(copy.exists().then(|| format!("{}/hooks", paths::INPUTS))).collect())
+    folders::save(&inputs.join("identity"), system)
 }
 
 /// Appends one setting in the syntax of git's files.

@@ -10,7 +10,8 @@ use super::submodules::{self, Submodule, SubmoduleSource};
 use crate::error::{Cause, Error, Result, SandboxError};
 use crate::git::Repo;
 use crate::sandbox::bubblewrap::connection::Connection;
-use crate::sandbox::{CommandEnd, paths};
+use crate::sandbox::bubblewrap::protocol::Program;
+use crate::sandbox::paths;
 use crate::text;
 use crate::workflow::Commit;
 
@@ -82,8 +83,8 @@ impl SandboxGit {
         let options = hooks.iter().flat_map(|setting| ["-c", setting]);
         let commit = ["commit", "-q", "--allow-empty", "--allow-empty-message", "--no-gpg-sign", "--file=-"];
         let arguments: Vec<_> = ["git"].into_iter().chain(options).chain(commit).collect();
-        let (result, _) = self.connection.run(&arguments, message, stall, false).await?;
-        if result.end != CommandEnd::Exited(0) {
+        let (result, _) = self.connection.run(Program::new(&arguments, stall), message).await?;
+        if !result.has_passed() {
             return Ok(Err(Cause::Quoted(result.output)));
         }
         // A hook may have added to the message, as with a sign-off.
@@ -103,18 +104,22 @@ impl SandboxGit {
         self.import(&self.text(&["env", &index, "git", "write-tree"]).await?, head, "The working files").await
     }
 
-    /// The files and folders that git neither tracks nor ignores.
-    pub async fn untracked(&self) -> Result<BTreeSet<String>> {
-        let listed = self.git(&["ls-files", "-z", "--others", "--exclude-standard", "--directory"]).await?;
-        Ok(listed.split_terminator('\0').map(str::to_owned).collect())
+    /// What `setup` makes is not the developer's work, so git ignores it from then on.
+    pub async fn ignoring_new_files<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let before = self.untracked().await?;
+        let result = work.await?;
+        let new =
+            String::from_iter(self.untracked().await?.difference(&before).map(|path| private::exact_pattern(path)));
+        if !new.is_empty() {
+            self.capture(&["tee", "-a", MADE_BY_SETUP], &new).await?;
+        }
+        Ok(result)
     }
 
-    pub async fn ignore(&self, paths: &BTreeSet<String>) -> Result<()> {
-        let patterns: String = paths.iter().map(|path| private::exact_pattern(path)).collect();
-        if !patterns.is_empty() {
-            self.capture(&["tee", "-a", MADE_BY_SETUP], &patterns).await?;
-        }
-        Ok(())
+    /// The files and folders that git neither tracks nor ignores.
+    async fn untracked(&self) -> Result<BTreeSet<String>> {
+        let listed = self.git(&["ls-files", "-z", "--others", "--exclude-standard", "--directory"]).await?;
+        Ok(listed.split_terminator('\0').map(str::to_owned).collect())
     }
 
     /// Runs `git clean` on what an earlier `setup` or build has left, and returns what it prints.
@@ -130,7 +135,7 @@ impl SandboxGit {
         let objects = format!("{}/objects", paths::GIT);
         let find = ["find", paths::GIT, "-path", &objects, "-prune", "-o", "-name", "*.lock"];
         let command = [&find[..], &["-exec", "rm", "-f", "{}", "+"]].concat();
-        self.connection.run(&command, "", GIT_STALL, true).await.map(drop)
+        self.connection.run(Program::new(&command, GIT_STALL), "").await.map(drop)
     }
 
     /// `git add -A`, with each repository that a worker made, and each of `flattened`, as a plain folder.
@@ -167,15 +172,6 @@ impl SandboxGit {
         let is_unknown = |one: &Submodule| one.source.git_dir().is_none() && !self.inputs.submodules.contains(one);
         let unknown = submodules::list(&self.repo, commit)?.into_iter().find(is_unknown);
         Ok(unknown.map(|Submodule { path, .. }| SandboxError::SubmoduleMoved { path }))
-    }
-
-    async fn hooks_setting(&self) -> Result<Option<String>> {
-        for folder in &self.inputs.hook_folders {
-            if catch_git(self.script(r#"test -d "$1""#, &[folder]).await)?.is_ok() {
-                return Ok(Some(format!("core.hooksPath={folder}")));
-            }
-        }
-        Ok(None)
     }
 
     /// Without the filter, a worker would see pointers and commit whole files in their place.
@@ -229,13 +225,14 @@ impl SandboxGit {
 
     /// The standard output of a program that must succeed.
     pub(super) async fn capture(&self, command: &[&str], input: &str) -> Result<Bytes> {
-        let (mut result, mut stdout) = self.connection.run(command, input, GIT_STALL, true).await?;
-        if result.end != CommandEnd::Exited(0) && result.output.contains(".lock'") {
+        let run = || self.connection.run(Program::new(command, GIT_STALL).captured(), input);
+        let (mut result, mut stdout) = run().await?;
+        if !result.has_passed() && result.output.contains(".lock'") {
             self.unlock().await?;
-            (result, stdout) = self.connection.run(command, input, GIT_STALL, true).await?;
+            (result, stdout) = run().await?;
         }
         let failed = || git_failed(Cause::Quoted(text::clip(result.output.trim(), 4000).into()));
-        if result.end == CommandEnd::Exited(0) { Ok(stdout) } else { Err(failed()) }
+        if result.has_passed() { Ok(stdout) } else { Err(failed()) }
     }
 }
 

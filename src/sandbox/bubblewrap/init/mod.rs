@@ -1,7 +1,10 @@
 //! A sandbox's init process. No other process in there can signal it, and the kernel ends them all when it exits.
 
 mod output;
+mod process_table;
 mod processes;
+mod program;
+mod services;
 mod terminal;
 
 use std::net::Ipv4Addr;
@@ -18,9 +21,11 @@ use tokio::net::{TcpListener, TcpStream, UnixStream};
 use tokio_util::codec::{FramedRead, FramedWrite};
 
 use self::processes::Processes;
+use self::services::Services;
 use super::protocol::{self, Frame, InitConfig, Request};
 use crate::files::Directory;
 use crate::sandbox::{TOOL_BRIDGE, paths, serve_connections};
+use crate::text;
 
 /// `None` if this process was not started for work inside a sandbox.
 pub fn run_if_init_process() -> Option<ExitCode> {
@@ -31,7 +36,7 @@ pub fn run_if_init_process() -> Option<ExitCode> {
         let ended = runtime.block_on(async {
             match mode {
                 protocol::SERVE => serve(&set_up().await?).await,
-                protocol::RUN => terminal::run(&set_up().await?, &arguments.collect::<Vec<_>>()).await,
+                protocol::RUN => terminal::run(&set_up().await?.processes, &arguments.collect::<Vec<_>>()).await,
                 _ => bridge_tools().await,
             }
         });
@@ -45,7 +50,12 @@ pub fn run_if_init_process() -> Option<ExitCode> {
     }))
 }
 
-async fn set_up() -> io::Result<Processes> {
+struct Init {
+    processes: Processes,
+    services: Services,
+}
+
+async fn set_up() -> io::Result<Init> {
     if std::process::id() != 1 {
         return Err(io::Error::other("This is not the first process of a sandbox."));
     }
@@ -56,11 +66,19 @@ async fn set_up() -> io::Result<Processes> {
         // A worker may have put something else there. That is its own loss, and must not lock its files in.
         let _ = Directory(paths::WORK.into()).save(&path, &content);
     }
-    for port in config.ports {
+    for &port in &config.ports {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
         tokio::spawn(serve_connections(listener, move |near| bridge(near, port)));
     }
-    Processes::watch(config.memory_mb, config.processes)
+    let processes = Processes::watch(config.memory_mb, config.processes)?;
+    let services = Services::new(processes.clone(), config.ports.len());
+    if !config.services.is_empty()
+        && let Some(failure) = services.start(&config.services).await?
+    {
+        // The user's terminal is in raw mode.
+        eprint!("{}", text::for_terminal(&format!("{}\n{}\n", failure.command, failure.output)).replace('\n', "\r\n"));
+    }
+    Ok(Init { processes, services })
 }
 
 /// Joins a connection on a loopback port to the engine's socket for that port.
@@ -87,14 +105,14 @@ async fn bridge_tools() -> io::Result<ExitCode> {
 }
 
 /// Answers requests side by side, until the engine hangs up.
-async fn serve(processes: &Processes) -> io::Result<ExitCode> {
+async fn serve(init: &Init) -> io::Result<ExitCode> {
     let mut requests = FramedRead::new(tokio::io::stdin(), protocol::codec());
     let mut replies = FramedWrite::new(tokio::io::stdout(), protocol::codec());
     let mut open = futures::stream::FuturesUnordered::new();
     loop {
         tokio::select! {
             request = requests.next() => match request {
-                Some(request) => open.push(answer(processes, Frame::decode(request?)?)),
+                Some(request) => open.push(answer(init, Frame::decode(request?)?)),
                 None => return Ok(ExitCode::SUCCESS),
             },
             Some(reply) = open.next() => replies.send(reply?.encode()?).await?,
@@ -102,10 +120,13 @@ async fn serve(processes: &Processes) -> io::Result<ExitCode> {
     }
 }
 
-async fn answer(processes: &Processes, Frame { id, message, payload }: Frame<Request>) -> io::Result<Frame<Value>> {
+async fn answer(init: &Init, Frame { id, message, payload }: Frame<Request>) -> io::Result<Frame<Value>> {
     let files = Directory(paths::WORK.into());
     let (message, payload) = match message {
-        Request::Run(program) => processes.run(program, payload).await.map(|(result, data)| (json!(result), data))?,
+        Request::Run(program) => {
+            program::run(&init.processes, program, payload).await.map(|(result, data)| (json!(result), data))?
+        }
+        Request::StartServices(commands) => (json!(init.services.start(&commands).await?), Bytes::new()),
         Request::File(call) => (json!(tokio::task::spawn_blocking(move || call.answer(&files)).await?), Bytes::new()),
     };
     Ok(Frame { id, message, payload })

@@ -1,6 +1,15 @@
 //! The start and the end of what a command prints, in bounded memory.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::files::MAX_OUTPUT;
+
+/// Colours, cursor moves, links and titles. Unlike a terminal's parser, it lets none that is left open swallow the rest.
+static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[()][0-B])").expect("the pattern is valid")
+});
 
 const HEAD: usize = MAX_OUTPUT / 3;
 /// The end gets more room, since that is where a command says how it failed.
@@ -22,9 +31,14 @@ impl BoundedOutput {
 
     pub fn text(&self) -> String {
         if self.cut == 0 {
-            return String::from_utf8_lossy(&self.kept).into_owned();
+            return plain(&self.kept);
         }
         let (head, tail) = self.kept.split_at(HEAD);
-        format!("{}\n[… {} bytes cut …]\n{}", String::from_utf8_lossy(head), self.cut, String::from_utf8_lossy(tail))
+        format!("{}\n[… {} bytes cut …]\n{}", plain(head), self.cut, plain(tail))
     }
+}
+
+fn plain(bytes: &[u8]) -> String {
+    let text = String::from_utf8_lossy(bytes);
+    if text.contains('\x1b') { ESCAPES.replace_all(&text, "").into_owned() } else { text.into_owned() }
 }

@@ -1,38 +1,35 @@
-//! Starts, reaps and caps every process in the sandbox.
+//! Starts, reaps, ends and caps every process in the sandbox.
 
 use std::collections::HashMap;
-use std::os::fd::OwnedFd;
-use std::os::unix::process::CommandExt;
+use std::io;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
-use std::{fs, io};
 
-use bytes::Bytes;
 use rustix::process::{Pid, Resource, Rlimit, Signal, WaitOptions};
-use tokio::io::AsyncWriteExt;
-use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::sync::{Notify, oneshot};
+use tokio::time::Instant;
 
-use super::output::BoundedOutput;
+use super::process_table::{self, ProcessTable};
 use crate::sandbox::bubblewrap::locked;
-use crate::sandbox::bubblewrap::protocol::{LONGEST_RUN, MAX_PAYLOAD, Program};
-use crate::sandbox::{CommandEnd, CommandOutput, paths};
 
 const COUNT_INTERVAL: Duration = Duration::from_millis(250);
 /// The kernel's own limit on threads, which holds between two counts of the processes.
 const MAX_THREADS: u64 = 32_768;
-/// The most that a pipe holds.
-const PIPE_SIZE: usize = 1 << 16;
-const CANNOT_RUN: i32 = 126;
+pub const CANNOT_RUN: i32 = 126;
 
 #[derive(Clone, Default)]
 pub struct Processes {
     waiting: Arc<Mutex<HashMap<u32, oneshot::Sender<i32>>>>,
     /// Why everything was last ended, until a command has told of it.
     ended_for: Arc<Mutex<Option<String>>>,
+    all_ended: Arc<Notify>,
+}
+
+pub struct Child {
+    id: u32,
+    status: oneshot::Receiver<i32>,
 }
 
 impl Processes {
@@ -54,57 +51,19 @@ impl Processes {
     }
 
     /// The runtime has one thread, so the child can't be reaped before it is listed.
-    pub fn spawn(&self, mut command: Command) -> io::Result<oneshot::Receiver<i32>> {
-        let (sender, status) = oneshot::channel();
-        locked(&self.waiting).insert(command.current_dir(paths::WORK).spawn()?.id(), sender);
-        Ok(status)
+    pub fn spawn(&self, mut command: Command) -> io::Result<Child> {
+        let (id, (sender, status)) = (command.spawn()?.id(), oneshot::channel());
+        locked(&self.waiting).insert(id, sender);
+        Ok(Child { id, status })
     }
 
-    /// Returns when the program exits, even if a child of it lives on.
-    pub async fn run(&self, program: Program, input: Bytes) -> io::Result<(CommandOutput, Bytes)> {
-        let ((stdin, feed), (said, stderr), (data, stdout)) = (io::pipe()?, io::pipe()?, io::pipe()?);
-        let (name, arguments) = program.arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-        let mut command = Command::new(name);
-        let stdout = if program.capture { stdout } else { stderr.try_clone()? };
-        command.args(arguments).stdin(stdin).stdout(stdout).stderr(stderr).process_group(0);
-        let mut status = match self.spawn(command) {
-            Ok(status) => status,
-            Err(error) => {
-                let output = format!("Could not run {name}: {error}.");
-                return Ok((CommandOutput { end: CommandEnd::Exited(CANNOT_RUN), output }, Bytes::new()));
-            }
-        };
-        let mut feed = pipe::Sender::from_owned_fd(feed.into())?;
-        tokio::spawn(async move { feed.write_all(&input).await });
+    /// Why a cap has ended every process, if it has since the last call.
+    pub fn take_cap_notice(&self) -> Option<String> {
+        locked(&self.ended_for).take()
+    }
 
-        let (mut said, mut data) = (OutputPipe::new(said.into())?, OutputPipe::new(data.into())?);
-        let (mut output, mut payload) = (BoundedOutput::default(), Vec::new());
-        let deadline = Instant::now() + LONGEST_RUN;
-        let end = loop {
-            tokio::select! {
-                status = &mut status => break CommandEnd::Exited(status.unwrap_or(CANNOT_RUN)),
-                bytes = said.next() => output.push(bytes),
-                bytes = data.next(), if payload.len() < MAX_PAYLOAD => payload.extend_from_slice(bytes),
-                () = std::future::ready(()), if payload.len() >= MAX_PAYLOAD => {
-                    self.end_all("The result is over the limit of 1 GiB.".into());
-                    break CommandEnd::Exited(CANNOT_RUN);
-                }
-                () = sleep(program.stall) => {
-                    self.end_all(format!("There was no output for {} s.", program.stall.as_secs()));
-                    break CommandEnd::Stalled;
-                }
-                () = sleep_until(deadline) => {
-                    self.end_all(format!("The command ran for the limit of {} hours.", LONGEST_RUN.as_secs() / 3600));
-                    break CommandEnd::Stalled;
-                }
-            }
-        };
-        output.push(&said.finish());
-        payload.extend(data.finish());
-        if let Some(reason) = locked(&self.ended_for).take() {
-            output.push(format!("\n[{reason} Every process in the sandbox was ended.]").as_bytes());
-        }
-        Ok((CommandOutput { end, output: output.text() }, payload.into()))
+    pub async fn until_all_are_ended(&self) {
+        self.all_ended.notified().await;
     }
 
     fn reap(&self) {
@@ -117,7 +76,7 @@ impl Processes {
     }
 
     fn enforce(&self, memory_mb: u64, most_processes: usize) {
-        let sizes: Vec<u64> = fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(own_memory).collect();
+        let sizes = process_table::memory_sizes();
         if sizes.len() > most_processes {
             self.end_all(format!("There were over {most_processes} processes, the cap in `sandbox.processes`."));
         } else if sizes.iter().sum::<u64>() >> 10 > memory_mb {
@@ -128,46 +87,24 @@ impl Processes {
     fn end_all(&self, reason: String) {
         // This is kill(-1), which reaches every process of the namespace but the first.
         let _ = rustix::process::kill_process_group(Pid::INIT, Signal::KILL);
-        *locked(&self.ended_for) = Some(reason);
+        *locked(&self.ended_for) = Some(format!("{reason} Every process in the sandbox was ended."));
+        self.all_ended.notify_waiters();
     }
 }
 
-/// The kilobytes that a process holds, other than mapped files. `None` if the entry is not a worker's process.
-fn own_memory(entry: fs::DirEntry) -> Option<u64> {
-    entry.file_name().to_str()?.parse::<u32>().ok().filter(|pid| *pid != 1)?;
-    let status = fs::read(entry.path().join("status")).ok()?;
-    let size = |line: &str| line.strip_prefix("RssAnon:")?.trim_end_matches("kB").trim().parse().ok();
-    Some(String::from_utf8_lossy(&status).lines().find_map(size).unwrap_or(0))
-}
-
-/// The reading end of a pipe from a program.
-struct OutputPipe {
-    pipe: pipe::Receiver,
-    buffer: Vec<u8>,
-    closed: bool,
-}
-
-impl OutputPipe {
-    fn new(pipe: OwnedFd) -> io::Result<Self> {
-        Ok(Self { pipe: pipe::Receiver::from_owned_fd(pipe)?, buffer: vec![0; PIPE_SIZE], closed: false })
+impl Child {
+    /// It returns only once.
+    pub async fn status(&mut self) -> i32 {
+        (&mut self.status).await.unwrap_or(CANNOT_RUN)
     }
 
-    /// Never returns once the pipe has closed.
-    async fn next(&mut self) -> &[u8] {
-        while !self.closed {
-            match tokio::io::AsyncReadExt::read(&mut self.pipe, &mut self.buffer).await {
-                Ok(0) | Err(_) => self.closed = true,
-                Ok(length) => return &self.buffer[..length],
-            }
+    /// Ends a child that leads a process group, and all that it has started, but for daemons that have left it.
+    pub fn end_tree(&self) {
+        let pid = |id: u32| Pid::from_raw(id.cast_signed());
+        // Once it is stopped, the group starts nothing behind the table's back.
+        let _ = pid(self.id).map(|group| rustix::process::kill_process_group(group, Signal::STOP));
+        for member in ProcessTable::read().tree(self.id).into_iter().filter_map(pid) {
+            let _ = rustix::process::kill_process(member, Signal::KILL);
         }
-        std::future::pending().await
-    }
-
-    /// What is in the pipe now. Later output is thrown away, so that a server in the background can go on printing.
-    fn finish(mut self) -> Vec<u8> {
-        let length = rustix::io::read(&self.pipe, &mut self.buffer[..]).unwrap_or(0);
-        self.buffer.truncate(length);
-        tokio::spawn(async move { tokio::io::copy(&mut self.pipe, &mut tokio::io::sink()).await });
-        self.buffer
     }
 }

@@ -22,7 +22,7 @@ pub async fn run(processes: &Processes, program: &[OsString]) -> io::Result<Exit
         let (name, arguments) = program.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let mut command = Command::new(name);
         command.args(arguments);
-        processes.spawn(command)?.await.map_err(io::Error::other)?
+        processes.spawn(command)?.status().await
     };
     Ok(u8::try_from(status).map_or(ExitCode::FAILURE, ExitCode::from))
 }
@@ -35,14 +35,14 @@ async fn on_new_terminal(processes: &Processes, program: &[OsString]) -> io::Res
     let inner = File::from(pty::ioctl_tiocgptpeer(&outer, flags)?);
     let mut command = Command::new("setsid");
     command.arg("--ctty").args(program).stdin(inner.try_clone()?).stdout(inner.try_clone()?).stderr(inner);
-    let status = processes.spawn(command)?;
+    let mut child = processes.spawn(command)?;
 
     let mut keys = outer.try_clone()?;
     // Not `io::stdout()`, which holds a prompt back until a line ends.
     let mut screen = File::from(std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned()?);
     std::thread::spawn(move || io::copy(&mut io::stdin(), &mut keys));
     let shown = tokio::task::spawn_blocking(move || io::copy(&mut outer, &mut screen));
-    let status = status.await.map_err(io::Error::other)?;
+    let status = child.status().await;
     let _ = tokio::time::timeout(LAST_OUTPUT, shown).await;
     Ok(status)
 }

@@ -31,7 +31,7 @@ type Tunnel = (OnUpgrade, Either<TcpStream, TokioIo<Upgraded>>);
 
 pub struct Proxy {
     /// Names as [`hosts::name`] spells them. One may start with `*`.
-    allowed: BTreeSet<String>,
+    allowed: Mutex<BTreeSet<String>>,
     /// The user's own proxy settings.
     upstream: Arc<Matcher>,
     reached: Mutex<BTreeSet<String>>,
@@ -49,7 +49,11 @@ impl<E: std::error::Error> From<E> for OwnReply {
 
 impl Proxy {
     pub fn new(allowed: BTreeSet<String>, upstream: Arc<Matcher>) -> Self {
-        Self { allowed, upstream, reached: Mutex::default(), refused: Mutex::default() }
+        Self { allowed: allowed.into(), upstream, reached: Mutex::default(), refused: Mutex::default() }
+    }
+
+    pub fn allow(&self, hosts: BTreeSet<String>) {
+        locked(&self.allowed).extend(hosts);
     }
 
     pub fn reached(&self) -> BTreeSet<String> {
@@ -112,9 +116,10 @@ impl Proxy {
             return Err(local());
         }
         // This comes before the lookup, since a name can carry data out.
-        if !is_among(&name, &self.allowed) {
+        if !is_among(&name, &*locked(&self.allowed)) {
             remember(&self.refused, &name);
-            return Err(forbidden(format!("The sandbox may not reach {name}. Only the user can allow it.")));
+            let how = "Only the user can allow it, with `rolegate allow` or `sandbox.hosts`.";
+            return Err(forbidden(format!("The sandbox may not reach {name}. {how}")));
         }
         let found = tokio::net::lookup_host(format!("{host}:{port}")).await.map(Vec::<SocketAddr>::from_iter);
         if found.iter().flatten().any(|address| hosts::is_local(address.ip())) {
