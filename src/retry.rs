@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use backon::ExponentialBuilder;
+use backon::{BackoffBuilder, ExponentialBuilder};
 use http::HeaderMap;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822;
@@ -10,6 +10,12 @@ use jiff::fmt::rfc2822;
 /// Waits that double from `first` up to `longest`, without end.
 pub fn backoff(first: Duration, longest: Duration) -> ExponentialBuilder {
     ExponentialBuilder::new().with_min_delay(first).with_max_delay(longest).without_max_times()
+}
+
+/// The wait of [`backoff`] that follows `earlier` others.
+pub fn nth_wait(first: Duration, longest: Duration, earlier: u32) -> Duration {
+    // By then any wait has reached the longest, or centuries.
+    backoff(first, longest).build().nth(earlier.min(32) as usize).unwrap_or(longest)
 }
 
 /// The wait that a server asks for, in seconds or as a date. `now` is by the server's clock, where that is known.

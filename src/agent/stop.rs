@@ -42,7 +42,7 @@ impl Stop {
         match self {
             Self::Stalled => AgentError::Stalled.into(),
             Self::Stuck(cause) | Self::Quota { cause, .. } => cause.clone(),
-            Self::Budget(budget) => AgentError::BudgetSpent { budget: budget.to_string() }.into(),
+            Self::Budget(budget) => spent(budget).into(),
             Self::Failed(error) => *error.cause.clone(),
         }
     }
@@ -55,8 +55,12 @@ impl From<Stop> for Error {
         match stop {
             Stop::Failed(error) => error,
             Stop::Quota { resets: Some(resets), .. } => AgentError::QuotaSpent { inner, resets }.into(),
-            Stop::Budget(budget) => AgentError::BudgetSpent { budget: budget.to_string() }.into(),
+            Stop::Budget(budget) => spent(&budget).into(),
             Stop::Quota { .. } | Stop::Stalled | Stop::Stuck(_) => AgentError::GaveUp { inner }.into(),
         }
     }
+}
+
+fn spent(budget: &Budget) -> AgentError {
+    AgentError::BudgetSpent { budget: budget.to_string() }
 }

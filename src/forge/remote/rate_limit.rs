@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use backon::BackoffBuilder;
 use http::{HeaderMap, StatusCode};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use crate::error::{ForgeError, Result};
-use crate::retry::{backoff, retry_after};
+use crate::retry::{nth_wait, retry_after};
 
 /// Past this, the user is told instead.
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
@@ -65,7 +64,7 @@ pub fn asked_wait(status: StatusCode, headers: &HeaderMap, message: &str, earlie
     let limited = status == StatusCode::TOO_MANY_REQUESTS || message.to_lowercase().contains("rate limit");
     retry_after(headers, now)
         .or_else(until_reset)
-        .or_else(|| backoff(DEFAULT_WAIT, Duration::MAX).build().nth(earlier as usize).filter(|_| limited))
+        .or_else(|| limited.then(|| nth_wait(DEFAULT_WAIT, Duration::MAX, earlier)))
 }
 
 /// What to add to the forge's times to get this machine's, from a reply made between `sent` and `received`.

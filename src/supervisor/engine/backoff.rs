@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::time::Duration;
 
-use backon::BackoffBuilder;
 use tokio::time::Instant;
 
 use crate::retry;
@@ -25,7 +24,7 @@ impl<K: Eq + Hash> Backoffs<K> {
     pub fn note(&mut self, key: K, must_wait: bool) {
         let tries = self.0.remove(&key).map_or(0, |(tries, _)| tries);
         if must_wait {
-            let wait = retry::backoff(FIRST, LONGEST).build().nth(tries.min(32) as usize).unwrap_or(LONGEST);
+            let wait = retry::nth_wait(FIRST, LONGEST, tries);
             self.0.insert(key, (tries.saturating_add(1), Instant::now() + wait));
         }
     }
