@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
@@ -67,23 +68,22 @@ impl HeldKeys {
     }
 
     pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        let found = self.find(text);
-        if found.is_empty() {
-            return text.into();
-        }
-        let (mut masked, mut done) = (String::new(), 0);
-        for (range, key) in found {
-            masked.extend([&text[done..range.start], &mask_of(&key.name)]);
-            done = range.end;
-        }
-        (masked + &text[done..]).into()
+        masked(text, self.find(text))
     }
 
-    /// For a provider's error, where even a value that is too short to be told from a word is likely the key.
-    pub fn mask_any_length(&self, text: &str) -> String {
-        let (masked, short) = (self.mask(text), self.short.iter().filter(|key| !key.value.is_empty()));
-        let (values, masks): (Vec<_>, Vec<_>) = short.map(|key| (&key.value, mask_of(&key.name))).unzip();
-        AhoCorasick::new(values).map_or_else(|_| masked.to_string(), |finder| finder.replace_all(&masked, &masks))
+    /// For a provider's error. There, a whole word is masked too if it is one of the keys that were `sent` to that
+    /// provider, however short.
+    pub fn mask_any_length(&self, text: &str, sent: &BTreeSet<String>) -> String {
+        let mut found = self.find(text);
+        for key in self.short.iter().filter(|key| sent.contains(&key.name) && !key.value.is_empty()) {
+            let places = text.match_indices(&key.value).map(|(start, value)| start..start + value.len());
+            let is_word = |place: &Range<usize>| {
+                let is_letter = |c: char| c.is_ascii_alphanumeric();
+                !text[..place.start].ends_with(is_letter) && !text[place.end..].starts_with(is_letter)
+            };
+            found.extend(places.filter(is_word).map(|place| (place, key)));
+        }
+        masked(text, merged(found)).into_owned()
     }
 
     pub fn mask_in_place(&self, text: &mut String) {
@@ -106,20 +106,37 @@ impl HeldKeys {
         self.keys.iter().map(|key| mask_of(&key.name))
     }
 
-    /// In the order of the text, with those that overlap as one.
-    pub(super) fn find(&self, text: &str) -> Vec<(Range<usize>, &Key)> {
+    pub(super) fn find(&self, text: &str) -> Vec<Hit<'_>> {
         let hits = self.finder.find_overlapping_iter(text);
-        let mut hits: Vec<_> = hits.map(|hit| (hit.range(), &self.keys[self.owners[hit.pattern()]])).collect();
-        hits.sort_by_key(|(range, _)| (range.start, Reverse(range.end)));
-        hits.dedup_by(|(later, _), (earlier, _)| {
-            let overlaps = later.start < earlier.end;
-            if overlaps {
-                earlier.end = earlier.end.max(later.end);
-            }
-            overlaps
-        });
-        hits
+        merged(hits.map(|hit| (hit.range(), &self.keys[self.owners[hit.pattern()]])).collect())
     }
+}
+
+type Hit<'k> = (Range<usize>, &'k Key);
+
+/// In the order of the text, with those that overlap as one.
+fn merged(mut hits: Vec<Hit<'_>>) -> Vec<Hit<'_>> {
+    hits.sort_by_key(|(range, _)| (range.start, Reverse(range.end)));
+    hits.dedup_by(|(later, _), (earlier, _)| {
+        let overlaps = later.start < earlier.end;
+        if overlaps {
+            earlier.end = earlier.end.max(later.end);
+        }
+        overlaps
+    });
+    hits
+}
+
+fn masked<'t>(text: &'t str, hits: Vec<Hit<'_>>) -> Cow<'t, str> {
+    if hits.is_empty() {
+        return text.into();
+    }
+    let (mut masked, mut done) = (String::new(), 0);
+    for (range, key) in hits {
+        masked.extend([&text[done..range.start], &mask_of(&key.name)]);
+        done = range.end;
+    }
+    (masked + &text[done..]).into()
 }
 
 pub(super) fn mask_of(name: &str) -> String {
@@ -158,6 +175,15 @@ mod tests {
         let held = held(&[("A", LONG), ("LOCAL", "ollama"), ("REFERER", "https://example.com/someone/project")]);
         let text = "sk-test-other, ollama, and https://example.com/someone/else";
         assert!(matches!(held.mask(text), Cow::Borrowed(_)));
+    }
+
+    #[test]
+    fn a_short_key_is_masked_only_as_a_word_and_for_its_own_provider() {
+        let held = held(&[("A", LONG), ("OWN", "mask"), ("OTHER", "none")]);
+        assert_eq!(
+            held.mask_any_length(&format!("Bad key 'mask': none unmasked {LONG}"), &["OWN".into()].into()),
+            "Bad key '[masked by rolegate: OWN]': none unmasked [masked by rolegate: A]"
+        );
     }
 
     #[test]

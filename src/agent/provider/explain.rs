@@ -37,7 +37,7 @@ impl From<CallError> for Stop {
 }
 
 pub fn explain(fault: &Fault, endpoint: &Endpoint, profile: &ModelProfile, held: &HeldKeys) -> CallError {
-    let (provider, model, inner) = (endpoint.name.clone(), profile.model().to_string(), fault.masked(held));
+    let (provider, model, inner) = (endpoint.name.clone(), profile.model().to_string(), fault.masked(held, endpoint));
     let (provider_kind, variables) = (endpoint.kind.to_string(), Vec::from_iter(endpoint.variables.clone()));
     let kind = match fault.kind {
         FaultKind::Transient { wait, rate_limit } if rate_limit || wait > Some(endpoint.retry_for.duration()) => {

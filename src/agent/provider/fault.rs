@@ -9,6 +9,7 @@ use rig_core::ProviderError;
 use serde_json::{Value, json};
 
 use super::client::root_cause;
+use super::endpoint::Endpoint;
 use crate::error::{AgentError, Cause};
 use crate::retry::retry_after;
 use crate::secrets::HeldKeys;
@@ -96,9 +97,9 @@ impl Fault {
         if is_no_stream { Self::new(FaultKind::Unreachable, AgentError::NotAStream) } else { self }
     }
 
-    pub fn masked(&self, held: &HeldKeys) -> Box<Cause> {
+    pub fn masked(&self, held: &HeldKeys, endpoint: &Endpoint) -> Box<Cause> {
         let Cause::Quoted(said) = &*self.detail else { return self.detail.clone() };
-        Cause::Quoted(excerpt(&held.mask_any_length(said), 600)).into()
+        Cause::Quoted(excerpt(&held.mask_any_length(said, &endpoint.variables), 600)).into()
     }
 
     pub fn of_transport(error: reqwest::Error) -> Self {

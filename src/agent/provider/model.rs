@@ -100,7 +100,7 @@ impl Model {
         };
         let notify = move |fault: &Fault, wait| {
             let (provider, model) = (self.endpoint.name.clone(), self.profile.model().to_string());
-            let (how, inner) = (AgentError::ProviderFault.into(), fault.masked(held));
+            let (how, inner) = (AgentError::ProviderFault.into(), fault.masked(held, &self.endpoint));
             retrying(Cause::from(AgentError::CallFailed { provider, model, how, inner }).to_string(), wait);
         };
         let outcome = call.retry(retry::backoff(limit / 300, limit / 5)).adjust(next_wait).notify(notify).await;
