@@ -139,7 +139,8 @@ impl<'r, 't> AgentLoop<'r, 't> {
     }
 
     async fn act_on(&mut self, answer: Answer) -> Step {
-        let Answer { text, calls, blocks, incomplete, usage } = answer;
+        let Answer { text, mut calls, blocks, incomplete, usage } = answer;
+        Call::make_distinct(&mut calls, self.state.history);
         let is_empty = text.trim().is_empty() && calls.is_empty();
         if !is_empty {
             self.state.push(Entry::Reply { text, calls: calls.clone(), blocks }).await;

@@ -1,5 +1,6 @@
 //! A model at work: one trait, and a back end for each kind of agent.
 
+mod arguments;
 mod bash;
 mod builtin;
 pub mod catalogue;
@@ -18,12 +19,13 @@ mod turn_state;
 
 use std::sync::Arc;
 
+pub use arguments::arguments;
 pub use bash::Bash;
 pub use external::log_in;
 pub use profile::{DEFAULT_CONTEXT_TOKENS, ModelProfile};
 pub use provider::Listing;
 pub use stop::Stop;
-pub use tool::{ToolResult, ToolSpec, Toolbox, arguments, reading_tools};
+pub use tool::{ToolResult, ToolSpec, Toolbox, reading_tools};
 pub use transcript::{Call, Entry, MaskedEntry, RawReply};
 pub use turn::{Agent, Observer, Turn, TurnEnd};
 

@@ -3,7 +3,6 @@
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Stop;
@@ -14,7 +13,8 @@ use crate::sandbox::Workspace;
 pub trait Toolbox: Send {
     fn specs(&self) -> Vec<ToolSpec>;
 
-    /// Only called once the gate has agreed. The error goes back to the model as the call's result.
+    /// Only called once the gate has agreed, with what [`ToolSpec::accept`] gave.
+    /// The error goes back to the model as the call's result.
     async fn call(&mut self, name: &str, arguments: Value) -> Result<ToolResult, String>;
 
     /// Asked after each call: a reason why the turn can't go on, such as a command that stalled.
@@ -40,6 +40,8 @@ pub struct ToolSpec {
     pub name: &'static str,
     pub description: String,
     pub schema: Value,
+    /// Its arguments are taken exactly as they came, or not at all.
+    pub is_verdict: bool,
 }
 
 impl ToolSpec {
@@ -52,16 +54,16 @@ impl ToolSpec {
         let mut schema = settings.into_generator().into_root_schema_for::<T>();
         schema.remove("title");
         let description = schema.remove("description").and_then(|text| text.as_str().map(str::to_owned));
-        Self { name, description: description.unwrap_or_default(), schema: schema.to_value() }
+        Self { name, description: description.unwrap_or_default(), schema: schema.to_value(), is_verdict: false }
+    }
+
+    /// For a tool whose call decides a review.
+    pub fn verdict<T: JsonSchema>(name: &'static str) -> Self {
+        Self { is_verdict: true, ..Self::of::<T>(name) }
     }
 }
 
 /// The tools that [`crate::files::Query`] answers.
 pub fn reading_tools() -> Vec<ToolSpec> {
     vec![ToolSpec::of::<Read>("read"), ToolSpec::of::<Grep>("grep"), ToolSpec::of::<Glob>("glob")]
-}
-
-/// A call's arguments, or what to tell the model about them. Nothing is repaired.
-pub fn arguments<T: DeserializeOwned>(value: Value) -> Result<T, String> {
-    serde_json::from_value(value).map_err(|error| format!("The arguments are wrong: {error}. Send the call again."))
 }

@@ -1,7 +1,9 @@
 //! A conversation, as the entries that are stored, shown and replayed.
 
+use std::collections::HashSet;
 use std::ops::Deref;
 
+use rand::distr::{Alphanumeric, SampleString};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -90,6 +92,28 @@ pub struct Call {
 }
 
 impl Call {
+    /// Nine letters and digits, which every vendor takes, and the only form that Mistral does.
+    pub(super) fn new_id() -> String {
+        Alphanumeric.sample_string(&mut rand::rng(), 9)
+    }
+
+    /// Replaces each id that is empty or taken, since a stored result names its call by it.
+    ///
+    /// A reply that goes back as it came keeps its vendor's ids, and rig makes those distinct.
+    pub(super) fn make_distinct(calls: &mut [Self], history: &[Entry]) {
+        let earlier = history.iter().filter_map(|entry| match entry {
+            Entry::Result { call, .. } => Some(call.as_str()),
+            _ => None,
+        });
+        let mut taken = HashSet::<&str>::from_iter(earlier);
+        for call in calls {
+            if call.id.trim().is_empty() || taken.contains(call.id.as_str()) {
+                call.id = Self::new_id();
+            }
+            taken.insert(&call.id);
+        }
+    }
+
     pub(super) fn size(&self) -> usize {
         self.name.len() + self.arguments.to_string().len()
     }

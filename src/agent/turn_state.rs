@@ -99,18 +99,21 @@ impl<'r, 't> TurnState<'r, 't> {
 
     /// The call's result is then the last entry of the history.
     pub async fn run_call(&mut self, call: &Call) -> Step {
-        let outcome = if let Err(denial) = self.check(&call.name) {
-            self.turn.observer.denied(&denial).await;
-            Err(denial.to_string())
-        } else if let Some(mask) = self.mask_written_by(call) {
-            Err(format!(
+        let accepted = self.check(&call.name).map(|spec| spec.accept(call.arguments.clone()));
+        let outcome = match (accepted, self.mask_written_by(call)) {
+            (Err(denial), _) => {
+                self.turn.observer.denied(&denial).await;
+                Err(denial.to_string())
+            }
+            (_, Some(mask)) => Err(format!(
                 "This call was not run. {mask} stands for a key that you may not read, and must not take its place. Use `edit` on the text around it."
-            ))
-        } else if call.arguments.is_object() {
-            self.turn.tools.call(&call.name, call.arguments.clone()).await
-        } else {
-            self.record_result(call, MALFORMED.into(), true).await;
-            return Step::Unusable(AgentError::MalformedCalls { model: self.model() });
+            )),
+            _ if !call.arguments.is_object() => {
+                self.record_result(call, MALFORMED.into(), true).await;
+                return Step::Unusable(AgentError::MalformedCalls { model: self.model() });
+            }
+            (Ok(Ok(arguments)), None) => self.turn.tools.call(&call.name, arguments).await,
+            (Ok(Err(refusal)), None) => Err(refusal),
         };
         let is_ending = self.is_ending_tool(&call.name);
         let (output, failed, step) = match outcome {
@@ -150,9 +153,9 @@ impl<'r, 't> TurnState<'r, 't> {
     }
 
     /// A role may hold back a tool that the table allows, as a reviewer does with `bash` on a stranger's code.
-    pub fn check(&self, tool: &str) -> Result<(), Denial> {
-        let is_allowed = self.turn.gate.tool(tool).is_ok() && self.offered.iter().any(|spec| spec.name == tool);
-        is_allowed.then_some(()).ok_or_else(|| self.denial(tool))
+    pub fn check(&self, tool: &str) -> Result<&ToolSpec, Denial> {
+        let offered = self.offered.iter().find(|spec| spec.name == tool);
+        offered.filter(|_| self.turn.gate.tool(tool).is_ok()).ok_or_else(|| self.denial(tool))
     }
 
     pub fn denial(&self, tool: &str) -> Denial {

@@ -136,9 +136,6 @@ impl Toolbox for LensTools<'_> {
 
 impl LensTools<'_> {
     fn accept(&mut self, given: Value) -> Result<ToolResult, String> {
-        if let Some(name) = stray_list(&given) {
-            return Err(format!("A report has no `{name}`. Send it again, with every finding in `findings`."));
-        }
         let mut report: Report = arguments(given)?;
         if report.findings.iter().any(|finding| finding.message.trim().is_empty()) {
             return Err("A finding has no message. Send the whole report again.".into());
@@ -149,19 +146,12 @@ impl LensTools<'_> {
     }
 }
 
-/// Findings under a name of the model's own, such as `blockers`, must not read as an empty report.
-fn stray_list(report: &Value) -> Option<&str> {
-    let holds_records = |value: &Value| value.is_object() || value.as_array().is_some_and(|list| !list.is_empty());
-    let mut names = report.as_object()?.iter().filter(|(_, value)| holds_records(value)).map(|(name, _)| name.as_str());
-    names.find(|name| !["findings", "withdrawn"].contains(name))
-}
-
 pub fn specs(offers_plan: bool, has_shell: bool) -> Vec<ToolSpec> {
     let mut specs = agent::reading_tools();
     specs.push(ToolSpec::of::<Diff>("diff"));
     specs.extend(has_shell.then(|| ToolSpec::of::<Bash>("bash")));
     specs.extend(offers_plan.then(|| ToolSpec::of::<Plan>("plan")));
-    specs.push(ToolSpec::of::<Report>("report"));
+    specs.push(ToolSpec::verdict::<Report>("report"));
     specs
 }
 
@@ -201,7 +191,7 @@ pub struct FactCheckTools {
 #[async_trait]
 impl Toolbox for FactCheckTools {
     fn specs(&self) -> Vec<ToolSpec> {
-        vec![ToolSpec::of::<Discard>("discard")]
+        vec![ToolSpec::verdict::<Discard>("discard")]
     }
 
     async fn call(&mut self, name: &str, given: Value) -> Result<ToolResult, String> {

@@ -1,6 +1,8 @@
 #![cfg(test)]
 
+mod arguments;
 mod caching;
+mod call_ids;
 mod compaction;
 mod effort;
 mod faults;

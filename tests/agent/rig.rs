@@ -67,6 +67,12 @@ pub fn with_script(model: Model, replies: impl IntoIterator<Item = Reply>) -> Mo
     model
 }
 
+/// Hand in the work.
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Submit {
+    summary: String,
+}
+
 /// `bash` runs nothing: it knows a few commands, and echoes the rest.
 #[derive(Default)]
 pub struct Tools {
@@ -76,12 +82,12 @@ pub struct Tools {
 #[async_trait]
 impl Toolbox for Tools {
     fn specs(&self) -> Vec<ToolSpec> {
-        ["bash", "submit", "cancel"].map(ToolSpec::of::<Bash>).into()
+        vec![ToolSpec::of::<Bash>("bash"), ToolSpec::of::<Submit>("submit"), ToolSpec::of::<Bash>("cancel")]
     }
 
     async fn call(&mut self, name: &str, arguments: Value) -> Result<ToolResult, String> {
         if name == "submit" {
-            return arguments.get("summary").map(|_| ToolResult::EndTurn).ok_or("no summary".into());
+            return agent::arguments(arguments).map(|Submit { summary: _summary }| ToolResult::EndTurn);
         }
         let Bash { command } = agent::arguments(arguments)?;
         self.ran.push(command.clone());

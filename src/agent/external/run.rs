@@ -254,5 +254,5 @@ impl<'a, 'r, 't> ProgramRun<'a, 'r, 't> {
 }
 
 fn new_call(name: String, arguments: Value) -> Call {
-    Call { id: format!("call_{:016x}", rand::random::<u64>()), name, arguments }
+    Call { id: Call::new_id(), name, arguments }
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::ToolSpec;
+use crate::agent::{self, ToolSpec};
 use crate::config::review::Depth;
 use crate::error::{Error, Result};
 use crate::language::Language;
@@ -30,7 +30,6 @@ const WHOSE_MOVE: &str = "Any command that a task names is for the user to run. 
 
 /// Have a second model review a change: by default the uncommitted one. It edits nothing, and may take minutes.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 struct ReviewChange {
     /// Review a range instead, from its merge base with this revision.
     from: Option<String>,
@@ -46,7 +45,6 @@ struct ReviewChange {
 
 /// Have a second model review whole files, as they stand on disk. It edits nothing, and may take minutes.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 struct ScanFiles {
     /// Files and folders, from the repository's root. "." is all of it.
     paths: Vec<String>,
@@ -71,7 +69,6 @@ struct ReviewArguments {
 
 /// Queue tasks for rolegate's developers. Each becomes a reviewed pull request that waits for the user.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 struct AddTasks {
     /// What the tasks achieve together.
     title: String,
@@ -79,7 +76,6 @@ struct AddTasks {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 struct WantedTask {
     /// Short and imperative.
     title: String,
@@ -95,23 +91,27 @@ struct WantedTask {
 
 /// List rolegate's open and recent tasks, and what waits for the user.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 struct Status {
     /// Show one task in full, with its branch and reviews, such as "PM-task-003".
     task: Option<String>,
 }
 
+/// Each tool, and whether it only reads.
+fn specs() -> [(ToolSpec, bool); 4] {
+    [
+        (ToolSpec::of::<ReviewChange>("review"), true),
+        (ToolSpec::of::<ScanFiles>("scan"), true),
+        (ToolSpec::of::<AddTasks>("add_tasks"), false),
+        (ToolSpec::of::<Status>("status"), true),
+    ]
+}
+
 pub fn list() -> Vec<Tool> {
-    let tool = |ToolSpec { name, description, schema }, is_read_only| {
+    let tool = |(ToolSpec { name, description, schema, .. }, is_read_only)| {
         let hints = ToolAnnotations::new().read_only(is_read_only).destructive(false);
         Tool::new(name, description, rmcp::model::object(schema)).annotate(hints)
     };
-    vec![
-        tool(ToolSpec::of::<ReviewChange>("review"), true),
-        tool(ToolSpec::of::<ScanFiles>("scan"), true),
-        tool(ToolSpec::of::<AddTasks>("add_tasks"), false),
-        tool(ToolSpec::of::<Status>("status"), true),
-    ]
+    specs().map(tool).into()
 }
 
 pub struct ToolCall<'a> {
@@ -122,8 +122,11 @@ pub struct ToolCall<'a> {
 }
 
 impl ToolCall<'_> {
-    pub async fn answer(self, name: &str, arguments: Value) -> Result<String> {
+    pub async fn answer(self, name: &str, mut arguments: Value) -> Result<String> {
         let project = Project::at(self.directory)?;
+        if let Some((spec, _)) = specs().iter().find(|(spec, _)| spec.name == name) {
+            arguments = spec.accept(arguments).map_err(wrong_arguments)?;
+        }
         match name {
             "review" => {
                 let change: ReviewChange = parse(arguments)?;
@@ -171,8 +174,11 @@ impl ToolCall<'_> {
 }
 
 fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T> {
-    serde_json::from_value(arguments)
-        .map_err(|error| Error::wrong(format!("The arguments are wrong: {error}."), "Follow the tool's schema."))
+    agent::arguments(arguments).map_err(wrong_arguments)
+}
+
+fn wrong_arguments(why: String) -> Error {
+    Error::wrong(why, "Follow the tool's schema.")
 }
 
 impl ReviewChange {
