@@ -1,6 +1,7 @@
-//! Looks up refs and commits.
+//! Looks up refs, commits and what a checkout tracks.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use git2::{ErrorCode, Oid, Repository};
 
@@ -39,6 +40,22 @@ impl Repo {
     /// The object of each tag, by the name of its ref.
     pub fn tags(&self) -> Result<BTreeMap<String, String>> {
         self.refs_under("refs/tags")
+    }
+
+    /// The paths in the checkout's index. libgit2 can't read a split or sparse one, and then `HEAD` stands in.
+    pub fn tracked_paths(&self) -> Result<Vec<String>> {
+        let objects = Repository::open(self.root())?;
+        let index = objects.index().or_else(|_| {
+            let mut index = git2::Index::new_ext(objects.object_format())?;
+            index.read_tree(&objects.head()?.peel_to_tree()?).map(|()| index)
+        })?;
+        Ok(index.iter().map(|entry| String::from_utf8_lossy(&entry.path).into_owned()).collect())
+    }
+
+    /// The ignore rules that hold beside each `.gitignore`, the weakest first.
+    pub fn ignore_files(&self) -> Result<Vec<PathBuf>> {
+        let named = optional(self.objects()?.config()?.get_path("core.excludesFile"))?;
+        Ok(named.into_iter().chain([self.common_dir().join("info/exclude")]).collect())
     }
 
     pub(super) fn refs_under(&self, prefix: &str) -> Result<BTreeMap<String, String>> {
