@@ -47,12 +47,15 @@ fn ending(run: &RunSpec) -> Option<&ToolSpec> {
     run.tools.iter().find(|spec| run.ending == TurnEnd::Call(spec.name))
 }
 
-/// Where a summary is all that is needed, a JSON object without one is the program's own report, and so mere text.
+/// Except for a verdict, a JSON object without the text that the tool needs is the program's own report, and so mere text.
 fn arguments(tool: &ToolSpec, output: &str) -> Value {
-    let takes_text = tool.schema["required"] == json!(["summary"]);
-    let fits = |printed: &Value| printed.is_object() && (printed["summary"].is_string() || !takes_text);
-    let printed = serde_json::from_str(output).ok().filter(fits);
-    printed.unwrap_or_else(|| json!({"summary": text::clip(output.trim(), MAX_SUMMARY)}))
+    let mut needed = tool.schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let fits =
+        |printed: &Value| printed.is_object() && (tool.is_verdict || needed.all(|name| printed[name].is_string()));
+    serde_json::from_str(output).ok().filter(fits).unwrap_or_else(|| match tool.schema["properties"].get("summary") {
+        Some(_) => json!({"summary": text::clip(output.trim(), MAX_SUMMARY)}),
+        None => json!({}),
+    })
 }
 
 /// How a program that has none of the role's tools ends its turn.
