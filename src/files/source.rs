@@ -142,6 +142,7 @@ fn git_said(error: Error) -> String {
 
 fn readable(path: &str, is_file: bool, size: u64) -> Result<(), String> {
     match (is_file, size) {
+        (false, _) if path.is_empty() => Err("The root is not a file. `glob` lists a folder.".into()),
         (false, _) => Err(format!("{path} is not a file. `glob` lists a folder.")),
         (true, ..=MAX_FILE) => Ok(()),
         (true, _) => Err(format!("{path} is over the limit of 64 MiB.")),
