@@ -17,14 +17,14 @@ pub trait Toolbox: Send {
     /// The error goes back to the model as the call's result.
     async fn call(&mut self, name: &str, arguments: Value) -> Result<ToolResult, String>;
 
-    /// Asked after each call: a reason why the turn can't go on, such as a command that stalled.
+    /// Asked after each call: a reason why the turn can't go on, such as a sandbox that has stopped.
     fn stop(&mut self) -> Option<Stop> {
         None
     }
 
-    /// The worktree that the tools act on, for an agent that can only edit files by itself.
-    fn worktree(&self) -> Option<&dyn Workspace> {
-        None
+    /// The worktree that the tools act on, once it is set up, for an agent that can only edit files by itself.
+    async fn worktree(&mut self) -> Result<Option<&dyn Workspace>, Stop> {
+        Ok(None)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The secrets that a change adds, and the masks that keep every secret from the reviewing model.
 
 use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
 
 use regex::Regex;
 use sha2::{Digest, Sha256};
@@ -94,6 +95,10 @@ struct MaskedSource<'a> {
 impl FileSource for MaskedSource<'_> {
     fn paths(&self) -> Result<Vec<String>, String> {
         self.source.paths()
+    }
+
+    fn link(&self, path: &str) -> Option<PathBuf> {
+        self.source.link(path)
     }
 
     fn bytes(&self, path: &str) -> Result<Vec<u8>, String> {

@@ -17,7 +17,7 @@ use crate::workflow::TaskId;
 
 /// Every workspace is at the same paths in its sandbox, so that builds stay valid when they are copied elsewhere.
 pub mod paths {
-    pub const WORK: &str = "/sandbox/work";
+    pub const WORK: &str = crate::files::ROOT;
     pub const HOME: &str = "/sandbox/home";
     pub const GIT: &str = "/sandbox/git";
     /// Only where an agent on a subscription runs.

@@ -89,7 +89,7 @@ impl Toolbox for Tools {
         if name == "submit" {
             return agent::arguments(arguments).map(|Submit { summary: _summary }| ToolResult::EndTurn);
         }
-        let Bash { command } = agent::arguments(arguments)?;
+        let command = agent::arguments::<Bash>(arguments)?.into_command()?.script;
         self.ran.push(command.clone());
         Ok(ToolResult::Output(match command.split(' ').collect::<Vec<_>>()[..] {
             ["print", bytes, ..] => "x".repeat(bytes.parse().unwrap()),

@@ -52,7 +52,7 @@ fn a_chain_is_stacked_and_lands_in_order() {
             field(world, &first, "branch")
         );
         world.rolegate(&["merge", "all"]).exits(0);
-        assert_eq!(world.git(&["log", "-2", "--format=%s"]), "PM-task-002: Two\nPM-task-001: One");
+        assert_eq!(world.git(&["log", "-2", "--format=%s"]), "Two (PM-task-002)\nOne (PM-task-001)");
         assert_eq!(hosted.branches(world), [("main".into(), world.tip("main"))].into());
     });
 }

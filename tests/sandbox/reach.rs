@@ -21,11 +21,13 @@ async fn commands_and_file_tools_stay_inside() {
         let read = FileTool::Query(Query::Read(Read { path, offset: None, limit: None }));
         assert!(workspace.file_tool(read).await.unwrap().is_err());
     }
-    let write = |path: &str| workspace.file_tool(FileTool::Write(Write { path: path.into(), content: "one".into() }));
+    let write = |path: &str| {
+        workspace.file_tool(FileTool::Write(Write { path: path.into(), content: "one".into(), ..Write::default() }))
+    };
     let _ = write(&format!("{home}/outside")).await.unwrap();
     assert!(!rig.world.home.join("outside").exists() && !rig.world.repo.join("outside").exists());
     write("a/b.txt").await.unwrap().unwrap();
-    let edit = Edit { path: "a/b.txt".into(), old: "one".into(), new: "two".into() };
+    let edit = Edit { path: "a/b.txt".into(), old: "one".into(), new: "two".into(), all: false };
     workspace.file_tool(FileTool::Edit(edit)).await.unwrap().unwrap();
     assert_eq!(sh(&workspace, "cat a/b.txt").await, "two");
 }

@@ -29,7 +29,7 @@ fn a_request_ends_as_one_commit_on_the_users_word() {
     let calls = world.model.requests().len();
     world.rolegate(&["say", "Merge it."]).exits(0).says("merged as");
     assert_eq!(world.model.requests().len(), calls);
-    assert_eq!(world.git(&["log", "-1", "--format=%P|%an|%s"]), format!("{before}|Test User|PM-task-001: Add tax"));
+    assert_eq!(world.git(&["log", "-1", "--format=%P|%an|%s"]), format!("{before}|Test User|Add tax (PM-task-001)"));
     let trailers = format!(
         "Task: PM-task-001\nDeveloper-Model: model-a\nReviewer-Model: model-b\nReviewed-Commit: {head}\nVerdict: approve\n\
          Approved-By: Test User <user@example.org>\nApproval: word, terminal"

@@ -121,7 +121,7 @@ fn two_tasks_land_in_a_repository_with_no_commit() {
     world.add("One", &["echo a > a.txt"]);
     world.ready("Two", &["echo b > b.txt"]);
     world.rolegate(&["merge", "all"]).exits(0);
-    assert_eq!(world.git(&["log", "--format=%s"]), "PM-task-002: Two\nPM-task-001: One");
+    assert_eq!(world.git(&["log", "--format=%s"]), "Two (PM-task-002)\nOne (PM-task-001)");
     assert_tidy(&world);
 }
 

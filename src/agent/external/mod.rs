@@ -108,8 +108,8 @@ impl External {
         let mut launch = self.driver.launch(&run);
         launch.env.extend(self.profile.settings.env.clone());
         let may_edit = ["bash", "write", "edit"].iter().all(|tool| state.check(tool).is_ok());
-        let worktree =
-            state.turn.tools.worktree().filter(|_| may_edit && self.profile.settings.kind == AgentKind::Command);
+        let edits_by_itself = may_edit && self.profile.settings.kind == AgentKind::Command;
+        let worktree = if edits_by_itself { state.turn.tools.worktree().await? } else { None };
         refusals.is_in_worktree = worktree.is_some();
         let RunningAgent { process, stderr, tools, model, close } = match worktree {
             Some(worktree) => worktree.start_agent(&self.profile.settings.command, launch)?,

@@ -158,8 +158,9 @@ impl Toolbox for Tools<'_> {
         self.stop.take().or_else(|| self.setup.is_fatal().then(|| Stop::Failed(TaskError::NotSetUp.into())))
     }
 
-    fn worktree(&self) -> Option<&dyn Workspace> {
-        Some(self.worktree)
+    async fn worktree(&mut self) -> Result<Option<&dyn Workspace>, Stop> {
+        self.setup.end().await;
+        self.stop().map_or(Ok(Some(self.worktree)), Err)
     }
 }
 
