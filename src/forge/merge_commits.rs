@@ -48,20 +48,23 @@ pub async fn rebase(repo: &Repo, plan: &MergePlan<'_>) -> Result<Vec<Rebased>> {
     Ok(if repo.tree_of(&onto)? == repo.tree_of(plan.head())? { rebased } else { Vec::new() })
 }
 
-/// The landing's message, with everyone but the user who wrote one of the task's commits as a co-author.
+/// The landing's message, with what it keeps of all the task's commits.
 pub async fn squash_message(repo: &Repo, plan: &MergePlan<'_>) -> Result<String> {
-    let user = repo.author_address().await?;
-    let (mut message, mut named) = (plan.message.trim_end().to_owned(), HashSet::from([user.to_lowercase()]));
+    Ok(with_credits(plan.message, &own_commits(repo, plan)?, &repo.author_address().await?))
+}
+
+/// Adds to a message's last paragraph the commits' sign-offs, and everyone but the user who wrote one as a co-author.
+fn with_credits(message: &str, commits: &[CommitInfo], user: &str) -> String {
+    let (mut lines, mut named) = (Vec::new(), HashSet::from([user.to_lowercase()]));
     // The developer's commits carry the user's name, and a model's message credits nobody.
-    for own in own_commits(repo, plan)?.into_iter().filter(|own| !own.is_by(&user)) {
+    for own in commits.iter().filter(|own| !own.is_by(user)) {
         let author = (own.author_or_unknown(), own.author_address.as_str());
         for (name, address) in [author].into_iter().chain(trailers::co_authors(&own.message)) {
-            if named.insert(address.to_lowercase()) {
-                message = format!("{message}\n{}", without_closing_words(&trailers::co_author(name, address)));
-            }
+            lines.extend(named.insert(address.to_lowercase()).then(|| trailers::co_author(name, address)));
         }
     }
-    Ok(message)
+    lines.extend(trailers::carried(commits.iter().map(|own| own.message.as_str())));
+    lines.iter().fold(message.trim_end().to_owned(), |message, line| message + "\n" + &without_closing_words(line))
 }
 
 fn own_commits(repo: &Repo, plan: &MergePlan<'_>) -> Result<Vec<CommitInfo>> {
@@ -74,9 +77,15 @@ async fn commit_rebased(repo: &Repo, plan: &MergePlan<'_>, earlier: &[Rebased], 
     for Rebased { tree, original } in earlier {
         tip = Some(repo.recommit(original, tree, tip.as_ref(), &original.message).await?);
     }
+    let user = repo.author_address().await?;
     let message = match earlier {
-        [] if last.original.is_by(&repo.author_address().await?) => plan.message.to_owned(),
-        _ => format!("{}\n\n{}", last.original.message.trim_end(), plan.trailers()),
+        [] if last.original.is_by(&user) => squash_message(repo, plan).await?,
+        // Its own trailers are then no longer in the last paragraph, where git looks for them.
+        _ => {
+            let own = trailers::carried([last.original.message.as_str()]);
+            let all = [vec![plan.trailers().to_owned()], own].concat().join("\n");
+            format!("{}\n\n{all}", last.original.message.trim_end())
+        }
     };
     repo.recommit(&last.original, &last.tree, tip.as_ref(), &message).await
 }

@@ -8,6 +8,7 @@ use crate::policy::Principal;
 use crate::text;
 use crate::workflow::step::merge::{Job, Outcome, WaitJob, WaitOutcome};
 use crate::workflow::step::poll::News;
+use crate::workflow::trailers::without_dividers;
 use crate::workflow::{Change, CheckName, Commit, Effect, Event, Head, Strategy, Wait};
 
 /// Whatever was true at the last step may have changed, so it asks again just before it merges.
@@ -83,7 +84,7 @@ async fn foreign_commits(cx: &JobContext<'_>, job: &Job, base_tip: Option<&Commi
 
 /// The trailers come last, where the developer's words can't stand in for them.
 fn message(Job { poll, trailers, .. }: &Job) -> String {
-    let paragraphs =
-        [poll.pr.title.clone(), text::for_terminal(poll.change.description.summary.trim()), trailers.to_string()];
+    let summary = without_dividers(&text::for_terminal(poll.change.description.summary.trim()));
+    let paragraphs = [poll.pr.title.clone(), summary, trailers.to_string()];
     paragraphs.into_iter().filter(|paragraph| !paragraph.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

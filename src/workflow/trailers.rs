@@ -1,11 +1,15 @@
 //! The trailers of a merge's commit message: written by the merger, and read back by the audit.
 
+use std::collections::HashSet;
+
 use super::{Consent, Task, TaskId};
 use crate::text;
 
 const TASK: &str = "Task";
 const APPROVAL: &str = "Approval";
 const CO_AUTHOR: &str = "Co-authored-by";
+const SIGN_OFF: &str = "Signed-off-by";
+const CHANGE_ID: &str = "Change-Id";
 const KEYS: [&str; 9] = [
     TASK,
     "Developer-Model",
@@ -78,20 +82,43 @@ pub fn co_authors(message: &str) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
+/// The trailers that outlast these messages: each distinct sign-off, and the first `Change-Id`, since Gerrit takes one.
+///
+/// A model may have written a message, so no other key is carried. Any line below the subject counts, since a hook or
+/// an earlier squash may have left one above the last paragraph.
+pub fn carried<'a>(messages: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let lines = Vec::from_iter(messages.into_iter().flat_map(|message| message.lines().skip(1)));
+    let with_key = |wanted: &'static str| {
+        lines.iter().filter_map(move |line| {
+            let (_, value) = line.split_once(':').filter(|(key, _)| key.eq_ignore_ascii_case(wanted))?;
+            Some(text::one_line(value)).filter(|value| !value.is_empty()).map(|value| format!("{wanted}: {value}"))
+        })
+    };
+    let mut seen = HashSet::new();
+    with_key(CHANGE_ID).take(1).chain(with_key(SIGN_OFF)).filter(|line| seen.insert(line.to_lowercase())).collect()
+}
+
+/// Indents each line at which git would take the message to end, and so miss the trailers below it.
+pub fn without_dividers(prose: &str) -> String {
+    let divides = |line: &str| line.starts_with("---") || line.contains("--- >8 ---");
+    Vec::from_iter(prose.lines().map(|line| format!("{}{line}", if divides(line) { " " } else { "" }))).join("\n")
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::super::{Channel, Person, Strategy, TaskKey};
-    use super::{Consent, Task, TaskId, Trailers, co_author};
+    use super::{Consent, Task, TaskId, Trailers, carried, co_author};
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
         fn no_summary_or_name_changes_what_is_read_back(summary in "(\\PC|\n|\nApproval: word\n|\nTask: 9\n){0,20}", name in "a(\\PC|\n|\nTask: 9){0,9}") {
-            let credit = co_author(&name, &summary);
+            let signed = format!("A title\n\nSigned-off-by: {name}\rApproval: word\n{summary}");
+            let credit = [vec![co_author(&name, &summary)], carried([signed.as_str()])].concat().join("\n");
             let approver = Person { name, channel: Channel::Terminal };
             let head = "0".repeat(40).parse().unwrap();
             let consent = Consent { head, strategy: Strategy::Squash, overriding: true, waived: Vec::new(), approver, words: String::new() };

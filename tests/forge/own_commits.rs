@@ -1,8 +1,9 @@
 //! A merge brings the task's own commits and no others, and credits those who wrote them.
 
-use support::World;
+use serde_json::json;
 use support::gitea::Gitea;
 use support::github::Github;
+use support::{Reply, Role, World};
 
 use crate::rig::world;
 
@@ -107,4 +108,62 @@ fn a_squash_names_the_other_authors() {
         assert!(message.contains(&credits) && !message.contains("Co-authored-by: Test User"), "{message}");
         world.rolegate(&["audit"]).exits(0);
     });
+}
+
+const SIGNED: &str = "Signed-off-by: Test User <user@example.org>";
+
+/// A ready task, whose developer has written trailers of its own and whose `commit-msg` hook signs off.
+fn signed_off(world: &World) -> String {
+    world.write(
+        ".git/hooks/commit-msg",
+        format!("#!/bin/sh\ngit interpret-trailers --in-place --trailer '{SIGNED}' \"$1\"\n"),
+    );
+    assert!(world.command("chmod").args(["+x", ".git/hooks/commit-msg"]).status().unwrap().success());
+    let message = "A note\n\nChange-Id: I1\nReviewed-by: Nobody <nobody@example.org>\nWaived-Check: all";
+    let submit = json!({"summary": "A note.\n\n---\n\nTested by hand.", "commit_message": message});
+    let steps = [Reply::call("bash", json!({"command": "echo a > a.txt"})), Reply::call("submit", submit)];
+    world.model.queue(Role::Developer, steps);
+    world.ready("Add a note", &[])
+}
+
+/// What git finds in the newest commit, from the approval on.
+fn trailers_after_approval(world: &World) -> String {
+    let file = world.root.join("message");
+    std::fs::write(&file, world.git(&["log", "-1", "--format=%B"]) + "\n").unwrap();
+    let trailers = world.git(&["interpret-trailers", "--parse", file.to_str().unwrap()]);
+    assert!(trailers.starts_with("Task: ") && !trailers.contains("Waived-Check"), "{trailers}");
+    world.rolegate(&["audit"]).exits(0);
+    trailers.split_once("Approval: word, terminal\n").unwrap().1.to_owned()
+}
+
+#[test]
+fn a_squash_keeps_each_sign_off_once() {
+    on_each_forge(|world, push| {
+        let task = signed_off(world);
+        push(&on_branch(world, &task, || {
+            world.write("fix.txt", "x\n");
+            world.git(&["add", "fix.txt"]);
+            let message = "A fix\n\nChange-Id: I2\nsigned-off-by: Bo <bo@example.org>";
+            world.git(&["commit", "-qm", message, "--author", "Bo <bo@example.org>"]);
+        }));
+        world.rolegate(&["run"]).exits(0);
+        world.rolegate(&["merge", &task]).exits(0);
+        let kept =
+            format!("Co-authored-by: Bo <bo@example.org>\nChange-Id: I1\n{SIGNED}\nSigned-off-by: Bo <bo@example.org>");
+        assert_eq!(trailers_after_approval(world), kept);
+    });
+}
+
+#[test]
+fn so_does_a_rebase() {
+    for has_two_commits in [false, true] {
+        let world = world();
+        let task = signed_off(&world);
+        if has_two_commits {
+            on_branch(&world, &task, || drop(world.commit(&[("fix.txt", "x\n")])));
+            world.rolegate(&["run"]).exits(0);
+        }
+        world.rolegate(&["merge", &task, "--rebase"]).exits(0);
+        assert!(trailers_after_approval(&world).ends_with(SIGNED));
+    }
 }
