@@ -9,6 +9,7 @@ pub mod error;
 pub mod files;
 pub mod forge;
 pub mod git;
+pub mod instructions;
 pub mod keys;
 pub mod language;
 pub mod messages;

@@ -1,5 +1,8 @@
+use std::collections::BTreeMap;
+
 use super::client::Outcome;
 use super::view::{self, Line, Page, Tone, say};
+use crate::config::UserConfig;
 use crate::config::sandbox::HostPattern;
 use crate::error::{Error, Result};
 use crate::messages;
@@ -25,20 +28,22 @@ enum Change {
 
 impl Args {
     pub fn run(self, project: &Project) -> Result<Outcome> {
-        let settings = project.user_config()?.sandbox;
+        let config = project.user_config()?;
         let hosts = project.store()?.state(Scope::NoTasks)?.repo_state.hosts;
-        let set = Vec::from_iter(settings.hosts.into_iter().map(|HostPattern(host)| host));
+        let set = in_settings(&config);
         let Some(Change::Revoke { host: HostPattern(host) }) = self.change else {
-            let set = set.iter().map(|host| (host, say!("in `hosts` under [sandbox]", "来自 [sandbox] 下的 `hosts`")));
+            let set = set
+                .iter()
+                .map(|(host, table)| (host, say!("in `hosts` under [{table}]", "来自 [{table}] 下的 `hosts`")));
             let opened = hosts.open.iter().map(|(host, opening)| (host, why(opening)));
-            view::show(&list(set.chain(opened), settings.offline));
+            view::show(&list(set.chain(opened), config.sandbox.offline));
             return Ok(Outcome::DONE);
         };
         // It would be reported as closed, and stay open.
-        let mut others = set.iter().chain(hosts.open.keys().filter(|other| **other != host));
+        let mut others = set.keys().chain(hosts.open.keys().filter(|other| **other != host));
         if let Some(other) = others.find(|other| workflow::is_among(&host, [*other])) {
-            let next = if set.contains(other) {
-                format!("Remove it from `hosts` under [sandbox] in {}.", project.folders.config_file().display())
+            let next = if let Some(table) = set.get(other) {
+                format!("Remove it from `hosts` under [{table}] in {}.", project.folders.config_file().display())
             } else {
                 format!("Run `rolegate hosts revoke '{other}'` first.")
             };
@@ -46,6 +51,15 @@ impl Args {
         }
         Ok(Outcome::send(workflow::Command::CloseHost { host }))
     }
+}
+
+/// Each host that the settings open, and the table that names it.
+fn in_settings(config: &UserConfig) -> BTreeMap<String, String> {
+    let table = |host| match config.table_in_use() {
+        Some(path) if !config.general().sandbox.hosts.contains(host) => format!("{}.sandbox", path.table()),
+        _ => "sandbox".to_owned(),
+    };
+    config.sandbox.hosts.iter().map(|host| (host.0.clone(), table(host))).collect()
 }
 
 fn why(Opening { task, at }: &Opening) -> String {

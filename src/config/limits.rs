@@ -8,6 +8,9 @@ use serde_json::Value;
 use super::TimeSpan;
 use crate::workflow::{Budget, Spend, Usd};
 
+/// The limits in a repository's file, which count only where they are lower than the user's.
+pub type Tightening = PartialLimits;
+
 /// Declares each limit once, with its default, for the user's settings and for a repository's.
 macro_rules! limits {
     ($($(#[$doc:meta])* $name:ident: $type:ty = $default:expr,)*) => {
@@ -15,10 +18,10 @@ macro_rules! limits {
         #[serde(default, deny_unknown_fields)]
         pub struct Limits { $($(#[$doc])* pub $name: $type),* }
 
-        /// A repository's limits, which count only where they are lower than the user's.
+        /// The limits that a table names, with no defaults.
         #[derive(Clone, Copy, Debug, Default, Deserialize)]
         #[serde(deny_unknown_fields)]
-        pub struct Tightening { $($name: Option<$type>),* }
+        pub struct PartialLimits { $($name: Option<$type>),* }
 
         impl Default for Limits {
             fn default() -> Self {
@@ -27,6 +30,10 @@ macro_rules! limits {
         }
 
         impl Limits {
+            pub(super) fn with(self, own: PartialLimits) -> Self {
+                Self { $($name: own.$name.unwrap_or(self.$name)),* }
+            }
+
             pub fn tightened(self, by: Tightening) -> Self {
                 Self { $($name: by.$name.map_or(self.$name, |other| other.min(self.$name))),* }
             }

@@ -8,6 +8,7 @@ mod limits;
 pub mod models;
 mod price;
 mod repository;
+mod repository_table;
 pub mod review;
 pub mod sandbox;
 mod span;
@@ -21,8 +22,10 @@ use serde::Deserialize;
 pub use limits::Limits;
 pub use price::Price;
 pub use repository::RepoConfig;
+pub use repository_table::RepoPath;
 pub use span::TimeSpan;
 
+use self::repository_table::RepositoryTable;
 use crate::error::{Result, SettingsError};
 
 /// The user's `config.toml`: the only place that names models, keys, forges, mounts and hosts.
@@ -39,12 +42,69 @@ pub struct UserConfig {
     pub review: review::ReviewSettings,
     pub bot: review::BotSettings,
     pub chat: chat::ChatSettings,
+    repositories: BTreeMap<RepoPath, RepositoryTable>,
+    #[serde(skip)]
+    combined: Option<Box<Combined>>,
+}
+
+/// What a repository's settings were made from.
+#[derive(Clone, Debug)]
+struct Combined {
+    table: RepoPath,
+    general: UserConfig,
 }
 
 impl UserConfig {
+    /// The general settings, for what is done in no repository.
+    pub fn load(folders: &Folders) -> Result<Self> {
+        Ok(UserFile::load(folders)?.0)
+    }
+
+    /// The repository's own table, if these settings include one.
+    pub fn table_in_use(&self) -> Option<&RepoPath> {
+        self.combined.as_ref().map(|combined| &combined.table)
+    }
+
+    /// The same settings without any repository's own table.
+    pub fn general(&self) -> &Self {
+        self.combined.as_ref().map_or(self, |combined| &combined.general)
+    }
+}
+
+/// The user's file as it is written. Work in a repository has to own its settings, and gets them only by naming it.
+#[derive(Debug, Default)]
+pub struct UserFile(UserConfig);
+
+impl UserFile {
     /// A missing file is an empty one.
     pub fn load(folders: &Folders) -> Result<Self> {
-        Ok(file::read(&folders.config_file())?.unwrap_or_default())
+        Ok(Self(file::read(&folders.config_file())?.unwrap_or_default()))
+    }
+
+    /// For what no repository's table can change, such as a provider or the language.
+    pub fn general(&self) -> &UserConfig {
+        &self.0
+    }
+
+    pub fn repositories(&self) -> impl Iterator<Item = &RepoPath> {
+        self.0.repositories.keys()
+    }
+
+    /// The settings of the repository whose paths `is_this` accepts.
+    pub fn for_repository(self, is_this: impl Fn(&RepoPath) -> bool) -> Result<UserConfig> {
+        let Self(mut general) = self;
+        let mut own = std::mem::take(&mut general.repositories).into_iter().filter(|(path, _)| is_this(path));
+        let Some((table, RepositoryTable { sandbox, limits, roles })) = own.next() else { return Ok(general) };
+        if let Some((other, _)) = own.next() {
+            return Err(SettingsError::RepositoryTwice { one: table.table(), other: other.table() }.into());
+        }
+        Ok(UserConfig {
+            sandbox: general.sandbox.clone().with(sandbox),
+            limits: general.limits.with(limits),
+            roles: general.roles.clone().with(roles),
+            combined: Some(Box::new(Combined { table, general: general.clone() })),
+            ..general
+        })
     }
 }
 

@@ -220,3 +220,23 @@ pub struct Roles {
     pub developers: Vec<String>,
     pub reviewers: Vec<String>,
 }
+
+/// The roles that one repository's table names.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct PartialRoles {
+    pm: Option<String>,
+    developers: Option<Vec<String>>,
+    reviewers: Option<Vec<String>>,
+}
+
+impl Roles {
+    /// A list replaces and does not add, since it may be there to keep a vendor away from the code.
+    pub(super) fn with(self, own: PartialRoles) -> Self {
+        Self {
+            pm: own.pm.or(self.pm),
+            developers: own.developers.unwrap_or(self.developers),
+            reviewers: own.reviewers.unwrap_or(self.reviewers),
+        }
+    }
+}

@@ -28,8 +28,48 @@ pub struct SandboxSettings {
     pub processes: Option<NonZeroU32>,
 }
 
+/// What one repository's table says of the sandbox.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct PartialSandbox {
+    hosts: Vec<HostPattern>,
+    offline: Option<bool>,
+    host_ports: Vec<NonZeroU16>,
+    mounts: Vec<Mount>,
+    env: BTreeMap<String, String>,
+    pass_env: Vec<String>,
+    copy: Vec<RepoFile>,
+    memory_mb: Option<NonZeroU32>,
+    processes: Option<NonZeroU32>,
+}
+
+impl SandboxSettings {
+    /// Lists and variables add, and single values replace.
+    pub(super) fn with(mut self, own: PartialSandbox) -> Self {
+        // `env` goes before `pass_env`, so the general value would otherwise win.
+        self.env.retain(|name, _| !own.pass_env.contains(name));
+        Self {
+            hosts: union(self.hosts, own.hosts),
+            offline: own.offline.unwrap_or(self.offline),
+            host_ports: union(self.host_ports, own.host_ports),
+            mounts: union(self.mounts, own.mounts),
+            env: self.env.into_iter().chain(own.env).collect(),
+            pass_env: union(self.pass_env, own.pass_env),
+            copy: union(self.copy, own.copy),
+            memory_mb: own.memory_mb.or(self.memory_mb),
+            processes: own.processes.or(self.processes),
+        }
+    }
+}
+
+fn union<T: PartialEq>(mut general: Vec<T>, mut own: Vec<T>) -> Vec<T> {
+    own.retain(|item| !general.contains(item));
+    general.extend(own);
+    general
+}
+
 /// `example.org`, `*.example.org` or either with a port.
-#[derive(Clone, Debug, serde_with::DeserializeFromStr)]
+#[derive(Clone, Debug, PartialEq, serde_with::DeserializeFromStr)]
 pub struct HostPattern(pub String);
 
 impl FromStr for HostPattern {
@@ -48,7 +88,7 @@ impl FromStr for HostPattern {
 }
 
 /// An absolute path, or one that starts with `~/`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "PathBuf")]
 pub struct Mount(pub PathBuf);
 
@@ -64,7 +104,7 @@ impl TryFrom<PathBuf> for Mount {
 }
 
 /// A path from the top of the repository that stays inside it.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct RepoFile(pub String);
 
@@ -82,6 +122,17 @@ impl TryFrom<String> for RepoFile {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_repositorys_lists_add_and_its_single_values_replace() {
+        let general =
+            "offline = true\nprocesses = 9\nmemory_mb = 9\nhost_ports = [1, 2]\nenv = { A = 'a', B = 'b', C = 'c' }";
+        let own = "offline = false\nprocesses = 7\nhost_ports = [2, 3]\nenv = { B = 'own' }\npass_env = ['C']";
+        let both = toml::from_str::<SandboxSettings>(general).unwrap().with(toml::from_str(own).unwrap());
+        assert_eq!((both.offline, both.processes, both.memory_mb), (false, NonZeroU32::new(7), NonZeroU32::new(9)));
+        assert_eq!(Vec::from_iter(both.host_ports.iter().map(|port| port.get())), [1, 2, 3]);
+        assert_eq!(both.env, [("A".into(), "a".into()), ("B".into(), "own".into())].into());
+    }
 
     #[test]
     fn a_value_of_the_wrong_shape_is_named() {

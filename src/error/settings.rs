@@ -33,6 +33,8 @@ errors! { Settings(SettingsError) {
         "{path} is read-only, so nothing was written.", "Make it writable and try again, or add the lines yourself.";
     ChangedMeanwhile { path: String } => Refused,
         "{path} was changed meanwhile, so nothing was added to it.", "Try again.";
+    RepositoryTwice { one: String, other: String } => Wrong,
+        "[{one}] and [{other}] in your settings are the same repository.", "Move the lines of one into the other.";
 
     // Agents and roles
     NoAgents => Wrong,

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use git2::{Repository, Sort};
 
 use super::Repo;
-use super::read::{commit_of, find_commit, oid};
+use super::objects::{FileKind, FileVersion, ObjectReader};
+use super::read::{commit_of, find_commit, find_tree, oid};
 use crate::error::{GitError, Result};
 use crate::workflow::Commit;
 
@@ -58,13 +59,28 @@ impl Repo {
         walk(&self.objects()?, since, tip, Sort::TOPOLOGICAL | Sort::TIME)?.map(|one| CommitInfo::new(&one?)).collect()
     }
 
+    /// The subjects of the newest commits that are no merges, newest first.
+    pub fn recent_subjects(&self, tip: &Commit, count: usize) -> Result<Vec<String>> {
+        if self.is_empty_root(tip)? {
+            return Ok(Vec::new());
+        }
+        let subject =
+            |one: &git2::Commit<'_>| Ok(CommitInfo::new(one)?.message.lines().next().unwrap_or_default().into());
+        // For any other order, libgit2 first reads the whole history.
+        walk(&self.objects()?, None, tip, Sort::NONE)?
+            .take(LOOK_BACK)
+            .filter(|one| !is_merge(one))
+            .take(count)
+            .map(|one| subject(&one?))
+            .collect()
+    }
+
     /// The commits that `head` has and none of `known` has, oldest first and without merges.
     pub fn own_commits<'k>(
         &self,
         known: impl IntoIterator<Item = &'k Commit>,
         head: &Commit,
     ) -> Result<Vec<CommitInfo>> {
-        let is_merge = |one: &Result<git2::Commit<'_>>| one.as_ref().is_ok_and(|one| one.parent_count() > 1);
         walk(&self.objects()?, known, head, OLDEST_FIRST)?
             .filter(|one| !is_merge(one))
             .map(|one| CommitInfo::new(&one?))
@@ -114,6 +130,32 @@ impl Repo {
         };
         Ok((parent, String::from_utf8_lossy(found.message_bytes()).into_owned()))
     }
+}
+
+impl ObjectReader {
+    /// The files with one of these names, at any depth. A folder is left out if its name is skipped, or is not UTF-8.
+    pub fn files_named(&self, commit: &Commit, names: &[&str], skipped: &[&str]) -> Result<Vec<FileVersion>> {
+        let (mut found, mut folders) = (Vec::new(), vec![(String::new(), find_tree(&self.0, commit)?.id())]);
+        while let Some((folder, id)) = folders.pop() {
+            for entry in &self.0.find_tree(id)? {
+                let Ok(name) = str::from_utf8(entry.name_bytes()) else { continue };
+                match FileKind::of(entry.filemode().cast_unsigned()) {
+                    FileKind::Folder if !skipped.contains(&name) => {
+                        folders.push((format!("{folder}{name}/"), entry.id()))
+                    }
+                    kind if kind.is_blob() && names.contains(&name) => {
+                        found.push(FileVersion::new(format!("{folder}{name}"), &entry));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn is_merge(commit: &Result<git2::Commit<'_>>) -> bool {
+    commit.as_ref().is_ok_and(|commit| commit.parent_count() > 1)
 }
 
 /// The commits that `head` has and none of `known` has.

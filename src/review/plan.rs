@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::diff::shown_path;
 use super::group::{self, File, FileGroup};
-use super::instructions::instructions;
 use super::lens::{self, FOLLOW_UP, Lens, LensScope};
 use super::prompt;
 use super::request::{BatchBy, ReviewRequest};
@@ -14,12 +13,15 @@ use crate::config::Folders;
 use crate::config::review::ReviewSettings;
 use crate::error::Result;
 use crate::git::change::Delta;
+use crate::instructions::Instructions;
 use crate::secrets::{HeldKeys, MASK_START, Masker};
 use crate::workflow::verdict::Rounds;
 
 pub const BYTES_PER_TOKEN: usize = 4;
 /// Models miss more as a prompt grows, so a batch stays well under what they could hold.
 const BATCH_BYTES: usize = 64_000;
+/// Of the nested folders' instructions in one batch.
+const INSTRUCTION_BYTES: usize = 64_000;
 const OVERVIEW_BYTES: usize = 160_000;
 /// A change within both of these takes one call.
 const TINY_LINES: usize = 30;
@@ -33,6 +35,7 @@ pub struct ReviewPlan {
     /// All that a model gets from the repository passes through it.
     pub masker: Masker,
     pub system: String,
+    instructions: Instructions,
     pub offers_plan_tool: bool,
     /// The most pressing first.
     pub batches: Vec<Batch>,
@@ -83,8 +86,10 @@ impl ReviewPlan {
         }
         let offers_plan_tool =
             request.scan.as_ref().is_none_or(|scan| !scan.no_plan) && files.iter().any(File::needs_a_plan);
-        let system = prompt::system(instructions(&request.repo, &request.trusted)?.map(|text| masker.mask_text(&text)));
-        let mut plan = Self { request, waived, selection, masker, system, offers_plan_tool, batches: Vec::new() };
+        let instructions = Instructions::read(&request.repo, &request.trusted)?;
+        let system = prompt::system(instructions.top().map(|text| masker.mask_text(text)));
+        let mut plan =
+            Self { request, waived, selection, masker, system, instructions, offers_plan_tool, batches: Vec::new() };
         plan.batches = plan.batches(&lenses, room);
         // The batches hold the same text.
         plan.selection.files.iter_mut().for_each(|file| file.parts.clear());
@@ -94,20 +99,27 @@ impl ReviewPlan {
     fn batches(&self, lenses: &[Lens], room: usize) -> Vec<Batch> {
         let (files, scan) = (&self.selection.files, self.request.scan.as_ref());
         let mut groups = group::fill(files, scan.map_or(BatchBy::Directory, |scan| scan.batch), BATCH_BYTES.min(room));
-        let preamble = prompt::preamble(&self.request, &self.selection, groups.len() > 1, &self.masker);
+        let shared = prompt::preamble(&self.request, &self.selection, groups.len() > 1, &self.masker);
+        let batch = |group: FileGroup<'_>, lenses: &[&Lens], is_whole_change| {
+            let paths = group.files.iter().map(|file| file.path.as_str());
+            let nested = self.instructions.covering(paths, INSTRUCTION_BYTES.min(room / 2));
+            let preamble =
+                shared.clone() + &prompt::folder_conventions(nested.map(|text| self.masker.mask_text(&text)));
+            self.batch(group, lenses, preamble, is_whole_change)
+        };
         if groups.len() <= 1 {
             // The one batch is the whole change, so every lens shares its prompt.
-            let only = self.batch(groups.pop().unwrap_or_default(), &Vec::from_iter(lenses), &preamble, true);
+            let only = batch(groups.pop().unwrap_or_default(), &Vec::from_iter(lenses), true);
             return Vec::from_iter((!lenses.is_empty()).then_some(only));
         }
         let (wide, narrow): (Vec<_>, Vec<_>) = lenses.iter().partition(|lens| lens.scope == LensScope::WholeChange);
-        let overview = || self.batch(group::overview(files, OVERVIEW_BYTES.min(room)), &wide, &preamble, true);
-        let batches = groups.into_iter().map(|group| self.batch(group, &narrow, &preamble, false));
+        let overview = || batch(group::overview(files, OVERVIEW_BYTES.min(room)), &wide, true);
+        let batches = groups.into_iter().map(|group| batch(group, &narrow, false));
         let batches = batches.chain((!wide.is_empty()).then(overview)).zip(1..);
         batches.map(|(batch, number): (_, u32)| Batch { label: format!(", pack {number}"), ..batch }).collect()
     }
 
-    fn batch(&self, group: FileGroup<'_>, lenses: &[&Lens], preamble: &str, is_whole_change: bool) -> Batch {
+    fn batch(&self, group: FileGroup<'_>, lenses: &[&Lens], mut preamble: String, is_whole_change: bool) -> Batch {
         let FileGroup { files, diff } = group;
         let lenses: Vec<_> = lenses.iter().copied().filter(|lens| lens.applies_to(&files)).collect();
         let to_plan: Vec<_> =
@@ -120,7 +132,6 @@ impl ReviewPlan {
             may_withdraw: lenses.iter().any(|lens| lens.name == FOLLOW_UP),
         };
         let questions = lenses.chunks(if is_tiny { lenses.len().max(1) } else { 1 }).map(question).collect();
-        let mut preamble = preamble.to_owned();
         if lenses.iter().any(|lens| lens.scope != LensScope::WholeChange) {
             preamble.push_str(&self.masker.mask_text(&prompt::rules(&files)));
         }

@@ -35,6 +35,13 @@ pub fn system(instructions: Option<String>) -> String {
     include_str!("../../roles/review/system.md").to_owned() + &conventions.unwrap_or_default()
 }
 
+/// What the folders of one batch's files add to the conventions in the system prompt.
+pub fn folder_conventions(instructions: Option<String>) -> String {
+    instructions
+        .map(|text| format!("# The conventions of these folders, from the owner\n\n{text}\n\n"))
+        .unwrap_or_default()
+}
+
 /// What every batch starts with: why the code was written, and what else the change holds.
 pub fn preamble(request: &ReviewRequest, selection: &Selection, is_split: bool, masker: &Masker) -> String {
     let Selection { files, coverage, since, .. } = selection;

@@ -7,6 +7,7 @@ use crate::config::review::Depth;
 use crate::config::{Folders, UserConfig};
 use crate::error::{Result, ReviewError, TaskError};
 use crate::git::Repo;
+use crate::instructions::Instructions;
 use crate::workflow::verdict::{Rounds, Unread};
 use crate::workflow::{Commit, ModelName};
 
@@ -17,7 +18,7 @@ pub struct ReviewRequest {
     pub to: Commit,
     /// What the user calls the change.
     pub name: String,
-    /// Where the skip list, the rules, the attributes and `AGENTS.md` come from.
+    /// Where the skip list, the rules, the attributes and the instructions come from.
     pub trusted: Commit,
     pub depth: Depth,
     /// A task's title and body. It turns on the acceptance lens.
@@ -102,8 +103,8 @@ impl ReviewRequest {
         if !self.repo.is_partial_clone()? {
             return Ok(());
         }
-        let governing = [".pm", "AGENTS.md", "CLAUDE.md", "*.gitattributes"];
-        self.repo.fetch_contents(&self.repo.empty_root()?, &self.trusted, &governing).await?;
+        self.repo.fetch_contents(&self.repo.empty_root()?, &self.trusted, &[".pm", "*.gitattributes"]).await?;
+        Instructions::load(&self.repo, &self.trusted).await?;
         self.repo.fetch_contents(&self.from, &self.to, &[]).await
     }
 

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::forge::outgoing::is_ci_file;
 use crate::git::Repo;
 use crate::git::change::ObjectReader;
+use crate::instructions::Instructions;
 use crate::language::Language;
 use crate::messages::review::{SensitiveFiles, sensitive_files};
 use crate::secrets::{HeldKeys, Masker};
@@ -24,6 +25,7 @@ impl SensitiveChanges {
     pub fn of(repo: &Repo, task: &Task, held: HeldKeys) -> Result<Self> {
         let Some((start, head)) = task.change().map(Change::range) else { return Ok(Self::default()) };
         let (objects, masker) = (ObjectReader::open(repo)?, Masker::new(held));
+        let instructions = Instructions::read(repo, start)?;
         let Self { mut files, mut flagged } = Self::default();
         for delta in objects.deltas(start, head)? {
             if let Some(first) = secrets::added(&objects, &masker, &delta)?.into_iter().next() {
@@ -32,10 +34,11 @@ impl SensitiveChanges {
             }
             for path in delta.old.iter().chain(&delta.new).map(|version| &version.path) {
                 let lower = path.to_ascii_lowercase();
+                let is_named_so = matches!(lower.rsplit('/').next(), Some("agents.md" | "claude.md"));
                 let kinds = [
                     (&mut files.settings, Path::new(&lower).starts_with(".pm")),
                     (&mut files.ci, is_ci_file(path)),
-                    (&mut files.instructions, matches!(lower.rsplit('/').next(), Some("agents.md" | "claude.md"))),
+                    (&mut files.instructions, is_named_so || instructions.depend_on(path)),
                 ];
                 for (named, _) in kinds.into_iter().filter(|(_, applies)| *applies) {
                     named.extend((named.last() != Some(path)).then(|| path.clone()));

@@ -7,6 +7,7 @@ use super::repo_context::RepoContext;
 use super::review_checkout::Checkout;
 use super::transcript::TranscriptRecorder;
 use crate::agent::{MaskedEntry, Observer, Stop};
+use crate::config::UserConfig;
 use crate::error::Result;
 use crate::messages;
 use crate::policy::{PrNumber, act};
@@ -33,7 +34,7 @@ pub(super) async fn review(cx: &JobContext<'_>, job: &Job) -> Result<Review, Sto
         ..ReviewRequest::new(&cx.shared.repo, position.start.clone(), head.commit.clone())
     };
     let checkout = Checkout::new(cx, job);
-    let review = run(cx, "reviewer-", &request, Some(&checkout)).await;
+    let review = run(cx, &cx.shared.config, "reviewer-", &request, Some(&checkout)).await;
     checkout.close().await?;
     review
 }
@@ -48,6 +49,7 @@ pub(super) async fn post(cx: &JobContext<'_>, PostJob { task, pr, rounds }: &Pos
 /// A review that the log records. Its transcripts' names start with `prefix` and the number of the round.
 pub(super) async fn run(
     cx: &JobContext<'_>,
+    config: &UserConfig,
     prefix: &str,
     request: &ReviewRequest,
     shell: Option<&dyn Shell>,
@@ -59,8 +61,9 @@ pub(super) async fn run(
         Progress::Retrying(cause, wait) => store.retrying(cause, wait),
         _ => {}
     };
-    let RepoContext { repo: checkout, config, folders, limits, .. } = cx.shared;
-    let context = ReviewContext { checkout, config, folders, limits: *limits, gate: &cx.gate, store, progress, shell };
+    let RepoContext { repo: checkout, folders, settings, .. } = cx.shared;
+    let limits = config.limits.tightened(settings.limits);
+    let context = ReviewContext { checkout, config, folders, limits, gate: &cx.gate, store, progress, shell };
     review::review(&context, request).await
 }
 

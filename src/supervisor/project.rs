@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::config::{self, Folders, Limits, RepoConfig, UserConfig};
+use crate::config::{self, Folders, Limits, RepoConfig, RepoPath, UserConfig, UserFile};
 use crate::error::{IoContext, Result, TaskError};
+use crate::git::change::ObjectReader;
 use crate::git::{self, Repo};
 use crate::keys::{self, Keyring};
 use crate::review;
@@ -56,13 +57,20 @@ impl Project {
         Store::open(&self.repo.private_dir())
     }
 
+    /// The general settings, combined with this repository's own table.
     pub fn user_config(&self) -> Result<UserConfig> {
-        UserConfig::load(&self.folders)
+        let own = self.repo.common_dir().canonicalize().on("find", self.repo.common_dir())?;
+        UserFile::load(&self.folders)?.for_repository(|path| Self::named_by(path, &self.folders).as_ref() == Some(&own))
+    }
+
+    /// The git directory of the repository at exactly that path, which all its worktrees share.
+    pub fn named_by(path: &RepoPath, folders: &Folders) -> Option<PathBuf> {
+        ObjectReader::open_submodule(&path.folder(&folders.home))?.1.canonicalize().ok()
     }
 
     /// For a page or a card, which is drawn even while the settings don't parse.
     pub fn held_keys(&self) -> HeldKeys {
-        Keyring::new(&self.user_config().unwrap_or_default(), &keys::from_environment).without_gh()
+        Keyring::new(UserFile::load(&self.folders).unwrap_or_default().general(), &keys::from_environment).without_gh()
     }
 
     /// From the user's checkout. They come from the base instead while that holds a task's commits, or is on

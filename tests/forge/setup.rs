@@ -1,7 +1,7 @@
 //! Choosing a forge, and the recipe in the docs.
 
 use rolegate::config::forge::ForgeKind;
-use rolegate::config::{Folders, UserConfig};
+use rolegate::config::{Folders, UserFile};
 use rolegate::error::Kind;
 use rolegate::forge;
 use rolegate::git::Repo;
@@ -31,9 +31,9 @@ async fn the_user_is_asked_about_github_once() {
         world.configure("# A comment of the user's.");
         let (repo, home) = (Repo::discover(&world.repo).unwrap(), world.home.clone());
         let folders = Folders { config: home.join(".config/rolegate"), state: home.clone(), cache: home.clone(), home };
-        let host = forge::unconfigured_github(&repo, &UserConfig::load(&folders).unwrap()).unwrap();
+        let host = forge::unconfigured_github(&repo, UserFile::load(&folders).unwrap().general()).unwrap();
         forge::save_choice(&folders, &host, answer).unwrap();
-        let config = UserConfig::load(&folders).unwrap();
+        let config = UserFile::load(&folders).unwrap().general().clone();
         assert_eq!(forge::unconfigured_github(&repo, &config), None);
         assert_eq!(forge::open(&repo, &config).await.unwrap().is_remote(), remote);
         assert!(std::fs::read_to_string(world.config_file()).unwrap().contains("# A comment of the user's."));

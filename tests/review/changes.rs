@@ -38,8 +38,9 @@ fn a_shallow_clones_oldest_commit_is_not_taken_for_a_root() {
 
 #[test]
 fn a_partial_clone_fetches_what_it_lacks() {
-    let mut world = changed(&[("AGENTS.md", "marker-rules"), ("a.py", "marker_old = 1\n")], &[("a.py", "a = 2\n")]);
-    world.commit(&[("AGENTS.md", "Later"), ("a.py", "a = 3\n")]);
+    let before = [("AGENTS.md", "@[r].md"), ("[r].md", "marker-rules"), ("a.py", "marker_old = 1\n")];
+    let mut world = changed(&before, &[("a.py", "a = 2\n")]);
+    world.commit(&[("AGENTS.md", "Later"), ("[r].md", "Later too"), ("a.py", "a = 3\n")]);
     world.git(&["config", "uploadpack.allowFilter", "true"]);
     world.git(&["clone", "-q", "--filter=blob:none", &format!("file://{}", world.repo.display()), "../clone"]);
     world.repo = world.root.join("clone");

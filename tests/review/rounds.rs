@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use rolegate::agent::Stop;
-use rolegate::config::{Folders, UserConfig};
+use rolegate::config::{Folders, UserFile};
 use rolegate::error::Result;
 use rolegate::git::Repo;
 use rolegate::policy::{Gate, Principal, Table};
@@ -79,7 +79,7 @@ impl Task {
             state: home.clone(),
             cache: home.clone(),
         };
-        let mut config = UserConfig::load(&folders).unwrap();
+        let mut config = UserFile::load(&folders).unwrap().for_repository(|_| false).unwrap();
         // This process does not have the world's variables.
         config.providers.values_mut().for_each(|provider| provider.api_key_env = None);
         let repo = &Repo::discover(repo).unwrap();

@@ -5,6 +5,7 @@ mod audit;
 mod chains;
 mod checkpoints;
 mod checks;
+mod conventions;
 mod cost;
 mod crashes;
 mod developers;
@@ -16,6 +17,7 @@ mod life;
 mod limits;
 mod offers;
 mod repositories;
+mod repository_settings;
 mod stored;
 mod supervisor;
 

@@ -63,11 +63,12 @@ impl Bot {
 
 /// Finds a missing reviewer or key before the first PR does.
 pub fn check_reviewers(context: &RepoContext) -> Result<()> {
-    let reviewers = &context.config.roles.reviewers;
-    reviewers
-        .first()
-        .ok_or_else(|| ReviewError::NoReviewers { file: context.folders.config_file().display().to_string() })?;
-    reviewers.iter().try_for_each(|name| agent::connect(&context.config, name).map(drop))
+    let no_reviewers = || ReviewError::NoReviewers { file: context.folders.config_file().display().to_string() };
+    watched(&context.config).try_for_each(|(repository, _)| {
+        let config = BotRepos::config(context, &repository);
+        config.roles.reviewers.first().ok_or_else(no_reviewers)?;
+        config.roles.reviewers.iter().try_for_each(|name| agent::connect(config, name).map(drop))
+    })
 }
 
 /// A branch in a fork is never a task's, whatever it is called.
@@ -104,7 +105,8 @@ async fn fetch(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<Pul
 
 async fn review(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<PullEvent, Stop> {
     let (seen, (trigger, _)) = pull.seen.as_ref().zip(pull.queued).ok_or_else(|| Error::bug("No review is owed."))?;
-    let depths = cx.shared.config.bot;
+    let config = BotRepos::config(cx.shared, &pull.id.repository);
+    let depths = config.bot;
     let request = ReviewRequest {
         trusted: seen.trusted.clone(),
         depth: match trigger {
@@ -117,7 +119,7 @@ async fn review(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<Pu
         earlier: pull.rounds.clone(),
         ..ReviewRequest::new(&hosted.repo, seen.start.clone(), seen.head.clone())
     };
-    let review = reviewer::run(cx, &format!("{} review ", pull.id), &request, None).await?;
+    let review = reviewer::run(cx, config, &format!("{} review ", pull.id), &request, None).await?;
     // A review that could read nothing is of no use to the author, so it is tried again and not posted.
     match (review.verdict.coverage.reviewed.as_slice(), review.verdict.coverage.failed.first()) {
         ([], Some(unread)) => Err(Stop::Failed(ReviewError::NothingRead { reason: unread.reason.clone() }.into())),

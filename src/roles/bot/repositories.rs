@@ -31,6 +31,11 @@ impl BotRepos {
         Some(RepoName::new(hosted.host, &hosted.repository))
     }
 
+    /// What the user has set for this repository alone does not hold for the others that the bot reviews from here.
+    pub(super) fn config<'a>(context: &'a RepoContext, repository: &RepoName) -> &'a UserConfig {
+        if Self::origin(context).as_ref() == Some(repository) { &context.config } else { context.config.general() }
+    }
+
     /// Finds a wrong name or a missing token, with no network call.
     pub async fn check(&self, context: &RepoContext, repository: &RepoName) -> Result<()> {
         self.get(context, repository).await.map(drop)

@@ -5,10 +5,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::note;
 use crate::agent::{self, ToolResult, ToolSpec, Toolbox, arguments};
 use crate::config::TimeSpan;
 use crate::error::{Error, Result};
 use crate::files::{CommitFiles, Query};
+use crate::instructions::{Touched, Unread};
 use crate::language::Language;
 use crate::messages;
 use crate::roles::context::JobContext;
@@ -25,7 +27,7 @@ struct CreateIteration {
 
 #[derive(Deserialize, JsonSchema)]
 struct PlannedTask {
-    /// Short and imperative, like a commit's subject.
+    /// It becomes the subject of the commit that lands, so write it in the style of the base's recent subjects.
     title: String,
     /// All that the developer and the reviewer will know, with the acceptance criteria.
     body: String,
@@ -157,12 +159,13 @@ pub(super) struct Tools<'a> {
     cx: &'a JobContext<'a>,
     message: &'a Message,
     base: Commit,
+    unread: Unread,
     proposal: Option<(TaskId, Commit)>,
 }
 
 impl<'a> Tools<'a> {
-    pub fn new(cx: &'a JobContext<'a>, message: &'a Message, base: Commit) -> Self {
-        Self { cx, message, base, proposal: None }
+    pub fn new(cx: &'a JobContext<'a>, message: &'a Message, base: Commit, unread: Unread) -> Self {
+        Self { cx, message, base, unread, proposal: None }
     }
 
     pub fn proposal(self) -> Option<(TaskId, Commit)> {
@@ -173,7 +176,7 @@ impl<'a> Tools<'a> {
     async fn send(&self, command: Command) -> Result<String, Failure> {
         let supervisor = self.cx.supervisor;
         let tasks = supervisor.command(Sender::Pm { user_turn: self.message.source == Source::User }, command).await?;
-        let headlines = tasks.into_iter().map(|id| supervisor.task(id).map(|task| super::headline(&task)));
+        let headlines = tasks.into_iter().map(|id| supervisor.task(id).map(|task| note::headline(&task)));
         Ok(headlines.collect::<Result<Vec<_>>>()?.join("\n"))
     }
 
@@ -207,7 +210,7 @@ impl<'a> Tools<'a> {
     fn propose_merge(&mut self, ProposeMerge { task }: ProposeMerge) -> Result<String, Failure> {
         let task = self.cx.supervisor.task(task.id()?)?;
         let Some(head) = task.head_commit().filter(|_| task.status() == Status::Ready) else {
-            return Err(Failure(format!("{}\nOnly a ready task can be proposed.", super::headline(&task))));
+            return Err(Failure(format!("{}\nOnly a ready task can be proposed.", note::headline(&task))));
         };
         if self.proposal.as_ref().is_some_and(|(other, _)| *other != task.id) {
             let next = "Tell the user that `merge all` or `merge 1 and 2` names several.";
@@ -218,7 +221,7 @@ impl<'a> Tools<'a> {
     }
 
     fn status(&self, StatusOf { task }: StatusOf) -> Result<String> {
-        let Some(name) = task else { return Ok(super::overview(self.cx)) };
+        let Some(name) = task else { return Ok(note::overview(self.cx)) };
         let task = self.cx.supervisor.task(name.id()?)?;
         let mut parts = vec![messages::statement(task.id, &task.spec), format!("It is {}.", task.status())];
         parts.extend(messages::waiting_for(&task, Language::English));
@@ -283,6 +286,9 @@ impl Toolbox for Tools<'_> {
     }
 
     async fn call(&mut self, name: &str, input: Value) -> Result<ToolResult, String> {
-        self.run(name, input).await.map(ToolResult::Output).map_err(|Failure(said)| said)
+        let touched = Touched::by(&input);
+        let mut output = self.run(name, input).await.map_err(|Failure(said)| said)?;
+        self.unread.add_to(&mut output, &touched);
+        Ok(ToolResult::Output(output))
     }
 }

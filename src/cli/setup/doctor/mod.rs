@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use self::report::Report;
 use crate::agent::team;
-use crate::config::{Folders, UserConfig};
+use crate::config::{Folders, UserConfig, UserFile};
 use crate::error::{Error, Result};
 use crate::supervisor::Project;
 use crate::workflow::{Actor, ModelCall};
@@ -24,8 +24,8 @@ impl Args {
     pub async fn run(self) -> Result<ExitCode> {
         let mut report = Report::default();
         let folders = Folders::locate()?;
-        let config =
-            report.note("settings", UserConfig::load(&folders), |_| folders.config_file().display().to_string());
+        let project = Project::here();
+        let config = try_settings(&mut report, &folders, project.as_ref().ok());
         let mut calls = Vec::new();
         match &config {
             Some(config) => {
@@ -34,7 +34,7 @@ impl Args {
             }
             None => report.skip("models", "your settings"),
         }
-        match report.note("repository", Project::here(), |project| project.repo.root().display().to_string()) {
+        match report.note("repository", project, |project| project.repo.root().display().to_string()) {
             Some(project) => {
                 if let Err(error) = book(&project, &calls) {
                     report.fail("ledger", &error);
@@ -45,6 +45,20 @@ impl Args {
         }
         Ok(report.close())
     }
+}
+
+fn try_settings(report: &mut Report, folders: &Folders, project: Option<&Project>) -> Option<UserConfig> {
+    let config = project.map_or_else(|| UserFile::load(folders)?.for_repository(|_| false), Project::user_config);
+    let config = report.note("settings", config, |config| {
+        let own = config.table_in_use().map(|path| format!(", with [{}] for this repository", path.table()));
+        format!("{}{}", folders.config_file().display(), own.unwrap_or_default())
+    });
+    let file = UserFile::load(folders).unwrap_or_default();
+    for path in file.repositories().filter(|path| Project::named_by(path, folders).is_none()) {
+        let cause = format!("{path} is not the top folder of a repository, so [{}] is not used.", path.table());
+        report.warn("settings", &Error::wrong(cause, "Correct the path, or remove the table."));
+    }
+    config
 }
 
 fn book(project: &Project, calls: &[ModelCall]) -> Result<()> {
