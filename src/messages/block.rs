@@ -3,9 +3,10 @@
 use super::task;
 use crate::language::{Language, explain, tr};
 use crate::text;
-use crate::workflow::{Block, CheckFailure, Limit, Status, Task};
+use crate::workflow::{Block, CheckFailure, Feedback, Limit, Status, Task};
 
 const OUTPUT_SHOWN: usize = 1_200;
+const SANDBOX: &str = r#"[repositories."PATH".sandbox]"#;
 
 pub struct Blockage {
     /// It may hold a model's words or a program's output.
@@ -40,8 +41,8 @@ pub fn host_request(task: &Task, language: Language) -> Option<String> {
     (!hosts.is_empty()).then(|| {
         tr!(
             language,
-            "The sandbox refused {hosts}. `rolegate allow {n}` opens the way.",
-            "沙箱拒绝了对 {hosts} 的访问。用 `rolegate allow {n}` 放行。"
+            "The sandbox refused {hosts}. `rolegate allow {n}` opens the way, as does `hosts` under {SANDBOX}.",
+            "沙箱拒绝了对 {hosts} 的访问。用 `rolegate allow {n}` 放行，或将其加入 {SANDBOX} 下的 `hosts`。"
         )
     })
 }
@@ -72,10 +73,18 @@ fn cause_and_way_out(task: &Task, block: &Block, language: Language) -> (String,
         "Guide it with `rolegate revise {n} TEXT`, or run `rolegate retry {n}` or `rolegate cancel {n}`.",
         "用 `rolegate revise {n} 内容` 给出指引，或运行 `rolegate retry {n}`、`rolegate cancel {n}`。"
     );
+    // Only the command's own output could say what it lacked, so each setting is named.
+    let needs = tr!(
+        language,
+        "If it needs a database, set `services` in .pm/config.toml. \
+         For a host, port, file or variable, set `hosts`, `host_ports`, `mounts`, `copy` or `env` under {SANDBOX} in your settings.",
+        "如需数据库，请在 .pm/config.toml 中设置 `services`。\
+         如需主机、端口、文件或变量，请在你的设置的 {SANDBOX} 下设置 `hosts`、`host_ports`、`mounts`、`copy` 或 `env`。"
+    );
     let mend = tr!(
         language,
-        "Mend the base or .pm/config.toml, then run `rolegate retry {n}`. `rolegate shell {n}` opens its sandbox.",
-        "修复基础分支或 .pm/config.toml，再运行 `rolegate retry {n}`。`rolegate shell {n}` 可进入它的沙箱。"
+        "Mend the base or .pm/config.toml, then run `rolegate retry {n}`. `rolegate shell {n}` opens its sandbox.\n{needs}",
+        "修复基础分支或 .pm/config.toml，再运行 `rolegate retry {n}`。`rolegate shell {n}` 可进入它的沙箱。\n{needs}"
     );
     match block {
         Block::Proposed { by } => explain! { language, body = shown(&task.spec.body);
@@ -87,9 +96,10 @@ fn cause_and_way_out(task: &Task, block: &Block, language: Language) -> (String,
             "开发者问：{question}", "用 `rolegate answer {n} 内容` 回答。"
         },
         Block::OutOfTries { last } => explain! {
-            language, why = task::feedback(last, language), output = shown(&last.output().unwrap_or_default());
-            "No tries are left, and {why}.\n{output}", "{guide}";
-            "尝试次数已用完，{why}。\n{output}", "{guide}"
+            language, why = task::feedback(last, language), output = shown(&last.output().unwrap_or_default()),
+            needs = if matches!(last, Feedback::CheckFailed(_)) { format!("\n{needs}") } else { String::new() };
+            "No tries are left, and {why}.\n{output}", "{guide}{needs}";
+            "尝试次数已用完，{why}。\n{output}", "{guide}{needs}"
         },
         Block::OutOfRounds => explain! { language, objections = objections(task, language);
             "The limit `review_rounds` is reached, and these remain:{objections}", "{guide}";

@@ -11,7 +11,7 @@ fn the_developer_runs_out_of_tries() {
     let story = Story::new();
     story.set_check("test ! -e tax.py || { echo 'test_total failed'; false; }");
     story.world.add("Add tax", &["echo '# Another try' >> tax.py"]);
-    assert_snapshot!(story.run("run"), @r"
+    assert_snapshot!(story.run("run"), @r#"
     $ rolegate run
     PM-task-001  handed to model-a
     PM-task-001  submitted 1111111111
@@ -30,8 +30,9 @@ fn the_developer_runs_out_of_tries() {
       │ No tries are left, and the check `test ! -e tax.py || { echo 'test_total failed'; false; }` failed.
       │ test_total failed
       Guide it with `rolegate revise 1 TEXT`, or run `rolegate retry 1` or `rolegate cancel 1`.
+      If it needs a database, set `services` in .pm/config.toml. For a host, port, file or variable, set `hosts`, `host_ports`, `mounts`, `copy` or `env` under [repositories."PATH".sandbox] in your settings.
       `rolegate merge 1 --override` merges 4444444444 as it is, and waives the failed check `test ! -e tax.py || { echo 'test_total failed'; false; }` and the review, which never ran on that commit.
-    ");
+    "#);
 }
 
 #[test]
@@ -112,7 +113,7 @@ fn setup_fails() {
     let story = Story::new();
     story.world.commit(&[(".pm/config.toml", "setup = ['echo No such package; false']\n")]);
     story.world.add("Add tax", &["echo 'RATE = 0.2' > tax.py"]);
-    assert_snapshot!(story.run("run"), @r"
+    assert_snapshot!(story.run("run"), @r#"
     $ rolegate run
     PM-task-001  handed to model-a
     PM-task-001  blocked
@@ -121,7 +122,8 @@ fn setup_fails() {
       │ The `setup` command `echo No such package; false` failed.
       │ No such package
       Mend the base or .pm/config.toml, then run `rolegate retry 1`. `rolegate shell 1` opens its sandbox.
-    ");
+      If it needs a database, set `services` in .pm/config.toml. For a host, port, file or variable, set `hosts`, `host_ports`, `mounts`, `copy` or `env` under [repositories."PATH".sandbox] in your settings.
+    "#);
 }
 
 #[test]
@@ -129,7 +131,7 @@ fn a_check_fails_on_the_base_too() {
     let story = Story::new();
     story.set_check("echo 'test_total failed'; false");
     story.world.add("Add tax", &["echo '# Another try' >> tax.py"]);
-    assert_snapshot!(story.run("run"), @r"
+    assert_snapshot!(story.run("run"), @r#"
     $ rolegate run
     PM-task-001  handed to model-a
     PM-task-001  submitted 1111111111
@@ -141,8 +143,9 @@ fn a_check_fails_on_the_base_too() {
       │ The check `echo 'test_total failed'; false` fails, and it fails on the base too.
       │ test_total failed
       Mend the base or .pm/config.toml, then run `rolegate retry 1`. `rolegate shell 1` opens its sandbox.
+      If it needs a database, set `services` in .pm/config.toml. For a host, port, file or variable, set `hosts`, `host_ports`, `mounts`, `copy` or `env` under [repositories."PATH".sandbox] in your settings.
       `rolegate merge 1 --override` merges 2222222222 as it is, and waives the failed check `echo 'test_total failed'; false` and the review, which never ran on that commit.
-    ");
+    "#);
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn a_refused_host_is_allowed_and_revoked() {
     let fetch = Reply::call("bash", json!({"command": "git ls-remote https://rates.invalid/tax"}));
     story.developer_asks("May I fetch the rates?");
     story.world.model.queue(Role::Developer, [fetch]);
-    assert_snapshot!(story.run_each(&["hosts", "run", "allow 1"]), @r"
+    assert_snapshot!(story.run_each(&["hosts", "run", "allow 1"]), @r#"
     $ rolegate hosts
     Tasks may reach no host. `rolegate allow TASK HOST` opens one.
 
@@ -28,7 +28,7 @@ fn a_refused_host_is_allowed_and_revoked() {
     PM-task-001 is blocked: Add tax
       │ The developer asks: May I fetch the rates?
       Reply with `rolegate answer 1 TEXT`.
-      The sandbox refused rates.invalid. `rolegate allow 1` opens the way.
+      The sandbox refused rates.invalid. `rolegate allow 1` opens the way, as does `hosts` under [repositories."PATH".sandbox].
 
     $ rolegate allow 1
     PM-task-001  The sandbox may reach rates.invalid
@@ -36,7 +36,7 @@ fn a_refused_host_is_allowed_and_revoked() {
     PM-task-001 is blocked: Add tax
       │ The developer asks: May I fetch the rates?
       Reply with `rolegate answer 1 TEXT`.
-    ");
+    "#);
     let commands = ["allow 1", "hosts", "hosts revoke rates.invalid", "hosts revoke rates.invalid"];
     assert_snapshot!(story.run_each(&commands), @r"
     $ rolegate allow 1
@@ -62,15 +62,23 @@ fn a_refused_host_is_allowed_and_revoked() {
 #[test]
 fn a_host_in_the_settings_is_closed_there() {
     let story = Story::new();
-    story.configure("[sandbox]\nhosts = ['*.rates.invalid']");
-    assert_snapshot!(story.run_each(&["hosts", "hosts revoke eu.rates.invalid"]), @r"
+    let own = format!("[repositories.'{}'.sandbox]\nhosts = ['db.invalid']", story.world.repo.display());
+    story.configure(&format!("[sandbox]\nhosts = ['*.rates.invalid']\n{own}"));
+    assert_snapshot!(story.run_each(&["hosts", "hosts revoke eu.rates.invalid", "hosts revoke db.invalid"]), @r#"
     $ rolegate hosts
     *.rates.invalid  in `hosts` under [sandbox]
+    db.invalid       in `hosts` under [repositories."$ROOT/repo".sandbox]
 
     $ rolegate hosts revoke eu.rates.invalid
     ------- stderr -------
     error: eu.rates.invalid would stay open through `*.rates.invalid`.
     Remove it from `hosts` under [sandbox] in $ROOT/home/.config/rolegate/config.toml.
     [exit status: 1]
-    ");
+
+    $ rolegate hosts revoke db.invalid
+    ------- stderr -------
+    error: db.invalid would stay open through `db.invalid`.
+    Remove it from `hosts` under [repositories."$ROOT/repo".sandbox] in $ROOT/home/.config/rolegate/config.toml.
+    [exit status: 1]
+    "#);
 }
