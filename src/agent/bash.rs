@@ -15,7 +15,7 @@ const IN_BACKGROUND: &str = "To keep a server or a watcher running, start it in 
 /// lives until your turn ends.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Bash {
-    pub command: String,
+    command: String,
     /// The folder to run it in. The default is the repository's root.
     workdir: Option<String>,
     /// In seconds. The default is 600, and the most is 7200.

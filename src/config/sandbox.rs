@@ -1,6 +1,6 @@
 //! What the user opens up in the sandbox, and its caps.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::{NonZeroU16, NonZeroU32};
 use std::path::{Component, Path, PathBuf};
 use std::str::FromStr;
@@ -44,6 +44,12 @@ pub(super) struct PartialSandbox {
 }
 
 impl SandboxSettings {
+    /// These hosts and those of the settings, or none when the settings say `offline`.
+    pub fn open_hosts(&self, hosts: &BTreeSet<String>) -> BTreeSet<String> {
+        let listed = self.hosts.iter().map(|host| &host.0);
+        hosts.iter().chain(listed).filter(|_| !self.offline).cloned().collect()
+    }
+
     /// Lists and variables add, and single values replace.
     pub(super) fn with(mut self, own: PartialSandbox) -> Self {
         // `env` goes before `pass_env`, so the general value would otherwise win.

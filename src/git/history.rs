@@ -132,28 +132,6 @@ impl Repo {
     }
 }
 
-impl ObjectReader {
-    /// The files with one of these names, at any depth. A folder is left out if its name is skipped, or is not UTF-8.
-    pub fn files_named(&self, commit: &Commit, names: &[&str], skipped: &[&str]) -> Result<Vec<FileVersion>> {
-        let (mut found, mut folders) = (Vec::new(), vec![(String::new(), find_tree(&self.0, commit)?.id())]);
-        while let Some((folder, id)) = folders.pop() {
-            for entry in &self.0.find_tree(id)? {
-                let Ok(name) = str::from_utf8(entry.name_bytes()) else { continue };
-                match FileKind::of(entry.filemode().cast_unsigned()) {
-                    FileKind::Folder if !skipped.contains(&name) => {
-                        folders.push((format!("{folder}{name}/"), entry.id()))
-                    }
-                    kind if kind.is_blob() && names.contains(&name) => {
-                        found.push(FileVersion::new(format!("{folder}{name}"), &entry));
-                    }
-                    _ => {}
-                }
-            }
-        }
-        Ok(found)
-    }
-}
-
 fn is_merge(commit: &Result<git2::Commit<'_>>) -> bool {
     commit.as_ref().is_ok_and(|commit| commit.parent_count() > 1)
 }

@@ -75,7 +75,7 @@ impl ObjectReader {
     }
 
     /// The repository that is checked out in exactly this folder, and its git directory.
-    pub fn open_submodule(folder: &Path) -> Option<(Self, PathBuf)> {
+    pub fn open_at(folder: &Path) -> Option<(Self, PathBuf)> {
         let objects = Repository::open(folder).ok()?;
         let git_dir = objects.commondir().to_owned();
         Some((Self(objects), git_dir))
@@ -83,15 +83,28 @@ impl ObjectReader {
 
     /// All the entries of the `wanted` kinds, at any depth.
     pub fn entries(&self, commit: &Commit, wanted: impl Fn(FileKind) -> bool) -> Result<Vec<FileVersion>> {
-        let mut entries = Vec::new();
-        find_tree(&self.0, commit)?.walk(TreeWalkMode::PreOrder, |folder, entry| {
-            if wanted(FileKind::of(entry.filemode().cast_unsigned())) {
-                entries
-                    .push(FileVersion::new(format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes())), entry));
+        self.walk(commit, &[], |_, kind| wanted(kind))
+    }
+
+    /// The files with one of these names, at any depth, but in no folder whose name is skipped.
+    pub fn files_named(&self, commit: &Commit, names: &[&str], skipped: &[&str]) -> Result<Vec<FileVersion>> {
+        self.walk(commit, skipped, |name, kind| kind.is_blob() && names.contains(&name))
+    }
+
+    /// In the order of their paths. git2's own walk fails on a folder whose name is not UTF-8.
+    fn walk(&self, commit: &Commit, skipped: &[&str], wanted: impl Fn(&str, FileKind) -> bool) -> Result<Vec<FileVersion>> {
+        let (mut found, mut folders) = (Vec::new(), vec![(String::new(), find_tree(&self.0, commit)?.id())]);
+        while let Some((folder, id)) = folders.pop() {
+            for entry in &self.0.find_tree(id)? {
+                let (name, kind) = (String::from_utf8_lossy(entry.name_bytes()), FileKind::of(entry.filemode().cast_unsigned()));
+                if kind == FileKind::Folder && !skipped.contains(&&*name) {
+                    folders.push((format!("{folder}{name}/"), entry.id()));
+                }
+                found.extend(wanted(&name, kind).then(|| FileVersion::new(format!("{folder}{name}"), &entry)));
             }
-            TreeWalkResult::Ok
-        })?;
-        Ok(entries)
+        }
+        found.sort_by(|one, other| one.path.cmp(&other.path));
+        Ok(found)
     }
 
     /// What is directly in a folder, with paths from there. The top folder is `""`.

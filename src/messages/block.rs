@@ -3,7 +3,7 @@
 use super::task;
 use crate::language::{Language, explain, tr};
 use crate::text;
-use crate::workflow::{Block, CheckFailure, Feedback, Limit, Status, Task};
+use crate::workflow::{Block, CheckFailure, Feedback, HookFailure, Limit, Status, Task};
 
 const OUTPUT_SHOWN: usize = 1_200;
 const SANDBOX: &str = r#"[repositories."PATH".sandbox]"#;
@@ -110,8 +110,16 @@ fn cause_and_way_out(task: &Task, block: &Block, language: Language) -> (String,
             "评审无法确认此改动没有问题：{objections}", "{guide}"
         },
         Block::SetupFailed(CheckFailure { command, output }) => explain! { language, output = shown(output);
-            "The `setup` command `{command}` failed.\n{output}", "{mend}";
-            "`setup` 命令 `{command}` 失败。\n{output}", "{mend}"
+            "The setup failed at `{command}`.\n{output}", "{mend}";
+            "准备环境时 `{command}` 失败。\n{output}", "{mend}"
+        },
+        Block::HookFails(HookFailure { hook, output }) => explain! { language, output = shown(output);
+            "Your `{hook}` hook fails in the sandbox, on the base too. The work is kept.\n{output}",
+            "Mend the hook, or have `setup` in .pm/config.toml install what it calls. Then run `rolegate retry {n}`. \
+             `rolegate doctor` tries the hooks.";
+            "你的 `{hook}` 钩子在沙箱中失败，在基础分支上同样失败。已完成的工作会保留。\n{output}",
+            "修复该钩子，或让 .pm/config.toml 中的 `setup` 安装它调用的程序，再运行 `rolegate retry {n}`。\
+             `rolegate doctor` 会试运行钩子。"
         },
         Block::BaseFails(CheckFailure { command, output }) => explain! { language, output = shown(output);
             "The check `{command}` fails, and it fails on the base too.\n{output}", "{mend}";

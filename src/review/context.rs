@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::git::Repo;
 use crate::language::Language;
 use crate::policy::{Denial, Gate};
+use crate::sandbox::ShellCommand;
 use crate::workflow::{ModelCall, ModelName, Spend, Task};
 use crate::{messages, text};
 
@@ -54,7 +55,7 @@ pub trait ReviewStore: Send + Sync {
 /// Runs commands in a throwaway checkout. Several lenses may call it at once.
 #[async_trait]
 pub trait Shell: Send + Sync {
-    async fn run(&self, command: &str) -> Result<String, String>;
+    async fn run(&self, command: &ShellCommand) -> Result<String, String>;
 }
 
 pub type ProgressSink<'a> = &'a (dyn Fn(Progress<'_>) + Sync);

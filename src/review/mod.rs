@@ -11,7 +11,6 @@ mod content;
 mod context;
 mod diff;
 mod group;
-mod instructions;
 mod lens;
 mod merge;
 pub mod output;
@@ -36,7 +35,6 @@ mod uncommitted;
 
 pub use context::{Progress, ProgressSink, ReviewContext, ReviewStore, Shell};
 pub use diff::masked_hunks;
-pub use instructions::instructions;
 pub use output::markdown::{comment, finding_id, post};
 pub use pipeline::review;
 pub use preview::{Preview, preview};

@@ -115,7 +115,7 @@ impl Toolbox for LensTools<'_> {
                 Ok(Ok(format!("Now make those {} checks, then report.", arguments::<Plan>(given)?.checks.len())))
             }
             ("bash", Some(shell)) => {
-                let ran = shell.run(&arguments::<Bash>(given)?.command).await;
+                let ran = shell.run(&arguments::<Bash>(given)?.into_command()?).await;
                 let mask = move |output: String| plan.masker.mask_text(&output);
                 blocking(move || ran.map(&mask).map_err(&mask)).await
             }

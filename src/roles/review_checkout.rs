@@ -8,7 +8,7 @@ use super::sandboxes;
 use crate::agent::Bash;
 use crate::error::Result;
 use crate::review::Shell;
-use crate::sandbox::{Purpose, Workspace};
+use crate::sandbox::{Purpose, ShellCommand, Workspace};
 use crate::workflow::step::review::Job;
 
 /// It is made when a lens first runs a command. Lenses take turns in it.
@@ -40,8 +40,8 @@ impl<'a> Checkout<'a> {
 
 #[async_trait]
 impl Shell for Checkout<'_> {
-    async fn run(&self, command: &str) -> Result<String, String> {
+    async fn run(&self, command: &ShellCommand) -> Result<String, String> {
         let checkout = self.opened.get_or_try_init(|| self.open()).await.map_err(|error| error.cause.to_string())?;
-        Bash::result(checkout.lock().await.run(&command.into()).await.map_err(|error| error.cause.to_string())?)
+        Bash::result(checkout.lock().await.run(command).await.map_err(|error| error.cause.to_string())?)
     }
 }

@@ -1,5 +1,7 @@
 //! What a repository's commit hooks need, and how a broken one shows.
 
+use crate::workflow::HookFailure;
+
 /// How shells, interpreters and `pre-commit` say that a program or a library is not there.
 const SIGNS_OF_MISSING: [&str; 8] = [
     "not found",
@@ -30,12 +32,6 @@ pub enum HookTrial {
     /// It lacks a program, a library or a host.
     CannotRun(HookFailure),
     Refused(HookFailure),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct HookFailure {
-    pub hook: String,
-    pub output: String,
 }
 
 /// Whether a hook's output suggests that it lacks something, and has not judged the change.

@@ -65,7 +65,7 @@ impl Project {
 
     /// The git directory of the repository at exactly that path, which all its worktrees share.
     pub fn named_by(path: &RepoPath, folders: &Folders) -> Option<PathBuf> {
-        ObjectReader::open_submodule(&path.folder(&folders.home))?.1.canonicalize().ok()
+        ObjectReader::open_at(&path.folder(&folders.home))?.1.canonicalize().ok()
     }
 
     /// For a page or a card, which is drawn even while the settings don't parse.

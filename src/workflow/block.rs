@@ -20,6 +20,8 @@ pub enum Block {
     Inconclusive,
     /// On the base, or for a host that only the user can allow.
     SetupFailed(CheckFailure),
+    /// A commit hook fails on the base too.
+    HookFails(HookFailure),
     /// The developer can't be blamed, since the check fails without the change too.
     BaseFails(CheckFailure),
     /// The task's own. The day's comes back by itself, and blocks nothing.
@@ -30,6 +32,12 @@ pub enum Block {
     Orphaned { cancelled: TaskId },
     /// A step failed, and trying again won't help until the user acts.
     Fault { error: Error },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HookFailure {
+    pub hook: String,
+    pub output: String,
 }
 
 /// A reason to ask the user before a push.
@@ -57,7 +65,7 @@ impl Block {
             Self::Proposed { .. } | Self::Question { .. } => way == WayPast::Override,
             // `retry all` leaves out what needs a decision of the user's.
             Self::OutOfTries { .. } | Self::OutOfRounds | Self::Inconclusive => way != WayPast::RetryAll,
-            Self::SetupFailed(_) | Self::BaseFails(_) | Self::Budget { .. } | Self::Fault { .. } => true,
+            Self::SetupFailed(_) | Self::HookFails(_) | Self::BaseFails(_) | Self::Budget { .. } | Self::Fault { .. } => true,
         }
     }
 }

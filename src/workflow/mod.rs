@@ -29,7 +29,7 @@ mod usd;
 pub mod verdict;
 mod word;
 
-pub use block::{Block, PushConcern, WayPast};
+pub use block::{Block, HookFailure, PushConcern, WayPast};
 pub use budget::{Budget, Limit};
 pub use command::{Command, Sender};
 pub use consent::{Channel, Consent, OrderScope, Person};

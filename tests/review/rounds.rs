@@ -10,6 +10,7 @@ use rolegate::error::Result;
 use rolegate::git::Repo;
 use rolegate::policy::{Gate, Principal, Table};
 use rolegate::review::{ReviewContext, ReviewRequest, ReviewStore, Shell};
+use rolegate::sandbox::ShellCommand;
 use rolegate::workflow::verdict::{Decision, Rounds, Verdict};
 use rolegate::workflow::{self, Budget, ModelCall};
 
@@ -39,8 +40,8 @@ struct Echo;
 
 #[async_trait]
 impl Shell for Echo {
-    async fn run(&self, command: &str) -> Result<String, String> {
-        Ok(format!("ran {command}"))
+    async fn run(&self, command: &ShellCommand) -> Result<String, String> {
+        Ok(format!("ran {}", command.script))
     }
 }
 

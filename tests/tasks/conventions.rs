@@ -178,3 +178,12 @@ fn the_pm_sees_recent_subjects_as_people_wrote_them() {
     listed.sort();
     assert_eq!(listed, ["The user's change", "docs: undo PM-task-001 first", "feat: one", "fix(api): two"]);
 }
+
+#[test]
+fn in_a_monorepo_the_developer_gets_the_bases_instructions_for_the_folders_that_it_works_in() {
+    let world = monorepo();
+    world.ready("Change one package", &["cd packages/p499 && echo marker-$((6*7))x > AGENTS.md"]);
+    let requests = world.model.requests_of(Role::Developer);
+    assert!(requests[0].text().contains("marker-top") && !requests[0].text().contains("marker-499"));
+    assert!(requests[1].result().is_some_and(|result| result.contains("marker-499") && !result.contains("marker-42x")));
+}

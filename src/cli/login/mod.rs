@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::view;
 use crate::agent;
-use crate::config::{Folders, UserConfig};
+use crate::config::{Folders, UserFile};
 use crate::error::Result;
 
 #[derive(clap::Subcommand)]
@@ -21,7 +21,7 @@ pub enum Command {
 impl Command {
     pub async fn run(self) -> Result<ExitCode> {
         let Self::Login { agent } = self;
-        agent::log_in(&UserConfig::load(&Folders::locate()?)?, &agent, view::print_stderr).await?;
+        agent::log_in(UserFile::load(&Folders::locate()?)?.general(), &agent, view::print_stderr).await?;
         view::print("Signed in. Each agent of this kind that has no `provider` uses this login.");
         Ok(ExitCode::SUCCESS)
     }

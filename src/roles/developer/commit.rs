@@ -4,9 +4,9 @@ use super::brief::Brief;
 use crate::error::{Cause, Result, TaskError};
 use crate::policy::{TaskBranch, act};
 use crate::roles::context::JobContext;
-use crate::sandbox::{HookFailure, HookTrial, Workspace, lacks_something};
+use crate::sandbox::{HookTrial, Workspace, lacks_something};
 use crate::workflow::step::develop::{Job, Outcome};
-use crate::workflow::{CheckFailure, Commit, Description, Feedback};
+use crate::workflow::{Commit, Description, Feedback};
 use crate::{forge, text};
 
 pub(super) async fn commit(
@@ -63,13 +63,11 @@ async fn broken_hook(cx: &JobContext<'_>, brief: &Brief<'_>, cause: &Cause) -> R
     }
     // Times and counts differ from run to run.
     let wording = |output: &str| output.replace(|c: char| c.is_ascii_digit(), "");
-    let failure = match cx.shared.sandboxes.try_hooks(&brief.workspace).await? {
-        HookTrial::CannotRun(failure) => failure,
-        HookTrial::Refused(failure) if is_again && wording(&failure.output) == wording(said) => failure,
-        _ => return Ok(None),
-    };
-    let HookFailure { hook, output } = failure;
-    Ok(Some(Outcome::SetupFailed(CheckFailure { command: hook, output })))
+    Ok(match cx.shared.sandboxes.try_hooks(&brief.workspace).await? {
+        HookTrial::CannotRun(failure) => Some(Outcome::HookFails(failure)),
+        HookTrial::Refused(failure) if is_again && wording(&failure.output) == wording(said) => Some(Outcome::HookFails(failure)),
+        _ => None,
+    })
 }
 
 /// The change's title if the `commit-msg` hook takes the subject that is made of it, else the commit's own.

@@ -13,6 +13,7 @@ use super::transcript::TranscriptRecorder;
 use super::{RepoContext, sandboxes, worktree};
 use crate::agent::{self, Stop, Turn, TurnEnd, team};
 use crate::error::{AgentError, Result, TaskError};
+use crate::instructions::Instructions;
 use crate::policy::{Action, Principal};
 use crate::sandbox::Workspace;
 use crate::workflow::step::develop::{Job, Outcome};
@@ -88,10 +89,11 @@ async fn take_turn(
     let agent = agent::connect(&context.config, development.developer.as_deref().unwrap_or_default())?;
     let recorder = TranscriptRecorder { cx, conversation: format!("developer-{}", development.handouts) };
     let mut history = recorder.history()?;
-    let mut tools = Tools::new(cx, job.environment.task, worktree, setup);
+    let (instructions, unread) = Instructions::load(&context.repo, &job.position.base).await?.for_prompt();
+    let mut tools = Tools::new(cx, job.environment.task, worktree, setup, unread);
     let message = if history.is_empty() { brief.opening() } else { brief.follow_up() };
     let turn = Turn {
-        system: &system::prompt(context, workspace, crate::review::instructions(&context.repo, &job.position.base)?),
+        system: &(system::prompt(context, workspace) + &instructions),
         input: Some(format!("{message}\n\n{}", system::note(context, workspace))),
         tools: &mut tools,
         ending: TurnEnd::Call("submit"),

@@ -5,7 +5,7 @@ use crate::roles::RepoContext;
 use crate::sandbox::{WorkspaceSpec, paths};
 use crate::text;
 
-pub(super) fn prompt(context: &RepoContext, spec: &WorkspaceSpec, instructions: Option<String>) -> String {
+pub(super) fn prompt(context: &RepoContext, spec: &WorkspaceSpec) -> String {
     let mut parts = vec![
         include_str!("../../../roles/developer.md").trim_end().to_owned(),
         format!("# Your sandbox\n\nIt runs {}, and your worktree is {}.", context.sandboxes.system(), paths::WORK),
@@ -30,7 +30,6 @@ pub(super) fn prompt(context: &RepoContext, spec: &WorkspaceSpec, instructions: 
         [] => "# The checks\n\nThis repository has no checks, so test your change as best you can.".into(),
         checks => format!("# The checks\n\nThese must pass:\n\n{}", text::fenced(&checks.join("\n"))),
     });
-    parts.extend(instructions.map(|text| format!("# The repository's instructions\n\n{text}")));
     parts.join("\n\n")
 }
 
@@ -38,10 +37,7 @@ pub(super) fn prompt(context: &RepoContext, spec: &WorkspaceSpec, instructions: 
 pub(super) fn note(context: &RepoContext, spec: &WorkspaceSpec) -> String {
     let settings = &context.config.sandbox;
     let mut facts = vec![format!("Today is {}.", jiff::ZonedDateTime::now().date())];
-    facts.push(
-        match std::collections::BTreeSet::from_iter(
-            spec.hosts.iter().chain(settings.hosts.iter().map(|host| &host.0)).filter(|_| !settings.offline),
-        ) {
+    facts.push(match settings.open_hosts(&spec.hosts) {
             hosts if hosts.is_empty() => "The sandbox reaches no host.".into(),
             hosts => format!("The sandbox reaches only {}.", Language::English.list(hosts)),
         },

@@ -9,6 +9,7 @@ use super::setup::{Setup, SetupEnd};
 use crate::agent::{self, Bash, Stop, ToolResult, ToolSpec, Toolbox, arguments};
 use crate::error::{Cause, Result, TaskError};
 use crate::files::{Edit, FileTool, Query, Write};
+use crate::instructions::{Touched, Unread};
 use crate::language::Language;
 use crate::roles::context::JobContext;
 use crate::sandbox::Workspace;
@@ -58,14 +59,15 @@ pub(super) struct Tools<'a> {
     worktree: &'a dyn Workspace,
     setup: &'a Setup,
     knows_setup_failed: bool,
+    unread: Unread,
     proposals: u32,
     pub conclusion: Option<Conclusion>,
     stop: Option<Stop>,
 }
 
 impl<'a> Tools<'a> {
-    pub fn new(cx: &'a JobContext<'a>, task: TaskId, worktree: &'a dyn Workspace, setup: &'a Setup) -> Self {
-        Self { cx, task, worktree, setup, knows_setup_failed: false, proposals: 0, conclusion: None, stop: None }
+    pub fn new(cx: &'a JobContext<'a>, task: TaskId, worktree: &'a dyn Workspace, setup: &'a Setup, unread: Unread) -> Self {
+        Self { cx, task, worktree, setup, knows_setup_failed: false, unread, proposals: 0, conclusion: None, stop: None }
     }
 
     /// The sandbox's own failure stops the turn. Anything else is for the model to read.
@@ -133,7 +135,8 @@ impl Toolbox for Tools<'_> {
     }
 
     async fn call(&mut self, name: &str, input: Value) -> Result<ToolResult, String> {
-        let output = match name {
+        let touched = Touched::by(&input);
+        let mut output = match name {
             "bash" => self.bash(arguments(input)?).await,
             "write" => self.file_tool(FileTool::Write(arguments(input)?)).await,
             "edit" => self.file_tool(FileTool::Edit(arguments(input)?)).await,
@@ -151,6 +154,8 @@ impl Toolbox for Tools<'_> {
                 self.file_tool(FileTool::Query(query)).await
             }
         };
+        let (Ok(result) | Err(result)) = &mut output;
+        self.unread.add_to(result, &touched);
         output.map(ToolResult::Output)
     }
 

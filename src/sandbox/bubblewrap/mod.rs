@@ -31,14 +31,14 @@ use self::workspace::LocalWorkspace;
 use self::worktree::TaskWorktree;
 use super::folders::Layout;
 use super::workspace::Kind;
-use super::{BaseSetup, HookFailure, HookTrial, Purpose, Sandboxes, Saved, TaskLog, Workspace, WorkspaceSpec};
+use super::{BaseSetup, HookTrial, Purpose, Sandboxes, Saved, TaskLog, Workspace, WorkspaceSpec};
 use crate::config::Folders;
 use crate::config::sandbox::SandboxSettings;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::keys::Keyring;
 use crate::policy::{Permit, act};
-use crate::workflow::{Commit, TaskId, Work};
+use crate::workflow::{Commit, HookFailure, TaskId, Work};
 
 /// The sandboxes of a repository on this machine. Nothing is touched until one is needed.
 pub fn local(

@@ -4,7 +4,7 @@ use super::Environment;
 use super::setback::{HANDOUTS, failed_try};
 use crate::error::Cause;
 use crate::workflow::verdict::Verdict;
-use crate::workflow::{Block, CheckFailure, Commit, Description, Event, Feedback, Head, Position, Spec, State, Task};
+use crate::workflow::{Block, CheckFailure, Commit, Description, Event, Feedback, Head, HookFailure, Position, Spec, State, Task};
 
 /// The job logs changes to the task's `Work` and `Development` as it goes, and so reads those two back from the log.
 #[derive(Clone, Debug)]
@@ -29,6 +29,7 @@ pub enum Outcome {
     Rejected(Feedback),
     Asked(String),
     SetupFailed(CheckFailure),
+    HookFails(HookFailure),
     Stalled(Cause),
 }
 
@@ -53,6 +54,7 @@ impl Outcome {
             Self::Rejected(feedback) => failed_try(task, feedback),
             Self::Asked(question) => vec![Block::Question { question }.into()],
             Self::SetupFailed(failure) => vec![Block::SetupFailed(failure).into()],
+            Self::HookFails(failure) => vec![Block::HookFails(failure).into()],
             Self::Stalled(cause) => {
                 let feedback = Feedback::Stalled { cause };
                 let is_last = task.tries().stalls + 1 >= HANDOUTS;

@@ -9,10 +9,10 @@ use crate::error::{Error, Result};
 use crate::keys::{self, Keyring};
 use crate::policy::{Principal, Sandbox};
 use crate::roles::RepoContext;
-use crate::sandbox::{self, HookFailure, HookTrial, Machine, Purpose, Recipe, Sandboxes, WorkspaceSpec};
+use crate::sandbox::{self, HookTrial, Machine, Purpose, Recipe, Sandboxes, WorkspaceSpec};
 use crate::store::Scope;
 use crate::supervisor::Project;
-use crate::workflow::{CheckFailure, Commit, TaskId};
+use crate::workflow::{CheckFailure, Commit, HookFailure, TaskId};
 use crate::{forge, text};
 
 /// Tasks are numbered from 1, so the trial neither uses nor leaves any task's builds.
@@ -137,7 +137,7 @@ fn explain(spec: &WorkspaceSpec, CheckFailure { command, output }: CheckFailure,
     };
     if !refused.is_empty() {
         let hosts = Vec::from_iter(refused.iter().map(String::as_str)).join(", ");
-        next += &format!(" It was refused {hosts}: `hosts` under [sandbox] in your settings lets it through.");
+        next += &format!(" It was refused {hosts}: `hosts` under [repositories.\"PATH\".sandbox] in your settings lets it through.");
     }
     Error::refused(format!("`{command}` fails on the base:\n{}", shown(&output)), next)
 }

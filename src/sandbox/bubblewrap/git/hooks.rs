@@ -9,8 +9,9 @@ use crate::error::{IoContext, Result};
 use crate::git::Repo;
 use crate::sandbox::bubblewrap::protocol::Program;
 use crate::sandbox::folders::{self, paths};
-use crate::sandbox::{CommandEnd, CommandOutput, HookFailure, HookTrial, hooks, lacks_something};
+use crate::sandbox::{CommandEnd, CommandOutput, HookTrial, hooks, lacks_something};
 use crate::text;
+use crate::workflow::HookFailure;
 
 const PRE_COMMIT: &str = "pre-commit";
 const COMMIT_MSG: &str = "commit-msg";
