@@ -17,11 +17,36 @@ pub struct SandboxPolicy {
     pub toolchain_marks: Vec<String>,
     pub variables: Vec<String>,
     pub path_variables: Vec<String>,
+    pub java_variables: Vec<String>,
     pub proxy_variables: Vec<String>,
-    pub toolchains: BTreeMap<String, String>,
+    pub toolchains: BTreeMap<String, VersionManager>,
+    pub homes: BTreeMap<String, Homes>,
     pub fixed: BTreeMap<String, String>,
     pub settings: Vec<SettingsFile>,
     pub caches: Vec<Cache>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct VersionManager {
+    pub folders: Vec<String>,
+    pub shims: Option<Shims>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Shims {
+    pub folder: String,
+    pub before: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Homes {
+    pub program: String,
+    pub folders: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -48,7 +73,25 @@ pub struct SettingsFile {
     pub path: String,
     #[serde(default)]
     pub from: Vec<String>,
+    #[serde(default)]
+    pub also: Vec<String>,
+    #[serde(default)]
+    pub format: Format,
+    #[serde(default)]
     pub keys: Vec<String>,
+    pub template: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    #[default]
+    Lines,
+    Toml,
+    Xml,
+    JavaProperties,
+    JavaOptions,
+    GradleScripts,
 }
 
 /// Whether a name fits a pattern with at most one `*`.

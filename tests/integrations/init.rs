@@ -114,6 +114,37 @@ fn what_is_better_inferred_is_left_out() {
 }
 
 #[test]
+fn with_a_tool_missing_for_one_of_several_projects_all_is_left_to_inference() {
+    let mut world = with_a_key();
+    install(&mut world, &[("make", &which::which("make").unwrap())]);
+    world.commit(&[("core/Makefile", "test:"), ("web/package.json", r#"{"scripts": {"test": "jest"}}"#)]);
+    world.rolegate(&["init", "--yes"]).exits(0).says("Not on PATH, and needed to set up and test the base: node");
+    assert_eq!(shared(&world), json!({}));
+}
+
+#[test]
+fn where_no_check_is_inferred_it_asks_someone_who_can_answer() {
+    for (arguments, typed, written) in [
+        (&["init"][..], " ./run \"all\"\ny\n", json!({"checks": ["./run \"all\""]})),
+        (&["init"], "\ny\n", json!({})),
+        (&["init", "--yes"], "./run\n", json!({})),
+    ] {
+        let world = with_a_key();
+        let terminal = portable_pty::native_pty_system().openpty(Default::default()).unwrap();
+        let mut command = portable_pty::CommandBuilder::new(BINARY);
+        command.args(arguments);
+        command.cwd(&world.repo);
+        command.env_clear();
+        world.env.iter().for_each(|(name, value)| command.env(name, value));
+        let mut child = terminal.slave.spawn_command(command).unwrap();
+        let mut keyboard = terminal.master.take_writer().unwrap();
+        keyboard.write_all(typed.as_bytes()).unwrap();
+        assert!(child.wait().unwrap().success());
+        assert_eq!(shared(&world), written);
+    }
+}
+
+#[test]
 fn outside_a_repository_it_writes_the_users_file() {
     let world = with_a_key();
     run(world.command(BINARY).args(["init", "--yes"]).current_dir(&world.home)).exits(0).says("Only your own");

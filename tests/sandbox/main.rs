@@ -8,4 +8,5 @@ mod reach;
 mod recipes;
 mod repositories;
 mod rig;
+mod toolchains;
 mod worktrees;

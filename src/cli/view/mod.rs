@@ -128,10 +128,15 @@ pub fn prompt(text: &str) {
 }
 
 pub fn confirm(question: &str) -> Result<bool> {
-    prompt(&format!("{question} [y/N] "));
+    Ok(is_yes(&ask(&format!("{question} [y/N]"))?))
+}
+
+/// The line that the user answers with, which is empty at the end of the input.
+pub fn ask(question: &str) -> Result<String> {
+    prompt(&format!("{question} "));
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer).on("read", "the answer")?;
-    Ok(is_yes(&answer))
+    Ok(answer.trim().to_owned())
 }
 
 /// For the terminal's own questions. The workflow judges the answer to a merge question.

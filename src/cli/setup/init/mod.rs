@@ -51,7 +51,8 @@ impl Args {
         let mut own = SettingsDraft::<UserConfig>::open(&folders.config_file(), HEADING)?;
         roles::propose(&mut own, detect::report_candidates().await)?;
         team::validate(&own.settings()?)?;
-        let shared = project.map(repository::propose).transpose()?;
+        let shared =
+            project.map(|project| repository::propose(project, !self.yes && view::is_attended())).transpose()?;
         if let Some(project) = project {
             forge::propose(&mut own, &project.repo, self.forge, !self.yes)?;
         }

@@ -9,39 +9,71 @@ use crate::error::{Error, IoContext, Result};
 use crate::sandbox::Recipe;
 use crate::store::Scope;
 use crate::supervisor::Project;
+use crate::workflow::Commit;
 
 const HEADING: &str = "This repository's settings for rolegate. Commit the file to share it.\n\
     docs/settings.md lists every key.";
 const SETUP: &str = "Runs first in each sandbox. Tasks may reach the hosts that it reaches on the base.";
 const CHECKS: &str = "Must pass on a clean checkout before a review, and before a merge.";
 
-pub fn propose(project: &Project) -> Result<SettingsDraft<RepoConfig>> {
+pub fn propose(project: &Project, may_ask: bool) -> Result<SettingsDraft<RepoConfig>> {
     let mut draft = open(project)?;
     let written = draft.settings()?;
-    let recipe = recipe(project, &written)?;
+    let (repo, base) = (&project.repo, base(project)?);
+    let mut recipe = Recipe::for_base(repo, &base, &written)?;
+    let here = Recipe::with_tools(repo, &base, &written, |tool| which::which(tool).is_ok())?;
+    if may_ask && written.checks.is_none() && recipe.checks.is_empty() {
+        let answer = view::ask("No tests were found. Which command runs them? Press Enter for none:")?;
+        recipe.checks.extend((!answer.is_empty()).then_some(answer));
+    }
+    report(&recipe, &here.lacking);
+
+    // Once written, the commands of a missing tool would fail, and stop the work on the other projects too.
+    let is_partial = !here.lacking.is_empty() && !here.inferred_from.is_empty();
+    let partial = is_partial.then_some("which passes over the tools that a machine lacks");
+    if written.setup.is_none() {
+        let warm = (!recipe.warm_up.is_empty()).then_some("which also builds the base so that tasks start warm");
+        add(&mut draft, ("setup", SETUP, "make deps"), &recipe.setup, warm.or(partial));
+    }
+    if written.checks.is_none() {
+        let partial = partial.filter(|_| !here.checks.is_empty());
+        add(&mut draft, ("checks", CHECKS, "make test"), &recipe.checks, partial);
+    }
+    draft.add_comment("Files that are not reviewed.\nskip = [\"vendor/**\"]");
+    Ok(draft)
+}
+
+fn report(recipe: &Recipe, lacking: &[String]) {
     view::print(&match recipe.checks.as_slice() {
         [] => format!("Checks: none, so changes are untested until {} names some.", RepoConfig::PATH),
         checks => format!("Checks: {}", checks.join("; ")),
     });
+    if !lacking.is_empty() {
+        view::print(&format!("Not on PATH, and needed to set up and test the base: {}", lacking.join(", ")));
+    }
+    if !recipe.left_out.is_empty() {
+        let (manifests, file) = (recipe.left_out.join(", "), RepoConfig::PATH);
+        view::print(&format!(
+            "Past the limit on projects, and untested until {file} names their commands: {manifests}"
+        ));
+    }
+}
 
-    // An empty list would also turn off inference for manifests that come later.
-    if written.setup.is_none() {
-        match (recipe.setup.is_empty(), recipe.warm_up.is_empty()) {
-            (true, _) => draft.add_comment(&format!("{SETUP}\nsetup = [\"make deps\"]")),
-            (false, true) => draft.set(&[], "setup", list(&recipe.setup), SETUP),
-            (false, false) => draft.add_comment(&format!(
-                "{SETUP}\nLeft to be inferred, which also builds the base so that tasks start warm.\nsetup = {}",
-                list(&recipe.setup)
-            )),
+/// Writes the commands, or only shows them in a comment if there is a reason to leave them to inference.
+fn add(
+    draft: &mut SettingsDraft<RepoConfig>,
+    (key, meaning, example): (&str, &str, &str),
+    commands: &[String],
+    reason: Option<&str>,
+) {
+    match (commands, reason) {
+        // An empty list would also turn off inference for manifests that come later.
+        ([], _) => draft.add_comment(&format!("{meaning}\n{key} = [\"{example}\"]")),
+        (_, None) => draft.set(&[], key, list(commands), meaning),
+        (_, Some(reason)) => {
+            draft.add_comment(&format!("{meaning}\nLeft to be inferred, {reason}.\n{key} = {}", list(commands)));
         }
     }
-    match (&written.checks, recipe.checks.is_empty()) {
-        (None, true) => draft.add_comment(&format!("{CHECKS}\nchecks = [\"make test\"]")),
-        (None, false) => draft.set(&[], "checks", list(&recipe.checks), CHECKS),
-        (Some(_), _) => {}
-    }
-    draft.add_comment("Files that are not reviewed.\nskip = [\"vendor/**\"]");
-    Ok(draft)
 }
 
 /// A repository that was cloned from a stranger could link its file to any of the user's.
@@ -57,12 +89,11 @@ fn open(project: &Project) -> Result<SettingsDraft<RepoConfig>> {
 }
 
 /// From the local copy of the base, since `init` uses no network.
-fn recipe(project: &Project, written: &RepoConfig) -> Result<Recipe> {
+fn base(project: &Project) -> Result<Commit> {
     let repo = &project.repo;
     let repo_state = project.store()?.state(Scope::NoTasks)?.repo_state;
     let tip = project.context(&repo_state).ok().map(|context| repo.branch_tip(&context.base)).transpose()?.flatten();
-    let base = tip.or(repo.resolve("HEAD")?).map_or_else(|| repo.empty_root(), Ok)?;
-    Recipe::for_base(repo, &base, written)
+    tip.or(repo.resolve("HEAD")?).map_or_else(|| repo.empty_root(), Ok)
 }
 
 fn list(commands: &[String]) -> Array {

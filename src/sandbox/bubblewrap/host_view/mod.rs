@@ -1,5 +1,8 @@
 //! The part of the user's machine that every sandbox sees: the policy and the user's settings, applied.
 
+mod settings_files;
+mod toolchains;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs;
@@ -8,15 +11,14 @@ use std::sync::Arc;
 
 use hyper_util::client::proxy::matcher::Matcher;
 
-use super::mirrors::without_logins;
+use super::mirrors::{java_options, without_logins};
 use super::network::PROXY_PORT;
 use crate::config::Folders;
 use crate::config::sandbox::SandboxSettings;
 use crate::error::{Result, SandboxError};
 use crate::git::Repo;
 use crate::sandbox::paths;
-use crate::sandbox::policy::{POLICY, SettingsFile, matches_pattern};
-use crate::text;
+use crate::sandbox::policy::{POLICY, matches_pattern};
 
 /// The program and the environment that sandboxes are started from.
 #[derive(Clone, Debug)]
@@ -77,7 +79,7 @@ impl HostView {
         let bubblewrap = find_trusted("bwrap".as_ref(), machine, &untrusted).ok_or(SandboxError::NoBubblewrap)?;
         let private = [&folders.home, &folders.config, &folders.state].into_iter().chain(&untrusted);
         let private: BTreeSet<_> = private.flat_map(|folder| [folder.clone(), real(folder)]).collect();
-        let mounts: BTreeSet<_> = POLICY.system.iter().flat_map(|pattern| existing(pattern)).collect();
+        let mounts: BTreeSet<_> = POLICY.system.iter().flat_map(|pattern| existing(pattern.as_ref())).collect();
         let is_shown = |folder: &&PathBuf| folder.exists() && mounts.iter().any(|one| folder.starts_with(one));
         let hidden = private.iter().filter(is_shown).cloned().collect();
         let (upstream, home, machine) = (machine.upstream_proxy()?.into(), folders.home.clone(), machine.clone());
@@ -113,28 +115,6 @@ impl HostView {
         hosts.iter().chain(listed).filter(|_| !self.settings.offline).cloned().collect()
     }
 
-    fn add_toolchains(&mut self) {
-        for (name, default) in &POLICY.toolchains {
-            let folder = self.machine.variable(name).map(PathBuf::from).or_else(|| self.expand(default));
-            if let Some(folder) = folder.filter(|folder| self.show(folder)) {
-                self.env.insert(name.clone(), folder.display().to_string());
-            }
-        }
-        for folder in POLICY.programs.iter().filter_map(|folder| self.expand(folder)).collect::<Vec<_>>() {
-            self.show(&folder);
-        }
-        let mut path = [".venv/bin", ".local/bin"].map(|folder| format!("{}/{folder}", paths::HOME)).to_vec();
-        // An environment in the user's checkout would run the user's code in place of the task's.
-        for folder in Vec::from_iter(self.machine.path_folders().filter(|path| !leads_into(path, &self.untrusted))) {
-            let is_toolchain = |root: &&Path| POLICY.toolchain_marks.iter().any(|mark| root.join(mark).exists());
-            let root = folder.parent().filter(is_toolchain).filter(|root| *root != self.home.join(".local"));
-            if root.is_some_and(|root| self.show(root)) || self.show(&folder) {
-                path.push(folder.display().to_string());
-            }
-        }
-        self.env.insert("PATH".into(), path.join(":"));
-    }
-
     fn add_variables(&mut self) {
         for (name, value) in &self.machine.env.clone() {
             let names_files = POLICY.path_variables.contains(name);
@@ -146,35 +126,15 @@ impl HostView {
             if names_files || POLICY.variables.iter().any(|pattern| matches_pattern(pattern, name)) {
                 self.env.insert(name.clone(), without_logins(value));
             }
+            if POLICY.java_variables.contains(name) {
+                let options = self.take(java_options(value));
+                self.env.extend((!options.is_empty()).then(|| (name.clone(), options)));
+            }
         }
         let proxy = |name: &String| (name.clone(), format!("http://127.0.0.1:{PROXY_PORT}"));
         self.env.extend(POLICY.proxy_variables.iter().map(proxy));
         self.env.extend(POLICY.fixed.clone());
         self.env.insert("HOME".into(), paths::HOME.into());
-    }
-
-    fn add_mirror_settings(&mut self) {
-        let prefixes: BTreeSet<_> = self.machine.path_folders().filter_map(|bin| Some(real(bin.parent()?))).collect();
-        for file in &POLICY.settings {
-            if let Some(name) = file.path.strip_prefix("{prefix}/") {
-                for path in prefixes.iter().map(|prefix| prefix.join(name)).filter(|path| path.is_file()) {
-                    self.copy_settings(file, &path, real(&path));
-                }
-                continue;
-            }
-            let mut sources = file.from.iter().chain([&file.path]).filter_map(|path| self.expand(path));
-            if let Some(source) = sources.find(|path| path.is_file()) {
-                self.copy_settings(file, &source, file.path.replacen('~', paths::HOME, 1).into());
-            }
-        }
-    }
-
-    fn copy_settings(&mut self, file: &SettingsFile, source: &Path, target: PathBuf) {
-        let copy = file.filter(&text::decode(&fs::read(source).unwrap_or_default()));
-        for path in &copy.needs {
-            self.show(path);
-        }
-        self.files.insert(target, copy.text);
     }
 
     fn add_users_settings(&mut self) -> Result<()> {
@@ -206,11 +166,17 @@ impl HostView {
         true
     }
 
+    /// What exists of these patterns, in their order.
+    fn find<'a>(&self, patterns: impl IntoIterator<Item = &'a String>) -> Vec<PathBuf> {
+        patterns.into_iter().filter_map(|pattern| self.expand(pattern)).flat_map(|path| existing(&path)).collect()
+    }
+
     /// Fills in a leading `~` or `$NAME`. `None` if the variable is not set.
     fn expand(&self, path: &str) -> Option<PathBuf> {
         let (first, rest) = path.split_once('/').unwrap_or((path, ""));
         let start = match first.strip_prefix('$') {
-            Some(name) => Path::new(self.machine.variable(name)?),
+            // A version manager's folder is known even where the user has not set its variable.
+            Some(name) => Path::new(self.machine.variable(name).or(self.env.get(name).map(String::as_str))?),
             None if first == "~" => &self.home,
             None => return Some(path.into()),
         };
@@ -232,10 +198,19 @@ fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
-fn existing(pattern: &str) -> Vec<PathBuf> {
-    let candidates = match Path::new(pattern).parent().filter(|_| pattern.ends_with('*')) {
-        Some(folder) => fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect(),
-        None => vec![PathBuf::from(pattern)],
-    };
-    candidates.into_iter().filter(|path| matches_pattern(pattern, &path.to_string_lossy()) && path.exists()).collect()
+/// The paths that fit a pattern, each of whose names may have a `*`.
+fn existing(pattern: &Path) -> Vec<PathBuf> {
+    let mut paths = vec![PathBuf::new()];
+    for part in pattern {
+        let Some(part) = part.to_str().filter(|part| part.contains('*')) else {
+            paths.iter_mut().for_each(|path| path.push(part));
+            continue;
+        };
+        let entries = paths.iter().flat_map(fs::read_dir).flatten().flatten();
+        let fitting = entries.filter(|entry| matches_pattern(part, &entry.file_name().to_string_lossy()));
+        paths = fitting.map(|entry| entry.path()).collect();
+    }
+    paths.retain(|path| path.exists());
+    paths.sort();
+    paths
 }

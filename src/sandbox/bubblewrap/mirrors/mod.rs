@@ -1,14 +1,27 @@
 //! Copies of package managers' settings that keep the mirrors and leave out the credentials.
 
-use std::path::PathBuf;
+mod java;
+mod xml;
+
+use std::path::{Path, PathBuf};
 
 use toml::Value;
 
-use crate::sandbox::policy::{SettingsFile, matches_pattern};
+pub use self::java::options as java_options;
+use super::network::PROXY_PORT;
+use crate::sandbox::policy::{Format, SettingsFile, matches_pattern};
 
 /// Keys whose value is a file or folder that the package manager has to read.
-const PATH_KEYS: [&str; 7] =
-    ["cainfo", "cert", "cafile", "httpsCaFilePath:", "find-links", "directory", "local-registry"];
+const PATH_KEYS: [&str; 8] = [
+    "cainfo",
+    "cert",
+    "cafile",
+    "httpsCaFilePath:",
+    "find-links",
+    "directory",
+    "local-registry",
+    "BUNDLE_SSL_CA_CERT:",
+];
 
 #[derive(Default)]
 pub struct FilteredSettings {
@@ -17,22 +30,35 @@ pub struct FilteredSettings {
 }
 
 impl SettingsFile {
-    pub fn filter(&self, source: &str) -> FilteredSettings {
+    /// `home` is the user's own, which a path in the source may start from.
+    pub fn filter(&self, source: &str, home: &Path) -> FilteredSettings {
         let mut copy = FilteredSettings::default();
-        if !self.path.ends_with(".toml") {
-            self.filter_lines(source, &mut copy);
-        } else if let Ok(table) = toml::from_str(source)
-            && let Some(Value::Table(kept)) = self.filter_value("", Value::Table(table), &mut copy)
-        {
-            copy.text = kept.to_string();
+        match self.format {
+            Format::Lines => self.filter_lines(source, &mut copy),
+            Format::Toml => {
+                let table = toml::from_str(source).unwrap_or_default();
+                if let Some(Value::Table(kept)) = self.filter_value("", Value::Table(table), &mut copy) {
+                    copy.text = kept.to_string();
+                }
+            }
+            Format::Xml => copy = xml::filter(self, source, home),
+            Format::JavaProperties => copy = java::properties(self, source),
+            Format::JavaOptions => copy = java::options(source),
+            Format::GradleScripts => copy = java::gradle_mirrors(source),
+        }
+        // With neither settings nor the proxy to tell of, the tool is better left to its defaults.
+        let template = self.template.as_ref().filter(|template| !copy.text.is_empty() || template.contains("{port}"));
+        if let Some(template) = template {
+            copy.text = template.replace("{port}", &PROXY_PORT.to_string()).replace("{kept}", &copy.text);
         }
         copy
     }
 
     fn keeps(&self, key: &str) -> bool {
-        self.keys
-            .iter()
-            .any(|pattern| matches_pattern(pattern, key) || matches_pattern(pattern, &key.replace('_', "-")))
+        self.keys.iter().any(|pattern| match pattern.strip_suffix(".?") {
+            Some(table) => key.rsplit_once('.').is_some_and(|(above, _)| above == table),
+            None => matches_pattern(pattern, key) || matches_pattern(pattern, &key.replace('_', "-")),
+        })
     }
 
     /// For files of `key = value` lines, where an indented line goes on with the value above it.
@@ -58,7 +84,9 @@ impl SettingsFile {
         match value {
             Value::Table(table) => {
                 let kept = table.into_iter().filter_map(|(name, value)| {
-                    let kept = self.filter_value(format!("{key}.{name}").trim_start_matches('.'), value, copy)?;
+                    // A dot within a name is no step down.
+                    let key = format!("{key}.{}", name.replace('.', "-"));
+                    let kept = self.filter_value(key.trim_start_matches('.'), value, copy)?;
                     Some((name, kept))
                 });
                 Some(kept.collect::<toml::Table>()).filter(|table| !table.is_empty()).map(Value::Table)
@@ -83,6 +111,13 @@ impl FilteredSettings {
             self.needs.push(value.into());
         }
     }
+
+    /// A repository may be a folder, named by its path or by a `file:` URL.
+    fn note_repository(&mut self, address: &str) {
+        let url = url::Url::parse(address).ok().filter(|url| url.scheme() == "file");
+        self.needs.extend(url.and_then(|url| url.to_file_path().ok()));
+        self.needs.extend(address.starts_with('/').then(|| address.into()));
+    }
 }
 
 /// The text without the `user:password@` of any URL in it.
@@ -103,7 +138,7 @@ mod tests {
     use crate::sandbox::policy::POLICY;
 
     fn filter(path: &str, source: &str) -> FilteredSettings {
-        POLICY.settings.iter().find(|file| file.path == path).unwrap().filter(source)
+        POLICY.settings.iter().find(|file| file.path == path).unwrap().filter(source, "/home/me".as_ref())
     }
 
     proptest! {
@@ -132,7 +167,10 @@ mod tests {
     #[test]
     fn pip_keeps_values_that_span_lines() {
         let source = "[global]\nproxy = http://u:secret@p.test\nextra_index_url =\n  https://u:p@ss@m.test/simple\n";
-        assert_eq!(filter("/etc/pip.conf", source).text, "[global]\nextra_index_url =\n  https://m.test/simple\n");
+        assert_eq!(
+            filter("~/.config/pip/pip.conf", source).text,
+            "[global]\nextra_index_url =\n  https://m.test/simple\n"
+        );
     }
 
     #[test]
