@@ -32,7 +32,7 @@ fn each_kind_of_project_gets_its_own_commands() {
         (&[pyproject, ("uv.lock", ""), ("a_test.py", "")], "uv sync", "python -m pytest"),
         (&[package, ("bun.lock", "")], "bun install --frozen-lockfile", "bun run test"),
         (&[("package.json", "{}"), ("bun.lockb", ""), ("a.test.ts", "")], "bun install", "bun test"),
-        (&[("pom.xml", "")], "mvn -B validate", "mvn -B test"),
+        (&[("pom.xml", ""), ("build.gradle", "")], "mvn -B validate", "mvn -B test"),
         (
             &[("pom.xml", ""), ("mvnw", ""), (".mvn/wrapper/maven-wrapper.properties", "")],
             "./mvnw",

@@ -28,8 +28,8 @@ async fn maven_keeps_its_mirrors_and_loses_its_logins() {
         "<settings xmlns='http://maven.apache.org/SETTINGS/1.0.0'><!-- {SECRET} -->
         <servers><server><id>m</id><password>{SECRET}</password></server></servers>
         <proxies><proxy><host>own.test</host><password>{SECRET}</password></proxy></proxies>
-        <mirrors><mirror><id>m</id><url>https://me:{SECRET}@m.test/a&amp;b</url><!-- {SECRET} --></mirror></mirrors>
-        <profiles><profile><id>p</id><properties><token>{SECRET}</token></properties>
+        <mirrors><mirror><id>m</id><url>https://me:{SECRET}@m.test/a&amp;b</url><password>{SECRET}</password></mirror></mirrors>
+        <profiles><profile><id>p</id><properties><a.repository.url>{SECRET}</a.repository.url></properties>
         <repositories><repository><url>file://${{user.home}}/our%20jars</url></repository></repositories>
         </profile></profiles></settings>"
     );

@@ -48,7 +48,7 @@ fn roots<'a>(top: Scope<'a>, tested: &BTreeSet<String>) -> BTreeMap<&'a str, BTr
     let mut roots = BTreeMap::<_, BTreeSet<_>>::new();
     for scope in candidates.into_iter().map(|folder| top.at(folder)) {
         let is_member = roots.values().any(|members| members.contains(scope.folder));
-        if !is_member && scope.all_hold(&scope.tool.conditions) && !only_wraps(scope, tested) {
+        if !is_member && scope.passes(&top.tool.all_of, &top.tool.none_of) && !only_wraps(scope, tested) {
             // A member may lie beside its root, and so have come first.
             let members = scope.members();
             roots.retain(|root, _| !members.contains(root));

@@ -26,7 +26,9 @@ pub struct Tool {
     pub manifests: Vec<String>,
     pub looks_in: Vec<String>,
     #[serde(rename = "if")]
-    pub conditions: List<Condition>,
+    pub all_of: List<Condition>,
+    #[serde(rename = "unless")]
+    pub none_of: List<Condition>,
     pub needs: Value,
     pub members: Value,
     pub wraps: Option<Value>,

@@ -56,8 +56,9 @@ impl<'a> Scope<'a> {
         self.items(value).map(Item::text).collect()
     }
 
-    pub fn all_hold(&self, conditions: &[Condition]) -> bool {
-        conditions.iter().all(|condition| self.holds(condition))
+    pub fn passes(&self, all_of: &[Condition], none_of: &[Condition]) -> bool {
+        let holds = |condition| self.holds(condition);
+        all_of.iter().all(holds) && !none_of.iter().any(holds)
     }
 
     /// Of several that fit one pattern, the shortest name is likeliest to stand for the whole.
@@ -88,10 +89,6 @@ impl<'a> Scope<'a> {
                 self.named(name).next().is_some_and(|item| first.as_ref().is_none_or(|first| item.text() == *first))
             }
         }
-    }
-
-    fn passes(&self, all_of: &[Condition], none_of: &[Condition]) -> bool {
-        self.all_hold(all_of) && !none_of.iter().any(|condition| self.holds(condition))
     }
 
     fn named(&self, name: &str) -> Box<dyn Iterator<Item = Item> + '_> {

@@ -1,5 +1,6 @@
 //! The JVM's options and properties, and the mirrors in Gradle's init scripts.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -38,8 +39,11 @@ pub fn properties(file: &SettingsFile, source: &str) -> FilteredSettings {
     let pairs =
         Vec::from_iter(lines.filter_map(|line| line.split_once('=')).map(|(key, value)| (key.trim(), value.trim())));
     let mut copy = FilteredSettings::default();
-    let kept =
-        trust_store(&pairs, &mut copy).into_iter().chain(pairs.iter().copied().filter(|(key, _)| file.keeps(key)));
+    let listed = pairs.iter().copied().filter(|(key, _)| file.keeps(key));
+    // Gradle's name the folders of JDKs.
+    let folders = listed.clone().flat_map(|(_, value)| value.split(',')).filter(|part| part.starts_with('/'));
+    copy.needs.extend(folders.map(PathBuf::from));
+    let kept = trust_store(&pairs, &mut copy).into_iter().chain(listed);
     copy.text = kept.map(|(key, value)| format!("{key}={value}\n")).collect();
     copy
 }

@@ -84,8 +84,7 @@ impl SettingsFile {
         match value {
             Value::Table(table) => {
                 let kept = table.into_iter().filter_map(|(name, value)| {
-                    // A dot within a name is no step down.
-                    let key = format!("{key}.{}", name.replace('.', "-"));
+                    let key = format!("{key}.{}", as_step(&name));
                     let kept = self.filter_value(key.trim_start_matches('.'), value, copy)?;
                     Some((name, kept))
                 });
@@ -118,6 +117,11 @@ impl FilteredSettings {
         self.needs.extend(url.and_then(|url| url.to_file_path().ok()));
         self.needs.extend(address.starts_with('/').then(|| address.into()));
     }
+}
+
+/// A name as part of a key, in which a dot would mean a step down.
+fn as_step(name: &str) -> String {
+    name.replace('.', "-")
 }
 
 /// The text without the `user:password@` of any URL in it.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use roxmltree::{Document, Node};
 
-use super::{FilteredSettings, without_logins};
+use super::{FilteredSettings, as_step, without_logins};
 use crate::sandbox::policy::SettingsFile;
 
 /// The listed elements below the root, written anew, so that no comment comes along.
@@ -26,7 +26,7 @@ impl Filter<'_> {
         let mut kept = String::new();
         for element in parent.children().filter(Node::is_element) {
             let name = element.tag_name().name();
-            let key = format!("{above}{name}");
+            let key = format!("{above}{}", as_step(name));
             let (mut attributes, mut content) = (String::new(), self.children(element, &format!("{key}."), copy));
             if self.file.keeps(&key) {
                 for attribute in element.attributes() {
