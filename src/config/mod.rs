@@ -55,11 +55,6 @@ struct Combined {
 }
 
 impl UserConfig {
-    /// The general settings, for what is done in no repository.
-    pub fn load(folders: &Folders) -> Result<Self> {
-        Ok(UserFile::load(folders)?.0)
-    }
-
     /// The repository's own table, if these settings include one.
     pub fn table_in_use(&self) -> Option<&RepoPath> {
         self.combined.as_ref().map(|combined| &combined.table)

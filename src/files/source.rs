@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use ignore::WalkBuilder;
 
 use crate::error::{Cause, Error, GitError, Result};
-use crate::git::change::{FileVersion, ObjectReader};
+use crate::git::change::ObjectReader;
 use crate::git::{FileKind, Repo};
 use crate::workflow::Commit;
 
@@ -99,18 +99,12 @@ impl FileSource for Directory {
 pub struct CommitFiles {
     objects: ObjectReader,
     commit: Commit,
-    top: Vec<FileVersion>,
 }
 
 impl CommitFiles {
     pub fn open(repo: &Repo, commit: &Commit) -> Result<Self> {
         let objects = ObjectReader::open(repo)?;
-        Ok(Self { top: objects.children(commit, "")?, objects, commit: commit.clone() })
-    }
-
-    /// Whether the top folder has a file or folder of this name.
-    pub fn has_at_top(&self, name: &str) -> bool {
-        self.top.iter().any(|entry| entry.path == name)
+        Ok(Self { objects, commit: commit.clone() })
     }
 }
 

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use git2::{Repository, Sort};
 
 use super::Repo;
-use super::objects::{FileKind, FileVersion, ObjectReader};
-use super::read::{commit_of, find_commit, find_tree, oid};
+use super::read::{commit_of, find_commit, oid};
 use crate::error::{GitError, Result};
 use crate::workflow::Commit;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use git2::{Oid, Repository, TreeEntry, TreeWalkMode, TreeWalkResult};
+use git2::{Oid, Repository, TreeEntry};
 
 use super::Repo;
 use super::read::{find_tree, optional};
@@ -92,11 +92,17 @@ impl ObjectReader {
     }
 
     /// In the order of their paths. git2's own walk fails on a folder whose name is not UTF-8.
-    fn walk(&self, commit: &Commit, skipped: &[&str], wanted: impl Fn(&str, FileKind) -> bool) -> Result<Vec<FileVersion>> {
+    fn walk(
+        &self,
+        commit: &Commit,
+        skipped: &[&str],
+        wanted: impl Fn(&str, FileKind) -> bool,
+    ) -> Result<Vec<FileVersion>> {
         let (mut found, mut folders) = (Vec::new(), vec![(String::new(), find_tree(&self.0, commit)?.id())]);
         while let Some((folder, id)) = folders.pop() {
             for entry in &self.0.find_tree(id)? {
-                let (name, kind) = (String::from_utf8_lossy(entry.name_bytes()), FileKind::of(entry.filemode().cast_unsigned()));
+                let (name, kind) =
+                    (String::from_utf8_lossy(entry.name_bytes()), FileKind::of(entry.filemode().cast_unsigned()));
                 if kind == FileKind::Folder && !skipped.contains(&&*name) {
                     folders.push((format!("{folder}{name}/"), entry.id()));
                 }

@@ -81,15 +81,20 @@ pub fn event(event: &Event, lang: Language) -> EventText {
             )
         }
         Event::BaseChosen { branch } => text!(Routine, "the base is {branch}", "基础分支是 {branch}"),
-        Event::RecipeInferred { setup, checks, lacking } => {
+        Event::RecipeInferred { setup, checks, lacking, left_out } => {
             let listed =
                 |commands: &[String]| if commands.is_empty() { tr!(lang, "none", "无") } else { commands.join("\n") };
-            let text = match list(lacking, lang).as_str() {
-                "" => text!(
+            let text = match (list(lacking, lang).as_str(), list(left_out, lang).as_str()) {
+                ("", "") => text!(
                     "What .pm/config.toml leaves out was inferred from the base.",
                     ".pm/config.toml 未写明的部分已根据基础分支推断。"
                 ),
-                tools => text!(
+                ("", manifests) => text!(
+                    Warning,
+                    "These projects are past the limit on inference, and are neither set up nor tested: {manifests}.",
+                    "这些项目超出了推断的数量上限，不会安装依赖，也不会测试：{manifests}。"
+                ),
+                (tools, _) => text!(
                     Warning,
                     "The base needs {tools}, which is not on PATH, so that part is neither set up nor tested.",
                     "基础分支需要 {tools}，但 PATH 中没有，因此这部分不会安装依赖，也不会测试。"

@@ -21,9 +21,9 @@ pub(super) fn for_checkout(cx: &JobContext<'_>, environment: &Environment) -> Re
 /// Logs what was inferred for the recipe.
 fn for_job(cx: &JobContext<'_>, target: Sandbox, environment: &Environment) -> Result<WorkspaceSpec> {
     let spec = spec(cx.shared, cx.permit(target)?, environment)?;
-    let Recipe { setup, checks, lacking, inferred_from, .. } = spec.recipe.clone();
+    let Recipe { setup, checks, lacking, left_out, inferred_from, .. } = spec.recipe.clone();
     if !inferred_from.is_empty() || !lacking.is_empty() {
-        cx.supervisor.record(Event::RecipeInferred { setup, checks, lacking }.by(Actor::Engine, None))?;
+        cx.supervisor.record(Event::RecipeInferred { setup, checks, lacking, left_out }.by(Actor::Engine, None))?;
     }
     Ok(spec)
 }

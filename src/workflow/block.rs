@@ -65,7 +65,11 @@ impl Block {
             Self::Proposed { .. } | Self::Question { .. } => way == WayPast::Override,
             // `retry all` leaves out what needs a decision of the user's.
             Self::OutOfTries { .. } | Self::OutOfRounds | Self::Inconclusive => way != WayPast::RetryAll,
-            Self::SetupFailed(_) | Self::HookFails(_) | Self::BaseFails(_) | Self::Budget { .. } | Self::Fault { .. } => true,
+            Self::SetupFailed(_)
+            | Self::HookFails(_)
+            | Self::BaseFails(_)
+            | Self::Budget { .. }
+            | Self::Fault { .. } => true,
         }
     }
 }

@@ -81,7 +81,13 @@ pub enum Event {
     /// The first task fixes the base, so that the user's checking out another branch changes nothing.
     BaseChosen { branch: String },
     /// `lacking` are the tools that the manifests call for and the machine does not have.
-    RecipeInferred { setup: Vec<String>, checks: Vec<String>, lacking: Vec<String> },
+    RecipeInferred {
+        setup: Vec<String>,
+        checks: Vec<String>,
+        lacking: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        left_out: Vec<String>,
+    },
     /// With a task, the user allowed them. Without one, `setup` reached them.
     HostsOpened { hosts: BTreeSet<String> },
     /// `setup` no longer opens it either.

@@ -119,7 +119,7 @@ fn setup_fails() {
     PM-task-001  blocked
 
     PM-task-001 is blocked: Add tax
-      │ The `setup` command `echo No such package; false` failed.
+      │ The setup failed at `echo No such package; false`.
       │ No such package
       Mend the base or .pm/config.toml, then run `rolegate retry 1`. `rolegate shell 1` opens its sandbox.
       If it needs a database, set `services` in .pm/config.toml. For a host, port, file or variable, set `hosts`, `host_ports`, `mounts`, `copy` or `env` under [repositories."PATH".sandbox] in your settings.

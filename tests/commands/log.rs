@@ -64,7 +64,7 @@ fn a_task_from_its_request_to_its_merge() {
     {"seq":11,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"engine","task":"PM-task-001","kind":"checks_passed","head":"2222222222222222222222222222222222222222","checks":["test -e tax.py"],"waived":[],"outputs":[""]}
     {"seq":12,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"intended","effect":"push"}
     {"seq":13,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"intended","effect":"pull_request"}
-    {"seq":14,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"published","head":"2222222222222222222222222222222222222222","change":"7eb78ba60f383e2f3547d0bafa1ef83fd19bba464af78def5033acefebe54013","pr":{"number":1,"title":"PM-task-001: Add tax","base":"main","url":null}}
+    {"seq":14,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"published","head":"2222222222222222222222222222222222222222","change":"7eb78ba60f383e2f3547d0bafa1ef83fd19bba464af78def5033acefebe54013","pr":{"number":1,"title":"Add tax (PM-task-001)","base":"main","url":null}}
     {"seq":15,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"reviewer","task":"PM-task-001","kind":"spent","day":"YYYY-MM-DD","model":"model-b","verified":true,"usage":{"input_tokens":1000,"output_tokens":100,"cached_tokens":0,"cache_write_tokens":0},"cost":"unknown"}
     {"seq":16,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"reviewer","task":"PM-task-001","kind":"reviewed","review":{"start":"1111111111111111111111111111111111111111","head":"2222222222222222222222222222222222222222","agent":"b","verified":true,"comment":"## Approved\n\nNothing stands out\n\nCommit 2222222222222222222222222222222222222222, reviewed by model-b. No findings. 1 file reviewed, 0 skipped, 0 failed.","verdict":"approve","severity":"none","summary":"Nothing stands out","blockers":[],"suggestions":[],"reviewer_model":"model-b","coverage":{"reviewed":["tax.py"],"skipped":[],"failed":[]}}}
     {"seq":17,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"reviewer","task":"PM-task-001","kind":"intended","effect":"review"}
@@ -142,21 +142,21 @@ fn a_merge_that_git_refuses() {
 fn a_developer_that_is_stuck() {
     let story = Story::new();
     story.world.add("Add tax", &["exit 1"]);
-    assert_snapshot!(story.run("run"), @r"
+    assert_snapshot!(story.run("run"), @r#"
     $ rolegate run
     PM-task-001  handed to model-a
-    PM-task-001  sent back: the developer was stopped: The command `sleep 600 echo attempt-$((1+1))-done` made no progress within the limit `stall`
+    PM-task-001  sent back: the developer was stopped: The model model-a repeats the same call: bash {"command":"exit 1\necho attempt-$((1+1))-done"}
     PM-task-001  taken back, for a fresh start
     PM-task-001  handed to model-a
-    PM-task-001  sent back: the developer was stopped: The command `sleep 600 echo attempt-$((1+1))-done` made no progress within the limit `stall`
+    PM-task-001  sent back: the developer was stopped: The model model-a repeats the same call: bash {"command":"exit 1\necho attempt-$((1+1))-done"}
     PM-task-001  taken back, for a fresh start
     PM-task-001  blocked
 
     PM-task-001 is blocked: Add tax
-      │ No tries are left, and the developer was stopped: The command `sleep 600 echo attempt-$((1+1))-done` made no progress within the limit `stall`.
+      │ No tries are left, and the developer was stopped: The model model-a repeats the same call: bash {"command":"exit 1\necho attempt-$((1+1))-done"}.
       Guide it with `rolegate revise 1 TEXT`, or run `rolegate retry 1` or `rolegate cancel 1`.
-    ");
-    assert_snapshot!(story.run("log"), @r"
+    "#);
+    assert_snapshot!(story.run("log"), @r#"
     $ rolegate log
     YYYY-MM-DD hh:mm:ss  engine                  the base is main
     YYYY-MM-DD hh:mm:ss  user       PM-task-001  created: Add tax
@@ -165,17 +165,25 @@ fn a_developer_that_is_stuck() {
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  $ROOT/home/.local/state/rolegate/REPOSITORY/worktrees/PM-task-001 is at 1111111111
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  began a turn
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  model-a read 1000 tokens and wrote 100: price unknown
+    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  model-a read 1000 tokens and wrote 100: price unknown
+    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  model-a read 1000 tokens and wrote 100: price unknown
+    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  model-a read 1000 tokens and wrote 100: price unknown
+    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  model-a read 1000 tokens and wrote 100: price unknown
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  saved the checkpoint 1111111111
-    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  sent back: the developer was stopped: The command `sleep 600 echo attempt-$((1+1))-done` made no progress within the limit `stall`
+    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  sent back: the developer was stopped: The model model-a repeats the same call: bash {"command":"exit 1\necho attempt-$((1+1))-done"}
     YYYY-MM-DD hh:mm:ss  pm         PM-task-001  taken back, for a fresh start
     YYYY-MM-DD hh:mm:ss  pm         PM-task-001  handed to model-a
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  began a turn
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  model-a read 1000 tokens and wrote 100: price unknown
+    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  model-a read 1000 tokens and wrote 100: price unknown
+    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  model-a read 1000 tokens and wrote 100: price unknown
+    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  model-a read 1000 tokens and wrote 100: price unknown
+    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  model-a read 1000 tokens and wrote 100: price unknown
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  saved the checkpoint 1111111111
-    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  sent back: the developer was stopped: The command `sleep 600 echo attempt-$((1+1))-done` made no progress within the limit `stall`
+    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  sent back: the developer was stopped: The model model-a repeats the same call: bash {"command":"exit 1\necho attempt-$((1+1))-done"}
     YYYY-MM-DD hh:mm:ss  pm         PM-task-001  taken back, for a fresh start
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  blocked
-    ");
+    "#);
     assert_snapshot!(story.run("log --json"), @r#"
     $ rolegate log --json
     {"seq":1,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"engine","task":null,"kind":"base_chosen","branch":"main"}
@@ -185,15 +193,23 @@ fn a_developer_that_is_stuck() {
     {"seq":5,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"worktree_set","path":"$ROOT/home/.local/state/rolegate/REPOSITORY/worktrees/PM-task-001","commit":"1111111111111111111111111111111111111111","conflicts":[],"checkpoint":"1111111111111111111111111111111111111111"}
     {"seq":6,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"turn_started"}
     {"seq":7,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"spent","day":"YYYY-MM-DD","model":"model-a","verified":true,"usage":{"input_tokens":1000,"output_tokens":100,"cached_tokens":0,"cache_write_tokens":0},"cost":"unknown"}
-    {"seq":8,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"checkpointed","commit":"1111111111111111111111111111111111111111"}
-    {"seq":9,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"sent_back","feedback":{"reason":"stalled","cause":"The command `sleep 600 echo attempt-$((1+1))-done` made no progress within the limit `stall`."}}
-    {"seq":10,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"pm","task":"PM-task-001","kind":"taken_back"}
-    {"seq":11,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"pm","task":"PM-task-001","kind":"handed_out","agent":"a","model":"model-a"}
-    {"seq":12,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"turn_started"}
-    {"seq":13,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"spent","day":"YYYY-MM-DD","model":"model-a","verified":true,"usage":{"input_tokens":1000,"output_tokens":100,"cached_tokens":0,"cache_write_tokens":0},"cost":"unknown"}
-    {"seq":14,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"checkpointed","commit":"1111111111111111111111111111111111111111"}
-    {"seq":15,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"sent_back","feedback":{"reason":"stalled","cause":"The command `sleep 600 echo attempt-$((1+1))-done` made no progress within the limit `stall`."}}
-    {"seq":16,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"pm","task":"PM-task-001","kind":"taken_back"}
-    {"seq":17,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"blocked","block":{"cause":"out_of_tries","last":{"reason":"stalled","cause":"The command `sleep 600 echo attempt-$((1+1))-done` made no progress within the limit `stall`."}}}
+    {"seq":8,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"spent","day":"YYYY-MM-DD","model":"model-a","verified":true,"usage":{"input_tokens":1000,"output_tokens":100,"cached_tokens":0,"cache_write_tokens":0},"cost":"unknown"}
+    {"seq":9,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"spent","day":"YYYY-MM-DD","model":"model-a","verified":true,"usage":{"input_tokens":1000,"output_tokens":100,"cached_tokens":0,"cache_write_tokens":0},"cost":"unknown"}
+    {"seq":10,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"spent","day":"YYYY-MM-DD","model":"model-a","verified":true,"usage":{"input_tokens":1000,"output_tokens":100,"cached_tokens":0,"cache_write_tokens":0},"cost":"unknown"}
+    {"seq":11,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"spent","day":"YYYY-MM-DD","model":"model-a","verified":true,"usage":{"input_tokens":1000,"output_tokens":100,"cached_tokens":0,"cache_write_tokens":0},"cost":"unknown"}
+    {"seq":12,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"checkpointed","commit":"1111111111111111111111111111111111111111"}
+    {"seq":13,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"sent_back","feedback":{"reason":"stalled","cause":"The model model-a repeats the same call: bash {\"command\":\"exit 1\\necho attempt-$((1+1))-done\"}."}}
+    {"seq":14,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"pm","task":"PM-task-001","kind":"taken_back"}
+    {"seq":15,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"pm","task":"PM-task-001","kind":"handed_out","agent":"a","model":"model-a"}
+    {"seq":16,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"turn_started"}
+    {"seq":17,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"spent","day":"YYYY-MM-DD","model":"model-a","verified":true,"usage":{"input_tokens":1000,"output_tokens":100,"cached_tokens":0,"cache_write_tokens":0},"cost":"unknown"}
+    {"seq":18,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"spent","day":"YYYY-MM-DD","model":"model-a","verified":true,"usage":{"input_tokens":1000,"output_tokens":100,"cached_tokens":0,"cache_write_tokens":0},"cost":"unknown"}
+    {"seq":19,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"spent","day":"YYYY-MM-DD","model":"model-a","verified":true,"usage":{"input_tokens":1000,"output_tokens":100,"cached_tokens":0,"cache_write_tokens":0},"cost":"unknown"}
+    {"seq":20,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"spent","day":"YYYY-MM-DD","model":"model-a","verified":true,"usage":{"input_tokens":1000,"output_tokens":100,"cached_tokens":0,"cache_write_tokens":0},"cost":"unknown"}
+    {"seq":21,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"spent","day":"YYYY-MM-DD","model":"model-a","verified":true,"usage":{"input_tokens":1000,"output_tokens":100,"cached_tokens":0,"cache_write_tokens":0},"cost":"unknown"}
+    {"seq":22,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"checkpointed","commit":"1111111111111111111111111111111111111111"}
+    {"seq":23,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"sent_back","feedback":{"reason":"stalled","cause":"The model model-a repeats the same call: bash {\"command\":\"exit 1\\necho attempt-$((1+1))-done\"}."}}
+    {"seq":24,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"pm","task":"PM-task-001","kind":"taken_back"}
+    {"seq":25,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"developer","task":"PM-task-001","kind":"blocked","block":{"cause":"out_of_tries","last":{"reason":"stalled","cause":"The model model-a repeats the same call: bash {\"command\":\"exit 1\\necho attempt-$((1+1))-done\"}."}}}
     "#);
 }

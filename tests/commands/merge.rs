@@ -32,7 +32,7 @@ fn a_ready_task_lands_as_one_commit() {
     PM-task-001  merged as 2222222222 on main
     ");
     assert_snapshot!(story.normalize(&story.world.git(&["log", "-1", "--format=%h %B"])), @r"
-    2222222 PM-task-001: Add tax
+    2222222 Add tax (PM-task-001)
 
     Did as the task says.
 

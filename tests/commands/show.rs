@@ -20,7 +20,7 @@ fn a_task_from_its_request_to_its_card() {
       price unknown, 3.3k tokens (developer 2.2k tokens, reviewer 1.1k tokens)
 
     PR 1, pm/task-001-add-tax
-      │ PM-task-001: Add tax
+      │ Add tax (PM-task-001)
       │ Did as the task says.
 
     Review 1, by model-b
@@ -67,6 +67,8 @@ fn a_task_from_its_request_to_its_card() {
         │ PM-task-001: Add tax
         │
         │ The body of «Add tax».
+        │
+        │ [The engine's note: Today is YYYY-MM-DD. The sandbox reaches no host.]
       called bash
         │ command: echo 'RATE = 0.2' > tax.py
         │ echo attempt-$((1+1))-done

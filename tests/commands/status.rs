@@ -99,7 +99,7 @@ fn a_ready_and_a_blocked_task_as_json() {
               ],
               "pr": {
                 "number": 1,
-                "title": "PM-task-001: Add tax",
+                "title": "Add tax (PM-task-001)",
                 "base": "main",
                 "url": null
               },

@@ -23,10 +23,18 @@ fn a_read_at_a_commit_says_why_it_has_no_file() {
     assert_eq!(files.bytes("./src/a.txt").unwrap(), b"one\n");
     assert_eq!(files.bytes("src").unwrap_err(), "src is not a file. `glob` lists a folder.");
     assert_eq!(files.bytes("b").unwrap_err(), "Could not read b: the path 'b' does not exist in the given tree.");
-    assert_eq!(["src", "a.txt"].map(|name| files.has_at_top(name)), [true, false]);
 }
 
 #[test]
 fn a_branch_name_is_one_that_git_takes() {
     assert_eq!(["pm/one", "a..b", "a b", "a\0b", ""].map(git::is_branch_name), [true, false, false, false, false]);
+}
+
+#[test]
+fn a_folder_whose_name_is_not_utf_8_hides_no_other_file() {
+    let world = world();
+    let add = r"mkdir $(printf 'caf\351') && touch caf*/menu && git add . && git commit -qm Latin-1";
+    assert!(world.command("sh").args(["-c", add]).status().unwrap().success());
+    let entries = Repo::discover(&world.repo).unwrap().entries_at(&world.tip("HEAD").parse().unwrap()).unwrap();
+    assert!(entries.contains_key("shop.py") && entries.contains_key("caf\u{fffd}/menu"), "{entries:?}");
 }

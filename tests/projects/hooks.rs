@@ -89,3 +89,17 @@ fn the_first_commits_subject_stands_in_for_a_refused_title_and_stays() {
     world.rolegate(&["revise", &task, "Add another"]).exits(0);
     assert_eq!(landed_subject(&world, &task), "feat: add a note (PM-task-001)");
 }
+
+#[test]
+fn pre_commit_from_the_checkouts_own_environment_works() {
+    let mut world = world();
+    let wheels = support::fetched("wheels").display().to_string();
+    world.env.extend([("PIP_FIND_LINKS".into(), wheels), ("PIP_NO_INDEX".into(), "1".into())]);
+    let hook = json!({"id": "draft", "name": "No drafts", "language": "pygrep", "entry": "DRAFT", "files": "txt$"});
+    let settings = json!({"repos": [{"repo": "local", "hooks": [hook]}]}).to_string();
+    world.commit(&[(".pre-commit-config.yaml", &settings), (".gitignore", ".venv/\n")]);
+    let install = "python3 -m venv .venv && .venv/bin/pip install -q pre-commit && .venv/bin/pre-commit install";
+    assert!(world.command("sh").args(["-c", install]).output().unwrap().status.success());
+    world.ready("Add a note", &["echo DRAFT > note.txt", "echo final > note.txt"]);
+    assert!(world.model.was_shown(Role::Developer, "note.txt:1:DRAFT"));
+}

@@ -290,3 +290,14 @@ async fn a_folders_name_is_only_text_to_the_shell_and_to_git() {
     sh(&workspace, r#"for folder in ./*/ .; do mkdir "$folder/target"; touch "$folder/target/a"; done"#).await;
     assert_eq!(rig.changes(&commit(&workspace).await.unwrap()), "A target/a");
 }
+
+#[test]
+fn a_hook_that_calls_the_projects_own_tools_gets_them_installed() {
+    let pyproject = "[project.optional-dependencies]\ntest = []\nlint = []\ndocs = []\n[dependency-groups]\ndev = []";
+    let install = |language: &str| {
+        let hooks = format!("repos:\n- repo: local\n  hooks:\n  - id: ruff\n    language: {language}\n");
+        infer(&[("pyproject.toml", pyproject), (".pre-commit-config.yaml", &hooks)], "").setup.pop().unwrap()
+    };
+    assert_eq!(install("python"), "python -m pip install -e '.[test]' --group dev");
+    assert_eq!(install("system"), format!("{} --editable=.[lint] --group=dev", install("python")));
+}

@@ -23,7 +23,7 @@ use std::sync::{LazyLock, OnceLock};
 pub use page::{Canvas, Line, Page, padded};
 use serde::Serialize;
 
-use crate::config::{Folders, UserConfig};
+use crate::config::{Folders, UserFile};
 use crate::error::{Error, IoContext, Result};
 use crate::language::Language;
 pub use crate::messages::Tone;
@@ -36,9 +36,9 @@ static IS_READER_GONE: AtomicBool = AtomicBool::new(false);
 pub fn language() -> Language {
     // Settings that can't be read are reported by the command that needs them.
     static LANGUAGE: LazyLock<Language> = LazyLock::new(|| {
-        let chosen = Folders::locate().and_then(|folders| UserConfig::load(&folders)).ok();
+        let chosen = Folders::locate().and_then(|folders| UserFile::load(&folders)).ok();
         chosen
-            .and_then(|config| config.chat.language)
+            .and_then(|file| file.general().chat.language)
             .unwrap_or_else(|| Language::of_locale(|name| std::env::var(name).ok()))
     });
     *LANGUAGE

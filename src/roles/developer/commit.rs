@@ -65,7 +65,9 @@ async fn broken_hook(cx: &JobContext<'_>, brief: &Brief<'_>, cause: &Cause) -> R
     let wording = |output: &str| output.replace(|c: char| c.is_ascii_digit(), "");
     Ok(match cx.shared.sandboxes.try_hooks(&brief.workspace).await? {
         HookTrial::CannotRun(failure) => Some(Outcome::HookFails(failure)),
-        HookTrial::Refused(failure) if is_again && wording(&failure.output) == wording(said) => Some(Outcome::HookFails(failure)),
+        HookTrial::Refused(failure) if is_again && wording(&failure.output) == wording(said) => {
+            Some(Outcome::HookFails(failure))
+        }
         _ => None,
     })
 }

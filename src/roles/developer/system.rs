@@ -38,10 +38,9 @@ pub(super) fn note(context: &RepoContext, spec: &WorkspaceSpec) -> String {
     let settings = &context.config.sandbox;
     let mut facts = vec![format!("Today is {}.", jiff::ZonedDateTime::now().date())];
     facts.push(match settings.open_hosts(&spec.hosts) {
-            hosts if hosts.is_empty() => "The sandbox reaches no host.".into(),
-            hosts => format!("The sandbox reaches only {}.", Language::English.list(hosts)),
-        },
-    );
+        hosts if hosts.is_empty() => "The sandbox reaches no host.".into(),
+        hosts => format!("The sandbox reaches only {}.", Language::English.list(hosts)),
+    });
     if !settings.host_ports.is_empty() {
         let ports = Language::English.list(&settings.host_ports);
         facts.push(format!("These ports of localhost lead to the user's own machine: {ports}."));

@@ -66,8 +66,24 @@ pub(super) struct Tools<'a> {
 }
 
 impl<'a> Tools<'a> {
-    pub fn new(cx: &'a JobContext<'a>, task: TaskId, worktree: &'a dyn Workspace, setup: &'a Setup, unread: Unread) -> Self {
-        Self { cx, task, worktree, setup, knows_setup_failed: false, unread, proposals: 0, conclusion: None, stop: None }
+    pub fn new(
+        cx: &'a JobContext<'a>,
+        task: TaskId,
+        worktree: &'a dyn Workspace,
+        setup: &'a Setup,
+        unread: Unread,
+    ) -> Self {
+        Self {
+            cx,
+            task,
+            worktree,
+            setup,
+            knows_setup_failed: false,
+            unread,
+            proposals: 0,
+            conclusion: None,
+            stop: None,
+        }
     }
 
     /// The sandbox's own failure stops the turn. Anything else is for the model to read.

@@ -47,7 +47,7 @@ impl AgentSandbox for LocalAgentSandbox {
 
     fn start(&self, launch: Launch, home: &AgentHome, login: Option<&LoginLock>) -> Result<RunningAgent> {
         let own = login.iter().flat_map(|lock| lock.login.subscription.hosts).map(|host| (*host).to_owned());
-        let hosts = own.chain(self.view.allowed_hosts(&BTreeSet::new())).collect();
+        let hosts = own.chain(self.view.settings.open_hosts(&BTreeSet::new())).collect();
         self.sandbox(home, login, hosts)?.start_agent(&self.command, launch)
     }
 

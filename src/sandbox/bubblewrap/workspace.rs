@@ -67,7 +67,7 @@ impl Workspace for LocalWorkspace {
     }
 
     fn allow(&self, hosts: &BTreeSet<String>) {
-        self.sandbox.proxy.allow(self.sandbox.view.allowed_hosts(hosts));
+        self.sandbox.proxy.allow(self.sandbox.view.settings.open_hosts(hosts));
     }
 
     async fn file_tool(&self, call: FileTool) -> Result<Result<String, String>> {
@@ -111,7 +111,7 @@ impl LocalWorkspace {
     /// A checkout gets the files of `head`. A worktree keeps those that it has.
     pub async fn start(context: &Arc<SandboxContext>, spec: WorkspaceSpec, head: &Commit) -> Result<Box<Self>> {
         let (view, SandboxContext { repo, layout, keys, .. }) = (context.view().await?, &**context);
-        let hosts = if spec.kind == Kind::Base { any_host() } else { view.allowed_hosts(&spec.hosts) };
+        let hosts = if spec.kind == Kind::Base { any_host() } else { view.settings.open_hosts(&spec.hosts) };
         let mut sandbox = Sandbox::new(view, layout, hosts)?;
         if spec.kind != Kind::Worktree {
             // A checkout takes the caches that it will put back, and copies the others.

@@ -4,7 +4,9 @@ use super::Environment;
 use super::setback::{HANDOUTS, failed_try};
 use crate::error::Cause;
 use crate::workflow::verdict::Verdict;
-use crate::workflow::{Block, CheckFailure, Commit, Description, Event, Feedback, Head, HookFailure, Position, Spec, State, Task};
+use crate::workflow::{
+    Block, CheckFailure, Commit, Description, Event, Feedback, Head, HookFailure, Position, Spec, State, Task,
+};
 
 /// The job logs changes to the task's `Work` and `Development` as it goes, and so reads those two back from the log.
 #[derive(Clone, Debug)]

@@ -42,6 +42,10 @@ pub async fn try_all(report: &mut Report, project: &Project, config: Option<User
         }
         tried => drop(report.note("checks", tried, |()| "they pass on the base".into())),
     }
+    if !spec.recipe.left_out.is_empty() {
+        let cause = format!("These are past the limit on inference, and untested: {}", spec.recipe.left_out.join(", "));
+        report.warn("projects", &Error::wrong(cause, format!("Write `setup` and `checks` in {}.", RepoConfig::PATH)));
+    }
     report_hooks(report, sandboxes.try_hooks(&spec).await);
 }
 
@@ -137,7 +141,9 @@ fn explain(spec: &WorkspaceSpec, CheckFailure { command, output }: CheckFailure,
     };
     if !refused.is_empty() {
         let hosts = Vec::from_iter(refused.iter().map(String::as_str)).join(", ");
-        next += &format!(" It was refused {hosts}: `hosts` under [repositories.\"PATH\".sandbox] in your settings lets it through.");
+        next += &format!(
+            " It was refused {hosts}: `hosts` under [repositories.\"PATH\".sandbox] in your settings lets it through."
+        );
     }
     Error::refused(format!("`{command}` fails on the base:\n{}", shown(&output)), next)
 }

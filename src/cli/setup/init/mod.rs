@@ -15,7 +15,7 @@ use crate::agent::team;
 use crate::cli::view;
 use crate::config::edit::SettingsDraft;
 use crate::config::forge::ForgeKind;
-use crate::config::{Folders, UserConfig};
+use crate::config::{Folders, UserConfig, UserFile};
 use crate::error::{Error, Result};
 use crate::supervisor::Project;
 
@@ -42,7 +42,7 @@ impl Args {
             .inspect_err(|error| view::print(&format!("{} Only your own settings are written.", error.cause)));
         let folders = Folders::locate()?;
         self.propose_and_save(&folders, project.ok().as_ref()).await?;
-        let logins = logins(&UserConfig::load(&folders)?);
+        let logins = logins(UserFile::load(&folders)?.general());
         view::print(&format!("\n{logins}`rolegate doctor` tries it all. `rolegate` starts the chat."));
         Ok(())
     }

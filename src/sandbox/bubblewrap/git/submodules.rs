@@ -44,8 +44,7 @@ fn collect(entries: Vec<FileVersion>, prefix: &str, checkouts: &[&Path]) -> Resu
     let mut found = Vec::new();
     for entry in entries {
         let (path, commit) = (format!("{prefix}{}", entry.path), entry.id().parse()?);
-        let copies: Vec<_> =
-            checkouts.iter().filter_map(|top| ObjectReader::open_at(&top.join(&path))).collect();
+        let copies: Vec<_> = checkouts.iter().filter_map(|top| ObjectReader::open_at(&top.join(&path))).collect();
         let (source, nested) = match copies.iter().find_map(|(copy, dir)| Some((dir, submodules(copy, &commit).ok()?)))
         {
             Some((git_dir, nested)) => (SubmoduleSource::GitDir(git_dir.clone()), nested),

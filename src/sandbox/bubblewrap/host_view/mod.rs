@@ -109,12 +109,6 @@ impl HostView {
         Ok([program.into()].into_iter().chain(command.iter().skip(1).map(OsString::from)).collect())
     }
 
-    /// These hosts and those of the settings, or none when the settings say `offline`.
-    pub fn allowed_hosts(&self, hosts: &BTreeSet<String>) -> BTreeSet<String> {
-        let listed = self.settings.hosts.iter().map(|host| &host.0);
-        hosts.iter().chain(listed).filter(|_| !self.settings.offline).cloned().collect()
-    }
-
     fn add_variables(&mut self) {
         for (name, value) in &self.machine.env.clone() {
             let names_files = POLICY.path_variables.contains(name);

@@ -112,6 +112,9 @@ fn failure(event: &Event) -> Option<(String, String)> {
         | Event::Blocked { block: Block::SetupFailed(failure) | Block::BaseFails(failure) } => {
             Some((format!("`{}` failed", failure.command), failure.output.clone()))
         }
+        Event::Blocked { block: Block::HookFails(failure) } => {
+            Some((format!("the `{}` hook failed", failure.hook), failure.output.clone()))
+        }
         _ => None,
     }
 }
