@@ -94,6 +94,7 @@ async fn colour_codes_and_links_are_stripped_and_an_open_sequence_hides_nothing(
     let workspace = rig.worktree().await;
     let coloured = r"printf '\e[1;31mFAIL\e[0m \e[38;2;1;2;3ma\e[K \e]8;;file:///a\e\\b\e]8;;\e\\'";
     assert_eq!(sh(&workspace, coloured).await, "FAIL a b");
+    assert_eq!(sh(&workspace, "tput setaf 1 && echo red && tput sgr0").await, "red");
     assert!(sh(&workspace, r"printf '\e]0;open\nthe cause'").await.ends_with("the cause"));
 }
 
