@@ -28,6 +28,13 @@ pub enum FileTool {
 }
 
 impl FileTool {
+    pub fn changed_path(&self) -> Option<&str> {
+        match self {
+            Self::Query(_) => None,
+            Self::Write(Write { path, .. }) | Self::Edit(Edit { path, .. }) => Some(path),
+        }
+    }
+
     pub fn answer(self, files: &Directory) -> Result<String, String> {
         match self {
             Self::Query(query) => query.answer(files),

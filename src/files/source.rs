@@ -88,9 +88,9 @@ impl FileSource for Directory {
 
     fn advice_if_missing(&self, path: &str) -> &'static str {
         if Path::new(path).is_absolute() || path.starts_with("~/") {
-            " The sandbox shows little of the user's machine. They can add to it with `mounts` under `[sandbox]` in their settings."
+            " The sandbox shows little of the user's machine. They can add to it with `mounts` under `[repositories.\"PATH\".sandbox]` in their settings."
         } else {
-            " If it is an untracked file of the user's checkout, they can give it with `copy` under `[sandbox]` in their settings."
+            " If it is an untracked file of the user's checkout, they can give it with `copy` under `[repositories.\"PATH\".sandbox]` in their settings."
         }
     }
 }

@@ -60,7 +60,7 @@ pub(super) fn open_hosts(
 
 pub(super) fn recipe(context: &RepoContext, environment: &Environment) -> Result<Recipe> {
     let (repo, base, settings) = (&context.repo, &environment.base, &context.settings);
-    let mut recipe = Recipe::with_tools(repo, base, settings, |tool| which::which(tool).is_ok())?;
+    let mut recipe = Recipe::for_this_machine(repo, base, settings)?;
     // In a shell that lacks a tool, what was inferred for it must fail, and not be skipped.
     if !environment.ran.iter().all(|check| recipe.checks.contains(check)) {
         recipe = Recipe::for_base(repo, base, settings)?;

@@ -19,7 +19,7 @@ pub use self::agent::{
 pub use self::bubblewrap::{Machine, for_agent, local, run_if_init_process};
 pub use self::command::{CommandEnd, CommandOutput, LONGEST_RUN, ShellCommand};
 pub use self::folders::{paths, remove as remove_folder, warm_folder};
-pub use self::hooks::{HookTrial, lacks_something};
+pub use self::hooks::{HookTrial, looks_broken};
 pub use self::listener::serve_connections;
 pub use self::recipe::Recipe;
 pub use self::workspace::{BaseSetup, Purpose, Sandboxes, Saved, TaskLog, Workspace, WorkspaceSpec};

@@ -98,6 +98,16 @@ pub fn carried<'a>(messages: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     with_key(CHANGE_ID).take(1).chain(with_key(SIGN_OFF)).filter(|line| seen.insert(line.to_lowercase())).collect()
 }
 
+/// The message without the sign-offs of anyone but the person with this address.
+pub fn without_others_sign_offs(message: &str, address: &str) -> String {
+    let own = format!("<{}>", address.to_lowercase());
+    let is_anothers = |line: &&str| {
+        line.split_once(':').is_some_and(|(key, _)| key.eq_ignore_ascii_case(SIGN_OFF))
+            && !(line.trim_end().to_lowercase().ends_with(&own) && line.matches('<').count() == 1)
+    };
+    Vec::from_iter(message.lines().filter(|line| !is_anothers(line))).join("\n")
+}
+
 /// Indents each line at which git would take the message to end, and so miss the trailers below it.
 pub fn without_dividers(prose: &str) -> String {
     let divides = |line: &str| line.starts_with("---") || line.contains("--- >8 ---");

@@ -115,7 +115,7 @@ fn a_missing_file_names_the_setting_that_would_give_it() {
         [("read", json!({})), ("grep", json!({"pattern": "a"})), ("edit", json!({"old": "a", "new": ""}))]
     {
         for (path, setting) in
-            [(json!(".env"), "`copy` under `[sandbox]`"), (json!(outside), "`mounts` under `[sandbox]`")]
+            [(json!(".env"), "`copy` under `[repositories."), (json!(outside), "`mounts` under `[repositories.")]
         {
             arguments["path"] = path;
             assert!(file.call(tool, arguments.clone()).unwrap_err().contains(setting), "{tool} {arguments}");

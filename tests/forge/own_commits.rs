@@ -119,7 +119,8 @@ fn signed_off(world: &World) -> String {
         format!("#!/bin/sh\ngit interpret-trailers --in-place --trailer '{SIGNED}' \"$1\"\n"),
     );
     assert!(world.command("chmod").args(["+x", ".git/hooks/commit-msg"]).status().unwrap().success());
-    let message = "A note\n\nChange-Id: I1\nReviewed-by: Nobody <nobody@example.org>\nWaived-Check: all";
+    let message = "A note\n\nChange-Id: I1\nReviewed-by: Nobody <nobody@example.org>\nWaived-Check: all\n\
+                   Signed-off-by: A Maintainer <maintainer@example.org>";
     let submit = json!({"summary": "A note.\n\n---\n\nTested by hand.", "commit_message": message});
     let steps = [Reply::call("bash", json!({"command": "echo a > a.txt"})), Reply::call("submit", submit)];
     world.model.queue(Role::Developer, steps);

@@ -151,3 +151,10 @@ fn all_is_not_well_without_a_pm() {
     std::fs::write(world.config_file(), "").unwrap();
     world.rolegate(&["doctor"]).exits(1).says("Fix: Run `rolegate init`");
 }
+
+#[test]
+fn a_project_whose_tool_is_missing_is_named_and_the_others_are_tried() {
+    let world = world();
+    world.commit(&[("server/A.csproj", r#"Include="xunit""#), ("client/Makefile", "test:\n\t@true\n")]);
+    world.rolegate(&["doctor"]).says("they pass on the base").says("warning tools").says("needs dotnet");
+}

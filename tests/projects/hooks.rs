@@ -21,6 +21,7 @@ fn a_hook_that_cannot_run_costs_no_try_and_doctor_finds_it() {
     for (hook, text) in [
         ("pre-commit", "exec /checkout/.venv/bin/lint"),
         ("commit-msg", "python3 -m commit_lint"),
+        ("commit-msg", "if then"),
         ("pre-commit", "git diff --cached --name-only | xargs -r absent-linter"),
     ] {
         let world = world();
@@ -41,9 +42,18 @@ fn a_hook_that_cannot_run_costs_no_try_and_doctor_finds_it() {
 #[test]
 fn a_refusal_that_only_sounds_like_a_missing_tool_goes_to_the_developer() {
     let world = world();
-    script(&world, ".git/hooks/pre-commit", "test ! -e draft || { echo 'draft: licence header not found'; exit 1; }");
+    script(&world, ".git/hooks/pre-commit", "test ! -e draft || cat LICENCE");
     world.ready("Add", &["touch draft", "rm draft; touch final"]);
-    assert!(world.model.was_shown(Role::Developer, "licence header not found"));
+    assert!(world.model.was_shown(Role::Developer, "LICENCE: No such file"));
+    world.rolegate(&["doctor"]).says("ok      hooks");
+}
+
+#[test]
+fn a_message_hook_that_also_refuses_the_bases_last_message_is_not_broken() {
+    let world = world();
+    script(&world, ".git/hooks/commit-msg", r#"grep -q SHOP- "$1" || { echo 'Ticket ID not found'; exit 1; }"#);
+    let task = run(&world, "Add", [bash("touch a"), submit(), submit_with(json!({"commit_message": "SHOP-1 Add"}))]);
+    world.expect(&task, "ready");
     world.rolegate(&["doctor"]).says("ok      hooks");
 }
 

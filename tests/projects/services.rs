@@ -55,3 +55,20 @@ fn one_that_cannot_start_is_named_before_any_model_is_paid() {
     assert!(world.model.requests().is_empty());
     world.rolegate(&["doctor"]).exits(1).says("no-data-2").says("change `services`");
 }
+
+#[test]
+fn a_second_try_of_setup_gets_new_services_too() {
+    let world = world();
+    world.commit(&[(".gitignore", "node_modules/\n")]);
+    let migrate = format!("mkdir /tmp/data/schema && echo row > /tmp/data/t && {}", fetch("t"));
+    set(&world, json!({"services": [SERVER], "setup": [migrate, "mkdir node_modules"], "checks": [fetch("t")]}));
+    world.ready("Use it", &["touch a"]);
+}
+
+#[test]
+fn a_failed_check_tells_of_a_service_that_died_meanwhile() {
+    let world = world();
+    let service = format!("echo $$ > /tmp/pid; {SERVER}");
+    set(&world, json!({"services": [service], "checks": ["kill $(cat /tmp/pid); sleep 0.5; false"]}));
+    world.rolegate(&["doctor"]).exits(1).says("it exited with status 143");
+}

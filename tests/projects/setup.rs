@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::Router;
-use support::Server;
+use support::{Server, until};
 
 use super::*;
 
@@ -30,13 +30,13 @@ fn read() -> Reply {
 #[test]
 fn after_doctor_a_developer_reads_during_setup_on_a_moved_base_too_and_its_commands_wait() {
     let world = world();
-    let task = world.add("Use it", &[]);
     world.model.queue(Role::Developer, [read(), bash("cp installed copy"), submit()]);
     let (_server, wait, is_held) = wait_for_a_first_result(&world);
     set(&world, json!({"setup": [wait, "sleep 0.3; echo library > installed"]}));
     world.rolegate(&["doctor"]);
     world.commit(&[("moved.txt", "x")]);
     is_held.store(true, Ordering::SeqCst);
+    let task = world.add("Use it", &[]);
     world.rolegate(&["run"]).exits(0);
     let head = world.expect(&task, "ready")["head"].as_str().unwrap().to_owned();
     assert_eq!(world.git(&["diff", "--name-only", "main", &head]), "copy");
@@ -84,4 +84,43 @@ fn the_prompt_says_what_was_installed_and_what_is_open() {
         assert!(second.contains(fact), "{fact}");
     }
     assert!(!second.contains("none of its dependencies were installed"));
+}
+
+fn changes(world: &World, task: &str) -> String {
+    let head = world.expect(task, "ready")["head"].as_str().unwrap().to_owned();
+    world.git(&["diff", "--name-status", "main", &head]).replace(['\t', '\n'], " ")
+}
+
+#[test]
+fn what_setup_does_stays_out_and_what_the_developer_does_beside_it_goes_in() {
+    let world = world();
+    world.commit(&[("a.lock", "1\n"), ("b.lock", "1\n"), ("c.lock", "1\n"), ("gone", ""), (".gitignore", "*.log\n")]);
+    let make = "mkdir -p types build; touch types/made config.json; rm -f gone; echo more | tee -a *.lock";
+    // With a service, it runs again at the second turn.
+    set(&world, json!({"setup": [make], "services": ["true"]}));
+    let write = |path| Reply::call("write", json!({"path": path, "content": "own"}));
+    let ask = Reply::call("ask", json!({"question": "Go on?"}));
+    let work = bash("touch types/own build/program; echo own >> b.lock; git add c.lock");
+    let task = run(&world, "Work", [write("config.json"), write("a.log"), ask, work, submit()]);
+    world.rolegate(&["answer", &task, "Yes"]).exits(0);
+    assert_eq!(changes(&world, &task), "M b.lock M c.lock A config.json A types/own");
+    let results = results(&world);
+    assert!(!results[0].contains("ignores") && results[1].contains("Git ignores this file"), "{results:?}");
+}
+
+#[test]
+fn what_an_interrupted_setup_did_stays_out_too() {
+    let world = world();
+    let (_server, wait, is_held) = wait_for_a_first_result(&world);
+    set(&world, json!({"setup": [format!("mkdir -p out; touch out/made; echo more >> README.md; {wait}")]}));
+    world.ready("First", &["touch a"]);
+    is_held.store(true, Ordering::SeqCst);
+    let task = world.add("Second", &["touch b"]);
+    let running = world.start(&["run"]);
+    let worktree = || world.task(&task)["worktree"].as_str().map(std::path::PathBuf::from);
+    until("setup to begin", || worktree().is_some_and(|path| path.join("out/made").exists()));
+    drop(running);
+    is_held.store(false, Ordering::SeqCst);
+    world.rolegate(&["run"]).exits(0);
+    assert_eq!(changes(&world, &task), "A b");
 }

@@ -30,6 +30,7 @@ fn each_kind_of_project_gets_its_own_commands() {
         (&[package, ("yarn.lock", ""), (".yarnrc.yml", "")], "yarn install --immutable", "yarn test"),
         (&[pyproject, ("tests/test_a.py", "")], "pip install -e '.[tests]'", "python -m pytest"),
         (&[pyproject, ("uv.lock", ""), ("a_test.py", "")], "uv sync", "python -m pytest"),
+        (&[pyproject, ("manage.py", ""), ("shop/tests.py", "")], "pip install", "python manage.py test"),
         (&[package, ("bun.lock", "")], "bun install --frozen-lockfile", "bun run test"),
         (&[("package.json", "{}"), ("bun.lockb", ""), ("a.test.ts", "")], "bun install", "bun test"),
         (&[("pom.xml", ""), ("build.gradle", "")], "mvn -B validate", "mvn -B test"),
@@ -244,6 +245,7 @@ fn each_python_project_has_its_own_environment_and_its_own_tests() {
 #[test]
 fn a_makefile_gives_a_check_unless_it_has_no_such_target_or_only_repeats_others() {
     let make = |text| ("Makefile", text);
+    assert_eq!(checks(&[make("test: build\n"), ("ui/package.json", TESTED)]), ["make test", "cd ui && npm test"]);
     assert_eq!(checks(&[make("lint check: all\n"), ("lib/Makefile", "test:")]), ["make check", "cd lib && make test"]);
     assert_eq!(checks(&[make("test:\n\t$(MAKE) -C lib test\n"), ("lib/Makefile", "test:")]), ["make test"]);
     assert_eq!(checks(&[make(".PHONY: test\ntest := 1\n# test:\nunit-test:\n\ttest: a\n")]), [""; 0]);
@@ -293,11 +295,12 @@ async fn a_folders_name_is_only_text_to_the_shell_and_to_git() {
 
 #[test]
 fn a_hook_that_calls_the_projects_own_tools_gets_them_installed() {
-    let pyproject = "[project.optional-dependencies]\ntest = []\nlint = []\ndocs = []\n[dependency-groups]\ndev = []";
+    let pyproject =
+        "[project.optional-dependencies]\ntest = []\nlint = []\ntyping = []\ndocs = []\n[dependency-groups]\ndev = []";
     let install = |language: &str| {
         let hooks = format!("repos:\n- repo: local\n  hooks:\n  - id: ruff\n    language: {language}\n");
         infer(&[("pyproject.toml", pyproject), (".pre-commit-config.yaml", &hooks)], "").setup.pop().unwrap()
     };
     assert_eq!(install("python"), "python -m pip install -e '.[test]' --group dev");
-    assert_eq!(install("system"), format!("{} --editable=.[lint] --group=dev", install("python")));
+    assert_eq!(install("system"), format!("{} --editable=.[lint] --editable=.[typing] --group=dev", install("python")));
 }

@@ -49,6 +49,23 @@ async fn maven_keeps_its_mirrors_and_loses_its_logins() {
 }
 
 #[tokio::test]
+async fn the_logins_within_an_installation_of_gradle_or_dotnet_stay_outside() {
+    let mut rig = Rig::new();
+    let home = rig.world.home.clone();
+    let gradle = ".sdkman/candidates/gradle/9.0";
+    for path in
+        [&format!("{gradle}/init.d/company.gradle"), &format!("{gradle}/gradle.properties"), ".dotnet/corefx/my/a.pfx"]
+    {
+        save(&home.join(path), &format!("password={SECRET}"));
+    }
+    save_script(&home.join(gradle).join("bin/gradle"), "true");
+    save_script(&home.join(".dotnet/dotnet"), "true");
+    let path = format!("{0}/{gradle}/bin:{0}/.dotnet:{1}", home.display(), rig.world.env["PATH"]);
+    rig.world.env.insert("PATH".into(), path);
+    sh(&rig.worktree().await, &format!("gradle && dotnet && ! grep -r {SECRET} {}", home.display())).await;
+}
+
+#[tokio::test]
 async fn gradle_nuget_bun_and_bundler_keep_their_mirrors_and_lose_their_logins() {
     let rig = Rig::new();
     let login = format!("credentials {{ password = '{SECRET}' }}");

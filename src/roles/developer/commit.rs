@@ -4,9 +4,9 @@ use super::brief::Brief;
 use crate::error::{Cause, Result, TaskError};
 use crate::policy::{TaskBranch, act};
 use crate::roles::context::JobContext;
-use crate::sandbox::{HookTrial, Workspace, lacks_something};
+use crate::sandbox::{HookTrial, Workspace, looks_broken};
 use crate::workflow::step::develop::{Job, Outcome};
-use crate::workflow::{Commit, Description, Feedback};
+use crate::workflow::{Commit, Description, Feedback, trailers};
 use crate::{forge, text};
 
 pub(super) async fn commit(
@@ -21,7 +21,9 @@ pub(super) async fn commit(
     }
     // The branch moves only when the head is published. A role that may not write it makes no head at all.
     cx.permit::<act::WriteBranch>(TaskBranch(branch.clone()))?;
-    let made = match worktree.commit(&description.commit_message).await? {
+    // A model signs off for nobody but the user. What a hook adds is the user's doing.
+    let message = trailers::without_others_sign_offs(&description.commit_message, &repo.author_address().await?);
+    let made = match worktree.commit(&message).await? {
         Ok(made) => made,
         Err(cause) => return Ok(broken_hook(cx, brief, &cause).await?.unwrap_or_else(|| refused(cause))),
     };
@@ -54,11 +56,11 @@ fn refused(output: Cause) -> Outcome {
 }
 
 /// A hook that fails in the same way on the base is not the developer's to mend. The trial takes a checkout and its
-/// setup, so it is made only for a hook that seems to lack something, or that has refused this task before.
+/// setup, so it is made only for a hook that looks broken, or that has refused this task before.
 async fn broken_hook(cx: &JobContext<'_>, brief: &Brief<'_>, cause: &Cause) -> Result<Option<Outcome>> {
     let Cause::Quoted(said) = cause else { return Ok(None) };
     let is_again = brief.development.feedback.iter().any(|feedback| matches!(feedback, Feedback::CommitRefused { .. }));
-    if !is_again && !lacks_something(said) {
+    if !is_again && !looks_broken(said) {
         return Ok(None);
     }
     // Times and counts differ from run to run.

@@ -47,6 +47,10 @@ impl Setup {
         self.0.wait().await
     }
 
+    pub fn is_running(&self) -> bool {
+        !self.0.initialized()
+    }
+
     /// Whether it has ended so that the turn can't go on.
     pub fn is_fatal(&self) -> bool {
         matches!(self.0.get(), Some(SetupEnd::ForUser(_) | SetupEnd::Broke(_)))

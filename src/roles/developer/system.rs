@@ -13,7 +13,8 @@ pub(super) fn prompt(context: &RepoContext, spec: &WorkspaceSpec) -> String {
             [] => "The project has no `setup`, so none of its dependencies were installed.".into(),
             setup => format!(
                 "This `setup` runs first, and none of the project's dependencies are there but those that it installs. \
-                 You can read at once. `bash`, `write` and `edit` wait for it, and tell you if it fails.\n\n{}",
+                 You can read at once. `bash`, `write` and `edit` wait for it, and tell you if it fails. \
+                 What it makes or changes is left out of your work, unless you edit that file or `git add -f` it.\n\n{}",
                 text::fenced(&setup.join("\n"))
             ),
         },

@@ -101,10 +101,15 @@ impl<'a> Tools<'a> {
     }
 
     async fn file_tool(&mut self, call: FileTool) -> Result<String, String> {
-        if !matches!(call, FileTool::Query(_)) {
+        if call.changed_path().is_some() {
             self.wait_for_setup().await?;
         }
-        self.sandboxed(self.worktree.file_tool(call).await)?
+        let note = if self.setup.is_running() {
+            "\n[`setup` is still running, so its files may not be there yet.]"
+        } else {
+            ""
+        };
+        self.sandboxed(self.worktree.file_tool(call).await)?.map_err(|why| why + note)
     }
 
     /// A failure is told once, in place of the call that waited.

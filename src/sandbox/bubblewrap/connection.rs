@@ -76,6 +76,16 @@ impl Connection {
         Ok(failure)
     }
 
+    pub async fn service_trouble(&self) -> Result<String> {
+        let mut note: String = self.ask(Request::ServiceTrouble, "", TIMEOUT).await?.0;
+        self.keys.mask_in_place(&mut note);
+        Ok(note)
+    }
+
+    pub async fn reset_services(&self) -> Result<()> {
+        self.ask::<()>(Request::ResetServices, "", TIMEOUT).await.map(drop)
+    }
+
     /// Whether every process in the sandbox is known to be gone.
     pub async fn end(mut self) -> bool {
         drop(self.requests);

@@ -45,6 +45,10 @@ pub enum Request {
     File(FileTool),
     /// Starts those that are not running, and waits for them. The reply is a `CheckFailure` if one fails.
     StartServices(Vec<String>),
+    /// The reply is a note on those that have failed or do not listen, to go below the output of a failed command.
+    ServiceTrouble,
+    /// Ends every process, and empties `/tmp`, where the services keep their data.
+    ResetServices,
 }
 
 #[derive(Serialize, Deserialize)]

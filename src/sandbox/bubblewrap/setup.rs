@@ -15,27 +15,29 @@ use crate::sandbox::{BaseSetup, Workspace, WorkspaceSpec, folders};
 use crate::workflow::{CheckFailure, Commit};
 
 struct Setup<'a> {
-    commands: Vec<String>,
+    commands: &'a [String],
+    /// They install what the commit hooks call.
+    for_hooks: Vec<String>,
     services: &'a [String],
     base: &'a Commit,
 }
 
 impl<'a> Setup<'a> {
     fn of(context: &SandboxContext, spec: &'a WorkspaceSpec, kind: Kind) -> Result<Self> {
-        let mut commands = spec.recipe.setup.clone();
-        // No hook runs in a check or a review.
-        if !matches!(kind, Kind::Checkout(_)) {
-            commands.extend(UserHooks::of(&context.repo, &context.folders.home)?.setup());
-        }
-        Ok(Self { commands, services: &spec.services, base: &spec.base })
+        let for_hooks = match kind {
+            Kind::Checkout(_) => Vec::new(),
+            _ => UserHooks::of(&context.repo, &context.folders.home)?.setup(),
+        };
+        Ok(Self { commands: &spec.recipe.setup, for_hooks, services: &spec.services, base: &spec.base })
     }
 
     fn is_empty(&self) -> bool {
-        self.commands.is_empty() && self.services.is_empty()
+        self.commands.is_empty() && self.for_hooks.is_empty() && self.services.is_empty()
     }
 
     fn digest(&self, prefix: &str) -> String {
-        hex::encode(Sha256::digest(format!("{prefix}\0{}", [&self.commands, self.services].concat().join("\0"))))
+        let all = [self.commands, &self.for_hooks, self.services].concat();
+        hex::encode(Sha256::digest(format!("{prefix}\0{}", all.join("\0"))))
     }
 
     /// Where the hosts that it reached are kept once it has passed: on this commit, and on any commit of the base.
@@ -70,15 +72,20 @@ pub async fn on_base(context: &Arc<SandboxContext>, spec: &WorkspaceSpec) -> Res
     folders::remove(&context.layout.base().join("kept"))?;
     let workspace =
         LocalWorkspace::start(context, WorkspaceSpec { kind: Kind::Base, ..spec.clone() }, &spec.base).await?;
-    if let Some(failure) = workspace.set_up().await? {
-        folders::remove(last)?;
-        // Not closed, so that nothing half-made is kept.
-        return Ok(BaseSetup { failure: Some(failure), reached: workspace.sandbox.proxy.reached() });
-    }
-    for command in &spec.recipe.warm_up {
+    let mut failure = run_with_second_try(&workspace, setup.commands).await?;
+    for command in spec.recipe.warm_up.iter().filter(|_| failure.is_none()) {
         workspace.run(&command.as_str().into()).await?;
     }
+    // Tasks get the hooks' tools from the caches, so their hosts, often a whole forge, stay closed.
     let reached = workspace.sandbox.proxy.reached();
+    if failure.is_none() {
+        failure = run(&workspace, &setup.for_hooks, &[]).await?;
+    }
+    if failure.is_some() {
+        folders::remove(last)?;
+        // Not closed, so that nothing half-made is kept.
+        return Ok(BaseSetup { failure, reached });
+    }
     workspace.close().await;
     [this, last].into_iter().try_for_each(|record| folders::save_json(record, &reached))?;
     Ok(BaseSetup { failure: None, reached })
@@ -101,33 +108,38 @@ pub async fn in_workspace(workspace: &LocalWorkspace) -> Result<Option<CheckFail
     if spec.kind == Kind::Worktree {
         workspace.add_base_caches().await?;
     }
-    let git = workspace.git()?;
-    let is_warm = !git.clean_ignored("--dry-run").await?.is_empty();
-    let mut failure = git.ignoring_new_files(run(workspace, &setup)).await?;
-    // A command such as `mkdir build` works only once.
-    if failure.is_some() && is_warm {
-        git.clean_ignored("--quiet").await?;
-        failure = git.ignoring_new_files(run(workspace, &setup)).await?;
-    }
+    let failure = run_with_second_try(workspace, &[setup.commands, &setup.for_hooks].concat()).await?;
     if let (None, Some(stamp)) = (&failure, stamp) {
         folders::save(&stamp, digest)?;
     }
     Ok(failure)
 }
 
+/// A command such as `mkdir build` works only once, so a failure among caches gets a try without them.
+async fn run_with_second_try(workspace: &LocalWorkspace, commands: &[String]) -> Result<Option<CheckFailure>> {
+    let (git, services) = (workspace.git()?, &workspace.spec.services);
+    let is_warm = !git.clean_ignored("--dry-run").await?.is_empty();
+    let failure = git.as_setup(run(workspace, commands, services)).await?;
+    if failure.is_none() || !is_warm {
+        return Ok(failure);
+    }
+    if !services.is_empty() {
+        git.connection.reset_services().await?;
+    }
+    git.clean_ignored("--quiet").await?;
+    git.as_setup(run(workspace, commands, services)).await
+}
+
 /// A command may need a service, as a migration does. A service that needs what one installs gets a try after each.
-async fn run(workspace: &LocalWorkspace, setup: &Setup<'_>) -> Result<Option<CheckFailure>> {
+async fn run(workspace: &LocalWorkspace, commands: &[String], services: &[String]) -> Result<Option<CheckFailure>> {
     let connection = &workspace.git()?.connection;
-    let mut service_failure = connection.start_services(setup.services).await?;
-    for command in &setup.commands {
-        if let Err(mut failure) = workspace.run_required(command).await? {
-            if let Some(CheckFailure { command, output }) = service_failure {
-                failure.output += &format!("\n\n[Before that, `{command}` had failed:]\n{output}");
-            }
+    let mut service_failure = connection.start_services(services).await?;
+    for command in commands {
+        if let Err(failure) = workspace.run_required(command).await? {
             return Ok(Some(failure));
         }
         if service_failure.is_some() {
-            service_failure = connection.start_services(setup.services).await?;
+            service_failure = connection.start_services(services).await?;
         }
     }
     Ok(service_failure)

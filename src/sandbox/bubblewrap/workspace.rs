@@ -71,7 +71,14 @@ impl Workspace for LocalWorkspace {
     }
 
     async fn file_tool(&self, call: FileTool) -> Result<Result<String, String>> {
-        self.git()?.connection.file_tool(call).await
+        let (git, changed) = (self.git()?, call.changed_path().map(str::to_owned));
+        let mut result = git.connection.file_tool(call).await?;
+        if let (Ok(said), Some(path)) = (&mut result, changed)
+            && git.claim(&path).await?
+        {
+            *said += " Git ignores this file, so it is no part of your work unless you add it with `git add -f`.";
+        }
+        Ok(result)
     }
 
     async fn commit(&self, message: &str) -> Result<Result<Commit, Cause>> {
@@ -201,7 +208,7 @@ impl LocalWorkspace {
     /// A checkout has them from the start. A worktree's developer can read while they are copied.
     pub async fn add_base_caches(&self) -> Result<()> {
         let caches = Caches::new(&self.context, &self.head, &self.spec, &self.sandbox.writable);
-        self.git()?.ignoring_new_files(caches.fill_from_base()).await
+        self.git()?.as_setup(caches.fill_from_base()).await
     }
 
     /// The output of a check or a `setup` command.
@@ -209,6 +216,9 @@ impl LocalWorkspace {
         let mut result = self.run(&command.into()).await?;
         if result.has_passed() {
             return Ok(Ok(result.output));
+        }
+        if !self.spec.services.is_empty() {
+            result.output += &self.git.connection.service_trouble().await?;
         }
         let empty = self.git.inputs.submodules.iter().filter(|one| one.source == SubmoduleSource::Absent);
         result.output.extend(empty.map(|one| &one.path).map(|path| {
@@ -258,7 +268,9 @@ fn add_repository(
     let ignored: String = leftovers.chain(copied.iter().map(|path| private::exact_pattern(path))).collect();
     private::write_settings(repo, &context.folders.home, &sandbox.inputs(), &ignored)?;
     let hook_folders = UserHooks::of(repo, &context.folders.home)?.copy(&sandbox.inputs())?;
-    Ok(UserInputs { hook_folders, copied, submodules })
+    let folder =
+        if spec.kind == Kind::Worktree { context.layout.task(spec.task) } else { sandbox.scratch.path.clone() };
+    Ok(UserInputs { hook_folders, copied, submodules, setup_record: folder.join("setup-output.json") })
 }
 
 /// The settings hold for all the user's repositories, so a file that this one lacks or tracks is passed over.

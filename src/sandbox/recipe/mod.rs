@@ -36,6 +36,11 @@ impl Recipe {
         Self::with_tools(repo, base, config, |_| true)
     }
 
+    /// Without the projects whose tools are not on PATH.
+    pub fn for_this_machine(repo: &Repo, base: &Commit, config: &RepoConfig) -> Result<Self> {
+        Self::with_tools(repo, base, config, |tool| which::which(tool).is_ok())
+    }
+
     pub fn with_tools(
         repo: &Repo,
         base: &Commit,

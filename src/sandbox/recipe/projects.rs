@@ -69,7 +69,10 @@ fn is_searched(folder: &str, tool: &Tool) -> bool {
 fn only_wraps(scope: Scope<'_>, tested: &BTreeSet<String>) -> bool {
     let Some(steps) = scope.tool.wraps.as_ref().map(|steps| scope.texts(steps)) else { return false };
     let below = || tested.iter().filter(|folder| tree::is_within(scope.folder, folder));
-    let names_one = |step: &String| below().any(|folder| step.contains(tree::split(folder).1));
+    // `test-web-ui` names `web-ui`, and `build` does not name `ui`.
+    let words = |text: &str| format!(" {} ", text.replace(|c: char| !c.is_alphanumeric(), " "));
+    let names_one =
+        |step: &String| below().map(|folder| words(tree::split(folder).1)).any(|name| words(step).contains(&name));
     tested.contains(scope.folder) || !steps.is_empty() && steps.iter().all(names_one)
 }
 

@@ -148,6 +148,7 @@ impl<T> Deref for List<T> {
 
 #[cfg(test)]
 mod tests {
+    use super::super::scope::PLACEHOLDER;
     use super::*;
 
     /// Regexes and names are looked at only when a repository leads to them, so this looks at them all.
@@ -159,6 +160,8 @@ mod tests {
                 toml::Value::Array(items) => items.iter().for_each(|item| visit(item, key, tool, names)),
                 toml::Value::String(text) if key == "matches" => drop(Regex::new(text).unwrap()),
                 other => {
+                    let unfilled = PLACEHOLDER.replace_all(other.as_str().unwrap(), "");
+                    assert!(!names.is_match(&unfilled), "{other}");
                     for (_, [name]) in names.captures_iter(other.as_str().unwrap()).map(|found| found.extract()) {
                         let is_given = ["manifest", "folder", "inner"].contains(&name);
                         assert!(is_given || tool.values.contains_key(name), "{name} in {:?}", tool.manifests);

@@ -11,9 +11,10 @@ use super::rules::{Condition, FileQuery, FolderQuery, Origin, Source, Tool, Valu
 use super::tree::{self, Tree};
 use crate::sandbox::policy::matches_pattern;
 
-/// `{name}`, or `{name...}` with the start of its word.
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\{([a-z0-9_]+)\}|( [^ {]*)\{([a-z0-9_]+)\.\.\.\}").expect("the pattern is valid"));
+/// `{name}`, or `{name...}` with the rest of its word and the space before that.
+pub(super) static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\{([a-z0-9_]+)\}|(^| )([^ {]*)\{([a-z0-9_]+)\.\.\.\}([^ {;]*)").expect("the pattern is valid")
+});
 
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
@@ -128,8 +129,8 @@ impl<'a> Scope<'a> {
                 filled += &self.named(name.as_str()).next()?.for_shell()?;
                 continue;
             }
-            for item in self.named(&groups[3]) {
-                filled.extend([&groups[2], &item.for_shell()?]);
+            for (number, item) in self.named(&groups[4]).enumerate() {
+                filled.extend([if number == 0 { &groups[2] } else { " " }, &groups[3], &item.for_shell()?, &groups[5]]);
             }
         }
         Some(filled + &template[done..])

@@ -11,7 +11,7 @@ use crate::policy::{Principal, Sandbox};
 use crate::roles::RepoContext;
 use crate::sandbox::{self, HookTrial, Machine, Purpose, Recipe, Sandboxes, WorkspaceSpec};
 use crate::store::Scope;
-use crate::supervisor::Project;
+use crate::supervisor::{Project, try_take_lock};
 use crate::workflow::{CheckFailure, Commit, HookFailure, TaskId};
 use crate::{forge, text};
 
@@ -21,6 +21,9 @@ const NO_TASK: TaskId = TaskId(0);
 pub async fn try_all(report: &mut Report, project: &Project, config: Option<UserConfig>) {
     report.note("git", project.repo.check_git().await, |()| "is new enough, and knows who you are".into());
     let usable = config.clone().unwrap_or_default();
+    if let Err(error) = claim_state_folder(project) {
+        report.fail("state", &error);
+    }
     let (machine, keys) = (Machine::current(), Keyring::new(&usable, &keys::from_environment).into());
     let sandboxes = sandbox::local(machine, project.repo.clone(), project.folders.clone(), usable.sandbox, keys);
     let sandbox = report.note("sandbox", sandboxes.self_test().await, |()| "keeps out files and the network".into());
@@ -42,11 +45,21 @@ pub async fn try_all(report: &mut Report, project: &Project, config: Option<User
         }
         tried => drop(report.note("checks", tried, |()| "they pass on the base".into())),
     }
+    if !spec.recipe.lacking.is_empty() {
+        let cause =
+            format!("The base needs {}, so that part is neither set up nor tested.", spec.recipe.lacking.join(", "));
+        report.warn("tools", &Error::wrong(cause, "Install it, and put it on PATH."));
+    }
     if !spec.recipe.left_out.is_empty() {
         let cause = format!("These are past the limit on inference, and untested: {}", spec.recipe.left_out.join(", "));
         report.warn("projects", &Error::wrong(cause, format!("Write `setup` and `checks` in {}.", RepoConfig::PATH)));
     }
     report_hooks(report, sandboxes.try_hooks(&spec).await);
+}
+
+/// Tasks then find what `setup` leaves here. A supervisor that is running has claimed the folder already.
+fn claim_state_folder(project: &Project) -> Result<()> {
+    try_take_lock(&project.repo)?.map_or(Ok(()), |_lock| project.repo.claim_key())
 }
 
 fn report_hooks(report: &mut Report, trial: Result<HookTrial>) {
@@ -105,7 +118,7 @@ impl BaseBranch {
     async fn set_up(&self, sandboxes: &dyn Sandboxes) -> Result<WorkspaceSpec> {
         let Self { context, commit, hosts } = self;
         let (recipe, services) =
-            (Recipe::for_base(&context.repo, commit, &context.settings)?, &context.settings.services);
+            (Recipe::for_this_machine(&context.repo, commit, &context.settings)?, &context.settings.services);
         let commands = [services.as_slice(), &recipe.setup, &recipe.checks].concat();
         if !commands.is_empty() {
             view::print(&format!("        running {}", commands.join("; ")));
@@ -144,6 +157,8 @@ fn explain(spec: &WorkspaceSpec, CheckFailure { command, output }: CheckFailure,
         next += &format!(
             " It was refused {hosts}: `hosts` under [repositories.\"PATH\".sandbox] in your settings lets it through."
         );
+    } else {
+        next += " If it needs a database, set `services` there, or `host_ports` in your settings.";
     }
     Error::refused(format!("`{command}` fails on the base:\n{}", shown(&output)), next)
 }

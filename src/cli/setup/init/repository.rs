@@ -21,7 +21,7 @@ pub fn propose(project: &Project, may_ask: bool) -> Result<SettingsDraft<RepoCon
     let written = draft.settings()?;
     let (repo, base) = (&project.repo, base(project)?);
     let mut recipe = Recipe::for_base(repo, &base, &written)?;
-    let here = Recipe::with_tools(repo, &base, &written, |tool| which::which(tool).is_ok())?;
+    let here = Recipe::for_this_machine(repo, &base, &written)?;
     if may_ask && written.checks.is_none() && recipe.checks.is_empty() {
         let answer = view::ask("No tests were found. Which command runs them? Press Enter for none:")?;
         recipe.checks.extend((!answer.is_empty()).then_some(answer));

@@ -9,7 +9,7 @@ use crate::error::{IoContext, Result};
 use crate::git::Repo;
 use crate::sandbox::bubblewrap::protocol::Program;
 use crate::sandbox::folders::{self, paths};
-use crate::sandbox::{CommandEnd, CommandOutput, HookTrial, hooks, lacks_something};
+use crate::sandbox::{CommandEnd, CommandOutput, HookTrial, hooks, looks_broken};
 use crate::text;
 use crate::workflow::HookFailure;
 
@@ -83,7 +83,7 @@ impl SandboxGit {
         self.capture(&["tee", MESSAGE_FILE], &self.script(UNDO_LAST_COMMIT, &[]).await?).await?;
         for (hook, arguments) in COMMIT_HOOKS {
             let result = self.run_hook(&setting, hook, arguments, stall).await?;
-            let cannot_run = matches!(result.end, CommandEnd::Exited(126 | 127)) || lacks_something(&result.output);
+            let cannot_run = matches!(result.end, CommandEnd::Exited(126 | 127)) || looks_broken(&result.output);
             let (has_passed, failure) = (result.has_passed(), HookFailure { hook: hook.into(), output: result.output });
             match (has_passed, cannot_run) {
                 (false, true) => return Ok(HookTrial::CannotRun(failure)),

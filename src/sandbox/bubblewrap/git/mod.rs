@@ -5,6 +5,7 @@ pub mod entry;
 mod hooks;
 mod import;
 pub mod private;
+mod setup_output;
 pub mod submodules;
 mod worker;
 

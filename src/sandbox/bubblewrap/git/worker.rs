@@ -1,11 +1,12 @@
 //! The git commands that the engine runs inside a sandbox, where hooks and filters can do no harm.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use bytes::Bytes;
 
-use super::private::{self, MADE_BY_SETUP};
+use super::private;
 use super::submodules::{self, Submodule, SubmoduleSource};
 use crate::error::{Cause, Error, Result, SandboxError};
 use crate::git::Repo;
@@ -53,6 +54,8 @@ pub struct UserInputs {
     /// The files that were copied in, which no commit may hold.
     pub copied: BTreeSet<String>,
     pub submodules: Vec<Submodule>,
+    /// The host's file that says what `setup` has done to the working files.
+    pub setup_record: PathBuf,
 }
 
 impl SandboxGit {
@@ -104,24 +107,6 @@ impl SandboxGit {
         self.import(&self.text(&["env", &index, "git", "write-tree"]).await?, head, "The working files").await
     }
 
-    /// What `setup` makes is not the developer's work, so git ignores it from then on.
-    pub async fn ignoring_new_files<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let before = self.untracked().await?;
-        let result = work.await?;
-        let new =
-            String::from_iter(self.untracked().await?.difference(&before).map(|path| private::exact_pattern(path)));
-        if !new.is_empty() {
-            self.capture(&["tee", "-a", MADE_BY_SETUP], &new).await?;
-        }
-        Ok(result)
-    }
-
-    /// The files and folders that git neither tracks nor ignores.
-    async fn untracked(&self) -> Result<BTreeSet<String>> {
-        let listed = self.git(&["ls-files", "-z", "--others", "--exclude-standard", "--directory"]).await?;
-        Ok(listed.split_terminator('\0').map(str::to_owned).collect())
-    }
-
     /// Runs `git clean` on what an earlier `setup` or build has left, and returns what it prints.
     pub async fn clean_ignored(&self, option: &str) -> Result<String> {
         let spare = |path: &String| format!("--exclude=!{}", private::exact_pattern(path).trim_end());
@@ -142,7 +127,7 @@ impl SandboxGit {
     async fn stage(&self, prefix: &[&str], mut flattened: BTreeSet<String>) -> Result<()> {
         let git = [prefix, &["git", "-c", NO_HOOKS]].concat();
         let is_unknown = |path: &&str| self.inputs.submodules.iter().all(|submodule| submodule.path != *path);
-        let mut done = BTreeSet::new();
+        let (earlier, mut done) = (self.before_staging(&git).await?, BTreeSet::new());
         loop {
             let listed = self.text(&[&git[..], &LIST_FILES].concat()).await?;
             let nested = listed.split_terminator('\0').filter_map(nested_repository);
@@ -155,6 +140,7 @@ impl SandboxGit {
             done = flattened.clone();
         }
         self.text(&[prefix, &["bash", "-c", ADD_ALL]].concat()).await?;
+        self.unstage_setup(&git, earlier).await?;
         let copied: Vec<&str> = self.inputs.copied.iter().map(String::as_str).collect();
         if !copied.is_empty() {
             self.text(&[&git[..], &["update-index", "--force-remove", "--"], &copied].concat()).await?;
@@ -219,7 +205,7 @@ impl SandboxGit {
         self.text(&[&["sh", "-c", script, "sh"], arguments].concat()).await
     }
 
-    async fn text(&self, command: &[&str]) -> Result<String> {
+    pub(super) async fn text(&self, command: &[&str]) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.capture(command, "").await?).into_owned())
     }
 

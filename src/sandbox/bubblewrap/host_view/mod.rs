@@ -58,7 +58,7 @@ pub struct HostView {
     pub upstream: Arc<Matcher>,
     /// Read-only, each at its own path.
     pub mounts: BTreeSet<PathBuf>,
-    /// The user's own folders that lie within a mount, as a repository in `/opt` does.
+    /// The user's own folders that lie within a mount, as a repository in `/opt` does, and those that hold logins.
     pub hidden: BTreeSet<PathBuf>,
     pub env: BTreeMap<String, String>,
     /// Package managers' settings, by their paths in the sandbox.
@@ -89,6 +89,7 @@ impl HostView {
         view.add_toolchains();
         view.add_variables();
         view.add_mirror_settings();
+        view.hide_logins();
         view.add_users_settings()?;
         Ok(view)
     }

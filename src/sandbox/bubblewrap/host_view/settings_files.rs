@@ -36,10 +36,8 @@ impl HostView {
 
     /// Each copy's sources, and its path in the sandbox.
     fn copies(&self, file: &SettingsFile, path: &String, from: &[String]) -> Vec<(Vec<PathBuf>, PathBuf)> {
-        if let Some((program, name)) = path.strip_prefix('{').and_then(|rest| rest.split_once("}/")) {
-            let paths = self.homes(program).into_iter().map(|home| real(&home.join(name)));
-            let paths = BTreeSet::from_iter(paths.filter(|path| path.is_file()));
-            return paths.into_iter().map(|path| (vec![path.clone()], path)).collect();
+        if let Some(paths) = self.in_homes(path) {
+            return paths.into_iter().filter(|path| path.is_file()).map(|path| (vec![path.clone()], path)).collect();
         }
         let target = PathBuf::from(path.replacen('~', paths::HOME, 1));
         let mut sources = self.find(from.iter().chain([path]));
@@ -53,6 +51,20 @@ impl HostView {
             sources.truncate(1);
         }
         Vec::from_iter((!sources.is_empty() || file.template.is_some()).then_some((sources, target)))
+    }
+
+    /// Covers the policy's `hidden` folders, where a mount would show them.
+    pub(super) fn hide_logins(&mut self) {
+        let folders = POLICY.hidden.iter().filter_map(|path| self.in_homes(path)).flatten();
+        let is_shown = |folder: &PathBuf| folder.is_dir() && self.mounts.iter().any(|mount| folder.starts_with(mount));
+        let folders = Vec::from_iter(folders.filter(is_shown));
+        self.hidden.extend(folders);
+    }
+
+    /// The real paths that one such as `{java}/lib` stands for. `None` if it names no program.
+    fn in_homes(&self, path: &str) -> Option<BTreeSet<PathBuf>> {
+        let (program, name) = path.strip_prefix('{')?.split_once("}/")?;
+        Some(self.homes(program).into_iter().map(|home| real(&home.join(name))).collect())
     }
 
     /// The folders in which a program is installed.

@@ -127,6 +127,8 @@ async fn answer(init: &Init, Frame { id, message, payload }: Frame<Request>) -> 
             program::run(&init.processes, program, payload).await.map(|(result, data)| (json!(result), data))?
         }
         Request::StartServices(commands) => (json!(init.services.start(&commands).await?), Bytes::new()),
+        Request::ServiceTrouble => (json!(init.services.trouble().await?), Bytes::new()),
+        Request::ResetServices => (json!(init.services.reset().await?), Bytes::new()),
         Request::File(call) => (json!(tokio::task::spawn_blocking(move || call.answer(&files)).await?), Bytes::new()),
     };
     Ok(Frame { id, message, payload })

@@ -78,16 +78,20 @@ impl Processes {
     fn enforce(&self, memory_mb: u64, most_processes: usize) {
         let sizes = process_table::memory_sizes();
         if sizes.len() > most_processes {
-            self.end_all(format!("There were over {most_processes} processes, the cap in `sandbox.processes`."));
+            self.end_for_cap(format!("There were over {most_processes} processes, the cap in `sandbox.processes`."));
         } else if sizes.iter().sum::<u64>() >> 10 > memory_mb {
-            self.end_all(format!("Memory went over {memory_mb} MB, the cap in `sandbox.memory_mb`."));
+            self.end_for_cap(format!("Memory went over {memory_mb} MB, the cap in `sandbox.memory_mb`."));
         }
     }
 
-    fn end_all(&self, reason: String) {
+    fn end_for_cap(&self, reason: String) {
+        *locked(&self.ended_for) = Some(format!("{reason} Every process in the sandbox was ended."));
+        self.end_all();
+    }
+
+    pub fn end_all(&self) {
         // This is kill(-1), which reaches every process of the namespace but the first.
         let _ = rustix::process::kill_process_group(Pid::INIT, Signal::KILL);
-        *locked(&self.ended_for) = Some(format!("{reason} Every process in the sandbox was ended."));
         self.all_ended.notify_waiters();
     }
 }

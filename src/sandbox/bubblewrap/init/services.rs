@@ -1,6 +1,6 @@
 //! Keeps a repository's services running, and knows when they have started.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
@@ -8,14 +8,16 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::sync::{Notify, OnceCell};
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
 use super::output::BoundedOutput;
 use super::process_table::{ProcessTable, listening_ports};
 use super::processes::{CANNOT_RUN, Child, Processes};
+use crate::retry;
 use crate::sandbox::bubblewrap::locked;
-use crate::sandbox::paths;
+use crate::sandbox::{folders, paths};
 use crate::workflow::CheckFailure;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -26,12 +28,21 @@ const LONGEST_START: Duration = Duration::from_secs(60);
 const FIRST_RESTART: Duration = Duration::from_secs(1);
 const SLOWEST_RESTART: Duration = Duration::from_secs(60);
 const LOG_SHOWN: u64 = 8_000;
+/// Below another command's output, whose end must stay in sight.
+const LOG_NOTED: u64 = 400;
 
 pub struct Services {
     processes: Processes,
     /// How many ports the init process itself listens on.
     own_ports: usize,
-    all: OnceCell<Vec<Arc<Service>>>,
+    running: tokio::sync::Mutex<Running>,
+}
+
+#[derive(Default)]
+struct Running {
+    all: Vec<Arc<Service>>,
+    /// Dropping it keeps them from being started again.
+    keepers: JoinSet<()>,
 }
 
 struct Service {
@@ -39,18 +50,30 @@ struct Service {
     log: File,
     /// `None` while it runs or is about to.
     status: Mutex<Option<i32>>,
+    last_failure: Mutex<Option<i32>>,
     restart: Notify,
 }
 
 impl Services {
     pub fn new(processes: Processes, own_ports: usize) -> Self {
-        Self { processes, own_ports, all: OnceCell::new() }
+        Self { processes, own_ports, running: Default::default() }
     }
 
     /// Returns once all have started, or one has failed. A later call gives those that failed another try at once.
     pub async fn start(&self, commands: &[String]) -> io::Result<Option<CheckFailure>> {
-        let launch = async || commands.iter().zip(1..).map(|(command, number)| self.launch(command, number)).collect();
-        let all = self.all.get_or_try_init(launch).await?;
+        let Running { all, keepers } = &mut *self.running.lock().await;
+        for (command, number) in commands.iter().zip(1..).skip(all.len()) {
+            let log = File::options().create(true).read(true).append(true).open(paths::service_log(number))?;
+            let service = Arc::new(Service {
+                command: command.clone(),
+                log,
+                status: None.into(),
+                last_failure: None.into(),
+                restart: Notify::new(),
+            });
+            keepers.spawn(service.clone().keep_running(self.processes.clone()));
+            all.push(service);
+        }
         for service in all.iter().filter(|service| service.has_failed()) {
             *locked(&service.status) = None;
             service.restart.notify_one();
@@ -60,7 +83,7 @@ impl Services {
         while began.elapsed() < LONGEST_START {
             sleep(POLL_INTERVAL).await;
             if let Some(service) = all.iter().find(|service| service.has_failed()) {
-                return service.failure().map(Some);
+                return service.failure(LOG_SHOWN).map(Some);
             }
             let table = ProcessTable::read();
             // A single tick may be no more than an idle server's timer.
@@ -68,26 +91,45 @@ impl Services {
                 idle_since = Instant::now();
             }
             ticks = table.ticks();
-            let running = all.iter().filter(|service| locked(&service.status).is_none()).count();
-            let has_ports = listening_ports().len() >= self.own_ports + running;
-            if idle_since.elapsed() >= if has_ports { IDLE_WITH_PORTS } else { IDLE_WITHOUT_PORTS } {
+            if idle_since.elapsed() >= if self.all_listen(all) { IDLE_WITH_PORTS } else { IDLE_WITHOUT_PORTS } {
                 break;
             }
         }
         Ok(None)
     }
 
-    fn launch(&self, command: &str, number: usize) -> io::Result<Arc<Service>> {
-        let log = File::options().create(true).read(true).append(true).open(paths::service_log(number))?;
-        let service = Arc::new(Service { command: command.into(), log, status: None.into(), restart: Notify::new() });
-        tokio::spawn(service.clone().keep_running(self.processes.clone()));
-        Ok(service)
+    pub async fn trouble(&self) -> io::Result<String> {
+        let all = &self.running.lock().await.all;
+        let mut note = String::new();
+        for service in all.iter().filter(|service| locked(&service.last_failure).is_some()) {
+            let CheckFailure { command, output } = service.failure(LOG_NOTED)?;
+            note += &format!("\n\n[Meanwhile `{command}` printed:]\n{output}");
+        }
+        if note.is_empty() && !self.all_listen(all) {
+            note += "\n[Not all `services` listen on a port. If one starts slowly, have `setup` wait for it.]";
+        }
+        Ok(note)
+    }
+
+    /// By the count alone, since a daemon's ports can't be traced to its service.
+    fn all_listen(&self, all: &[Arc<Service>]) -> bool {
+        let running = all.iter().filter(|service| locked(&service.status).is_none()).count();
+        listening_ports().len() >= self.own_ports + running
+    }
+
+    pub async fn reset(&self) -> io::Result<()> {
+        *self.running.lock().await = Running::default();
+        self.processes.end_all();
+        while ProcessTable::read().has_active_worker() {
+            sleep(POLL_INTERVAL).await;
+        }
+        fs::read_dir("/tmp")?.try_for_each(|entry| folders::remove(&entry?.path()).map_err(io::Error::other))
     }
 }
 
 impl Service {
     async fn keep_running(self: Arc<Self>, processes: Processes) {
-        let mut pause = FIRST_RESTART;
+        let mut failures = 0;
         loop {
             let (began, mut child) = (Instant::now(), self.spawn(&processes));
             let status = match &mut child {
@@ -99,10 +141,12 @@ impl Service {
                 // It has left a daemon behind, as `pg_ctl start` does.
                 processes.until_all_are_ended().await;
             } else {
+                *locked(&self.last_failure) = Some(status);
                 child.iter().for_each(Child::end_tree);
-                pause = if began.elapsed() > SLOWEST_RESTART { FIRST_RESTART } else { pause };
+                failures = if began.elapsed() > SLOWEST_RESTART { 0 } else { failures };
+                let pause = retry::nth_wait(FIRST_RESTART, SLOWEST_RESTART, failures);
                 let _ = tokio::time::timeout(pause, self.restart.notified()).await;
-                pause = (pause * 2).min(SLOWEST_RESTART);
+                failures += 1;
             }
             *locked(&self.status) = None;
         }
@@ -119,11 +163,11 @@ impl Service {
         locked(&self.status).is_some_and(|status| status != 0)
     }
 
-    fn failure(&self) -> io::Result<CheckFailure> {
-        let (mut end, mut output) = (vec![0; LOG_SHOWN as usize], BoundedOutput::default());
-        let length = self.log.read_at(&mut end, self.log.metadata()?.len().saturating_sub(LOG_SHOWN))?;
+    fn failure(&self, shown: u64) -> io::Result<CheckFailure> {
+        let (mut end, mut output) = (vec![0; shown as usize], BoundedOutput::default());
+        let length = self.log.read_at(&mut end, self.log.metadata()?.len().saturating_sub(shown))?;
         output.push(&end[..length]);
-        let status = locked(&self.status).unwrap_or(CANNOT_RUN);
+        let status = locked(&self.last_failure).unwrap_or(CANNOT_RUN);
         let output = format!("{}\n[This is one of `services`, and it exited with status {status}.]", output.text());
         Ok(CheckFailure { command: self.command.clone(), output })
     }
