@@ -33,7 +33,7 @@ fn a_branch_name_is_one_that_git_takes() {
 #[test]
 fn a_folder_whose_name_is_not_utf_8_hides_no_other_file() {
     let world = world();
-    let add = r"mkdir $(printf 'caf\351') && touch caf*/menu && git add . && git commit -qm Latin-1";
+    let add = r"mkdir $(printf 'caf\351') && (cd caf* && touch menu) && git add . && git commit -qm Latin-1";
     assert!(world.command("sh").args(["-c", add]).status().unwrap().success());
     let entries = Repo::discover(&world.repo).unwrap().entries_at(&world.tip("HEAD").parse().unwrap()).unwrap();
     assert!(entries.contains_key("shop.py") && entries.contains_key("caf\u{fffd}/menu"), "{entries:?}");

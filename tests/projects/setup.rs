@@ -88,7 +88,7 @@ fn the_prompt_says_what_was_installed_and_what_is_open() {
 
 fn changes(world: &World, task: &str) -> String {
     let head = world.expect(task, "ready")["head"].as_str().unwrap().to_owned();
-    world.git(&["diff", "--name-status", "main", &head]).replace(['\t', '\n'], " ")
+    world.git(&["diff", "--name-status", "--no-renames", "main", &head]).replace(['\t', '\n'], " ")
 }
 
 #[test]

@@ -53,7 +53,8 @@ fn the_pm_learns_the_agents_from_the_note_and_chooses_one_for_the_user() {
     assert_eq!(world.expect("PM-task-001", "ready")["developer_models"], json!(["model-c"]));
 
     let turns = world.model.requests_of(Role::Pm);
-    assert!(turns[1].text().ends_with("`a` (model-a, a usual developer), `pm` (model-pm), `strong` (model-c)."));
+    let note = turns[1].messages().last().unwrap().to_string();
+    assert!(note.contains("name: `a` (model-a, a usual developer), `pm` (model-pm), `strong` (model-c)."), "{note}");
     assert_eq!(turns[0].body["tools"], turns[1].body["tools"]);
     assert_eq!(turns[0].messages()[0], turns[1].messages()[0]);
 }

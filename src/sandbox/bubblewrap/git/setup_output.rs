@@ -101,7 +101,7 @@ impl SandboxGit {
         let Some(before) = record.under_way.take() else { return Ok(record) };
         self.ignore_new_files(&before).await?;
         if let Some((from, to)) = before.tree.zip(self.tracked_tree().await?).filter(|(from, to)| from != to) {
-            let listed = catch_git(self.text(&["git", "diff-tree", "-rz", &from, &to]).await)?.unwrap_or_default();
+            let listed = catch_git(self.text(&["git", "diff-tree", "-r", "-z", &from, &to]).await)?.unwrap_or_default();
             let fields = Vec::from_iter(listed.split_terminator('\0'));
             record.changes.extend(fields.as_chunks().0.iter().filter_map(|[sides, path]| Change::read(sides, path)));
         }

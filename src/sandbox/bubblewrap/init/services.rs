@@ -123,7 +123,9 @@ impl Services {
         while ProcessTable::read().has_active_worker() {
             sleep(POLL_INTERVAL).await;
         }
-        fs::read_dir("/tmp")?.try_for_each(|entry| folders::remove(&entry?.path()).map_err(io::Error::other))
+        // What can't be removed is a mount, as of a repository that the user keeps there.
+        fs::read_dir("/tmp")?.flatten().for_each(|entry| drop(folders::remove(&entry.path())));
+        Ok(())
     }
 }
 
