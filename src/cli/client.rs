@@ -118,9 +118,13 @@ impl Client {
                 "{task} is queued. `rolegate run` starts it.",
                 "{task} 已排队。`rolegate run` 会启动它。"
             )),
-            Some(Command::AddSchedule(_) | Command::PauseSchedule { .. } | Command::RemoveSchedule { .. }) => {
-                self.show_events()?
-            }
+            Some(
+                Command::AddSchedule(_)
+                | Command::PauseSchedule { .. }
+                | Command::RemoveSchedule { .. }
+                | Command::Remember { .. }
+                | Command::Forget { .. },
+            ) => self.show_events()?,
             _ if how.detach => {
                 self.show_events()?;
                 self.detach().await?;
@@ -132,8 +136,9 @@ impl Client {
 
     /// It fails if a merge that was asked for did not happen.
     async fn work(&mut self, command: Option<&Command>, receipt: &Receipt) -> Result<ExitCode> {
-        use Command::{CloseHost, Drop, Hold, Merge};
-        let needs_no_model = matches!(command, Some(Merge { .. } | Hold { .. } | Drop { .. } | CloseHost { .. }));
+        use Command::{CloseHost, Drop, Hold, Merge, Pause};
+        let needs_no_model =
+            matches!(command, Some(Merge { .. } | Hold { .. } | Pause { .. } | Drop { .. } | CloseHost { .. }));
         self.follow(if needs_no_model { Until::Merged } else { Until::Settled }).await?;
         let (project, state) = (self.session.project(), self.store.state(OPEN_TASKS)?);
         let report = if needs_no_model {

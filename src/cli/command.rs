@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use super::client::{Client, Outcome};
 use super::setup::{doctor, init, mcp};
 use super::{
-    audit, control, cost, diff, gc, hosts, log, login, merge, policy, review, schedule, serve, shell, show, status,
-    task,
+    audit, control, cost, diff, gc, hosts, log, login, memory, merge, policy, review, schedule, serve, shell, show,
+    status, task,
 };
 use crate::error::Result;
 use crate::supervisor::Project;
@@ -41,6 +41,7 @@ pub enum Command {
     #[command(flatten)]
     Login(login::Command),
     Hosts(hosts::Args),
+    Memory(memory::Args),
     /// Print the permission table that is enforced here
     Policy,
     Gc(gc::Args),
@@ -71,7 +72,7 @@ impl Command {
             Self::Control(command) => command.run(&project()?, seen()?),
             Self::Merge(args) => args.run(chat.map(|line| line.text.clone()), seen()?),
             Self::Task(command) => command.run(&project()?).await,
-            Self::Status(args) => args.run(&project()?).map(done),
+            Self::Status(args) => args.run(project).map(done),
             Self::Cost(args) => args.run(&project()?).map(done),
             Self::Show(args) => args.run(&project()?).await.map(done),
             Self::Diff(args) => args.run(&project()?).await.map(done),
@@ -87,6 +88,7 @@ impl Command {
             Self::Lsp => crate::serve::lsp::serve().await.map(done),
             Self::Login(command) => command.run().await.map(Outcome::Exit),
             Self::Hosts(args) => args.run(&project()?),
+            Self::Memory(args) => args.run(&project()?),
             Self::Policy => policy::run(&project()?).map(done),
             Self::Gc(args) => args.run().map(Outcome::Exit),
         }

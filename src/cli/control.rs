@@ -47,6 +47,11 @@ pub enum Command {
         /// The task, as `PM-task-003` or `3`
         task: TaskId,
     },
+    /// Stop the work on a task, and keep what is done. `retry` goes on with it
+    Pause {
+        /// The task, as `PM-task-003` or `3`
+        task: TaskId,
+    },
     /// End a task, then run. Its work is kept under refs/rolegate/
     Cancel {
         /// The task, as `PM-task-003` or `3`
@@ -70,7 +75,7 @@ pub struct ToDeveloper {
 impl Command {
     pub fn run(self, project: &Project, seen: Seen) -> Result<Outcome> {
         use Outcome::Send;
-        use workflow::Command::{Allow, Answer, Cancel, Hold, Retry, Revise, Say};
+        use workflow::Command::{Allow, Answer, Cancel, Hold, Pause, Retry, Revise, Say};
         Ok(match self {
             Self::Run(how) => Send(Vec::new(), how),
             Self::Say { text, how } => Send(vec![Say { text: text.join(" "), seen }], how),
@@ -86,6 +91,7 @@ impl Command {
                 Send(vec![Allow { task, hosts: hosts.into_iter().map(|HostPattern(host)| host).collect(), seen }], how)
             }
             Self::Hold { task } => Outcome::send(Hold { task }),
+            Self::Pause { task } => Outcome::send(Pause { task }),
             Self::Cancel { task, how } => Send(vec![Cancel { task }], how),
         })
     }

@@ -13,6 +13,7 @@ mod hosts;
 mod log;
 mod login;
 mod manual;
+mod memory;
 mod merge;
 mod pager;
 mod policy;

@@ -1,5 +1,6 @@
 use super::client::note_printed;
 use super::view;
+use crate::config::Folders;
 use crate::error::Result;
 use crate::messages::index::Index;
 use crate::store::Scope;
@@ -17,10 +18,18 @@ pub struct Args {
     /// Print the document that .pm/iterations.json holds
     #[arg(long)]
     json: bool,
+    /// List the open tasks of all your repositories, from any folder
+    #[arg(long, conflicts_with_all = ["all", "json"])]
+    everywhere: bool,
 }
 
 impl Args {
-    pub fn run(self, project: &Project) -> Result<()> {
+    pub fn run(self, project: impl FnOnce() -> Result<Project>) -> Result<()> {
+        if self.everywhere {
+            view::show(&view::report::everywhere(&Project::all(&Folders::locate()?)));
+            return Ok(());
+        }
+        let project = &project()?;
         let scope = if self.all || self.json { Scope::All } else { Scope::Unfinished { and_newest: FINISHED_SHOWN } };
         let store = project.store()?;
         let state = store.state(scope)?;

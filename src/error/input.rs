@@ -16,6 +16,12 @@ errors! { Input(InputError) {
         "`{title}` can't come after position {position}.",
         "`after` lists tasks that stand earlier in `tasks`, counted from 1.";
 
+    LongInstruction { bytes: usize, limit: usize } => Wrong,
+        "The instruction has {bytes} bytes, and the limit is {limit}.", "Shorten it, or put it in an AGENTS.md.";
+    MemoryFull { limit: usize } => Refused,
+        "The memory has its limit of {limit} instructions.", "`rolegate memory remove N` makes room.";
+    NoSuchInstruction { number: usize } => Wrong, "There is no instruction {number}.", "`rolegate memory` lists them.";
+
     NoSuchSchedule { label: String } => Wrong, "There is no schedule `{label}`.", "`rolegate schedule list` shows them.";
     NoTiming => Wrong, "A schedule needs one way to say when.", "Give `every`, or `at` with an optional `on`, or `cron`.";
     ShortInterval => Wrong, "That interval is too short.", "The shortest is `1s`.";

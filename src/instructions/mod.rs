@@ -4,12 +4,14 @@
 
 mod imports;
 mod reader;
+mod standing;
 mod unread;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::reader::Reader;
+pub use self::standing::standing;
 pub use self::unread::{Touched, Unread};
 use crate::error::{Error, Result};
 use crate::git::Repo;

@@ -101,6 +101,10 @@ fn cause_and_way_out(task: &Task, block: &Block, language: Language) -> (String,
             "No tries are left, and {why}.\n{output}", "{guide}{needs}";
             "尝试次数已用完，{why}。\n{output}", "{guide}{needs}"
         },
+        Block::Paused => explain! { language;
+            "You paused it. Its work is kept.", "`rolegate retry {n}` goes on, as does `rolegate revise {n} TEXT`.";
+            "你暂停了它，已完成的工作会保留。", "用 `rolegate retry {n}` 或 `rolegate revise {n} 内容` 继续。"
+        },
         Block::OutOfRounds => explain! { language, objections = objections(task, language);
             "The limit `review_rounds` is reached, and these remain:{objections}", "{guide}";
             "已达到 `review_rounds` 上限，仍有以下问题：{objections}", "{guide}"

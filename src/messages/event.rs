@@ -108,6 +108,10 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         Event::HostClosed { host } => {
             text!("The sandbox may no longer reach {host}", "沙箱不能再访问 {host}")
         }
+        Event::Remembered { text } => {
+            text!("Every role is told from now on:", "今后每个角色都会被告知：").quoting(text)
+        }
+        Event::Forgotten { text } => text!("No role is told any more:", "今后不再告知各角色：").quoting(text),
         Event::ScheduleAdded { schedule } => text!(
             "The schedule `{label}` is set: {when}. It fires while the chat or `rolegate serve` is up.",
             "已设置定时任务 `{label}`：{when}。聊天或 `rolegate serve` 运行期间才会触发。",
@@ -281,6 +285,7 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         Event::Blocked { block: Block::Proposed { by } } => {
             text!(Warning, "proposed by the developer of {by}", "由 {by} 的开发者提议")
         }
+        Event::Blocked { block: Block::Paused } => text!("paused", "已暂停"),
         Event::Blocked { block: Block::Question { .. } } => {
             text!(Warning, "has a question for you", "有问题要问你")
         }

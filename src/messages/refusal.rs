@@ -3,7 +3,7 @@
 use super::{block, task};
 use crate::error::{Cause, Error};
 use crate::language::{Language, explain, tr};
-use crate::workflow::{Choice, Refusal, Setback, Task, TaskId, Unseen};
+use crate::workflow::{Choice, Refusal, Setback, Status, Task, TaskId, Unseen};
 
 /// With the task that it concerns, as that stands now, a block is explained in place.
 pub fn refusal(refusal: &Refusal, task: Option<&Task>, language: Language) -> Error {
@@ -111,6 +111,14 @@ pub fn refusal(refusal: &Refusal, task: Option<&Task>, language: Language) -> Er
         Refusal::NoProposal { id: id @ TaskId(n), status } => explain! { language, status = named(status);
             "{id} is {status}, and not a proposal.", "`rolegate cancel {n}` ends it.";
             "{id} 的状态是“{status}”，不是提议。", "`rolegate cancel {n}` 可结束它。"
+        },
+        Refusal::NothingToPause { id: id @ TaskId(n), status: Status::Merging } => explain! { language;
+            "{id} is being merged, which can't be paused.", "`rolegate hold {n}` takes your word back.";
+            "{id} 正在合并，无法暂停。", "用 `rolegate hold {n}` 撤回合并指令。"
+        },
+        Refusal::NothingToPause { id, status } => explain! { language, status = named(status);
+            "{id} is {status}, so nothing is at work on it.", "`rolegate status` shows what it waits for.";
+            "{id} 的状态是“{status}”，没有正在进行的工作。", "`rolegate status` 会显示它在等什么。"
         },
         Refusal::NothingToRetry { id: id @ TaskId(n), status } => explain! { language, status = named(status);
             "{id} is {status}, so there is nothing to retry.",

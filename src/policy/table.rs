@@ -48,6 +48,7 @@ pub enum Action {
     ChooseAgent,
     SteerTask,
     Schedule,
+    Remember,
     Allow,
     DecideMerge,
     ProposeMerge,

@@ -87,7 +87,8 @@ impl ReviewPlan {
         let offers_plan_tool =
             request.scan.as_ref().is_none_or(|scan| !scan.no_plan) && files.iter().any(File::needs_a_plan);
         let instructions = Instructions::read(&request.repo, &request.trusted)?;
-        let system = prompt::system(instructions.top().map(|text| masker.mask_text(text)));
+        let system = prompt::system(instructions.top().map(|text| masker.mask_text(text)))
+            + &masker.mask_text(&request.standing);
         let mut plan =
             Self { request, waived, selection, masker, system, instructions, offers_plan_tool, batches: Vec::new() };
         plan.batches = plan.batches(&lenses, room);

@@ -25,6 +25,8 @@ pub struct ReviewRequest {
     pub task: Option<String>,
     /// A PR's description, or the user's own words about the change.
     pub background: Vec<String>,
+    /// The user's own standing instructions. A stranger's PR gets none, since it could have them quoted in public.
+    pub standing: String,
     /// Since then the base may have been merged in, or the history rewritten.
     pub earlier: Option<Rounds>,
     /// The author's answers to the last round's blockers.
@@ -86,6 +88,7 @@ impl ReviewRequest {
             depth: Depth::default(),
             task: None,
             background: Vec::new(),
+            standing: String::new(),
             earlier: None,
             replies: Vec::new(),
             excluded: Vec::new(),

@@ -2,6 +2,7 @@
 
 use super::{RepoContext, Supervisor};
 use crate::error::Result;
+use crate::instructions;
 use crate::policy::{Act, Denial, Gate, Permit, Principal};
 use crate::sandbox::TaskLog;
 use crate::workflow::{Effect, Event, TaskId, Work};
@@ -38,6 +39,11 @@ impl<'a> JobContext<'a> {
             self.record(Event::Denied { attempt: denial.attempt.clone() })?;
             Err(denial.into())
         })
+    }
+
+    /// The user's own, for the end of a system prompt.
+    pub fn standing_instructions(&self) -> Result<String> {
+        instructions::standing(&self.shared.folders, &self.supervisor.memory())
     }
 
     pub fn record(&self, event: Event) -> Result<()> {

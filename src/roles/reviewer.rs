@@ -27,6 +27,7 @@ pub(super) async fn review(cx: &JobContext<'_>, job: &Job) -> Result<Review, Sto
             .into_iter()
             .chain(passed)
             .collect(),
+        standing: cx.standing_instructions()?,
         earlier: job.earlier.clone(),
         replies: description.replies.clone(),
         excluded: job.writers.clone(),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::{Entry, Stop};
 use crate::error::Result;
-use crate::workflow::{Command, Fact, Refusal, Sender, Task, TaskId};
+use crate::workflow::{Command, Fact, Memory, Refusal, Sender, Task, TaskId};
 
 #[async_trait]
 pub trait Supervisor: Send + Sync {
@@ -25,6 +25,8 @@ pub trait Supervisor: Send + Sync {
     fn task(&self, id: TaskId) -> Result<Task>;
 
     fn live_tasks(&self) -> Vec<Task>;
+
+    fn memory(&self) -> Memory;
 
     /// The findings that the user has marked as wrong.
     fn dismissed_findings(&self) -> Result<BTreeSet<String>>;

@@ -18,7 +18,7 @@ pub use self::agent::{
 };
 pub use self::bubblewrap::{Machine, for_agent, local, run_if_init_process};
 pub use self::command::{CommandEnd, CommandOutput, LONGEST_RUN, ShellCommand};
-pub use self::folders::{paths, remove as remove_folder, warm_folder};
+pub use self::folders::{load_json, paths, remove as remove_folder, save_json, warm_folder};
 pub use self::hooks::{HookTrial, looks_broken};
 pub use self::listener::serve_connections;
 pub use self::recipe::Recipe;

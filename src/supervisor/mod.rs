@@ -5,6 +5,7 @@
 mod engine;
 mod index_file;
 mod jobs;
+mod known;
 mod project;
 mod protocol;
 mod recorder;

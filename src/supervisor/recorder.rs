@@ -14,7 +14,7 @@ use crate::error::{Error, Result, SystemError};
 use crate::roles::{Signal, Supervisor};
 use crate::store::Store;
 use crate::store::findings::{Findings, Mark};
-use crate::workflow::{Command, Event, Fact, PullEvent, Refusal, Sender, State, Task, TaskId};
+use crate::workflow::{Command, Event, Fact, Memory, PullEvent, Refusal, Sender, State, Task, TaskId};
 
 pub(super) struct Recorder {
     inner: Mutex<Locked>,
@@ -109,6 +109,10 @@ impl Supervisor for Recorder {
 
     fn live_tasks(&self) -> Vec<Task> {
         self.lock().state.live_tasks().cloned().collect()
+    }
+
+    fn memory(&self) -> Memory {
+        self.lock().state.repo_state.memory.clone()
     }
 
     fn dismissed_findings(&self) -> Result<BTreeSet<String>> {

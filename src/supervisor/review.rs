@@ -10,6 +10,7 @@ use crate::agent::{Stop, team};
 use crate::config::review::Depth;
 use crate::config::{Folders, Limits, UserConfig};
 use crate::error::{Kind, Result, ReviewError};
+use crate::instructions;
 use crate::policy::{Gate, Principal, Table};
 use crate::review::{self, Preview, ProgressSink, ReviewContext, ReviewRequest, ReviewStore, Subject};
 use crate::store::findings::Findings;
@@ -50,11 +51,16 @@ impl StandaloneReview {
         if subject.depends_on_checkout() {
             project.check_own(directory)?;
         }
+        let is_own = !matches!(subject, Subject::PullRequest(..));
         let (config, mut request) = (project.user_config()?, subject.into_request(&project.repo).await?);
         request.fetch_contents().await?;
         let settings = review::settings_at(&request.repo, &request.trusted)?;
         let mut limits = config.limits.tightened(settings.limits);
         limits.task_tokens = options.max_tokens.unwrap_or(limits.task_tokens);
+        if is_own {
+            let memory = project.store()?.state(Scope::NoTasks)?.repo_state.memory;
+            request.standing = instructions::standing(&project.folders, &memory)?;
+        }
         request.depth = options.depth.unwrap_or(config.review.depth);
         request.background.splice(..0, options.background);
         (request.rule_file, request.accepts_partial) = (options.rule, true);

@@ -149,6 +149,7 @@ impl Running {
         let folder = project.repo.private_dir();
         let Some(lock) = try_take_lock(&project.repo)? else { return Ok(None) };
         project.repo.claim_key()?;
+        project.make_known();
         let project = Project {
             repo: project.repo.clone().with_child_lock(wait_for_orphaned_git(&folder).await?),
             ..project.clone()

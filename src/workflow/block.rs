@@ -28,6 +28,8 @@ pub enum Block {
     Budget { limit: Limit },
     /// Nothing is pushed until the user allows these.
     Held { holds: Vec<PushConcern> },
+    /// The user has stopped the work for now.
+    Paused,
     /// It comes after a task that was cancelled.
     Orphaned { cancelled: TaskId },
     /// A step failed, and trying again won't help until the user acts.
@@ -62,7 +64,7 @@ impl Block {
     pub fn gives_way_to(&self, way: WayPast) -> bool {
         match self {
             Self::Held { .. } | Self::Orphaned { .. } => false,
-            Self::Proposed { .. } | Self::Question { .. } => way == WayPast::Override,
+            Self::Proposed { .. } | Self::Question { .. } | Self::Paused => way == WayPast::Override,
             // `retry all` leaves out what needs a decision of the user's.
             Self::OutOfTries { .. } | Self::OutOfRounds | Self::Inconclusive => way != WayPast::RetryAll,
             Self::SetupFailed(_)

@@ -31,6 +31,8 @@ pub enum Command {
     Revise { task: TaskId, text: String },
     /// Takes the word back.
     Hold { task: TaskId },
+    /// Stops the work on it, until a retry.
+    Pause { task: TaskId },
     /// With `agent`, that is its developer from now on.
     Retry { task: TaskId, agent: Option<String> },
     /// What did not land is kept.
@@ -39,6 +41,10 @@ pub enum Command {
     Allow { task: TaskId, hosts: BTreeSet<String>, seen: Seen },
     /// For every task, at once.
     CloseHost { host: String },
+    /// A standing instruction for this repository.
+    Remember { text: String },
+    /// By its number in the memory.
+    Forget { number: usize },
     /// Queues a task that a developer proposed.
     Accept { task: TaskId },
     /// Turns a proposed task down.
@@ -69,6 +75,7 @@ impl Command {
             Self::Answer { task, .. }
             | Self::Revise { task, .. }
             | Self::Hold { task }
+            | Self::Pause { task }
             | Self::Retry { task, .. }
             | Self::Cancel { task }
             | Self::Allow { task, .. }
@@ -107,6 +114,7 @@ impl State {
                 Feedback::Revision { text: required("revision", text)? }.resume().into()
             }
             (Command::Hold { task }, _) => vec![hold(self.accepted(*task)?)?],
+            (Command::Pause { task }, _) => vec![pause(self.accepted(*task)?)?],
             (Command::Retry { task, agent }, _) => self.retry(self.accepted(*task)?, agent.clone())?,
             (Command::Allow { task, hosts, seen }, _) => allow(self.accepted(*task)?, hosts, seen)?,
             (Command::Cancel { task }, _) => self.open(*task).map(|_| vec![Event::Cancelled { on_forge: false }])?,
@@ -115,6 +123,8 @@ impl State {
                 self.proposed(*task).map(|()| vec![Event::Resumed { onto_newest_base: false }])?
             }
             (Command::CloseHost { host }, _) => vec![self.repo_state.hosts.close(host)?],
+            (Command::Remember { text }, _) => vec![self.repo_state.memory.remember(text)?],
+            (Command::Forget { number }, _) => vec![self.repo_state.memory.forget(*number)?],
             (Command::ReviewPrs, _) => vec![Event::ListingAsked],
             (Command::AddSchedule(schedule), _) => vec![self.add_schedule(schedule)?],
             (Command::PauseSchedule { label, paused }, _) => {
@@ -159,6 +169,13 @@ impl State {
 fn hold(task: &Task) -> Result<Event, Refusal> {
     task.consent().ok_or(Refusal::NotMerging { id: task.id, status: task.status() })?;
     Ok(Event::MergeRefused { error: Refusal::TakenBack })
+}
+
+fn pause(task: &Task) -> Result<Event, Refusal> {
+    if task.waits_for_user() || task.consent().is_some() {
+        return Err(Refusal::NothingToPause { id: task.id, status: task.status() });
+    }
+    Ok(Block::Paused.into())
 }
 
 fn answer(task: &Task, answer: &str, seen: &Seen) -> Result<Feedback, Refusal> {

@@ -92,6 +92,10 @@ pub enum Event {
     HostsOpened { hosts: BTreeSet<String> },
     /// `setup` no longer opens it either.
     HostClosed { host: String },
+    /// A standing instruction of the user's, for every role.
+    Remembered { text: String },
+    /// It no longer holds.
+    Forgotten { text: String },
 
     /// An interval counts from this moment.
     ScheduleAdded { schedule: Schedule },

@@ -59,6 +59,10 @@ pub enum Refusal {
         id: TaskId,
         status: Status,
     },
+    NothingToPause {
+        id: TaskId,
+        status: Status,
+    },
     NotMerging {
         id: TaskId,
         status: Status,

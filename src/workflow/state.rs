@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Actor, Event, Fact, FlakyChecks, Hosts, MergeQuestion, Message, OfferId, Pull, PullId, Record, StoreId, Task,
-    TaskId, TaskKey, Timer,
+    Actor, Event, Fact, FlakyChecks, Hosts, Memory, MergeQuestion, Message, OfferId, Pull, PullId, Record, StoreId,
+    Task, TaskId, TaskKey, Timer,
 };
 use crate::error::Result;
 
@@ -33,6 +33,7 @@ pub struct RepoState {
     /// The inferred `setup` and `checks` that the user was last told of.
     pub recipe: Option<(Vec<String>, Vec<String>)>,
     pub hosts: Hosts,
+    pub memory: Memory,
     pub flaky: FlakyChecks,
     /// By label.
     pub timers: BTreeMap<String, Timer>,
@@ -89,6 +90,7 @@ impl RepoState {
             self.user_seen = record.at;
         }
         self.hosts.apply(record);
+        self.memory.apply(&record.event);
         self.flaky.apply(record);
         match &record.event {
             Event::ScheduleAdded { schedule } => {

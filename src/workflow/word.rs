@@ -12,8 +12,10 @@ use super::{Strategy, TaskId};
 /// Far more than any order needs, so that a pasted log is not even looked at.
 const LONGEST_ORDER: usize = 4_000;
 
+const YES: [&str; 8] = ["yes", "y", "yes please", "yes, please", "是", "是的", "好", "好的"];
+
 static ORDER: LazyLock<Regex> = LazyLock::new(|| {
-    let task = "(?:pm-task-)?[0-9]+";
+    let task = "(?:pm-task-|(?:tasks? |任务 ?)?#?)[0-9]+";
     let pattern = format!(
         "^(?:(?:ok|okay|yes|please|好的|好|请) ?,? ?)?(?:merge|合并|合) ?\
          (?:it|(?<all>all|全部)|(?<tasks>{task}(?:(?: ?(?:, ?and|,|and|、|和) ?| ){task})*))?\
@@ -55,7 +57,7 @@ impl Order {
 
 /// Whether the message agrees to the engine's question, and says nothing more.
 pub(super) fn is_yes(message: &str) -> bool {
-    normalised(message).is_some_and(|message| matches!(message.as_str(), "yes" | "是" | "是的"))
+    normalised(message).is_some_and(|message| YES.contains(&message.as_str()))
 }
 
 /// Without case, width, extra spaces or a closing mark.
@@ -101,7 +103,10 @@ mod tests {
         }
         assert_eq!(selection("merge all"), Some(Selection::All));
         assert_eq!(selection("合并 ４"), named(&[4]));
-        assert_eq!(selection("merge PM-task-002"), named(&[2]));
+        for message in ["merge PM-task-002", "merge #2", "please merge task 2", "Merge task #2", "合并任务 2"] {
+            assert_eq!(selection(message), named(&[2]), "{message}");
+        }
+        assert_eq!(selection("merge tasks 1 and #3"), named(&[1, 3]));
         assert_eq!(selection("merge 1, 2 and 13"), named(&[1, 2, 13]));
         assert!(Order::parse("merge 2 anyway").unwrap().overriding);
         assert!(!Order::parse("merge 2").unwrap().overriding);
@@ -116,6 +121,7 @@ mod tests {
             "add merge sort",
             "merge 1 if it passes",
             "merge 1-3",
+            "merge task",
             "merge 1.5",
             "\"merge\"",
             "merge 99999999999",
@@ -130,7 +136,8 @@ mod tests {
         for message in others {
             assert_eq!(selection(message), None, "{message}");
         }
-        assert!(is_yes("Yes!") && !is_yes("yes?") && !is_yes("yes, but later"));
+        assert!(["Yes!", "y", "yes please", "好。"].into_iter().all(is_yes));
+        assert!(!["yes?", "y?", "yes, but later", "好吗", "不好"].into_iter().any(is_yes));
     }
 
     proptest! {

@@ -256,3 +256,21 @@ fn an_endless_piped_line_is_refused() {
     assert_eq!(ended.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&ended.stderr).contains("over the limit"));
 }
+
+#[test]
+fn the_memory_a_pause_and_every_repository_are_at_hand() {
+    let world = world();
+    world.add("Add tax", &["sleep 600"]);
+    let mut chat = Tty::chat(&world, 100);
+    await_state(&world, "PM-task-001", "developing");
+    chat.enter("/pause 1");
+    chat.shows("You paused it");
+    chat.enter("/memory add Don't use tabs");
+    chat.shows("Every role is told from now on");
+    chat.enter("/memory");
+    chat.shows("1. Don't use tabs");
+    chat.enter("/status --everywhere");
+    chat.shows(&world.repo.display().to_string());
+    chat.press(CTRL_D);
+    chat.exits(0);
+}

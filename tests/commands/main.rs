@@ -8,6 +8,7 @@ mod cost;
 mod gc;
 mod hosts;
 mod log;
+mod memory;
 mod merge;
 mod policy;
 mod schedule;

@@ -23,6 +23,7 @@ fn a_repository_narrows_the_table() {
     choose_agent   no         no                  no          user_turn  yes   Give a task to an agent outside `developers`
     steer_task     no         no                  no          user_turn  yes   Answer, revise, hold or cancel a task
     schedule       no         no                  no          user_turn  yes   Make a schedule
+    remember       no         no                  no          user_turn  yes   Add a standing instruction
     allow          no         no                  no          no         yes   Allow a host, a CI change or a suspected secret
     decide_merge   no         no                  no          no         yes   Decide to merge
     propose_merge  no         no                  no          user_turn  yes   Ask the user whether to merge
@@ -46,6 +47,7 @@ fn a_repository_narrows_the_table() {
     choose_agent   no         no        no          user_turn  yes   Give a task to an agent outside `developers`
     steer_task     no         no        no          user_turn  yes   Answer, revise, hold or cancel a task
     schedule       no         no        no          user_turn  yes   Make a schedule
+    remember       no         no        no          user_turn  yes   Add a standing instruction
     allow          no         no        no          no         yes   Allow a host, a CI change or a suspected secret
     decide_merge   no         no        no          no         yes   Decide to merge
     propose_merge  no         no        no          user_turn  yes   Ask the user whether to merge

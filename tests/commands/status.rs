@@ -208,3 +208,33 @@ fn a_ready_and_a_blocked_task_as_json() {
     }
     "###);
 }
+
+#[test]
+fn every_repository_from_any_folder() {
+    let mut story = Story::new();
+    assert_snapshot!(story.run("status --everywhere"), @r"
+    $ rolegate status --everywhere
+    No repository has an open task.
+    ");
+    story.world.add("Add tax", &["echo 'RATE = 0.2' > tax.py"]);
+    story.run_unread(&["run"]);
+    let first = story.world.repo.clone();
+    for name in ["blog", "removed"] {
+        story.world.git(&["clone", "-q", ".", &format!("../{name}")]);
+        story.world.repo = story.world.root.join(name);
+        story.world.add("Write a post", &[]);
+    }
+    std::fs::remove_dir_all(&story.world.repo).unwrap();
+    story.world.repo = story.world.home.clone();
+    assert_snapshot!(story.run("status --everywhere"), @r"
+    $ rolegate status --everywhere
+    $ROOT/blog
+      PM-task-001  queued  Write a post
+
+    $ROOT/repo
+      PM-task-001  ready  Add tax
+    ");
+    // A line is no card.
+    story.world.repo = first;
+    story.world.rolegate(&["merge", "1"]).exits(1);
+}

@@ -229,3 +229,37 @@ fn a_task_that_has_ended_cannot_be_steered() {
     [exit status: 1]
     ");
 }
+
+#[test]
+fn a_task_is_paused_and_goes_on() {
+    let story = Story::new();
+    story.world.add("Add tax", &["echo 'RATE = 0.2' > tax.py"]);
+    assert_snapshot!(story.run_each(&["pause 1", "pause 1", "retry all"]), @r"
+    $ rolegate pause 1
+    PM-task-001  paused
+
+    PM-task-001 is blocked: Add tax
+      │ You paused it. Its work is kept.
+      `rolegate retry 1` goes on, as does `rolegate revise 1 TEXT`.
+
+    $ rolegate pause 1
+    ------- stderr -------
+    error: PM-task-001 is blocked, so nothing is at work on it.
+    `rolegate status` shows what it waits for.
+    [exit status: 1]
+
+    $ rolegate retry all
+    ------- stderr -------
+    error: No task is blocked by a fault, a broken base or a budget.
+    Name the task. `rolegate status` shows what waits for you.
+    [exit status: 1]
+    ");
+    story.given("retry 1");
+    assert_snapshot!(story.run("pause 1"), @r"
+    $ rolegate pause 1
+    ------- stderr -------
+    error: PM-task-001 is ready, so nothing is at work on it.
+    `rolegate status` shows what it waits for.
+    [exit status: 1]
+    ");
+}

@@ -72,6 +72,7 @@ impl Simulation {
                     35..50 => Command::Answer { task, text: text(), seen: self.seen.clone() },
                     50..60 => Command::Allow { task, hosts: BTreeSet::new(), seen: self.seen.clone() },
                     60..70 => Command::Hold { task },
+                    70..75 => Command::Pause { task },
                     _ => Command::Retry { task, agent: None },
                 };
                 self.steer(task, command);

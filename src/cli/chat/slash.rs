@@ -41,9 +41,11 @@ fn entries() -> Vec<Entry> {
         ("retry", "N|all".into(), say!("Let a blocked task try again", "让受阻的任务重试")),
         ("allow", say!("N [HOST…]", "N [主机…]"), say!("Agree to what a task asks for", "同意任务的请求")),
         ("hosts", "[revoke]".into(), say!("The hosts that tasks may reach", "任务可以访问的主机")),
+        ("pause", n(), say!("Stop the work on a task for now", "暂停任务")),
         ("cancel", n(), say!("End a task, and keep its work", "结束任务，保留已有成果")),
         ("task", "add|accept|drop".into(), say!("Add a task, or decide on a proposal", "添加任务，或处理提议")),
         ("schedule", "add|list|…".into(), say!("Manage the schedules", "管理定时任务")),
+        ("memory", "[add|remove]".into(), say!("Your standing instructions", "你的长期指示")),
         ("log", "[N]".into(), say!("The events, oldest first", "按时间顺序列出事件")),
         ("cost", none(), say!("Tokens and money, by day, role and model", "按日期、角色和模型列出用量与费用")),
         ("policy", none(), say!("What each role may do", "各角色的权限")),
@@ -89,6 +91,7 @@ impl Slash {
             (task, text) if WITH_TEXT.contains(&name) && !text.is_empty() => {
                 [task, "--", text].map(str::to_owned).into()
             }
+            ("add", text) if name == "memory" && !text.is_empty() => ["add", "--", text].map(str::to_owned).into(),
             _ => shlex::split(rest).ok_or_else(|| wrong(say!("A quote is not closed.", "引号没有闭合。")))?,
         };
         Self::try_parse_from([name.to_owned()].into_iter().chain(words))

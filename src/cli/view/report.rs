@@ -6,6 +6,7 @@ use super::{Line, Page, SLASH_COMMANDS, Tone, card, language, message, spend};
 use crate::error::Result;
 use crate::messages;
 use crate::review::SensitiveChanges;
+use crate::store::Scope;
 use crate::supervisor::Project;
 use crate::workflow::{Iteration, Pause, State, Status, Task};
 
@@ -23,6 +24,29 @@ pub fn status(project: &Project, state: &State) -> Result<Page> {
         return Ok(Page::paragraphs([message(Tone::Plain, &said), today]));
     }
     Ok(Page::paragraphs([messages::by_iteration(&tasks).map(iteration).collect(), today, waiting(project, state)?]))
+}
+
+/// What waits for the user comes first in each. A store that can't be read hides no other.
+pub fn everywhere(projects: &[Project]) -> Page {
+    let row = |task: &Task| {
+        vec![
+            Line::new(Tone::Plain, task.id.to_string()),
+            Line::new(tone(task.status()), messages::status(task.status(), language())),
+            Line::new(Tone::Plain, &task.spec.title),
+        ]
+    };
+    let open_tasks = |project: &Project| -> Result<Page> {
+        let state = project.store()?.state(Scope::Unfinished { and_newest: 0 })?;
+        let (waiting, others): (Vec<_>, Vec<_>) = state.live_tasks().partition(|task| task.waits_for_user());
+        Ok(Page::table(waiting.into_iter().chain(others).map(row).collect(), super::canvas()))
+    };
+    let page = Page::paragraphs(projects.iter().filter_map(|project| {
+        let tasks = open_tasks(project).unwrap_or_else(|error| Page::text(Tone::Bad, &error.to_string()));
+        let heading = Page::text(Tone::Strong, &project.repo.root().display().to_string());
+        (!tasks.is_empty()).then(|| heading.and(tasks.indented()))
+    }));
+    let none = say!("No repository has an open task.", "所有仓库都没有未结束的任务。");
+    if page.is_empty() { message(Tone::Plain, &none) } else { page }
 }
 
 fn iteration((iteration, tasks): (&Iteration, &[&Task])) -> Page {

@@ -93,7 +93,7 @@ async fn take_turn(
     let mut tools = Tools::new(cx, job.environment.task, worktree, setup, unread);
     let message = if history.is_empty() { brief.opening() } else { brief.follow_up() };
     let turn = Turn {
-        system: &(system::prompt(context, workspace) + &instructions),
+        system: &(system::prompt(context, workspace) + &instructions + &cx.standing_instructions()?),
         input: Some(format!("{message}\n\n{}", system::note(context, workspace))),
         tools: &mut tools,
         ending: TurnEnd::Call("submit"),

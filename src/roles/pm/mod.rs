@@ -35,10 +35,10 @@ async fn converse(cx: &JobContext<'_>, message: &Message) -> Result<Reply, Stop>
     };
     let was_begun = history.iter().any(|entry| matches!(entry, Entry::Input { text, .. } if text.starts_with(&marker)));
     let (instructions, unread) = Instructions::load(&context.repo, &base).await?.for_prompt();
-    let note = note::note(cx, &base)?;
+    let (standing, note) = (cx.standing_instructions()?, note::note(cx, &base)?);
     let mut tools = Tools::new(cx, message, base, unread);
     let turn = Turn {
-        system: &format!("{}{instructions}", include_str!("../../../roles/pm.md").trim_end()),
+        system: &format!("{}{instructions}{standing}", include_str!("../../../roles/pm.md").trim_end()),
         input: (!was_begun).then(|| format!("{heading}\n{}\n\n[The engine's note]\n{note}", message.text)),
         tools: &mut tools,
         ending: TurnEnd::Reply,

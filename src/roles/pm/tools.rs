@@ -83,6 +83,13 @@ struct Cancel {
     task: TaskName,
 }
 
+/// Keep a standing instruction of the user's for this repository. Every role is told it from then on.
+#[derive(Deserialize, JsonSchema)]
+struct Remember {
+    /// One rule that stands by itself, as near to the user's words as may be.
+    text: String,
+}
+
 /// Have the engine review each open pull request on the forge that has something new, and post the reviews.
 #[derive(Deserialize, JsonSchema)]
 struct ReviewPrs {}
@@ -244,6 +251,10 @@ impl<'a> Tools<'a> {
                     "Added. It fires while the chat or `rolegate serve` is up. `rolegate schedule` manages it.".into()
                 );
             }
+            "remember" => {
+                self.send(Command::Remember { text: arguments::<Remember>(input)?.text }).await?;
+                return Ok("Kept. The engine shows it to the user, and `rolegate memory` manages the list.".into());
+            }
             "create_iteration" => self.plan(arguments(input)?)?,
             "answer" => {
                 let Answer { task, text } = arguments(input)?;
@@ -279,6 +290,7 @@ impl Toolbox for Tools<'_> {
             ToolSpec::of::<Hold>("hold"),
             ToolSpec::of::<Retry>("retry"),
             ToolSpec::of::<Cancel>("cancel"),
+            ToolSpec::of::<Remember>("remember"),
             ToolSpec::of::<ReviewPrs>("review_prs"),
             ToolSpec::of::<AddSchedule>("schedule"),
         ];

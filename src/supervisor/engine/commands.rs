@@ -44,7 +44,10 @@ impl Engine {
         let (task, locked) = (command.steered()?, self.recorder.lock());
         self.check_permitted(sender, command).ok()?;
         let redirects = |fact: &Fact| {
-            matches!(fact.event, Event::Resumed { .. } | Event::Cancelled { .. } | Event::MergeRefused { .. })
+            matches!(
+                fact.event,
+                Event::Resumed { .. } | Event::Blocked { .. } | Event::Cancelled { .. } | Event::MergeRefused { .. }
+            )
         };
         let is_unsettled = locked.state.task(task).ok()?.has_intent() && self.halt.is_none();
         ((self.jobs.has(task) || is_unsettled) && locked.state.decide(sender, command).ok()?.iter().any(redirects))
@@ -133,7 +136,9 @@ fn action(command: &Command) -> Action {
         Command::Say { .. } | Command::Merge { .. } => Action::DecideMerge,
         Command::Plan { .. } | Command::Retry { .. } | Command::ReviewPrs => Action::CreateTask,
         Command::AddSchedule(_) | Command::PauseSchedule { .. } | Command::RemoveSchedule { .. } => Action::Schedule,
+        Command::Remember { .. } | Command::Forget { .. } => Action::Remember,
         Command::Hold { .. }
+        | Command::Pause { .. }
         | Command::Answer { .. }
         | Command::Revise { .. }
         | Command::Cancel { .. }

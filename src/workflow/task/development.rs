@@ -25,7 +25,9 @@ impl Development {
             }
             Event::TakenBack => self.developer = None,
             Event::Spent { model, verified, .. } if record.actor == Actor::Developer => {
-                self.add_writer(model, *verified)
+                self.add_writer(model, *verified);
+                // Its model has read the turn's message. A new conversation finds these in the task's statement.
+                self.feedback.retain(|feedback| !feedback.is_guidance());
             }
             Event::WorkMissing { aside } => self.feedback.push(Feedback::WorkMissing { aside: aside.clone() }),
             // After each of these three the developer's turn has ended, so it has seen all that was pending.
