@@ -3,7 +3,7 @@
 use serde_json::json;
 use support::{Reply, Role, World, until};
 
-use crate::{count, draft, field, world};
+use crate::{count, draft, field, waiting_for, world};
 
 /// Has the developer write a file and then wait for good. Returns once it is waiting.
 fn start_slow_turn(world: &World, task: &str, command: &[&str]) -> support::Background {
@@ -21,8 +21,8 @@ fn a_paused_developer_keeps_its_files_and_its_conversation() {
     let world = world();
     let task = world.add("Work slowly", &["touch rest.txt"]);
     let _running = start_slow_turn(&world, &task, &["run"]);
-    world.rolegate(&["pause", &task]).exits(0).says("You paused it");
-    world.expect(&task, "blocked");
+    world.rolegate(&["pause", &task]).exits(0).says("paused");
+    assert!(waiting_for(&world, &task).contains("You paused it"));
     world.rolegate(&["retry", &task]).exits(0);
     world.expect(&task, "ready");
     assert_eq!(world.git(&["diff", "--name-only", "main", &field(&world, &task, "head")]), "half.txt\nrest.txt");
