@@ -96,8 +96,8 @@ impl Hosted {
         for page in 1.. {
             let joint = if path.contains('?') { '&' } else { '?' };
             let items = self.get(&format!("{path}{joint}page={page}")).as_array().unwrap().clone();
-            // Some of Gitea's lists have no pages, and give everything each time.
-            if items.first().is_none_or(|first| all.contains(first)) {
+            // Some of Gitea's lists have no pages, and give everything each time. An item may change in between.
+            if items.first().is_none_or(|first| all.iter().any(|item: &Value| item["id"] == first["id"])) {
                 break;
             }
             all.extend(items);
