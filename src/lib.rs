@@ -3,6 +3,7 @@
 //! The modules are layers, and each imports only those below it. `docs/architecture.md` has the table.
 
 pub mod agent;
+pub mod attachments;
 pub mod cli;
 pub mod config;
 pub mod error;

@@ -113,7 +113,7 @@ impl Client {
             receipt = self.send_or_show_offers(command).await?;
         }
         match commands.last() {
-            Some(Command::Plan { .. }) => receipt.tasks.iter().for_each(|task| view::print(&task.to_string())),
+            Some(Command::Plan(_)) => receipt.tasks.iter().for_each(|task| view::print(&task.to_string())),
             Some(Command::Accept { task }) => view::print(&say!(
                 "{task} is queued. `rolegate run` starts it.",
                 "{task} 已排队。`rolegate run` 会启动它。"
@@ -150,7 +150,7 @@ impl Client {
         };
         if !report.is_empty() {
             self.show(&Page::blank().and(report));
-        } else if command.is_none() {
+        } else if matches!(command, None | Some(Command::Run)) {
             view::print(&say!(
                 "There is nothing to do, and nothing waits for you.",
                 "没有要做的工作，也没有等你处理的事。"

@@ -69,10 +69,10 @@ impl Command {
         let seen = || chat.map_or_else(|| project()?.store()?.seen(), |line| Ok(line.seen.clone()));
         let done = |()| Outcome::DONE;
         match self {
-            Self::Control(command) => command.run(&project()?, seen()?),
+            Self::Control(command) => command.run(&project()?, seen()?).await,
             Self::Merge(args) => args.run(chat.map(|line| line.text.clone()), seen()?),
             Self::Task(command) => command.run(&project()?).await,
-            Self::Status(args) => args.run(project).map(done),
+            Self::Status(args) => args.run(project).await.map(done),
             Self::Cost(args) => args.run(&project()?).map(done),
             Self::Show(args) => args.run(&project()?).await.map(done),
             Self::Diff(args) => args.run(&project()?).await.map(done),

@@ -1,10 +1,12 @@
 //! The commands that do one thing and then `run`.
 
+use super::attach::Attach;
 use super::client::{Detach, OPEN_TASKS, Outcome};
 use crate::config::sandbox::HostPattern;
 use crate::error::{Error, Result};
+use crate::store::Scope;
 use crate::supervisor::Project;
-use crate::workflow::{self, Seen, Status, Task, TaskId, WayPast};
+use crate::workflow::{self, Plan, Seen, Status, Task, TaskId, WayPast};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -14,9 +16,11 @@ pub enum Command {
         #[arg(required = true)]
         text: Vec<String>,
         #[command(flatten)]
+        attach: Attach,
+        #[command(flatten)]
         how: Detach,
     },
-    /// Work until all that is left waits for you
+    /// Take in your edits by hand, and work until all that is left waits for you
     Run(Detach),
     /// Answer a developer's question, then run
     Answer(ToDeveloper),
@@ -59,6 +63,13 @@ pub enum Command {
         #[command(flatten)]
         how: Detach,
     },
+    /// Make a task that undoes a merged one, then run. It needs checks, a review and your word
+    Revert {
+        /// The task, as `PM-task-003` or `3`
+        task: TaskId,
+        #[command(flatten)]
+        how: Detach,
+    },
 }
 
 #[derive(clap::Args)]
@@ -69,20 +80,26 @@ pub struct ToDeveloper {
     #[arg(required = true)]
     text: Vec<String>,
     #[command(flatten)]
+    attach: Attach,
+    #[command(flatten)]
     how: Detach,
 }
 
 impl Command {
-    pub fn run(self, project: &Project, seen: Seen) -> Result<Outcome> {
+    pub async fn run(self, project: &Project, seen: Seen) -> Result<Outcome> {
         use Outcome::Send;
-        use workflow::Command::{Allow, Answer, Cancel, Hold, Pause, Retry, Revise, Say};
+        use workflow::Command::{Allow, Answer, Cancel, Hold, Pause, Retry, Revise, Run, Say};
         Ok(match self {
-            Self::Run(how) => Send(Vec::new(), how),
-            Self::Say { text, how } => Send(vec![Say { text: text.join(" "), seen }], how),
-            Self::Answer(ToDeveloper { task, text, how }) => {
-                Send(vec![Answer { task, text: text.join(" "), seen }], how)
+            Self::Run(how) => Send(vec![Run], how),
+            Self::Say { text, attach, how } => {
+                Send(vec![Say { text: text.join(" "), attachments: attach.store(project)?, seen }], how)
             }
-            Self::Revise(ToDeveloper { task, text, how }) => Send(vec![Revise { task, text: text.join(" ") }], how),
+            Self::Answer(ToDeveloper { task, text, attach, how }) => {
+                Send(vec![Answer { task, text: text.join(" "), attachments: attach.store(project)?, seen }], how)
+            }
+            Self::Revise(ToDeveloper { task, text, attach, how }) => {
+                Send(vec![Revise { task, text: text.join(" "), attachments: attach.store(project)? }], how)
+            }
             Self::Retry { task, agent, how } => {
                 let retry = |task| Retry { task, agent: agent.clone() };
                 Send(to_retry(&task, project)?.into_iter().map(retry).collect(), how)
@@ -93,8 +110,15 @@ impl Command {
             Self::Hold { task } => Outcome::send(Hold { task }),
             Self::Pause { task } => Outcome::send(Pause { task }),
             Self::Cancel { task, how } => Send(vec![Cancel { task }], how),
+            Self::Revert { task, how } => Send(vec![workflow::Command::Plan(revert(task, project).await?), Run], how),
         })
     }
+}
+
+async fn revert(id: TaskId, project: &Project) -> Result<Plan> {
+    let state = project.store()?.state(Scope::One(id))?;
+    let task = project.context(&state.repo_state)?.revert(state.task(id)?).await?;
+    Ok(Plan { title: task.title.clone(), request: format!("revert {id}"), tasks: vec![task], asks_first: false })
 }
 
 /// `all` leaves out the tasks that wait for a decision of the user's.

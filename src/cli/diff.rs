@@ -3,10 +3,12 @@ use std::io::IsTerminal;
 use super::pager;
 use super::view::{self, Canvas, Line, Page, Tone};
 use crate::error::{Error, Result};
+use crate::messages;
+use crate::store::Scope;
 use crate::supervisor::Project;
 use crate::workflow::TaskId;
 
-/// Read a task's own change in git's pager. Piped, it is a patch for `git apply`
+/// Read a task's own change in git's pager, unfinished work and your edits included. Piped, it is a patch for `git apply`
 #[derive(clap::Args)]
 pub struct Args {
     /// The task, as `PM-task-003` or `3`
@@ -15,10 +17,18 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, project: &Project) -> Result<()> {
-        let task = project.store()?.task(self.task)?;
-        let Some((start, head)) = task.range() else {
+        let state = project.store()?.state(Scope::One(self.task))?;
+        let task = state.task(self.task)?;
+        let unsubmitted = match task.is_open() {
+            true => project.context(&state.repo_state)?.unsubmitted(task).await?,
+            false => None,
+        };
+        if let Some(work) = &unsubmitted {
+            view::print_stderr(&messages::unsubmitted(task, &work.paths, view::language()));
+        }
+        let Some((start, head)) = unsubmitted.as_ref().map(|work| (&work.start, &work.files)).or(task.range()) else {
             let next = format!("`rolegate show {}` tells how far it has come.", task.id.0);
-            return Err(Error::refused(format!("{} has no commit yet.", task.id), next));
+            return Err(Error::refused(format!("{} has changed nothing yet.", task.id), next));
         };
         if std::io::stdout().is_terminal() {
             // A pager wraps long lines itself, and may want to parse them.

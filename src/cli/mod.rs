@@ -1,5 +1,6 @@
 //! The command line: a file for each command.
 
+mod attach;
 mod audit;
 mod chat;
 mod client;

@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, project: impl FnOnce() -> Result<Project>) -> Result<()> {
+    pub async fn run(self, project: impl FnOnce() -> Result<Project>) -> Result<()> {
         if self.everywhere {
             view::show(&view::report::everywhere(&Project::all(&Folders::locate()?)));
             return Ok(());
@@ -37,7 +37,7 @@ impl Args {
             view::print_json(&Index::of(&state));
             note_printed(&store, &Seen::of(state.live_tasks()));
         } else {
-            let page = view::report::status(project, &state)?;
+            let page = view::report::status(project, &state).await?;
             view::show(&page);
             note_printed(&store, &page.offers().collect());
         }

@@ -1,11 +1,11 @@
-use super::client::Outcome;
+use super::attach::Attach;
+use super::client::{OPEN_TASKS, Outcome};
 use super::setup::init::offer_github;
 use crate::error::Result;
-use crate::forge;
 use crate::supervisor::Project;
-use crate::workflow::{self, NewTask, TaskId};
+use crate::workflow::{self, NewTask, Plan, TaskId};
 
-/// Add a task, or decide on one that a developer proposed
+/// Add a task, or decide on one that was proposed
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Queue a task with no model call, and print its id
@@ -24,6 +24,11 @@ pub enum Command {
         /// The developer, from any of [agents] [default: one of `developers`, at random]
         #[arg(long, value_name = "NAME")]
         agent: Option<String>,
+        /// Go on from this branch, which is left alone. Its change becomes part of the task's
+        #[arg(long, value_name = "BRANCH")]
+        from: Option<String>,
+        #[command(flatten)]
+        attach: Attach,
     },
     /// Queue a proposed task
     Accept {
@@ -40,16 +45,21 @@ pub enum Command {
 impl Command {
     pub async fn run(self, project: &Project) -> Result<Outcome> {
         Ok(Outcome::send(match self {
-            Self::Add { title, mut body, after, issue, agent } => {
-                let request = format!("{title}\n\n{body}").trim_end().to_owned();
-                if let Some(number) = issue {
+            Self::Add { title, body, after, issue, agent, from, attach } => {
+                let (request, attachments) =
+                    (format!("{title}\n\n{body}").trim_end().to_owned(), attach.store(project)?);
+                let mut task = NewTask { title: title.clone(), body, after, agent, attachments, ..NewTask::default() };
+                let context = || {
                     offer_github(project)?;
-                    let issue = forge::open(&project.repo, &project.user_config()?).await?.issue(number).await?;
-                    body =
-                        format!("{body}\n\nIssue {number}, \"{}\", says:\n\n{}", issue.title, issue.body).trim().into();
+                    project.context(&project.store()?.state(OPEN_TASKS)?.repo_state)
+                };
+                if let Some(number) = issue {
+                    task = context()?.for_issue(task, number).await?;
                 }
-                let task = NewTask { title: title.clone(), body, after, issue, agent, ..NewTask::default() };
-                workflow::Command::Plan { title, request, tasks: vec![task] }
+                if let Some(branch) = from {
+                    task = context()?.on_branch(task, &branch).await?;
+                }
+                workflow::Command::Plan(Plan { title, request, tasks: vec![task], asks_first: false })
             }
             Self::Accept { task } => workflow::Command::Accept { task },
             Self::Drop { task } => workflow::Command::Drop { task },

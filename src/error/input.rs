@@ -8,7 +8,9 @@ errors! { Input(InputError) {
     NoOffers => Refused, "The page does not say what it showed.", "Reload it, then try again.";
     Empty { field: String } => Wrong, "The {field} is empty.", "Give it some text.";
     TooLong { field: String, bytes: usize, limit: usize } => Wrong,
-        "The {field} has {bytes} bytes, and the limit is {limit}.", "Commit the long part as a file, and name that file.";
+        "The {field} has {bytes} bytes, and the limit is {limit}.", "Attach the long part as a file.";
+    AttachmentCount { count: usize, limit: usize } => Wrong,
+        "There are {count} attachments, and the limit is {limit} at once.", "Attach an archive of them, or send the rest later.";
     TitleLength { limit: usize } => Wrong, "A title has 1 to {limit} characters.", "Put the rest in the body.";
     TaskCount { count: usize, limit: usize } => Wrong,
         "An iteration can't have {count} tasks.", "Give it 1 to {limit}.";

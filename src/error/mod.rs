@@ -40,6 +40,7 @@ macro_rules! errors {
 }
 
 mod agent;
+mod attachment;
 mod forge;
 mod git;
 mod input;
@@ -52,6 +53,7 @@ mod task;
 use std::fmt::Display;
 
 pub use agent::AgentError;
+pub use attachment::AttachmentError;
 pub use forge::ForgeError;
 pub use git::GitError;
 pub use input::InputError;
@@ -90,6 +92,7 @@ pub struct Error {
 #[serde(tag = "area", rename_all = "snake_case")]
 pub enum Cause {
     Agent(AgentError),
+    Attachment(AttachmentError),
     Forge(ForgeError),
     Git(GitError),
     Input(InputError),
@@ -116,6 +119,7 @@ impl Cause {
     fn words(&self) -> (String, String) {
         match self {
             Self::Agent(error) => error.words(),
+            Self::Attachment(error) => error.words(),
             Self::Forge(error) => error.words(),
             Self::Git(error) => error.words(),
             Self::Input(error) => error.words(),

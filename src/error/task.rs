@@ -32,6 +32,17 @@ errors! { Task(TaskError) {
     OtherBase { task: String, number: u32, target: String, base: String } => Refused,
         "{task} was made for {target}, and the base is now {base}.",
         "Set `base` back, or move the task to {base} with `rolegate retry {number}`.";
+    NoSuchBranch { branch: String } => Wrong, "There is no branch `{branch}`.", "`git branch --all` lists them.";
+    UnrelatedBranch { branch: String, base: String } => Refused,
+        "{branch} and {base} have no commit in common.", "Rebase it onto {base}. In a shallow clone, run `git fetch --unshallow`.";
+    EmptyBranch { branch: String, base: String } => Refused,
+        "{branch} changes nothing that {base} lacks.", "Commit your work on it first. Uncommitted changes are not taken.";
+    NotMerged { task: String, number: u32, status: String } => Refused,
+        "{task} is {status}, so nothing of it is there to revert.", "`rolegate show {number}` tells its story.";
+    ChangePruned { task: String, commit: String } => Refused,
+        "Git no longer has the commits of {task}.", "Undo it yourself, as with `git revert {commit}`.";
+    NothingToRevert { task: String, base: String } => Refused,
+        "{base} no longer has the change of {task}.", "There is nothing to undo. `git log {base}` shows what became of it.";
     LayersConflict { task: String, paths: Vec<String> } => Refused,
         "{task} conflicts with the rest of what this task comes after, in {paths}.",
         "Merge those tasks first. The conflict then goes to the developer of {task}.", where paths = paths.join(", ");

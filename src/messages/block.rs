@@ -3,7 +3,7 @@
 use super::task;
 use crate::language::{Language, explain, tr};
 use crate::text;
-use crate::workflow::{Block, CheckFailure, Feedback, HookFailure, Limit, Status, Task};
+use crate::workflow::{Block, CheckFailure, Feedback, HookFailure, Limit, Origin, Status, Task};
 
 const OUTPUT_SHOWN: usize = 1_200;
 const SANDBOX: &str = r#"[repositories."PATH".sandbox]"#;
@@ -91,6 +91,10 @@ fn cause_and_way_out(task: &Task, block: &Block, language: Language) -> (String,
             "The developer of {by} proposes this task: {body}", "Run `rolegate task accept {n}` or `rolegate task drop {n}`.";
             "{by} 的开发者提议新增此任务：{body}", "用 `rolegate task accept {n}` 接受，或用 `rolegate task drop {n}` 放弃。"
         },
+        Block::Planned => explain! { language, plan = plan(task, language);
+            "{plan}", "`rolegate task accept {n}` starts it, and `rolegate task drop {n}` turns it down.";
+            "{plan}", "用 `rolegate task accept {n}` 开始，或用 `rolegate task drop {n}` 放弃。"
+        },
         Block::Question { question } => explain! { language;
             "The developer asks: {question}", "Reply with `rolegate answer {n} TEXT`.";
             "开发者问：{question}", "用 `rolegate answer {n} 内容` 回答。"
@@ -158,6 +162,23 @@ fn cause_and_way_out(task: &Task, block: &Block, language: Language) -> (String,
             "{error}", "`rolegate retry {n}` 会从这里继续。"
         },
     }
+}
+
+/// What the engine knows of a planned task comes before the PM's words.
+fn plan(task: &Task, language: Language) -> String {
+    let origin = match &task.spec.origin {
+        Some(Origin::Branch(branch)) => Some(tr!(
+            language,
+            "It starts from your branch {branch}, so what is on that branch may be published with it.",
+            "它从你的分支 {branch} 开始，因此该分支上的内容可能随它一起发布。"
+        )),
+        _ => None,
+    };
+    let after = (!task.spec.after.is_empty()).then(|| {
+        tr!(language, "It comes after {first}.", "它排在 {first} 之后。", first = language.list(&task.spec.after))
+    });
+    let body = text::clip(task.spec.body.trim(), 4 * OUTPUT_SHOWN).into_owned();
+    Vec::from_iter(origin.into_iter().chain(after).chain([body])).join("\n")
 }
 
 fn objections(task: &Task, language: Language) -> String {

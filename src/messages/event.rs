@@ -5,7 +5,7 @@ use super::{Tone, refusal};
 use crate::error::Error;
 use crate::language::{Language, tr};
 use crate::text;
-use crate::workflow::{Block, Carried, End, Event, PullEvent, Spend};
+use crate::workflow::{Block, Carried, End, Event, Origin, PullEvent, Refusal, Seed, Spend};
 
 pub struct EventText {
     pub tone: Tone,
@@ -56,7 +56,19 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         ($($message:tt)+) => { text!(Plain, $($message)+) };
     }
     match event {
+        Event::Said { text, attachments, .. } if !attachments.is_empty() => {
+            text!(Routine, "said, attaching ", "说，并附上 ").titled(task::attachments(attachments, lang)).quoting(text)
+        }
         Event::Said { text, .. } => text!(Routine, "said", "说").quoting(text),
+        Event::Remarked { text } => text!("said", "说").quoting(text),
+        Event::ReplyInterrupted => text!("The PM was interrupted.", "已打断 PM。"),
+        Event::ConversationStarted => text!(
+            "The PM starts a new conversation. The tasks and the memory stay.",
+            "PM 将开始新的对话，任务和长期指示不受影响。"
+        ),
+        Event::StartProposed { tasks } => {
+            text!(Routine, "asked whether to start {tasks}", "询问是否开始 {tasks}", tasks = list(tasks, lang))
+        }
         Event::Replied { text } => text!("replied", "回复").quoting(text),
         Event::ReplyFailed { error } => {
             text!(Bad, "The PM could not reply", "PM 未能回复").with(Detail::Error(error.clone()))
@@ -66,6 +78,9 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         }
         Event::Denied { attempt } => {
             text!(Warning, "the gate refused ", "权限检查拒绝了 ").titled(format!("`{}`", text::excerpt(attempt, 100)))
+        }
+        Event::MergeRefused { error: Refusal::TakenBack } => {
+            text!("held", "已撤回").with(Detail::Error(refusal(&Refusal::TakenBack, None, lang)))
         }
         Event::Refused { error } | Event::MergeRefused { error } => {
             text!(Bad, "refused", "已拒绝").with(Detail::Error(refusal(error, None, lang)))
@@ -178,6 +193,14 @@ pub fn event(event: &Event, lang: Language) -> EventText {
             PullEvent::Failed { error, .. } => text!(Bad, "failed", "失败").with(Detail::Error(error.clone())),
         },
         Event::Created { title, .. } => text!("created: ", "已创建：").titled(title),
+        Event::Seeded { seed: Seed { origin: Origin::Branch(branch), to, .. } } => {
+            text!("begins with {to}, from your branch ", "以 {to} 为起点，来自你的分支 ", to = to.short())
+                .titled(branch)
+        }
+        Event::Seeded { seed: Seed { origin: Origin::Revert(task), .. } } => {
+            text!(Routine, "undoes {task}", "撤销 {task}")
+        }
+        Event::Attached { attachments } => text!("attached: ", "已附上：").titled(task::attachments(attachments, lang)),
         Event::Based { position } => {
             text!(Routine, "starts from {start}", "从 {start} 开始", start = position.start.short())
         }
@@ -200,6 +223,8 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         Event::Checkpointed { commit } => {
             text!(Routine, "saved the checkpoint {commit}", "已保存检查点 {commit}", commit = commit.short())
         }
+        Event::EditedByHand { files } => text!("edited by hand: ", "已手动修改：").titled(task::files(files, lang)),
+        Event::EditTakenIn { .. } => text!(Routine, "took in the edit", "已接收手动修改"),
         Event::SavedAside { kept } => text!(
             Warning,
             "work that it does not go on from is kept as {kept}",
@@ -265,8 +290,8 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         Event::ReviewPosted => text!(Routine, "review posted", "评审已发布"),
         Event::Moved { head, by_hand: true, .. } => text!(
             Warning,
-            "someone else moved the branch, and the head is now {head}",
-            "有人改动了分支，最新提交是 {head}",
+            "a change by hand is taken in, and the head is now {head}",
+            "已接收手动改动，最新提交是 {head}",
             head = head.short()
         ),
         Event::Moved { head, carried: Carried::Nothing, .. } => text!(
@@ -285,6 +310,7 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         Event::Blocked { block: Block::Proposed { by } } => {
             text!(Warning, "proposed by the developer of {by}", "由 {by} 的开发者提议")
         }
+        Event::Blocked { block: Block::Planned } => text!(Routine, "waits for your yes", "等你同意后开始"),
         Event::Blocked { block: Block::Paused } => text!("paused", "已暂停"),
         Event::Blocked { block: Block::Question { .. } } => {
             text!(Warning, "has a question for you", "有问题要问你")

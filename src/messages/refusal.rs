@@ -66,6 +66,11 @@ pub fn refusal(refusal: &Refusal, task: Option<&Task>, language: Language) -> Er
             "Read its card, then say `merge {n}`.";
             "是否合并 {id} 的问题还没有显示给你，因此没有合并。", "请先看它的合并卡片，再输入 `合并 {n}`。"
         },
+        Refusal::UnseenPlan(id) => explain! { language;
+            "You had not been shown the question whether to start {id}, so nothing was started.",
+            "Read the plan, then say `yes` again.";
+            "是否开始 {id} 的问题还没有显示给你，因此没有开始。", "请先看计划，再输入 `是`。"
+        },
         Refusal::OtherHead { id, head } => explain! { language, head = head.short(), next = look_again(&id.0);
             "{id} is at {head}, which is not the commit that you named, so nothing was merged.", "{next}";
             "{id} 的最新提交是 {head}，不是你指定的那个，因此没有合并。", "{next}"
@@ -166,6 +171,11 @@ fn describe(setback: &Setback, language: Language) -> String {
                 "有人改动了任务的分支，其提交已保留。"
             )
         }
+        Setback::EditedByHand => tr!(
+            language,
+            "Its worktree was edited by hand, and your word does not cover that edit.",
+            "它的工作树有手动修改，你的合并指令不包含这些修改。"
+        ),
         Setback::Conflicts(paths) => {
             let paths = language.list(paths);
             tr!(language, "The change conflicts with the base in {paths}.", "改动在 {paths} 中与基础分支冲突。")

@@ -8,8 +8,8 @@ use crate::language::{Language, tr};
 use crate::text;
 use crate::workflow::verdict::{Decision, Verdict};
 use crate::workflow::{
-    Budget, CheckFailure, CheckName, Commit, Event, Feedback, FlakyChecks, Iteration, MergeQuestion, Record, Spec,
-    Spend, State, Status, Task, TaskId, Tested, Wait, Writer,
+    Attachment, Budget, CheckFailure, CheckName, Commit, Event, Feedback, FlakyChecks, Iteration, Origin, Question,
+    Record, Spec, Spend, State, Status, Subject, Task, TaskId, Tested, Wait, Writer,
 };
 
 /// The task's title and body, and all that the user has added since. Models read it too, so it is in English.
@@ -19,10 +19,52 @@ pub fn statement(id: TaskId, spec: &Spec) -> String {
             Some(format!("The developer asked: {question}\nThe answer: {}", answer(guidance)?))
         }
         Feedback::Revision { text } => Some(format!("A later revision of the task: {text}")),
+        Feedback::EditedByHand { files } => Some(edited_by_hand(files)),
         _ => None,
     });
-    let parts = [format!("{id}: {}", spec.title), spec.body.clone()].into_iter().chain(added);
+    let origin = match &spec.origin {
+        Some(Origin::Branch(branch)) => format!(
+            "The task goes on from the user's branch `{branch}`. What that changes was put in the worktree, \
+             uncommitted, and is part of the task's own change."
+        ),
+        _ => String::new(),
+    };
+    let parts = [format!("{id}: {}", spec.title), spec.body.clone(), origin].into_iter().chain(added);
     parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// For the models.
+pub fn edited_by_hand(edited: &[String]) -> String {
+    format!(
+        "The user has edited these files by hand, and those edits are part of the task: {}.",
+        files(edited, Language::English)
+    )
+}
+
+/// Says what a task's files have beyond its head.
+pub fn unsubmitted(task: &Task, paths: &[String], language: Language) -> String {
+    let (id, files) = (task.id, files(paths, language).replace('`', "'"));
+    if task.takes_edits() {
+        tr!(
+            language,
+            "{id} was edited by hand, in {files}. `rolegate run` takes that in, for checks, a review and a new word.",
+            "{id} 有手动修改：{files}。`rolegate run` 会接收这些修改，之后需要重新检查、评审并再次下达合并指令。"
+        )
+    } else {
+        tr!(language, "{id} has unfinished work, in {files}.", "{id} 有尚未完成的工作：{files}。")
+    }
+}
+
+/// The first few, on one line.
+pub fn files(files: &[String], language: Language) -> String {
+    const SHOWN: usize = 10;
+    let more = files.len().saturating_sub(SHOWN);
+    let more = (more > 0).then(|| tr!(language, "{more} more", "另外 {more} 个"));
+    text::one_line(&language.list(files.iter().take(SHOWN).cloned().chain(more)))
+}
+
+pub fn attachments(attachments: &[Attachment], language: Language) -> String {
+    language.list(attachments.iter().map(|attachment| &attachment.name))
 }
 
 /// What the user answered to a developer's question.
@@ -54,16 +96,24 @@ pub fn pause(until: Timestamp, language: Language) -> String {
     tr!(language, "paused until {until}", "暂停至 {until}", until = local_time(until))
 }
 
-/// The merge that the engine has just asked about, if it has.
-pub fn merge_question(state: &State, language: Language) -> Option<(&MergeQuestion, String)> {
-    let question = state.repo_state.question.as_ref()?;
-    let (task, head) = (question.task, question.head.short());
-    let target = &state.tasks.get(&task)?.position()?.target;
-    let words = tr!(
-        language,
-        "Merge {task} at {head}? Say `yes` to merge it into {target}. Anything else does not.",
-        "要把 {task}（{head}）合入 {target} 吗？输入 `是` 即合并，其他回答都不会合并。"
-    );
+/// What the engine has just asked, if anything.
+pub fn question(state: &State, language: Language) -> Option<(&Question, String)> {
+    let question @ Question { task, subject, .. } = state.repo_state.question.as_ref()?;
+    let words = match subject {
+        Subject::Merge(head) => tr!(
+            language,
+            "Merge {task} at {head}? Say `yes` to merge it into {target}. Anything else does not.",
+            "要把 {task}（{head}）合入 {target} 吗？输入 `是` 即合并，其他回答都不会合并。",
+            head = head.short(),
+            target = state.tasks.get(task)?.position()?.target
+        ),
+        Subject::Start(tasks) => tr!(
+            language,
+            "Start {tasks}? Say `yes`, or tell the PM what to change.",
+            "要开始 {tasks} 吗？输入 `是`，或告诉 PM 要改什么。",
+            tasks = language.list(tasks)
+        ),
+    };
     Some((question, words))
 }
 
@@ -101,6 +151,7 @@ pub fn feedback(feedback: &Feedback, language: Language) -> String {
         Feedback::Answer { .. } | Feedback::HostsAllowed { .. } => {
             tr!(language, "its question was answered", "问题已得到回答")
         }
+        Feedback::EditedByHand { .. } => tr!(language, "it was edited by hand", "有手动修改"),
         Feedback::Revision { .. } => tr!(language, "a revision was asked for", "收到了修改要求"),
     }
 }

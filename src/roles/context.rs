@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::instructions;
 use crate::policy::{Act, Denial, Gate, Permit, Principal};
 use crate::sandbox::TaskLog;
-use crate::workflow::{Effect, Event, TaskId, Work};
+use crate::workflow::{Actor, Effect, Event, TaskId, Work};
 
 pub(super) struct JobContext<'a> {
     pub shared: &'a RepoContext,
@@ -61,6 +61,9 @@ impl TaskLog for JobContext<'_> {
     }
 
     fn record(&self, event: Event) -> Result<()> {
-        JobContext::record(self, event)
+        match event {
+            Event::EditedByHand { .. } => self.supervisor.record(event.by(Actor::User, self.task)),
+            _ => JobContext::record(self, event),
+        }
     }
 }

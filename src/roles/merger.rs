@@ -1,7 +1,7 @@
 //! The merger: code, and no model. It merges the head that the user's word covers, on the base that it was tested on.
 
 use super::context::JobContext;
-use super::{poll, sandboxes};
+use super::{by_hand, poll, sandboxes};
 use crate::error::{Result, TaskError};
 use crate::forge::{CiStatus, MergeOutcome, MergePlan};
 use crate::policy::Principal;
@@ -21,6 +21,9 @@ pub(super) async fn merge(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     let news = poll::poll(&cx.acting_as(Principal::Developer(task.id)), &job.poll).await?;
     if news != News::NONE {
         return Ok(Outcome::News(news));
+    }
+    if by_hand::is_edited(cx, task.id).await? {
+        return Ok(Outcome::EditedByHand);
     }
     let base_tip = cx.shared.base_tip().await?;
     cx.shared.check_target(change)?;

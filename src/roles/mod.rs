@@ -1,12 +1,14 @@
 //! The roles. Each turns a job into an outcome, and leaves the deciding to the workflow.
 
 pub mod bot;
+mod by_hand;
 mod check;
 mod clean_up;
 mod context;
 mod developer;
 mod masked_keys;
 mod merger;
+mod new_task;
 pub mod pm;
 mod poll;
 mod publish;
@@ -20,6 +22,7 @@ mod supervisor;
 mod transcript;
 mod worktree;
 
+pub use by_hand::Unsubmitted;
 use context::JobContext;
 pub use repo_context::RepoContext;
 pub use sandboxes::open_shell;
@@ -43,6 +46,7 @@ pub async fn perform(context: &RepoContext, supervisor: &dyn Supervisor, task: T
         Ok(match job {
             Job::Stack(job) => Outcome::Stack(stack::stack(cx, job).await?),
             Job::Develop(job) => Outcome::Develop(developer::develop(cx, job).await?),
+            Job::TakeIn(job) => Outcome::TakeIn(by_hand::take_in(cx, job).await?),
             Job::Check(job) => Outcome::Check(check::check(cx, job).await?),
             Job::Publish(job) => Outcome::Publish(publish::publish(cx, job).await?),
             Job::Review(job) => Outcome::Review(Box::new(reviewer::review(cx, job).await?)),

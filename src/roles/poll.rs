@@ -1,9 +1,10 @@
 //! Finds out what people and CI have done to a task's PR and branch.
 
 use super::context::JobContext;
-use super::restack;
+use super::{RepoContext, restack};
 use crate::error::{Cause, ForgeError, Result, TaskError};
 use crate::forge::{CiStatus, PrState, PrStatus};
+use crate::git::Repo;
 use crate::workflow::step::poll::{Job, News};
 use crate::workflow::step::restack::{Move, Restacked};
 use crate::workflow::{Branch, Carried, Change, Commit, Position, Task};
@@ -71,14 +72,15 @@ pub(super) async fn pushed_by_hand(
     change: &Change,
     remote: Option<Commit>,
 ) -> Result<Option<Box<Restacked>>> {
-    let (mut position, local) = (change.position.clone(), cx.shared.repo.branch_tip(change.branch())?);
+    let repo = &cx.shared.repo;
+    let (mut position, local) = (change.position.clone(), repo.branch_tip(change.branch())?);
     let Branch { local: known_local, remote: known_remote, .. } = &mut position.branch;
-    let (theirs, known) = if let Some(theirs) = foreign(cx, change, remote, known_remote.as_ref())? {
+    let (theirs, known) = if let Some(theirs) = foreign(repo, change, remote, known_remote.as_ref())? {
         if local.as_ref() == Some(&theirs) {
             *known_local = local;
         }
         (theirs.clone(), known_remote.replace(theirs))
-    } else if let Some(theirs) = foreign(cx, change, local, known_local.as_ref())? {
+    } else if let Some(theirs) = moved_here(repo, change)? {
         (theirs.clone(), known_local.replace(theirs))
     } else {
         return Ok(None);
@@ -86,17 +88,30 @@ pub(super) async fn pushed_by_hand(
     Ok(Some(Box::new(adopt(cx, change, position, &theirs, known.as_ref()).await?)))
 }
 
+/// The tip of the task's branch in this repository, if someone else has put it there.
+pub(super) fn moved_here(repo: &Repo, change: &Change) -> Result<Option<Commit>> {
+    foreign(repo, change, repo.branch_tip(change.branch())?, change.position.branch.local.as_ref())
+}
+
 /// The tip, unless it is the `known` one, or a push of rolegate's own that a crash kept out of the log.
 pub(super) fn foreign(
-    cx: &JobContext<'_>,
+    repo: &Repo,
     change: &Change,
     tip: Option<Commit>,
     known: Option<&Commit>,
 ) -> Result<Option<Commit>> {
-    let (repo, head) = (&cx.shared.repo, &change.head.commit);
+    let head = &change.head.commit;
     let Some(tip) = tip.filter(|tip| Some(tip) != known && tip != head) else { return Ok(None) };
     let is_own = repo.contains(head, &tip)? && known.map_or(Ok(true), |known| repo.contains(&tip, known))?;
     Ok((!is_own).then_some(tip))
+}
+
+/// They may have merged the base in, or rebased onto it. That is no part of the task's own change.
+pub(super) async fn new_start(context: &RepoContext, theirs: &Commit, start: &Commit) -> Result<Option<Commit>> {
+    let repo = &context.repo;
+    let Some(fork) = repo.merge_base(theirs, &context.base_commit().await?)? else { return Ok(None) };
+    let is_new = repo.contains(&fork, start)? || !(repo.contains(theirs, start)? || repo.contains(start, &fork)?);
+    Ok(is_new.then_some(fork))
 }
 
 /// Makes their commit the head, with the task's work since `known` on top. What they took off the branch stays off.
@@ -108,10 +123,7 @@ async fn adopt(
     known: Option<&Commit>,
 ) -> Result<Restacked> {
     let (repo, (start, head)) = (&cx.shared.repo, change.range());
-    // They may have merged the base in, or rebased onto it. That is no part of the task's own change.
-    if let Some(fork) = repo.merge_base(theirs, &cx.shared.base_commit().await?)?
-        && (repo.contains(&fork, start)? || !(repo.contains(theirs, start)? || repo.contains(start, &fork)?))
-    {
+    if let Some(fork) = new_start(cx.shared, theirs, start).await? {
         (position.start, position.base) = (fork.clone(), fork);
     }
     let (parents, moved) = if known == Some(head) || repo.contains(theirs, head)? {

@@ -57,7 +57,7 @@ async fn push(cx: &JobContext<'_>, change: &Change) -> Result<bool> {
         repo.move_branch(&permit, head, local.as_ref()).await?;
     }
     let PushOutcome::Behind(tip) = cx.shared.forge().await?.push(&permit, head).await? else { return Ok(true) };
-    match poll::foreign(cx, change, Some(tip), change.position.branch.remote.as_ref())? {
+    match poll::foreign(repo, change, Some(tip), change.position.branch.remote.as_ref())? {
         Some(_) => Ok(false),
         None => Err(TaskError::BranchRewritten { branch: branch.to_owned() }.into()),
     }
@@ -97,11 +97,12 @@ async fn holds(cx: &JobContext<'_>, Job { change, allowed, .. }: &Job, base_tip:
 
 fn body(Job { change, spec, writers, .. }: &Job) -> String {
     let issue = spec.issue.map(|number| format!("\n\nFor #{number}.")).unwrap_or_default();
+    let writers = text::for_markdown(&writers.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "));
+    let credit = if writers.is_empty() { writers } else { format!("\n\nWritten by {writers}.") };
     format!(
-        "{}{issue}\n\n<details><summary>{}</summary>\n\n{}\n\n</details>\n\nWritten by {}.",
+        "{}{issue}\n\n<details><summary>{}</summary>\n\n{}\n\n</details>{credit}",
         text::for_markdown(&change.description.summary),
         change.task.id,
         text::fenced(&text::clip(&messages::statement(change.task.id, spec), 30_000)),
-        text::for_markdown(&writers.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")),
     )
 }

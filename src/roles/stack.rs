@@ -8,7 +8,7 @@ use crate::git::Repo;
 use crate::workflow::step::poll::News;
 use crate::workflow::step::restack::Restacked;
 use crate::workflow::step::stack::{Job, Outcome};
-use crate::workflow::{Carried, Change, Commit, Layer, Position};
+use crate::workflow::{Carried, Change, Commit, Layer, Origin, Position, Seed, TaskKey};
 
 pub(super) async fn stack(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     if let Some(merging) = &job.merging {
@@ -46,7 +46,33 @@ pub(super) async fn stack(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     let stacked_on = job.layers.iter().map(|layer| (layer.task, layer.head.clone())).collect();
     let branch = job.change.as_ref().map(|change| change.position.branch.clone()).unwrap_or_default();
     let position = Position { target, start, base, stacked_on, parents, branch };
+    if let Some((seed, description)) = &job.revert
+        && let Some(head) = revert(cx, &job.task, seed, &position, &description.commit_message).await?
+    {
+        return Ok(Outcome::Reverted { position: Box::new(position), head, description: description.clone() });
+    }
     Ok(Outcome::Restacked(Box::new(Restacked { position, moved })))
+}
+
+/// `None` if it conflicts, which is for a developer to mend. As with `git revert`, no commit hook runs.
+async fn revert(
+    cx: &JobContext<'_>,
+    task: &TaskKey,
+    seed: &Seed,
+    position: &Position,
+    message: &str,
+) -> Result<Option<Commit>> {
+    let repo = &cx.shared.repo;
+    let undone = repo.replay(&seed.from, &seed.to, &position.start).await?;
+    if !undone.conflicts.is_empty() {
+        return Ok(None);
+    } else if let Origin::Revert(merged) = seed.origin
+        && undone.tree == repo.tree_of(&position.start)?
+    {
+        return Err(TaskError::NothingToRevert { task: merged.to_string(), base: position.target.clone() }.into());
+    }
+    let head = repo.commit(&undone.tree, &Vec::from_iter(&position.parents), message).await?;
+    repo.pin(task, &head).await.map(|()| Some(head))
 }
 
 async fn add_layer(repo: &Repo, beneath: Commit, layer: &Layer) -> Result<Commit> {

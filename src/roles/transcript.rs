@@ -36,6 +36,13 @@ impl Observer for TranscriptRecorder<'_> {
 
     async fn record(&self, entry: &MaskedEntry) {
         let _ = self.cx.supervisor.transcribe(self.cx.task, &self.conversation, entry);
+        if let Entry::Reply { text, calls, .. } = &**entry
+            && self.cx.gate.role() == Role::Pm
+            && !calls.is_empty()
+            && !text.trim().is_empty()
+        {
+            let _ = self.cx.record(Event::Remarked { text: text.clone() });
+        }
     }
 
     async fn denied(&self, denial: &Denial) {

@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use super::agent::{Launch, RunningAgent};
-use super::command::{CommandOutput, ShellCommand};
+use super::command::{CommandOutput, LONGEST_RUN, ShellCommand};
 use super::hooks::HookTrial;
 use super::recipe::Recipe;
 use crate::error::{Cause, Result};
@@ -49,6 +49,12 @@ pub trait Sandboxes: Send + Sync {
     /// Takes a checkpoint of the task's worktree. A failure is only logged, since the worktree still has the work.
     async fn checkpoint(&self, task: TaskId, log: &dyn TaskLog) -> Result<()>;
 
+    /// The worktree's unignored files as they are now. It logs nothing, and a developer may be at work meanwhile.
+    async fn current_files(&self, work: &Work) -> Result<Option<Commit>>;
+
+    /// The newest of the commits that the user's own git has made in the worktree, and that no ref holds.
+    async fn users_commits(&self, task: TaskId) -> Result<Vec<Commit>>;
+
     /// Saves whatever is in the worktree's place, and logs it if some of the task's work is not there or in git.
     async fn save(&self, task: TaskId, log: &dyn TaskLog) -> Result<Saved>;
 
@@ -80,6 +86,7 @@ pub trait Workspace: Send + Sync {
     async fn message_refusal(&self, message: &str) -> Result<Option<String>>;
 
     /// Moves a worktree's `HEAD` to a commit of the tree that was just committed, and takes a checkpoint that holds it.
+    /// It ends every process first, so that whatever changes later is the user's doing.
     async fn set_head(&mut self, head: &Commit, log: &dyn TaskLog) -> Result<()>;
 
     /// Starts an agent that edits files by itself. It has a worktree's files, home and hosts, but never a login.
@@ -117,6 +124,12 @@ impl WorkspaceSpec {
         let Sandbox { task, is_throwaway } = *permit.target();
         let kind = if is_throwaway { Kind::Checkout(Purpose::Review) } else { Kind::Worktree };
         Self { task, kind, base, recipe, services: Vec::new(), hosts: BTreeSet::new(), stall }
+    }
+
+    /// For saving a worktree, where only git is to run.
+    pub(super) fn for_git(task: TaskId, base: Commit, recipe: Recipe) -> Self {
+        let (kind, (services, hosts)) = (Kind::Worktree, <_>::default());
+        Self { task, kind, base, recipe, services, hosts, stall: LONGEST_RUN }
     }
 }
 

@@ -10,6 +10,8 @@ use crate::error::{Cause, Error};
 pub enum Block {
     /// The developer of another task suggests this one.
     Proposed { by: TaskId },
+    /// The PM has planned it, and it starts only on the user's yes.
+    Planned,
     /// The developer's own words.
     Question { question: String },
     /// The developer has had all its tries at this.
@@ -61,10 +63,15 @@ pub enum WayPast {
 }
 
 impl Block {
+    /// Whether the user has yet to agree to the task itself.
+    pub fn is_proposal(&self) -> bool {
+        matches!(self, Self::Proposed { .. } | Self::Planned)
+    }
+
     pub fn gives_way_to(&self, way: WayPast) -> bool {
         match self {
             Self::Held { .. } | Self::Orphaned { .. } => false,
-            Self::Proposed { .. } | Self::Question { .. } | Self::Paused => way == WayPast::Override,
+            Self::Proposed { .. } | Self::Planned | Self::Question { .. } | Self::Paused => way == WayPast::Override,
             // `retry all` leaves out what needs a decision of the user's.
             Self::OutOfTries { .. } | Self::OutOfRounds | Self::Inconclusive => way != WayPast::RetryAll,
             Self::SetupFailed(_)

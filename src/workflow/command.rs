@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::hosts::allow;
-use super::plan::required;
+use super::plan::{attach, required, within_limit};
 use super::{
-    Actor, Block, Choice, Event, Fact, Feedback, NewTask, Order, OrderScope, Person, Refusal, Schedule, Seen, State,
-    Task, TaskId,
+    Actor, Attachment, Block, Choice, Event, Fact, Feedback, Order, OrderScope, Person, Plan, Refusal, Schedule, Seen,
+    State, Task, TaskId,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,16 +19,22 @@ pub enum Sender {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Command {
-    /// A merge order, or else a message for the PM.
-    Say { text: String, seen: Seen },
+    /// A merge order, or else a message for the PM. With attachments it is always a message.
+    Say { text: String, attachments: Vec<Attachment>, seen: Seen },
+    /// Stops the PM's turn, if it is still answering the message with this `seq`.
+    Interrupt { message: u64 },
+    /// For the PM.
+    StartConversation,
+    /// Has a supervisor that stays up look now for edits by hand, and for news on the PRs.
+    Run,
     /// `words` go into the log as the user's own.
     Merge { order: Order, words: String, scope: OrderScope },
-    /// One iteration. `request` is what the user asked for.
-    Plan { title: String, request: String, tasks: Vec<NewTask> },
+    /// New tasks.
+    Plan(Plan),
     /// To the question that the user was shown.
-    Answer { task: TaskId, text: String, seen: Seen },
+    Answer { task: TaskId, text: String, attachments: Vec<Attachment>, seen: Seen },
     /// Sends the task back to its developer.
-    Revise { task: TaskId, text: String },
+    Revise { task: TaskId, text: String, attachments: Vec<Attachment> },
     /// Takes the word back.
     Hold { task: TaskId },
     /// Stops the work on it, until a retry.
@@ -45,7 +51,7 @@ pub enum Command {
     Remember { text: String },
     /// By its number in the memory.
     Forget { number: usize },
-    /// Queues a task that a developer proposed.
+    /// Queues a task that a developer proposed, or that the PM planned.
     Accept { task: TaskId },
     /// Turns a proposed task down.
     Drop { task: TaskId },
@@ -69,6 +75,11 @@ impl Sender {
 }
 
 impl Command {
+    /// A message with no attachments.
+    pub fn say(text: impl Into<String>, seen: Seen) -> Self {
+        Self::Say { text: text.into(), attachments: Vec::new(), seen }
+    }
+
     /// The task whose work the command redirects.
     pub fn steered(&self) -> Option<TaskId> {
         match self {
@@ -88,7 +99,7 @@ impl Command {
     /// The agents that it names as developers.
     pub fn agents(&self) -> Vec<&str> {
         match self {
-            Self::Plan { tasks, .. } => tasks.iter().filter_map(|task| task.agent.as_deref()).collect(),
+            Self::Plan(Plan { tasks, .. }) => tasks.iter().filter_map(|task| task.agent.as_deref()).collect(),
             Self::Retry { agent, .. } => agent.as_deref().into_iter().collect(),
             _ => Vec::new(),
         }
@@ -98,20 +109,28 @@ impl Command {
 impl State {
     pub fn decide(&self, sender: &Sender, command: &Command) -> Result<Vec<Fact>, Refusal> {
         let events = match (command, sender) {
-            (Command::Say { text, seen }, Sender::User(person)) => {
+            (Command::Say { text, attachments, seen }, Sender::User(person)) if attachments.is_empty() => {
                 return self.take_message(&required("message", text)?, person, seen);
+            }
+            (Command::Say { text, attachments, seen }, Sender::User(_)) => {
+                return self.tell_pm(within_limit("message", text)?.trim(), attachments, seen);
             }
             (Command::Merge { order, words, scope }, Sender::User(person)) => {
                 return self.take_order(order, person, words, scope);
             }
             (Command::Say { .. } | Command::Merge { .. }, Sender::Pm { .. }) => return Err(Refusal::NotTheUser),
-            (Command::Plan { title, request, tasks }, _) => {
-                return self.plan(sender.actor(), &self.next_iteration(title, request)?, tasks);
+            (Command::Interrupt { message }, _) => {
+                Vec::from_iter(self.awaits_reply(*message).then_some(Event::ReplyInterrupted))
             }
-            (Command::Answer { task, text, seen }, _) => answer(self.accepted(*task)?, text, seen)?.resume().into(),
-            (Command::Revise { task, text }, _) => {
-                self.accepted(*task)?;
-                Feedback::Revision { text: required("revision", text)? }.resume().into()
+            (Command::StartConversation, _) => vec![Event::ConversationStarted],
+            (Command::Run, _) => Vec::new(),
+            (Command::Plan(plan), _) => return self.take_plan(sender.actor(), plan),
+            (Command::Answer { task, text, attachments, seen }, _) => {
+                let task = self.accepted(*task)?;
+                guide(task, answer(task, text, seen)?, attachments)?
+            }
+            (Command::Revise { task, text, attachments }, _) => {
+                guide(self.accepted(*task)?, Feedback::Revision { text: required("revision", text)? }, attachments)?
             }
             (Command::Hold { task }, _) => vec![hold(self.accepted(*task)?)?],
             (Command::Pause { task }, _) => vec![pause(self.accepted(*task)?)?],
@@ -156,14 +175,17 @@ impl State {
     /// An open task that the user has agreed to.
     fn accepted(&self, id: TaskId) -> Result<&Task, Refusal> {
         let task = self.open(id)?;
-        if let Some(Block::Proposed { .. }) = task.block() { Err(Refusal::OnlyProposed(id)) } else { Ok(task) }
+        if task.is_proposal() { Err(Refusal::OnlyProposed(id)) } else { Ok(task) }
     }
 
     fn proposed(&self, id: TaskId) -> Result<(), Refusal> {
         let task = self.open(id)?;
-        let is_proposed = matches!(task.block(), Some(Block::Proposed { .. }));
-        is_proposed.then_some(()).ok_or(Refusal::NoProposal { id, status: task.status() })
+        task.is_proposal().then_some(()).ok_or(Refusal::NoProposal { id, status: task.status() })
     }
+}
+
+fn guide(task: &Task, feedback: Feedback, attachments: &[Attachment]) -> Result<Vec<Event>, Refusal> {
+    Ok(attach(attachments, &task.spec.attachments)?.into_iter().chain(feedback.resume()).collect())
 }
 
 fn hold(task: &Task) -> Result<Event, Refusal> {

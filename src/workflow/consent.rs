@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Actor, Block, CheckName, Choice, Commit, Event, Fact, Order, Refusal, Seen, Selection, Source, State, Status,
-    Strategy, Task, TaskId, word,
+    Actor, Attachment, Block, CheckName, Choice, Commit, Event, Fact, Order, Question, Refusal, Seen, Selection,
+    Source, State, Status, Strategy, Subject, Task, TaskId, word,
 };
 
 type Result<T> = std::result::Result<T, Refusal>;
@@ -60,23 +60,35 @@ impl State {
     pub(super) fn take_message(&self, text: &str, person: &Person, seen: &Seen) -> Result<Vec<Fact>> {
         let (order, is_yes) = (Order::parse(text), word::is_yes(text));
         let is_bare = order.as_ref().is_some_and(|order| order.selection == Selection::Only && !order.overriding);
-        match (&self.repo_state.question, order) {
-            (Some(question), _) if (is_yes || is_bare) && seen.includes(question.task, question.id) => {
-                let selection = Selection::Named([question.task].into());
-                let order = Order { selection, strategy: Strategy::default(), overriding: false };
-                // A `yes` is for what the question named, and not for a newer card.
-                let scope = if is_yes { [(question.task, question.id)].into_iter().collect() } else { seen.clone() };
-                self.take_order(&order, person, text, &OrderScope::Offers(scope))
-            }
-            (Some(question), _) if is_yes => Err(Refusal::UnseenQuestion(question.task)),
-            (_, Some(order)) => self.take_order(&order, person, text, &OrderScope::Offers(seen.clone())),
-            (_, None) => {
-                let is_asking =
-                    |task: &&Task| matches!(task.block(), Some(Block::Question { .. })) && !seen.lacks(task);
-                let seen = Seen::of(self.live_tasks().filter(is_asking));
-                Ok(vec![Event::Said { text: text.to_owned(), source: Source::User, seen }.by(Actor::User, None)])
+        if let Some(Question { id, task, subject }) = &self.repo_state.question {
+            match (subject, seen.includes(*task, *id)) {
+                (Subject::Merge(_), true) if is_yes || is_bare => {
+                    let selection = Selection::Named([*task].into());
+                    let order = Order { selection, strategy: Strategy::default(), overriding: false };
+                    // A `yes` is for what the question named, and not for a newer card.
+                    let scope = if is_yes { [(*task, *id)].into_iter().collect() } else { seen.clone() };
+                    return self.take_order(&order, person, text, &OrderScope::Offers(scope));
+                }
+                (Subject::Start(tasks), true) if is_yes => {
+                    let start = |task| Event::Resumed { onto_newest_base: false }.by(Actor::User, task);
+                    return Ok(self.planned_tasks().filter(|task| tasks.contains(task)).map(start).collect());
+                }
+                (Subject::Merge(_), false) if is_yes => return Err(Refusal::UnseenQuestion(*task)),
+                (Subject::Start(_), false) if is_yes => return Err(Refusal::UnseenPlan(*task)),
+                _ => {}
             }
         }
+        match order {
+            Some(order) => self.take_order(&order, person, text, &OrderScope::Offers(seen.clone())),
+            None => self.tell_pm(text, &[], seen),
+        }
+    }
+
+    pub(super) fn tell_pm(&self, text: &str, attachments: &[Attachment], seen: &Seen) -> Result<Vec<Fact>> {
+        let attachments = Attachment::named_apart(attachments, &self.repo_state.conversation.attachments)?;
+        let is_asking = |task: &&Task| matches!(task.block(), Some(Block::Question { .. })) && !seen.lacks(task);
+        let seen = Seen::of(self.live_tasks().filter(is_asking));
+        Ok(vec![Event::Said { text: text.to_owned(), source: Source::User, seen, attachments }.by(Actor::User, None)])
     }
 
     /// A consent for each task that can merge now, and a refusal for each other that the order names.

@@ -23,7 +23,7 @@ impl State {
                 step if !task.is_open() || task.has_intent() => step,
                 step if task.consent().is_some() => step.filter(|_| merging == Some(task.id)),
                 Some(Step::Stack) => self.is_stack_ready(task).then_some(Step::Stack),
-                Some(Step::Post) => Some(Step::Post),
+                step @ Some(Step::Post | Step::TakeIn) => step,
                 _ if task.block().is_none() && self.is_stack_outdated(task) && self.is_stack_ready(task) => {
                     Some(Step::Stack)
                 }

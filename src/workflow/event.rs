@@ -8,8 +8,8 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Block, CheckFailure, CheckName, Commit, Consent, Cost, Description, Feedback, Iteration, ModelName, Position,
-    PullEvent, PullId, PullRequest, Refusal, Review, Schedule, Seen, Source, Status, TaskId, Usage,
+    Attachment, Block, CheckFailure, CheckName, Commit, Consent, Cost, Description, Feedback, Iteration, ModelName,
+    Position, PullEvent, PullId, PullRequest, Refusal, Review, Schedule, Seed, Seen, Source, Status, TaskId, Usage,
 };
 use crate::error::{Cause, Error};
 
@@ -56,13 +56,23 @@ pub enum Event {
         /// The questions that the user had been shown, which are all that the PM may answer for them.
         #[serde(default, skip_serializing_if = "Seen::is_empty")]
         seen: Seen,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attachments: Vec<Attachment>,
     },
+    /// What the PM said before a tool call.
+    Remarked { text: String },
     /// The PM has dealt with the oldest message.
     Replied { text: String },
     /// The oldest message goes unanswered.
     ReplyFailed { error: Error },
+    /// The user has stopped the PM's turn, so the oldest message goes unanswered.
+    ReplyInterrupted,
+    /// The PM reads each later message without the earlier ones.
+    ConversationStarted,
     /// The engine's own question to the user.
     MergeProposed { head: Commit },
+    /// The engine's question whether to start these planned tasks.
+    StartProposed { tasks: Vec<TaskId> },
     /// The gate's refusal of an action or a tool.
     Denied { attempt: String },
     /// A command that the rules turned down.
@@ -118,6 +128,10 @@ pub enum Event {
 
     /// A task's first event.
     Created { iteration: Iteration, title: String, body: String, after: Vec<TaskId>, issue: Option<u64> },
+    /// Its worktree is to begin with this change.
+    Seeded { seed: Seed },
+    /// The user's files, for its developer and its reviewer.
+    Attached { attachments: Vec<Attachment> },
     /// The task has a new position. If its head had to follow, `Moved` comes next.
     Based {
         #[serde(rename = "footing")]
@@ -144,6 +158,10 @@ pub enum Event {
     TurnStarted,
     /// The commit has all of the worktree's unfinished work.
     Checkpointed { commit: Commit },
+    /// They changed in the worktree while no developer was at work. The checkpoint that has them comes next.
+    EditedByHand { files: Vec<String> },
+    /// The worktree's checkpoint is no unfinished work any more. If it changes the head, `Moved` follows.
+    EditTakenIn { is_change: bool },
     /// `kept` is a ref, or a folder, with work that the task does not go on from.
     SavedAside { kept: String },
     /// The task goes on without some of its unfinished work. `aside` is what was found in the worktree's place.

@@ -56,6 +56,10 @@ pub enum Feedback {
     Revision {
         text: String,
     },
+    /// It sends nothing back by itself, and is told with whatever does.
+    EditedByHand {
+        files: Vec<String>,
+    },
 }
 
 impl Feedback {
@@ -66,7 +70,10 @@ impl Feedback {
 
     /// Whether it changes what the task asks for, and so holds for every later developer and reviewer.
     pub fn is_guidance(&self) -> bool {
-        matches!(self, Self::Answer { .. } | Self::HostsAllowed { .. } | Self::Revision { .. })
+        matches!(
+            self,
+            Self::Answer { .. } | Self::HostsAllowed { .. } | Self::Revision { .. } | Self::EditedByHand { .. }
+        )
     }
 
     /// What a program printed.
@@ -76,6 +83,12 @@ impl Feedback {
             Self::CommitRefused { output } => Some(output.to_string()),
             _ => None,
         }
+    }
+
+    /// As the newest, and only once.
+    pub(super) fn add_to(self, list: &mut Vec<Self>) {
+        list.retain(|earlier| *earlier != self);
+        list.push(self);
     }
 
     /// Lifts the task's block, and gives its developer this to work on.

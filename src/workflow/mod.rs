@@ -3,6 +3,7 @@
 //! A [`Command`] or a step's [`step::Outcome`] is turned into [`Fact`]s. [`State::apply`] folds recorded facts into
 //! tasks, and [`State::due`] derives from the tasks what is left to do.
 
+mod attachment;
 mod block;
 mod budget;
 mod command;
@@ -20,6 +21,7 @@ mod pm;
 mod pull;
 mod refusal;
 mod schedule;
+mod seed;
 mod spend;
 mod state;
 pub mod step;
@@ -30,6 +32,7 @@ mod usd;
 pub mod verdict;
 mod word;
 
+pub use attachment::{Attachment, AttachmentKind};
 pub use block::{Block, HookFailure, PushConcern, WayPast};
 pub use budget::{Budget, Limit};
 pub use command::{Command, Sender};
@@ -41,12 +44,13 @@ pub use flaky::FlakyChecks;
 pub use hosts::{Hosts, Opening, is_among};
 pub use ids::{Commit, ModelName, StoreId, Strategy, TaskId, TaskKey, Writer};
 pub use memory::Memory;
-pub use offer::{MergeQuestion, Offer, OfferId, Seen, Unseen};
-pub use plan::{NewTask, title_from};
-pub use pm::{Message, Reply, Source};
+pub use offer::{Offer, OfferId, Question, Seen, Subject, Unseen};
+pub use plan::{NewTask, Plan, title_from};
+pub use pm::{Conversation, Message, Proposal, Reply, Source};
 pub use pull::{ListedPull, Pull, PullEvent, PullId, PullSnapshot, PullStatus, PullStep, RepoName, Trigger};
 pub use refusal::{Choice, Refusal, Setback};
 pub use schedule::{Schedule, ScheduleTarget, Timer, When};
+pub use seed::{Origin, Seed};
 pub use spend::{Spend, SpendEntry, Subtotal};
 pub use state::{RepoState, State};
 pub use step::Step;

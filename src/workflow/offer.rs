@@ -36,12 +36,19 @@ pub struct Offer {
     pub(super) hosts: BTreeMap<String, OfferId>,
 }
 
-/// The engine's question whether to merge a task.
+/// The engine's own question, which a plain `yes` answers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct MergeQuestion {
+pub struct Question {
     pub id: OfferId,
+    /// The first that it is about.
     pub task: TaskId,
-    pub head: Commit,
+    pub subject: Subject,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Subject {
+    Merge(Commit),
+    Start(Vec<TaskId>),
 }
 
 /// The newest offer of each task that a front end has drawn. Every deciding command carries one.
@@ -82,6 +89,7 @@ fn leaves_offer(event: &Event) -> bool {
     matches!(
         event,
         Event::MergeProposed { .. }
+            | Event::StartProposed { .. }
             | Event::Denied { .. }
             | Event::Refused { .. }
             | Event::Warned { .. }

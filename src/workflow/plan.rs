@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Actor, Block, Event, Fact, Iteration, Refusal, State, Status, TaskId};
+use super::{Actor, Attachment, Block, Event, Fact, Iteration, Origin, Refusal, Seed, State, Status, TaskId};
 use crate::error::{InputError, Result};
 use crate::text;
 
@@ -20,6 +20,19 @@ pub struct NewTask {
     pub issue: Option<u64>,
     /// Its developer, which is otherwise drawn.
     pub agent: Option<String>,
+    pub seed: Option<Seed>,
+    pub attachments: Vec<Attachment>,
+}
+
+/// One iteration.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub title: String,
+    /// What the user asked for.
+    pub request: String,
+    pub tasks: Vec<NewTask>,
+    /// Whether its tasks wait for the user's yes.
+    pub asks_first: bool,
 }
 
 impl State {
@@ -32,12 +45,23 @@ impl State {
         Ok(facts)
     }
 
-    pub(super) fn next_iteration(&self, title: &str, request: &str) -> Result<Iteration> {
+    /// A task from one of the user's branches may publish what is on it, so only the user can start that.
+    pub(super) fn take_plan(&self, actor: Actor, plan: &Plan) -> Result<Vec<Fact>, Refusal> {
+        let mut facts = self.plan(actor, &self.next_iteration(&plan.title, &plan.request)?, &plan.tasks)?;
+        let is_from_branch = |task: &NewTask| matches!(task.seed, Some(Seed { origin: Origin::Branch(_), .. }));
+        if plan.asks_first || actor != Actor::User && plan.tasks.iter().any(is_from_branch) {
+            let ids = (self.next_task_id().0..).take(plan.tasks.len());
+            facts.extend(ids.map(|id| Event::from(Block::Planned).by(actor, TaskId(id))));
+        }
+        Ok(facts)
+    }
+
+    fn next_iteration(&self, title: &str, request: &str) -> Result<Iteration> {
         let (number, request) = (self.repo_state.iterations + 1, request.to_owned());
         Ok(Iteration { number, title: title_from(title)?, request, proposed_by: None })
     }
 
-    pub(super) fn plan(&self, actor: Actor, iteration: &Iteration, tasks: &[NewTask]) -> Result<Vec<Fact>, Refusal> {
+    fn plan(&self, actor: Actor, iteration: &Iteration, tasks: &[NewTask]) -> Result<Vec<Fact>, Refusal> {
         if !(1..=MAX_TASKS_AT_ONCE).contains(&tasks.len()) {
             return Err(InputError::TaskCount { count: tasks.len(), limit: MAX_TASKS_AT_ONCE }.into());
         }
@@ -51,8 +75,11 @@ impl State {
                 after: self.predecessors_of(task, first..id)?,
                 issue: task.issue,
             };
-            facts.push(created.by(actor, TaskId(id)));
-            facts.extend(task.agent.clone().map(|agent| Event::DeveloperChosen { agent }.by(actor, TaskId(id))));
+            let chosen = task.agent.clone().map(|agent| Event::DeveloperChosen { agent });
+            let (seeded, attached) =
+                (task.seed.clone().map(|seed| Event::Seeded { seed }), attach(&task.attachments, &[])?);
+            let events = [Some(created), chosen, seeded, attached].into_iter().flatten();
+            facts.extend(events.map(|event| event.by(actor, TaskId(id))));
         }
         Ok(facts)
     }
@@ -78,6 +105,11 @@ impl State {
     fn next_task_id(&self) -> TaskId {
         TaskId(self.tasks.last_key_value().map_or(0, |(id, _)| id.0) + 1)
     }
+}
+
+pub(super) fn attach(new: &[Attachment], earlier: &[Attachment]) -> Result<Option<Event>> {
+    let attachments = Attachment::named_apart(new, earlier)?;
+    Ok((!attachments.is_empty()).then_some(Event::Attached { attachments }))
 }
 
 pub fn title_from(title: &str) -> Result<String> {

@@ -27,6 +27,7 @@ pub enum Refusal {
         choice: Choice,
     },
     UnseenQuestion(TaskId),
+    UnseenPlan(TaskId),
     OtherHead {
         id: TaskId,
         head: Commit,
@@ -93,6 +94,7 @@ pub enum Choice {
 #[serde(rename_all = "snake_case")]
 pub enum Setback {
     PushedByHand,
+    EditedByHand,
     Conflicts(Vec<String>),
     /// On the new base, its own diff is another.
     OtherChange,

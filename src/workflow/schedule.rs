@@ -158,7 +158,12 @@ impl State {
         let Schedule { label, body, target, .. } = &timer.schedule;
         let message = |source: Source| {
             let is_unread = self.repo_state.inbox.iter().any(|message| message.source == source);
-            (!is_unread).then(|| Event::Said { text: body.clone(), source, seen: Seen::default() })
+            (!is_unread).then(|| Event::Said {
+                text: body.clone(),
+                source,
+                seen: Seen::default(),
+                attachments: Vec::new(),
+            })
         };
         match target {
             ScheduleTarget::Pm => message(Source::Schedule(label.clone())),

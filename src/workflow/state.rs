@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Actor, Event, Fact, FlakyChecks, Hosts, Memory, MergeQuestion, Message, OfferId, Pull, PullId, Record, StoreId,
-    Task, TaskId, TaskKey, Timer,
+    Actor, Conversation, Event, Fact, FlakyChecks, Hosts, Memory, Message, OfferId, Pull, PullId, Question, Record,
+    StoreId, Subject, Task, TaskId, TaskKey, Timer,
 };
 use crate::error::Result;
 
@@ -27,8 +27,9 @@ pub struct RepoState {
     pub iterations: u32,
     /// What the PM has yet to read, oldest first.
     pub inbox: VecDeque<Message>,
-    /// The merge that the engine has just asked about.
-    pub question: Option<MergeQuestion>,
+    pub conversation: Conversation,
+    /// What the engine has just asked.
+    pub question: Option<Question>,
     pub base: Option<String>,
     /// The inferred `setup` and `checks` that the user was last told of.
     pub recipe: Option<(Vec<String>, Vec<String>)>,
@@ -92,6 +93,8 @@ impl RepoState {
         self.hosts.apply(record);
         self.memory.apply(&record.event);
         self.flaky.apply(record);
+        self.conversation.apply(&record.event);
+        let question = |subject| record.task.map(|task| Question { id: OfferId::of(record), task, subject });
         match &record.event {
             Event::ScheduleAdded { schedule } => {
                 let timer = Timer {
@@ -114,19 +117,19 @@ impl RepoState {
             Event::ScheduleRemoved { label } => drop(self.timers.remove(label)),
             Event::ListingAsked => self.listing_asked = true,
             Event::Listed { .. } => self.listing_asked = false,
-            Event::Said { text, source, seen } => {
+            Event::Said { text, source, seen, attachments } => {
                 self.inbox.push_back(Message {
                     seq: record.seq,
                     text: text.clone(),
                     source: source.clone(),
                     seen: seen.clone(),
+                    attachments: attachments.clone(),
+                    conversation: self.conversation.clone(),
                 });
             }
-            Event::Replied { .. } | Event::ReplyFailed { .. } => drop(self.inbox.pop_front()),
-            Event::MergeProposed { head } => {
-                self.question =
-                    record.task.map(|task| MergeQuestion { id: OfferId::of(record), task, head: head.clone() });
-            }
+            Event::Replied { .. } | Event::ReplyFailed { .. } | Event::ReplyInterrupted => drop(self.inbox.pop_front()),
+            Event::MergeProposed { head } => self.question = question(Subject::Merge(head.clone())),
+            Event::StartProposed { tasks } => self.question = question(Subject::Start(tasks.clone())),
             Event::BaseChosen { branch } => self.base = Some(branch.clone()),
             Event::RecipeInferred { setup, checks, .. } => self.recipe = Some((setup.clone(), checks.clone())),
             Event::Created { iteration, .. } => self.iterations = self.iterations.max(iteration.number),

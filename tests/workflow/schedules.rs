@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use rolegate::workflow::{
-    Actor, Command, Event, NewTask, Record, Reply, Schedule, ScheduleTarget, Sender, State, When,
+    Actor, Command, Event, NewTask, Plan, Record, Reply, Schedule, ScheduleTarget, Sender, State, When,
 };
 
 struct Clock {
@@ -125,7 +125,7 @@ fn a_heartbeat_speaks_only_of_waiting_work_after_a_quiet_spell() {
     let mut clock = Clock::with(hourly(), ScheduleTarget::Heartbeat, "2027-01-04T08:00-05");
     assert!(clock.run(90).is_empty());
     let task = NewTask { title: "A".into(), ..NewTask::default() };
-    clock.send(Command::Plan { title: "A".into(), request: String::new(), tasks: vec![task] });
+    clock.send(Command::Plan(Plan { title: "A".into(), tasks: vec![task], ..Plan::default() }));
     let proposal = clock.state.propose(clock.state.tasks.values().next().unwrap().id, "B", "").unwrap();
     clock.state.accept(proposal, clock.now);
     assert_eq!(clock.run(100), ["Mon 11:00 EST"]);

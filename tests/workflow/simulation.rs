@@ -9,7 +9,7 @@ use rolegate::error::{AgentError, Cause, Error, Kind};
 use rolegate::policy::{Gate, Principal, Table};
 use rolegate::workflow::step::poll::{self, News};
 use rolegate::workflow::step::restack::{self, Restacked};
-use rolegate::workflow::step::{Job, Outcome, Rules, Stopped, check, develop, merge, publish, stack};
+use rolegate::workflow::step::{Job, Outcome, Rules, Stopped, check, develop, merge, publish, stack, take_in};
 use rolegate::workflow::verdict::{Coverage, Finding, Severity, Side, Unread, Verdict};
 use rolegate::workflow::*;
 
@@ -54,22 +54,22 @@ impl Simulation {
             0..3 if self.state.tasks.len() < 4 => {
                 let after = Vec::from_iter((luck < 40).then_some(task));
                 let tasks = vec![NewTask { title: text(), after, ..NewTask::default() }];
-                self.send(Sender::Pm { user_turn: true }, Command::Plan { title: text(), request: text(), tasks });
+                self.send(
+                    Sender::Pm { user_turn: true },
+                    Command::Plan(Plan { title: text(), request: text(), tasks, asks_first: false }),
+                );
             }
             3..10 => self.give_word(task, luck),
             10 => {
                 let text = ["don't merge", "yes", "merge?"][usize::from(luck % 3)].to_owned();
-                self.send(user(), Command::Say { text, seen: self.seen.clone() });
+                self.send(user(), Command::say(text, self.seen.clone()));
             }
-            11 => self.send(
-                Sender::Pm { user_turn: true },
-                Command::Say { text: "merge all".into(), seen: Seen::all(&self.state) },
-            ),
+            11 => self.send(Sender::Pm { user_turn: true }, Command::say("merge all", Seen::all(&self.state))),
             12..15 => {
                 let command = match luck {
                     0..5 => Command::Cancel { task },
-                    5..35 => Command::Revise { task, text: text() },
-                    35..50 => Command::Answer { task, text: text(), seen: self.seen.clone() },
+                    5..35 => Command::Revise { task, text: text(), attachments: Vec::new() },
+                    35..50 => Command::Answer { task, text: text(), attachments: Vec::new(), seen: self.seen.clone() },
                     50..60 => Command::Allow { task, hosts: BTreeSet::new(), seen: self.seen.clone() },
                     60..70 => Command::Hold { task },
                     70..75 => Command::Pause { task },
@@ -78,7 +78,8 @@ impl Simulation {
                 self.steer(task, command);
             }
             15 => self.running.clear(),
-            16..19 => self.poll(task),
+            16..18 => self.poll(task),
+            18 => self.edit_by_hand(task),
             19..55 => self.start(pick),
             _ => self.finish(pick, luck),
         }
@@ -116,7 +117,7 @@ impl Simulation {
             }
         }
         let before = self.log.len();
-        self.send(user(), Command::Say { text, seen: self.seen.clone() });
+        self.send(user(), Command::say(text, self.seen.clone()));
         for record in &self.log[before..] {
             if let (Event::Consented { consent }, Some(task)) = (&record.event, record.task) {
                 assert_eq!(self.shown.get(&task), Some(&consent.head), "the word covers a head that was not shown");
@@ -158,6 +159,14 @@ impl Simulation {
         }
     }
 
+    /// As when the user says to run: the worktree is looked at once no job has the task.
+    fn edit_by_hand(&mut self, task: TaskId) {
+        let is_free = |task: &&Task| task.takes_edits() && task.consent().is_none() && !task.has_intent();
+        if let Some(task) = self.state.tasks.get(&task).filter(is_free) {
+            self.running.entry(task.id).or_insert_with(|| self.state.job(task, Step::TakeIn).unwrap());
+        }
+    }
+
     fn start(&mut self, pick: u8) {
         let due: Vec<_> = self.state.due().filter(|(task, _)| !self.running.contains_key(&task.id)).collect();
         let Some(&(task, step)) = due.get(usize::from(pick) % due.len().max(1)) else { return };
@@ -195,6 +204,13 @@ impl Simulation {
                 12..15 => develop::Outcome::Asked("Which?".into()),
                 _ => develop::Outcome::Submitted { head: self.commit(), description: Description::default() },
             }),
+            (Job::TakeIn(_), ..30) => Outcome::TakeIn(take_in::Outcome::Untouched),
+            (Job::TakeIn(job), _) => {
+                let moved =
+                    Some(restack::Move { head: self.commit(), carried: Carried::Nothing, conflicts: Vec::new() });
+                let position = job.change.position.clone();
+                Outcome::TakeIn(take_in::Outcome::Edited(Box::new(Restacked { position, moved })))
+            }
             (Job::Check(job), _) => Outcome::Check(self.check(job.change.head.commit.clone(), luck)),
             (Job::Publish(_), ..6) => {
                 let hold = PushConcern { path: "a".into(), reason: Cause::Quoted("b".into()), fingerprint: "c".into() };
@@ -217,6 +233,7 @@ impl Simulation {
                 ..35 => merge::Outcome::BaseMoved,
                 35..45 => merge::Outcome::News(self.news(&job.poll, luck)),
                 45..55 => merge::Outcome::MustWait([Wait::Ci, Wait::Branches][usize::from(luck % 2)]),
+                55 => merge::Outcome::EditedByHand,
                 _ => merge::Outcome::Merged(self.merge(&job.poll.change)),
             }),
         }

@@ -13,6 +13,11 @@ use crate::roles::Signal;
 use crate::store::Store;
 use crate::supervisor::Project;
 use crate::workflow::{Actor, Event, Record, Seen, Source, State, Task};
+use crate::{messages, text};
+
+/// For the last exchange, which the messages of schedules may have followed.
+const RECORDS_SEARCHED: usize = 50;
+const MESSAGE_SHOWN: usize = 1_000;
 
 pub struct Feed<'a> {
     project: &'a Project,
@@ -40,9 +45,28 @@ impl<'a> Feed<'a> {
             "告诉 PM 你想要什么。没有你的同意，任何改动都不会合并。"
         );
         feed.print_paragraph(Page::from(heading).and(Line::new(Tone::Faint, greeting)));
+        feed.show_last_exchange()?;
         feed.print_paragraph(report::pauses(&feed.state));
         feed.show_state(report::offers(project, &feed.state, feed.state.live_tasks()), &Page::default());
         Ok(feed)
+    }
+
+    /// The user's last message of this conversation, and the PM's reply to it.
+    fn show_last_exchange(&mut self) -> Result<()> {
+        let kinds = ["said", "replied", "conversation_started"];
+        let records = self.store.latest_records(&kinds, self.state.repo_state.seq + 1, RECORDS_SEARCHED)?;
+        let by_user = records.iter().rposition(|record| record.actor == Actor::User);
+        let Some((Record { event: Event::Said { text, .. }, at, .. }, later)) =
+            by_user.and_then(|place| records[place..].split_first())
+        else {
+            return Ok(());
+        };
+        let heading =
+            Line::new(Tone::Strong, say!("You", "你")).and(Tone::Faint, format!("  {}", messages::local_time(*at)));
+        self.print_paragraph(Page::from(heading).and(Page::quote(&text::clip(text, MESSAGE_SHOWN))));
+        let reply = later.first().filter(|record| matches!(record.event, Event::Replied { .. }));
+        self.print_paragraph(reply.and_then(|record| events::progress(record, &self.store)).into());
+        Ok(())
     }
 
     pub fn on_signal(&mut self, signal: Signal) -> Result<()> {
@@ -86,11 +110,14 @@ impl<'a> Feed<'a> {
         let page = Page::from(events::progress(record, &self.store));
         match record.event {
             // What was streamed may have gaps and repeats, so the log's copy takes its place.
-            Event::Replied { .. } | Event::ReplyFailed { .. } => {
+            Event::Replied { .. } | Event::ReplyFailed { .. } | Event::ReplyInterrupted => {
                 self.screen.lock().status_area.reply = None;
                 self.print_paragraph(page.clone());
             }
-            Event::Spent { .. } if record.actor == Actor::Pm => self.add_to_reply("\n\n"),
+            Event::Remarked { .. } => {
+                self.screen.lock().status_area.reply.iter_mut().for_each(|reply| reply.so_far.clear());
+                self.print_paragraph(page.clone());
+            }
             _ if page.is_empty() => {}
             _ if std::mem::replace(&mut self.is_after_event, true) => self.screen.print(page.clone()),
             _ => self.screen.print(Page::blank().and(page.clone())),

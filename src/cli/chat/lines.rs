@@ -45,7 +45,7 @@ pub async fn converse(client: &mut Client, demo_request: Option<&str>) -> Result
 
 async fn say(client: &mut Client, text: String) -> Result<ExitCode> {
     let seen = client.session.project().store()?.seen()?;
-    client.execute(vec![Command::Say { text, seen }], Detach::default()).await
+    client.execute(vec![Command::say(text, seen)], Detach::default()).await
 }
 
 async fn next_line(input: &mut BufReader<Stdin>) -> Result<Option<String>> {

@@ -68,7 +68,7 @@ impl Chat<'_> {
     ) -> Result<Exit> {
         if let Some(request) = self.demo_request {
             self.feed.print_paragraph(Line::new(Tone::Code, "> ").and(Tone::Plain, request).into());
-            self.send([Command::Say { text: request.to_owned(), seen: Seen::default() }]).await?;
+            self.send([Command::say(request, Seen::default())]).await?;
         }
         let mut frames = tokio::time::interval(Duration::from_millis(status_area::FRAME_MILLISECONDS));
         frames.set_missed_tick_behavior(MissedTickBehavior::Skip);
@@ -155,7 +155,7 @@ impl Chat<'_> {
     async fn on_line(&mut self, text: String, seen: Seen) -> Result<Option<Exit>> {
         self.feed.is_after_event = false;
         match Slash::read(&text) {
-            Ok(Slash::Message) => self.send([Command::Say { text, seen }]).await?,
+            Ok(Slash::Message) => self.send([Command::say(text, seen)]).await?,
             Err(usage) => self.feed.print_paragraph(usage),
             Ok(Slash::Quit) => return Ok(self.exit_or_ask()),
             Ok(Slash::Help) => self.feed.print_paragraph(slash::help()),

@@ -1,5 +1,7 @@
 //! The merge card: all that the decision needs. The facts are the engine's, and a model's words are marked.
 
+use std::collections::BTreeSet;
+
 use super::{Line, Page, Tone, language, message, padded, spend};
 use crate::agent::team;
 use crate::error::{Error, Result};
@@ -9,7 +11,7 @@ use crate::messages;
 use crate::review::SensitiveChanges;
 use crate::text;
 use crate::workflow::verdict::{Finding, Unread, Verdict};
-use crate::workflow::{Change, State, Task, Writer};
+use crate::workflow::{Attachment, Change, Feedback, Origin, State, Task, Writer};
 
 const FILES_SHOWN: usize = 12;
 const OPEN_POINTS_SHOWN: usize = 5;
@@ -24,7 +26,10 @@ pub fn card(repo: &Repo, state: &State, task: &Task, sensitive: Result<Sensitive
     let writers = task.development.writers.iter().filter(|one| !has_verified_name(one, task));
     let writers = language().list(writers.map(|one| messages::writer(one, language())));
     let reviewer = messages::writer(&review.author(), language());
-    let models = say!("{writers} wrote it, {reviewer} reviewed it", "{writers} 编写，{reviewer} 评审");
+    let models = match writers.as_str() {
+        "" => say!("no model wrote it, {reviewer} reviewed it", "无模型参与编写，{reviewer} 评审"),
+        _ => say!("{writers} wrote it, {reviewer} reviewed it", "{writers} 编写，{reviewer} 评审"),
+    };
     let place = task.pr().and_then(|pr| pr.url.clone()).unwrap_or_else(|| task.branch());
     let commit = say!("{head} on {place}", "{head}，位于 {place}", head = head.commit.short());
     let (files, sensitive) = match (repo.changed_files(&position.start, &head.commit), sensitive) {
@@ -42,7 +47,8 @@ pub fn card(repo: &Repo, state: &State, task: &Task, sensitive: Result<Sensitive
         (say!("into", "合入"), Page::text(Tone::Plain, &position.target)),
     ];
     let subject = description.title.as_ref().and(task.pr()).map(|pr| Page::text(Tone::Plain, &pr.title));
-    let facts = facts.into_iter().chain(subject.map(|subject| (say!("subject", "标题"), subject)));
+    let subject = subject.map(|subject| (say!("subject", "标题"), subject));
+    let facts = facts.into_iter().chain(subject).chain(users_part(task)).chain(screenshots(&description.screenshots));
     let facts = facts.map(|(label, value)| value.labelled(Tone::Faint, &padded(&label, LABEL_COLUMNS)));
     let title = Line::new(Tone::Good, say!("{id} is ready: ", "{id} 可以合并了：", id = task.id));
     Page::from(title.and_title(Tone::Strong, &task.spec.title))
@@ -55,6 +61,28 @@ pub fn line(state: &State, task: &Task, sensitive: Result<SensitiveChanges>) -> 
     let line = Line::new(Tone::Plain, format!("{}  ", task.id)).then(checks(task)).and(Tone::Plain, "  ");
     let flags = sensitive.map_or_else(|error| unreadable(&error), |sensitive| flags(&sensitive, state, task));
     Page::from(line.and_title(Tone::Plain, &task.spec.title)).and(flags.indented())
+}
+
+/// What the user put into the change.
+fn users_part(task: &Task) -> Option<(String, Page)> {
+    let branch = match &task.spec.origin {
+        Some(Origin::Branch(branch)) => Some(say!("the branch {branch}", "分支 {branch}")),
+        _ => None,
+    };
+    let edited = task.spec.guidance.iter().flat_map(|guidance| match guidance {
+        Feedback::EditedByHand { files } => files.clone(),
+        _ => Vec::new(),
+    });
+    let edited = messages::files(&Vec::from_iter(BTreeSet::from_iter(edited)), language());
+    let edited = (!edited.is_empty()).then(|| say!("edits to {edited}", "对 {edited} 的修改"));
+    let parts: Page = branch.into_iter().chain(edited).map(|part| Page::text(Tone::Plain, &part)).collect();
+    (!parts.is_empty()).then(|| (say!("yours", "你的"), parts))
+}
+
+fn screenshots(screenshots: &[Attachment]) -> Option<(String, Page)> {
+    let names = messages::attachments(screenshots, language());
+    let claim = say!("{names}, as the developer claims", "{names}（据开发者所称）");
+    (!screenshots.is_empty()).then(|| (say!("looks", "截图"), Page::text(Tone::Plain, &claim)))
 }
 
 /// One task's missing commits must not hide what else waits. They can't be merged either.

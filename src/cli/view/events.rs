@@ -26,7 +26,9 @@ pub fn progress(record: &Record, store: &Store) -> Option<Page> {
             (text.tone, text.line) = (Tone::Warning, say!("the override waives {waiver}", "强制合并将豁免{waiver}"));
         }
         Event::Replied { text } if text.trim().is_empty() => return None,
-        Event::Replied { text } => return Some(Page::from(Line::new(Tone::Strong, "PM")).and(markdown::quote(text))),
+        Event::Replied { text } | Event::Remarked { text } => {
+            return Some(Page::from(Line::new(Tone::Strong, "PM")).and(markdown::quote(text)));
+        }
         // A whole command's refusal is its error.
         Event::Refused { error } => text.detail = Detail::Error(messages::refusal(error, Some(&task()?), language())),
         // What comes of it is an event of its own.

@@ -8,12 +8,12 @@ use crate::messages;
 use crate::review::SensitiveChanges;
 use crate::store::Scope;
 use crate::supervisor::Project;
-use crate::workflow::{Iteration, Pause, State, Status, Task};
+use crate::workflow::{Block, Iteration, Pause, State, Status, Task};
 
 /// With more ready tasks than this, each gets a line and not a card.
 const MOST_CARDS: usize = 5;
 
-pub fn status(project: &Project, state: &State) -> Result<Page> {
+pub async fn status(project: &Project, state: &State) -> Result<Page> {
     let tasks: Vec<_> = state.tasks.values().collect();
     let today = spend::today(&project.store()?.subtotals_today()?);
     if tasks.is_empty() {
@@ -23,18 +23,36 @@ pub fn status(project: &Project, state: &State) -> Result<Page> {
         );
         return Ok(Page::paragraphs([message(Tone::Plain, &said), today]));
     }
-    Ok(Page::paragraphs([messages::by_iteration(&tasks).map(iteration).collect(), today, waiting(project, state)?]))
+    let iterations = messages::by_iteration(&tasks).map(iteration).collect();
+    Ok(Page::paragraphs([iterations, today, waiting(project, state)?, edits(project, state).await?]))
+}
+
+/// The edits by hand that no head has yet. A worktree that can't be read hides no other.
+async fn edits(project: &Project, state: &State) -> Result<Page> {
+    let (mut page, tasks) = (Page::default(), Vec::from_iter(state.live_tasks().filter(|task| task.takes_edits())));
+    if tasks.is_empty() {
+        return Ok(page);
+    }
+    let context = project.context(&state.repo_state)?;
+    for task in tasks {
+        page = page.and(match context.unsubmitted(task).await {
+            Ok(edit) => edit.map(|edit| message(Tone::Warning, &messages::unsubmitted(task, &edit.paths, language()))),
+            Err(error) => Some(Page::text(Tone::Bad, &format!("{}  {error}", task.id))),
+        });
+    }
+    Ok(page)
+}
+
+fn row(task: &Task) -> Vec<Line> {
+    vec![
+        Line::new(Tone::Plain, task.id.to_string()),
+        Line::new(tone(task.status()), messages::status(task.status(), language())),
+        Line::new(Tone::Plain, &task.spec.title),
+    ]
 }
 
 /// What waits for the user comes first in each. A store that can't be read hides no other.
 pub fn everywhere(projects: &[Project]) -> Page {
-    let row = |task: &Task| {
-        vec![
-            Line::new(Tone::Plain, task.id.to_string()),
-            Line::new(tone(task.status()), messages::status(task.status(), language())),
-            Line::new(Tone::Plain, &task.spec.title),
-        ]
-    };
     let open_tasks = |project: &Project| -> Result<Page> {
         let state = project.store()?.state(Scope::Unfinished { and_newest: 0 })?;
         let (waiting, others): (Vec<_>, Vec<_>) = state.live_tasks().partition(|task| task.waits_for_user());
@@ -50,14 +68,8 @@ pub fn everywhere(projects: &[Project]) -> Page {
 }
 
 fn iteration((iteration, tasks): (&Iteration, &[&Task])) -> Page {
-    let row = |task: &&Task| {
-        vec![
-            Line::new(Tone::Plain, task.id.to_string()),
-            Line::new(tone(task.status()), messages::status(task.status(), language())),
-            Line::new(Tone::Plain, &task.spec.title),
-            Line::new(Tone::Faint, spend::summary(&task.spend)),
-        ]
-    };
+    let row =
+        |task: &&Task| row(task).into_iter().chain([Line::new(Tone::Faint, spend::summary(&task.spend))]).collect();
     let heading = Line::new(Tone::Faint, format!("{}  ", iteration.id())).and_title(Tone::Strong, &iteration.title);
     Page::from(heading).and(Page::table(tasks.iter().map(row).collect(), super::canvas()).indented())
 }
@@ -126,7 +138,10 @@ fn request(task: &Task) -> Option<Page> {
     let Some(messages::Blockage { cause, ways_out }) = messages::blockage(task, language()) else {
         return Some(message(Tone::Warning, &format!("{id}  {}", hosts?)));
     };
-    let heading = Line::new(Tone::Warning, say!("{id} is blocked: ", "{id} 需要你处理："));
+    let heading = match task.block() {
+        Some(Block::Planned) => Line::new(Tone::Warning, say!("{id} is planned: ", "{id} 已规划：")),
+        _ => Line::new(Tone::Warning, say!("{id} is blocked: ", "{id} 需要你处理：")),
+    };
     let page = Page::from(heading.and_title(Tone::Strong, &task.spec.title)).and(Page::quote(&cause));
     Some(page.and(message(Tone::Plain, &ways_out).and(hosts.map(|hosts| message(Tone::Plain, &hosts))).indented()))
 }
@@ -146,6 +161,6 @@ pub fn spent_day(project: &Project) -> Result<Option<Page>> {
 }
 
 pub fn question(state: &State) -> Option<Page> {
-    let (question, words) = messages::merge_question(state, language())?;
+    let (question, words) = messages::question(state, language())?;
     Some(message(Tone::Strong, &words).offering(question.task, Some(question.id)))
 }

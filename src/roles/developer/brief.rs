@@ -89,6 +89,9 @@ impl Brief<'_> {
             Feedback::Answer { .. } | Feedback::HostsAllowed { .. } => {
                 format!("The answer to your question:\n\n{}", messages::answer(feedback).unwrap_or_default())
             }
+            Feedback::EditedByHand { files } => {
+                format!("{} Read them again, and keep what the user meant.", messages::edited_by_hand(files))
+            }
             Feedback::Revision { text } => format!("The user wants this changed:\n\n{text}"),
         }
     }

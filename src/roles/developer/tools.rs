@@ -196,7 +196,7 @@ fn description(Submit { summary, commit_message, title, replies }: Submit) -> Re
     let title = title.filter(|title| !title.trim().is_empty());
     let title = title.map(|title| title_from(&title)).transpose().map_err(|error| error.cause.to_string())?;
     let commit_message = prose(commit_message.unwrap_or_default())?;
-    Ok(Description { title, summary: prose(summary)?, commit_message, replies })
+    Ok(Description { title, summary: prose(summary)?, commit_message, replies, screenshots: Vec::new() })
 }
 
 fn prose(text: String) -> Result<String, String> {

@@ -1,6 +1,7 @@
 //! The PM: reads the base, talks with the user, and hands out work.
 
 mod note;
+mod reading;
 mod tools;
 
 use super::context::JobContext;
@@ -13,8 +14,8 @@ use crate::policy::Principal;
 use crate::workflow::{Message, Reply, Source};
 use tools::Tools;
 
-/// One conversation, which goes on from run to run.
-const CONVERSATION: &str = "pm";
+const CUT_SHORT: &str =
+    "Your last turn was stopped before its end. Go on with it only if this message asks for that.\n";
 
 pub async fn reply(context: &RepoContext, supervisor: &dyn Supervisor, message: &Message) -> Result<Reply> {
     let cx = JobContext::new(context, supervisor, Principal::Pm { user_turn: message.source == Source::User }, None);
@@ -25,7 +26,7 @@ pub async fn reply(context: &RepoContext, supervisor: &dyn Supervisor, message: 
 async fn converse(cx: &JobContext<'_>, message: &Message) -> Result<Reply, Stop> {
     let context = cx.shared;
     let (agent, base) = (context.pm()?, context.base_commit().await?);
-    let recorder = TranscriptRecorder { cx, conversation: CONVERSATION.into() };
+    let recorder = TranscriptRecorder { cx, conversation: message.conversation.name() };
     let mut history = recorder.history()?;
     // The number is how a turn that a crash cut short is recognised, so this start never changes.
     let marker = format!("[Message {},", message.seq);
@@ -34,12 +35,19 @@ async fn converse(cx: &JobContext<'_>, message: &Message) -> Result<Reply, Stop>
         Source::User | Source::Compaction => format!("{marker} from the user]"),
     };
     let was_begun = history.iter().any(|entry| matches!(entry, Entry::Input { text, .. } if text.starts_with(&marker)));
+    // The model would otherwise take up the earlier message too.
+    let is_cut_short = match history.last() {
+        Some(Entry::Reply { calls, .. }) => !calls.is_empty(),
+        Some(Entry::Summary { .. }) | None => false,
+        Some(_) => true,
+    };
+    let cut_short = if is_cut_short { CUT_SHORT } else { "" };
     let (instructions, unread) = Instructions::load(&context.repo, &base).await?.for_prompt();
     let (standing, note) = (cx.standing_instructions()?, note::note(cx, &base)?);
     let mut tools = Tools::new(cx, message, base, unread);
     let turn = Turn {
         system: &format!("{}{instructions}{standing}", include_str!("../../../roles/pm.md").trim_end()),
-        input: (!was_begun).then(|| format!("{heading}\n{}\n\n[The engine's note]\n{note}", message.text)),
+        input: (!was_begun).then(|| format!("{heading}\n{}\n\n[The engine's note]\n{cut_short}{note}", message.text)),
         tools: &mut tools,
         ending: TurnEnd::Reply,
         gate: &cx.gate,

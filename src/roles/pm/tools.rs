@@ -5,17 +5,19 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::note;
+use super::{note, reading};
 use crate::agent::{self, ToolResult, ToolSpec, Toolbox, arguments};
 use crate::config::TimeSpan;
+use crate::config::chat::Plans;
 use crate::error::{Error, Result};
-use crate::files::{CommitFiles, Query};
+use crate::files::Query;
 use crate::instructions::{Touched, Unread};
 use crate::language::Language;
 use crate::messages;
 use crate::roles::context::JobContext;
 use crate::workflow::{
-    Command, Commit, Message, NewTask, Refusal, Schedule, ScheduleTarget, Sender, Source, Status, Task, TaskId, When,
+    Command, Commit, Message, NewTask, Plan, Proposal, Refusal, Schedule, ScheduleTarget, Sender, Source, Status, Task,
+    TaskId, When,
 };
 
 /// Start work on a request, as one or more tasks. They begin at once.
@@ -167,7 +169,7 @@ pub(super) struct Tools<'a> {
     message: &'a Message,
     base: Commit,
     unread: Unread,
-    proposal: Option<(TaskId, Commit)>,
+    proposal: Option<Proposal>,
 }
 
 impl<'a> Tools<'a> {
@@ -175,7 +177,7 @@ impl<'a> Tools<'a> {
         Self { cx, message, base, unread, proposal: None }
     }
 
-    pub fn proposal(self) -> Option<(TaskId, Commit)> {
+    pub fn proposal(self) -> Option<Proposal> {
         self.proposal
     }
 
@@ -203,15 +205,17 @@ impl<'a> Tools<'a> {
                 body,
                 after: after_open,
                 after_positions: after.unwrap_or_default(),
-                issue: None,
                 agent,
+                attachments: self.message.attachments.clone(),
+                ..NewTask::default()
             })
         };
-        Ok(Command::Plan {
+        Ok(Command::Plan(Plan {
             title,
             request: self.message.text.clone(),
             tasks: tasks.into_iter().map(new_task).collect::<Result<_>>()?,
-        })
+            asks_first: self.cx.shared.config.chat.plans == Plans::Ask,
+        }))
     }
 
     fn propose_merge(&mut self, ProposeMerge { task }: ProposeMerge) -> Result<String, Failure> {
@@ -219,11 +223,11 @@ impl<'a> Tools<'a> {
         let Some(head) = task.head_commit().filter(|_| task.status() == Status::Ready) else {
             return Err(Failure(format!("{}\nOnly a ready task can be proposed.", note::headline(&task))));
         };
-        if self.proposal.as_ref().is_some_and(|(other, _)| *other != task.id) {
+        if matches!(self.proposal, Some(Proposal::Merge { task: other, .. }) if other != task.id) {
             let next = "Tell the user that `merge all` or `merge 1 and 2` names several.";
             return Err(Failure(format!("The engine asks about one task at a time.\n{next}")));
         }
-        self.proposal = Some((task.id, head.clone()));
+        self.proposal = Some(Proposal::Merge { task: task.id, head: head.clone() });
         Ok("The engine will ask the user after your reply. Nothing is merged yet.".into())
     }
 
@@ -255,24 +259,28 @@ impl<'a> Tools<'a> {
                 self.send(Command::Remember { text: arguments::<Remember>(input)?.text }).await?;
                 return Ok("Kept. The engine shows it to the user, and `rolegate memory` manages the list.".into());
             }
-            "create_iteration" => self.plan(arguments(input)?)?,
+            "create_iteration" => {
+                let created = self.send(self.plan(arguments(input)?)?).await?;
+                self.proposal = self.proposal.take().or(Some(Proposal::Start));
+                return Ok(created);
+            }
             "answer" => {
                 let Answer { task, text } = arguments(input)?;
-                Command::Answer { task: task.id()?, text, seen: self.message.seen.clone() }
+                Command::Answer {
+                    task: task.id()?,
+                    text,
+                    attachments: self.message.attachments.clone(),
+                    seen: self.message.seen.clone(),
+                }
             }
             "revise" => {
                 let Revise { task, text } = arguments(input)?;
-                Command::Revise { task: task.id()?, text }
+                Command::Revise { task: task.id()?, text, attachments: self.message.attachments.clone() }
             }
             "hold" => Command::Hold { task: arguments::<Hold>(input)?.task.id()? },
             "retry" => Command::Retry { task: arguments::<Retry>(input)?.task.id()?, agent: None },
             "cancel" => Command::Cancel { task: arguments::<Cancel>(input)?.task.id()? },
-            _ => {
-                let query = Query::from_call(name, &input).ok_or_else(|| format!("You have no tool `{name}`."))??;
-                let (repo, base) = (self.cx.shared.repo.clone(), self.base.clone());
-                let answer = tokio::task::spawn_blocking(move || Ok(query.answer(&CommitFiles::open(&repo, &base)?)?));
-                return answer.await.map_err(Error::bug)?;
-            }
+            _ => return Err(Failure(format!("You have no tool `{name}`."))),
         };
         self.send(command).await
     }
@@ -298,9 +306,13 @@ impl Toolbox for Tools<'_> {
     }
 
     async fn call(&mut self, name: &str, input: Value) -> Result<ToolResult, String> {
-        let touched = Touched::by(&input);
-        let mut output = self.run(name, input).await.map_err(|Failure(said)| said)?;
-        self.unread.add_to(&mut output, &touched);
-        Ok(ToolResult::Output(output))
+        let (touched, Some(query)) = (Touched::by(&input), Query::from_call(name, &input)) else {
+            return self.run(name, input).await.map(ToolResult::Output).map_err(|Failure(said)| said);
+        };
+        let mut result = reading::answer(self.cx.shared, self.message, &self.base, query?).await?;
+        if let ToolResult::Output(output) = &mut result {
+            self.unread.add_to(output, &touched);
+        }
+        Ok(result)
     }
 }

@@ -25,13 +25,14 @@ use async_trait::async_trait;
 pub use self::agent::for_agent;
 use self::context::SandboxContext;
 use self::git::UserHooks;
+use self::git::entry::WorktreeEntry;
 pub use self::host_view::Machine;
 pub use self::init::run_if_init_process;
 use self::workspace::LocalWorkspace;
 use self::worktree::TaskWorktree;
 use super::folders::Layout;
 use super::workspace::Kind;
-use super::{BaseSetup, HookTrial, Purpose, Sandboxes, Saved, TaskLog, Workspace, WorkspaceSpec};
+use super::{BaseSetup, HookTrial, Launch, Purpose, Sandboxes, Saved, TaskLog, Workspace, WorkspaceSpec};
 use crate::config::Folders;
 use crate::config::sandbox::SandboxSettings;
 use crate::error::Result;
@@ -101,11 +102,20 @@ impl Sandboxes for Arc<SandboxContext> {
     }
 
     async fn shell(&self, spec: &WorkspaceSpec, work: &Work) -> Result<ExitCode> {
-        TaskWorktree::new(self, spec.task).shell(spec, work).await
+        let workspace = TaskWorktree::new(self, spec.task).for_shell(spec, work).await?;
+        workspace.second_sandbox()?.run_on_terminal(&["bash".into()], Launch::default()).await
     }
 
     async fn checkpoint(&self, task: TaskId, log: &dyn TaskLog) -> Result<()> {
         TaskWorktree::new(self, task).checkpoint(log).await
+    }
+
+    async fn current_files(&self, work: &Work) -> Result<Option<Commit>> {
+        TaskWorktree::new(self, work.key.id).current_files(work).await
+    }
+
+    async fn users_commits(&self, task: TaskId) -> Result<Vec<Commit>> {
+        WorktreeEntry::of(&self.repo, task).users_commits().await
     }
 
     async fn save(&self, task: TaskId, log: &dyn TaskLog) -> Result<Saved> {

@@ -90,6 +90,7 @@ impl Workspace for LocalWorkspace {
     }
 
     async fn set_head(&mut self, head: &Commit, log: &dyn TaskLog) -> Result<()> {
+        self.git()?.connection.reset_services().await?;
         self.git()?.set_head(head).await?;
         self.head = head.clone();
         WorktreeEntry::of(&self.context.repo, self.spec.task).point_at(head).await?;
@@ -168,9 +169,24 @@ impl LocalWorkspace {
             log.record(Event::SavedAside { kept: repo.keep_work(work.key.id, "aside", worktree.files()).await? })?;
             log.record(Event::WorkMissing { aside: Some(worktree.files().clone()) })?;
         }
+        if !worktree.is_unsaved && commit != *worktree.files() && repo.checkpoint(worktree.files())?.is_some() {
+            let files =
+                Vec::from_iter(repo.changed_files(worktree.files(), &commit)?.into_iter().map(|file| file.path));
+            if !files.is_empty() {
+                log.record(Event::EditedByHand { files })?;
+            }
+        }
         repo.pin(&work.key, &commit).await?;
         log.record(Event::Checkpointed { commit: commit.clone() })?;
         stamps.mark_finished(work, &self.head, &commit, since)
+    }
+
+    /// The files as they are, with no repair and no write to the worktree. `None` while `setup` is at work there.
+    pub async fn glance(&mut self) -> Result<Option<Commit>> {
+        if !self.git.use_copy_of_setup_record(&self.sandbox.scratch.path)? {
+            return Ok(None);
+        }
+        self.git()?.snapshot(&self.head).await.map(Some)
     }
 
     /// A worker may have broken its git directory, so a failure gets one more try after a repair.

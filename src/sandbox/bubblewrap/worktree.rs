@@ -1,7 +1,6 @@
 //! A task's worktree is a cache of its checkpoint. It is cleared or rewritten only once it has been saved.
 
 use std::fs;
-use std::process::ExitCode;
 use std::sync::Arc;
 
 use super::context::SandboxContext;
@@ -13,8 +12,8 @@ use crate::error::{Error, IoContext, Result, TaskError};
 use crate::git::{Checkpoint, Repo, Tip};
 use crate::sandbox::folders::{self, Writable};
 use crate::sandbox::workspace::Kind;
-use crate::sandbox::{LONGEST_RUN, Launch, Saved, TaskLog, Workspace, WorkspaceSpec};
-use crate::workflow::{Commit, Event, TaskId, Work};
+use crate::sandbox::{Saved, TaskLog, Workspace, WorkspaceSpec};
+use crate::workflow::{Commit, Event, Seed, TaskId, Work};
 
 pub struct TaskWorktree<'a> {
     context: &'a Arc<SandboxContext>,
@@ -61,17 +60,30 @@ impl<'a> TaskWorktree<'a> {
     }
 
     /// A developer may be at work beside it.
-    pub async fn shell(&self, spec: &WorkspaceSpec, work: &Work) -> Result<ExitCode> {
-        let workspace = match self.stamps.state(work) {
-            WorktreeState::Recognised => self.reopen(spec, work).await?,
+    pub async fn for_shell(&self, spec: &WorkspaceSpec, work: &Work) -> Result<Box<LocalWorkspace>> {
+        match self.stamps.state(work) {
+            WorktreeState::Recognised => self.reopen(spec, work).await,
             WorktreeState::Absent if !logged(work)?.is_unsaved => {
                 let workspace = self.build(spec, work, Saved(())).await?;
-                workspace.add_base_caches().await.map(|()| workspace)?
+                workspace.add_base_caches().await.map(|()| workspace)
             }
             // Anything more has to be logged, which only the supervisor can do.
-            _ => return Err(TaskError::WorktreeChanged { task: self.task.to_string() }.into()),
-        };
-        workspace.second_sandbox()?.run_on_terminal(&["bash".into()], Launch::default()).await
+            _ => Err(TaskError::WorktreeChanged { task: self.task.to_string() }.into()),
+        }
+    }
+
+    /// Where the folder can't be read as it is, the checkpoint has all that the task would go on from.
+    pub async fn current_files(&self, work: &Work) -> Result<Option<Commit>> {
+        let Some(worktree) = &work.worktree else { return Ok(None) };
+        let saved = self.repo.resolve(worktree.files().as_str())?;
+        if saved.is_none() || self.stamps.state(work) != WorktreeState::Recognised || self.stamps.is_untouched() {
+            return Ok(saved);
+        }
+        let mut workspace =
+            LocalWorkspace::start(self.context, self.spec_for_git(&worktree.head), &worktree.head).await?;
+        let files = workspace.glance().await;
+        workspace.close().await;
+        Ok(files?.or(saved))
     }
 
     pub async fn checkpoint(&self, log: &dyn TaskLog) -> Result<()> {
@@ -86,7 +98,9 @@ impl<'a> TaskWorktree<'a> {
     pub async fn save(&self, log: &dyn TaskLog) -> Result<Saved> {
         let (repo, work) = (self.repo, &log.work(self.task)?);
         for commit in self.entry.users_commits().await? {
-            log.record(Event::SavedAside { kept: repo.keep_work(self.task, "by-hand", &commit).await? })?;
+            if !repo.is_covered(&Checkpoint { commit: commit.clone(), tips: Vec::new() }, &work.commits)? {
+                log.record(Event::SavedAside { kept: repo.keep_work(self.task, "by-hand", &commit).await? })?;
+            }
         }
         let state = self.stamps.state(work);
         let aside = catch_git(self.save_in_git(work, state, log).await)?;
@@ -138,6 +152,10 @@ impl<'a> TaskWorktree<'a> {
             }
             repo.pin(&work.key, &last.commit).await?;
             checkpoint = last.commit;
+        } else if let Some(Seed { from, to, .. }) = &work.seed {
+            let seeded = repo.replay(from, to, head).await?;
+            (checkpoint, conflicts) = (repo.make_checkpoint(head, &seeded.tree, Vec::new())?.commit, seeded.conflicts);
+            repo.pin(&work.key, &checkpoint).await?;
         }
         let path = self.writable.work.clone();
         log.record(Event::WorktreeSet { path, commit: head.clone(), conflicts, checkpoint: Some(checkpoint) })?;
@@ -198,11 +216,12 @@ impl<'a> TaskWorktree<'a> {
         self.start(spec.clone(), &worktree.head, self.repo.checkpoint(worktree.files())?).await
     }
 
-    /// With none of the task's hosts, since only git is to run.
     async fn start_to_save(&self, head: &Commit, last: Option<Checkpoint>) -> Result<Box<LocalWorkspace>> {
-        let (recipe, (services, hosts)) = (folders::load_json(&self.stamps.recipe).unwrap_or_default(), <_>::default());
-        let (task, kind, base, stall) = (self.task, Kind::Worktree, head.clone(), LONGEST_RUN);
-        self.start(WorkspaceSpec { task, kind, base, recipe, services, hosts, stall }, head, last).await
+        self.start(self.spec_for_git(head), head, last).await
+    }
+
+    fn spec_for_git(&self, head: &Commit) -> WorkspaceSpec {
+        WorkspaceSpec::for_git(self.task, head.clone(), folders::load_json(&self.stamps.recipe).unwrap_or_default())
     }
 
     /// Undoes what would keep a sandbox or git from starting there. A lost git directory gets `last`'s tips back.

@@ -70,7 +70,7 @@ impl IntoResponse for Error {
 }
 
 async fn say(dashboard: Shared, Form(Message { text, seen }): Form<Message>) -> Result<StatusCode> {
-    dashboard.send(Command::Say { text, seen: seen.parse()? }).await
+    dashboard.send(Command::say(text, seen.parse()?)).await
 }
 
 async fn task(dashboard: Shared, Path(task): Path<TaskId>, Form(action): Form<TaskAction>) -> Result<StatusCode> {
@@ -82,8 +82,10 @@ async fn task(dashboard: Shared, Path(task): Path<TaskId>, Form(action): Form<Ta
     let command = match action {
         TaskAction::Merge { seen, strategy } => merge(seen.parse()?, strategy, false)?,
         TaskAction::Override { seen, strategy } => merge(seen.parse()?, strategy, true)?,
-        TaskAction::Answer { seen, text } => Command::Answer { task, text, seen: seen.parse()? },
-        TaskAction::Revise { text } => Command::Revise { task, text },
+        TaskAction::Answer { seen, text } => {
+            Command::Answer { task, text, attachments: Vec::new(), seen: seen.parse()? }
+        }
+        TaskAction::Revise { text } => Command::Revise { task, text, attachments: Vec::new() },
         TaskAction::Allow { seen } => Command::Allow { task, hosts: BTreeSet::new(), seen: seen.parse()? },
         TaskAction::Hold => Command::Hold { task },
         TaskAction::Retry => Command::Retry { task, agent: None },

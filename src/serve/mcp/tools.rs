@@ -20,7 +20,7 @@ use crate::review::output::terminal;
 use crate::review::{Progress, ScanOptions, Subject};
 use crate::store::Scope;
 use crate::supervisor::{Project, ReviewOptions, Session, StandaloneReview};
-use crate::workflow::{Command, NewTask, Sender, Task};
+use crate::workflow::{Command, NewTask, Plan, Sender, Task};
 use crate::{forge, text};
 
 const FINISHED_SHOWN: u32 = 10;
@@ -205,7 +205,8 @@ async fn add_tasks(project: Project, AddTasks { title, tasks }: AddTasks) -> Res
         Ok(NewTask { title, body, after: open, after_positions: after, ..NewTask::default() })
     };
     let tasks = tasks.into_iter().map(new_task).collect::<Result<_>>()?;
-    let plan = Command::Plan { title, request: "Added by another agent, over MCP.".into(), tasks };
+    let plan =
+        Command::Plan(Plan { title, request: "Added by another agent, over MCP.".into(), tasks, asks_first: false });
     let session = Session::new(project);
     let receipt = session.send(Sender::Pm { user_turn: false }, plan).await;
     // A client stays for hours, and must not keep the supervisor's lock from the user.

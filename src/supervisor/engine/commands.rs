@@ -17,9 +17,16 @@ pub(super) struct Queued {
 
 impl Engine {
     pub(super) fn take_command(&mut self, queued: Queued) {
+        if queued.command == Command::Run {
+            self.look_for_news();
+        }
         match self.busy_task(&queued) {
             Some(task) => {
                 self.jobs.interrupt(|work| work.concerns(task));
+                self.held_back.push(queued);
+            }
+            None if self.stops_pm(&queued) => {
+                self.jobs.interrupt(|work| *work == JobId::Pm);
                 self.held_back.push(queued);
             }
             None => {
@@ -52,6 +59,12 @@ impl Engine {
         let is_unsettled = locked.state.task(task).ok()?.has_intent() && self.halt.is_none();
         ((self.jobs.has(task) || is_unsettled) && locked.state.decide(sender, command).ok()?.iter().any(redirects))
             .then_some(task)
+    }
+
+    fn stops_pm(&self, Queued { sender, command, .. }: &Queued) -> bool {
+        matches!(command, Command::Interrupt { message } if self.recorder.lock().state.awaits_reply(*message))
+            && self.check_permitted(sender, command).is_ok()
+            && self.jobs.running().any(|work| *work == JobId::Pm)
     }
 
     fn check_permitted(&self, sender: &Sender, command: &Command) -> Result<(), Denial> {
@@ -114,6 +127,7 @@ impl Engine {
 impl Receipt {
     fn of(facts: &[Fact]) -> Self {
         let mut tasks: Vec<_> = facts.iter().filter_map(|fact| fact.task).collect();
+        tasks.sort();
         tasks.dedup();
         let order = |fact: &Fact| match &fact.event {
             Event::Consented { .. } => Some((fact.task?, Ok(()))),
@@ -133,8 +147,10 @@ fn principal(sender: &Sender) -> Principal {
 
 fn action(command: &Command) -> Action {
     match command {
-        Command::Say { .. } | Command::Merge { .. } => Action::DecideMerge,
-        Command::Plan { .. } | Command::Retry { .. } | Command::ReviewPrs => Action::CreateTask,
+        Command::Say { .. } | Command::Merge { .. } | Command::Interrupt { .. } | Command::StartConversation => {
+            Action::DecideMerge
+        }
+        Command::Plan(_) | Command::Run | Command::Retry { .. } | Command::ReviewPrs => Action::CreateTask,
         Command::AddSchedule(_) | Command::PauseSchedule { .. } | Command::RemoveSchedule { .. } => Action::Schedule,
         Command::Remember { .. } | Command::Forget { .. } => Action::Remember,
         Command::Hold { .. }

@@ -49,6 +49,8 @@ pub(super) struct Engine {
     /// The tasks whose PRs are to be looked at, and when all of them next are.
     to_poll: BTreeSet<TaskId>,
     next_poll: Instant,
+    /// The tasks whose worktrees are to be looked at for edits by hand.
+    to_inspect: BTreeSet<TaskId>,
     backoffs: Backoffs<TaskId>,
     watchlist: Watchlist,
     halt: Option<Halt>,
@@ -82,6 +84,7 @@ impl Engine {
             held_back: Vec::new(),
             to_poll: BTreeSet::new(),
             next_poll: Instant::now(),
+            to_inspect: BTreeSet::new(),
             backoffs: Backoffs::default(),
             watchlist: Watchlist::default(),
             halt: None,
@@ -142,7 +145,7 @@ impl Engine {
             Request::Deliver(delivery) => drop(answer.send(self.take_delivery(delivery).map(|()| DONE))),
             Request::Wait(until) => {
                 if until >= Until::Settled {
-                    self.poll_tasks();
+                    self.look_for_news();
                 }
                 self.waiters.push(Waiter { until, is_own, answer });
             }

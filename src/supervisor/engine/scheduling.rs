@@ -95,6 +95,13 @@ impl Engine {
         Ok(())
     }
 
+    /// A worktree is looked at only when the user says to run. At any other time an edit may be half done.
+    pub(super) fn look_for_news(&mut self) {
+        let has_worktree = |task: &&Task| task.takes_edits() && task.work.worktree.is_some();
+        self.to_inspect = self.recorder.lock().state.live_tasks().filter(has_worktree).map(|task| task.id).collect();
+        self.poll_tasks();
+    }
+
     pub(super) fn poll_tasks(&mut self) {
         // A round that is slower than the poll ends first, or its last tasks would never get their turn.
         if !self.candidates().iter().any(|candidate| candidate.step == Step::Poll && !self.jobs.has(candidate.task)) {
@@ -115,15 +122,14 @@ impl Engine {
     fn candidates(&self) -> Vec<Candidate> {
         let locked = self.recorder.lock();
         let is_day_spent = locked.is_day_spent();
-        let wants_poll = |task: &Task| {
-            self.to_poll.contains(&task.id)
-                && task.pr().is_some()
-                && task.consent().is_none()
-                && !task.has_intent()
-                && task.is_open()
+        let look = |task: &Task| match task.is_open() && task.consent().is_none() && !task.has_intent() {
+            true if self.to_poll.contains(&task.id) && task.pr().is_some() => Some(Step::Poll),
+            true if self.to_inspect.contains(&task.id) && task.takes_edits() => Some(Step::TakeIn),
+            _ => None,
         };
-        let polls = self.to_poll.iter().filter_map(|id| locked.state.tasks.get(id)).filter(|task| wants_poll(task));
-        let steps = locked.state.due().filter(|(task, _)| !wants_poll(task));
+        let tasks = self.to_poll.union(&self.to_inspect).filter_map(|id| locked.state.tasks.get(id));
+        let looks = tasks.filter_map(|task| Some((task, look(task)?)));
+        let steps = locked.state.due().filter(|(task, _)| look(task).is_none());
         let can_start = |candidate: &Candidate| match candidate.leads_to {
             step if self.halt.as_ref().is_some_and(|halt| halt.steps.contains(&step)) => false,
             Step::Develop | Step::Review => !is_day_spent,
@@ -131,17 +137,14 @@ impl Engine {
             Step::CleanUp => self.backoffs.tries(&candidate.task) < CLEAN_UP_TRIES,
             _ => true,
         };
-        polls
-            .map(|task| (task, Step::Poll))
-            .chain(steps)
-            .map(|(task, step)| self.candidate(task, step))
-            .filter(can_start)
-            .collect()
+        looks.chain(steps).map(|(task, step)| self.candidate(task, step)).filter(can_start).collect()
     }
 
     fn candidate(&self, task: &Task, step: Step) -> Candidate {
-        let paused =
-            task.pause().filter(|_| step != Step::Poll).map(|pause| pause.until.duration_since(Timestamp::now()));
+        let paused = task
+            .pause()
+            .filter(|_| !matches!(step, Step::Poll | Step::TakeIn))
+            .map(|pause| pause.until.duration_since(Timestamp::now()));
         let wait =
             paused.and_then(|left| Duration::try_from(left).ok()).unwrap_or_default().max(self.backoffs.wait(&task.id));
         let serves = if task.consent().is_some() || step == Step::CleanUp { Until::Merged } else { Until::Settled };
@@ -170,8 +173,11 @@ impl Engine {
             self.halt.get_or_insert(Halt { error, steps: Vec::new() }).steps.push(leads_to);
             return Ok(false);
         }
-        if step == Step::Poll {
-            self.to_poll.remove(&task);
+        match step {
+            Step::Poll => drop(self.to_poll.remove(&task)),
+            // A developer's turn finds the edit itself.
+            Step::TakeIn | Step::Develop => drop(self.to_inspect.remove(&task)),
+            _ => {}
         }
         let (context, recorder, locked) = (self.context.clone(), self.recorder.clone(), self.recorder.lock());
         let job =
@@ -205,7 +211,7 @@ impl Engine {
 
 fn lane(task: &Task, step: Step) -> Lane {
     match step {
-        Step::CleanUp | Step::Poll => Lane::Chore,
+        Step::CleanUp | Step::Poll | Step::TakeIn => Lane::Chore,
         _ if task.consent().is_some() => Lane::Merge,
         _ => Lane::Work,
     }

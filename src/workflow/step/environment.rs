@@ -1,6 +1,6 @@
 //! What a task's sandboxes are set up from.
 
-use crate::workflow::{CheckName, Commit, Hosts, State, Task, TaskId};
+use crate::workflow::{Attachment, CheckName, Commit, Hosts, State, Task, TaskId};
 
 #[derive(Clone, Debug)]
 pub struct Environment {
@@ -8,6 +8,7 @@ pub struct Environment {
     /// The commit whose settings and manifests count.
     pub base: Commit,
     pub hosts: Hosts,
+    pub attachments: Vec<Attachment>,
     /// The commands that have run as checks of the head, whether they passed or not.
     pub ran: Vec<String>,
     /// What a submitted head has passed stays among its setup and checks, whatever the settings say by then.
@@ -26,6 +27,7 @@ impl Environment {
             task: task.id,
             base: task.position()?.base.clone(),
             hosts: state.repo_state.hosts.clone(),
+            attachments: task.spec.attachments.clone(),
             kept_setup: kept.map(|head| head.setup.clone()).unwrap_or_default(),
             kept_checks: passed.iter().filter(|check| kept.is_some() && !failed.contains(check)).cloned().collect(),
             ran: [passed, failed].concat(),

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
+use super::setback::end_merge;
 use super::{Environment, Step, poll};
 use crate::workflow::trailers::Trailers;
-use crate::workflow::{Commit, Event, Fact, Refusal, State, Strategy, Task, Wait};
+use crate::workflow::{Commit, Event, Fact, Refusal, Setback, State, Strategy, Task, Wait};
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -22,6 +23,8 @@ pub struct Job {
 pub enum Outcome {
     Merged(Commit),
     News(poll::News),
+    /// The worktree has an edit that the word does not cover.
+    EditedByHand,
     BaseMoved,
     /// The settings name a check that this head has not run.
     ChecksOutdated(Commit),
@@ -65,6 +68,7 @@ impl Outcome {
         let event = match self {
             Self::Merged(commit) => Event::Merged { commit, by_hand: false },
             Self::News(news) => return news.facts(state, task),
+            Self::EditedByHand => return Step::Merge.facts(task, end_merge(task, Setback::EditedByHand)),
             Self::BaseMoved => Event::BaseMoved,
             Self::ChecksOutdated(head) => Event::ChecksOutdated { head },
             Self::MustWait(on) => {

@@ -13,6 +13,7 @@ pub mod restack;
 pub mod review;
 mod setback;
 pub mod stack;
+pub mod take_in;
 
 use std::time::Duration;
 
@@ -35,6 +36,8 @@ const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 pub enum Job {
     Stack(stack::Job),
     Develop(develop::Job),
+    /// It is due once an edit is known. The supervisor looks for one whenever the user says to run.
+    TakeIn(take_in::Job),
     Check(check::Job),
     Publish(publish::Job),
     Review(review::Job),
@@ -50,6 +53,7 @@ pub enum Job {
 pub enum Outcome {
     Stack(stack::Outcome),
     Develop(develop::Outcome),
+    TakeIn(take_in::Outcome),
     Check(check::Outcome),
     Publish(publish::Outcome),
     Review(Box<Review>),
@@ -88,7 +92,7 @@ impl Step {
             Self::Develop | Self::Publish => Actor::Developer,
             Self::Review | Self::Post => Actor::Reviewer,
             Self::Wait | Self::Merge | Self::CleanUp => Actor::Merger,
-            Self::Stack | Self::Check | Self::Poll => Actor::Engine,
+            Self::Stack | Self::TakeIn | Self::Check | Self::Poll => Actor::Engine,
         }
     }
 
@@ -109,6 +113,7 @@ impl State {
         Some(match step {
             Step::Stack => Job::Stack(stack::Job::of(self, task)),
             Step::Develop => Job::Develop(develop::Job::of(self, task)?),
+            Step::TakeIn => Job::TakeIn(take_in::Job::of(task)?),
             Step::Check => Job::Check(check::Job::of(self, task)?),
             Step::Publish => Job::Publish(publish::Job::of(self, task)?),
             Step::Review => Job::Review(review::Job::of(self, task)?),
@@ -124,6 +129,7 @@ impl State {
         match outcome {
             Outcome::Stack(outcome) => outcome.facts(self, task),
             Outcome::Develop(outcome) => Step::Develop.facts(task, outcome.events(task)),
+            Outcome::TakeIn(outcome) => Step::TakeIn.facts(task, outcome.events(task)),
             Outcome::Check(outcome) => Step::Check.facts(task, outcome.events(task)),
             Outcome::Publish(outcome) => outcome.facts(self, task),
             Outcome::Review(review) => Step::Review.facts(task, [Event::Reviewed { review }]),

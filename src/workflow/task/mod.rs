@@ -19,8 +19,8 @@ use serde::{Deserialize, Serialize};
 pub use work::{Work, Worktree};
 
 use super::{
-    Actor, Block, Commit, Consent, Effect, Event, Feedback, Offer, Record, Review, Spend, Step, TaskId, TaskKey,
-    WayPast,
+    Actor, Attachment, Block, Commit, Consent, Effect, Event, Feedback, Offer, Origin, Record, Review, Spend, Step,
+    TaskId, TaskKey, WayPast,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,10 +43,13 @@ pub struct Spec {
     pub iteration: Iteration,
     pub title: String,
     pub body: String,
-    /// The answers and revisions that the user has added since.
+    /// The answers, revisions and edits that the user has added since.
     pub guidance: Vec<Feedback>,
     pub after: Vec<TaskId>,
     pub issue: Option<u64>,
+    /// Of the change that it began with.
+    pub origin: Option<Origin>,
+    pub attachments: Vec<Attachment>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -169,6 +172,7 @@ impl Task {
             _ if open.block.is_some() => None,
             _ if self.tracked_pr().is_some_and(|pr| pr.lacks_review) => Some(Step::Post),
             Phase::Queued => Some(Step::Stack),
+            _ if self.takes_edits() && self.work.is_edited() => Some(Step::TakeIn),
             _ if open.must_restack => Some(Step::Stack),
             Phase::Submitted(submission) if !submission.is_sent_back => {
                 submission.change.head.owed(&[]).or((!self.is_cleared()).then_some(Step::Review))
@@ -184,7 +188,7 @@ impl Task {
             _ if self.merge().is_some() => Status::Merging,
             (_, None) if self.block().is_some() => Status::Blocked,
             (_, None) => Status::Ready,
-            _ if self.development.handouts == 0 => Status::Queued,
+            _ if self.development.handouts == 0 && self.change().is_none() => Status::Queued,
             (_, Some(Step::Review | Step::Post)) => Status::Reviewing,
             _ if self.is_developing() => Status::Developing,
             _ => Status::Checking,
@@ -206,6 +210,16 @@ impl Task {
     /// Whether the developer owes a submission.
     pub fn is_developing(&self) -> bool {
         self.submission().is_none_or(|submission| submission.is_sent_back)
+    }
+
+    /// Whether an edit by hand would make a new head. If not, it joins the work that the developer has yet to finish.
+    pub fn takes_edits(&self) -> bool {
+        let is_users_turn = match self.block() {
+            Some(Block::Paused) => false,
+            Some(Block::OutOfTries { .. } | Block::OutOfRounds) => true,
+            _ => !self.is_developing(),
+        };
+        self.is_open() && self.change().is_some() && is_users_turn
     }
 
     pub fn change(&self) -> Option<&Change> {
@@ -282,6 +296,10 @@ impl Task {
         self.open()?.block.as_ref()
     }
 
+    pub fn is_proposal(&self) -> bool {
+        self.block().is_some_and(Block::is_proposal)
+    }
+
     pub fn pause(&self) -> Option<&Pause> {
         self.open()?.pause.as_ref()
     }
@@ -339,7 +357,10 @@ impl Spec {
                 (self.iteration, self.title, self.body) = (iteration.clone(), title.clone(), body.clone());
                 (self.after, self.issue) = (after.clone(), *issue);
             }
+            Event::Seeded { seed } => self.origin = Some(seed.origin.clone()),
+            Event::Attached { attachments } => Attachment::add_all(&mut self.attachments, attachments),
             Event::SentBack { feedback } if feedback.is_guidance() => self.guidance.push(feedback.clone()),
+            Event::EditedByHand { files } => Feedback::EditedByHand { files: files.clone() }.add_to(&mut self.guidance),
             Event::Rechained { from, onto } => {
                 self.after.retain(|task| !from.contains(task) && !onto.contains(task));
                 self.after.extend(onto);

@@ -5,11 +5,13 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::workflow::{Actor, Commit, Event, Record, TaskKey};
+use crate::workflow::{Actor, Commit, Event, Record, Seed, TaskKey};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Work {
     pub key: TaskKey,
+    /// Until a worktree or a head has it.
+    pub seed: Option<Seed>,
     pub worktree: Option<Worktree>,
     /// The unfinished files that did not move cleanly onto a new head.
     pub conflicts: BTreeSet<String>,
@@ -31,6 +33,8 @@ pub struct Worktree {
     pub checkpoint: Option<Commit>,
     /// A turn has begun since the checkpoint, so only the folder has all of the work.
     pub is_unsaved: bool,
+    /// The checkpoint has an edit by hand that neither a head nor the developer has taken in.
+    pub is_edited: bool,
 }
 
 impl Work {
@@ -38,16 +42,22 @@ impl Work {
         Self { key, ..Self::default() }
     }
 
+    pub fn is_edited(&self) -> bool {
+        self.worktree.as_ref().is_some_and(|worktree| worktree.is_edited)
+    }
+
     pub(super) fn apply(&mut self, record: &Record) {
         self.worktree.iter_mut().for_each(|worktree| worktree.apply(record));
         match &record.event {
+            Event::Seeded { seed } => self.seed = Some(seed.clone()),
             Event::Based { position } => {
                 self.starts.push(position.start.clone());
                 self.commits.insert(position.start.clone());
             }
             Event::WorktreeSet { path, commit, conflicts, checkpoint } => {
                 let (path, head, is_unsaved) = (path.clone(), commit.clone(), checkpoint.is_none());
-                self.worktree = Some(Worktree { path, head, checkpoint: checkpoint.clone(), is_unsaved });
+                let worktree = Worktree { path, head, checkpoint: checkpoint.clone(), is_unsaved, is_edited: false };
+                (self.worktree, self.seed) = (Some(worktree), None);
                 self.conflicts.extend(conflicts.iter().cloned());
                 self.commits.extend(checkpoint.clone());
             }
@@ -57,6 +67,7 @@ impl Work {
             Event::Submitted { head, .. } => {
                 self.commits.insert(head.clone());
                 self.conflicts.clear();
+                self.seed = None;
             }
             Event::SavedAside { kept } => drop(self.saved_aside.insert(kept.clone())),
             Event::WorkMissing { .. } => self.is_incomplete = true,
@@ -69,7 +80,10 @@ impl Work {
 impl Worktree {
     fn apply(&mut self, record: &Record) {
         match &record.event {
-            Event::TurnStarted => self.is_unsaved = true,
+            Event::TurnStarted => (self.is_unsaved, self.is_edited) = (true, false),
+            Event::EditedByHand { .. } => self.is_edited = true,
+            // No file is touched while the user may be at work there. The developer's next turn brings the new head.
+            Event::EditTakenIn { .. } => (self.head, self.is_edited) = (self.files().clone(), false),
             // Format 1 did not log the start of a turn.
             Event::Spent { .. } if record.actor == Actor::Developer => self.is_unsaved |= self.checkpoint.is_none(),
             Event::Checkpointed { commit } => (self.checkpoint, self.is_unsaved) = (Some(commit.clone()), false),

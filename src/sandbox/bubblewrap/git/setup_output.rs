@@ -4,6 +4,7 @@
 //! has neither changed nor staged those files since.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -60,6 +61,13 @@ impl SandboxGit {
         folders::save_json(&self.inputs.setup_record, &record)?;
         let result = work.await?;
         self.finish_record().await.map(|_| result)
+    }
+
+    /// For a sandbox beside the developer's, which must not finish the record. Returns false if `setup` is under way.
+    pub fn use_copy_of_setup_record(&mut self, folder: &Path) -> Result<bool> {
+        let record: Record = folders::load_json(&self.inputs.setup_record).unwrap_or_default();
+        self.inputs.setup_record = folder.join("setup-output.json");
+        folders::save_json(&self.inputs.setup_record, &record).map(|()| record.under_way.is_none())
     }
 
     /// A file that a developer has written is its own, even if `setup` made it. Returns whether git still ignores it.

@@ -100,7 +100,7 @@ impl SandboxGit {
     }
 
     /// Every unignored file as it is, with no hooks. The worker's index stays as it was.
-    pub(super) async fn snapshot(&self, head: &Commit) -> Result<Commit> {
+    pub async fn snapshot(&self, head: &Commit) -> Result<Commit> {
         let index = format!("GIT_INDEX_FILE={SPARE_INDEX}");
         self.script(&format!("cp -p {}/index {SPARE_INDEX} || {index} git read-tree {head}", paths::GIT), &[]).await?;
         self.stage(&["env", &index], self.edited_submodules().await?).await?;

@@ -12,10 +12,13 @@ use crate::store::Scope;
 use crate::workflow::{Event, Record, Seen, Source, State};
 
 const RECORDS_SHOWN: usize = 80;
-const KINDS: [&str; 10] = [
+const KINDS: [&str; 13] = [
     "said",
     "replied",
+    "remarked",
     "reply_failed",
+    "reply_interrupted",
+    "conversation_started",
     "created",
     "consented",
     "refused",
@@ -77,7 +80,7 @@ fn message(record: &Record) -> Markup {
             bubble("own", &format!("The schedule {label}"), html! { p.verbatim { (text) } })
         }
         Event::Replied { text } if text.trim().is_empty() => html! {},
-        Event::Replied { text } => bubble("pm", "PM", markdown(text)),
+        Event::Replied { text } | Event::Remarked { text } => bubble("pm", "PM", markdown(text)),
         Event::ReplyFailed { .. } | Event::Refused { .. } | Event::MergeRefused { .. } => {
             record::details(&record.event)
         }
@@ -92,7 +95,7 @@ fn pending(request: &PageRequest<'_>, state: &State) -> Markup {
     let held_keys = request.project.held_keys();
     let (waiting, seen) =
         waiting(state, |task| html! { li.offer { (decision::offer(request, task, &state.repo_state, &held_keys)) } });
-    let question = messages::merge_question(state, English);
+    let question = messages::question(state, English);
     let seen: Seen = seen.offers().chain(question.iter().map(|(asked, _)| (asked.task, asked.id))).collect();
     html! {
         @if let Some(message) = state.repo_state.inbox.front().filter(|message| message.source != Source::Compaction) {
@@ -104,7 +107,7 @@ fn pending(request: &PageRequest<'_>, state: &State) -> Markup {
         (waiting)
         input #seen type="hidden" value=(seen);
         @if let Some((asked, words)) = question {
-            p #question .notice.warn title=(asked.head) { a href=(task_url(asked.task)) { (sentences(&words)) } }
+            p #question .notice.warn { a href=(task_url(asked.task)) { (sentences(&words)) } }
         }
     }
 }

@@ -85,7 +85,7 @@ pub(super) fn revision_form(task: &Task) -> Markup {
     let url = task_url(task.id);
     html! {
         div #revision-form data-live {
-            @if task.is_open() && !matches!(task.block(), Some(Block::Proposed { .. })) {
+            @if task.is_open() && !task.is_proposal() {
                 section.card {
                     header { h2 { label for="revision" { "Ask for a change" } } }
                     div.pad {
@@ -158,7 +158,7 @@ fn blocked(task: &Task, block: &Block) -> Markup {
                     }))
                 }
             }
-            Block::Proposed { .. } => {
+            Block::Proposed { .. } | Block::Planned => {
                 h2.grow.event { (record::headline(&Event::Blocked { block: block.clone() })) }
                 (form(&url, html! {
                     button.primary name="action" value="accept" { "Accept" }

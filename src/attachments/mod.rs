@@ -1,0 +1,81 @@
+//! The content of the files that the user and the developers attach, kept under its digest beside the log.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use atomic_write_file::AtomicWriteFile;
+use sha2::{Digest, Sha256};
+
+use crate::error::{AttachmentError, IoContext, Result};
+use crate::git::Repo;
+use crate::workflow::{Attachment, AttachmentKind};
+
+pub const MAX_MEBIBYTES: u64 = 20;
+pub const MAX_BYTES: u64 = MAX_MEBIBYTES << 20;
+/// Leaves room for a number within the 255 bytes of a file's name.
+const MAX_NAME_CHARS: usize = 60;
+
+#[derive(Clone, Debug)]
+pub struct Attachments {
+    folder: PathBuf,
+}
+
+impl Attachments {
+    pub fn of(repo: &Repo) -> Self {
+        Self { folder: repo.private_dir().join("attachments") }
+    }
+
+    pub fn add_file(&self, path: &Path) -> Result<Attachment> {
+        if path.is_dir() {
+            return Err(AttachmentError::IsFolder { path: path.display().to_string() }.into());
+        }
+        self.add(&path.file_name().unwrap_or_default().to_string_lossy(), File::open(path).on("read", path)?)
+    }
+
+    /// It reads no further than the limit.
+    pub fn add(&self, name: &str, source: impl Read) -> Result<Attachment> {
+        let (name, mut content) = (plain_name(name), Vec::new());
+        source.take(MAX_BYTES + 1).read_to_end(&mut content).on("read", &name)?;
+        let bytes = content.len() as u64;
+        if bytes == 0 {
+            return Err(AttachmentError::EmptyAttachment { name }.into());
+        } else if bytes > MAX_BYTES {
+            return Err(AttachmentError::LargeAttachment { name, mebibytes: MAX_MEBIBYTES }.into());
+        }
+        let attachment =
+            Attachment { name, digest: hex::encode(Sha256::digest(&content)), bytes, kind: kind(&content) };
+        let path = self.path(&attachment);
+        fs::create_dir_all(&self.folder).on("make", &self.folder)?;
+        let mut file = AtomicWriteFile::open(&path).on("write", &path)?;
+        file.write_all(&content).and_then(|()| file.commit()).on("write", &path)?;
+        Ok(attachment)
+    }
+
+    pub fn read(&self, attachment: &Attachment) -> Result<Vec<u8>> {
+        let path = self.path(attachment);
+        fs::read(&path).on("read", &path)
+    }
+
+    pub fn path(&self, attachment: &Attachment) -> PathBuf {
+        self.folder.join(&attachment.digest)
+    }
+}
+
+/// One that can stand in a path and in a shell command as it is.
+fn plain_name(name: &str) -> String {
+    let plain = |c: char| if c.is_alphanumeric() || "._".contains(c) { c } else { '-' };
+    let name: String = name.chars().skip(name.chars().count().saturating_sub(MAX_NAME_CHARS)).map(plain).collect();
+    match name.trim_start_matches(['.', '-']) {
+        "" => "attachment".into(),
+        name => name.into(),
+    }
+}
+
+fn kind(content: &[u8]) -> AttachmentKind {
+    match image::guess_format(content) {
+        Ok(format) if format.reading_enabled() => AttachmentKind::Image,
+        _ if crate::text::decode(content).contains('\0') => AttachmentKind::Binary,
+        _ => AttachmentKind::Text,
+    }
+}

@@ -1,0 +1,59 @@
+//! What a new task takes from an issue, from a branch, or from the task that it reverts.
+
+use super::RepoContext;
+use crate::error::{Result, TaskError};
+use crate::workflow::{End, NewTask, Origin, Seed, Task, title_from};
+
+impl RepoContext {
+    /// Adds the issue's text to the body. The merge will close the issue.
+    pub async fn for_issue(&self, task: NewTask, number: u64) -> Result<NewTask> {
+        let issue = self.forge().await?.issue(number).await?;
+        let body = format!("{}\n\nIssue {number}, \"{}\", says:\n\n{}", task.body, issue.title, issue.body);
+        Ok(NewTask { body: body.trim().into(), issue: Some(number), ..task })
+    }
+
+    /// What the branch has now, and the base lacks. It may be a remote's, such as `origin/wip`.
+    pub async fn on_branch(&self, task: NewTask, name: &str) -> Result<NewTask> {
+        let (repo, branch, base) = (&self.repo, name.to_owned(), self.base.clone());
+        let tip = if crate::git::is_branch_name(name) {
+            repo.branch_tip(name)?.or(repo.resolve(&format!("refs/remotes/{name}"))?)
+        } else {
+            None
+        };
+        let Some(to) = tip else { return Err(TaskError::NoSuchBranch { branch }.into()) };
+        let Some(from) = repo.merge_base(&to, &self.base_commit().await?)? else {
+            return Err(TaskError::UnrelatedBranch { branch, base }.into());
+        };
+        if repo.tree_of(&from)? == repo.tree_of(&to)? {
+            return Err(TaskError::EmptyBranch { branch, base }.into());
+        }
+        Ok(NewTask { seed: Some(Seed { origin: Origin::Branch(branch), from, to }), ..task })
+    }
+
+    /// A task that undoes a merged one.
+    pub async fn revert(&self, merged: &Task) -> Result<NewTask> {
+        let (repo, id, task) = (&self.repo, merged.id, merged.id.to_string());
+        let (Some(End::Merged { commit, by_hand }), Some(change)) = (merged.end(), merged.change()) else {
+            return Err(TaskError::NotMerged { task, number: id.0, status: merged.status().to_string() }.into());
+        };
+        // Its own head is exact however it was merged. Once git has pruned that, rolegate's merge has the same files.
+        let (before, head) = change.range();
+        let after = repo.resolve(head.as_str())?.or((!by_hand).then(|| commit.clone()));
+        let Some(after) = after.filter(|_| matches!(repo.resolve(before.as_str()), Ok(Some(_)))) else {
+            return Err(TaskError::ChangePruned { task, commit: commit.short().into() }.into());
+        };
+        let tip = self.base_commit().await?;
+        let undone = repo.replay(&after, before, &tip).await?;
+        if undone.conflicts.is_empty() && undone.tree == repo.tree_of(&tip)? {
+            return Err(TaskError::NothingToRevert { task, base: self.base.clone() }.into());
+        }
+        // Git's own wording, which linters of commit messages know.
+        let title = change.description.title.as_ref().unwrap_or(&merged.spec.title);
+        Ok(NewTask {
+            title: title_from(&format!("Revert \"{title}\"")).unwrap_or_else(|_| format!("Revert {id}")),
+            body: format!("This reverts commit {commit}.\n\nThe user wants {id} undone, and nothing else changed."),
+            seed: Some(Seed { origin: Origin::Revert(id), from: after, to: before.clone() }),
+            ..NewTask::default()
+        })
+    }
+}
