@@ -41,17 +41,21 @@ pub fn edited_by_hand(edited: &[String]) -> String {
     )
 }
 
-/// Says what a task's files have beyond its head.
-pub fn unsubmitted(task: &Task, paths: &[String], language: Language) -> String {
-    let (id, files) = (task.id, files(paths, language).replace('`', "'"));
-    if task.takes_edits() {
-        tr!(
+/// Says that a task's files have more than its head, and what becomes of the `edited` ones.
+pub fn unsubmitted(task: &Task, edited: &[String], language: Language) -> String {
+    let (id, files) = (task.id, files(edited, language).replace('`', "'"));
+    match (edited.is_empty(), task.takes_edits()) {
+        (true, _) => tr!(language, "This is the unfinished work of {id}.", "这是 {id} 尚未完成的工作。"),
+        (false, true) => tr!(
             language,
             "{id} was edited by hand, in {files}. `rolegate run` takes that in, for checks, a review and a new word.",
             "{id} 有手动修改：{files}。`rolegate run` 会接收这些修改，之后需要重新检查、评审并再次下达合并指令。"
-        )
-    } else {
-        tr!(language, "{id} has unfinished work, in {files}.", "{id} 有尚未完成的工作：{files}。")
+        ),
+        (false, false) => tr!(
+            language,
+            "{id} was edited by hand, in {files}. Its developer will go on from that.",
+            "{id} 有手动修改：{files}。开发者会在此基础上继续。"
+        ),
     }
 }
 

@@ -3,7 +3,7 @@
 use super::context::JobContext;
 use super::{RepoContext, poll};
 use crate::error::Result;
-use crate::git::{Repo, Tip, Tree};
+use crate::git::{Tip, Tree};
 use crate::policy::{TaskBranch, act};
 use crate::sandbox::TaskLog;
 use crate::workflow::step::restack::{Move, Restacked};
@@ -15,7 +15,7 @@ pub struct Unsubmitted {
     pub start: Commit,
     /// No ref holds it.
     pub files: Commit,
-    /// Those that differ from the head.
+    /// The files that the user has changed. If there are none, it is all the developer's.
     pub paths: Vec<String>,
 }
 
@@ -26,12 +26,12 @@ pub(super) async fn is_edited(cx: &JobContext<'_>, task: TaskId) -> Result<bool>
 }
 
 /// The commit hooks don't run, as they would not for a push by hand. The checks and the review follow.
-pub(super) async fn take_in(cx: &JobContext<'_>, Job { change }: &Job) -> Result<Outcome> {
+pub(super) async fn take_in(cx: &JobContext<'_>, Job { change, is_developing }: &Job) -> Result<Outcome> {
     let (repo, Change { task, position, head, description, .. }) = (&cx.shared.repo, change);
     let is_edited = is_edited(cx, task.id).await?;
     let Some(worktree) = cx.work(task.id)?.worktree.filter(|_| is_edited) else { return Ok(Outcome::Untouched) };
     cx.permit::<act::WriteBranch>(TaskBranch(change.branch().into()))?;
-    let merged = repo.replay(&worktree.head, worktree.files(), &head.commit).await?;
+    let merged = repo.replay(start_of_change(&worktree, *is_developing), worktree.files(), &head.commit).await?;
     if merged.tree == repo.tree_of(&head.commit)? && merged.conflicts.is_empty() {
         return Ok(Outcome::Undone);
     }
@@ -46,6 +46,11 @@ pub(super) async fn take_in(cx: &JobContext<'_>, Job { change }: &Job) -> Result
     repo.pin(task, &commit).await?;
     let moved = Move { head: commit, carried: Carried::Nothing, conflicts: merged.conflicts };
     Ok(Outcome::Edited(Box::new(Restacked { position, moved: Some(moved) })))
+}
+
+/// What a developer's process wrote after its submission is nobody's work.
+fn start_of_change(worktree: &Worktree, is_developing: bool) -> &Commit {
+    if is_developing { &worktree.head } else { worktree.unedited() }
 }
 
 /// The user's own commit of just these files on top of the head, made in `shell` or with their own git.
@@ -66,27 +71,24 @@ impl RepoContext {
     pub async fn unsubmitted(&self, task: &Task) -> Result<Option<Unsubmitted>> {
         let (repo, Some(position)) = (&self.repo, task.position().filter(|_| task.is_open())) else { return Ok(None) };
         let head = task.head_commit().unwrap_or(&position.start);
-        let (mut start, mut files) = (position.start.clone(), head.clone());
+        let mut work = Unsubmitted { start: position.start.clone(), files: head.clone(), paths: Vec::new() };
         if let Some(change) = task.change().filter(|_| task.has_branch())
             && let Some(theirs) = poll::moved_here(repo, change)?
         {
-            (start, files) = (poll::new_start(self, &theirs, &start).await?.unwrap_or(start), theirs);
+            let start = poll::new_start(self, &theirs, &work.start).await?.unwrap_or(work.start);
+            work = Unsubmitted { start, paths: repo.changed_paths(head, &theirs)?, files: theirs };
         }
-        if let Some((worktree, now)) = task.work.worktree.as_ref().zip(self.sandboxes.current_files(&task.work).await?)
+        if let Some(worktree) = &task.work.worktree
+            && let Some(now) = self.sandboxes.current_files(&task.work).await?
+            && let from = start_of_change(worktree, task.is_developing())
+            && *from != now
         {
-            files = with_change(repo, files, &worktree.head, &now).await?;
+            let files = repo.replay(from, &now, &work.files).await?.tree;
+            work.files = repo.scratch_commit(&files, &[&work.files], "Unsubmitted work")?;
+            if !worktree.is_unsaved {
+                work.paths.extend(repo.changed_paths(worktree.unedited(), &now)?);
+            }
         }
-        if files == *head {
-            return Ok(None);
-        }
-        let paths = Vec::from_iter(repo.changed_files(head, &files)?.into_iter().map(|file| file.path));
-        Ok((!paths.is_empty()).then_some(Unsubmitted { start, files, paths }))
+        Ok((work.files != *head && repo.tree_of(&work.files)? != repo.tree_of(head)?).then_some(work))
     }
-}
-
-async fn with_change(repo: &Repo, onto: Commit, from: &Commit, to: &Commit) -> Result<Commit> {
-    if from == to {
-        return Ok(onto);
-    }
-    repo.scratch_commit(&repo.replay(from, to, &onto).await?.tree, &[&onto], "Unsubmitted work")
 }

@@ -386,7 +386,7 @@ fn the_word_is_taken_back_during_the_checks() {
     until("the task to move onto the base", || story.world.events().iter().any(|event| event["kind"] == "moved"));
     assert_snapshot!(story.run("hold 1"), @r"
     $ rolegate hold 1
-    PM-task-001  refused
+    PM-task-001  held
       │ The word was taken back.
       │ Give it again when you want the merge. A forge's own merge queue has to be left on the forge.
 

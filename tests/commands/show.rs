@@ -141,7 +141,7 @@ fn a_task_that_has_not_started() {
 
     $ rolegate diff 1
     ------- stderr -------
-    error: PM-task-001 has no commit yet.
+    error: PM-task-001 has changed nothing yet.
     `rolegate show 1` tells how far it has come.
     [exit status: 1]
     ");

@@ -26,13 +26,15 @@ fn a_cancel_keeps_committed_and_unfinished_work() {
 }
 
 #[test]
-fn a_merge_keeps_what_the_user_left_in_the_worktree_and_spares_a_links_target() {
+fn what_the_user_left_in_the_worktree_outlasts_the_task_and_a_links_target_is_spared() {
     let world = world();
     let task = world.ready("Add a note", &["echo a > a.txt"]);
     let worktree = field(&world, &task, "worktree");
     fs::write(Path::new(&worktree).join("mine.txt"), "by hand\n").unwrap();
     std::os::unix::fs::symlink(&world.home, Path::new(&worktree).join("door")).unwrap();
-    world.rolegate(&["merge", &task]).exits(0);
+    world.rolegate(&["merge", &task]).exits(1);
+    world.rolegate(&["cancel", &task]).exits(0);
+    assert!(!Path::new(&worktree).exists());
     assert_eq!(world.git(&["show", "refs/rolegate/PM-task-001/worktree:mine.txt"]), "by hand");
     assert!(world.config_file().exists() && !world.files("main").contains(&"mine.txt".into()));
 }

@@ -79,10 +79,10 @@ fn merge_in_words(merge: &Merge) -> String {
     let passed = merge.checks.iter().map(|check| format!("`{check}` passed"));
     let checks = Vec::from_iter(passed.chain(word.waived.iter().map(|check| format!("`{check}` was waived"))));
     let checks = if checks.is_empty() { "none, so it was untested".into() } else { checks.join(", ") };
-    let when = messages::local_time(merge.word_at);
+    let (when, writers) = (messages::local_time(merge.word_at), Language::English.list(&merge.developer_models));
     let rows = [
         ("request", merge.request.clone()),
-        ("written by", Language::English.list(&merge.developer_models)),
+        ("written by", if writers.is_empty() { "no model".into() } else { writers }),
         ("checks", checks),
         ("review", review),
         ("word", format!("\"{}\", from {} ({}) at {when}", word.words, word.approver.name, word.approver.channel)),

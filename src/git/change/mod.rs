@@ -139,6 +139,11 @@ impl Repo {
         changes.deltas(from, to)?.iter().map(counted).collect()
     }
 
+    /// No file is read, so a renamed one has both its names.
+    pub fn changed_paths(&self, from: &Commit, to: &Commit) -> Result<Vec<String>> {
+        Ok(ObjectReader::open(self)?.paths(from, to)?.iter().map(|path| path.display().to_string()).collect())
+    }
+
     pub fn is_partial_clone(&self) -> Result<bool> {
         Ok(self.objects()?.config()?.entries(Some(r"^remote\..*\.promisor$"))?.next().is_some())
     }

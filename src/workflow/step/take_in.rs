@@ -6,6 +6,8 @@ use crate::workflow::{Change, Event, Task};
 #[derive(Clone, Debug)]
 pub struct Job {
     pub change: Change,
+    /// If so, its unfinished work comes along with the edit.
+    pub is_developing: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -18,7 +20,7 @@ pub enum Outcome {
 
 impl Job {
     pub(super) fn of(task: &Task) -> Option<Self> {
-        Some(Self { change: task.change()?.clone() })
+        Some(Self { change: task.change()?.clone(), is_developing: task.is_developing() })
     }
 }
 

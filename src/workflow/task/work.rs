@@ -33,8 +33,8 @@ pub struct Worktree {
     pub checkpoint: Option<Commit>,
     /// A turn has begun since the checkpoint, so only the folder has all of the work.
     pub is_unsaved: bool,
-    /// The checkpoint has an edit by hand that neither a head nor the developer has taken in.
-    pub is_edited: bool,
+    /// The files before an edit by hand that the checkpoint has, and that neither a head nor the developer has taken in.
+    pub edited_from: Option<Commit>,
 }
 
 impl Work {
@@ -43,7 +43,7 @@ impl Work {
     }
 
     pub fn is_edited(&self) -> bool {
-        self.worktree.as_ref().is_some_and(|worktree| worktree.is_edited)
+        self.worktree.as_ref().is_some_and(|worktree| worktree.edited_from.is_some())
     }
 
     pub(super) fn apply(&mut self, record: &Record) {
@@ -56,7 +56,7 @@ impl Work {
             }
             Event::WorktreeSet { path, commit, conflicts, checkpoint } => {
                 let (path, head, is_unsaved) = (path.clone(), commit.clone(), checkpoint.is_none());
-                let worktree = Worktree { path, head, checkpoint: checkpoint.clone(), is_unsaved, is_edited: false };
+                let worktree = Worktree { path, head, checkpoint: checkpoint.clone(), is_unsaved, edited_from: None };
                 (self.worktree, self.seed) = (Some(worktree), None);
                 self.conflicts.extend(conflicts.iter().cloned());
                 self.commits.extend(checkpoint.clone());
@@ -80,10 +80,10 @@ impl Work {
 impl Worktree {
     fn apply(&mut self, record: &Record) {
         match &record.event {
-            Event::TurnStarted => (self.is_unsaved, self.is_edited) = (true, false),
-            Event::EditedByHand { .. } => self.is_edited = true,
+            Event::TurnStarted => (self.is_unsaved, self.edited_from) = (true, None),
+            Event::EditedByHand { .. } => self.edited_from = Some(self.unedited().clone()),
             // No file is touched while the user may be at work there. The developer's next turn brings the new head.
-            Event::EditTakenIn { .. } => (self.head, self.is_edited) = (self.files().clone(), false),
+            Event::EditTakenIn { .. } => (self.head, self.edited_from) = (self.files().clone(), None),
             // Format 1 did not log the start of a turn.
             Event::Spent { .. } if record.actor == Actor::Developer => self.is_unsaved |= self.checkpoint.is_none(),
             Event::Checkpointed { commit } => (self.checkpoint, self.is_unsaved) = (Some(commit.clone()), false),
@@ -91,6 +91,11 @@ impl Worktree {
             Event::Submitted { head, .. } => (self.head, self.is_unsaved) = (head.clone(), false),
             _ => {}
         }
+    }
+
+    /// The commit with the files as the developer left them.
+    pub fn unedited(&self) -> &Commit {
+        self.edited_from.as_ref().unwrap_or(self.files())
     }
 
     /// The commit with the last files that are known.
