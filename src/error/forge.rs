@@ -66,6 +66,9 @@ errors! { Forge(ForgeError) {
     NoLocalPr { pr: u64 } => Wrong, "There is no PR {pr} on the local forge.", "`rolegate status` lists the tasks.";
     NoLocalIssue { issue: u64 } => Wrong, "The local forge has no issues, so there is no issue {issue}.",
         "Give the text with `--body`, or set up the forge of `origin` as docs/forges.md shows.";
+    NoLocalIssues => Wrong, "This repository uses the local forge, which has no issues.",
+        "To read those of `origin`, set up its forge as docs/forges.md shows.";
+    NotAnIssue { number: u64 } => Wrong, "Number {number} is a pull request, and not an issue.", "Name an issue.";
     LocalRecordsUnusable { said: String } => Wrong, "Could not use the local forge's records: {said}.",
         "Check the free disk space, and the permissions of rolegate/forge.sqlite in the git directory.";
 

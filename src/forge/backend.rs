@@ -1,8 +1,6 @@
 //! What each back end implements, and what its calls take and return.
 
 use async_trait::async_trait;
-use serde::Deserialize;
-use serde_with::{DefaultOnNull, serde_as};
 
 use crate::error::Result;
 use crate::git::Repo;
@@ -51,7 +49,14 @@ pub trait Forge: Send + Sync {
     /// Deletes the forge's copy of the branch if it is still at `head`. PRs stacked on it are first retargeted to the base.
     async fn delete_branch(&self, permit: &Permit<act::Delete>, head: &Commit) -> Result<()>;
 
+    /// A PR's number is refused.
     async fn issue(&self, number: u64) -> Result<Issue>;
+
+    /// Oldest first.
+    async fn issue_comments(&self, number: u64) -> Result<Vec<IssueComment>>;
+
+    /// Those among about the `most` newest issues and PRs.
+    async fn open_issues(&self, most: usize) -> Result<OpenIssues>;
 
     /// The account that rolegate acts as.
     async fn login(&self) -> Result<String>;
@@ -185,13 +190,28 @@ pub enum MergeOutcome {
     BaseMoved,
 }
 
-#[serde_as]
-#[derive(Debug, Deserialize)]
+#[derive(Debug)]
 pub struct Issue {
+    pub number: u64,
     pub title: String,
-    #[serde(default)]
-    #[serde_as(as = "DefaultOnNull")]
     pub body: String,
+    pub author: String,
+    pub labels: Vec<String>,
+    pub is_open: bool,
+}
+
+#[derive(Debug)]
+pub struct IssueComment {
+    pub author: String,
+    pub body: String,
+}
+
+#[derive(Debug)]
+pub struct OpenIssues {
+    /// Newest first.
+    pub issues: Vec<Issue>,
+    /// Whether the list was read to its end.
+    pub is_all: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -36,6 +36,8 @@ impl From<Role> for Actor {
 #[strum(serialize_all = "snake_case")]
 pub enum Action {
     ReadCode,
+    ReadBranches,
+    ReadIssues,
     RunCommands,
     WriteBranch,
     PushBase,

@@ -76,11 +76,11 @@ fn a_reply_is_shown_as_it_arrives_and_then_once() {
 }
 
 #[test]
-fn a_paste_is_one_message_and_the_history_keeps_it() {
+fn a_short_paste_is_one_message_and_the_history_keeps_it() {
     let world = world();
-    let pasted = format!("Look:\nmerge\n{}the end", "a line of a long log\n".repeat(400));
+    let pasted = format!("Look:\nmerge\n{}the end", "a line of a log\n".repeat(10));
     let mut chat = Tty::chat(&world, 80);
-    chat.press(&format!("\x1b[200~{}\x1b[201~", pasted.replace('\n', "\r")));
+    chat.paste(&pasted);
     chat.shows("the end");
     chat.enter("");
     chat.shows("Understood.");
@@ -93,7 +93,7 @@ fn a_paste_is_one_message_and_the_history_keeps_it() {
     chat.press(UP);
     chat.shows("> Look:");
     chat.enter("");
-    chat.shows("Understood.");
+    until("the second message", || messages(&world).len() == 2);
     assert_eq!(messages(&world), [pasted.clone(), pasted]);
 }
 

@@ -1,8 +1,10 @@
 //! The chat on a real pseudo-terminal, and the commands that show what happened. The models are scripts.
 #![cfg(test)]
 
+mod attaching;
 mod card;
 mod chinese;
+mod control;
 mod exits;
 mod gc;
 mod live;

@@ -10,6 +10,7 @@ use support::{World, until};
 
 pub const CTRL_C: &str = "\x03";
 pub const CTRL_D: &str = "\x04";
+pub const ESC: &str = "\x1b";
 pub const UP: &str = "\x1b[A";
 /// So that nothing scrolls away.
 const TALL: u16 = 150;
@@ -81,6 +82,11 @@ impl Tty {
 
     pub fn enter(&self, line: &str) {
         self.press(&format!("{line}\r"));
+    }
+
+    /// As a terminal with bracketed paste sends it.
+    pub fn paste(&self, text: &str) {
+        self.press(&format!("\x1b[200~{}\x1b[201~", text.replace('\n', "\r")));
     }
 
     pub fn resize(&self, cols: u16) {

@@ -11,6 +11,8 @@ fn a_repository_narrows_the_table() {
     $ rolegate policy
     action         developer  reviewer            merger      pm         user
     read_code      yes        yes                 yes         yes        yes   Read code
+    read_branches  no         no                  no          user_turn  yes   Read the user's other branches
+    read_issues    no         no                  no          yes        yes   Read the forge's issues
     run_commands   own_task   throwaway_checkout  no          no         yes   Run commands
     write_branch   own_task   no                  no          no         yes   Write, commit and push a branch
     push_base      no         no                  no          no         yes   Push to the base
@@ -21,12 +23,12 @@ fn a_repository_narrows_the_table() {
     delete         no         no                  after_end   no         yes   Delete a worktree or branch, close its issue
     create_task    no         no                  no          yes        yes   Create, dispatch and retry tasks
     choose_agent   no         no                  no          user_turn  yes   Give a task to an agent outside `developers`
-    steer_task     no         no                  no          user_turn  yes   Answer, revise, hold or cancel a task
+    steer_task     no         no                  no          user_turn  yes   Answer, revise, hold, pause, cancel or revert a task
     schedule       no         no                  no          user_turn  yes   Make a schedule
     remember       no         no                  no          user_turn  yes   Add a standing instruction
     allow          no         no                  no          no         yes   Allow a host, a CI change or a suspected secret
     decide_merge   no         no                  no          no         yes   Decide to merge
-    propose_merge  no         no                  no          user_turn  yes   Ask the user whether to merge
+    propose_merge  no         no                  no          user_turn  yes   Ask the user whether to merge, or to start a plan
     propose_work   own_task   no                  no          no         yes   Ask a question, propose a task
     ");
 
@@ -35,6 +37,8 @@ fn a_repository_narrows_the_table() {
     $ rolegate policy
     action         developer  reviewer  merger      pm         user
     read_code      yes        yes       yes         yes        yes   Read code
+    read_branches  no         no        no          user_turn  yes   Read the user's other branches
+    read_issues    no         no        no          yes        yes   Read the forge's issues
     run_commands   own_task   no        no          no         yes   Run commands
     write_branch   own_task   no        no          no         yes   Write, commit and push a branch
     push_base      no         no        no          no         yes   Push to the base
@@ -45,12 +49,12 @@ fn a_repository_narrows_the_table() {
     delete         no         no        after_end   no         yes   Delete a worktree or branch, close its issue
     create_task    no         no        no          yes        yes   Create, dispatch and retry tasks
     choose_agent   no         no        no          user_turn  yes   Give a task to an agent outside `developers`
-    steer_task     no         no        no          user_turn  yes   Answer, revise, hold or cancel a task
+    steer_task     no         no        no          user_turn  yes   Answer, revise, hold, pause, cancel or revert a task
     schedule       no         no        no          user_turn  yes   Make a schedule
     remember       no         no        no          user_turn  yes   Add a standing instruction
     allow          no         no        no          no         yes   Allow a host, a CI change or a suspected secret
     decide_merge   no         no        no          no         yes   Decide to merge
-    propose_merge  no         no        no          user_turn  yes   Ask the user whether to merge
+    propose_merge  no         no        no          user_turn  yes   Ask the user whether to merge, or to start a plan
     propose_work   own_task   no        no          no         yes   Ask a question, propose a task
     ");
 }

@@ -1,6 +1,7 @@
 //! The dashboard of the real binary, in headless Chromium and over plain HTTP. The models are scripts.
 #![cfg(test)]
 
+mod attachments;
 mod browser;
 mod client;
 mod guards;

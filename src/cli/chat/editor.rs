@@ -9,12 +9,12 @@ use std::time::Duration;
 
 use nu_ansi_term::Style;
 use reedline::{
-    Color, ColumnarMenu, EditCommand, Emacs, FileBackedHistory, KeyCode, KeyModifiers, MenuBuilder, Prompt,
-    PromptEditMode, PromptHistorySearch, Reedline, ReedlineEvent, ReedlineMenu, RepaintSignal, Signal,
-    SimpleMatchHighlighter,
+    Color, ColumnarMenu, EditCommand, FileBackedHistory, MenuBuilder, Prompt, PromptEditMode, PromptHistorySearch,
+    Reedline, ReedlineMenu, RepaintSignal, Signal, SimpleMatchHighlighter,
 };
 use tokio::task::JoinHandle;
 
+use super::keys::{CTRL_C, ESC, Keys, MENU};
 use super::screen::Screen;
 use crate::cli::view::{self, Page, Tone, say};
 use crate::error::{Error, IoContext, Result};
@@ -22,14 +22,12 @@ use crate::workflow::Seen;
 
 const HISTORY_KEPT: usize = 1_000;
 const POLL: Duration = Duration::from_millis(30);
-const MENU: &str = "completions";
-// The editor would leave the status area behind at these two keys, so it hands them over instead.
-const CTRL_C: &str = "interrupt";
-const CTRL_D: &str = "end";
 
 pub enum Input {
     /// `seen` is what had been drawn when Enter was pressed.
     Entered { text: String, seen: Seen },
+    /// Esc, with no menu to close. The line stays as it is.
+    Escape,
     /// Ctrl-C has thrown some text away.
     Cleared,
     /// Ctrl-C on an empty line.
@@ -65,7 +63,7 @@ impl Editor {
             .use_bracketed_paste(true)
             .with_ansi_colors(view::canvas().has_colour)
             .with_highlighter(Box::new(SimpleMatchHighlighter::default()))
-            .with_edit_mode(Box::new(keys()))
+            .with_edit_mode(Box::new(Keys::new(screen.clone())))
             .with_history(Box::new(history))
             .with_completer(Box::new(screen.clone()))
             .with_status_line(Box::new(screen.clone()))
@@ -92,6 +90,13 @@ impl Editor {
                 slot.as_mut().map_or(Ok(Input::End), |reedline| read(reedline, &screen))
             })
         })
+    }
+
+    /// Puts a line that was not sent back into the input. The editor must not be listening.
+    pub fn restore(&self, line: String) {
+        if let Some(reedline) = &mut *self.reedline.lock().unwrap_or_else(PoisonError::into_inner) {
+            reedline.run_edit_commands(&[EditCommand::InsertString(line)]);
+        }
     }
 
     /// Nothing is lost if this is cancelled.
@@ -138,6 +143,7 @@ fn read(reedline: &mut Reedline, screen: &Screen) -> std::io::Result<Input> {
                 let _ = reedline.sync_history();
                 return Ok(Input::Entered { text, seen: screen.lock().seen.all.clone() });
             }
+            Signal::HostCommand(key) if key == ESC => return Ok(Input::Escape),
             Signal::HostCommand(key) if key == CTRL_C => {
                 reedline.run_edit_commands(&[EditCommand::Clear]);
                 return Ok(if is_empty { Input::Interrupt } else { Input::Cleared });
@@ -146,16 +152,6 @@ fn read(reedline: &mut Reedline, screen: &Screen) -> std::io::Result<Input> {
             _ => return Ok(Input::End),
         }
     }
-}
-
-fn keys() -> Emacs {
-    let mut keys = reedline::default_emacs_keybindings();
-    let complete = ReedlineEvent::UntilFound(vec![ReedlineEvent::Menu(MENU.into()), ReedlineEvent::MenuNext]);
-    keys.add_binding(KeyModifiers::NONE, KeyCode::Tab, complete);
-    let interrupt = ReedlineEvent::Multiple(vec![ReedlineEvent::Esc, ReedlineEvent::ExecuteHostCommand(CTRL_C.into())]);
-    keys.add_binding(KeyModifiers::CONTROL, KeyCode::Char('c'), interrupt);
-    keys.add_binding(KeyModifiers::CONTROL, KeyCode::Char('d'), ReedlineEvent::ExecuteHostCommand(CTRL_D.into()));
-    Emacs::new(keys)
 }
 
 /// What stands above the input. The engine's question is the last of it, and stays above the message that follows.

@@ -1,4 +1,6 @@
 //! The chat, line by line. Each line is one `say`.
+//!
+//! `@path` attaches nothing here, since what was typed can't be told from what was pasted or piped.
 
 use std::io::IsTerminal;
 use std::process::ExitCode;

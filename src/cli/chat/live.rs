@@ -7,18 +7,21 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::MissedTickBehavior;
 
+use super::attaching::Draft;
 use super::editor::{Editor, Input};
 use super::feed::Feed;
 use super::screen::Screen;
 use super::slash::{self, Slash};
 use super::{DEMO_TASK, status_area};
+use crate::attachments::Attachments;
 use crate::cli::client::{Client, Outcome};
 use crate::cli::command::ChatLine;
 use crate::cli::view::{self, Line, Page, Tone, say};
 use crate::error::{Error, Result};
+use crate::messages;
 use crate::roles::Signal;
 use crate::supervisor::Until;
-use crate::workflow::{Command, Seen, Step};
+use crate::workflow::{Command, Seen, Source, Step};
 
 /// What becomes of the work when the user leaves.
 enum Exit {
@@ -110,11 +113,8 @@ impl Chat<'_> {
         }
         match input {
             Input::Entered { text, .. } if text.trim().is_empty() => None,
-            Input::Entered { text, seen } => self.on_line(text, seen).await.unwrap_or_else(|error| {
-                let heading = Page::text(Tone::Bad, &say!("Not done", "未执行"));
-                self.feed.print_paragraph(heading.and(view::quoted_error(&error)));
-                None
-            }),
+            Input::Entered { text, seen } => self.on_line(text, seen).await.unwrap_or_else(|error| self.report(&error)),
+            Input::Escape => self.interrupt_pm().await.map_or_else(|error| self.report(&error), |()| None),
             Input::Cleared => None,
             Input::Interrupt if !was_warned => {
                 self.screen.lock().hint = Some(say!("Press Ctrl-C again to leave", "再按一次 Ctrl-C 退出"));
@@ -122,6 +122,19 @@ impl Chat<'_> {
             }
             Input::Interrupt | Input::End => self.exit_or_ask(),
         }
+    }
+
+    /// The chat goes on.
+    fn report(&mut self, error: &Error) -> Option<Exit> {
+        let heading = Page::text(Tone::Bad, &say!("Not done", "未执行"));
+        self.feed.print_paragraph(heading.and(view::quoted_error(error)));
+        None
+    }
+
+    async fn interrupt_pm(&mut self) -> Result<()> {
+        let unanswered =
+            self.feed.state.repo_state.inbox.front().filter(|message| message.source != Source::Compaction);
+        self.send(unanswered.map(|message| Command::Interrupt { message: message.seq })).await
     }
 
     fn exit_or_ask(&self) -> Option<Exit> {
@@ -147,26 +160,49 @@ impl Chat<'_> {
             Input::Entered { text, .. } if view::is_yes(&text) => Some(Exit::Detach),
             Input::Entered { text, .. } if !is_no(&text) => self.exit_or_ask(),
             Input::Entered { .. } | Input::End => Some(Exit::Stop),
-            Input::Cleared | Input::Interrupt => None,
+            Input::Cleared | Input::Interrupt | Input::Escape => None,
         }
     }
 
     /// The editor is not listening yet, so a command may print or open the pager.
-    async fn on_line(&mut self, text: String, seen: Seen) -> Result<Option<Exit>> {
+    async fn on_line(&mut self, line: String, seen: Seen) -> Result<Option<Exit>> {
         self.feed.is_after_event = false;
+        let Draft { text, attachments } = self.draft(&line).inspect_err(|_| self.editor.restore(line))?;
         match Slash::read(&text) {
-            Ok(Slash::Message) => self.send([Command::say(text, seen)]).await?,
+            Ok(Slash::Message) => {
+                // For a task, the log has an event that says so.
+                let names = (!attachments.is_empty()).then(|| messages::attachments(&attachments, view::language()));
+                let attached =
+                    names.map(|names| Page::text(Tone::Faint, &say!("Attached: {names}", "已附上：{names}")));
+                self.feed.print_paragraph(attached.into());
+                self.send([Command::Say { text, attachments, seen }]).await?;
+            }
+            Ok(Slash::Clear) => self.send([Command::StartConversation]).await?,
             Err(usage) => self.feed.print_paragraph(usage),
             Ok(Slash::Quit) => return Ok(self.exit_or_ask()),
             Ok(Slash::Help) => self.feed.print_paragraph(slash::help()),
             Ok(Slash::Common(command)) => {
                 let line = ChatLine { project: self.client.session.project(), text, seen };
-                if let Outcome::Send(commands, _) = command.run(Some(&line)).await? {
+                if let Outcome::Send(mut commands, _) = command.run(Some(&line)).await? {
+                    if let [Command::Answer { attachments: own, .. } | Command::Revise { attachments: own, .. }] =
+                        &mut commands[..]
+                    {
+                        own.extend(attachments);
+                    }
                     self.send(commands).await?;
                 }
             }
         }
         Ok(None)
+    }
+
+    fn draft(&self, line: &str) -> Result<Draft> {
+        let pastes = &self.screen.lock().pastes;
+        if slash::takes_attachments(line) {
+            pastes.attach(line, &Attachments::of(&self.client.session.project().repo))
+        } else {
+            pastes.unfold(line)
+        }
     }
 
     async fn send(&mut self, commands: impl IntoIterator<Item = Command>) -> Result<()> {

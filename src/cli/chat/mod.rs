@@ -1,9 +1,12 @@
 //! The chat: live on a terminal, and line by line anywhere else.
 
+mod attaching;
 mod editor;
 mod feed;
+mod keys;
 mod lines;
 mod live;
+mod mention;
 mod notify;
 mod screen;
 mod slash;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use reedline::ExternalOutput;
 
+use super::attaching::Pastes;
 use super::status_area::StatusArea;
 use crate::cli::view::{self, Page};
 use crate::workflow::Seen;
@@ -30,6 +31,7 @@ pub struct ScreenState {
     pub exit_question: Option<Page>,
     /// Stands under the input, in the place of the usual hint.
     pub hint: Option<String>,
+    pub pastes: Pastes,
     pub is_closed: bool,
 }
 

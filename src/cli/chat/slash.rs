@@ -3,6 +3,7 @@
 use clap::Parser;
 use reedline::{Completer, CompletionResult, Span, StatusLine, Suggestion};
 
+use super::mention;
 use super::screen::Screen;
 use crate::cli::command::Command;
 use crate::cli::view::{self, Line, Page, Tone, say};
@@ -18,6 +19,7 @@ pub enum Slash {
     // Only those of `entries` are let through.
     #[command(flatten)]
     Common(Box<Command>),
+    Clear,
     Help,
     Quit,
     /// No command, so it goes to the PM.
@@ -28,30 +30,64 @@ pub enum Slash {
 /// A command's name, its arguments, and what it does.
 type Entry = (&'static str, String, String);
 
-fn entries() -> Vec<Entry> {
+/// Under their headings, with the few that a newcomer needs first.
+fn groups() -> Vec<(String, Vec<Entry>)> {
     let (none, n, with_text) = (String::new, || "N".to_owned(), || say!("N TEXT", "N 内容"));
     vec![
-        ("status", none(), say!("The tasks, and what waits for you", "全部任务，以及等你处理的事")),
-        ("diff", n(), say!("Read a task's change", "查看任务的改动")),
-        ("show", n(), say!("A task's story, down to each tool call", "任务的全过程，细到每次工具调用")),
-        ("merge", "N…".into(), say!("Merge ready tasks", "合并已就绪的任务")),
-        ("hold", n(), say!("Take your word for a merge back", "撤回合并指令")),
-        ("revise", with_text(), say!("Send a task back with what to change", "退回任务，并说明要改什么")),
-        ("answer", with_text(), say!("Answer a developer's question", "回答开发者的问题")),
-        ("retry", "N|all".into(), say!("Let a blocked task try again", "让受阻的任务重试")),
-        ("allow", say!("N [HOST…]", "N [主机…]"), say!("Agree to what a task asks for", "同意任务的请求")),
-        ("hosts", "[revoke]".into(), say!("The hosts that tasks may reach", "任务可以访问的主机")),
-        ("pause", n(), say!("Stop the work on a task for now", "暂停任务")),
-        ("cancel", n(), say!("End a task, and keep its work", "结束任务，保留已有成果")),
-        ("task", "add|accept|drop".into(), say!("Add a task, or decide on a proposal", "添加任务，或处理提议")),
-        ("schedule", "add|list|…".into(), say!("Manage the schedules", "管理定时任务")),
-        ("memory", "[add|remove]".into(), say!("Your standing instructions", "你的长期指示")),
-        ("log", "[N]".into(), say!("The events, oldest first", "按时间顺序列出事件")),
-        ("cost", none(), say!("Tokens and money, by day, role and model", "按日期、角色和模型列出用量与费用")),
-        ("policy", none(), say!("What each role may do", "各角色的权限")),
-        ("help", none(), say!("The commands and the keys", "命令和按键")),
-        ("quit", none(), say!("Leave the chat", "退出聊天")),
+        (
+            say!("To begin with", "常用"),
+            vec![
+                ("status", none(), say!("The tasks, and what waits for you", "全部任务，以及等你处理的事")),
+                ("diff", n(), say!("Read a task's change", "查看任务的改动")),
+                ("merge", "N…".into(), say!("Merge ready tasks", "合并已就绪的任务")),
+                ("revise", with_text(), say!("Send a task back with what to change", "退回任务，并说明要改什么")),
+                ("answer", with_text(), say!("Answer a developer's question", "回答开发者的问题")),
+            ],
+        ),
+        (
+            say!("Steer the work", "调整工作"),
+            vec![
+                ("task", "add|accept|drop".into(), say!("Add a task, or decide on a proposal", "添加任务，或处理提议")),
+                ("pause", n(), say!("Stop the work on a task for now", "暂停任务")),
+                ("retry", "N|all".into(), say!("Let a blocked task try again", "让受阻的任务重试")),
+                ("hold", n(), say!("Take your word for a merge back", "撤回合并指令")),
+                ("cancel", n(), say!("End a task, and keep its work", "结束任务，保留已有成果")),
+                ("revert", n(), say!("Make a task that undoes a merged one", "新建任务，撤销已合并的任务")),
+                ("allow", say!("N [HOST…]", "N [主机…]"), say!("Agree to what a task asks for", "同意任务的请求")),
+            ],
+        ),
+        (
+            say!("Look closer, and lend a hand", "细看与动手"),
+            vec![
+                ("show", n(), say!("A task's story, down to each tool call", "任务的全过程，细到每次工具调用")),
+                ("shell", n(), say!("Open a shell in a task's sandbox", "在任务的沙箱中打开 shell")),
+                ("run", none(), say!("Take in your edits by hand", "接收你的手动修改")),
+                ("log", "[N]".into(), say!("The events, oldest first", "按时间顺序列出事件")),
+                ("cost", none(), say!("Tokens and money, by day, role and model", "按日期、角色和模型列出用量与费用")),
+            ],
+        ),
+        (
+            say!("Set things up", "设置"),
+            vec![
+                ("memory", "[add|remove]".into(), say!("Your standing instructions", "你的长期指示")),
+                ("schedule", "add|list|…".into(), say!("Manage the schedules", "管理定时任务")),
+                ("hosts", "[revoke]".into(), say!("The hosts that tasks may reach", "任务可以访问的主机")),
+                ("policy", none(), say!("What each role may do", "各角色的权限")),
+            ],
+        ),
+        (
+            say!("This chat", "聊天"),
+            vec![
+                ("clear", none(), say!("Start a new conversation with the PM", "与 PM 开始新的对话")),
+                ("help", none(), say!("The commands and the keys", "命令和按键")),
+                ("quit", none(), say!("Leave the chat", "退出聊天")),
+            ],
+        ),
     ]
+}
+
+fn entries() -> Vec<Entry> {
+    groups().into_iter().flat_map(|(_, entries)| entries).collect()
 }
 
 fn table(entries: impl Iterator<Item = Entry>) -> Page {
@@ -69,6 +105,10 @@ pub fn names() -> Vec<&'static str> {
 fn split(line: &str) -> Option<(&str, &str)> {
     let (name, rest) = first_word(line.strip_prefix('/')?);
     name.bytes().all(|byte| byte.is_ascii_lowercase()).then_some((name, rest))
+}
+
+pub fn takes_attachments(line: &str) -> bool {
+    split(line).is_none_or(|(name, _)| WITH_TEXT.contains(&name))
 }
 
 fn first_word(text: &str) -> (&str, &str) {
@@ -102,24 +142,36 @@ impl Slash {
 pub fn help() -> Page {
     let more = say!(
         "Anything else goes to the PM, unless all of it is an order such as `merge`, `merge 2` or `merge all`.\n\
-         Tab completes. Alt-Enter starts a new line. Up and Ctrl-R recall. Ctrl-C clears, and Ctrl-D leaves.",
+         To attach a file, write `@path` or drop it here. A long paste is attached too.\n\
+         Esc interrupts the PM. Tab completes. Alt-Enter starts a new line. Up and Ctrl-R recall. Ctrl-C clears, and Ctrl-D leaves.",
         "其他输入都会发给 PM，除非整句话就是合并指令，例如 `合并`、`合并 2` 或 `合并 全部`。\n\
-         Tab 补全，Alt-Enter 换行，↑ 和 Ctrl-R 查找历史，Ctrl-C 清空，Ctrl-D 退出。"
+         要附上文件，请输入 `@路径` 或把文件拖到这里。较长的粘贴内容也会成为附件。\n\
+         Esc 打断 PM，Tab 补全，Alt-Enter 换行，↑ 和 Ctrl-R 查找历史，Ctrl-C 清空，Ctrl-D 退出。"
     );
-    Page::paragraphs([table(entries().into_iter()), view::message(Tone::Plain, &more)])
+    let group =
+        |(heading, entries): (String, Vec<Entry>)| Page::text(Tone::Strong, &heading).and(table(entries.into_iter()));
+    Page::paragraphs(groups().into_iter().map(group).chain([view::message(Tone::Plain, &more)]))
 }
 
 /// The hints under the input.
 impl StatusLine for Screen {
     fn status(&mut self, line: &str, _: usize, _: u16, _: bool) -> String {
         let state = self.lock();
+        let attached = if takes_attachments(line) { state.pastes.names(line) } else { Vec::new() };
         let hints = match (split(line), &state.hint) {
             _ if state.is_closed || state.exit_question.is_some() => Page::default(),
+            _ if !attached.is_empty() => {
+                let names = view::language().list(&attached);
+                Page::text(Tone::Warning, &say!("Enter attaches {names}", "回车后将附上 {names}"))
+            }
             (Some((typed, _)), _) => {
                 table(entries().into_iter().filter(|(name, ..)| name.starts_with(typed)).take(HINTS_SHOWN))
             }
             (None, _) if !line.is_empty() => Page::default(),
             (None, Some(hint)) => Page::text(Tone::Warning, hint),
+            (None, None) if state.status_area.reply.is_some() => {
+                Page::text(Tone::Faint, &say!("Esc to interrupt · Ctrl-D to leave", "Esc 打断 · Ctrl-D 退出"))
+            }
             (None, None) => {
                 Page::text(Tone::Faint, &say!("/ for commands · Ctrl-D to leave", "/ 查看命令 · Ctrl-D 退出"))
             }
@@ -131,6 +183,16 @@ impl StatusLine for Screen {
 impl Completer for Screen {
     fn complete(&mut self, line: &str, cursor: usize) -> CompletionResult {
         let typed = &line[..cursor];
+        if let Some((place, paths)) = mention::completions(typed).filter(|_| takes_attachments(line)) {
+            let span = Span::new(place.start, place.end);
+            let suggestion = |value: String| Suggestion {
+                append_whitespace: !value.ends_with('/'),
+                value,
+                span,
+                ..Suggestion::default()
+            };
+            return CompletionResult::fresh(Vec::from_iter(paths.into_iter().map(suggestion)));
+        }
         let word = typed.rsplit(' ').next().unwrap_or_default();
         let choices: Vec<_> = match split(typed) {
             None => Vec::new(),

@@ -10,8 +10,8 @@ use async_trait::async_trait;
 
 use self::records::{Record, Records};
 use super::backend::{
-    CiStatus, CommentVotes, FetchedPr, Forge, Issue, MergeOutcome, MergePlan, PrContent, PrLink, PrState, PrStatus,
-    PullRequest, PushOutcome, ReviewPost,
+    CiStatus, CommentVotes, FetchedPr, Forge, Issue, IssueComment, MergeOutcome, MergePlan, OpenIssues, PrContent,
+    PrLink, PrState, PrStatus, PullRequest, PushOutcome, ReviewPost,
 };
 use super::merge_commits;
 use crate::error::{ForgeError, Result};
@@ -164,6 +164,14 @@ impl Forge for Local {
 
     async fn issue(&self, number: u64) -> Result<Issue> {
         Err(ForgeError::NoLocalIssue { issue: number }.into())
+    }
+
+    async fn issue_comments(&self, number: u64) -> Result<Vec<IssueComment>> {
+        Err(ForgeError::NoLocalIssue { issue: number }.into())
+    }
+
+    async fn open_issues(&self, _: usize) -> Result<OpenIssues> {
+        Err(ForgeError::NoLocalIssues.into())
     }
 
     async fn login(&self) -> Result<String> {

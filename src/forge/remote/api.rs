@@ -86,6 +86,11 @@ impl Api {
 
     /// Every page of the list that lies at a JSON pointer in each reply.
     pub async fn list_under<T: DeserializeOwned>(&self, path: &str, pointer: &str) -> Result<Vec<T>> {
+        self.list_start(path, pointer, usize::MAX).await
+    }
+
+    /// As [`Api::list_under`], but it asks for no further page once it has `enough`.
+    pub async fn list_start<T: DeserializeOwned>(&self, path: &str, pointer: &str, enough: usize) -> Result<Vec<T>> {
         let (size_key, size) = self.page_size;
         let joint = if path.contains('?') { '&' } else { '?' };
         let mut all = Vec::new();
@@ -105,7 +110,7 @@ impl Api {
                 // A full page that has not changed comes from the cache, whose `Link` may be out of date.
                 None => count == size || header(&reply.headers, "link").is_some_and(|to| to.contains("rel=\"next\"")),
             };
-            if count == 0 || !more {
+            if count == 0 || !more || all.len() >= enough {
                 return Ok(all);
             }
         }

@@ -30,8 +30,8 @@ use self::dialect::Dialect;
 use self::retry::with_retry;
 use self::wire::Pr;
 use super::backend::{
-    CiStatus, CommentVotes, FetchedPr, Forge, Issue, MergeOutcome, MergePlan, PrContent, PrLink, PrState, PrStatus,
-    PullRequest, PushOutcome, REVIEWED_LABEL, ReviewPost,
+    CiStatus, CommentVotes, FetchedPr, Forge, Issue, IssueComment, MergeOutcome, MergePlan, OpenIssues, PrContent,
+    PrLink, PrState, PrStatus, PullRequest, PushOutcome, REVIEWED_LABEL, ReviewPost,
 };
 use crate::config::forge::{ForgeKind, ForgeSettings};
 use crate::error::{ForgeError, Kind, Result};
@@ -229,7 +229,27 @@ impl Forge for Remote {
 
     async fn issue(&self, number: u64) -> Result<Issue> {
         let path = format!("issues/{number}");
-        with_retry(|| self.api.get(&path)).await
+        let listed: wire::Issue = with_retry(|| self.api.get(&path)).await?;
+        Ok(listed.describe().ok_or(ForgeError::NotAnIssue { number })?)
+    }
+
+    async fn issue_comments(&self, number: u64) -> Result<Vec<IssueComment>> {
+        let path = format!("issues/{number}/comments");
+        let comments: Vec<wire::Comment> = with_retry(|| self.api.list(&path)).await?;
+        Ok(comments
+            .into_iter()
+            .map(|one| IssueComment { author: wire::login(&one.user).into(), body: one.body })
+            .collect())
+    }
+
+    async fn open_issues(&self, most: usize) -> Result<OpenIssues> {
+        let listed: Vec<wire::Issue> = with_retry(|| self.api.list_start("issues?state=open", "", most)).await?;
+        let (is_all, mut issues) =
+            (listed.len() < most, Vec::from_iter(listed.into_iter().filter_map(wire::Issue::describe)));
+        // One that opens between two pages puts another on both.
+        issues.sort_by_key(|issue| std::cmp::Reverse(issue.number));
+        issues.dedup_by_key(|issue| issue.number);
+        Ok(OpenIssues { issues, is_all })
     }
 
     async fn login(&self) -> Result<String> {

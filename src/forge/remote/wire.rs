@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
-use crate::forge::backend::PullRequest;
+use crate::forge::backend::{self, PullRequest};
 use crate::workflow::Commit;
 
 #[derive(Deserialize)]
@@ -82,6 +83,38 @@ impl Pr {
             base: self.base.branch,
             url: Some(self.html_url),
         }
+    }
+}
+
+/// Both forges count a PR as an issue too.
+#[derive(Deserialize)]
+pub struct Issue {
+    number: u64,
+    state: String,
+    title: String,
+    body: Option<String>,
+    user: Option<User>,
+    labels: Option<Vec<Label>>,
+    /// For a true issue, GitHub leaves it out and Gitea sends null.
+    pull_request: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Label {
+    name: String,
+}
+
+impl Issue {
+    /// `None` for a PR.
+    pub fn describe(self) -> Option<backend::Issue> {
+        self.pull_request.is_none().then(|| backend::Issue {
+            number: self.number,
+            title: self.title,
+            body: self.body.unwrap_or_default(),
+            author: login(&self.user).to_owned(),
+            labels: self.labels.into_iter().flatten().map(|label| label.name).collect(),
+            is_open: self.state == "open",
+        })
     }
 }
 

@@ -31,16 +31,35 @@ struct Message {
     /// The offers that the page drew.
     #[serde(default)]
     seen: String,
+    #[serde(default)]
+    attachments: String,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case")]
 enum TaskAction {
-    Merge { seen: String, strategy: Strategy },
-    Override { seen: String, strategy: Strategy },
-    Answer { seen: String, text: String },
-    Revise { text: String },
-    Allow { seen: String },
+    Merge {
+        seen: String,
+        strategy: Strategy,
+    },
+    Override {
+        seen: String,
+        strategy: Strategy,
+    },
+    Answer {
+        seen: String,
+        text: String,
+        #[serde(default)]
+        attachments: String,
+    },
+    Revise {
+        text: String,
+        #[serde(default)]
+        attachments: String,
+    },
+    Allow {
+        seen: String,
+    },
     Hold,
     Retry,
     Cancel,
@@ -69,8 +88,10 @@ impl IntoResponse for Error {
     }
 }
 
-async fn say(dashboard: Shared, Form(Message { text, seen }): Form<Message>) -> Result<StatusCode> {
-    dashboard.send(Command::say(text, seen.parse()?)).await
+async fn say(dashboard: Shared, Form(Message { text, seen, attachments }): Form<Message>) -> Result<StatusCode> {
+    dashboard
+        .send(Command::Say { text, attachments: dashboard.uploaded(attachments).await?, seen: seen.parse()? })
+        .await
 }
 
 async fn task(dashboard: Shared, Path(task): Path<TaskId>, Form(action): Form<TaskAction>) -> Result<StatusCode> {
@@ -82,10 +103,12 @@ async fn task(dashboard: Shared, Path(task): Path<TaskId>, Form(action): Form<Ta
     let command = match action {
         TaskAction::Merge { seen, strategy } => merge(seen.parse()?, strategy, false)?,
         TaskAction::Override { seen, strategy } => merge(seen.parse()?, strategy, true)?,
-        TaskAction::Answer { seen, text } => {
-            Command::Answer { task, text, attachments: Vec::new(), seen: seen.parse()? }
+        TaskAction::Answer { seen, text, attachments } => {
+            Command::Answer { task, text, attachments: dashboard.uploaded(attachments).await?, seen: seen.parse()? }
         }
-        TaskAction::Revise { text } => Command::Revise { task, text, attachments: Vec::new() },
+        TaskAction::Revise { text, attachments } => {
+            Command::Revise { task, text, attachments: dashboard.uploaded(attachments).await? }
+        }
         TaskAction::Allow { seen } => Command::Allow { task, hosts: BTreeSet::new(), seen: seen.parse()? },
         TaskAction::Hold => Command::Hold { task },
         TaskAction::Retry => Command::Retry { task, agent: None },

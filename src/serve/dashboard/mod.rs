@@ -4,6 +4,7 @@
 
 mod actions;
 mod addresses;
+mod attachments;
 mod guard;
 mod html;
 mod live;
@@ -48,7 +49,10 @@ impl Dashboard {
 
     /// A fallback, so it guards each path that the router that it is merged with leaves open.
     pub fn routes(self: &Arc<Self>, addresses: Addresses) -> Router {
-        let mut routes = pages::routes().merge(actions::routes()).route("/news", routing::get(live::stream));
+        let mut routes = pages::routes()
+            .merge(actions::routes())
+            .merge(attachments::routes())
+            .route("/news", routing::get(live::stream));
         for (path, kind, content) in ASSETS {
             routes = routes.route(path, routing::get(([(CONTENT_TYPE, kind)], content)));
         }

@@ -2,6 +2,7 @@
 
 const SHORTEST_PAUSE_MS = 250;
 const RECONNECT_MS = 5000;
+const NO_ANSWER = "rolegate does not answer. Check that it is running, then try again.";
 /** @type {[Intl.RelativeTimeFormatUnit, number][]} */
 const UNITS = [
   ["day", 86_400],
@@ -18,6 +19,11 @@ let isRefreshing = false;
 let isBehind = false;
 /** @type {EventSource | undefined} */
 let events;
+/**
+ * The uploads under way. Each tells whether its files arrived.
+ * @type {Set<Promise<boolean>>}
+ */
+const uploading = new Set();
 
 /**
  * @param {ParentNode} root
@@ -110,7 +116,7 @@ function swap(fresh) {
   rendered.set(fresh.id, fresh.outerHTML);
   const focused = old.contains(document.activeElement) ? document.activeElement : null;
   old.replaceWith(fresh);
-  for (const element of all(old, "details[id], [data-typing], select[id]")) carryOver(element);
+  for (const element of all(old, "details[id], [data-typing], select[id], img[id]")) carryOver(element);
   twinOf(focused, fresh)?.focus({ preventScroll: true });
   decorate(fresh);
 }
@@ -164,6 +170,7 @@ function goToEnd() {
 function decorate(root) {
   tellTimes(root);
   for (const field of root.querySelectorAll("textarea")) field.value ||= sessionStorage.getItem(draftKey(field)) ?? "";
+  for (const field of root.querySelectorAll("textarea")) listUploads(field);
   // Without its colours, the diff is still whole.
   for (const diff of all(root, "[data-plain]")) colour(diff).catch(console.warn);
 }
@@ -175,6 +182,88 @@ function decorate(root) {
  */
 function draftKey(field) {
   return `${document.baseURI}${field.form?.getAttribute("action")}#${field.id}`;
+}
+
+/**
+ * The files that go with a field's draft, as the server names them.
+ * @param {HTMLTextAreaElement} field
+ * @returns {string[]}
+ */
+function uploadsOf(field) {
+  return JSON.parse(sessionStorage.getItem(`${draftKey(field)}/uploads`) ?? "[]");
+}
+
+/**
+ * @param {HTMLTextAreaElement} field
+ * @param {(uploads: string[]) => string[]} change
+ */
+function changeUploads(field, change) {
+  sessionStorage.setItem(`${draftKey(field)}/uploads`, JSON.stringify([...new Set(change(uploadsOf(field)))]));
+  // An update may have replaced the form meanwhile.
+  for (const current of document.querySelectorAll("textarea")) listUploads(current);
+}
+
+/** @param {HTMLTextAreaElement} field */
+function listUploads(field) {
+  const template = field.form?.querySelector("template");
+  if (!template) return;
+  const items = uploadsOf(field).map((upload) => {
+    const item = document.importNode(template.content, true);
+    const remove = () => changeUploads(field, (uploads) => uploads.filter((other) => other !== upload));
+    item.querySelector("span")?.append(upload.slice(upload.indexOf("/") + 1));
+    item.querySelector("button")?.addEventListener("click", remove);
+    return item;
+  });
+  field.form?.querySelector(".uploads")?.replaceChildren(...items);
+  // A message may be a file alone.
+  if (field.id === "message") field.required = items.length === 0;
+}
+
+/**
+ * The field that takes a file which is pasted or dropped on this element. A page's only such field takes any.
+ * @param {EventTarget | null} target
+ * @returns {HTMLTextAreaElement | undefined}
+ */
+function fieldFor(target) {
+  const fields = [...document.querySelectorAll("textarea")];
+  return fields.length === 1 ? fields[0] : fields.find((one) => target instanceof Node && one.form?.contains(target));
+}
+
+/**
+ * @param {Event} event
+ * @param {FileList | null | undefined} files
+ */
+function attach(event, files) {
+  if (!files?.length) return;
+  event.preventDefault();
+  const field = fieldFor(event.target);
+  if (!field) return;
+  const done = upload(field, [...files]).finally(() => uploading.delete(done));
+  uploading.add(done);
+}
+
+/**
+ * @param {HTMLTextAreaElement} field
+ * @param {File[]} files
+ * @returns {Promise<boolean>}
+ */
+async function upload(field, files) {
+  const mostBytes = Number(field.form?.querySelector("[data-most-bytes]")?.getAttribute("data-most-bytes"));
+  const refusals = [];
+  for (const file of files) {
+    try {
+      // One byte too many is enough for the server to refuse it.
+      const body = file.slice(0, mostBytes + 1);
+      const response = await fetch(`attachments?${new URLSearchParams({ name: file.name })}`, { method: "POST", body });
+      const said = await response.text();
+      if (response.ok) changeUploads(field, (uploads) => [...uploads, said]);
+      else refusals.push(said);
+    } catch {
+      refusals.push(`Could not upload ${file.name}. Check that it is a file, and that rolegate is running.`);
+    }
+  }
+  document.getElementById(field.id)?.closest("form")?.querySelector("output")?.replaceChildren(refusals.join("\n"));
+  return refusals.length === 0;
 }
 
 /** @param {ParentNode} root */
@@ -215,13 +304,24 @@ async function post(form, button) {
   const seen = document.getElementById("seen")?.getAttribute("value");
   if (seen) body.set("seen", seen);
   form.ariaBusy = "true";
+  // Nothing is sent without a file that was meant to go with it.
+  if ((await Promise.all(uploading)).includes(false)) {
+    form.ariaBusy = null;
+    return;
+  }
+  const field = form.querySelector("textarea");
+  const attached = field ? uploadsOf(field) : [];
+  body.set("attachments", attached.join(" "));
   const refusal = await fetch(form.getAttribute("action") ?? "", { method: "POST", body })
     .then((response) => (response.ok ? "" : response.text()))
-    .catch(() => "rolegate does not answer. Check that it is running, then try again.");
+    .catch(() => NO_ANSWER);
   form.ariaBusy = null;
   form.querySelector("output")?.replaceChildren(refusal);
   if (refusal) return;
-  for (const field of form.querySelectorAll("textarea")) forget(field, String(body.get(field.name)));
+  if (field) {
+    forget(field, String(body.get(field.name)));
+    changeUploads(field, (uploads) => uploads.filter((upload) => !attached.includes(upload)));
+  }
   // A frozen page would not show what came of it, and an `allow` changes the pin by itself.
   if (isFrozen || body.get("action") === "allow") location.reload();
   goToEnd();
@@ -268,6 +368,31 @@ document.addEventListener("submit", (event) => {
 document.addEventListener("input", ({ target }) => {
   if (target instanceof HTMLTextAreaElement) sessionStorage.setItem(draftKey(target), target.value);
 });
+
+document.addEventListener("click", ({ target }) => {
+  if (target instanceof HTMLButtonElement && target.form && target.hasAttribute("data-attach")) {
+    all(target.form, "[type=file]")[0]?.click();
+  }
+});
+
+document.addEventListener("change", (event) => {
+  if (event.target instanceof HTMLInputElement && event.target.type === "file") {
+    attach(event, event.target.files);
+    event.target.value = "";
+  }
+});
+
+document.addEventListener("paste", (event) => {
+  // What is copied from a document comes with a picture of itself.
+  const types = event.clipboardData?.types ?? [];
+  if (!(types.includes("text/plain") && types.includes("text/html"))) attach(event, event.clipboardData?.files);
+});
+
+document.addEventListener("dragover", (event) => {
+  if (event.dataTransfer?.types.includes("Files")) event.preventDefault();
+});
+
+document.addEventListener("drop", (event) => attach(event, event.dataTransfer?.files));
 
 document.addEventListener("keydown", (event) => {
   const field = event.target;

@@ -1,5 +1,6 @@
 //! The small parts that pages share. `maud` escapes all that is put into them.
 
+pub mod attachments;
 pub mod highlight;
 mod markdown;
 pub mod record;

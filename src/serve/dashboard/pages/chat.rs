@@ -7,7 +7,9 @@ use super::{Page, PageRequest, transcript};
 use crate::error::Result;
 use crate::language::Language::English;
 use crate::messages;
-use crate::serve::dashboard::html::{empty, form, markdown, record, sentences, task_link, task_url, time, waiting};
+use crate::serve::dashboard::html::{
+    attachments, empty, form, markdown, record, sentences, task_link, task_url, time, waiting,
+};
 use crate::store::Scope;
 use crate::workflow::{Event, Record, Seen, Source, State};
 
@@ -36,6 +38,7 @@ pub(super) fn chat(request: &PageRequest<'_>) -> Result<Page> {
         textarea #message name="text" rows="2" required autofocus data-enter-sends aria-label="Message"
             placeholder="Tell the PM what you want, or say “merge”" {}
         button.primary { "Send" }
+        (attachments::picker())
     };
     let body = html! {
         div.chat {
@@ -75,7 +78,9 @@ fn message(record: &Record) -> Markup {
     };
     match &record.event {
         Event::Said { source: Source::Compaction, .. } => html! {},
-        Event::Said { text, source: Source::User, .. } => bubble("own", "You", html! { p.verbatim { (text) } }),
+        Event::Said { text, source: Source::User, attachments, .. } => {
+            bubble("own", "You", html! { p.verbatim { (text) } (attachments::list(record.seq, attachments)) })
+        }
         Event::Said { text, source: Source::Schedule(label), .. } => {
             bubble("own", &format!("The schedule {label}"), html! { p.verbatim { (text) } })
         }

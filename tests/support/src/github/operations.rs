@@ -64,6 +64,7 @@ impl State {
             "repos/get" => (200, json!({ "id": 1, "default_branch": "main" })),
             "pulls/list" => (200, self.list_prs(call.query).into()),
             "pulls/create" => self.open_pr(call),
+            "issues/list-for-repo" => (200, self.list_issues(call.query).into()),
             "issues/create" => (201, self.add(call, None).0),
             "issues/update-comment" => {
                 let now = self.now().to_string();
@@ -200,6 +201,12 @@ impl State {
             "message": "Pending", "uuid": "u", "merge_method": method, "merge_action": "default", "expected_head_sha": pr.head,
         });
         (status, json!({ "status": "pending", "details": details }))
+    }
+
+    fn list_issues(&self, query: &BTreeMap<String, String>) -> Vec<Value> {
+        let state = query.get("state").map_or("open", String::as_str);
+        let newest_first = (1..=self.items.len()).rev().map(|number| self.show_issue(number));
+        newest_first.filter(|issue| state == "all" || issue["state"] == state).collect()
     }
 
     fn list_prs(&self, query: &BTreeMap<String, String>) -> Vec<Value> {

@@ -143,7 +143,17 @@ impl State {
         }
     }
 
+    /// A PR is an issue too, and is told from one by a key.
     pub fn show_issue(&self, number: usize) -> Value {
+        let (item, mut shown) = (&self.items[number - 1], self.show_item(number));
+        shown["labels"] = item.labels.iter().map(|name| json!({ "name": name })).collect();
+        if item.pr.is_some() {
+            shown["pull_request"] = json!({});
+        }
+        shown
+    }
+
+    fn show_item(&self, number: usize) -> Value {
         let item = &self.items[number - 1];
         let state = if item.closed { "closed" } else { "open" };
         json!({ "number": number, "title": item.title, "body": item.body, "state": state, "user": user(&item.author) })
@@ -151,7 +161,7 @@ impl State {
 
     pub fn show_pr(&self, number: usize) -> Value {
         let pr = self.items[number - 1].pr.as_ref().unwrap();
-        let mut shown = self.show_issue(number);
+        let mut shown = self.show_item(number);
         shown["html_url"] = json!(format!("{}/bot/shop/pull/{number}", self.url));
         shown["head"] = json!({ "ref": pr.branch, "sha": pr.head, "repo": { "id": 1 } });
         shown["base"] = json!({ "ref": pr.base, "repo": { "id": 1 } });

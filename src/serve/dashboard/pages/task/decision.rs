@@ -8,7 +8,7 @@ use crate::language::Language::English;
 use crate::messages::{self, Blockage};
 use crate::review::SensitiveChanges;
 use crate::secrets::HeldKeys;
-use crate::serve::dashboard::html::{form, markdown, output, record, sentences, tag, task_url};
+use crate::serve::dashboard::html::{attachments, form, markdown, output, record, sentences, tag, task_url};
 use crate::store::Scope;
 use crate::text;
 use crate::workflow::{Block, Commit, Event, RepoState, Seen, Status, Task};
@@ -45,7 +45,11 @@ fn sensitive(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState, hel
 /// What a task that waits puts before the user, for a page where they decide in words.
 pub fn offer(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState, held_keys: &HeldKeys) -> Markup {
     html! {
-        @if task.status() == Status::Ready { (merge_facts(task)) } @else { (cause(task)) }
+        @match (task.status(), task.block()) {
+            (Status::Ready, _) => (merge_facts(task)),
+            (_, Some(Block::Planned)) => div.wide { (plan(task)) },
+            _ => (cause(task)),
+        }
         (sensitive(request, task, repo_state, held_keys))
     }
 }
@@ -93,6 +97,7 @@ pub(super) fn revision_form(task: &Task) -> Markup {
                             textarea #revision name="text" rows="3" required
                                 placeholder="What should the developer do differently?" {}
                             button name="action" value="revise" { "Revise" }
+                            (attachments::picker())
                             button.danger.end name="action" value="cancel" formnovalidate
                                 data-confirm={ "Cancel " (task.id) "? Its work is kept under refs/rolegate." }
                                 { "Cancel task" }
@@ -145,6 +150,12 @@ fn cause(task: &Task) -> Markup {
     }
 }
 
+/// What the user agrees to by accepting a task, as it was written.
+fn plan(task: &Task) -> Markup {
+    let planned = messages::blockage(task, English).filter(|_| task.block() == Some(&Block::Planned));
+    html! { p.verbatim { (planned.as_ref().map_or(&task.spec.body, |plan| &plan.cause)) } }
+}
+
 fn blocked(task: &Task, block: &Block) -> Markup {
     let url = task_url(task.id);
     html! {
@@ -155,11 +166,15 @@ fn blocked(task: &Task, block: &Block) -> Markup {
                     (deciding_form(task, html! {
                         textarea #answer name="text" rows="2" required {}
                         button.primary name="action" value="answer" { "Answer" }
+                        (attachments::picker())
                     }))
                 }
             }
             Block::Proposed { .. } | Block::Planned => {
-                h2.grow.event { (record::headline(&Event::Blocked { block: block.clone() })) }
+                div.wide {
+                    h2.event { (record::headline(&Event::Blocked { block: block.clone() })) }
+                    (plan(task))
+                }
                 (form(&url, html! {
                     button.primary name="action" value="accept" { "Accept" }
                     button name="action" value="drop" { "Drop" }

@@ -6,7 +6,9 @@ use super::{Page, PageRequest, decision, finding, tab_url, with_tabs};
 use crate::error::Result;
 use crate::language::Language::English;
 use crate::messages;
-use crate::serve::dashboard::html::{commit, counted, markdown, output, record, sentences, spend, tag, time};
+use crate::serve::dashboard::html::{
+    attachments, commit, counted, markdown, output, record, sentences, spend, tag, time,
+};
 use crate::workflow::{Block, Event, Record, Review, Task, Writer};
 
 const FILES_SHOWN: usize = 12;
@@ -35,12 +37,20 @@ pub fn page(request: &PageRequest<'_>) -> Result<Page> {
 fn description(task: &Task) -> Markup {
     let statement = messages::statement(task.id, &task.spec);
     let asked = statement.split_once("\n\n").map_or(task.spec.title.as_str(), |(_title, rest)| rest);
+    let screenshots = task.change().map_or(&[][..], |change| &change.description.screenshots);
     html! {
         section.card {
             header { h2 { "The task" } }
-            div.pad { (markdown(asked)) }
+            div.pad { (markdown(asked)) (attachments::list("task", &task.spec.attachments)) }
             @if !task.summary().is_empty() {
                 div.pad { h3 { "What the developer did" } (markdown(task.summary())) }
+            }
+            @if !screenshots.is_empty() {
+                div #screenshots .pad {
+                    h3 { "The developer's screenshots" }
+                    p.meta { "They are the developer's claim. rolegate has not checked that they show this commit." }
+                    (attachments::list("screenshots", screenshots))
+                }
             }
         }
     }

@@ -1,0 +1,94 @@
+//! Takes uploads, and serves what was attached. An address or a form names a file as `DIGEST/NAME`.
+
+use std::io::ErrorKind;
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use axum::{Router, routing};
+use serde::Deserialize;
+
+use super::Dashboard;
+use crate::attachments::{Attachments, MAX_BYTES, MAX_MEBIBYTES};
+use crate::error::{Error, InputError, IoContext, Result};
+use crate::workflow::{Attachment, AttachmentKind};
+
+const DIGEST_LENGTH: usize = 64;
+
+pub(super) fn routes() -> Router<Arc<Dashboard>> {
+    Router::new()
+        .route("/attachments", routing::post(upload))
+        .route("/attachments/{digest}/{name}", routing::get(download))
+}
+
+#[derive(Deserialize)]
+struct Upload {
+    name: String,
+}
+
+async fn upload(dashboard: State<Arc<Dashboard>>, Query(Upload { name }): Query<Upload>, body: Body) -> Result<String> {
+    // One byte more lets the store refuse it by name.
+    let content = axum::body::to_bytes(body, MAX_BYTES as usize + 1).await.map_err(|_| {
+        Error::wrong(
+            format!("The upload broke off, or is over the limit of {MAX_MEBIBYTES} MiB."),
+            "Attach it again, or a part of it.",
+        )
+    })?;
+    let Attachment { digest, name, .. } = dashboard.with_store(move |store| store.add(&name, &content[..])).await?;
+    Ok(format!("{digest}/{name}"))
+}
+
+/// The content alone decides the type. What is no raster image could run as the dashboard, and so is never shown.
+async fn download(dashboard: State<Arc<Dashboard>>, Path((digest, _)): Path<(String, String)>) -> Result<Response> {
+    let Some(content) = dashboard.with_store(move |store| content(store, &digest)).await? else {
+        return Ok(
+            (StatusCode::NOT_FOUND, "There is no such attachment. `rolegate gc` frees old ones.\n").into_response()
+        );
+    };
+    let (kind, disposition) = match image::guess_format(&content) {
+        Ok(format) if format.reading_enabled() => (format.to_mime_type(), "inline"),
+        _ => ("application/octet-stream", "attachment"),
+    };
+    Ok(([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, disposition)], content).into_response())
+}
+
+/// `None` for what is no digest, or is not in the store.
+fn content(store: &Attachments, digest: &str) -> Result<Option<Vec<u8>>> {
+    if digest.len() != DIGEST_LENGTH || !digest.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Ok(None);
+    }
+    let path =
+        store.path(&Attachment { name: String::new(), digest: digest.into(), bytes: 0, kind: AttachmentKind::Binary });
+    match std::fs::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        read => read.map(Some).on("read", &path),
+    }
+}
+
+impl Dashboard {
+    /// The uploads that a form lists, with spaces between them. Their size and kind are found anew, and not believed.
+    pub(super) async fn uploaded(&self, listed: String) -> Result<Vec<Attachment>> {
+        let (count, limit) = (listed.split_whitespace().count(), Attachment::MOST_AT_ONCE);
+        if count > limit {
+            return Err(InputError::AttachmentCount { count, limit }.into());
+        }
+        let one = |store: &Attachments, listed: &str| {
+            let (digest, name) = listed.split_once('/').unwrap_or(("", listed));
+            let gone =
+                || Error::wrong(format!("The upload of {name} is no longer there."), "Remove it, and attach it again.");
+            store.add(name, &content(store, digest)?.ok_or_else(gone)?[..])
+        };
+        self.with_store(move |store| listed.split_whitespace().map(|listed| one(store, listed)).collect()).await
+    }
+
+    async fn with_store<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Attachments) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let store = Attachments::of(&self.session.project().repo);
+        tokio::task::spawn_blocking(move || work(&store)).await.map_err(Error::bug)?
+    }
+}
