@@ -58,7 +58,9 @@ impl Repo {
 
     pub async fn blame(&self, tip: &Commit, path: &str, lines: RangeInclusive<u32>) -> Result<Vec<BlamedLine>> {
         let range = format!("-L{},{}", lines.start(), lines.end());
-        let blame = self.git("blame").args(["--porcelain", "--no-textconv", &range, tip.as_str()]);
+        // The user's settings may name a file of commits to ignore that this repository lacks, and git would stop.
+        let options = ["--porcelain", "--no-textconv", "--no-ignore-revs-file"];
+        let blame = self.git("blame").args(options).args([&range, tip.as_str()]);
         let output = only(blame, Some(path)).bytes().await?;
         let (mut blamed, mut commit) = (Vec::new(), None::<Commit>);
         // Each line of the file has a heading that starts with its commit, and then follows after a tab.

@@ -74,7 +74,7 @@ fn edits_by_hand_are_run_merged_and_reverted() {
     let chat = Tty::chat(&world, 100);
     chat.shows("is ready");
     chat.enter("/shell 1");
-    chat.shows("/sandbox/work$");
+    chat.until("the shell", |screen| screen.ends_with('$'));
     chat.enter("echo in-$((1+1)) | tee shell.txt; exit");
     chat.until("the chat again", |screen| screen.contains("in-2") && screen.ends_with("Ctrl-D to leave"));
     fs::write(Path::new(world.task(&task)["worktree"].as_str().unwrap()).join("mine.txt"), "mine\n").unwrap();

@@ -270,7 +270,7 @@ fn the_memory_a_pause_and_every_repository_are_at_hand() {
     chat.enter("/memory");
     chat.shows("1. Don't use tabs");
     chat.enter("/status --everywhere");
-    chat.shows(&world.repo.display().to_string());
+    chat.until("the list", |screen| screen.contains(world.repo.to_str().unwrap()) && screen.ends_with("to leave"));
     chat.press(CTRL_D);
     chat.exits(0);
 }

@@ -104,3 +104,22 @@ async fn a_stale_page_keeps_its_commit_and_its_draft_and_cannot_merge_the_newer_
     browser.client.accept_alert().await.unwrap();
     until_state(&world, TASK, "cancelled");
 }
+
+#[tokio::test]
+async fn what_the_pm_says_before_a_call_is_shown_once() {
+    let (world, (go_on, held)) = (world(), std::sync::mpsc::channel::<()>());
+    let held = std::sync::Mutex::new(held);
+    world.model.script(move |request| {
+        held.lock().unwrap().recv().ok()?;
+        request.result().is_none().then(|| Reply::text("Let me look.").then(Reply::call("status", json!({}))))
+    });
+    let serving = world.serve();
+    let browser = Browser::open(&world, &world.sign_in_link(&serving)).await;
+    browser.click("nav a", "Chat").await;
+    browser.type_in("#message", "How is it going?").await;
+    browser.click("button", "Send").await;
+    browser.sees(".bubble.pm", "is working").await;
+    go_on.send(()).unwrap();
+    browser.sees(".bubble.pm .prose", "Let me look.").await;
+    assert_eq!(browser.run("return document.querySelector('[data-typing]').textContent").await, "");
+}

@@ -90,7 +90,7 @@ fn a_revert_still_needs_the_word() {
 }
 
 #[test]
-fn the_pm_pauses_a_task() {
+fn the_pm_pauses_a_task_and_no_schedule_resumes_it() {
     let world = world();
     let task = world.add("Slow", &[]);
     world.model.queue(Role::Developer, [Reply::call("bash", json!({"command": "sleep 600"}))]);
@@ -98,4 +98,10 @@ fn the_pm_pauses_a_task() {
     until("the developer", || !world.model.requests_of(Role::Developer).is_empty());
     let ([result], _) = turn(&world, &["Stop that for now"], [("pause", json!({"task": task}))]);
     has(&result, &["is blocked", "paused"]);
+
+    world.model.queue(Role::Pm, [Reply::call("retry", json!({"task": task}))]);
+    world.rolegate(&["schedule", "add", "--label", "Nudge", "--every", "1s", "--body", "Retry what is stuck"]).exits(0);
+    let _serving = world.serve();
+    until("the refusal", || world.events().iter().any(|event| event["kind"] == "denied"));
+    world.expect(&task, "blocked");
 }

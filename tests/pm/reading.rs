@@ -7,10 +7,11 @@ use crate::{half_done, has, results, turn, world};
 fn history_and_blame_tell_who_changed_what() {
     let world = world();
     let first = world.tip("main");
+    world.git(&["config", "blame.ignoreRevsFile", ".git-blame-ignore-revs"]);
     world.write("shop.py", "def total(prices):\n    return round(sum(prices))\n");
     world.git(&["commit", "-qam", "Round the total\n\nCents confuse the till."]);
     let (second, third) = (world.tip("main"), world.commit(&[("big.txt", &"a long line\n".repeat(50_000))]));
-    let ([all, of_file, one, blame, big], _) = turn(
+    let ([all, of_file, one, blame, big, root], _) = turn(
         &world,
         &["Why is it rounded?"],
         [
@@ -19,6 +20,7 @@ fn history_and_blame_tell_who_changed_what() {
             ("history", json!({"commit": &second[..8]})),
             ("blame", json!({"path": "shop.py", "start": 1, "end": 99})),
             ("history", json!({"commit": third})),
+            ("history", json!({"commit": first})),
         ],
     );
     let ids = |log: &str| Vec::from_iter(log.lines().map(|line| line.split(' ').next().unwrap().to_owned()));
@@ -27,6 +29,7 @@ fn history_and_blame_tell_who_changed_what() {
     has(&one, &["Test User: Round the total", "Cents confuse the till.", "+    return round(sum(prices))"]);
     assert_eq!(ids(&blame), [&first[..10], "", &second[..10], ""]);
     has(&blame, &["Round the total\n     2\t    return round(sum(prices))"]);
+    has(&root, &["+# Shop"]);
     assert!(big.len() < 30_000 && big.contains("Give a `path`"), "{}", big.len());
 }
 

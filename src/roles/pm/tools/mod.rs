@@ -121,9 +121,7 @@ impl<'a> Tools<'a> {
             "revise" => self.revise(arguments(input)?).await,
             "hold" => self.send(Command::Hold { task: arguments::<tasks::Hold>(input)?.task.id()? }).await,
             "pause" => self.send(Command::Pause { task: arguments::<tasks::Pause>(input)?.task.id()? }).await,
-            "retry" => {
-                self.send(Command::Retry { task: arguments::<tasks::Retry>(input)?.task.id()?, agent: None }).await
-            }
+            "retry" => self.retry(arguments(input)?).await,
             "cancel" => self.send(Command::Cancel { task: arguments::<tasks::Cancel>(input)?.task.id()? }).await,
             "remember" => self.remember(arguments(input)?).await,
             "review_prs" => self.review_prs().await,

@@ -6,8 +6,9 @@ use serde::Deserialize;
 use super::{Failure, Output, TaskName, Tools};
 use crate::language::Language;
 use crate::messages;
+use crate::policy::Action;
 use crate::roles::pm::note;
-use crate::workflow::{Command, Proposal, Status};
+use crate::workflow::{Block, Command, Proposal, Status};
 
 /// Have the engine ask the user whether to merge a ready task. It asks once your turn ends.
 #[derive(Deserialize, JsonSchema)]
@@ -58,7 +59,7 @@ pub(super) struct Pause {
 /// Let a blocked or paused task try again.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Retry {
-    pub task: TaskName,
+    task: TaskName,
 }
 
 /// End a task without merging it. Its work is kept.
@@ -102,6 +103,15 @@ impl Tools<'_> {
             None => note::headline(&task),
         };
         Ok(format!("{heading}\n\n{}", self.patch(start, end, path).await?))
+    }
+
+    pub(super) async fn retry(&self, Retry { task }: Retry) -> Output {
+        let task = self.cx.supervisor.task(task.id()?)?;
+        // A pause is the user's wish, and no fault for a schedule to mend.
+        if task.block() == Some(&Block::Paused) {
+            self.check(Action::SteerTask)?;
+        }
+        self.send(Command::Retry { task: task.id, agent: None }).await
     }
 
     pub(super) async fn answer(&self, Answer { task, text }: Answer) -> Output {

@@ -11,7 +11,7 @@ use crate::serve::dashboard::html::{
     attachments, empty, form, markdown, record, sentences, task_link, task_url, time, waiting,
 };
 use crate::store::Scope;
-use crate::workflow::{Event, Record, Seen, Source, State};
+use crate::workflow::{Event, Record, Seen, Source, State, Subject};
 
 const RECORDS_SHOWN: usize = 80;
 const KINDS: [&str; 13] = [
@@ -52,7 +52,7 @@ pub(super) fn chat(request: &PageRequest<'_>) -> Result<Page> {
                 }
                 @for record in &records { (message(record)) }
                 @if before.is_none() {
-                    (pending(request, &state))
+                    (pending(request, &state, &records))
                 }
             }
             @if before.is_none() {
@@ -96,7 +96,9 @@ fn message(record: &Record) -> Markup {
 }
 
 /// The reply that is being written, what waits for the user, and last the engine's question.
-fn pending(request: &PageRequest<'_>, state: &State) -> Markup {
+fn pending(request: &PageRequest<'_>, state: &State, records: &[Record]) -> Markup {
+    // What was typed before a remark is in that remark's bubble, so the script must not carry it over.
+    let remark = records.iter().rfind(|record| matches!(record.event, Event::Remarked { .. }));
     let held_keys = request.project.held_keys();
     let (waiting, seen) =
         waiting(state, |task| html! { li.offer { (decision::offer(request, task, &state.repo_state, &held_keys)) } });
@@ -106,13 +108,14 @@ fn pending(request: &PageRequest<'_>, state: &State) -> Markup {
         @if let Some(message) = state.repo_state.inbox.front().filter(|message| message.source != Source::Compaction) {
             article.bubble.pm {
                 p.meta { strong { "PM" } span #retrying { "is working" } }
-                p.verbatim id={ "typing-" (message.seq) } data-typing {}
+                p.verbatim id={ "typing-" (message.seq) "-" (remark.map_or(0, |record| record.seq)) } data-typing {}
             }
         }
         (waiting)
         input #seen type="hidden" value=(seen);
         @if let Some((asked, words)) = question {
-            p #question .notice.warn { a href=(task_url(asked.task)) { (sentences(&words)) } }
+            @let head = if let Subject::Merge(head) = &asked.subject { Some(head) } else { None };
+            p #question .notice.warn title=[head] { a href=(task_url(asked.task)) { (sentences(&words)) } }
         }
     }
 }
