@@ -14,7 +14,7 @@ use super::command::{CommandOutput, LONGEST_RUN, ShellCommand};
 use super::hooks::HookTrial;
 use super::recipe::Recipe;
 use crate::error::{Cause, Result};
-use crate::files::FileTool;
+use crate::files::{self, FileTool};
 use crate::policy::{Permit, Sandbox, act};
 use crate::workflow::step::check::PassedCheck;
 use crate::workflow::{CheckFailure, Commit, Event, TaskId, Work};
@@ -77,7 +77,7 @@ pub trait Workspace: Send + Sync {
     /// Opens more hosts, unless the settings say `offline`.
     fn allow(&self, hosts: &BTreeSet<String>);
 
-    async fn file_tool(&self, call: FileTool) -> Result<Result<String, String>>;
+    async fn file_tool(&self, call: FileTool) -> Result<Result<files::Output, String>>;
 
     /// Commits every unignored file, with the repository's hooks. None of the user's refs moves.
     async fn commit(&self, message: &str) -> Result<Result<Commit, Cause>>;

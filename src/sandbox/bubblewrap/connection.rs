@@ -21,7 +21,7 @@ use super::locked;
 use super::protocol::{self, Frame, Program, Request};
 use super::sandbox::{Sandbox, spawn, stopped};
 use crate::error::{Result, SandboxError};
-use crate::files::FileTool;
+use crate::files::{self, FileTool};
 use crate::sandbox::CommandOutput;
 use crate::secrets::HeldKeys;
 use crate::text;
@@ -63,7 +63,7 @@ impl Connection {
         Ok((result, stdout))
     }
 
-    pub async fn file_tool(&self, call: FileTool) -> Result<Result<String, String>> {
+    pub async fn file_tool(&self, call: FileTool) -> Result<Result<files::Output, String>> {
         Ok(self.ask(Request::File(call), "", TIMEOUT).await?.0)
     }
 

@@ -19,7 +19,7 @@ use super::sandbox::Sandbox;
 use super::setup;
 use super::stamp::Stamps;
 use crate::error::{Cause, Error, IoContext, Result, SandboxError};
-use crate::files::FileTool;
+use crate::files::{self, FileTool};
 use crate::git::Checkpoint;
 use crate::sandbox::workspace::Kind;
 use crate::sandbox::{
@@ -70,13 +70,13 @@ impl Workspace for LocalWorkspace {
         self.sandbox.proxy.allow(self.sandbox.view.settings.open_hosts(hosts));
     }
 
-    async fn file_tool(&self, call: FileTool) -> Result<Result<String, String>> {
+    async fn file_tool(&self, call: FileTool) -> Result<Result<files::Output, String>> {
         let (git, changed) = (self.git()?, call.changed_path().map(str::to_owned));
         let mut result = git.connection.file_tool(call).await?;
         if let (Ok(said), Some(path)) = (&mut result, changed)
             && git.claim(&path).await?
         {
-            *said += " Git ignores this file, so it is no part of your work unless you add it with `git add -f`.";
+            said.text += " Git ignores this file, so it is no part of your work unless you add it with `git add -f`.";
         }
         Ok(result)
     }
