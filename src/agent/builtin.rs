@@ -167,7 +167,7 @@ impl<'r, 't> AgentLoop<'r, 't> {
             }
         };
         self.state.decline(calls, &format!("This call was not run, because the reply was {how}.")).await;
-        self.state.push(Entry::Input { text: format!("Your reply was {how}, so none of it was used. {advice}") }).await;
+        self.state.push(Entry::input(format!("Your reply was {how}, so none of it was used. {advice}"))).await;
         Step::Unusable(error)
     }
 
@@ -183,16 +183,18 @@ impl<'r, 't> AgentLoop<'r, 't> {
     }
 
     fn is_nearly_full(&self) -> bool {
-        let tokens = |entries: &[Entry]| estimated_tokens(entries.iter().map(Entry::size).sum());
-        let counted = self.counted.map_or(0, |(count, length)| count + tokens(&self.state.history[length..]));
+        let counted = self.counted.map_or(0, |(count, length)| count + self.tokens(&self.state.history[length..]));
         let used = counted.max(estimated_tokens(self.prompt().size()));
         used > self.model.profile.context_tokens() / 4 * 3 && self.can_free_much()
     }
 
     /// A summary is only worth its call if it can free a good part of the context.
     fn can_free_much(&self) -> bool {
-        let work = compact::since_first_reply(self.state.window());
-        estimated_tokens(work.iter().map(Entry::size).sum()) > self.model.profile.context_tokens() / 8
+        self.tokens(compact::since_first_reply(self.state.window())) > self.model.profile.context_tokens() / 8
+    }
+
+    fn tokens(&self, entries: &[Entry]) -> u64 {
+        estimated_tokens(Prompt { system: "", tools: &[], entries, ..self.prompt() }.size())
     }
 
     async fn compact(&mut self) -> Result<(), Stop> {
@@ -212,7 +214,7 @@ impl<'r, 't> AgentLoop<'r, 't> {
         let mut room = self.state.context_size().saturating_mul(2);
         let mut failure = Stop::Stuck(AgentError::NoNotes { model: self.state.model() }.into()).into();
         for _ in 0..MAX_UNUSABLE {
-            let entries = &[Entry::Input { text: compact::as_text(&self.state.window()[..length], room) }];
+            let entries = &[Entry::input(compact::as_text(&self.state.window()[..length], room))];
             let prompt =
                 Prompt { system: compact::SYSTEM, tools: &[], entries, in_conversation: false, ..self.prompt() };
             match self.send(prompt).await {
@@ -232,6 +234,7 @@ impl<'r, 't> AgentLoop<'r, 't> {
             system: &self.state.system,
             tools: &self.state.offered,
             entries: self.state.window(),
+            sight: self.model.sight(),
             with_reasoning: true,
             in_conversation: true,
         }

@@ -28,6 +28,9 @@ pub struct ModelFacts {
     /// Whether a request can mark where its prompt is to be cached.
     #[serde(default)]
     pub cache_marks: bool,
+    /// Whether it takes images.
+    #[serde(default)]
+    pub sees: bool,
     price: Option<Price>,
     long_prompt: Option<LongPrompt>,
     /// The day that it is shut down.

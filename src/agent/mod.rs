@@ -10,6 +10,7 @@ mod profile;
 mod provider;
 mod repeats;
 mod reply_info;
+mod sight;
 mod stop;
 pub mod team;
 mod tool;

@@ -55,6 +55,11 @@ impl ModelProfile {
         self.settings.effort.clone().or(by_default.then_some(high))
     }
 
+    /// Whether it takes images. `None` for a model that the catalogue does not know.
+    pub fn sees(&self) -> Option<bool> {
+        self.facts.as_ref().map(|facts| facts.sees)
+    }
+
     pub fn thinking(&self) -> Option<Thinking> {
         self.facts.as_ref()?.thinking
     }

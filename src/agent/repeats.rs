@@ -25,7 +25,7 @@ pub struct Repeats {
 }
 
 impl Repeats {
-    pub fn note(&mut self, call: &Call, result: &str) -> Repetition {
+    pub fn note(&mut self, call: &Call, result: impl Hash) -> Repetition {
         let made = digest((&call.name, &call.arguments));
         if self.ever_made.insert(made) {
             self.since_new_call.clear();

@@ -6,7 +6,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::Value;
 
 use super::Stop;
-use crate::files::{Glob, Grep, Read};
+use crate::files::{self, Glob, Grep, Image, Read};
 use crate::sandbox::Workspace;
 
 #[async_trait]
@@ -31,8 +31,19 @@ pub trait Toolbox: Send {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ToolResult {
     Output(String),
+    /// With the words that name it.
+    Image(String, Image),
     /// The toolbox keeps what the call said.
     EndTurn,
+}
+
+impl From<files::Output> for ToolResult {
+    fn from(files::Output { text, image }: files::Output) -> Self {
+        match image {
+            Some(image) => Self::Image(text, image),
+            None => Self::Output(text),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

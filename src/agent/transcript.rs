@@ -7,15 +7,20 @@ use rand::distr::{Alphanumeric, SampleString};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::files::Image;
 use crate::secrets::HeldKeys;
 
 /// A history only grows, so storing each entry as it comes is enough to resume after a crash.
+///
+/// An entry's text names its images, so it can be shown without them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Entry {
     /// What the model was told.
     Input {
         text: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Image>,
     },
     Reply {
         text: String,
@@ -27,17 +32,34 @@ pub enum Entry {
         call: String,
         text: String,
         failed: bool,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Image>,
     },
     /// Stands in for all the entries before it, which need not be loaded.
     Summary {
         text: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Image>,
     },
 }
 
 impl Entry {
+    pub fn input(text: impl Into<String>) -> Self {
+        Self::Input { text: text.into(), images: Vec::new() }
+    }
+
+    pub fn images(&self) -> &[Image] {
+        match self {
+            Self::Input { images, .. } | Self::Result { images, .. } | Self::Summary { images, .. } => images,
+            Self::Reply { .. } => &[],
+        }
+    }
+
     pub(super) fn mask(&mut self, held: &HeldKeys) {
-        let (Self::Input { text } | Self::Reply { text, .. } | Self::Result { text, .. } | Self::Summary { text }) =
-            self;
+        let (Self::Input { text, .. }
+        | Self::Reply { text, .. }
+        | Self::Result { text, .. }
+        | Self::Summary { text, .. }) = self;
         held.mask_in_place(text);
         if let Self::Reply { calls, blocks, .. } = self {
             for call in calls {
@@ -50,10 +72,10 @@ impl Entry {
         }
     }
 
-    /// About how many bytes a model reads for this entry.
+    /// About how many bytes of text a model reads for this entry.
     pub(super) fn size(&self) -> usize {
         match self {
-            Self::Input { text } | Self::Result { text, .. } | Self::Summary { text } => text.len(),
+            Self::Input { text, .. } | Self::Result { text, .. } | Self::Summary { text, .. } => text.len(),
             Self::Reply { text, calls, .. } => text.len() + calls.iter().map(Call::size).sum::<usize>(),
         }
     }

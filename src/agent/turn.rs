@@ -6,6 +6,7 @@ use async_trait::async_trait;
 
 use super::{Entry, MaskedEntry, ModelProfile, Stop, Toolbox};
 use crate::error::Error;
+use crate::files::Image;
 use crate::keys::Keyring;
 use crate::policy::{Denial, Gate};
 use crate::workflow::{ModelCall, ModelName};
@@ -46,6 +47,8 @@ pub struct Turn<'a> {
     pub system: &'a str,
     /// `None` goes on with a turn that was interrupted.
     pub input: Option<String>,
+    /// They go with the input, which names them.
+    pub images: Vec<Image>,
     pub tools: &'a mut dyn Toolbox,
     pub ending: TurnEnd,
     /// Decides which tools are offered, and checks each call all the same.

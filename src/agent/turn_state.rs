@@ -60,7 +60,7 @@ impl<'r, 't> TurnState<'r, 't> {
     pub async fn begin(&mut self) -> Result<Option<String>, Stop> {
         self.close_interrupted_calls().await;
         match (self.turn.input.clone(), self.history.last()) {
-            (Some(text), _) => self.push(Entry::Input { text }).await,
+            (Some(text), _) => self.push(Entry::Input { text, images: self.turn.images.clone() }).await,
             (None, None) => return Err(Error::bug("There is no conversation to resume.").into()),
             (None, Some(Entry::Reply { text, .. })) => match self.turn.ending {
                 TurnEnd::Reply => return Ok(Some(text.clone())),
@@ -90,7 +90,7 @@ impl<'r, 't> TurnState<'r, 't> {
                 Step::Unusable(AgentError::OnlyTalks { model: self.model(), tool: tool.into() })
             }
             TurnEnd::Reply if is_empty => {
-                self.push(Entry::Input { text: "Your reply was empty. Please answer.".into() }).await;
+                self.push(Entry::input("Your reply was empty. Please answer.")).await;
                 Step::Unusable(AgentError::EmptyReplies { model: self.model() })
             }
             TurnEnd::Reply => Step::Ended,
@@ -116,7 +116,12 @@ impl<'r, 't> TurnState<'r, 't> {
             (Ok(Err(refusal)), None) => Err(refusal),
         };
         let is_ending = self.is_ending_tool(&call.name);
+        let mut images = Vec::new();
         let (output, failed, step) = match outcome {
+            Ok(ToolResult::Image(words, image)) => {
+                images.push(image);
+                (words, false, Step::Worked)
+            }
             Ok(ToolResult::EndTurn) => ("Received.".into(), false, Step::Ended),
             Ok(ToolResult::Output(output)) if output.trim().is_empty() => ("(no output)".into(), false, Step::Worked),
             Ok(ToolResult::Output(output)) => (output, false, Step::Worked),
@@ -128,7 +133,7 @@ impl<'r, 't> TurnState<'r, 't> {
         let output = self.held.mask(&output);
         // At one byte for each token, a result fills at most about a quarter of the context.
         let mut shown = text::clip(&output, MAX_RESULT_BYTES.min(self.context_size())).into_owned();
-        let step = match (step, self.repeats.note(call, &output)) {
+        let step = match (step, self.repeats.note(call, (&output, images.first().map(|image| &image.data)))) {
             (Step::Worked, Repetition::Suspect) => {
                 shown.push_str(REPEATED);
                 Step::Worked
@@ -139,7 +144,7 @@ impl<'r, 't> TurnState<'r, 't> {
             }
             (step, _) => step,
         };
-        self.record_result(call, shown, failed).await;
+        self.push(Entry::Result { call: call.id.clone(), text: shown, failed, images }).await;
         self.turn.tools.stop().map_or(step, Step::Stopped)
     }
 
@@ -169,7 +174,9 @@ impl<'r, 't> TurnState<'r, 't> {
     /// Notes to stand in for the conversation, with the task and the newest message word for word.
     pub fn summary(&self, notes: &str) -> Entry {
         let newest = self.turn.input.as_deref().or_else(|| self.window().iter().rev().find_map(compact::input));
-        let mut summary = compact::summary(&self.task(), &text::clip(notes, self.context_size() / 2), newest);
+        let (left_out, unseen) = compact::images(self.window());
+        let notes = text::clip(notes, self.context_size() / 2) + left_out;
+        let mut summary = compact::summary(&self.task(), &notes, newest, unseen);
         summary.mask(self.held);
         summary
     }
@@ -178,7 +185,7 @@ impl<'r, 't> TurnState<'r, 't> {
     pub async fn set_aside_refused_turn(&mut self, mut refusal: Error, is_past_refused: bool) -> Stop {
         let past = if is_past_refused { &[] } else { compact::before_newest_input(self.window()) };
         let notes = compact::as_text(past, self.context_size()) + compact::REFUSED_TURN;
-        self.push(compact::summary(&self.task(), &notes, None)).await;
+        self.push(compact::summary(&self.task(), &notes, None, Vec::new())).await;
         if is_past_refused {
             refusal = AgentError::ConversationRefused { inner: refusal }.into();
         }
@@ -227,10 +234,10 @@ impl<'r, 't> TurnState<'r, 't> {
 
     async fn remind_of(&mut self, tool: &str) {
         let text = format!("Nobody reads a reply without a call. Go on with your tools, and call `{tool}` to finish.");
-        self.push(Entry::Input { text }).await;
+        self.push(Entry::input(text)).await;
     }
 
     async fn record_result(&mut self, call: &Call, text: String, failed: bool) {
-        self.push(Entry::Result { call: call.id.clone(), text, failed }).await;
+        self.push(Entry::Result { call: call.id.clone(), text, failed, images: Vec::new() }).await;
     }
 }

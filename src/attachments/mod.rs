@@ -1,16 +1,25 @@
 //! The content of the files that the user and the developers attach, kept under its digest beside the log.
 
+mod shown;
+mod source;
+
+use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
 use sha2::{Digest, Sha256};
 
+pub use self::shown::Shown;
+pub use self::source::WithAttachments;
 use crate::error::{AttachmentError, IoContext, Result};
 use crate::git::Repo;
+use crate::secrets::HeldKeys;
 use crate::workflow::{Attachment, AttachmentKind};
 
+/// Where every model finds the attachments that it was given.
+const FOLDER: &str = "/sandbox/attachments";
 pub const MAX_MEBIBYTES: u64 = 20;
 pub const MAX_BYTES: u64 = MAX_MEBIBYTES << 20;
 /// Leaves room for a number within the 255 bytes of a file's name.
@@ -60,6 +69,30 @@ impl Attachments {
     pub fn path(&self, attachment: &Attachment) -> PathBuf {
         self.folder.join(&attachment.digest)
     }
+
+    /// The file of each content that none of these attachments has.
+    pub fn all_but<'a>(&self, kept: impl IntoIterator<Item = &'a Attachment>) -> Vec<PathBuf> {
+        let kept = BTreeSet::from_iter(kept.into_iter().map(|attachment| self.path(attachment)));
+        let all = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        all.map(|file| file.path()).filter(|path| !kept.contains(path)).collect()
+    }
+
+    /// The content as a model may have it, or a sentence that says why it can't.
+    fn masked(&self, attachment: &Attachment, held: &HeldKeys) -> Result<Vec<u8>, String> {
+        let path = path_for_models(attachment);
+        let content = fs::read(self.path(attachment)).map_err(|error| match error.kind() {
+            ErrorKind::NotFound => format!("{path} is no longer kept. The user can attach it again."),
+            _ => format!("Could not read {path}: {error}."),
+        })?;
+        // Before anything is cut, since no mask would know half of a key.
+        let text = (attachment.kind == AttachmentKind::Text).then(|| crate::text::decode(&content));
+        let masked = text.and_then(|text| Some(held.mask(&text).into_owned()).filter(|masked| *masked != text));
+        Ok(masked.map_or(content, String::into_bytes))
+    }
+}
+
+fn path_for_models(attachment: &Attachment) -> String {
+    format!("{FOLDER}/{}", attachment.name)
 }
 
 /// One that can stand in a path and in a shell command as it is.

@@ -7,14 +7,16 @@ use indicatif::HumanBytes;
 use jiff::Timestamp;
 
 use super::view;
+use crate::attachments::Attachments;
 use crate::config::TimeSpan;
 use crate::error::{Error, IoContext, Result};
 use crate::roles::bot;
 use crate::sandbox;
 use crate::store::{Scope, Store};
 use crate::supervisor::{self, Project};
+use crate::workflow::{State, Task};
 
-/// Remove old transcripts and caches. The log, the PM's conversation and all unmerged work stay
+/// Remove old transcripts, attachments and caches. The log, the PM's conversation and all unmerged work stay
 #[derive(clap::Args)]
 pub struct Args {
     /// Only what ended or last changed this long ago
@@ -37,7 +39,9 @@ impl Args {
         let store = project.store()?;
         let before = Timestamp::now().checked_sub(self.older_than.duration()).map_err(Error::bug)?;
         let mut collector = Collector { before, is_dry_run: self.dry_run, bytes: Vec::new() };
-        collector.transcripts(&store)?;
+        let state = store.state(Scope::All)?;
+        collector.transcripts(&store, &state)?;
+        collector.attachments(&Attachments::of(&project.repo), &state)?;
         for clone in unwatched_clones(&project)? {
             collector.cache("the clone of a repository that is no longer watched", &clone)?;
         }
@@ -62,10 +66,9 @@ impl Args {
 }
 
 impl Collector {
-    fn transcripts(&mut self, store: &Store) -> Result<()> {
-        let state = store.state(Scope::All)?;
+    fn transcripts(&mut self, store: &Store, state: &State) -> Result<()> {
         let before = self.before;
-        for task in state.tasks.values().filter(|task| task.is_cleaned_up() && task.since < before) {
+        for task in state.tasks.values().filter(|task| is_old(task, before)) {
             let bytes = store.transcript_bytes(task.id)?;
             if bytes > 0 {
                 self.remove(&format!("the transcripts of {}", task.id), bytes, || store.forget_task(task.id))?;
@@ -75,6 +78,26 @@ impl Collector {
             self.remove(&format!("the transcript of {name}"), bytes, || store.forget_conversation(&name))?;
         }
         Ok(())
+    }
+
+    /// A file that was stored lately stays too, since the message that names it may not be sent yet.
+    fn attachments(&mut self, attachments: &Attachments, state: &State) -> Result<()> {
+        let of_tasks = state.tasks.values().filter(|task| !is_old(task, self.before)).flat_map(|task| {
+            let screenshots = task.change().into_iter().flat_map(|change| &change.description.screenshots);
+            task.spec.attachments.iter().chain(screenshots)
+        });
+        let waiting = state.repo_state.inbox.iter().map(|message| &message.conversation);
+        let of_pm = waiting.chain([&state.repo_state.conversation]).flat_map(|conversation| &conversation.attachments);
+        let old_size = |path: &Path| {
+            fs::metadata(path).ok().filter(|file| file.mtime() < self.before.as_second()).map(|file| file.len())
+        };
+        let unneeded = attachments.all_but(of_tasks.chain(of_pm)).into_iter();
+        let (sizes, paths): (Vec<_>, Vec<_>) = unneeded.filter_map(|path| Some((old_size(&path)?, path))).unzip();
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let remove = || paths.iter().try_for_each(|path| fs::remove_file(path).on("remove", path));
+        self.remove("the attachments of ended tasks and conversations", sizes.iter().sum(), remove)
     }
 
     fn cache(&mut self, what: &str, folder: &Path) -> Result<()> {
@@ -99,6 +122,10 @@ impl Collector {
     fn verb(&self) -> &str {
         if self.is_dry_run { "Would remove" } else { "Removed" }
     }
+}
+
+fn is_old(task: &Task, before: Timestamp) -> bool {
+    task.is_cleaned_up() && task.since < before
 }
 
 /// The bot's clones are shared by all repositories, so one that the settings still name may be in use.

@@ -11,23 +11,27 @@ pub const ROOT: &str = "/sandbox/work";
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 
-/// The path with its links followed: from the root if it lies within, and otherwise absolute.
 pub fn resolve(source: &dyn FileSource, given: &str) -> Result<String, String> {
+    follow_links(given, |path| source.link(path)).ok_or_else(|| format!("{given} leads through too many links."))
+}
+
+/// The path with its links followed: from the root if it lies within, and otherwise absolute. `None` if they loop.
+pub fn follow_links(given: &str, mut link: impl FnMut(&str) -> Option<PathBuf>) -> Option<String> {
     let name = |path: &Path| path.strip_prefix(ROOT).unwrap_or(path).display().to_string();
     let (mut done, mut rest, mut links) = (PathBuf::from(ROOT), PathBuf::from(given), 0);
     loop {
         let mut parts = rest.components();
-        let Some(part) = parts.next() else { return Ok(name(&done)) };
+        let Some(part) = parts.next() else { return Some(name(&done)) };
         match part {
             Component::CurDir => {}
             Component::ParentDir => drop(done.pop()),
             part => done.push(part),
         }
         rest = parts.as_path().to_owned();
-        if let Some(target) = source.link(&name(&done)) {
+        if let Some(target) = link(&name(&done)) {
             links += 1;
             if links > MAX_LINKS {
-                return Err(format!("{given} leads through too many links."));
+                return None;
             }
             done.pop();
             rest = target.join(rest);

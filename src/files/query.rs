@@ -9,15 +9,15 @@ use serde::{Deserialize, Serialize};
 
 use super::document::Document;
 use super::source::FileSource;
-use super::{MAX_OUTPUT, lines, path};
+use super::{Image, MAX_OUTPUT, Output, is_image, lines, path};
 
 const MAX_UNREAD_NAMED: usize = 5;
 const SEPARATOR: &str = "--";
 
-/// Read a text file. Each line comes after its number and a tab.
+/// Read a text file, or look at a PNG, JPEG, GIF or WebP image. Each line of text comes after its number and a tab.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Read {
-    /// From the repository's root.
+    /// From the repository's root, or absolute.
     pub path: String,
     /// The first line to show, from 1.
     pub offset: Option<usize>,
@@ -65,24 +65,29 @@ impl Query {
     }
 
     /// Blocks on I/O.
-    pub fn answer(&self, source: &dyn FileSource) -> Result<String, String> {
+    pub fn answer(&self, source: &dyn FileSource) -> Result<Output, String> {
         match self {
             Self::Read(query) => read(query, source),
-            Self::Grep(query) => grep(query, source),
-            Self::Glob(query) => glob(query, source),
+            Self::Grep(query) => grep(query, source).map(Output::from),
+            Self::Glob(query) => glob(query, source).map(Output::from),
         }
     }
 }
 
-fn read(Read { path, offset, limit }: &Read, source: &dyn FileSource) -> Result<String, String> {
+fn read(Read { path, offset, limit }: &Read, source: &dyn FileSource) -> Result<Output, String> {
     let bytes = source.bytes(&path::resolve(source, path)?)?;
+    if is_image(&bytes) {
+        let (image, words) = Image::load(path, &bytes)?;
+        return Ok(Output { text: format!("{path} is {words}."), image: Some(image) });
+    }
     let document = Document::decode(&bytes).ok_or_else(|| format!("{path} is binary."))?;
     let (skipped, total) = (offset.unwrap_or(1).saturating_sub(1), document.lines().count());
     let wanted = document.lines().zip(1..).skip(skipped).take(limit.unwrap_or(usize::MAX));
     let wanted = wanted.map(|(line, number)| format!("{number}\t{}", lines::shortened(line, number)));
     Ok(bounded(wanted, &format!("{path} has {total} lines."), |shown| {
         format!("Go on with offset {}", skipped + shown + 1)
-    }))
+    })
+    .into())
 }
 
 fn grep(Grep { pattern, path, context }: &Grep, source: &dyn FileSource) -> Result<String, String> {

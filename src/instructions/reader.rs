@@ -7,8 +7,8 @@ use super::{Instructions, Section, folders_above, join};
 use crate::error::Result;
 use crate::git::change::{Attributes, FileVersion, ObjectReader};
 use crate::git::{FileKind, Repo};
-use crate::text;
 use crate::workflow::Commit;
+use crate::{files, text};
 
 /// What a folder may have, in the order in which it is shown.
 const NAMES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"];
@@ -24,7 +24,6 @@ const MAX_FILES_PER_FOLDER: usize = 100;
 const MAX_FILE_BYTES: usize = 4 << 20;
 /// As in Claude Code.
 const MAX_HOPS: usize = 4;
-const MAX_LINKS: usize = 8;
 
 pub struct Reader<'a> {
     repo: &'a Repo,
@@ -137,21 +136,16 @@ impl<'a> Reader<'a> {
 
     /// The regular file that a path leads to. Any part of the path may be a link.
     fn resolve(&mut self, path: &str) -> Result<Option<FileVersion>> {
-        let mut path = path.to_owned();
-        for _ in 0..MAX_LINKS {
-            let starts = folders_above(&path).map(|above| above.trim_end_matches('/'));
-            let first = [path.as_str()].into_iter().chain(starts).find_map(|start| self.version(start).transpose());
-            let Some(file) = first.transpose()? else { break };
-            if file.kind() != FileKind::Link {
-                return Ok(Some(file).filter(|file| file.path == path && file.kind().is_blob()));
-            }
-            let target = self.content(&file).and_then(|target| join(parent(&file.path), &target));
-            let Some(next) = target.and_then(|target| join(&target, &format!(".{}", &path[file.path.len()..]))) else {
-                break;
-            };
-            path = next;
-        }
-        Ok(None)
+        let is_inside = |path: &str| !path.is_empty() && !path.starts_with('/');
+        let mut failure = Ok(());
+        let end = files::follow_links(path, |step| {
+            let version = is_inside(step).then(|| self.version(step))?;
+            let link = version.map_err(|error| failure = Err(error)).ok()??;
+            (link.kind() == FileKind::Link).then(|| self.content(&link))?.map(Into::into)
+        });
+        failure?;
+        let Some(end) = end.filter(|end| is_inside(end)) else { return Ok(None) };
+        Ok(self.version(&end)?.filter(|file| file.kind() != FileKind::Link && file.kind().is_blob()))
     }
 
     fn version(&mut self, path: &str) -> Result<Option<FileVersion>> {

@@ -72,6 +72,7 @@ pub enum Progress<'a> {
     Denied(&'a Denial),
     /// The cause, and the wait.
     Retrying(&'a str, Duration),
+    Warning(&'a str),
     Finished(Spend),
 }
 
@@ -84,6 +85,7 @@ impl Progress<'_> {
             Self::Retrying(cause, wait) => {
                 format!("{} Trying again in {} s.", text::one_line(cause), wait.as_secs().max(1))
             }
+            Self::Warning(warning) => text::one_line(warning),
             Self::Finished(spend) if !spend.is_empty() => messages::review::spent(spend, language),
             _ => return None,
         })

@@ -25,6 +25,8 @@ pub enum LensScope {
 
 /// The lens that is shown the earlier blockers, and the only one that may withdraw them.
 pub const FOLLOW_UP: &str = "follow-up";
+/// The lens that holds the change to its task.
+pub const ACCEPTANCE: &str = "acceptance";
 
 impl Lens {
     fn new(name: &str, prompt: &str, scope: LensScope) -> Self {
@@ -58,7 +60,7 @@ pub fn chosen(request: &ReviewRequest, settings: &ReviewSettings) -> Vec<Lens> {
         ]);
     }
     if request.task.is_some() {
-        lenses.push(Lens::new("acceptance", include_str!("../../roles/review/acceptance.md"), LensScope::WholeChange));
+        lenses.push(Lens::new(ACCEPTANCE, include_str!("../../roles/review/acceptance.md"), LensScope::WholeChange));
     }
     for (name, prompt) in &settings.lenses {
         match lenses.iter_mut().find(|lens| lens.name == *name) {

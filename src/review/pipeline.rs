@@ -113,7 +113,9 @@ impl<'a> Pipeline<'a> {
             progress(Progress::ConversationEnded(&name));
             return Ok(Ok(report));
         }
-        let prompt = Prompt { system, material, question: question.text.clone(), ending: TurnEnd::Call("report") };
+        let images = if question.has_images { &plan.request.shown.images[..] } else { &[] };
+        let prompt =
+            Prompt { system, material, question: question.text.clone(), images, ending: TurnEnd::Call("report") };
         let mut tools = LensTools { plan, shell: *shell, may_withdraw: question.may_withdraw, report: None };
         let failure = self.failure(self.reviewer.converse(&name, prompt, &mut tools, answered).await)?;
         let outcome = failure.map_or_else(|| tools.report.ok_or_else(|| "The model sent no report.".into()), Err);

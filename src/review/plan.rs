@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::diff::shown_path;
 use super::group::{self, File, FileGroup};
-use super::lens::{self, FOLLOW_UP, Lens, LensScope};
+use super::lens::{self, ACCEPTANCE, FOLLOW_UP, Lens, LensScope};
 use super::prompt;
 use super::request::{BatchBy, ReviewRequest};
 use super::rules::Rules;
@@ -34,6 +34,7 @@ pub struct ReviewPlan {
     pub selection: Selection,
     /// All that a model gets from the repository passes through it.
     pub masker: Masker,
+    pub held: HeldKeys,
     pub system: String,
     instructions: Instructions,
     pub offers_plan_tool: bool,
@@ -57,6 +58,7 @@ pub struct Question {
     pub lens: String,
     pub text: String,
     pub may_withdraw: bool,
+    pub has_images: bool,
 }
 
 impl ReviewPlan {
@@ -71,7 +73,7 @@ impl ReviewPlan {
     ) -> Result<Self> {
         // A diff takes at most about a third of the model's window. The rest is for what the lens goes on to read.
         let room = usize::try_from(context_tokens).unwrap_or(usize::MAX).saturating_mul(5) / 4;
-        let masker = Masker::new(held);
+        let masker = Masker::new(held.clone());
         let mut selection = select(&request, &masker, |diff| File::new(diff, BATCH_BYTES.min(room), &settings.risky))?;
         let Selection { files, earlier_blockers, .. } = &mut selection;
         let rules = Rules::load(&request, folders, &String::from_iter(files.iter().map(|file| file.path.as_str())))?;
@@ -89,8 +91,17 @@ impl ReviewPlan {
         let instructions = Instructions::read(&request.repo, &request.trusted)?;
         let system = prompt::system(instructions.top().map(|text| masker.mask_text(text)))
             + &masker.mask_text(&request.standing);
-        let mut plan =
-            Self { request, waived, selection, masker, system, instructions, offers_plan_tool, batches: Vec::new() };
+        let mut plan = Self {
+            request,
+            waived,
+            selection,
+            masker,
+            held,
+            system,
+            instructions,
+            offers_plan_tool,
+            batches: Vec::new(),
+        };
         plan.batches = plan.batches(&lenses, room);
         // The batches hold the same text.
         plan.selection.files.iter_mut().for_each(|file| file.parts.clear());
@@ -131,6 +142,7 @@ impl ReviewPlan {
             lens: if let [only] = lenses { only.name.clone() } else { "combined".into() },
             text: prompt::concern(lenses, self.request.depth, &to_plan),
             may_withdraw: lenses.iter().any(|lens| lens.name == FOLLOW_UP),
+            has_images: lenses.iter().any(|lens| lens.name == ACCEPTANCE),
         };
         let questions = lenses.chunks(if is_tiny { lenses.len().max(1) } else { 1 }).map(question).collect();
         if lenses.iter().any(|lens| lens.scope != LensScope::WholeChange) {

@@ -11,6 +11,7 @@ use super::round::EarlierBlocker;
 use super::select::Selection;
 use crate::agent::TurnEnd;
 use crate::config::review::Depth;
+use crate::files::Image;
 use crate::messages::review::place;
 use crate::secrets::Masker;
 use crate::text;
@@ -27,6 +28,8 @@ pub struct Prompt<'a> {
     /// A message of its own, since providers cache whole messages.
     pub material: String,
     pub question: String,
+    /// They go with the question.
+    pub images: &'a [Image],
     pub ending: TurnEnd,
 }
 
@@ -45,7 +48,8 @@ pub fn folder_conventions(instructions: Option<String>) -> String {
 /// What every batch starts with: why the code was written, and what else the change holds.
 pub fn preamble(request: &ReviewRequest, selection: &Selection, is_split: bool, masker: &Masker) -> String {
     let Selection { files, coverage, since, .. } = selection;
-    let mut prompt = request.task.as_ref().map(|task| format!("# The task\n\n{task}\n\n")).unwrap_or_default();
+    let task = request.task.as_ref().map(|task| format!("# The task\n\n{task}{}\n\n", request.shown.text));
+    let mut prompt = task.unwrap_or_default();
     let background = request.background.join("\n\n");
     if !background.trim().is_empty() {
         let _ = write!(prompt, "# Background\n\n{}\n\n", quoted(&background, MAX_BACKGROUND, masker));
@@ -136,6 +140,7 @@ pub fn fact_check(diff: &str, findings: &[Finding]) -> Prompt<'static> {
         system: include_str!("../../roles/review/fact_check.md"),
         material: format!("# The diff\n\n{diff}"),
         question: format!("# The findings\n\n{}", numbered(findings)),
+        images: &[],
         ending: TurnEnd::Call("discard"),
     }
 }
@@ -146,6 +151,7 @@ pub fn scan_summary(notes: &str, findings: &[Finding]) -> Prompt<'static> {
         system: include_str!("../../roles/review/scan_summary.md"),
         material: format!("# The reviewers' notes\n\n{}", text::clip(notes, MAX_SUMMARY_INPUT / 4)),
         question: format!("# The {} findings\n\n{}", findings.len(), text::clip(&listed, MAX_SUMMARY_INPUT)),
+        images: &[],
         ending: TurnEnd::Reply,
     }
 }

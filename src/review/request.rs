@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use crate::agent::team;
+use crate::attachments::Shown;
 use crate::config::review::Depth;
 use crate::config::{Folders, UserConfig};
 use crate::error::{Result, ReviewError, TaskError};
 use crate::git::Repo;
 use crate::instructions::Instructions;
 use crate::workflow::verdict::{Rounds, Unread};
-use crate::workflow::{Commit, ModelName};
+use crate::workflow::{Attachment, Commit, ModelName};
 
 #[derive(Clone, Debug)]
 pub struct ReviewRequest {
@@ -25,6 +26,10 @@ pub struct ReviewRequest {
     pub task: Option<String>,
     /// A PR's description, or the user's own words about the change.
     pub background: Vec<String>,
+    /// A task's attachments and its developer's screenshots, which the reading tools find.
+    pub attachments: Vec<Attachment>,
+    /// What is told of them. Only the acceptance lens is sent the images, and the others can read them.
+    pub shown: Shown,
     /// The user's own standing instructions. A stranger's PR gets none, since it could have them quoted in public.
     pub standing: String,
     /// Since then the base may have been merged in, or the history rewritten.
@@ -88,6 +93,8 @@ impl ReviewRequest {
             depth: Depth::default(),
             task: None,
             background: Vec::new(),
+            attachments: Vec::new(),
+            shown: Shown::default(),
             standing: String::new(),
             earlier: None,
             replies: Vec::new(),

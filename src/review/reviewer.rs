@@ -47,18 +47,20 @@ impl<'a> Reviewer<'a> {
     pub async fn converse(
         &self,
         name: &str,
-        Prompt { system, material, question, ending }: Prompt<'_>,
+        Prompt { system, material, question, images, ending }: Prompt<'_>,
         tools: &mut dyn Toolbox,
         answered: CancellationToken,
     ) -> Result<String, Stop> {
         let ReviewContext { gate, limits, progress, store, .. } = *self.cx;
         progress(Progress::ConversationBegan(name));
         let (observer, stall) = (&Conversation { reviewer: self, name, answered }, limits.stall.duration());
-        let material = MaskedEntry::new(Entry::Input { text: material }, self.agent.keys().held().await);
+        let material = MaskedEntry::new(Entry::input(material), self.agent.keys().held().await);
         store.transcribe(name, &material);
         let (mut history, mut input, mut tries) = (vec![material.into()], question, 1..=MAX_TRIES);
+        let mut images = images.to_vec();
         let last_words = loop {
-            let turn = Turn { system, input: Some(input), tools: &mut *tools, ending, gate, observer, stall };
+            let images = std::mem::take(&mut images);
+            let turn = Turn { system, input: Some(input), images, tools: &mut *tools, ending, gate, observer, stall };
             let ended = self.agent.run(&mut history, turn).await;
             let Some(tool) = called_twice(&history, ending).filter(|_| ended.is_ok()) else { break ended };
             if tries.next() == Some(MAX_TRIES) {
@@ -114,6 +116,10 @@ impl Observer for Conversation<'_> {
 
     fn streaming(&self, _: &str) {
         self.answered.cancel();
+    }
+
+    fn warn(&self, warning: &str) {
+        (self.reviewer.cx.progress)(Progress::Warning(warning));
     }
 
     fn retrying(&self, cause: &str, wait: Duration) {

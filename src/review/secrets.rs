@@ -11,7 +11,7 @@ use super::content::MAX_TEXT_BYTES;
 use super::paths;
 use super::request::ReviewRequest;
 use crate::error::Result;
-use crate::files::{FileSource, Query};
+use crate::files::{FileSource, Output, Query, is_image};
 use crate::git::change::{Delta, FileVersion, ObjectReader};
 use crate::secrets::Masker;
 use crate::text;
@@ -80,7 +80,7 @@ pub fn is_from_scanner(finding: &Finding) -> bool {
 }
 
 /// Masks each file before the tool cuts or searches it, so that neither a part nor a guess gives a secret away.
-pub fn answer_masked(query: &Query, source: &dyn FileSource, masker: &Masker) -> Result<String, String> {
+pub fn answer_masked(query: &Query, source: &dyn FileSource, masker: &Masker) -> Result<Output, String> {
     let wanted = if let Query::Grep(grep) = query { Regex::new(&grep.pattern).ok() } else { None };
     query.answer(&MaskedSource { source, masker, wanted })
 }
@@ -101,8 +101,15 @@ impl FileSource for MaskedSource<'_> {
         self.source.link(path)
     }
 
+    fn unlisted(&self, path: &str) -> Vec<String> {
+        self.source.unlisted(path)
+    }
+
     fn bytes(&self, path: &str) -> Result<Vec<u8>, String> {
         let bytes = self.source.bytes(path)?;
+        if is_image(&bytes) {
+            return Ok(bytes);
+        }
         let content = text::decode(&bytes);
         if self.wanted.as_ref().is_some_and(|wanted| !content.lines().any(|line| wanted.is_match(line))) {
             return Ok(Vec::new());

@@ -11,8 +11,10 @@ use super::content::{self, Choice};
 use super::context::Shell;
 use super::parts;
 use super::plan::ReviewPlan;
+use super::request::ReviewRequest;
 use super::secrets::answer_masked;
 use crate::agent::{self, Bash, ToolResult, ToolSpec, Toolbox, arguments};
+use crate::attachments::{Attachments, WithAttachments};
 use crate::error::Error;
 use crate::files::{self, CommitFiles, Query};
 use crate::git::change::ObjectReader;
@@ -123,11 +125,7 @@ impl Toolbox for LensTools<'_> {
             _ => {
                 let query =
                     Query::from_call(name, &given).ok_or_else(|| format!("There is no tool `{name}` here."))??;
-                blocking(move || {
-                    let commit = CommitFiles::open(&plan.request.repo, &plan.request.to).map_err(cause)?;
-                    answer_masked(&query, &commit, &plan.masker)
-                })
-                .await
+                return blocking(move || answer(&plan, &query)).await.map_err(cause)?.map(ToolResult::from);
             }
         };
         output.map_err(cause)?.map(ToolResult::Output)
@@ -153,6 +151,13 @@ pub fn specs(offers_plan: bool, has_shell: bool) -> Vec<ToolSpec> {
     specs.extend(offers_plan.then(|| ToolSpec::of::<Plan>("plan")));
     specs.push(ToolSpec::verdict::<Report>("report"));
     specs
+}
+
+fn answer(plan: &ReviewPlan, query: &Query) -> Result<files::Output, String> {
+    let ReviewRequest { repo, to, attachments, .. } = &plan.request;
+    let files = &CommitFiles::open(repo, to).map_err(cause)?;
+    let source = WithAttachments { files, store: Attachments::of(repo), attachments, held: &plan.held };
+    answer_masked(query, &source, &plan.masker)
 }
 
 fn show_diff(plan: &ReviewPlan, Diff { path, part }: &Diff) -> Result<String, String> {

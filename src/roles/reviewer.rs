@@ -7,6 +7,7 @@ use super::repo_context::RepoContext;
 use super::review_checkout::Checkout;
 use super::transcript::TranscriptRecorder;
 use crate::agent::{MaskedEntry, Observer, Stop};
+use crate::attachments::{Attachments, Shown};
 use crate::config::UserConfig;
 use crate::error::Result;
 use crate::messages;
@@ -18,6 +19,7 @@ use crate::workflow::{Change, Effect, ModelCall, Review, Task};
 pub(super) async fn review(cx: &JobContext<'_>, job: &Job) -> Result<Review, Stop> {
     let Change { task, position, head, description, .. } = &job.change;
     let passed = head.passed_checks.iter().map(|check| format!("`{check}` has passed on this commit."));
+    let attachments = [&job.spec.attachments[..], &description.screenshots].concat();
     let request = ReviewRequest {
         trusted: position.base.clone(),
         depth: cx.shared.config.review.depth,
@@ -27,6 +29,8 @@ pub(super) async fn review(cx: &JobContext<'_>, job: &Job) -> Result<Review, Sto
             .into_iter()
             .chain(passed)
             .collect(),
+        attachments,
+        shown: shown(cx, job).await?,
         standing: cx.standing_instructions()?,
         earlier: job.earlier.clone(),
         replies: description.replies.clone(),
@@ -38,6 +42,16 @@ pub(super) async fn review(cx: &JobContext<'_>, job: &Job) -> Result<Review, Sto
     let review = run(cx, &cx.shared.config, "reviewer-", &request, Some(&checkout)).await;
     checkout.close().await?;
     review
+}
+
+/// The developer's come first, since it is the oldest images that a small context leaves out.
+async fn shown(cx: &JobContext<'_>, job: &Job) -> Result<Shown> {
+    const CLAIM: &str = "The developer says that these screenshots show the result. That is a claim and no proof, \
+                         and `bash` does not have them.";
+    let (store, held) = (Attachments::of(&cx.shared.repo), cx.shared.keys.held().await);
+    let claimed = store.show(CLAIM, &job.change.description.screenshots, 0, held).await?;
+    let given = store.show("The user attached these files to the task.", &job.spec.attachments, 0, held).await?;
+    Ok(Shown { text: claimed.text + &given.text, images: [claimed.images, given.images].concat() })
 }
 
 pub(super) async fn post(cx: &JobContext<'_>, PostJob { task, pr, rounds }: &PostJob) -> Result<()> {
@@ -60,6 +74,7 @@ pub(super) async fn run(
     let progress = &|progress: Progress<'_>| match progress {
         Progress::Denied(denial) => drop(cx.logged::<()>(Err(denial.clone()))),
         Progress::Retrying(cause, wait) => store.retrying(cause, wait),
+        Progress::Warning(warning) => store.warn(warning),
         _ => {}
     };
     let RepoContext { repo: checkout, folders, settings, .. } = cx.shared;

@@ -1,4 +1,6 @@
 //! What each model was told, and what it did.
+//!
+//! Only [`Store::history`] has the entries' images. What is read to be shown leaves them out.
 
 use std::ops::Range;
 
@@ -41,7 +43,8 @@ impl Store {
 
     /// Every conversation about a task, or with `None` the PM's, in the order of writing.
     pub fn transcripts<T: DeserializeOwned>(&self, task: Option<TaskId>) -> Result<Vec<Line<T>>> {
-        let sql = "SELECT entry, conversation, at FROM transcripts WHERE task IS ? ORDER BY id";
+        let sql =
+            "SELECT json_remove(entry, '$.images'), conversation, at FROM transcripts WHERE task IS ? ORDER BY id";
         query(&self.0, sql, [task], |row| Ok(Line { entry: decode(row)?, conversation: row.get(1)?, at: row.get(2)? }))
     }
 
@@ -54,7 +57,8 @@ impl Store {
 
     /// One page of a conversation, for views that must stay quick on a long one.
     pub fn entries<T: DeserializeOwned>(&self, task: Option<TaskId>, name: &str, page: Range<usize>) -> Result<Vec<T>> {
-        let sql = "SELECT entry FROM transcripts WHERE task IS ? AND conversation = ? ORDER BY id LIMIT ? OFFSET ?";
+        let sql = "SELECT json_remove(entry, '$.images') FROM transcripts
+            WHERE task IS ? AND conversation = ? ORDER BY id LIMIT ? OFFSET ?";
         query(&self.0, sql, (task, name, page.len() as i64, page.start as i64), decode)
     }
 

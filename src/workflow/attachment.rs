@@ -26,7 +26,7 @@ impl Attachment {
     pub const MOST_AT_ONCE: usize = 10;
 
     /// The `new` ones, each under a name that no other content has there or among the `earlier` ones.
-    pub(super) fn named_apart(new: &[Self], earlier: &[Self]) -> Result<Vec<Self>> {
+    pub fn named_apart(new: &[Self], earlier: &[Self]) -> Result<Vec<Self>> {
         if new.len() > Self::MOST_AT_ONCE {
             return Err(InputError::AttachmentCount { count: new.len(), limit: Self::MOST_AT_ONCE }.into());
         }

@@ -35,7 +35,7 @@ async fn conversations_that_start_alike_share_their_start() {
     for (vendor, name) in hosted() {
         let (_model, mut rig) = Rig::at(vendor, name, "", [submit()]);
         for question in ["Look for defects.", "Look at the tests."] {
-            rig.history = vec![Entry::Input { text: long("diff") }];
+            rig.history = vec![Entry::input(long("diff"))];
             rig.turn(Some(question)).await.expect(name);
         }
         let cached = rig.heard().spent[1].usage.cached_tokens;

@@ -57,11 +57,16 @@ async fn each_call_is_run_and_stored_under_an_id_of_its_own() {
 async fn every_vendor_takes_a_conversation_that_was_stored_with_such_ids() {
     for (vendor, name) in CURRENT {
         let (model, mut rig) = Rig::at(vendor, name, "", [submit()]);
-        rig.history = vec![Entry::Input { text: "The task.".into() }];
+        rig.history = vec![Entry::input("The task.")];
         for id in ["", "", "call_0", "call_0"] {
             let call = Call { id: id.into(), name: "bash".into(), arguments: json!({"command": "ls"}) };
             rig.history.push(Entry::Reply { text: String::new(), calls: vec![call], blocks: None });
-            rig.history.push(Entry::Result { call: id.into(), text: "a.txt".into(), failed: false });
+            rig.history.push(Entry::Result {
+                call: id.into(),
+                text: "a.txt".into(),
+                failed: false,
+                images: Vec::new(),
+            });
         }
         rig.turn(Some("Go on.")).await.unwrap();
         assert_eq!(model.refusals(), [""; 0], "{name}");

@@ -38,7 +38,7 @@ fn summaries(rig: &Rig) -> Vec<Entry> {
 async fn it_comes_before_the_overflow_and_keeps_the_task() {
     let model = small_model(30);
     let mut rig = rig(&model, 8_000);
-    rig.history.push(Entry::Input { text: "The shared part.".into() });
+    rig.history.push(Entry::input("The shared part."));
     rig.work().await.unwrap();
     assert!((3..6).contains(&summaries(&rig).len()) && rig.heard().streamed.is_empty());
     assert_eq!(rig.heard().spent.len(), model.requests().len(), "none was refused, and each was paid for");

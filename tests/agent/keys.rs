@@ -33,7 +33,7 @@ async fn a_call_runs_as_it_came_and_is_stored_and_sent_with_the_mask() {
 async fn a_conversation_that_was_stored_with_a_key_is_sent_without_it() {
     let model = scripted([submit()]);
     let mut rig = Rig::on(&model);
-    rig.history = vec![Entry::Input { text: format!("Use {KEY}.") }];
+    rig.history = vec![Entry::input(format!("Use {KEY}."))];
     rig.turn(None).await.unwrap();
     assert!(sent(&model).contains(&format!("Use {MASK}.")));
 }

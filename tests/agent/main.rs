@@ -7,6 +7,7 @@ mod compaction;
 mod effort;
 mod faults;
 mod formats;
+mod images;
 mod keys;
 mod network;
 mod prices;

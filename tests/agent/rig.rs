@@ -9,6 +9,7 @@ use rolegate::agent::{
     self, Agent, Bash, Entry, MaskedEntry, Observer, Stop, ToolResult, ToolSpec, Toolbox, Turn, TurnEnd,
 };
 use rolegate::config::UserConfig;
+use rolegate::files::Image;
 use rolegate::policy::{Denial, Gate, Principal, Table};
 use rolegate::workflow::{Budget, ModelCall, TaskId};
 use serde_json::{Value, json};
@@ -47,6 +48,11 @@ pub fn provider(kind: &str, url: &str) -> String {
 
 pub fn bash(command: &str) -> Reply {
     Reply::call("bash", json!({"command": command}))
+}
+
+/// It counts as a screenshot of 1,000 tokens.
+pub fn image(path: &str) -> Image {
+    Image { width: 1_000, height: 750, ..Image::load(path, &support::png()).unwrap().0 }
 }
 
 pub fn submit() -> Reply {
@@ -91,6 +97,9 @@ impl Toolbox for Tools {
         }
         let command = agent::arguments::<Bash>(arguments)?.into_command()?.script;
         self.ran.push(command.clone());
+        if let Some(path) = command.strip_prefix("look ") {
+            return Ok(ToolResult::Image(format!("{path} is an image."), image(path)));
+        }
         Ok(ToolResult::Output(match command.split(' ').collect::<Vec<_>>()[..] {
             ["print", bytes, ..] => "x".repeat(bytes.parse().unwrap()),
             ["clock"] => self.ran.len().to_string(),
@@ -159,6 +168,8 @@ impl Observer for Listener {
 pub struct Rig {
     pub agent: Arc<dyn Agent>,
     pub history: Vec<Entry>,
+    /// For the next turn's input.
+    pub images: Vec<Image>,
     pub tools: Tools,
     pub listener: Listener,
     pub system: String,
@@ -190,6 +201,7 @@ impl Rig {
         Self {
             agent: connect(provider, agent).unwrap(),
             history: Vec::new(),
+            images: Vec::new(),
             tools: Tools::default(),
             listener: Listener::default(),
             system: "The system prompt.".into(),
@@ -207,6 +219,7 @@ impl Rig {
         let turn = Turn {
             system: &self.system,
             input: input.map(str::to_owned),
+            images: std::mem::take(&mut self.images),
             tools: &mut self.tools,
             ending: self.ending,
             gate: &Gate::new(Arc::new(Table::builtin()), self.principal),

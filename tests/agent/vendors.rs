@@ -179,7 +179,7 @@ async fn ollama_reads_a_prompt_whole_or_refuses_it() {
     // Beyond the agent's window, and then beyond what the model can be given.
     for (more, tokens) in [("", 35_000), ("context_tokens = 100_000", 45_000)] {
         let (_model, mut rig) = Rig::at(Vendor::Ollama, "qwen3", more, [submit()]);
-        rig.history.push(Entry::Input { text: long(tokens) });
+        rig.history.push(Entry::input(long(tokens)));
         assert!(rig.failure().await.contains("finds the prompt too long"));
     }
 }

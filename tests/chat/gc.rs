@@ -61,6 +61,28 @@ fn only_what_is_old_and_finished_goes() {
 }
 
 #[test]
+fn an_attachment_stays_while_a_task_or_the_conversation_needs_it() {
+    let world = world();
+    let [ended, shared, said] = ["ended", "shared", "said"].map(|name| {
+        fs::write(world.root.join(name), name).unwrap();
+        world.root.join(name).display().to_string()
+    });
+    let cancelled = world.add_with("Ended", &[], &["--attach", &ended, "--attach", &shared]);
+    world.rolegate(&["cancel", &cancelled]).exits(0);
+    world.rolegate(&["say", "--attach", &said, "Look"]).exits(0);
+    world.add_with("Open", &[], &["--attach", &shared]);
+    let_a_second_pass();
+
+    world.rolegate(&["gc"]).exits(0).says("Nothing is old enough");
+    world.rolegate(&ALL_OF_IT).exits(0).says("Removed the attachments of ended tasks and conversations (5 B)");
+    let files = fs::read_dir(world.repo.join(".git/rolegate/attachments")).unwrap();
+    let mut left = Vec::from_iter(files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()));
+    left.sort();
+    assert_eq!(left, ["said", "shared"]);
+    world.rolegate(&["show", &cancelled]).exits(0);
+}
+
+#[test]
 fn the_bots_transcripts_go_and_a_watched_clone_stays() {
     let mut world = world();
     let (_github, hosted) = Github::host(&mut world);

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod commands;
+mod images;
 mod limits;
 mod logins;
 mod models;

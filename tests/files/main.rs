@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod changes;
+mod images;
 mod round_trips;
 mod searches;
 
@@ -28,7 +29,7 @@ impl OneFile {
             "edit" => FileTool::Edit(serde_json::from_value(arguments).unwrap()),
             _ => FileTool::Query(Query::from_call(tool, &arguments).unwrap()?),
         };
-        call.answer(&Directory(self.0.path().to_owned()))
+        call.answer(&Directory(self.0.path().to_owned())).map(|output| output.text)
     }
 
     fn bytes(&self) -> Vec<u8> {

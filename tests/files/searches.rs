@@ -31,7 +31,11 @@ fn world() -> World {
 }
 
 fn ask(source: &dyn FileSource, tool: &str, arguments: &Value) -> String {
-    Query::from_call(tool, arguments).unwrap().unwrap().answer(source).unwrap_or_else(|refusal| refusal)
+    Query::from_call(tool, arguments)
+        .unwrap()
+        .unwrap()
+        .answer(source)
+        .map_or_else(|refusal| refusal, |output| output.text)
 }
 
 /// The commit's answer. The checkout's may only add advice to it.

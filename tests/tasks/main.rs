@@ -1,6 +1,7 @@
 //! Tasks from a request to the merge, through the real binary, with real git and a real sandbox. The models are scripts.
 #![cfg(test)]
 
+mod attachments;
 mod audit;
 mod chains;
 mod checkpoints;

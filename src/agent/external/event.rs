@@ -7,6 +7,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::agent::Stop;
 use crate::agent::reply_info::ReplyInfo;
+use crate::files::Image;
 
 pub enum Event {
     /// A sign of life, and nothing more.
@@ -35,6 +36,7 @@ pub enum Event {
     MaySpend(oneshot::Sender<()>),
     Spent(ReplyInfo),
     Retrying(String, Duration),
+    Warning(String),
     /// The provider refused a request. Should the agent give up now, this is why.
     ProviderRefused(Stop),
     Stop(Stop),
@@ -44,12 +46,13 @@ pub enum Event {
 /// A call's result.
 pub struct Output {
     pub text: String,
+    pub images: Vec<Image>,
     pub failed: bool,
 }
 
 impl Output {
     pub fn too_late() -> Self {
-        Self { text: "Your turn is over, so this call was not run. Stop now.".into(), failed: true }
+        Self { text: "Your turn is over, so this call was not run. Stop now.".into(), images: Vec::new(), failed: true }
     }
 }
 

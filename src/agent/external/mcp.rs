@@ -58,9 +58,10 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Output { text, failed } =
+        let Output { text, images, failed } =
             self.events.call(&request.name, request.arguments.unwrap_or_default().into()).await;
-        let content = vec![ContentBlock::text(text)];
+        let images = images.iter().map(|image| ContentBlock::image(&*image.data, image.media_type()));
+        let content = [ContentBlock::text(text)].into_iter().chain(images).collect();
         Ok(if failed { CallToolResult::error(content) } else { CallToolResult::success(content) }.into())
     }
 }

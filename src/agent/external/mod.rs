@@ -24,6 +24,7 @@ use self::refusals::Refusals;
 use self::relay::{Relay, SpendLock};
 use self::run::{ProgramRun, RunEnd};
 use super::provider::Model;
+use super::sight::Sight;
 use super::turn_state::TurnState;
 use super::{Agent, Entry, ModelProfile, Stop, Turn, compact, team};
 use crate::config::UserConfig;
@@ -85,7 +86,7 @@ impl External {
                     }
                 }
                 RunEnd::OutputRejected(why) => {
-                    state.push(Entry::Input { text: format!("What you printed was not accepted. {why}") }).await;
+                    state.push(Entry::input(format!("What you printed was not accepted. {why}"))).await;
                 }
                 RunEnd::ResumeFailed => *home = self.sandbox.home(None).await?,
             }
@@ -134,12 +135,14 @@ impl External {
         let window = state.window();
         let told = window.iter().rev().map_while(compact::input).count();
         let (earlier, inputs) = window.split_at(window.len() - told);
+        let images = inputs.iter().flat_map(Entry::images).cloned().collect();
         let inputs: Vec<_> = inputs.iter().filter_map(compact::input).collect();
         let mut prompt = if inputs.is_empty() { "You were interrupted. Go on.".into() } else { inputs.join("\n\n") };
         if home.session.is_none() && !earlier.is_empty() {
             let record = compact::as_text(earlier, state.context_size().saturating_mul(2));
             prompt = format!("# Your conversation so far\n\n{record}# Now\n\n{prompt}");
         }
+        let (prompt, images) = Sight::of(&self.profile).message(prompt, images);
         RunSpec {
             profile: self.profile.clone(),
             effort: self.profile.effort(state.turn.gate.role()),
@@ -149,6 +152,7 @@ impl External {
             },
             system: state.system.to_string(),
             prompt,
+            images,
             session: home.session.clone(),
             ending: state.turn.ending,
             tools: state.offered.clone(),

@@ -21,6 +21,7 @@ use super::event::{Event, Events};
 use super::request;
 use super::usage::UsageTracker;
 use crate::agent::provider::{Forwarded, Model, Outgoing};
+use crate::agent::sight::{self, Sight};
 use crate::config::models::ProviderKind;
 use crate::sandbox::{self, MODEL_PORT};
 use crate::text::excerpt;
@@ -28,6 +29,8 @@ use crate::text::excerpt;
 /// What an agent is given in place of the key.
 pub const PLACEHOLDER_KEY: &str = "held-by-rolegate";
 const MAX_REQUEST: usize = 32 << 20;
+/// The bytes of text that take as much of the context as a large screenshot does.
+const IMAGE_SIZE: usize = 12_000;
 /// The agent's headers that go on, by how their names start. None of them says who pays, or where a request goes.
 const PASSED_HEADERS: &[&str] =
     &["content-type", "user-agent", "anthropic-", "openai-beta", "x-openai-internal-", "originator", "session-id"];
@@ -77,17 +80,35 @@ impl Relay {
         // An agent that works in the worktree reads files by itself.
         self.model.keys.held().await.mask_json(&mut body);
         // What goes on is what was checked, even if the agent wrote a field twice.
-        let body = Bytes::from(body.to_string());
+        let (as_sent, images) = (Bytes::from(body.to_string()), request::remove_images(&mut body));
+        let in_words = if images > 0 { Bytes::from(body.to_string()) } else { as_sent.clone() };
         let guard = Arc::clone(&self.spend_lock).lock_owned().await;
         if !self.events.may_spend().await {
             // Agents don't try again after this status. They save their conversation and end, with no call to pay for.
             return refusal(StatusCode::BAD_REQUEST, "The turn is over.");
         }
+        let sees = self.model.sight() != Sight::Blind;
+        let size = in_words.len() + if sees { images * IMAGE_SIZE } else { 0 };
         let query = head.uri.query().filter(|query| matches!(*query, "beta=true" | "alt=sse"));
         // Made first, since a call is paid for even if the agent hangs up before the reply.
-        let tracker = (!is_free).then(|| UsageTracker::new(self.events.clone(), body.len(), Some(guard)));
-        let outgoing = Outgoing { route: path, query, headers: passed(&head.headers), body };
-        match self.model.forward(outgoing, |cause, wait| self.events.send(Event::Retrying(cause, wait))).await {
+        let tracker = (!is_free).then(|| UsageTracker::new(self.events.clone(), size, Some(guard)));
+        let forward = |body| {
+            let outgoing = Outgoing { route: path, query, headers: passed(&head.headers), body, size };
+            self.model.forward(outgoing, |cause, wait| self.events.send(Event::Retrying(cause, wait)))
+        };
+        let mut forwarded = forward(if sees { as_sent } else { in_words.clone() }).await;
+        if let Ok(Forwarded::Refusal { status, body, .. }) = &forwarded
+            && images > 0
+            && sees
+            && Model::refuses_images(*status, body)
+        {
+            forwarded = forward(in_words).await;
+            if let Ok(Forwarded::Reply(_)) = forwarded {
+                self.model.note_blind();
+                self.events.send(Event::Warning(sight::refusal_warning(&self.model.profile)));
+            }
+        }
+        match forwarded {
             Ok(Forwarded::Reply(reply)) => tracked(reply, tracker),
             Ok(Forwarded::Refusal { status, body, stop }) => {
                 self.events.send(Event::ProviderRefused(stop));

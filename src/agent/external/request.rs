@@ -1,7 +1,8 @@
 //! What a relayed request may ask for: a reply from the agent's own model, and no work that the provider does itself.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::agent::sight::UNSEEN;
 use crate::config::models::ProviderKind;
 use crate::workflow::ModelName;
 
@@ -41,6 +42,25 @@ pub fn check(provider: ProviderKind, own: &ModelName, in_path: Option<&str>, bod
         }
     }
     Ok(())
+}
+
+/// Puts words in the place of each image. Returns how many there were.
+pub fn remove_images(value: &mut Value) -> usize {
+    let is_gemini_image = value["inlineData"]["mimeType"].as_str().is_some_and(|kind| kind.starts_with("image/"));
+    *value = match value["type"].as_str() {
+        Some("image") if value["source"].is_object() => json!({"type": "text", "text": UNSEEN}),
+        Some("image_url") => json!({"type": "text", "text": UNSEEN}),
+        Some("input_image") => json!({"type": "input_text", "text": UNSEEN}),
+        _ if is_gemini_image => json!({"text": UNSEEN}),
+        _ => {
+            return match value {
+                Value::Array(items) => items.iter_mut().map(remove_images).sum(),
+                Value::Object(fields) => fields.values_mut().map(remove_images).sum(),
+                _ => 0,
+            };
+        }
+    };
+    1
 }
 
 fn check_model(own: &ModelName, asked: Option<&str>) -> Result<(), String> {
@@ -88,8 +108,6 @@ fn plain(name: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

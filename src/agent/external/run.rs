@@ -12,6 +12,7 @@ use tokio::time::{Instant, timeout_at};
 use super::event::{Event, Output};
 use super::refusals::Refusals;
 use super::relay::SpendLock;
+use crate::agent::sight::Sight;
 use crate::agent::turn_state::{MAX_REPLIES, TurnState};
 use crate::agent::{Call, Entry, Stop, TurnEnd, compact};
 use crate::error::{AgentError, Cause};
@@ -157,6 +158,7 @@ impl<'a, 'r, 't> ProgramRun<'a, 'r, 't> {
                     observer.retrying(&cause, wait);
                     pause = wait;
                 }
+                Event::Warning(warning) => observer.warn(&warning),
                 Event::ProviderRefused(stop) => self.seen.refusal = Some(stop),
                 Event::Stop(stop) => {
                     self.is_resuming = false;
@@ -247,7 +249,10 @@ impl<'a, 'r, 't> ProgramRun<'a, 'r, 't> {
             observer.may_spend().await?;
         }
         Ok(match self.state.history.last() {
-            Some(Entry::Result { text, failed, .. }) => Output { text: text.clone(), failed: *failed },
+            Some(Entry::Result { text, failed, images, .. }) => {
+                let (text, images) = Sight::of(profile).message(text.clone(), images.clone());
+                Output { text, images, failed: *failed }
+            }
             _ => Output::too_late(),
         })
     }

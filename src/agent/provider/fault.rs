@@ -23,6 +23,8 @@ const CREDIT_IN_USE: &[&str] = &["in_flight_budget"];
 const NO_FREE_TIER: &[&str] = &["limit: 0,", "limit: 0\\n", "limit: 0\""];
 const WRONG_API: &[&str] = &["use /v1/responses", "only supported in v1/responses"];
 const UNSAFE: &[&str] = &["\"content_filter\"", "cyber_policy", "bio_policy", "\"invalid_prompt\"", "flagged for"];
+/// OpenRouter says so with the status 404, and Ollama and llama.cpp with 500.
+const NO_IMAGES: &[&str] = &["image input", "support image", "support multimodal", "not a multimodal"];
 const BAD_KEY: &[&str] = &["api_key_invalid", "authentication_error", "invalid_api_key"];
 const OVERFLOW: &[&str] = &[
     "context_length_exceeded",
@@ -97,6 +99,16 @@ impl Fault {
         if is_no_stream { Self::new(FaultKind::Unreachable, AgentError::NotAStream) } else { self }
     }
 
+    /// Whether the provider objects to an image, or to a size that images would explain.
+    pub fn blames_images(&self) -> bool {
+        let said = self.detail.to_string().to_lowercase();
+        match self.kind {
+            FaultKind::Invalid => ["image", "multimodal"].iter().any(|word| said.contains(word)),
+            FaultKind::Overflow => said.starts_with("413 "),
+            _ => false,
+        }
+    }
+
     pub fn masked(&self, held: &HeldKeys, endpoint: &Endpoint) -> Box<Cause> {
         let Cause::Quoted(said) = &*self.detail else { return self.detail.clone() };
         Cause::Quoted(excerpt(&held.mask_any_length(said, &endpoint.variables), 600)).into()
@@ -155,6 +167,7 @@ impl Fault {
             }
             _ if matches!(status, 401 | 403) || says(BAD_KEY) => FaultKind::BadKey,
             _ if status == 413 || says(OVERFLOW) => FaultKind::Overflow,
+            404 | 415 | 500 if says(NO_IMAGES) => FaultKind::Invalid,
             408 | 409 | 425 | 429 | 500 | 502.. => {
                 FaultKind::Transient { wait: wait.or_else(|| retry_delay(&json)), rate_limit: status == 429 }
             }

@@ -20,6 +20,8 @@ pub struct Outgoing<'a> {
     pub query: Option<&'a str>,
     pub headers: HeaderMap,
     pub body: Bytes,
+    /// About how many bytes of text it amounts to. An image takes far less of the context than its base64 would.
+    pub size: usize,
 }
 
 pub enum Forwarded {
@@ -37,14 +39,15 @@ impl Model {
         Ok(self.with_retry(|| self.forward_once(&request), retrying).await?)
     }
 
-    async fn forward_once(&self, Outgoing { route, query, headers, body }: &Outgoing<'_>) -> Result<Forwarded, Fault> {
+    async fn forward_once(&self, request: &Outgoing<'_>) -> Result<Forwarded, Fault> {
+        let Outgoing { route, query, headers, body, size } = request;
         let held = self.keys.held().await;
         let refusal = |status, body: &str, fault| {
             let stop = explain(&fault, &self.endpoint, &self.profile, held).into();
             Ok(Forwarded::Refusal { status, body: held.mask(body).into(), stop })
         };
         if self.endpoint.kind == ProviderKind::Ollama {
-            match ollama::check_fit(&self.endpoint, self.profile.model(), body.len()).await {
+            match ollama::check_fit(&self.endpoint, self.profile.model(), *size).await {
                 Err(fault) if fault.kind == FaultKind::Overflow => {
                     let error = json!({"code": "context_length_exceeded", "message": fault.detail.to_string()});
                     return refusal(StatusCode::BAD_REQUEST, &json!({"error": error}).to_string(), fault);

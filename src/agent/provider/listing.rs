@@ -20,6 +20,8 @@ const WINDOW: &[&str] = &["/max_input_tokens", "/inputTokenLimit", "/context_len
 pub struct Listing {
     pub ends: Option<Date>,
     pub window: Option<u64>,
+    /// Whether it takes images. Only Ollama and OpenRouter are asked.
+    pub sees: Option<bool>,
     /// The provider's list of models lacks this one.
     pub is_unlisted: bool,
 }
@@ -30,7 +32,8 @@ impl Listing {
         let name = model.0.trim_start_matches("models/");
         let one = match endpoint.kind {
             ProviderKind::Ollama => {
-                return Some(Self { window: ollama::show(endpoint, name).await?.window, ..Self::default() });
+                let ollama::ModelDetails { window, sees, .. } = ollama::show(endpoint, name).await?;
+                return Some(Self { window, sees, ..Self::default() });
             }
             ProviderKind::Bedrock => endpoint.get_from_bedrock_control(&segment(foundation_model(name))).await,
             ProviderKind::OpenRouter | ProviderKind::DeepSeek => None,
@@ -53,7 +56,13 @@ impl Listing {
 
 fn listed(entry: &Value) -> Listing {
     let first = |paths: &[&str]| paths.iter().filter_map(|path| entry.pointer(path)).find(|value| !value.is_null());
-    Listing { ends: first(ENDS).and_then(date), window: first(WINDOW).and_then(Value::as_u64), is_unlisted: false }
+    let sees = entry["architecture"]["input_modalities"].as_array().map(|all| all.contains(&"image".into()));
+    Listing {
+        sees,
+        ends: first(ENDS).and_then(date),
+        window: first(WINDOW).and_then(Value::as_u64),
+        is_unlisted: false,
+    }
 }
 
 /// A date, a time in RFC 3339, or seconds since the epoch.

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use backon::Retryable;
+use http::{HeaderMap, StatusCode};
 use rig_core::message::AssistantContent;
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -15,6 +16,7 @@ use super::api::Api;
 use super::endpoint::Endpoint;
 use super::explain::{CallError, explain};
 use super::fault::{Fault, FaultKind};
+use super::listing::Listing;
 use super::ollama;
 use super::options::Options;
 use super::request::{Prompt, Replay};
@@ -22,7 +24,9 @@ use super::stream::{self, Answer};
 use super::transport::CallTransport;
 use super::usage_guard::{ReplyEnd, UsageGuard};
 use super::workaround::Workaround;
+use crate::agent::sight::{self, Sight};
 use crate::agent::{ModelProfile, Observer, RawReply, Stop};
+use crate::config::models::ProviderKind;
 use crate::error::{AgentError, Cause};
 use crate::keys::Keyring;
 use crate::retry;
@@ -35,14 +39,35 @@ pub struct Model {
     pub(super) has_answered: AtomicBool,
     is_ollama_checked: OnceCell<()>,
     workarounds: Mutex<BTreeSet<Workaround>>,
+    /// Whether it takes images, once the provider has shown that.
+    sees: Mutex<Option<bool>>,
+    is_listing_read: OnceCell<()>,
 }
 
 impl Model {
     pub fn new(endpoint: Endpoint, profile: ModelProfile, keys: Arc<Keyring>) -> Self {
         let never_reasons = profile.facts.as_ref().is_some_and(|facts| facts.efforts.is_empty());
         let workarounds = Mutex::new(BTreeSet::from_iter(never_reasons.then_some(Workaround::NoEncryptedReasoning)));
-        let (has_answered, is_ollama_checked) = Default::default();
-        Self { profile, keys, endpoint: endpoint.into(), has_answered, is_ollama_checked, workarounds }
+        let (has_answered, is_ollama_checked, sees, is_listing_read) = Default::default();
+        Self {
+            profile,
+            keys,
+            endpoint: endpoint.into(),
+            has_answered,
+            is_ollama_checked,
+            workarounds,
+            sees,
+            is_listing_read,
+        }
+    }
+
+    pub fn sight(&self) -> Sight {
+        if *self.sees() == Some(false) { Sight::Blind } else { Sight::of(&self.profile) }
+    }
+
+    /// The provider has taken a request without its images, after it refused the same with them.
+    pub fn note_blind(&self) {
+        *self.sees() = Some(false);
     }
 
     pub async fn ask(&self, prompt: Prompt<'_>, observer: &dyn Observer, stall: Duration) -> Result<Answer, CallError> {
@@ -50,21 +75,63 @@ impl Model {
             let check = self.is_ollama_checked.get_or_try_init(|| ollama::check_version(&self.endpoint));
             check.await.map_err(Stop::from)?;
         }
+        if prompt.has_images() {
+            self.is_listing_read.get_or_init(|| self.read_listing()).await;
+        }
         let call = || async {
+            let mut is_image_refused = false;
             loop {
                 if let Err(stop) = observer.may_spend().await {
                     return Ok(Err(stop));
                 }
-                let options = self.options(prompt);
+                let sight = if is_image_refused { Sight::Blind } else { self.sight() };
+                let (prompt, options) = (Prompt { sight, ..prompt }, self.options(prompt));
                 let fault = match self.attempt(prompt, &options, observer, stall).await {
-                    Ok(answer) => return Ok(Ok(answer)),
+                    Ok(answer) => {
+                        if is_image_refused {
+                            self.note_blind();
+                            observer.warn(&sight::refusal_warning(&self.profile));
+                        } else if prompt.has_images() {
+                            self.sees().get_or_insert(true);
+                        }
+                        return Ok(Ok(answer));
+                    }
                     Err(fault) => fault,
                 };
                 let untried = Workaround::for_fault(options.api, &fault).filter(|it| !options.workarounds.contains(it));
-                self.workarounds().insert(untried.ok_or(fault)?);
+                match untried {
+                    Some(workaround) => drop(self.workarounds().insert(workaround)),
+                    None if prompt.has_images() && self.may_be_for_images(&fault) => is_image_refused = true,
+                    None => return Err(fault),
+                }
             }
         };
         Ok(self.with_retry(call, |cause, wait| observer.retrying(&cause, wait)).await??)
+    }
+
+    /// Ollama may drop an image without a word, so it is asked first.
+    async fn read_listing(&self) {
+        if self.profile.sees().is_none()
+            && matches!(self.endpoint.kind, ProviderKind::Ollama | ProviderKind::OpenRouter)
+        {
+            let listed = Listing::fetch(&self.endpoint, self.profile.model()).await;
+            *self.sees() = listed.and_then(|listing| listing.sees);
+        }
+    }
+
+    /// For the answer to another program's request, which that program may know how to mend.
+    pub fn refuses_images(status: StatusCode, body: &str) -> bool {
+        let fault = Fault::of_response(status.as_u16(), &HeaderMap::new(), body);
+        fault.kind == FaultKind::Invalid && fault.blames_images()
+    }
+
+    /// Some servers only say that a message should be a string.
+    fn may_be_for_images(&self, fault: &Fault) -> bool {
+        fault.blames_images() || (fault.kind == FaultKind::Invalid && self.profile.sees().or(*self.sees()).is_none())
+    }
+
+    fn sees(&self) -> MutexGuard<'_, Option<bool>> {
+        self.sees.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Whether the request would hold anything that a request without reasoning does not.
@@ -163,7 +230,12 @@ impl Model {
     /// A digest of all that a vendor binds a reply's reasoning to, but for the messages before it.
     fn context(&self, prompt: Prompt<'_>) -> String {
         let tools = Vec::from_iter(prompt.tools.iter().map(|tool| (tool.name, &tool.description, &tool.schema)));
-        let context = json!([self.endpoint.origin(), self.endpoint.api, self.profile.model(), prompt.system, tools]);
-        hex::encode(&Sha256::digest(context.to_string())[..16])
+        let mut context =
+            json!([self.endpoint.origin(), self.endpoint.api, self.profile.model(), prompt.system, tools]).to_string();
+        // Leaving an image out changes a message that is already signed for.
+        if let left_out @ 1.. = prompt.images_left_out() {
+            context += &left_out.to_string();
+        }
+        hex::encode(&Sha256::digest(context)[..16])
     }
 }

@@ -14,6 +14,7 @@ const OLDEST_VERSION: [u32; 3] = [0, 12, 6];
 pub struct ModelDetails {
     /// What the model was trained to read, and the most that Ollama gives it.
     pub window: Option<u64>,
+    pub sees: Option<bool>,
     calls_tools: bool,
 }
 
@@ -33,8 +34,8 @@ pub(super) async fn show(endpoint: &Endpoint, model: &str) -> Option<ModelDetail
     let details = post(endpoint, "../api/show", model).await.ok()?;
     let info = details["model_info"].as_object().into_iter().flatten();
     let window = info.filter(|(key, _)| key.ends_with(".context_length")).find_map(|(_, tokens)| tokens.as_u64());
-    let calls_tools = details["capabilities"].as_array().is_some_and(|all| all.contains(&json!("tools")));
-    Some(ModelDetails { window, calls_tools })
+    let has = |capability| details["capabilities"].as_array().map(|all| all.contains(&json!(capability)));
+    Some(ModelDetails { window, sees: has("vision"), calls_tools: has("tools") == Some(true) })
 }
 
 /// The local models that can call tools, largest first.

@@ -2,12 +2,15 @@
 
 use rig_core::completion::{CompletionRequest, ToolDefinition};
 use rig_core::message::{
-    AssistantContent, AssistantMessage, Message, Text, ToolCall, ToolFunction, ToolName, ToolResultContent, UserContent,
+    self, AssistantContent, AssistantMessage, DocumentSourceKind, ImageMediaType, Message, Text, ToolCall,
+    ToolFunction, ToolName, ToolResultContent, UserContent,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::agent::sight::{self, Sight};
 use crate::agent::{Call, Entry, RawReply, ToolSpec};
+use crate::files::{Image, ImageFormat};
 use crate::policy::Role;
 
 #[derive(Clone, Copy)]
@@ -16,6 +19,7 @@ pub struct Prompt<'a> {
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
     pub entries: &'a [Entry],
+    pub sight: Sight,
     /// Whether earlier replies may go back as they came, with their reasoning.
     pub with_reasoning: bool,
     /// Whether this is a step of the conversation, which is shown as it arrives and is worth caching.
@@ -25,7 +29,7 @@ pub struct Prompt<'a> {
 /// What [`RawReply`] holds. Blocks that don't read as this are left out, and their reply goes as its text and calls.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Replay {
-    /// A digest of the provider, the model, the system prompt and the tools.
+    /// A digest of the provider, the model, the system prompt, the tools and which images were left out.
     pub context: String,
     /// No earlier reply's blocks were in the request that this answers.
     pub is_first: bool,
@@ -36,7 +40,20 @@ impl Prompt<'_> {
     /// About how many bytes the model reads.
     pub fn size(&self) -> usize {
         let tools = self.tools.iter().map(|tool| tool.description.len() + tool.schema.to_string().len());
-        self.system.len() + tools.chain(self.entries.iter().map(Entry::size)).sum::<usize>()
+        let images = sight::size_of(self.images().skip(self.images_left_out()));
+        self.system.len() + tools.chain(self.entries.iter().map(Entry::size)).sum::<usize>() + images
+    }
+
+    pub(super) fn images_left_out(&self) -> usize {
+        self.sight.left_out(self.images().count())
+    }
+
+    pub(super) fn has_images(&self) -> bool {
+        self.images().count() > self.images_left_out()
+    }
+
+    fn images(&self) -> impl Iterator<Item = &Image> {
+        self.entries.iter().flat_map(Entry::images)
     }
 
     /// The newest replies as they came, newest first.
@@ -61,9 +78,19 @@ impl Prompt<'_> {
         let mut replies_left = self.entries.iter().filter(|entry| matches!(entry, Entry::Reply { .. })).count();
         let mut messages = vec![Message::system(self.system)];
         let mut unanswered = Vec::new().into_iter();
+        let mut left_out = 0..self.images_left_out();
+        let mut shown =
+            |image| left_out.next().map_or_else(|| Ok(encoded(image)), |_| Err(self.sight.in_place_of(image)));
         for entry in self.entries {
             match entry {
-                Entry::Input { text } | Entry::Summary { text } => messages.push(Message::user(text)),
+                Entry::Input { text, images } | Entry::Summary { text, images } => {
+                    let mut content = vec![UserContent::text(text)];
+                    for image in images {
+                        content.push(UserContent::text(format!("{}:", image.path)));
+                        content.push(shown(image).map_or_else(UserContent::text, UserContent::Image));
+                    }
+                    messages.push(Message::User { content });
+                }
                 Entry::Reply { text, calls, .. } => {
                     let replay = (replies_left == replays.len()).then(|| replays.pop()).flatten();
                     let reply = replay.unwrap_or_else(|| rebuilt(text, calls));
@@ -71,10 +98,15 @@ impl Prompt<'_> {
                     unanswered = Vec::from_iter(reply.tool_calls().cloned()).into_iter();
                     messages.extend((!reply.content.is_empty()).then_some(Message::Assistant(reply)));
                 }
-                Entry::Result { text, .. } => messages.extend(unanswered.next().map(|call| {
-                    let result = call.result(vec![ToolResultContent::Text(Text::new(text))]);
-                    Message::User { content: vec![UserContent::ToolResult(result)] }
-                })),
+                // Where a format has no images in results, rig moves them to a message after the last result.
+                Entry::Result { text, images, .. } => {
+                    let images = images
+                        .iter()
+                        .map(|image| shown(image).map_or_else(ToolResultContent::text, ToolResultContent::Image));
+                    let content = [ToolResultContent::text(text)].into_iter().chain(images).collect();
+                    let result = unanswered.next().map(|call| UserContent::ToolResult(call.result(content)));
+                    messages.extend(result.map(|result| Message::User { content: vec![result] }));
+                }
             }
         }
         let tool = |spec: &ToolSpec| {
@@ -84,6 +116,14 @@ impl Prompt<'_> {
         request.chat_history = messages;
         request
     }
+}
+
+fn encoded(image: &Image) -> message::Image {
+    let media_type = Some(match image.format {
+        ImageFormat::Png => ImageMediaType::PNG,
+        ImageFormat::Jpeg => ImageMediaType::JPEG,
+    });
+    message::Image { data: DocumentSourceKind::Base64(image.data.to_string()), media_type, ..Default::default() }
 }
 
 /// A reply in the form that any model takes.

@@ -14,7 +14,7 @@ use rig_core::driver::{self, DynModel, Model, Opened, Opening, Transport};
 use rig_core::http_client::framing::{NdjsonFramer, SseFramer};
 use rig_core::operation::Completion;
 use rig_core::providers::openai::responses_api::wire::Responses;
-use rig_core::providers::openai::wire::{Chat, DEEPSEEK, Dialect, OPENROUTER, OpenAIConfig, Quirks};
+use rig_core::providers::openai::wire::{BodyRewrite, Chat, DEEPSEEK, Dialect, OPENROUTER, OpenAIConfig, Quirks};
 use rig_core::providers::{anthropic, gemini, ollama};
 use rig_core::wire::{Body, Encoded, Wire, WireFrame};
 use serde_json::{Value, json};
@@ -73,7 +73,12 @@ impl CallTransport {
                 let wire = Responses::new(openai(&COMPATIBLE), model).with_system_instructions_as_messages();
                 Model::new(wire, transport).erase()
             }
-            (Api::Chat, ProviderKind::DeepSeek) => Model::new(openai(&DEEPSEEK).chat(model), transport).erase(),
+            (Api::Chat, ProviderKind::DeepSeek) => {
+                // With its rewrite rig sends no image. All else that it changes is `tool_choice`, which is never set.
+                let mut dialect = DEEPSEEK;
+                dialect.quirks.rewrite = BodyRewrite::None;
+                Model::new(OpenAIConfig::with_key(&dialect, "").with_base_url(NOWHERE).chat(model), transport).erase()
+            }
             (Api::Chat, ProviderKind::OpenRouter) => Model::new(openai(&OPENROUTER).chat(model), transport).erase(),
             (Api::Chat, _) => Model::new(openai(&COMPATIBLE).chat(model), transport).erase(),
             (Api::Gemini, _) => {

@@ -75,8 +75,8 @@ fn section(heading: &str, body: Page) -> Page {
 
 fn entry(entry: &Entry, later: &[Entry], limit: usize) -> Page {
     match entry {
-        Entry::Input { text } => labelled(EntryKind::Input, text, limit),
-        Entry::Summary { text } => labelled(EntryKind::Summary, text, limit),
+        Entry::Input { text, .. } => labelled(EntryKind::Input, text, limit),
+        Entry::Summary { text, .. } => labelled(EntryKind::Summary, text, limit),
         Entry::Reply { text, calls, .. } => {
             let said = (!text.is_empty()).then(|| labelled(EntryKind::Reply, text, limit));
             said.into_iter().chain(calls.iter().map(|one| call(one, later, limit))).collect()
@@ -88,7 +88,7 @@ fn entry(entry: &Entry, later: &[Entry], limit: usize) -> Page {
 
 fn call(call: &Call, later: &[Entry], limit: usize) -> Page {
     let result = later.iter().find_map(|entry| match entry {
-        Entry::Result { call: id, text, failed } if *id == call.id => {
+        Entry::Result { call: id, text, failed, .. } if *id == call.id => {
             Some(labelled(EntryKind::Result { failed: *failed }, text, limit).indented())
         }
         _ => None,

@@ -22,7 +22,9 @@ pub(super) async fn commit(
     // The branch moves only when the head is published. A role that may not write it makes no head at all.
     cx.permit::<act::WriteBranch>(TaskBranch(branch.clone()))?;
     // A model signs off for nobody but the user. What a hook adds is the user's doing.
-    let message = trailers::without_others_sign_offs(&description.commit_message, &repo.author_address().await?);
+    let is_signed = description.commit_message.to_lowercase().contains("signed-off-by");
+    let address = if is_signed { repo.author_address().await? } else { String::new() };
+    let message = trailers::without_others_sign_offs(&description.commit_message, &address);
     let made = match worktree.commit(&message).await? {
         Ok(made) => made,
         Err(cause) => return Ok(broken_hook(cx, brief, &cause).await?.unwrap_or_else(|| refused(cause))),

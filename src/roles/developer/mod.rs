@@ -2,6 +2,7 @@
 
 mod brief;
 mod commit;
+mod screenshots;
 mod setup;
 mod system;
 mod tools;
@@ -12,6 +13,7 @@ use super::context::JobContext;
 use super::transcript::TranscriptRecorder;
 use super::{RepoContext, sandboxes, worktree};
 use crate::agent::{self, Stop, Turn, TurnEnd, team};
+use crate::attachments::{Attachments, Shown};
 use crate::error::{AgentError, Result, TaskError};
 use crate::instructions::Instructions;
 use crate::policy::{Action, Principal};
@@ -91,10 +93,17 @@ async fn take_turn(
     let mut history = recorder.history()?;
     let (instructions, unread) = Instructions::load(&context.repo, &job.position.base).await?.for_prompt();
     let mut tools = Tools::new(cx, job.environment.task, worktree, setup, unread);
-    let message = if history.is_empty() { brief.opening() } else { brief.follow_up() };
+    let (message, attachments) = if history.is_empty() {
+        (brief.opening(), &job.spec.attachments)
+    } else {
+        (brief.follow_up(), &development.new_attachments)
+    };
+    let (store, held) = (Attachments::of(&context.repo), agent.keys().held().await);
+    let Shown { text: attached, images } = store.show("The user attached these files.", attachments, 0, held).await?;
     let turn = Turn {
         system: &(system::prompt(context, workspace) + &instructions + &cx.standing_instructions()?),
-        input: Some(format!("{message}\n\n{}", system::note(context, workspace))),
+        input: Some(format!("{message}{attached}\n\n{}", system::note(context, workspace))),
+        images,
         tools: &mut tools,
         ending: TurnEnd::Call("submit"),
         gate: &cx.gate,

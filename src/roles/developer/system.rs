@@ -1,5 +1,6 @@
 //! The developer's system prompt, and the facts of its sandbox.
 
+use super::screenshots;
 use crate::language::Language;
 use crate::roles::RepoContext;
 use crate::sandbox::{WorkspaceSpec, paths};
@@ -27,6 +28,7 @@ pub(super) fn prompt(context: &RepoContext, spec: &WorkspaceSpec) -> String {
         let log = paths::service_log(number);
         format!("This service runs beside you and beside the checks. It logs to {log}.\n\n{}", text::fenced(service))
     }));
+    parts.extend(screenshots::advice());
     parts.push(match spec.recipe.checks.as_slice() {
         [] => "# The checks\n\nThis repository has no checks, so test your change as best you can.".into(),
         checks => format!("# The checks\n\nThese must pass:\n\n{}", text::fenced(&checks.join("\n"))),

@@ -5,15 +5,17 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::screenshots;
 use super::setup::{Setup, SetupEnd};
 use crate::agent::{self, Bash, Stop, ToolResult, ToolSpec, Toolbox, arguments};
+use crate::attachments::Attachments;
 use crate::error::{Cause, Result, TaskError};
-use crate::files::{Edit, FileTool, Query, Write};
+use crate::files::{Edit, FileTool, Output, Query, Write};
 use crate::instructions::{Touched, Unread};
 use crate::language::Language;
 use crate::roles::context::JobContext;
 use crate::sandbox::Workspace;
-use crate::workflow::{CheckFailure, Description, TaskId, title_from};
+use crate::workflow::{Attachment, CheckFailure, Description, TaskId, title_from};
 use crate::{messages, text};
 
 /// Of what ends up in a commit, a PR or a question to the user.
@@ -46,6 +48,8 @@ struct Submit {
     title: Option<String>,
     /// One for each blocker: which it is, and how you fixed it or why it is wrong.
     replies: Option<Vec<String>>,
+    /// Paths of images that show the result, for the user and the reviewer. Keep them in /tmp. They replace earlier ones.
+    screenshots: Option<Vec<String>>,
 }
 
 pub(super) enum Conclusion {
@@ -100,7 +104,7 @@ impl<'a> Tools<'a> {
         Bash::result(self.sandboxed(self.worktree.run(&command).await)?)
     }
 
-    async fn file_tool(&mut self, call: FileTool) -> Result<String, String> {
+    async fn file_tool(&mut self, call: FileTool) -> Result<Output, String> {
         if call.changed_path().is_some() {
             self.wait_for_setup().await?;
         }
@@ -126,6 +130,37 @@ impl<'a> Tools<'a> {
             SetupEnd::Passed | SetupEnd::ForDeveloper(_) => Ok(()),
             SetupEnd::ForUser(_) | SetupEnd::Broke(_) => Err(Cause::from(TaskError::NotSetUp).to_string()),
         }
+    }
+
+    async fn description(&mut self, submit: Submit) -> Result<Description, String> {
+        let Submit { summary, commit_message, title, replies, screenshots } = submit;
+        let replies = replies.unwrap_or_default();
+        prose(replies.concat())?;
+        let title = title.filter(|title| !title.trim().is_empty());
+        let title = title.map(|title| title_from(&title)).transpose().map_err(|error| error.cause.to_string())?;
+        let (commit_message, summary) = (prose(commit_message.unwrap_or_default())?, prose(summary)?);
+        let screenshots = self.screenshots(&screenshots.unwrap_or_default()).await.map_err(|why| {
+            format!(
+                "Nothing was submitted, and your work is as you left it. Mend `screenshots`, and submit again. {why}"
+            )
+        })?;
+        Ok(Description { title, summary, commit_message, replies, screenshots })
+    }
+
+    /// Their names differ from those of the task's attachments too, since the reviewer finds both in one folder.
+    async fn screenshots(&mut self, paths: &[String]) -> Result<Vec<Attachment>, String> {
+        if paths.len() > Attachment::MOST_AT_ONCE {
+            return Err(format!("Give {} at most.", Attachment::MOST_AT_ONCE));
+        }
+        let (store, mut kept) = (Attachments::of(&self.cx.shared.repo), Vec::new());
+        // Some models fill in every field.
+        for path in paths.iter().filter(|path| !path.is_empty()) {
+            let image = self.sandboxed(self.worktree.file_tool(FileTool::ExportImage(path.clone())).await)??;
+            kept.push(screenshots::keep(&store, path, &image.text).map_err(|error| error.cause.to_string())?);
+        }
+        let task = self.cx.supervisor.task(self.task);
+        task.and_then(|task| Attachment::named_apart(&kept, &task.spec.attachments))
+            .map_err(|error| error.cause.to_string())
     }
 
     fn propose(&mut self, ProposeTask { title, body }: ProposeTask) -> Result<String, String> {
@@ -158,16 +193,16 @@ impl Toolbox for Tools<'_> {
     async fn call(&mut self, name: &str, input: Value) -> Result<ToolResult, String> {
         let touched = Touched::by(&input);
         let mut output = match name {
-            "bash" => self.bash(arguments(input)?).await,
+            "bash" => self.bash(arguments(input)?).await.map(Output::from),
             "write" => self.file_tool(FileTool::Write(arguments(input)?)).await,
             "edit" => self.file_tool(FileTool::Edit(arguments(input)?)).await,
-            "propose_task" => self.propose(arguments(input)?),
+            "propose_task" => self.propose(arguments(input)?).map(Output::from),
             "ask" => {
                 self.conclusion = Some(Conclusion::Asked(prose(arguments::<Ask>(input)?.question)?));
                 return Ok(ToolResult::EndTurn);
             }
             "submit" => {
-                self.conclusion = Some(Conclusion::Submitted(description(arguments(input)?)?));
+                self.conclusion = Some(Conclusion::Submitted(self.description(arguments(input)?).await?));
                 return Ok(ToolResult::EndTurn);
             }
             _ => {
@@ -175,9 +210,9 @@ impl Toolbox for Tools<'_> {
                 self.file_tool(FileTool::Query(query)).await
             }
         };
-        let (Ok(result) | Err(result)) = &mut output;
+        let (Ok(Output { text: result, .. }) | Err(result)) = &mut output;
         self.unread.add_to(result, &touched);
-        output.map(ToolResult::Output)
+        output.map(ToolResult::from)
     }
 
     fn stop(&mut self) -> Option<Stop> {
@@ -188,15 +223,6 @@ impl Toolbox for Tools<'_> {
         self.setup.end().await;
         self.stop().map_or(Ok(Some(self.worktree)), Err)
     }
-}
-
-fn description(Submit { summary, commit_message, title, replies }: Submit) -> Result<Description, String> {
-    let replies = replies.unwrap_or_default();
-    prose(replies.concat())?;
-    let title = title.filter(|title| !title.trim().is_empty());
-    let title = title.map(|title| title_from(&title)).transpose().map_err(|error| error.cause.to_string())?;
-    let commit_message = prose(commit_message.unwrap_or_default())?;
-    Ok(Description { title, summary: prose(summary)?, commit_message, replies, screenshots: Vec::new() })
 }
 
 fn prose(text: String) -> Result<String, String> {

@@ -8,12 +8,17 @@ use super::context::JobContext;
 use super::transcript::TranscriptRecorder;
 use super::{RepoContext, Supervisor};
 use crate::agent::{Entry, Stop, Turn, TurnEnd};
+use crate::attachments::{Attachments, Shown};
 use crate::error::{Error, Result, TaskError};
 use crate::instructions::Instructions;
 use crate::policy::Principal;
 use crate::workflow::{Message, Reply, Source};
 use tools::Tools;
 
+/// Of a message's attached texts together.
+const QUOTED_BYTES: u64 = 24_000;
+const ATTACHED: &str =
+    "[The user attached these files] A task that you create or revise in this turn gets them, at the same paths.";
 const CUT_SHORT: &str =
     "Your last turn was stopped before its end. Go on with it only if this message asks for that.\n";
 
@@ -44,10 +49,15 @@ async fn converse(cx: &JobContext<'_>, message: &Message) -> Result<Reply, Stop>
     let cut_short = if is_cut_short { CUT_SHORT } else { "" };
     let (instructions, unread) = Instructions::load(&context.repo, &base).await?.for_prompt();
     let (standing, note) = (cx.standing_instructions()?, note::note(cx, &base)?);
+    let (store, room) = (Attachments::of(&context.repo), QUOTED_BYTES.min(agent.context_tokens()) as usize);
+    let Shown { text: attached, images } =
+        store.show(ATTACHED, &message.attachments, room, agent.keys().held().await).await?;
     let mut tools = Tools::new(cx, message, base, unread);
     let turn = Turn {
         system: &format!("{}{instructions}{standing}", include_str!("../../../roles/pm.md").trim_end()),
-        input: (!was_begun).then(|| format!("{heading}\n{}\n\n[The engine's note]\n{cut_short}{note}", message.text)),
+        input: (!was_begun)
+            .then(|| format!("{heading}\n{}{attached}\n\n[The engine's note]\n{cut_short}{note}", message.text)),
+        images,
         tools: &mut tools,
         ending: TurnEnd::Reply,
         gate: &cx.gate,

@@ -22,6 +22,7 @@ pub use request::{Request, Role};
 pub use server::Server;
 pub use serving::{Serving, post};
 pub use tools::{fetched, tool};
+pub use vendors::images::png;
 pub use vendors::{Usage, Vendor};
 pub use world::{Background, KEY, Outcome, World};
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::http::HeaderMap;
 use serde_json::Value;
 
+use crate::vendors::images::{self, SentImage};
 use crate::vendors::json::{list, string, text_of};
 use crate::vendors::{Format, Prompt};
 
@@ -77,6 +78,10 @@ impl Request {
     /// All that the messages say.
     pub fn text(&self) -> String {
         self.messages().iter().map(|message| text_of(&message["content"])).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn images(&self) -> Vec<SentImage> {
+        ["messages", "input", "contents"].iter().flat_map(|field| images::within(&self.body[field])).collect()
     }
 
     /// The output of the model's last call, if that is the newest message.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
-    ContentBlock, InitializeRequest, LoadSessionRequest, McpServer, McpServerStdio, NewSessionRequest,
+    ContentBlock, ImageContent, InitializeRequest, LoadSessionRequest, McpServer, McpServerStdio, NewSessionRequest,
     PermissionOptionKind, PromptRequest, RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
     SelectedPermissionOutcome, SessionId, SessionNotification, SessionUpdate, StopReason, TextContent, ToolKind,
 };
@@ -71,7 +71,7 @@ pub async fn converse(
         .connect_with(ByteStreams::new(input.compat_write(), far.compat()), async |agent: ConnectionTo<Agent>| {
             let (session, prompt) = open_session(&agent, run, events, servers).await?;
             is_live.store(true, Ordering::Relaxed);
-            let prompt = PromptRequest::new(session, vec![ContentBlock::Text(TextContent::new(prompt))]);
+            let prompt = PromptRequest::new(session, prompt);
             Ok(agent.send_request(prompt).block_task().await?.stop_reason)
         });
     let ended = tokio::select! {
@@ -90,18 +90,23 @@ async fn open_session(
     run: &RunSpec,
     events: &Events,
     servers: Vec<McpServer>,
-) -> Result<(SessionId, String), Error> {
+) -> Result<(SessionId, Vec<ContentBlock>), Error> {
     let greeting = agent.send_request(InitializeRequest::new(ProtocolVersion::V1)).block_task().await?;
+    let prompt = |text: String| {
+        let images = run.images.iter().filter(|_| greeting.agent_capabilities.prompt_capabilities.image);
+        let images = images.map(|image| ContentBlock::Image(ImageContent::new(&*image.data, image.media_type())));
+        [ContentBlock::Text(TextContent::new(text))].into_iter().chain(images).collect()
+    };
     if let Some(session) = &run.session {
         let load = LoadSessionRequest::new(session.clone(), paths::WORK).mcp_servers(servers);
         agent.send_request(load).block_task().await?;
-        return Ok((session.clone().into(), run.prompt.clone()));
+        return Ok((session.clone().into(), prompt(run.prompt.clone())));
     }
     let new = agent.send_request(NewSessionRequest::new(paths::WORK).mcp_servers(servers)).block_task().await?;
     if greeting.agent_capabilities.load_session {
         events.send(Event::Session(new.session_id.to_string()));
     }
-    Ok((new.session_id, format!("{}\n\n{}", run.instructions(), run.prompt)))
+    Ok((new.session_id, prompt(format!("{}\n\n{}", run.instructions(), run.prompt))))
 }
 
 fn event_of(update: SessionUpdate, is_live: bool) -> Event {

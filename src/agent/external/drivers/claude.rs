@@ -38,6 +38,7 @@ impl Driver for ClaudeCode {
         ]
         .concat();
         arguments.extend(run.session.iter().map(|session| format!("--resume={session}")));
+        arguments.extend((!run.images.is_empty()).then(|| "--input-format=stream-json".into()));
         let timeout = TOOL_TIMEOUT.as_millis().to_string();
         let mut env = self.sign_in().env;
         env.extend(run.provider_variables());
@@ -72,7 +73,8 @@ impl Driver for ClaudeCode {
             }
             parser.outcome
         };
-        tokio::join!(write_input(process.input.take(), &run.prompt), read).1
+        let input = input(run);
+        tokio::join!(write_input(process.input.take(), &input), read).1
     }
 
     fn subscription(&self) -> Option<&'static Subscription> {
@@ -87,6 +89,18 @@ impl Driver for ClaudeCode {
         ]);
         Launch { arguments: strings(["auth", "login"]), env, files: Vec::new() }
     }
+}
+
+/// The prompt as it is, or as a message that can hold images.
+fn input(run: &RunSpec) -> String {
+    if run.images.is_empty() {
+        return run.prompt.clone();
+    }
+    let sources =
+        run.images.iter().map(|image| json!({"type": "base64", "media_type": image.media_type(), "data": image.data}));
+    let mut content = Vec::from_iter(sources.map(|source| json!({"type": "image", "source": source})));
+    content.push(json!({"type": "text", "text": run.prompt}));
+    format!("{}\n", json!({"type": "user", "message": {"role": "user", "content": content}}))
 }
 
 struct OutputParser<'a> {

@@ -108,7 +108,10 @@ fn next_request(answer: &Value, run: &RunSpec, events: &Events) -> Result<Option
         Some(THREAD) => {
             let thread = text_of(&answer["result"]["thread"]["id"]);
             events.send(Event::Session(thread.to_owned()));
-            let turn = json!({"threadId": thread, "input": [{"type": "text", "text": run.prompt}]});
+            let urls = run.images.iter().map(|image| format!("data:{};base64,{}", image.media_type(), image.data));
+            let mut input = vec![json!({"type": "text", "text": run.prompt})];
+            input.extend(urls.map(|url| json!({"type": "image", "url": url})));
+            let turn = json!({"threadId": thread, "input": input});
             Some(json!({"id": TURN, "method": "turn/start", "params": turn}))
         }
         _ => None,

@@ -18,6 +18,7 @@ use crate::agent::provider::Api;
 use crate::agent::{ModelProfile, Stop, ToolSpec, TurnEnd};
 use crate::config::models::{AgentKind, Effort, ProviderKind};
 use crate::error::{AgentError, Cause};
+use crate::files::Image;
 use crate::sandbox::{Launch, Process, Subscription};
 use crate::text;
 use crate::text::excerpt;
@@ -55,6 +56,8 @@ pub struct RunSpec {
     pub api: Option<Api>,
     pub system: String,
     pub prompt: String,
+    /// The prompt names their paths, so a program that takes none can `read` them.
+    pub images: Vec<Image>,
     /// The conversation to resume.
     pub session: Option<String>,
     pub ending: TurnEnd,

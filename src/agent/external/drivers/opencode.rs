@@ -22,11 +22,13 @@ impl Driver for OpenCode {
     fn launch(&self, run: &RunSpec) -> Launch {
         let limit = json!({"context": run.profile.context_tokens(), "output": output_tokens(run)});
         let (library, options) = library(run);
+        // It drops images unless it is told this. A model that can't see is handed none.
+        let modalities = json!({"input": ["text", "image"], "output": ["text"]});
         let provider = json!({
             "npm": library,
             // Each library wants the API's version in the address.
             "options": {"baseURL": relay::address(ProviderKind::OpenAi), "apiKey": PLACEHOLDER_KEY},
-            "models": {run.model(): {"limit": limit, "options": options}},
+            "models": {run.model(): {"limit": limit, "options": options, "modalities": modalities}},
         });
         let model = format!("{SERVER}/{}", run.model());
         let settings = json!({

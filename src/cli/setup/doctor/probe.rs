@@ -54,6 +54,7 @@ async fn converse(config: &UserConfig, name: &str, tools: &mut OneTool, observer
     let turn = Turn {
         system: "This is a test of the connection.",
         input: Some(format!("Call `{TOOL}` once, with the pattern `*`. Then reply with the name that it lists.")),
+        images: Vec::new(),
         ending: if tools.ends_turn { TurnEnd::Call(TOOL) } else { TurnEnd::Reply },
         tools,
         gate: &Gate::new(Arc::new(Table::builtin()), principal),

@@ -46,8 +46,8 @@ fn entry(position: usize, entry: &Entry) -> Markup {
         collapsed(format!("entry-{position}"), tag(messages::entry_label(kind, English)), text, output(text))
     };
     match entry {
-        Entry::Input { text } => plain(EntryKind::Input, text),
-        Entry::Summary { text } => plain(EntryKind::Summary, text),
+        Entry::Input { text, .. } => plain(EntryKind::Input, text),
+        Entry::Summary { text, .. } => plain(EntryKind::Summary, text),
         Entry::Result { text, failed, .. } => plain(EntryKind::Result { failed: *failed }, text),
         Entry::Reply { text, calls, .. } => html! {
             @if !text.trim().is_empty() { div.bubble { (markdown(text)) } }

@@ -13,6 +13,7 @@ mod chat;
 mod claude;
 mod deepseek;
 mod gemini;
+pub(crate) mod images;
 pub(crate) mod json;
 mod listing;
 mod ollama;

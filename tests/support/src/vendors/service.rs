@@ -121,6 +121,7 @@ impl Service {
         ensure!(request.body.is_object(), "The request body is not valid JSON.");
         let mut account = self.account();
         let model = account.model(vendor, request.model())?.clone();
+        super::images::check(vendor, request, &model)?;
         let plan = match vendor {
             Vendor::OpenAi | Vendor::Azure if request.format == Format::Responses => {
                 responses::check(request, &model, &account.thoughts, account.unverified)
