@@ -77,7 +77,7 @@ async fn a_refusal_for_another_cause_leaves_the_model_seeing() {
 async fn images_fill_the_context_and_notes_keep_only_the_unseen() {
     let model = scripted(looks(2).chain([submit()]));
     model.script(|request| request.tools().is_empty().then(|| Reply::text("The notes.")));
-    let mut rig = Rig::new(&crate::rig::provider("openai", &model.url()), "model = 'm'\ncontext_tokens = 3000");
+    let mut rig = Rig::new(&crate::rig::provider("openai", &model.url()), "model = 'm'\ncontext_tokens = 2600");
     rig.work().await.unwrap();
     let summary = rig.history.iter().find(|entry| matches!(entry, Entry::Summary { .. })).unwrap();
     assert_eq!(summary.images(), [image("1.png")]);

@@ -101,7 +101,7 @@ impl Model {
                 let untried = Workaround::for_fault(options.api, &fault).filter(|it| !options.workarounds.contains(it));
                 match untried {
                     Some(workaround) => drop(self.workarounds().insert(workaround)),
-                    None if prompt.has_images() && self.may_be_for_images(&fault) => is_image_refused = true,
+                    None if self.may_be_for_images(prompt, &fault) => is_image_refused = true,
                     None => return Err(fault),
                 }
             }
@@ -125,9 +125,12 @@ impl Model {
         fault.kind == FaultKind::Invalid && fault.blames_images()
     }
 
-    /// Some servers only say that a message should be a string.
-    fn may_be_for_images(&self, fault: &Fault) -> bool {
-        fault.blames_images() || (fault.kind == FaultKind::Invalid && self.profile.sees().or(*self.sees()).is_none())
+    /// Some servers only say that a message should be a string. A request without images also loses its reasoning, so
+    /// its success shows that they were the cause only if it had none.
+    fn may_be_for_images(&self, prompt: Prompt<'_>, fault: &Fault) -> bool {
+        let is_untried = self.profile.sees().or(*self.sees()).is_none();
+        let is_likely = || is_untried && fault.kind == FaultKind::Invalid && !self.replays_reasoning(prompt);
+        prompt.has_images() && (fault.blames_images() || is_likely())
     }
 
     fn sees(&self) -> MutexGuard<'_, Option<bool>> {

@@ -74,9 +74,10 @@ impl CallTransport {
                 Model::new(wire, transport).erase()
             }
             (Api::Chat, ProviderKind::DeepSeek) => {
-                // With its rewrite rig sends no image. All else that it changes is `tool_choice`, which is never set.
+                // Under DeepSeek's name or rewrite rig sends no image, though some of its models see. All else that
+                // the rewrite changes is `tool_choice`, which is never set.
                 let mut dialect = DEEPSEEK;
-                dialect.quirks.rewrite = BodyRewrite::None;
+                (dialect.name, dialect.quirks.rewrite) = (COMPATIBLE.name, BodyRewrite::None);
                 Model::new(OpenAIConfig::with_key(&dialect, "").with_base_url(NOWHERE).chat(model), transport).erase()
             }
             (Api::Chat, ProviderKind::OpenRouter) => Model::new(openai(&OPENROUTER).chat(model), transport).erase(),

@@ -17,8 +17,7 @@ use tools::Tools;
 
 /// Of a message's attached texts together.
 const QUOTED_BYTES: u64 = 24_000;
-const ATTACHED: &str =
-    "[The user attached these files] A task that you create or revise in this turn gets them, at the same paths.";
+const ATTACHED: &str = "[The user attached these files] A task that gets them has them at the same paths.";
 const CUT_SHORT: &str =
     "Your last turn was stopped before its end. Go on with it only if this message asks for that.\n";
 
