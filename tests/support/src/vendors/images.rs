@@ -72,6 +72,10 @@ pub fn check(vendor: Vendor, request: &Request, model: &Entry) -> Verdict {
         ensure!(is_among(real, kinds), "Could not process image.");
         ensure!(kind.as_ref().is_none_or(|kind| kind == real), "Image does not match the provided media type.");
         ensure!(bytes.len() <= largest, "The image exceeds the maximum size.");
+        let side = |at: usize| Some(u32::from_be_bytes(*bytes.get(at..).filter(|_| real == "png")?.first_chunk()?));
+        let longest = if images.len() > 20 { 2_000 } else { 8_000 };
+        let fits = !matches!(model.spec.family, Family::Claude { .. }) || side(16).max(side(20)) <= Some(longest);
+        ensure!(fits, "At least one of the image dimensions exceed max allowed size: {longest} pixels");
     }
     Ok(())
 }
