@@ -174,7 +174,7 @@ impl Client {
             // If the log can't be read now, it can't at the end either, where that is reported.
             Signal::Changed => drop(self.show_events()),
             Signal::Retrying(cause) => view::print_stderr(&cause),
-            Signal::Typing(_) => {}
+            Signal::Typing(_) | Signal::Activities(_) => {}
         };
         let waited = session.wait(until, on_signal).await;
         self.show_events().and(waited)

@@ -6,7 +6,7 @@ use super::client::{Client, Outcome};
 use super::setup::{doctor, init, mcp};
 use super::{
     audit, control, cost, diff, gc, hosts, log, login, memory, merge, policy, review, schedule, serve, shell, show,
-    status, task,
+    status, task, trial, watch,
 };
 use crate::error::Result;
 use crate::supervisor::Project;
@@ -23,6 +23,8 @@ pub enum Command {
     Cost(cost::Args),
     Show(show::Args),
     Diff(diff::Args),
+    Watch(watch::Args),
+    Try(trial::Args),
     Log(log::Args),
     Audit(audit::Args),
     Shell(shell::Args),
@@ -76,6 +78,8 @@ impl Command {
             Self::Cost(args) => args.run(&project()?).map(done),
             Self::Show(args) => args.run(&project()?).await.map(done),
             Self::Diff(args) => args.run(&project()?).await.map(done),
+            Self::Watch(args) => args.run(&project()?).await.map(done),
+            Self::Try(args) => args.run(&project()?).await.map(done),
             Self::Log(args) => args.run(&project()?, chat.is_some()).await.map(done),
             Self::Audit(args) => args.run(&project()?).map(Outcome::Exit),
             Self::Shell(args) => args.run().await.map(Outcome::Exit),

@@ -10,6 +10,7 @@ mod cost;
 mod demo;
 mod diff;
 mod gc;
+mod help;
 mod hosts;
 mod log;
 mod login;
@@ -27,7 +28,9 @@ mod show;
 mod shutdown;
 mod status;
 mod task;
+mod trial;
 mod view;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -38,12 +41,14 @@ use tracing_subscriber::prelude::*;
 
 use crate::error::{IoContext, Result};
 
+const HELP_WIDTH: usize = 100;
+
 /// Run a team of coding agents and keep the last word.
 ///
 /// With no command, chat with the PM while the work runs. Name a task as `PM-task-003` or `3`.
 /// The exit status is 0 for done, 1 for refused or not good, and 2 for a wrong call, setting or machine.
 #[derive(Parser)]
-#[command(version, max_term_width = 100)]
+#[command(version, max_term_width = HELP_WIDTH)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -64,7 +69,13 @@ pub fn main() -> ExitCode {
         return status;
     }
     start_diagnostics();
-    run(Cli::parse()).inspect_err(view::print_error).unwrap_or_else(|error| error.exit_status().into())
+    run(parse()).inspect_err(view::print_error).unwrap_or_else(|error| error.exit_status().into())
+}
+
+/// The help is laid out only for a call that is not simply run.
+fn parse() -> Cli {
+    Cli::try_parse()
+        .unwrap_or_else(|error| help::grouped(Cli::command()).try_get_matches().err().unwrap_or(error).exit())
 }
 
 /// Only rolegate's own, since a library's may hold a prompt or a key.

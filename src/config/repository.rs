@@ -18,6 +18,8 @@ pub struct RepoConfig {
     pub checks: Option<Vec<String>>,
     /// Commands that are kept running in each sandbox that runs code.
     pub services: Vec<String>,
+    /// What `try` runs. Inferred too, unless it is empty.
+    pub start: Option<String>,
     /// Globs of files that are not reviewed.
     #[serde(deserialize_with = "globs")]
     pub skip: Vec<String>,

@@ -32,6 +32,17 @@ errors! { Sandbox(SandboxError) {
         "The agent's program `{program}` is not installed outside the repository, or not on PATH.",
         "Install it, or give its absolute path in `command` under the agent's settings.";
 
+    NoStart => Wrong, "This repository does not say how it is started, so there is nothing to run.",
+        "Set `start` in .pm/config.toml, as in `start = \"npm run dev\"`.";
+    NothingToTry { task: String } => Refused,
+        "{task} has changed nothing yet.", "`rolegate watch {task}` follows its developer.";
+    TrialNotSetUp { command: String, output: String } => Refused,
+        "The change can't be tried, since `{command}` failed:\n{output}",
+        "Send the task back with `rolegate revise`, or mend `setup` or `services` in .pm/config.toml.";
+    StartEnded { command: String, status: Option<i32> } => Refused, "`{command}` {how}, so there is nothing left to try.",
+        "Its output is above. `start` in .pm/config.toml must keep its server in the foreground.",
+        where how = status.map_or("was ended".into(), |status| format!("exited with status {status}"));
+
     GitFailed { inner: Box<Cause> } => Wrong, "git failed in the sandbox: {inner}", "{MEND_GIT}";
     SubmoduleNotFilled { path: String, inner: Box<Cause> } => Wrong,
         "git failed in the sandbox: The submodule {path} could not be filled. {inner}", "{MEND_GIT}";

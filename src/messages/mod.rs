@@ -2,6 +2,7 @@
 //!
 //! Each message is one function. What stands between backticks is something to type.
 
+mod activity;
 mod block;
 mod event;
 pub mod index;
@@ -12,6 +13,7 @@ mod task;
 mod tone;
 mod transcript;
 
+pub use activity::{activity, nothing_running};
 pub use block::{Blockage, blockage, host_request, waiting_for, waiver};
 pub use event::{Detail, EventText, end, event};
 pub use json::json;

@@ -59,10 +59,10 @@ enum CheckRun {
 async fn run(cx: &JobContext<'_>, spec: &WorkspaceSpec, commit: &Commit) -> Result<CheckRun> {
     let checkout = cx.shared.sandboxes.checkout(spec, commit, Purpose::Checks).await?;
     if let Some(failure) = checkout.set_up().await? {
-        let was_refused = sandboxes::close(cx, checkout).await?;
+        let was_refused = !checkout.close().await.is_empty();
         return Ok(if was_refused { CheckRun::NeedsHost(failure) } else { CheckRun::BrokeSetup(failure) });
     }
     let checked = checkout.check().await?;
-    sandboxes::close(cx, checkout).await?;
+    checkout.close().await;
     Ok(checked.map_or_else(CheckRun::Failed, CheckRun::Passed))
 }

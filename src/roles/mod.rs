@@ -6,8 +6,10 @@ mod check;
 mod clean_up;
 mod context;
 mod developer;
+mod live;
 mod masked_keys;
 mod merger;
+mod monitor;
 mod new_task;
 pub mod pm;
 mod poll;
@@ -20,13 +22,15 @@ mod sandboxes;
 mod stack;
 mod supervisor;
 mod transcript;
+mod trial;
 mod worktree;
 
 pub use by_hand::Unsubmitted;
 use context::JobContext;
+pub use live::{Live, Progress};
 pub use repo_context::RepoContext;
-pub use sandboxes::open_shell;
 pub use supervisor::{Signal, Supervisor};
+pub use trial::{TrialNews, open_shell, try_task};
 
 use crate::agent::Stop;
 use crate::policy::Principal;
@@ -42,6 +46,7 @@ pub async fn perform(context: &RepoContext, supervisor: &dyn Supervisor, task: T
         _ => Principal::Developer(task),
     };
     let cx = &JobContext::new(context, supervisor, principal, Some(task));
+    let _running = matches!(step, Step::Develop | Step::Check | Step::Review).then(|| supervisor.live().start(task));
     let work = async {
         Ok(match job {
             Job::Stack(job) => Outcome::Stack(stack::stack(cx, job).await?),

@@ -23,9 +23,10 @@ impl<'a> Checkout<'a> {
         Self { cx, job, opened: OnceCell::new() }
     }
 
-    pub async fn close(self) -> Result<()> {
-        let Some(opened) = self.opened.into_inner() else { return Ok(()) };
-        sandboxes::close(self.cx, opened.into_inner()).await.map(drop)
+    pub async fn close(self) {
+        if let Some(opened) = self.opened.into_inner() {
+            opened.into_inner().close().await;
+        }
     }
 
     async fn open(&self) -> Result<Mutex<Box<dyn Workspace>>> {

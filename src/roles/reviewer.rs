@@ -40,7 +40,7 @@ pub(super) async fn review(cx: &JobContext<'_>, job: &Job) -> Result<Review, Sto
     };
     let checkout = Checkout::new(cx, job);
     let review = run(cx, &cx.shared.config, "reviewer-", &request, Some(&checkout)).await;
-    checkout.close().await?;
+    checkout.close().await;
     review
 }
 

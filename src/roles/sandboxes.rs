@@ -1,14 +1,15 @@
 //! Gets a task's workspaces ready: the recipe, the hosts that they may reach, and the base's setup.
 
-use std::process::ExitCode;
+use std::sync::Arc;
 
 use super::RepoContext;
 use super::context::JobContext;
-use crate::error::{Result, TaskError};
+use super::monitor::JobMonitor;
+use crate::error::Result;
 use crate::policy::{Permit, Principal, Sandbox, act};
-use crate::sandbox::{BaseSetup, Recipe, Workspace, WorkspaceSpec};
+use crate::sandbox::{BaseSetup, Recipe, WorkspaceSpec};
 use crate::workflow::step::Environment;
-use crate::workflow::{Actor, CheckFailure, Event, State, Task};
+use crate::workflow::{Actor, CheckFailure, Commit, Event, Hosts, TaskId};
 
 pub(super) fn for_worktree(cx: &JobContext<'_>, environment: &Environment) -> Result<WorkspaceSpec> {
     for_job(cx, Sandbox { task: environment.task, is_throwaway: false }, environment)
@@ -20,7 +21,8 @@ pub(super) fn for_checkout(cx: &JobContext<'_>, environment: &Environment) -> Re
 
 /// Logs what was inferred for the recipe.
 fn for_job(cx: &JobContext<'_>, target: Sandbox, environment: &Environment) -> Result<WorkspaceSpec> {
-    let spec = spec(cx.shared, cx.permit(target)?, environment)?;
+    let mut spec = spec(cx.shared, cx.permit(target)?, environment)?;
+    spec.monitor = Arc::new(JobMonitor::new(cx, environment.task));
     let Recipe { setup, checks, lacking, left_out, inferred_from, .. } = spec.recipe.clone();
     if !inferred_from.is_empty() || !lacking.is_empty() {
         cx.supervisor.record(Event::RecipeInferred { setup, checks, lacking, left_out }.by(Actor::Engine, None))?;
@@ -28,10 +30,15 @@ fn for_job(cx: &JobContext<'_>, target: Sandbox, environment: &Environment) -> R
     Ok(spec)
 }
 
-fn spec(context: &RepoContext, permit: Permit<act::RunCommands>, environment: &Environment) -> Result<WorkspaceSpec> {
+pub(super) fn spec(
+    context: &RepoContext,
+    permit: Permit<act::RunCommands>,
+    environment: &Environment,
+) -> Result<WorkspaceSpec> {
     let (recipe, stall) = (recipe(context, environment)?, context.limits.stall.duration());
     let mut spec = WorkspaceSpec::new(permit, environment.base.clone(), recipe, stall);
     (spec.hosts, spec.services) = (environment.hosts.names(), context.settings.services.clone());
+    spec.attachments.clone_from(&environment.attachments);
     Ok(spec)
 }
 
@@ -74,21 +81,12 @@ pub(super) fn recipe(context: &RepoContext, environment: &Environment) -> Result
     Ok(recipe)
 }
 
-/// Closes a workspace and logs the hosts that it was refused. Returns whether there were any.
-pub(super) async fn close(cx: &JobContext<'_>, workspace: Box<dyn Workspace>) -> Result<bool> {
-    let hosts = workspace.close().await;
-    let was_refused = !hosts.is_empty();
-    if was_refused {
-        cx.record(Event::HostsRefused { hosts })?;
+impl RepoContext {
+    /// For the user's own run of the checks on the base, which is no task's.
+    pub fn spec_for_base(&self, base: Commit, hosts: Hosts) -> Result<WorkspaceSpec> {
+        // Tasks are numbered from 1, so it neither uses nor leaves any task's builds.
+        let (task, (attachments, ran, kept_setup, kept_checks)) = (TaskId(0), <_>::default());
+        let permit = self.gate(Principal::User).permit(Sandbox { task, is_throwaway: true })?;
+        spec(self, permit, &Environment { task, base, hosts, attachments, ran, kept_setup, kept_checks })
     }
-    Ok(was_refused)
-}
-
-/// The user's own shell in a task's worktree, with the reach that its developer has.
-pub async fn open_shell(context: &RepoContext, state: &State, task: &Task) -> Result<ExitCode> {
-    let Some(environment) = Environment::of(state, task).filter(|_| task.work.worktree.is_some()) else {
-        return Err(TaskError::NoWorktree { task: task.id.to_string(), status: task.status().to_string() }.into());
-    };
-    let permit = context.gate(Principal::User).permit(Sandbox { task: task.id, is_throwaway: false })?;
-    context.sandboxes.shell(&spec(context, permit, &environment)?, &task.work).await
 }

@@ -1,13 +1,15 @@
 //! What the supervisor does for a running job. It stays the log's only writer.
 
 use std::collections::BTreeSet;
+use std::sync::Weak;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
+use super::Live;
 use crate::agent::{Entry, Stop};
 use crate::error::Result;
-use crate::workflow::{Command, Fact, Memory, Refusal, Sender, Task, TaskId};
+use crate::workflow::{Activities, Activity, Command, Fact, Memory, Refusal, Sender, Task, TaskId};
 
 #[async_trait]
 pub trait Supervisor: Send + Sync {
@@ -23,6 +25,18 @@ pub trait Supervisor: Send + Sync {
     fn signal(&self, signal: Signal);
 
     fn task(&self, id: TaskId) -> Result<Task>;
+
+    fn live(&self) -> &Live;
+
+    /// `None` unless a developer, the checks or a reviewer is at work on it.
+    fn activity(&self, task: TaskId) -> Option<Activity> {
+        self.live().activity(task)
+    }
+
+    fn is_host_open(&self, host: &str) -> bool;
+
+    /// For what a job's sandboxes report from tasks of their own.
+    fn downgrade(&self) -> Weak<dyn Supervisor>;
 
     fn live_tasks(&self) -> Vec<Task>;
 
@@ -48,4 +62,6 @@ pub enum Signal {
     Typing(String),
     /// A passing fault, which is being retried.
     Retrying(String),
+    /// What each task is doing. It comes when a wait begins, and after each change.
+    Activities(Activities),
 }

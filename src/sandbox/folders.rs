@@ -20,6 +20,8 @@ pub mod paths {
     pub const WORK: &str = crate::files::ROOT;
     pub const HOME: &str = "/sandbox/home";
     pub const GIT: &str = "/sandbox/git";
+    /// Read-only: the files that came with the task, each under its name.
+    pub const ATTACHMENTS: &str = "/sandbox/attachments";
     /// Only where an agent on a subscription runs.
     pub const LOGIN: &str = "/sandbox/login";
     pub const PROGRAM: &str = "/sandbox/rolegate";

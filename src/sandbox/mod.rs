@@ -9,8 +9,10 @@ mod command;
 mod folders;
 mod hooks;
 mod listener;
+mod monitor;
 mod policy;
 mod recipe;
+mod reserved_ports;
 mod workspace;
 
 pub use self::agent::{
@@ -21,5 +23,7 @@ pub use self::command::{CommandEnd, CommandOutput, LONGEST_RUN, ShellCommand};
 pub use self::folders::{load_json, paths, remove as remove_folder, save_json, warm_folder};
 pub use self::hooks::{HookTrial, looks_broken};
 pub use self::listener::serve_connections;
+pub use self::monitor::{ForwardedPort, Monitor};
 pub use self::recipe::Recipe;
+pub use self::reserved_ports::reserve_port;
 pub use self::workspace::{BaseSetup, Purpose, Sandboxes, Saved, TaskLog, Workspace, WorkspaceSpec};

@@ -20,11 +20,21 @@ pub struct SandboxPolicy {
     pub path_variables: Vec<String>,
     pub java_variables: Vec<String>,
     pub proxy_variables: Vec<String>,
+    pub reserved_ports: Vec<u16>,
+    pub database_ports: Vec<u16>,
+    pub browsers: Vec<Browsers>,
     pub toolchains: BTreeMap<String, VersionManager>,
     pub homes: BTreeMap<String, Homes>,
     pub fixed: BTreeMap<String, String>,
     pub settings: Vec<SettingsFile>,
     pub caches: Vec<Cache>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Browsers {
+    pub in_home: String,
+    pub from: Vec<String>,
 }
 
 #[derive(Deserialize)]

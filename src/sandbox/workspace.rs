@@ -4,6 +4,7 @@
 
 use std::collections::BTreeSet;
 use std::process::ExitCode;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -12,12 +13,14 @@ use serde::{Deserialize, Serialize};
 use super::agent::{Launch, RunningAgent};
 use super::command::{CommandOutput, LONGEST_RUN, ShellCommand};
 use super::hooks::HookTrial;
+use super::monitor::{self, Monitor};
 use super::recipe::Recipe;
 use crate::error::{Cause, Result};
 use crate::files::{self, FileTool};
+use crate::git::Repo;
 use crate::policy::{Permit, Sandbox, act};
 use crate::workflow::step::check::PassedCheck;
-use crate::workflow::{CheckFailure, Commit, Event, TaskId, Work};
+use crate::workflow::{Attachment, CheckFailure, Commit, Event, TaskId, Work};
 
 /// Opens the workspaces of one repository, and looks after each task's worktree between turns.
 #[async_trait]
@@ -44,6 +47,7 @@ pub trait Sandboxes: Send + Sync {
     async fn worktree(&self, spec: &WorkspaceSpec, head: &Commit, log: &dyn TaskLog) -> Result<Box<dyn Workspace>>;
 
     /// Runs bash in the task's worktree, on this process's terminal or its piped input, and returns bash's status.
+    /// The ports that it opens are forwarded.
     async fn shell(&self, spec: &WorkspaceSpec, work: &Work) -> Result<ExitCode>;
 
     /// Takes a checkpoint of the task's worktree. A failure is only logged, since the worktree still has the work.
@@ -73,6 +77,9 @@ pub trait Workspace: Send + Sync {
 
     /// Runs a command in bash. What it leaves in the background lives until the workspace closes.
     async fn run(&self, command: &ShellCommand) -> Result<CommandOutput>;
+
+    /// Runs a command with no limit on its time. In a checkout for a trial, each port is forwarded from now on.
+    async fn serve(&self, command: &str) -> Result<CommandOutput>;
 
     /// Opens more hosts, unless the settings say `offline`.
     fn allow(&self, hosts: &BTreeSet<String>);
@@ -117,19 +124,38 @@ pub struct WorkspaceSpec {
     /// Those that `setup` has reached before, or that the user has allowed. The settings add more.
     pub hosts: BTreeSet<String>,
     pub stall: Duration,
+    /// The checks don't get them, so that no test comes to depend on one.
+    pub attachments: Vec<Attachment>,
+    pub monitor: Arc<dyn Monitor>,
+    /// Ports where the user's own programs expect a server, so that none of a sandbox's is forwarded there.
+    pub reserved_ports: BTreeSet<u16>,
+    hooks_path: Arc<OnceLock<Option<String>>>,
 }
 
 impl WorkspaceSpec {
     pub fn new(permit: Permit<act::RunCommands>, base: Commit, recipe: Recipe, stall: Duration) -> Self {
         let Sandbox { task, is_throwaway } = *permit.target();
         let kind = if is_throwaway { Kind::Checkout(Purpose::Review) } else { Kind::Worktree };
-        Self { task, kind, base, recipe, services: Vec::new(), hosts: BTreeSet::new(), stall }
+        Self { kind, stall, ..Self::for_git(task, base, recipe) }
     }
 
     /// For saving a worktree, where only git is to run.
     pub(super) fn for_git(task: TaskId, base: Commit, recipe: Recipe) -> Self {
-        let (kind, (services, hosts)) = (Kind::Worktree, <_>::default());
-        Self { task, kind, base, recipe, services, hosts, stall: LONGEST_RUN }
+        let (kind, stall, monitor) = (Kind::Worktree, LONGEST_RUN, monitor::none());
+        let (services, hosts, attachments, reserved_ports, hooks_path) = <_>::default();
+        Self { task, kind, base, recipe, services, hosts, stall, attachments, monitor, reserved_ports, hooks_path }
+    }
+
+    pub(super) fn of_kind(&self, kind: Kind) -> Self {
+        Self { kind, ..self.clone() }
+    }
+
+    /// The user's `core.hooksPath`, which is read once for all of a job's workspaces.
+    pub(super) fn hooks_path(&self, repo: &Repo) -> Result<Option<&str>> {
+        if self.hooks_path.get().is_none() {
+            let _ = self.hooks_path.set(repo.setting("core.hookspath")?);
+        }
+        Ok(self.hooks_path.get().and_then(Option::as_deref))
     }
 }
 
@@ -143,11 +169,20 @@ pub(super) enum Kind {
     Hooks,
 }
 
-/// The checks hand their caches on, and a review does not.
+impl Kind {
+    /// Whether a model or the user looks around in it, so that it may have more than a fresh clone would.
+    pub fn is_attended(self) -> bool {
+        matches!(self, Self::Worktree | Self::Checkout(Purpose::Review | Purpose::Trial))
+    }
+}
+
+/// Only the checks hand their caches on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Purpose {
     Checks,
     Review,
+    /// For the user to try the change.
+    Trial,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -12,8 +12,10 @@ mod recorder;
 mod review;
 mod session;
 mod socket;
+mod watch;
 
 pub use project::Project;
 pub use protocol::{Decision, Delivery, Receipt, Until};
 pub use review::{ReviewOptions, StandaloneReview};
 pub use session::{Session, try_take_lock};
+pub use watch::Watched;

@@ -1,10 +1,12 @@
 //! What a way in asks of the supervisor, and what it hears back.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use tokio::sync::{broadcast, mpsc, oneshot};
 
 use crate::error::Result;
-use crate::roles::Signal;
+use crate::roles::{Live, Signal};
 use crate::workflow::{Command, PullId, Refusal, Sender, TaskId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,12 +63,15 @@ pub(super) struct Envelope {
 pub(super) struct Handle {
     pub requests: mpsc::UnboundedSender<Envelope>,
     pub signals: broadcast::Sender<Signal>,
+    pub live: Arc<Live>,
 }
 
 impl Handle {
     /// `None` if the supervisor stopped without acting on the request.
     pub async fn ask(&self, request: Request, is_own: bool, mut hear: impl FnMut(Signal)) -> Option<Result<Decision>> {
         let mut signals = self.signals.subscribe();
+        let (mut activities, is_waiting) = (self.live.activities(), matches!(request, Request::Wait(_)));
+        activities.mark_changed();
         let (reply, mut answer) = oneshot::channel();
         self.requests.send(Envelope { request, is_own, reply }).ok()?;
         loop {
@@ -74,6 +79,10 @@ impl Handle {
                 biased;
                 signal = signals.recv() => hear(signal.unwrap_or(Signal::Changed)),
                 answer = &mut answer => return answer.ok(),
+                Ok(()) = activities.changed(), if is_waiting => {
+                    let now = activities.borrow_and_update().clone();
+                    hear(Signal::Activities(now));
+                }
             }
         }
     }

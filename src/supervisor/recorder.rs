@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -11,15 +11,16 @@ use super::protocol::{Handle, Request};
 use crate::agent::{Entry, Stop};
 use crate::config::Limits;
 use crate::error::{Error, Result, SystemError};
-use crate::roles::{Signal, Supervisor};
+use crate::roles::{Live, Signal, Supervisor};
 use crate::store::Store;
 use crate::store::findings::{Findings, Mark};
-use crate::workflow::{Command, Event, Fact, Memory, PullEvent, Refusal, Sender, State, Task, TaskId};
+use crate::workflow::{Command, Event, Fact, Memory, PullEvent, Refusal, Sender, State, Task, TaskId, is_among};
 
 pub(super) struct Recorder {
     inner: Mutex<Locked>,
     folder: PathBuf,
     handle: Handle,
+    this: Weak<Self>,
 }
 
 pub(super) struct Locked {
@@ -31,10 +32,10 @@ pub(super) struct Locked {
 }
 
 impl Recorder {
-    pub fn open(folder: PathBuf, handle: Handle) -> Result<Self> {
+    pub fn open(folder: PathBuf, handle: Handle) -> Result<Arc<Self>> {
         let mut store = Store::open(&folder)?;
         let locked = Locked { state: store.state_to_write()?, limits: Limits::default(), store, broken: None };
-        Ok(Self { inner: Mutex::new(locked), folder, handle })
+        Ok(Arc::new_cyclic(|this| Self { inner: Mutex::new(locked), folder, handle, this: this.clone() }))
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Locked> {
@@ -93,6 +94,9 @@ impl Supervisor for Recorder {
     }
 
     fn transcribe(&self, task: Option<TaskId>, conversation: &str, entry: &Entry) -> Result<()> {
+        if let Some(task) = task {
+            self.live().transcribed(task, conversation, entry);
+        }
         let locked = &mut *self.lock();
         let written = locked.store.transcribe(task, conversation, entry, matches!(entry, Entry::Summary { .. }));
         written.inspect_err(|error| locked.broken = Some(error.clone()))
@@ -105,6 +109,18 @@ impl Supervisor for Recorder {
 
     fn task(&self, id: TaskId) -> Result<Task> {
         self.lock().state.task(id).cloned()
+    }
+
+    fn live(&self) -> &Live {
+        &self.handle.live
+    }
+
+    fn is_host_open(&self, host: &str) -> bool {
+        is_among(host, self.lock().state.repo_state.hosts.open.keys())
+    }
+
+    fn downgrade(&self) -> Weak<dyn Supervisor> {
+        self.this.clone()
     }
 
     fn live_tasks(&self) -> Vec<Task> {

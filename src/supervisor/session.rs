@@ -158,7 +158,7 @@ impl Running {
 
         let listener = socket::bind(&folder)?;
         let (requests, inbox) = mpsc::unbounded_channel();
-        let handle = Handle { requests, signals: broadcast::Sender::new(1024) };
+        let handle = Handle { requests, signals: broadcast::Sender::new(1024), live: Arc::default() };
         let (engine, stop) = (Engine::open(project, handle.clone())?, CancellationToken::new());
         let (listening, stopping) = (socket::listen(listener, handle.clone(), stop.clone()), stop.clone());
         let task = tokio::spawn(async move {

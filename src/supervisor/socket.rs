@@ -9,19 +9,32 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::mpsc;
 use tokio_util::codec::{Framed, LinesCodec};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::protocol::{Decision, Handle, Request};
+use super::watch::Watched;
 use crate::error::{IoContext, Result, SystemError};
-use crate::roles::Signal;
+use crate::roles::{Live, Progress, Signal};
+use crate::workflow::TaskId;
 
 const NAME: &str = "supervisor.socket";
 const MAX_LINE: usize = 8 << 20;
 /// So that a process that was suspended can't hold up the one at the other end.
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// For what the jobs printed last to reach a watcher, once the supervisor has stopped.
+const LAST_OUTPUT: Duration = Duration::from_millis(100);
+
+/// What a client sends.
+#[derive(Serialize, Deserialize)]
+enum Opening {
+    Ask(Request),
+    /// One task, or all. The engine never hears of it, so it starts no work.
+    Watch(Option<TaskId>),
+}
 
 #[derive(Serialize, Deserialize)]
 enum Frame {
@@ -30,6 +43,11 @@ enum Frame {
         version: String,
     },
     Signal(Signal),
+    Progress(TaskId, Progress),
+    /// The watcher was too slow for some of the progress.
+    Skipped,
+    /// Whether any of the watched work is running.
+    Busy(bool),
     /// `None` if the supervisor is stopping, and has not acted on the request.
     Answer(Option<Result<Decision>>),
 }
@@ -80,16 +98,25 @@ pub(super) fn bind(folder: &Path) -> Result<UnixListener> {
 pub(super) async fn listen(listener: UnixListener, handle: Handle, stop: CancellationToken) {
     let clients = TaskTracker::new();
     while let Some(Ok((stream, _))) = stop.run_until_cancelled(listener.accept()).await {
-        clients.spawn(serve(Connection::new(stream), handle.clone()));
+        clients.spawn(serve(Connection::new(stream), handle.clone(), stop.clone()));
     }
     drop(listener);
     clients.close();
     clients.wait().await;
 }
 
-async fn serve(mut connection: Connection, handle: Handle) -> Option<()> {
+async fn serve(mut connection: Connection, handle: Handle, stop: CancellationToken) -> Option<()> {
     connection.send(&Frame::Hello { version: env!("CARGO_PKG_VERSION").into() }).await?;
-    let request = tokio::time::timeout(TIMEOUT, connection.receive()).await.ok()??;
+    match tokio::time::timeout(TIMEOUT, connection.receive()).await.ok()?? {
+        Opening::Ask(request) => answer(connection, &handle, request).await,
+        Opening::Watch(task) => tokio::select! {
+            ended = relay(connection, &handle.live, task) => ended,
+            () = async { stop.cancelled().await; tokio::time::sleep(LAST_OUTPUT).await } => None,
+        },
+    }
+}
+
+async fn answer(mut connection: Connection, handle: &Handle, request: Request) -> Option<()> {
     let (heard, mut signals) = mpsc::unbounded_channel();
     let mut answer = std::pin::pin!(handle.ask(request, false, |signal| drop(heard.send(signal))));
     loop {
@@ -101,8 +128,34 @@ async fn serve(mut connection: Connection, handle: Handle) -> Option<()> {
     }
 }
 
-/// `None` if no supervisor acted on the request, so that it is safe to send it again.
-pub(super) async fn ask(folder: &Path, request: &Request, mut hear: impl FnMut(Signal)) -> Option<Result<Decision>> {
+async fn relay(mut connection: Connection, live: &Live, watched: Option<TaskId>) -> Option<()> {
+    let is_watched = |task: &TaskId| watched.is_none_or(|watched| watched == *task);
+    let ((under_way, mut progress), mut activities, mut was_busy) = (live.watch(), live.activities(), None);
+    for (task, progress) in under_way.into_iter().filter(|(task, _)| is_watched(task)) {
+        connection.send(&Frame::Progress(task, progress)).await?;
+    }
+    activities.mark_changed();
+    loop {
+        let frame = tokio::select! {
+            received = progress.recv() => match received {
+                Ok((task, progress)) => is_watched(&task).then_some(Frame::Progress(task, progress)),
+                Err(RecvError::Lagged(_)) => Some(Frame::Skipped),
+                Err(RecvError::Closed) => return None,
+            },
+            Ok(()) = activities.changed() => {
+                let is_busy = activities.borrow_and_update().keys().any(is_watched);
+                (was_busy.replace(is_busy) != Some(is_busy)).then_some(Frame::Busy(is_busy))
+            }
+            _ = connection.0.next() => return None,
+        };
+        if let Some(frame) = frame {
+            connection.send(&frame).await?;
+        }
+    }
+}
+
+/// `None` if no supervisor is there.
+async fn open(folder: &Path, opening: &Opening) -> Option<Result<Connection>> {
     let mut connection = Connection::new(UnixStream::connect(&Address::within(folder).ok()?.path).await.ok()?);
     let Ok(greeting) = tokio::time::timeout(TIMEOUT, connection.receive()).await else {
         let process = connection.0.get_ref().peer_cred().ok()?.pid().unwrap_or_default();
@@ -112,7 +165,42 @@ pub(super) async fn ask(folder: &Path, request: &Request, mut hear: impl FnMut(S
     if version != env!("CARGO_PKG_VERSION") {
         return Some(Err(SystemError::OtherVersion { version }.into()));
     }
-    connection.send(request).await?;
+    connection.send(opening).await?;
+    Some(Ok(connection))
+}
+
+/// The work of one supervisor, as a watcher hears of it.
+pub(super) struct Feed {
+    connection: Connection,
+    pub is_busy: bool,
+}
+
+impl Feed {
+    /// `None` if no supervisor is there.
+    pub async fn open(folder: &Path, task: Option<TaskId>) -> Result<Option<Self>> {
+        let connection = open(folder, &Opening::Watch(task)).await.transpose()?;
+        Ok(connection.map(|connection| Self { connection, is_busy: false }))
+    }
+
+    /// `None` once the supervisor has gone.
+    pub async fn next(&mut self) -> Option<Watched> {
+        loop {
+            match self.connection.receive().await? {
+                Frame::Progress(task, progress) => return Some(Watched::Progress(task, progress)),
+                Frame::Skipped => return Some(Watched::Skipped),
+                Frame::Busy(is_busy) => self.is_busy = is_busy,
+                _ => return None,
+            }
+        }
+    }
+}
+
+/// `None` if no supervisor acted on the request, so that it is safe to send it again.
+pub(super) async fn ask(folder: &Path, request: &Request, mut hear: impl FnMut(Signal)) -> Option<Result<Decision>> {
+    let mut connection = match open(folder, &Opening::Ask(request.clone())).await? {
+        Ok(connection) => connection,
+        Err(error) => return Some(Err(error)),
+    };
     loop {
         match (connection.receive().await, request) {
             (Some(Frame::Signal(signal)), _) => hear(signal),

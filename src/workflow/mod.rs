@@ -3,6 +3,7 @@
 //! A [`Command`] or a step's [`step::Outcome`] is turned into [`Fact`]s. [`State::apply`] folds recorded facts into
 //! tasks, and [`State::due`] derives from the tasks what is left to do.
 
+mod activity;
 mod attachment;
 mod block;
 mod budget;
@@ -32,6 +33,7 @@ mod usd;
 pub mod verdict;
 mod word;
 
+pub use activity::{Activities, Activity};
 pub use attachment::{Attachment, AttachmentKind};
 pub use block::{Block, HookFailure, PushConcern, WayPast};
 pub use budget::{Budget, Limit};

@@ -9,14 +9,19 @@ use crate::world;
 const REFERENCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/commands.md");
 const REWRITE: &str = "UPDATE_DOCS=1 cargo test --test chat manual";
 
+/// The commands that a page of help names, in its order.
+fn listed(help: &str) -> impl Iterator<Item = &str> {
+    let lines = help.lines().skip_while(|line| !["Commands:", "Start here:"].contains(line));
+    let names =
+        lines.take_while(|line| *line != "Options:").filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    names.filter(|name| !name.is_empty())
+}
+
 /// A command's help, and then that of each of its subcommands.
 fn sections(world: &World, command: &[&str]) -> String {
     let help = world.rolegate(&[command, &["--help"]].concat()).exits(0).stdout;
     let help = Vec::from_iter(help.lines().map(str::trim_end)).join("\n");
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    let below =
-        names.filter(|name| !["", "help"].contains(name)).map(|name| sections(world, &[command, &[name]].concat()));
+    let below = listed(&help).filter(|name| *name != "help").map(|name| sections(world, &[command, &[name]].concat()));
     let title = [&["rolegate"], command].concat().join(" ");
     format!("\n## `{title}`\n\n```text\n{help}\n```\n{}", below.collect::<String>())
 }
@@ -32,6 +37,20 @@ fn the_reference_is_the_help() {
         fs::write(REFERENCE, &page).unwrap();
     }
     assert!(fs::read_to_string(REFERENCE).unwrap() == page, "docs/commands.md differs from the help. Run `{REWRITE}`.");
+}
+
+#[test]
+fn the_help_has_each_command_once_and_the_newcomers_first() {
+    let world = world();
+    let (help, fish) = (world.rolegate(&["--help"]).stdout, world.rolegate(&["completions", "fish"]).stdout);
+    let completed = fish.lines().filter(|line| line.contains("needs_command\" -f -a"));
+    let mut all = Vec::from_iter(completed.filter_map(|line| line.split('"').nth(3)));
+    let mut names = Vec::from_iter(listed(&help));
+    assert_eq!(names[..5], ["demo", "init", "say", "status", "merge"]);
+    assert!(listed(&world.rolegate(&["help"]).stdout).eq(names.clone()));
+    all.sort_unstable();
+    names.sort_unstable();
+    assert_eq!(names, all);
 }
 
 #[test]

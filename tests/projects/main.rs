@@ -1,16 +1,19 @@
 //! Tasks in projects with a setup, services and hooks, through the real binary. The models are scripts.
 #![cfg(test)]
 
+mod attachments;
 mod hooks;
 mod services;
 mod setup;
 mod shell;
+mod trying;
+mod watching;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
-use support::{Reply, Role, World};
+use support::{Reply, Role, World, until};
 
 fn world() -> World {
     World::new(env!("CARGO_BIN_EXE_rolegate"))
@@ -44,6 +47,10 @@ fn run(world: &World, title: &str, calls: impl IntoIterator<Item = Reply>) -> St
 /// What the developers' calls returned, in order.
 fn results(world: &World) -> Vec<String> {
     world.model.requests_of(Role::Developer).iter().filter_map(|request| request.result()).collect()
+}
+
+fn until_printed(world: &World, text: &str) {
+    until(text, || world.background_output().contains(text));
 }
 
 fn waiting_for(world: &World, task: &str) -> String {

@@ -18,6 +18,21 @@ fn checks(files: &[(&str, &str)]) -> Vec<String> {
 }
 
 #[test]
+fn start_is_inferred_only_where_there_is_plainly_one() {
+    let (both, one) = (r#"{"scripts": {"dev": "vite", "start": "node ."}}"#, r#"{"scripts": {"start": "node ."}}"#);
+    for (files, config, start) in [
+        (&[("package.json", both), ("pnpm-lock.yaml", ""), ("web/package.json", one)][..], "", Some("pnpm run dev")),
+        (&[("web/package.json", one)], "", Some("cd web && npm run start")),
+        (&[("web/package.json", one), ("api/package.json", one)], "", None),
+        (&[("package.json", TESTED)], "", None),
+        (&[("package.json", one)], "start = ''", None),
+        (&[("package.json", one)], "start = 'make up'", Some("make up")),
+    ] {
+        assert_eq!(infer(files, config).start.as_deref(), start, "{files:?}");
+    }
+}
+
+#[test]
 fn each_kind_of_project_gets_its_own_commands() {
     let package = ("package.json", r#"{"scripts": {"test": "jest"}}"#);
     let pyproject = ("pyproject.toml", "[project.optional-dependencies]\ntests = []");

@@ -73,6 +73,7 @@ impl<'a> Feed<'a> {
         match signal {
             Signal::Changed => return self.catch_up(),
             Signal::Typing(piece) => self.add_to_reply(&piece),
+            Signal::Activities(all) => self.screen.lock().status_area.activities = all,
             Signal::Retrying(cause) => {
                 self.print_paragraph(Page::text(Tone::Faint, &cause).marked().indented());
                 self.add_to_reply("\n\n");

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::cli::view::{self, Line, Tone, language, markdown, padded, report, say, spend};
 use crate::messages;
 use crate::text;
-use crate::workflow::{State, Status, Task};
+use crate::workflow::{Activities, State, Status, Task};
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 pub const FRAME_MILLISECONDS: u64 = 120;
@@ -20,6 +20,7 @@ pub struct StatusArea {
     /// Set while the PM owes a reply.
     pub reply: Option<Reply>,
     pub tasks: Vec<Task>,
+    pub activities: Activities,
 }
 
 pub struct Reply {
@@ -41,17 +42,27 @@ impl StatusArea {
     /// It always fits the screen, since what scrolls away can't be drawn again.
     pub fn rows(&self) -> Vec<String> {
         let room = view::screen_size().1.saturating_sub(ROWS_KEPT);
-        let tasks = self.task_rows((room / 2).min(MOST_TASKS));
+        let tasks = self.task_rows((room / 2).min(MOST_TASKS), room * 3 / 4);
         let reply = self.reply.as_ref().map(|reply| reply.rows(room.saturating_sub(tasks.len() + 3)));
         let parts = [reply.unwrap_or_default(), tasks].into_iter().filter(|part| !part.is_empty());
         parts.flat_map(|part| [vec![String::new()], part]).flatten().collect()
     }
 
-    fn task_rows(&self, room: usize) -> Vec<String> {
+    /// Below each task at work is what it is doing, as long as all of it fits in `most_rows`.
+    fn task_rows(&self, room: usize, most_rows: usize) -> Vec<String> {
         let shown = if self.tasks.len() > room { room.saturating_sub(1) } else { room };
         let more = self.tasks.len().saturating_sub(shown);
         let rest = (more > 0).then(|| Line::new(Tone::Faint, say!("  and {more} more", "  另有 {more} 个任务")));
-        self.tasks.iter().take(shown).map(task_line).chain(rest).map(|line| line.clipped(view::canvas())).collect()
+        let (mut lines, mut spare) = (Vec::new(), most_rows.saturating_sub(self.tasks.len().min(room)));
+        for task in self.tasks.iter().take(shown) {
+            lines.push(task_line(task));
+            if let Some(activity) = self.activities.get(&task.id).filter(|_| is_running(task) && spare > 0) {
+                let doing = text::one_line(&messages::activity(activity, language()));
+                lines.push(Line::new(Tone::Faint, format!("  └ {doing}")));
+                spare -= 1;
+            }
+        }
+        lines.into_iter().chain(rest).map(|line| line.clipped(view::canvas())).collect()
     }
 }
 

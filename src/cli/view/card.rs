@@ -19,7 +19,7 @@ const SUMMARY_SHOWN: usize = 1_000;
 const REMARK_SHOWN: usize = 400;
 const LABEL_COLUMNS: usize = 8;
 
-pub fn card(repo: &Repo, state: &State, task: &Task, sensitive: Result<SensitiveChanges>) -> Page {
+pub fn card(repo: &Repo, state: &State, task: &Task, sensitive: Result<SensitiveChanges>, can_try: bool) -> Page {
     let Some((Change { position, head, description, .. }, review)) = task.change().zip(task.review()) else {
         return Page::default();
     };
@@ -53,7 +53,12 @@ pub fn card(repo: &Repo, state: &State, task: &Task, sensitive: Result<Sensitive
     let title = Line::new(Tone::Good, say!("{id} is ready: ", "{id} 可以合并了：", id = task.id));
     Page::from(title.and_title(Tone::Strong, &task.spec.title))
         .and(Page::quote(&text::clip(task.summary(), SUMMARY_SHOWN)))
-        .and(Page::from_iter(facts).and(flags(&sensitive, state, task)).and(what_to_type(state, task)).indented())
+        .and(
+            Page::from_iter(facts)
+                .and(flags(&sensitive, state, task))
+                .and(what_to_type(state, task, can_try))
+                .indented(),
+        )
 }
 
 /// In place of a card, where there are too many.
@@ -146,21 +151,23 @@ fn flags(sensitive: &SensitiveChanges, state: &State, task: &Task) -> Page {
     flags.chain(hosts).map(|flag: Page| flag.labelled(Tone::Warning, "! ")).collect()
 }
 
-fn what_to_type(state: &State, task: &Task) -> Page {
+fn what_to_type(state: &State, task: &Task, can_try: bool) -> Page {
     let n = task.id.0;
     let beneath: Vec<_> = state.layers(task).iter().map(|layer| layer.task).collect();
-    let said = if beneath.is_empty() {
-        say!(
-            "Say `merge {n}`, or read it first with `rolegate diff {n}`.",
-            "输入 `合并 {n}`，或先用 `rolegate diff {n}` 查看改动。"
-        )
-    } else {
-        say!(
-            "It can merge only after {first}. Say `merge {all} {n}`, or read it first with `rolegate diff {n}`.",
-            "它必须在 {first} 之后合并。输入 `合并 {all} {n}`，或先用 `rolegate diff {n}` 查看改动。",
-            first = language().list(&beneath),
-            all = Vec::from_iter(beneath.iter().map(|id| id.0.to_string())).join(" ")
-        )
+    let all = Vec::from_iter(beneath.iter().chain([&task.id]).map(|id| id.0.to_string())).join(" ");
+    let mut said = match can_try {
+        true => say!(
+            "Say `merge {all}`, or first `rolegate diff {n}` or `rolegate try {n}`.",
+            "输入 `合并 {all}`，或先用 `rolegate diff {n}` 查看、`rolegate try {n}` 试用。"
+        ),
+        false => say!(
+            "Say `merge {all}`, or read it first with `rolegate diff {n}`.",
+            "输入 `合并 {all}`，或先用 `rolegate diff {n}` 查看改动。"
+        ),
     };
+    if !beneath.is_empty() {
+        let first = language().list(&beneath);
+        said = say!("It can merge only after {first}. {said}", "它必须在 {first} 之后合并。{said}");
+    }
     message(Tone::Plain, &said)
 }

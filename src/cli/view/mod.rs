@@ -11,6 +11,7 @@ pub(super) use say;
 mod card;
 pub mod details;
 pub mod events;
+pub mod live;
 pub mod markdown;
 mod page;
 pub mod report;
@@ -117,6 +118,12 @@ pub fn print_json_line(value: &serde_json::Value) {
 /// To standard error, for what is no part of a command's result.
 pub fn print_stderr(lines: &str) {
     let _ = writeln!(std::io::stderr(), "{}", text::for_terminal(lines));
+}
+
+/// To standard error, while another program has the terminal in raw mode.
+pub fn print_beside_program(rows: &[String]) {
+    let end = if std::io::stderr().is_terminal() { "\r\n" } else { "\n" };
+    let _ = write!(std::io::stderr(), "{end}{}{end}", rows.join(end));
 }
 
 pub fn print_error(error: &Error) {

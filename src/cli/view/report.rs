@@ -6,6 +6,7 @@ use super::{Line, Page, SLASH_COMMANDS, Tone, card, language, message, spend};
 use crate::error::Result;
 use crate::messages;
 use crate::review::SensitiveChanges;
+use crate::sandbox::Recipe;
 use crate::store::Scope;
 use crate::supervisor::Project;
 use crate::workflow::{Block, Iteration, Pause, State, Status, Task};
@@ -104,7 +105,7 @@ pub fn offers<'a>(project: &Project, state: &State, tasks: impl IntoIterator<Ite
     let cards = ready.iter().map(|task| {
         let sensitive = SensitiveChanges::of(&project.repo, task, held_keys.clone());
         match count {
-            ..=MOST_CARDS => card::card(&project.repo, state, task, sensitive),
+            ..=MOST_CARDS => card::card(&project.repo, state, task, sensitive, can_try(project, task)),
             _ => card::line(state, task, sensitive),
         }
         .offering(task.id, task.offer_id())
@@ -121,6 +122,11 @@ pub fn offers<'a>(project: &Project, state: &State, tasks: impl IntoIterator<Ite
     let missing = ready.iter().filter(|task| task.work.is_incomplete).map(|task| missing_work(task));
     let requests = others.iter().filter_map(|task| Some(request(task)?.offering(task.id, task.offer_id())));
     Page::paragraphs([cards].into_iter().chain(missing).chain(requests))
+}
+
+fn can_try(project: &Project, task: &Task) -> bool {
+    let recipe = |base| Recipe::for_base(&project.repo, base, &project.settings().ok()?).ok();
+    task.position().and_then(|position| recipe(&position.base)?.start).is_some()
 }
 
 fn missing_work(task: &Task) -> Page {

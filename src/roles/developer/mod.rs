@@ -54,7 +54,7 @@ pub(super) async fn develop(cx: &JobContext<'_>, job: &Job) -> Result<Outcome, S
         (_, Err(stop @ (Stop::Stalled | Stop::Stuck(_)))) => Ok(Outcome::Stalled(stop.cause())),
         (_, Err(stop)) => Err(stop),
     };
-    sandboxes::close(cx, worktree).await?;
+    worktree.close().await;
     worktree::save_turn(cx, id).await?;
     outcome
 }

@@ -65,8 +65,9 @@ impl<'a> Caches<'a> {
     }
 
     /// Adds those of a folder's caches that hold for this commit. Each appears whole or not at all, and one that is
-    /// missing only costs time.
-    pub async fn fill(&self, folder: &Path, transfer: Transfer) -> Result<()> {
+    /// missing only costs time. Returns whether any is among the checkout's own files.
+    pub async fn fill(&self, folder: &Path, transfer: Transfer) -> Result<bool> {
+        let mut is_among_files = false;
         let list: Vec<StoredCache> = folders::load_json(&folder.join(LIST)).unwrap_or_default();
         for (number, StoredCache { path, key, commit }) in list.into_iter().enumerate() {
             let is_taken = self.on_host(&path).symlink_metadata().is_ok();
@@ -75,7 +76,7 @@ impl<'a> Caches<'a> {
             }
             let (stored, (root, to)) = (folder.join(number.to_string()), self.split(&path));
             folders::make(root)?;
-            let _ = match transfer {
+            let placed = match transfer {
                 Transfer::Move => folders::move_below(&stored, root, to),
                 Transfer::Copy => {
                     let scratch = self.context.layout.scratch()?;
@@ -83,11 +84,12 @@ impl<'a> Caches<'a> {
                     copy(&stored, &copied).await.and_then(|()| folders::move_below(&copied, root, to))
                 }
             };
+            is_among_files |= placed.is_ok() && root == self.writable.work;
         }
-        Ok(())
+        Ok(is_among_files)
     }
 
-    pub async fn fill_from_base(&self) -> Result<()> {
+    pub async fn fill_from_base(&self) -> Result<bool> {
         let _unchanged = self.context.base_lock.read().await;
         self.fill(&self.context.layout.base().join("caches"), Transfer::Copy).await
     }

@@ -18,12 +18,12 @@ use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::locked;
-use super::protocol::{self, Frame, Program, Request};
+use super::protocol::{self, Frame, Program, Reply, Request};
 use super::sandbox::{Sandbox, spawn, stopped};
 use crate::error::{Result, SandboxError};
 use crate::files::{self, FileTool};
-use crate::sandbox::CommandOutput;
-use crate::secrets::HeldKeys;
+use crate::sandbox::{CommandOutput, Monitor};
+use crate::secrets::{HeldKeys, Key};
 use crate::text;
 use crate::workflow::CheckFailure;
 
@@ -38,12 +38,17 @@ pub struct Connection {
     replies: Arc<Replies>,
     _reader: AbortOnDropHandle<()>,
     /// Masked in all that a program prints, be it a check, a hook or a command of the model's.
-    keys: HeldKeys,
+    pub keys: HeldKeys,
+}
+
+struct Caller {
+    reply: oneshot::Sender<(Value, Bytes)>,
+    monitor: Option<Arc<dyn Monitor>>,
 }
 
 #[derive(Default)]
 struct Replies {
-    awaited: std::sync::Mutex<HashMap<u64, oneshot::Sender<Frame<Value>>>>,
+    awaited: std::sync::Mutex<HashMap<u64, Caller>>,
     /// Why no more will come.
     end: SetOnce<String>,
 }
@@ -52,38 +57,54 @@ impl Connection {
     pub fn start(sandbox: &mut Sandbox, keys: HeldKeys) -> Result<Self> {
         let (child, stdin, stdout, stderr) = spawn(sandbox.command(protocol::SERVE, &[])?)?;
         let (requests, replies) = (FramedWrite::new(stdin, protocol::codec()).into(), Arc::<Replies>::default());
-        let reader = AbortOnDropHandle::new(tokio::spawn(replies.clone().read(stdout, stderr)));
+        let reader = AbortOnDropHandle::new(tokio::spawn(replies.clone().read(stdout, stderr, by_line(&keys))));
         Ok(Self { child, requests, next_id: AtomicU64::default(), replies, _reader: reader, keys })
     }
 
     pub async fn run(&self, program: Program, input: &str) -> Result<(CommandOutput, Bytes)> {
+        self.run_for(None, program, input).await
+    }
+
+    /// The monitor gets the output as it comes.
+    pub async fn run_live(&self, program: Program, monitor: Arc<dyn Monitor>) -> Result<CommandOutput> {
+        Ok(self.run_for(Some(monitor), Program { is_live: true, ..program }, "").await?.0)
+    }
+
+    async fn run_for(
+        &self,
+        monitor: Option<Arc<dyn Monitor>>,
+        program: Program,
+        input: &str,
+    ) -> Result<(CommandOutput, Bytes)> {
         let limit = program.timeout + TIMEOUT;
-        let (mut result, stdout): (CommandOutput, _) = self.ask(Request::Run(program), input, limit).await?;
+        let (mut result, stdout): (CommandOutput, _) =
+            self.exchange(Request::Run(program), input, limit, monitor).await?;
         self.keys.mask_in_place(&mut result.output);
         Ok((result, stdout))
     }
 
     pub async fn file_tool(&self, call: FileTool) -> Result<Result<files::Output, String>> {
-        Ok(self.ask(Request::File(call), "", TIMEOUT).await?.0)
+        Ok(self.ask(Request::File(call)).await?)
     }
 
     pub async fn start_services(&self, commands: &[String]) -> Result<Option<CheckFailure>> {
-        if commands.is_empty() {
-            return Ok(None);
-        }
-        let mut failure: Option<CheckFailure> = self.ask(Request::StartServices(commands.into()), "", TIMEOUT).await?.0;
+        let mut failure: Option<CheckFailure> = self.ask(Request::StartServices(commands.into())).await?;
         failure.iter_mut().for_each(|failure| self.keys.mask_in_place(&mut failure.output));
         Ok(failure)
     }
 
     pub async fn service_trouble(&self) -> Result<String> {
-        let mut note: String = self.ask(Request::ServiceTrouble, "", TIMEOUT).await?.0;
+        let mut note: String = self.ask(Request::ServiceTrouble).await?;
         self.keys.mask_in_place(&mut note);
         Ok(note)
     }
 
     pub async fn reset_services(&self) -> Result<()> {
-        self.ask::<()>(Request::ResetServices, "", TIMEOUT).await.map(drop)
+        self.ask(Request::ResetServices).await
+    }
+
+    pub async fn share_ports(&self) -> Result<()> {
+        self.ask(Request::SharePorts).await
     }
 
     /// Whether every process in the sandbox is known to be gone.
@@ -92,10 +113,20 @@ impl Connection {
         matches!(timeout(TIMEOUT, self.child.wait()).await, Ok(Ok(status)) if status.success())
     }
 
-    async fn ask<T: DeserializeOwned>(&self, message: Request, input: &str, limit: Duration) -> Result<(T, Bytes)> {
+    async fn ask<T: DeserializeOwned>(&self, message: Request) -> Result<T> {
+        Ok(self.exchange(message, "", TIMEOUT, None).await?.0)
+    }
+
+    async fn exchange<T: DeserializeOwned>(
+        &self,
+        message: Request,
+        input: &str,
+        limit: Duration,
+        monitor: Option<Arc<dyn Monitor>>,
+    ) -> Result<(T, Bytes)> {
         let (id, (sender, reply)) = (self.next_id.fetch_add(1, Ordering::Relaxed), oneshot::channel());
         let request = Frame { id, message, payload: input.to_owned().into() }.encode().map_err(stopped)?;
-        locked(&self.replies.awaited).insert(id, sender);
+        locked(&self.replies.awaited).insert(id, Caller { reply: sender, monitor });
         let exchange = async {
             // If the pipe is broken, the reader learns why.
             let _ = self.requests.lock().await.send(request).await;
@@ -105,19 +136,34 @@ impl Connection {
                 why = self.replies.end.wait() => Err(stopped(why)),
             }
         };
-        let reply =
+        let (reply, payload) =
             timeout(limit, exchange).await.map_err(|_| SandboxError::NoAnswer { seconds: limit.as_secs() })??;
-        Ok((serde_json::from_value(reply.message).map_err(stopped)?, reply.payload))
+        Ok((serde_json::from_value(reply).map_err(stopped)?, payload))
     }
 }
 
+/// Live output comes in whole lines, so only a key of several lines could be split. Each of those counts by itself.
+fn by_line(held: &HeldKeys) -> HeldKeys {
+    if held.keys().iter().all(|key| !key.value.contains('\n')) {
+        return held.clone();
+    }
+    let lines = |key: &Key| Vec::from_iter(key.value.lines().map(|line| Key { value: line.into(), ..key.clone() }));
+    held.keys().iter().flat_map(lines).collect()
+}
+
 impl Replies {
-    async fn read(self: Arc<Self>, stdout: ChildStdout, stderr: ChildStderr) {
+    async fn read(self: Arc<Self>, stdout: ChildStdout, stderr: ChildStderr, keys: HeldKeys) {
         let mut frames = FramedRead::new(stdout, protocol::codec());
         let error = loop {
             match frames.next().await.unwrap_or(Err(io::ErrorKind::UnexpectedEof.into())).and_then(Frame::decode) {
                 // The caller may have given up.
-                Ok(reply) => drop(locked(&self.awaited).remove(&reply.id).map(|caller| caller.send(reply))),
+                Ok(Frame { id, message: Reply::Done(value), payload }) => {
+                    drop(locked(&self.awaited).remove(&id).map(|caller| caller.reply.send((value, payload))));
+                }
+                Ok(Frame { id, message: Reply::Printed, payload }) => {
+                    let monitor = locked(&self.awaited).get(&id).and_then(|caller| caller.monitor.clone());
+                    monitor.inspect(|monitor| monitor.printed(&keys.mask(&String::from_utf8_lossy(&payload))));
+                }
                 Err(error) => break error,
             }
         };

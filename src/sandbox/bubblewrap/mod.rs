@@ -28,11 +28,12 @@ use self::git::UserHooks;
 use self::git::entry::WorktreeEntry;
 pub use self::host_view::Machine;
 pub use self::init::run_if_init_process;
+use self::network::Forwarder;
 use self::workspace::LocalWorkspace;
 use self::worktree::TaskWorktree;
 use super::folders::Layout;
 use super::workspace::Kind;
-use super::{BaseSetup, HookTrial, Launch, Purpose, Sandboxes, Saved, TaskLog, Workspace, WorkspaceSpec};
+use super::{BaseSetup, HookTrial, Launch, Purpose, Sandboxes, Saved, TaskLog, Workspace, WorkspaceSpec, monitor};
 use crate::config::Folders;
 use crate::config::sandbox::SandboxSettings;
 use crate::error::Result;
@@ -69,11 +70,13 @@ impl Sandboxes for Arc<SandboxContext> {
     }
 
     async fn try_hooks(&self, spec: &WorkspaceSpec) -> Result<HookTrial> {
-        if !UserHooks::of(&self.repo, &self.folders.home)?.may_exist() {
+        if !UserHooks::of(self, spec)?.may_exist() {
             return Ok(HookTrial::NoHooks);
         }
-        let checkout =
-            LocalWorkspace::start(self, WorkspaceSpec { kind: Kind::Hooks, ..spec.clone() }, &spec.base).await?;
+        let mut trial = spec.of_kind(Kind::Hooks);
+        // The hosts that the base's hooks are refused are not the task's to ask for.
+        trial.monitor = monitor::none();
+        let checkout = LocalWorkspace::start(self, trial, &spec.base).await?;
         // If it fails, the hooks show what they miss.
         checkout.set_up().await?;
         let trial = checkout.git()?.try_hooks(spec.stall).await?;
@@ -94,7 +97,7 @@ impl Sandboxes for Arc<SandboxContext> {
     }
 
     async fn checkout(&self, spec: &WorkspaceSpec, at: &Commit, purpose: Purpose) -> Result<Box<dyn Workspace>> {
-        Ok(LocalWorkspace::start(self, WorkspaceSpec { kind: Kind::Checkout(purpose), ..spec.clone() }, at).await?)
+        Ok(LocalWorkspace::start(self, spec.of_kind(Kind::Checkout(purpose)), at).await?)
     }
 
     async fn worktree(&self, spec: &WorkspaceSpec, head: &Commit, log: &dyn TaskLog) -> Result<Box<dyn Workspace>> {
@@ -103,7 +106,9 @@ impl Sandboxes for Arc<SandboxContext> {
 
     async fn shell(&self, spec: &WorkspaceSpec, work: &Work) -> Result<ExitCode> {
         let workspace = TaskWorktree::new(self, spec.task).for_shell(spec, work).await?;
-        workspace.second_sandbox()?.run_on_terminal(&["bash".into()], Launch::default()).await
+        let mut sandbox = workspace.second_sandbox()?;
+        sandbox.forwarder = Some(Forwarder::new(self, spec));
+        sandbox.run_on_terminal(&["bash".into()], Launch::default()).await
     }
 
     async fn checkpoint(&self, task: TaskId, log: &dyn TaskLog) -> Result<()> {

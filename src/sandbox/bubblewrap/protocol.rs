@@ -6,6 +6,7 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use tokio_util::codec::LengthDelimitedCodec;
 
 use crate::files::FileTool;
@@ -15,10 +16,18 @@ pub const SERVE: &str = "--serve-inside-sandbox";
 /// Runs the program that follows it, on the init process's own input and output.
 pub const RUN: &str = "--run-inside-sandbox";
 pub const TOOLS_SOCKET: &str = "tools.sock";
+/// The init process writes a line of JSON here whenever its list of [`OpenPort`]s changes.
+pub const PORTS_SOCKET: &str = "ports.sock";
+/// The init process keeps a connection waiting here. The engine sends a port's number, and is then joined to that port.
+pub const INBOUND_SOCKET: &str = "inbound.sock";
+pub const MAX_SHARED_PORTS: usize = 32;
 pub const CONFIG_FILE: &str = "boot.json";
 
 /// The most that one program may send out, which bounds the pack of a change.
 pub const MAX_PAYLOAD: usize = 1 << 30;
+
+/// Stands for no limit, where a timer needs one.
+const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// What the init process needs before any request.
 #[derive(Serialize, Deserialize)]
@@ -29,6 +38,8 @@ pub struct InitConfig {
     pub files: Vec<(String, Vec<u8>)>,
     /// To start before a program of its own. The engine starts a workspace's with a request.
     pub services: Vec<String>,
+    /// Whether a program of its own has its ports forwarded. A workspace's are, from a request on.
+    pub shares_ports: bool,
     pub memory_mb: u64,
     pub processes: usize,
 }
@@ -49,6 +60,21 @@ pub enum Request {
     ServiceTrouble,
     /// Ends every process, and empties `/tmp`, where the services keep their data.
     ResetServices,
+    /// Starts to forward ports. Those that are open by now count as the services'.
+    SharePorts,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Reply {
+    /// Whole lines from a program that is still running, as the payload.
+    Printed,
+    Done(Value),
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct OpenPort {
+    pub number: u16,
+    pub is_service: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -60,12 +86,29 @@ pub struct Program {
     pub timeout: Duration,
     /// Whether standard output comes back whole, as the reply's payload.
     pub capture: bool,
+    /// Whether its output is also sent as it comes.
+    pub is_live: bool,
+    /// Many a watcher exits at the end of its input.
+    pub keeps_input_open: bool,
 }
 
 impl Program {
     pub fn new(arguments: &[&str], stall: Duration) -> Self {
         let arguments = arguments.iter().map(|word| (*word).into()).collect();
-        Self { arguments, folder: None, stall, timeout: LONGEST_RUN, capture: false }
+        Self {
+            arguments,
+            folder: None,
+            stall,
+            timeout: LONGEST_RUN,
+            capture: false,
+            is_live: false,
+            keeps_input_open: false,
+        }
+    }
+
+    /// One that runs until the sandbox ends.
+    pub fn server(arguments: &[&str]) -> Self {
+        Self { timeout: YEAR, keeps_input_open: true, ..Self::new(arguments, YEAR) }
     }
 
     pub fn captured(self) -> Self {

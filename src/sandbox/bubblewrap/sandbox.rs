@@ -1,6 +1,6 @@
 //! One sandbox: its folders, its network and its command line. Every sandbox starts here.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -12,11 +12,11 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::task::JoinSet;
 
 use super::host_view::HostView;
-use super::network::{self, PROXY_PORT, Proxy};
+use super::network::{self, Forwarder, PROXY_PORT, Proxy};
 use super::protocol::{self, InitConfig};
 use crate::error::{Error, Result, SandboxError};
 use crate::sandbox::folders::{self, Layout, ScratchFolder, Writable, paths};
-use crate::sandbox::{Launch, MODEL_PORT, Process, RunningAgent};
+use crate::sandbox::{Launch, MODEL_PORT, Process, RunningAgent, monitor};
 
 /// Not root, even for root: programs such as `tar` expect root to have the capabilities that are dropped here.
 const WORKER: &str = "1000";
@@ -36,6 +36,10 @@ pub struct Sandbox {
     pub files: Vec<(String, Vec<u8>)>,
     /// To start before the program that is run.
     pub services: Vec<String>,
+    /// Where the content of each name is.
+    pub attachments: BTreeMap<String, PathBuf>,
+    /// Set if the user may reach its ports.
+    pub forwarder: Option<Forwarder>,
 }
 
 /// A repository's files and an agent's login are never in one sandbox.
@@ -47,11 +51,24 @@ pub enum Contents {
 impl Sandbox {
     /// For a repository, with empty folders that go when it is dropped.
     pub fn new(view: &Arc<HostView>, layout: &Layout, hosts: BTreeSet<String>) -> Result<Self> {
-        let (scratch, proxy) = (layout.scratch()?, Proxy::new(hosts, view.upstream.clone()).into());
-        let (writable, (listeners, mounts, files, services)) = (Writable::under(&scratch.path), <_>::default());
+        let (scratch, proxy) = (layout.scratch()?, Proxy::new(hosts, view, monitor::none()).into());
+        let (writable, (listeners, mounts, files, services, attachments, forwarder)) =
+            (Writable::under(&scratch.path), <_>::default());
         folders::make(&writable.work)?;
         let (view, contents) = (view.clone(), Contents::Repository);
-        Ok(Self { listeners, view, scratch, writable, proxy, contents, mounts, files, services })
+        Ok(Self {
+            listeners,
+            view,
+            scratch,
+            writable,
+            proxy,
+            contents,
+            mounts,
+            files,
+            services,
+            attachments,
+            forwarder,
+        })
     }
 
     /// The host's side of [`paths::INPUTS`].
@@ -95,6 +112,9 @@ impl Sandbox {
         let host_ports: BTreeSet<u16> = self.view.settings.host_ports.iter().map(|port| port.get()).collect();
         self.write_inputs(host_ports.iter().chain(ports).copied().chain([PROXY_PORT]).collect())?;
         self.listeners = network::listen(&inputs, &self.proxy, &host_ports)?;
+        if let Some(forwarder) = &self.forwarder {
+            self.listeners.spawn(forwarder.clone().listen(&inputs)?);
+        }
 
         let mut command = Command::new(&self.view.bubblewrap);
         command.env_clear().envs(&self.view.env).current_dir("/").kill_on_drop(true);
@@ -109,6 +129,10 @@ impl Sandbox {
         mount(&mut command, "--ro-bind", &inputs, paths::INPUTS);
         mount(&mut command, "--bind", &self.writable.home, paths::HOME);
         mount(&mut command, "--bind", &self.writable.work, paths::WORK);
+        for (name, content) in &self.attachments {
+            // One whose content is lost must not keep the task from going on.
+            mount(&mut command, "--ro-bind-try", content, format!("{}/{name}", paths::ATTACHMENTS));
+        }
         match &self.contents {
             Contents::Repository => {
                 mount(&mut command, "--bind", &self.writable.git, paths::GIT);
@@ -134,7 +158,8 @@ impl Sandbox {
         let half = (u128::from(machine.totalram) * u128::from(machine.mem_unit)) >> 21;
         let memory_mb = settings.memory_mb.map_or(half as u64, |cap| cap.get().into());
         let processes = settings.processes.map_or(DEFAULT_PROCESSES, |cap| cap.get() as usize);
-        let config = InitConfig { ports, files, services: self.services.clone(), memory_mb, processes };
+        let (services, shares_ports) = (self.services.clone(), self.forwarder.is_some());
+        let config = InitConfig { ports, files, services, shares_ports, memory_mb, processes };
         folders::save_json(&self.inputs().join(protocol::CONFIG_FILE), &config)
     }
 

@@ -13,26 +13,29 @@ use super::context::SandboxContext;
 use super::git::entry::WorktreeEntry;
 use super::git::submodules::{self, SubmoduleSource};
 use super::git::{SandboxGit, UserHooks, UserInputs, catch_git, private};
-use super::network::any_host;
+use super::network::{Forwarder, Proxy, any_host};
 use super::protocol::Program;
 use super::sandbox::Sandbox;
 use super::setup;
 use super::stamp::Stamps;
+use crate::attachments::Attachments;
 use crate::error::{Cause, Error, IoContext, Result, SandboxError};
 use crate::files::{self, FileTool};
 use crate::git::Checkpoint;
+use crate::sandbox::monitor::Underway;
 use crate::sandbox::workspace::Kind;
 use crate::sandbox::{
     CommandOutput, Launch, Purpose, RunningAgent, ShellCommand, TaskLog, Workspace, WorkspaceSpec, folders,
 };
 use crate::text;
 use crate::workflow::step::check::PassedCheck;
-use crate::workflow::{CheckFailure, Commit, Event, Work, Worktree};
+use crate::workflow::{Activity, CheckFailure, Commit, Event, Work, Worktree};
 
 /// The most that `sandbox.copy` takes from one file.
 const MAX_COPIED: u64 = 4 << 20;
 /// Of a check that passed, since the log keeps it for good.
 const OUTPUT_KEPT: usize = 8_000;
+const COMMAND_SHOWN: usize = 2_000;
 
 pub struct LocalWorkspace {
     // The order matters: the processes end before their folders go.
@@ -52,7 +55,7 @@ impl Workspace for LocalWorkspace {
     async fn check(&self) -> Result<Result<Vec<PassedCheck>, CheckFailure>> {
         let mut passed = Vec::new();
         for command in &self.spec.recipe.checks {
-            let output = match self.run_required(command).await? {
+            let output = match self.run_required(|command| Activity::Checking { command }, command).await? {
                 Ok(output) => text::clip(&output, OUTPUT_KEPT).into(),
                 Err(failure) => return Ok(Err(failure)),
             };
@@ -61,9 +64,16 @@ impl Workspace for LocalWorkspace {
         Ok(Ok(passed))
     }
 
-    async fn run(&self, ShellCommand { script, folder, timeout }: &ShellCommand) -> Result<CommandOutput> {
-        let program = Program::new(&["bash", "-c", script], self.spec.stall);
-        Ok(self.git()?.connection.run(Program { folder: folder.clone(), timeout: *timeout, ..program }, "").await?.0)
+    async fn run(&self, command: &ShellCommand) -> Result<CommandOutput> {
+        self.run_as(|command| Activity::Running { command }, command).await
+    }
+
+    async fn serve(&self, command: &str) -> Result<CommandOutput> {
+        if self.sandbox.forwarder.is_some() {
+            self.git.connection.share_ports().await?;
+        }
+        let _running = self.begin(|command| Activity::Running { command }, command);
+        self.git()?.connection.run_live(Program::server(&["bash", "-c", command]), self.spec.monitor.clone()).await
     }
 
     fn allow(&self, hosts: &BTreeSet<String>) {
@@ -82,6 +92,7 @@ impl Workspace for LocalWorkspace {
     }
 
     async fn commit(&self, message: &str) -> Result<Result<Commit, Cause>> {
+        let _committing = Underway::begin(&*self.spec.monitor, Activity::Committing);
         self.git()?.commit(&self.head, message, self.spec.stall).await
     }
 
@@ -120,14 +131,16 @@ impl LocalWorkspace {
     pub async fn start(context: &Arc<SandboxContext>, spec: WorkspaceSpec, head: &Commit) -> Result<Box<Self>> {
         let (view, SandboxContext { repo, layout, keys, .. }) = (context.view().await?, &**context);
         let hosts = if spec.kind == Kind::Base { any_host() } else { view.settings.open_hosts(&spec.hosts) };
-        let mut sandbox = Sandbox::new(view, layout, hosts)?;
+        let mut sandbox = Sandbox::new(view, layout, BTreeSet::new())?;
+        sandbox.proxy = Proxy::new(hosts, view, spec.monitor.clone()).into();
+        sandbox.forwarder = (spec.kind == Kind::Checkout(Purpose::Trial)).then(|| Forwarder::new(context, &spec));
         if spec.kind != Kind::Worktree {
             // A checkout takes the caches that it will put back, and copies the others.
             let caches = Caches::new(context, head, &spec, &sandbox.writable);
             match own_caches(context, &spec) {
                 Some(store) => caches.fill(&store, Transfer::Move).await?,
                 None => caches.fill(&layout.task(spec.task).join("caches"), Transfer::Copy).await?,
-            }
+            };
             if spec.kind != Kind::Base {
                 caches.fill_from_base().await?;
             }
@@ -221,15 +234,35 @@ impl LocalWorkspace {
         self.git()?.repair(files).await
     }
 
-    /// A checkout has them from the start. A worktree's developer can read while they are copied.
+    pub fn caches(&self) -> Caches<'_> {
+        Caches::new(&self.context, &self.head, &self.spec, &self.sandbox.writable)
+    }
+
+    /// For a worktree in which `setup` is not to run.
     pub async fn add_base_caches(&self) -> Result<()> {
-        let caches = Caches::new(&self.context, &self.head, &self.spec, &self.sandbox.writable);
-        self.git()?.as_setup(caches.fill_from_base()).await
+        self.git()?.as_setup(self.caches().fill_from_base()).await.map(drop)
+    }
+
+    /// The monitor is told of the command and of its output.
+    pub async fn run_as(&self, activity: fn(String) -> Activity, command: &ShellCommand) -> Result<CommandOutput> {
+        let (_running, folder) = (self.begin(activity, &command.script), command.folder.clone());
+        let program = Program::new(&["bash", "-c", &command.script], self.spec.stall);
+        let program = Program { folder, timeout: command.timeout, ..program };
+        self.git()?.connection.run_live(program, self.spec.monitor.clone()).await
+    }
+
+    fn begin(&self, activity: fn(String) -> Activity, script: &str) -> Underway<'_> {
+        let shown = text::clip(&self.git.connection.keys.mask(script), COMMAND_SHOWN).into_owned();
+        Underway::begin(&*self.spec.monitor, activity(shown))
     }
 
     /// The output of a check or a `setup` command.
-    pub async fn run_required(&self, command: &str) -> Result<Result<String, CheckFailure>> {
-        let mut result = self.run(&command.into()).await?;
+    pub async fn run_required(
+        &self,
+        activity: fn(String) -> Activity,
+        command: &str,
+    ) -> Result<Result<String, CheckFailure>> {
+        let mut result = self.run_as(activity, &command.into()).await?;
         if result.has_passed() {
             return Ok(Ok(result.output));
         }
@@ -254,7 +287,7 @@ fn own_caches(context: &SandboxContext, spec: &WorkspaceSpec) -> Option<PathBuf>
     }
 }
 
-/// Gives a sandbox what it needs of the user's repository: objects, copied files, git settings and hooks.
+/// Gives a sandbox what it needs of the user's repository: objects, attachments, copied files, git settings and hooks.
 fn add_repository(
     sandbox: &mut Sandbox,
     context: &SandboxContext,
@@ -268,6 +301,10 @@ fn add_repository(
     }
     let git_dirs = submodules.iter().filter_map(|submodule| submodule.source.git_dir()).chain([repo.common_dir()]);
     sandbox.mounts = git_dirs.flat_map(private::object_stores).collect();
+    if spec.kind.is_attended() {
+        let stored = Attachments::of(repo);
+        sandbox.attachments = spec.attachments.iter().map(|one| (one.name.clone(), stored.path(one))).collect();
+    }
     sandbox.files = files_to_copy(context, &spec.base)?;
     let mut copied: BTreeSet<_> = sandbox.files.iter().map(|(path, _)| path.clone()).collect();
     if spec.kind == Kind::Worktree {
@@ -283,7 +320,7 @@ fn add_repository(
     let leftovers = spec.recipe.leftovers.iter().map(|pattern| format!("{pattern}\n"));
     let ignored: String = leftovers.chain(copied.iter().map(|path| private::exact_pattern(path))).collect();
     private::write_settings(repo, &context.folders.home, &sandbox.inputs(), &ignored)?;
-    let hook_folders = UserHooks::of(repo, &context.folders.home)?.copy(&sandbox.inputs())?;
+    let hook_folders = UserHooks::of(context, spec)?.copy(&sandbox.inputs())?;
     let folder =
         if spec.kind == Kind::Worktree { context.layout.task(spec.task) } else { sandbox.scratch.path.clone() };
     Ok(UserInputs { hook_folders, copied, submodules, setup_record: folder.join("setup-output.json") })

@@ -1,4 +1,4 @@
-//! The commands that set a project up and check it: the repository's own, or those that its manifests imply.
+//! The commands that set a project up, check it and start it: the repository's own, or those that its manifests imply.
 
 mod projects;
 mod rules;
@@ -7,6 +7,7 @@ mod tree;
 
 use serde::{Deserialize, Serialize};
 
+use self::projects::Project;
 use self::rules::RULES;
 use self::tree::Tree;
 use crate::config::RepoConfig;
@@ -19,6 +20,8 @@ use crate::workflow::Commit;
 pub struct Recipe {
     pub setup: Vec<String>,
     pub checks: Vec<String>,
+    /// What runs the project, for the user to try.
+    pub start: Option<String>,
     /// The manifests that the commands come from. Empty if nothing was inferred.
     pub inferred_from: Vec<String>,
     /// The tools that manifests call for and this machine lacks. Nothing was inferred from those.
@@ -49,7 +52,10 @@ impl Recipe {
     ) -> Result<Self> {
         let mut recipe = Self::default();
         let (infers_setup, infers_checks) = (config.setup.is_none(), config.checks.is_none());
-        for (number, project) in projects::find(&Tree::open(repo, base)?).into_iter().enumerate() {
+        let projects = projects::find(&Tree::open(repo, base)?);
+        let start = config.start.clone().or_else(|| plain_start(&projects));
+        recipe.start = start.filter(|command| !command.trim().is_empty());
+        for (number, project) in projects.into_iter().enumerate() {
             add_new(&mut recipe.leftovers, project.leftovers);
             let (sets_up, checks) =
                 (infers_setup && !project.setup.is_empty(), infers_checks && !project.checks.is_empty());
@@ -70,6 +76,16 @@ impl Recipe {
         recipe.setup = config.setup.clone().unwrap_or(recipe.setup);
         recipe.checks = config.checks.clone().unwrap_or(recipe.checks);
         Ok(recipe)
+    }
+}
+
+/// The only one at the top, or else the only one at all. Among several, any choice would start half of the app.
+fn plain_start(projects: &[Project]) -> Option<String> {
+    let (at_top, below): (Vec<_>, Vec<_>) =
+        projects.iter().filter(|project| project.start.is_some()).partition(|project| project.is_at_top);
+    match (&at_top[..], &below[..]) {
+        ([only], _) | ([], [only]) => only.start.clone(),
+        _ => None,
     }
 }
 

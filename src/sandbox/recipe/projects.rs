@@ -15,6 +15,8 @@ pub struct Project {
     pub setup: Vec<String>,
     pub warm_up: Vec<String>,
     pub checks: Vec<String>,
+    pub start: Option<String>,
+    pub is_at_top: bool,
     pub leftovers: Vec<String>,
 }
 
@@ -91,6 +93,8 @@ impl Project {
             setup: commands(&tool.setup),
             warm_up: commands(&tool.warm_up),
             checks: commands(&tool.checks),
+            start: scope.texts(&tool.start).first().map(|command| in_folder(folder, command)),
+            is_at_top: folder.is_empty(),
             leftovers: tool.leftovers.iter().flat_map(|pattern| leftovers(pattern, &folders, tree)).collect(),
         }
     }

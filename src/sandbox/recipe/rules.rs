@@ -35,6 +35,7 @@ pub struct Tool {
     pub setup: Value,
     pub warm_up: Value,
     pub checks: Value,
+    pub start: Value,
     pub leftovers: Vec<String>,
     pub values: BTreeMap<String, Value>,
 }

@@ -11,6 +11,8 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Redirect, Response};
 
 use super::{Addresses, Token};
+use crate::config::Folders;
+use crate::sandbox;
 
 const HEADERS: [(&str, &str); 7] = [
     (
@@ -78,6 +80,12 @@ impl Guard {
     fn sign_in(&self, uri: &Uri, authority: &Authority) -> Result<Response, Rejection> {
         if !uri.query().and_then(|query| query.strip_prefix("token=")).is_some_and(|token| self.token.is(token)) {
             return Err(SIGNED_OUT);
+        }
+        // The port is the browser's, which a tunnel may have changed. While it is free, `try` must not take it.
+        if let Some(port) = authority.port_u16()
+            && let Err(error) = Folders::locate().and_then(|folders| sandbox::reserve_port(&folders, port))
+        {
+            tracing::warn!("`try` and `shell` may take the dashboard's port while it is free. {error}");
         }
         let is_secure = self.addresses.proxy_at(authority.host()).is_some_and(|url| url.scheme() == "https");
         Ok(([(SET_COOKIE, self.token.cookie(is_secure))], Redirect::to(&self.token.root())).into_response())

@@ -30,6 +30,7 @@ pub(super) async fn stream(State(dashboard): State<Arc<Dashboard>>) -> impl Into
             Signal::Changed => Event::default().event("changed").json_data(()),
             Signal::Typing(text) => Event::default().event("typing").json_data(text),
             Signal::Retrying(cause) => Event::default().event("retrying").json_data(cause),
+            Signal::Activities(all) => Event::default().event("activities").json_data(all),
         };
         Some((event, signals))
     };

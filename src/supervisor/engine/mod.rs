@@ -72,7 +72,7 @@ struct Waiter {
 
 impl Engine {
     pub fn open(project: Project, handle: Handle) -> Result<Self> {
-        let recorder = Arc::new(Recorder::open(project.repo.private_dir(), handle)?);
+        let recorder = Recorder::open(project.repo.private_dir(), handle)?;
         let settings_stamp = project.settings_stamp(&recorder.lock().state.repo_state);
         let context = Arc::new(project.context(&recorder.lock().state.repo_state)?);
         recorder.lock().limits = context.limits;

@@ -7,16 +7,12 @@ use crate::cli::view;
 use crate::config::{RepoConfig, UserConfig};
 use crate::error::{Error, Result};
 use crate::keys::{self, Keyring};
-use crate::policy::{Principal, Sandbox};
 use crate::roles::RepoContext;
-use crate::sandbox::{self, HookTrial, Machine, Purpose, Recipe, Sandboxes, WorkspaceSpec};
+use crate::sandbox::{self, HookTrial, Machine, Purpose, Sandboxes, WorkspaceSpec};
 use crate::store::Scope;
 use crate::supervisor::{Project, try_take_lock};
-use crate::workflow::{CheckFailure, Commit, HookFailure, TaskId};
+use crate::workflow::{CheckFailure, Commit, HookFailure, Hosts};
 use crate::{forge, text};
-
-/// Tasks are numbered from 1, so the trial neither uses nor leaves any task's builds.
-const NO_TASK: TaskId = TaskId(0);
 
 pub async fn try_all(report: &mut Report, project: &Project, config: Option<UserConfig>) {
     report.note("git", project.repo.check_git().await, |()| "is new enough, and knows who you are".into());
@@ -96,7 +92,7 @@ async fn try_forge(project: &Project, config: &UserConfig) -> Result<String> {
 struct BaseBranch {
     context: RepoContext,
     commit: Commit,
-    hosts: BTreeSet<String>,
+    hosts: Hosts,
 }
 
 impl BaseBranch {
@@ -111,23 +107,19 @@ impl BaseBranch {
                 return Err(Error::wrong(format!("The forge has no branch `{}`.", context.base), next));
             }
         };
-        Ok(Self { commit, context, hosts: repo_state.hosts.names() })
+        Ok(Self { commit, context, hosts: repo_state.hosts })
     }
 
     /// Runs `setup` with the network open, as the first task would.
     async fn set_up(&self, sandboxes: &dyn Sandboxes) -> Result<WorkspaceSpec> {
         let Self { context, commit, hosts } = self;
-        let (recipe, services) =
-            (Recipe::for_this_machine(&context.repo, commit, &context.settings)?, &context.settings.services);
-        let commands = [services.as_slice(), &recipe.setup, &recipe.checks].concat();
+        let mut spec = context.spec_for_base(commit.clone(), hosts.clone())?;
+        let commands = [spec.services.as_slice(), &spec.recipe.setup, &spec.recipe.checks].concat();
         if !commands.is_empty() {
             view::print(&format!("        running {}", commands.join("; ")));
         }
-        let permit = context.gate(Principal::User).permit(Sandbox { task: NO_TASK, is_throwaway: true })?;
-        let mut spec = WorkspaceSpec::new(permit, commit.clone(), recipe, context.limits.stall.duration());
-        spec.services.clone_from(services);
         let setup = sandboxes.set_up_base(&spec).await?;
-        spec.hosts = hosts | &setup.reached;
+        spec.hosts.extend(setup.reached);
         match setup.failure {
             Some(failure) => Err(explain(&spec, failure, &BTreeSet::new())),
             None => Ok(spec),

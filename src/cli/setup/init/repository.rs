@@ -15,6 +15,7 @@ const HEADING: &str = "This repository's settings for rolegate. Commit the file 
     docs/settings.md lists every key.";
 const SETUP: &str = "Runs first in each sandbox. Tasks may reach the hosts that it reaches on the base.";
 const CHECKS: &str = "Must pass on a clean checkout before a review, and before a merge.";
+const START: &str = "What `rolegate try` runs, so that you can open a change in your browser.";
 
 pub fn propose(project: &Project, may_ask: bool) -> Result<SettingsDraft<RepoConfig>> {
     let mut draft = open(project)?;
@@ -39,6 +40,9 @@ pub fn propose(project: &Project, may_ask: bool) -> Result<SettingsDraft<RepoCon
         let partial = partial.filter(|_| !here.checks.is_empty());
         add(&mut draft, ("checks", CHECKS, "make test"), &recipe.checks, partial);
     }
+    if let Some(start) = recipe.start.as_deref().filter(|_| written.start.is_none()) {
+        draft.set(&[], "start", start, START);
+    }
     draft.add_comment("Files that are not reviewed.\nskip = [\"vendor/**\"]");
     Ok(draft)
 }
@@ -48,6 +52,9 @@ fn report(recipe: &Recipe, lacking: &[String]) {
         [] => format!("Checks: none, so changes are untested until {} names some.", RepoConfig::PATH),
         checks => format!("Checks: {}", checks.join("; ")),
     });
+    if let Some(start) = &recipe.start {
+        view::print(&format!("Start, for `rolegate try`: {start}"));
+    }
     if !lacking.is_empty() {
         view::print(&format!("Not on PATH, and needed to set up and test the base: {}", lacking.join(", ")));
     }

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use super::worker::{SandboxGit, catch_git};
 use crate::error::{IoContext, Result};
-use crate::git::Repo;
+use crate::sandbox::bubblewrap::context::SandboxContext;
 use crate::sandbox::bubblewrap::protocol::Program;
 use crate::sandbox::folders::{self, paths};
-use crate::sandbox::{CommandEnd, CommandOutput, HookTrial, hooks, looks_broken};
+use crate::sandbox::{CommandEnd, CommandOutput, HookTrial, WorkspaceSpec, hooks, looks_broken};
 use crate::text;
 use crate::workflow::HookFailure;
 
@@ -32,12 +32,12 @@ pub struct UserHooks {
 }
 
 impl UserHooks {
-    pub fn of(repo: &Repo, home: &Path) -> Result<Self> {
-        let setting = repo.settings()?.into_iter().rfind(|(name, _)| name == "core.hookspath").map(|(_, path)| path);
-        let Some(path) = setting else {
+    pub fn of(context: &SandboxContext, spec: &WorkspaceSpec) -> Result<Self> {
+        let (repo, home) = (&context.repo, &context.folders.home);
+        let Some(path) = spec.hooks_path(repo)? else {
             return Ok(Self { folder: repo.common_dir().join("hooks"), in_checkout: None });
         };
-        let folder = path.strip_prefix("~/").map_or_else(|| repo.root().join(&path), |rest| home.join(rest));
+        let folder = path.strip_prefix("~/").map_or_else(|| repo.root().join(path), |rest| home.join(rest));
         let within = folder.strip_prefix(repo.root()).ok().filter(|path| !path.starts_with(".git"));
         Ok(Self { in_checkout: within.and_then(Path::to_str).map(str::to_owned), folder })
     }

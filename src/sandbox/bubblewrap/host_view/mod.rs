@@ -63,6 +63,8 @@ pub struct HostView {
     pub env: BTreeMap<String, String>,
     /// Package managers' settings, by their paths in the sandbox.
     pub files: BTreeMap<PathBuf, String>,
+    /// The browsers that a tool keeps for the user, each with the folder of the home where that tool looks.
+    pub browsers: Vec<(PathBuf, &'static str)>,
     home: PathBuf,
     /// The folders whose files a repository or a worker decides, by their real paths.
     untrusted: Vec<PathBuf>,
@@ -83,10 +85,23 @@ impl HostView {
         let is_shown = |folder: &&PathBuf| folder.exists() && mounts.iter().any(|one| folder.starts_with(one));
         let hidden = private.iter().filter(is_shown).cloned().collect();
         let (upstream, home, machine) = (machine.upstream_proxy()?.into(), folders.home.clone(), machine.clone());
-        let (env, files) = Default::default();
-        let mut view =
-            Self { machine, settings, bubblewrap, upstream, mounts, hidden, env, files, home, untrusted, private };
+        let (env, files, browsers) = Default::default();
+        let mut view = Self {
+            machine,
+            settings,
+            bubblewrap,
+            upstream,
+            mounts,
+            hidden,
+            env,
+            files,
+            browsers,
+            home,
+            untrusted,
+            private,
+        };
         view.add_toolchains();
+        view.add_browsers();
         view.add_variables();
         view.add_mirror_settings();
         view.hide_logins();

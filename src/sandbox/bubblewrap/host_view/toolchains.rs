@@ -35,6 +35,16 @@ impl HostView {
         self.env.insert("PATH".into(), path.join(":"));
     }
 
+    pub(super) fn add_browsers(&mut self) {
+        for browsers in &POLICY.browsers {
+            for folder in self.find(&browsers.from) {
+                if self.show(&folder) {
+                    self.browsers.push((folder, &browsers.in_home));
+                }
+            }
+        }
+    }
+
     fn add_shims(&mut self, root: &Path, shims: &Shims, path: &mut Vec<PathBuf>) {
         let folder = root.join(&shims.folder);
         // Each links to the manager's own program, which need not be on PATH.

@@ -1,28 +1,32 @@
 //! A sandbox's init process. No other process in there can signal it, and the kernel ends them all when it exits.
 
 mod output;
+mod ports;
 mod process_table;
 mod processes;
 mod program;
 mod services;
 mod terminal;
 
+use std::ffi::OsString;
 use std::net::Ipv4Addr;
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::{fs, io};
 
 use bytes::Bytes;
 use futures::{SinkExt, StreamExt};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream, UnixStream};
+use tokio::sync::mpsc;
 use tokio_util::codec::{FramedRead, FramedWrite};
 
 use self::processes::Processes;
 use self::services::Services;
-use super::protocol::{self, Frame, InitConfig, Request};
+use super::protocol::{self, Frame, InitConfig, Reply, Request};
 use crate::files::Directory;
 use crate::sandbox::{TOOL_BRIDGE, paths, serve_connections};
 use crate::text;
@@ -36,7 +40,7 @@ pub fn run_if_init_process() -> Option<ExitCode> {
         let ended = runtime.block_on(async {
             match mode {
                 protocol::SERVE => serve(&set_up().await?).await,
-                protocol::RUN => terminal::run(&set_up().await?.processes, &arguments.collect::<Vec<_>>()).await,
+                protocol::RUN => run(&set_up().await?, &Vec::from_iter(arguments)).await,
                 _ => bridge_tools().await,
             }
         });
@@ -52,7 +56,22 @@ pub fn run_if_init_process() -> Option<ExitCode> {
 
 struct Init {
     processes: Processes,
-    services: Services,
+    services: Arc<Services>,
+    own_ports: Vec<u16>,
+    shares_ports: bool,
+}
+
+impl Init {
+    async fn share_ports(&self) -> io::Result<()> {
+        ports::share(self.services.clone(), self.own_ports.clone()).await
+    }
+}
+
+async fn run(init: &Init, program: &[OsString]) -> io::Result<ExitCode> {
+    if init.shares_ports {
+        init.share_ports().await?;
+    }
+    terminal::run(&init.processes, program).await
 }
 
 async fn set_up() -> io::Result<Init> {
@@ -78,7 +97,7 @@ async fn set_up() -> io::Result<Init> {
         // The user's terminal is in raw mode.
         eprint!("{}", text::for_terminal(&format!("{}\n{}\n", failure.command, failure.output)).replace('\n', "\r\n"));
     }
-    Ok(Init { processes, services })
+    Ok(Init { processes, services: services.into(), own_ports: config.ports, shares_ports: config.shares_ports })
 }
 
 /// Joins a connection on a loopback port to the engine's socket for that port.
@@ -108,28 +127,42 @@ async fn bridge_tools() -> io::Result<ExitCode> {
 async fn serve(init: &Init) -> io::Result<ExitCode> {
     let mut requests = FramedRead::new(tokio::io::stdin(), protocol::codec());
     let mut replies = FramedWrite::new(tokio::io::stdout(), protocol::codec());
+    // One queue keeps a program's output ahead of its result. No program is read while a frame waits to be written.
+    let (outbox, mut queued) = mpsc::unbounded_channel::<Frame<Reply>>();
     let mut open = futures::stream::FuturesUnordered::new();
     loop {
         tokio::select! {
+            biased;
+            Some(frame) = queued.recv() => replies.send(frame.encode()?).await?,
             request = requests.next() => match request {
-                Some(request) => open.push(answer(init, Frame::decode(request?)?)),
+                Some(request) => open.push(answer(init, Frame::decode(request?)?, &outbox)),
                 None => return Ok(ExitCode::SUCCESS),
             },
-            Some(reply) = open.next() => replies.send(reply?.encode()?).await?,
+            Some(reply) = open.next() => drop(outbox.send(reply?)),
         }
     }
 }
 
-async fn answer(init: &Init, Frame { id, message, payload }: Frame<Request>) -> io::Result<Frame<Value>> {
+async fn answer(
+    init: &Init,
+    Frame { id, message, payload }: Frame<Request>,
+    outbox: &mpsc::UnboundedSender<Frame<Reply>>,
+) -> io::Result<Frame<Reply>> {
+    let show = |lines: String| {
+        if !lines.is_empty() {
+            let _ = outbox.send(Frame { id, message: Reply::Printed, payload: lines.into() });
+        }
+    };
     let files = Directory(paths::WORK.into());
     let (message, payload) = match message {
         Request::Run(program) => {
-            program::run(&init.processes, program, payload).await.map(|(result, data)| (json!(result), data))?
+            program::run(&init.processes, program, payload, show).await.map(|(result, data)| (json!(result), data))?
         }
         Request::StartServices(commands) => (json!(init.services.start(&commands).await?), Bytes::new()),
         Request::ServiceTrouble => (json!(init.services.trouble().await?), Bytes::new()),
         Request::ResetServices => (json!(init.services.reset().await?), Bytes::new()),
+        Request::SharePorts => (json!(init.share_ports().await?), Bytes::new()),
         Request::File(call) => (json!(tokio::task::spawn_blocking(move || call.answer(&files)).await?), Bytes::new()),
     };
-    Ok(Frame { id, message, payload })
+    Ok(Frame { id, message: Reply::Done(message), payload })
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::net::{IpAddr, SocketAddr};
 
 /// The unit of CPU time in /proc, which is the same on every Linux.
 pub const TICKS_PER_SECOND: u32 = 100;
@@ -74,14 +75,45 @@ pub fn memory_sizes() -> Vec<u64> {
     statuses.map(|status| String::from_utf8_lossy(&status).lines().find_map(size).unwrap_or(0)).collect()
 }
 
-pub fn listening_ports() -> BTreeSet<u16> {
+/// A TCP socket that takes connections.
+pub struct Listener {
+    pub address: SocketAddr,
+    /// Its inode.
+    pub socket: u64,
+}
+
+pub fn listeners() -> Vec<Listener> {
     const LISTENING: &str = "0A";
-    let port = |line: &str| match Vec::from_iter(line.split_whitespace())[..] {
-        [_, address, _, LISTENING, ..] => u16::from_str_radix(address.rsplit_once(':')?.1, 16).ok(),
+    let listener = |line: &str| match Vec::from_iter(line.split_whitespace())[..] {
+        [_, address, _, LISTENING, _, _, _, _, _, inode, ..] => {
+            Some(Listener { address: socket_address(address)?, socket: inode.parse().ok()? })
+        }
         _ => None,
     };
     let tables = String::from_iter(["/proc/net/tcp", "/proc/net/tcp6"].into_iter().flat_map(fs::read_to_string));
-    tables.lines().filter_map(port).collect()
+    tables.lines().filter_map(listener).collect()
+}
+
+pub fn listening_ports() -> BTreeSet<u16> {
+    listeners().iter().map(|one| one.address.port()).collect()
+}
+
+/// The kernel prints an address in hex, as words of 32 bits in the machine's byte order.
+fn socket_address(text: &str) -> Option<SocketAddr> {
+    let (address, port) = text.split_once(':')?;
+    let words = hex::decode(address).ok()?;
+    let bytes = Vec::from_iter(words.as_chunks().0.iter().flat_map(|word| u32::from_be_bytes(*word).to_ne_bytes()));
+    let v4 = <[u8; 4]>::try_from(&bytes[..]).map(IpAddr::from);
+    let address = v4.or(<[u8; 16]>::try_from(&bytes[..]).map(IpAddr::from)).ok()?;
+    Some((address.to_canonical(), u16::from_str_radix(port, 16).ok()?).into())
+}
+
+/// The inodes of the sockets that a process has open.
+pub fn sockets_of(process: u32) -> impl Iterator<Item = u64> {
+    let files = fs::read_dir(format!("/proc/{process}/fd")).into_iter().flatten().flatten();
+    files.filter_map(|file| {
+        file.path().read_link().ok()?.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?.parse().ok()
+    })
 }
 
 fn ids() -> impl Iterator<Item = u32> {

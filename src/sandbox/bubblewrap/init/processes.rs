@@ -28,7 +28,7 @@ pub struct Processes {
 }
 
 pub struct Child {
-    id: u32,
+    pub id: u32,
     status: oneshot::Receiver<i32>,
 }
 

@@ -13,7 +13,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::output::BoundedOutput;
+use super::output::{BoundedOutput, NewLines};
 use super::process_table::{ProcessTable, TICKS_PER_SECOND};
 use super::processes::{CANNOT_RUN, Processes};
 use crate::sandbox::bubblewrap::protocol::{MAX_PAYLOAD, Program};
@@ -24,9 +24,16 @@ const PIPE_SIZE: usize = 1 << 16;
 /// The share of a core that is work. An idle server or virtual machine uses less.
 const BUSY: f64 = 0.05;
 const SAMPLES_PER_STALL: u32 = 4;
+/// Between two pieces of live output.
+const LIVE_INTERVAL: Duration = Duration::from_millis(100);
 
-/// Returns when the program exits, even if a child of it lives on.
-pub async fn run(processes: &Processes, program: Program, input: Bytes) -> io::Result<(CommandOutput, Bytes)> {
+/// Returns when the program exits, even if a child of it lives on. `show` gets the lines of one that is live.
+pub async fn run(
+    processes: &Processes,
+    program: Program,
+    input: Bytes,
+    show: impl Fn(String),
+) -> io::Result<(CommandOutput, Bytes)> {
     let not_run = |output| Ok((CommandOutput { end: CommandEnd::Exited(CANNOT_RUN), output }, Bytes::new()));
     let folder = Path::new(paths::WORK).join(program.folder.as_deref().unwrap_or_default());
     if !folder.is_dir() {
@@ -42,15 +49,28 @@ pub async fn run(processes: &Processes, program: Program, input: Bytes) -> io::R
         Err(error) => return not_run(format!("Could not run {name}: {error}.")),
     };
     let mut feed = pipe::Sender::from_owned_fd(feed.into())?;
-    tokio::spawn(async move { feed.write_all(&input).await });
+    let _open_input = if program.keeps_input_open {
+        Some(feed)
+    } else {
+        tokio::spawn(async move { feed.write_all(&input).await });
+        None
+    };
 
     let (mut said, mut data) = (OutputPipe::new(said.into())?, OutputPipe::new(data.into())?);
     let (mut output, mut payload) = (BoundedOutput::default(), Vec::new());
     let deadline = Instant::now() + program.timeout;
+    let (mut lines, mut next_shown) = (NewLines::default(), Instant::now());
     let (end, limit) = loop {
         tokio::select! {
             status = child.status() => break (CommandEnd::Exited(status), None),
-            bytes = said.next() => output.push(bytes),
+            bytes = said.next() => {
+                output.push(bytes);
+                lines.push(if program.is_live { bytes } else { &[] });
+            }
+            () = sleep_until(next_shown), if lines.has_line() => {
+                show(lines.take());
+                next_shown = Instant::now() + LIVE_INTERVAL;
+            }
             bytes = data.next(), if payload.len() < MAX_PAYLOAD => payload.extend_from_slice(bytes),
             () = std::future::ready(()), if payload.len() >= MAX_PAYLOAD => {
                 break (CommandEnd::Exited(CANNOT_RUN), Some("its result is over the limit of 1 GiB".into()));
@@ -68,7 +88,12 @@ pub async fn run(processes: &Processes, program: Program, input: Bytes) -> io::R
         child.end_tree();
         child.status().await;
     }
-    output.push(&said.finish());
+    let rest = said.finish();
+    output.push(&rest);
+    if program.is_live {
+        lines.push(&rest);
+        show(lines.finish());
+    }
     payload.extend(data.finish());
     let notices =
         limit.map(|why| format!("The command was ended: {why}.")).into_iter().chain(processes.take_cap_notice());

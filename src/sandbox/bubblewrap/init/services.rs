@@ -1,5 +1,6 @@
 //! Keeps a repository's services running, and knows when they have started.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -13,7 +14,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
 use super::output::BoundedOutput;
-use super::process_table::{ProcessTable, listening_ports};
+use super::process_table::{ProcessTable, listening_ports, sockets_of};
 use super::processes::{CANNOT_RUN, Child, Processes};
 use crate::retry;
 use crate::sandbox::bubblewrap::locked;
@@ -51,6 +52,8 @@ struct Service {
     /// `None` while it runs or is about to.
     status: Mutex<Option<i32>>,
     last_failure: Mutex<Option<i32>>,
+    /// The process group of its latest start.
+    group: Mutex<Option<u32>>,
     restart: Notify,
 }
 
@@ -69,6 +72,7 @@ impl Services {
                 log,
                 status: None.into(),
                 last_failure: None.into(),
+                group: None.into(),
                 restart: Notify::new(),
             });
             keepers.spawn(service.clone().keep_running(self.processes.clone()));
@@ -111,6 +115,13 @@ impl Services {
         Ok(note)
     }
 
+    /// The sockets that they hold, but for those of a daemon that has left its service.
+    pub async fn sockets(&self) -> BTreeSet<u64> {
+        let (all, table) = (&self.running.lock().await.all, ProcessTable::read());
+        let groups = all.iter().filter_map(|service| *locked(&service.group));
+        groups.flat_map(|group| table.tree(group)).flat_map(sockets_of).collect()
+    }
+
     /// By the count alone, since a daemon's ports can't be traced to its service.
     fn all_listen(&self, all: &[Arc<Service>]) -> bool {
         let running = all.iter().filter(|service| locked(&service.status).is_none()).count();
@@ -134,6 +145,7 @@ impl Service {
         let mut failures = 0;
         loop {
             let (began, mut child) = (Instant::now(), self.spawn(&processes));
+            *locked(&self.group) = child.as_ref().ok().map(|child| child.id);
             let status = match &mut child {
                 Ok(child) => child.status().await,
                 Err(_) => CANNOT_RUN,

@@ -1,5 +1,6 @@
-//! The ways out of a sandbox's network: the proxy, and the ports that the user has opened.
+//! The ways out of a sandbox's network: the proxy, and the ports that the user has opened. Also the way in.
 
+mod forwarder;
 mod hosts;
 mod proxy;
 
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use tokio::net::{TcpStream, UnixListener};
 use tokio::task::JoinSet;
 
+pub use self::forwarder::Forwarder;
 pub use self::hosts::any_host;
 pub use self::proxy::Proxy;
 use super::protocol::socket_name;

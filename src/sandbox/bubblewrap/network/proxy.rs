@@ -19,6 +19,8 @@ use tokio::net::{TcpStream, UnixStream};
 use tokio_util::either::Either;
 
 use super::hosts;
+use crate::sandbox::Monitor;
+use crate::sandbox::bubblewrap::host_view::HostView;
 use crate::sandbox::bubblewrap::locked;
 use crate::workflow::is_among;
 
@@ -36,6 +38,8 @@ pub struct Proxy {
     upstream: Arc<Matcher>,
     reached: Mutex<BTreeSet<String>>,
     refused: Mutex<BTreeSet<String>>,
+    monitor: Arc<dyn Monitor>,
+    is_offline: bool,
 }
 
 /// An answer that comes from the proxy, and not from a host.
@@ -48,8 +52,9 @@ impl<E: std::error::Error> From<E> for OwnReply {
 }
 
 impl Proxy {
-    pub fn new(allowed: BTreeSet<String>, upstream: Arc<Matcher>) -> Self {
-        Self { allowed: allowed.into(), upstream, reached: Mutex::default(), refused: Mutex::default() }
+    pub fn new(allowed: BTreeSet<String>, view: &HostView, monitor: Arc<dyn Monitor>) -> Self {
+        let (upstream, is_offline, (reached, refused)) = (view.upstream.clone(), view.settings.offline, <_>::default());
+        Self { allowed: allowed.into(), upstream, reached, refused, monitor, is_offline }
     }
 
     pub fn allow(&self, hosts: BTreeSet<String>) {
@@ -116,11 +121,15 @@ impl Proxy {
             return Err(local());
         }
         // This comes before the lookup, since a name can carry data out.
-        if !is_among(&name, &*locked(&self.allowed)) {
-            remember(&self.refused, &name);
+        let is_listed = is_among(&name, &*locked(&self.allowed));
+        if !is_listed && (self.is_offline || !self.monitor.allows(&name)) {
+            if remember(&self.refused, &name) {
+                self.monitor.refused(&name);
+            }
             let how = "Only the user can allow it, with `rolegate allow` or `sandbox.hosts`.";
             return Err(forbidden(format!("The sandbox may not reach {name}. {how}")));
         }
+        locked(&self.refused).remove(&name);
         let found = tokio::net::lookup_host(format!("{host}:{port}")).await.map(Vec::<SocketAddr>::from_iter);
         if found.iter().flatten().any(|address| hosts::is_local(address.ip())) {
             return Err(local());
@@ -136,11 +145,10 @@ impl Proxy {
     }
 }
 
-fn remember(names: &Mutex<BTreeSet<String>>, name: &str) {
+/// Returns whether it was added.
+fn remember(names: &Mutex<BTreeSet<String>>, name: &str) -> bool {
     let mut names = locked(names);
-    if names.len() < MAX_REMEMBERED {
-        names.insert(name.to_owned());
-    }
+    names.len() < MAX_REMEMBERED && names.insert(name.to_owned())
 }
 
 fn address_of(proxy: &Uri) -> Result<String, OwnReply> {

@@ -1,0 +1,29 @@
+use super::view::{self, live, say};
+use crate::error::Result;
+use crate::roles::{self, TrialNews};
+use crate::store::Scope;
+use crate::supervisor::Project;
+use crate::workflow::TaskId;
+
+/// Run a task's change in a sandbox, and open it in your browser
+///
+/// It runs `setup`, the services and `start` from the repository's settings, until Ctrl-C. Each port that opens gets an
+/// address on your loopback. Unfinished work and your edits are included.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The task to try
+    pub task: TaskId,
+}
+
+impl Args {
+    pub async fn run(self, project: &Project) -> Result<()> {
+        let state = project.store()?.state(Scope::One(self.task))?;
+        let show = move |news| {
+            view::show(&live::trial(&news, self.task));
+            if matches!(news, TrialNews::Head(_) | TrialNews::Unsubmitted(_)) {
+                view::print(&say!("Ctrl-C stops it.", "按 Ctrl-C 停止。"));
+            }
+        };
+        match roles::try_task(&project.context(&state.repo_state)?, &state, state.task(self.task)?, show).await? {}
+    }
+}

@@ -1,0 +1,61 @@
+//! What a workspace reports while it works.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use crate::workflow::Activity;
+
+/// Held keys are masked in all that it is told.
+pub trait Monitor: Debug + Send + Sync {
+    /// Activities nest, and each one that began also ends.
+    fn began(&self, _activity: &Activity) {}
+
+    fn ended(&self, _activity: &Activity) {}
+
+    /// Whole lines of a command's output. A flood is thinned out, with a note of how much is missing.
+    fn printed(&self, _lines: &str) {}
+
+    /// Whether the user has allowed a host since the sandbox started.
+    fn allows(&self, _host: &str) -> bool {
+        false
+    }
+
+    /// Once for each host, before the command learns of it.
+    fn refused(&self, _host: &str) {}
+
+    fn forwarded(&self, _port: ForwardedPort) {}
+}
+
+/// A port of a sandbox that can be reached on the user's loopback.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ForwardedPort {
+    pub inside: u16,
+    pub outside: u16,
+    /// It belongs to a service or a database, and so is not the page.
+    pub is_service: bool,
+}
+
+#[derive(Debug)]
+struct Unmonitored;
+
+impl Monitor for Unmonitored {}
+
+pub(super) fn none() -> Arc<dyn Monitor> {
+    Arc::new(Unmonitored)
+}
+
+/// An activity, which ends when this is dropped.
+pub(super) struct Underway<'a>(&'a dyn Monitor, Activity);
+
+impl<'a> Underway<'a> {
+    pub fn begin(monitor: &'a dyn Monitor, activity: Activity) -> Self {
+        monitor.began(&activity);
+        Self(monitor, activity)
+    }
+}
+
+impl Drop for Underway<'_> {
+    fn drop(&mut self) {
+        self.0.ended(&self.1);
+    }
+}
