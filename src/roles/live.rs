@@ -21,7 +21,7 @@ const RESULT_LINES_SHOWN: usize = 3;
 /// The sandbox tells of this tool's command when it really starts, and of its output as it comes.
 const SHELL_TOOL: &str = "bash";
 /// The arguments that say most about a call, the best first.
-const SUBJECTS: [&str; 5] = ["command", "pattern", "path", "title", "question"];
+const SUBJECTS: [&str; 3] = ["command", "pattern", "path"];
 
 /// One piece of a job's work, with held keys masked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,10 +35,12 @@ pub enum Progress {
     Failed(String),
 }
 
+type TaskProgress = (TaskId, Progress);
+
 pub struct Live {
     jobs: Mutex<BTreeMap<TaskId, JobState>>,
     activities: watch::Sender<Activities>,
-    progress: broadcast::Sender<(TaskId, Progress)>,
+    progress: broadcast::Sender<TaskProgress>,
 }
 
 #[derive(Default)]
@@ -79,7 +81,7 @@ impl Live {
     }
 
     /// What is under way, and all that follows it.
-    pub fn watch(&self) -> (Vec<(TaskId, Progress)>, broadcast::Receiver<(TaskId, Progress)>) {
+    pub fn watch(&self) -> (Vec<TaskProgress>, broadcast::Receiver<TaskProgress>) {
         let jobs = self.lock();
         let under_way = jobs.iter().flat_map(|(task, job)| {
             let output = (!job.output.is_empty()).then(|| Progress::Printed(job.output.clone()));
@@ -184,6 +186,10 @@ fn result(call: &Activity, text: &str, failed: bool) -> Option<Progress> {
     if is_shell(call) {
         // Its last line says how it ended.
         return text.lines().last().filter(|_| failed).map(line).map(Progress::Failed);
+    }
+    // One that touches no file, such as `submit`, is only acknowledged.
+    if !failed && matches!(call, Activity::Calling { subject, .. } if subject.is_empty()) {
+        return None;
     }
     let mut start = String::from_iter(text.lines().take(RESULT_LINES_SHOWN).map(line));
     start.extend(text.lines().nth(RESULT_LINES_SHOWN).map(|_| "…\n"));

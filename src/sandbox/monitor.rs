@@ -45,16 +45,16 @@ pub(super) fn none() -> Arc<dyn Monitor> {
 }
 
 /// An activity, which ends when this is dropped.
-pub(super) struct Underway<'a>(&'a dyn Monitor, Activity);
+pub(super) struct Underway(Arc<dyn Monitor>, Activity);
 
-impl<'a> Underway<'a> {
-    pub fn begin(monitor: &'a dyn Monitor, activity: Activity) -> Self {
+impl Underway {
+    pub fn begin(monitor: &Arc<dyn Monitor>, activity: Activity) -> Self {
         monitor.began(&activity);
-        Self(monitor, activity)
+        Self(monitor.clone(), activity)
     }
 }
 
-impl Drop for Underway<'_> {
+impl Drop for Underway {
     fn drop(&mut self) {
         self.0.ended(&self.1);
     }

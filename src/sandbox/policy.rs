@@ -22,6 +22,7 @@ pub struct SandboxPolicy {
     pub proxy_variables: Vec<String>,
     pub reserved_ports: Vec<u16>,
     pub database_ports: Vec<u16>,
+    pub browsers_own_hosts: Vec<String>,
     pub browsers: Vec<Browsers>,
     pub toolchains: BTreeMap<String, VersionManager>,
     pub homes: BTreeMap<String, Homes>,

@@ -53,3 +53,17 @@ fn a_task_in_a_chain_names_the_order_that_works() {
     world.rolegate(&["run"]).exits(0).says("nothing to do");
     world.expect(&last, "merged");
 }
+
+#[test]
+fn a_row_says_what_runs_and_the_card_offers_a_try() {
+    let world = world();
+    world.commit(&[(".pm/config.toml", "start = 'make up'")]);
+    let task = world.add("Wait", &["until test -e go; do sleep 0.05; done"]);
+    // The chat joins another process's work, with the command already under way.
+    let _run = world.start(&["run"]);
+    support::until("the developer's call", || !world.model.requests().is_empty());
+    let chat = crate::tty::Tty::chat(&world, 100);
+    chat.until("the command", |screen| screen.contains("└ running: ") && screen.contains("until test -e go"));
+    std::fs::write(format!("{}/go", world.task(&task)["worktree"].as_str().unwrap()), "").unwrap();
+    assert!(!chat.shows("try 1").contains('└'));
+}

@@ -50,6 +50,14 @@ fn a_first_task_merges_through_a_gateway_with_no_settings_written_by_hand() {
 }
 
 #[test]
+fn a_start_script_is_written_for_try() {
+    let world = with_a_key();
+    world.commit(&[("package.json", r#"{"scripts": {"dev": "vite"}}"#)]);
+    world.rolegate(&["init", "--yes"]).exits(0).says("`rolegate try`: npm run dev");
+    assert_eq!(shared(&world)["start"], "npm run dev");
+}
+
+#[test]
 fn two_vendors_give_one_model_each_and_one_gives_both() {
     let one = with_a_key();
     one.rolegate(&["init", "--yes"]).exits(0);

@@ -74,7 +74,7 @@ fn address(ForwardedPort { inside, outside, is_service }: ForwardedPort) -> Line
     }
     let which = match inside == outside {
         true => say!("port {inside}", "端口 {inside}"),
-        false => say!("port {inside}, which is taken here", "端口 {inside}，该端口在本机已被占用"),
+        false => say!("port {inside}, which is taken or reserved here", "端口 {inside}，该端口在本机已被占用或保留"),
     };
     Line::new(Tone::Good, say!("Open ", "打开 "))
         .and(Tone::Strong, format!("http://localhost:{outside}"))
@@ -84,5 +84,5 @@ fn address(ForwardedPort { inside, outside, is_service }: ForwardedPort) -> Line
 fn began(start: Line, activity: &Activity) -> Page {
     let words = messages::activity(activity, language());
     let (first, rest) = words.split_once('\n').unwrap_or((&words, ""));
-    Page::from(start.and_title(Tone::Code, first)).and(Page::text(Tone::Code, rest).marked().indented())
+    Page::from(start.and_title(Tone::Strong, first)).and(Page::text(Tone::Strong, rest).marked().indented())
 }

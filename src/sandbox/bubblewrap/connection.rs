@@ -84,7 +84,7 @@ impl Connection {
     }
 
     pub async fn file_tool(&self, call: FileTool) -> Result<Result<files::Output, String>> {
-        Ok(self.ask(Request::File(call)).await?)
+        self.ask(Request::File(call)).await
     }
 
     pub async fn start_services(&self, commands: &[String]) -> Result<Option<CheckFailure>> {

@@ -66,7 +66,7 @@ pub async fn on_base(context: &Arc<SandboxContext>, spec: &WorkspaceSpec) -> Res
     if let Some(passed) = recorded(this) {
         return Ok(passed);
     }
-    let _preparing = Underway::begin(&*spec.monitor, Activity::Preparing);
+    let _preparing = Underway::begin(&spec.monitor, Activity::Preparing);
     let _alone = context.base_lock.write().await;
     if let Some(passed) = recorded(this) {
         return Ok(passed);
@@ -125,7 +125,7 @@ async fn run_unless_done(workspace: &LocalWorkspace) -> Result<Option<CheckFailu
     if setup.is_empty() || stamp.iter().flat_map(fs::read_to_string).any(|done| done == digest) {
         return Ok(None);
     }
-    let _preparing = Underway::begin(&*spec.monitor, Activity::Preparing);
+    let _preparing = Underway::begin(&spec.monitor, Activity::Preparing);
     let failure = run_with_second_try(workspace, &[setup.commands, &setup.for_hooks].concat()).await?;
     if let (None, Some(stamp)) = (&failure, stamp) {
         folders::save(&stamp, digest)?;
@@ -171,7 +171,7 @@ async fn start_services(workspace: &LocalWorkspace, services: &[String]) -> Resu
     if services.is_empty() {
         return Ok(None);
     }
-    let _starting = Underway::begin(&*workspace.spec.monitor, Activity::StartingServices);
+    let _starting = Underway::begin(&workspace.spec.monitor, Activity::StartingServices);
     workspace.git()?.connection.start_services(services).await
 }
 

@@ -92,7 +92,7 @@ impl Workspace for LocalWorkspace {
     }
 
     async fn commit(&self, message: &str) -> Result<Result<Commit, Cause>> {
-        let _committing = Underway::begin(&*self.spec.monitor, Activity::Committing);
+        let _committing = Underway::begin(&self.spec.monitor, Activity::Committing);
         self.git()?.commit(&self.head, message, self.spec.stall).await
     }
 
@@ -110,8 +110,14 @@ impl Workspace for LocalWorkspace {
 
     fn start_agent(&self, command: &[String], launch: Launch) -> Result<RunningAgent> {
         let mut sandbox = self.second_sandbox()?;
-        let command = Arc::make_mut(&mut sandbox.view).add_agent(command)?;
-        sandbox.start_agent(&command, launch)
+        let program = Arc::make_mut(&mut sandbox.view).add_agent(command)?;
+        let RunningAgent { process, stderr, tools, model, close } = sandbox.start_agent(&program, launch)?;
+        let running = self.begin(|command| Activity::Running { command }, &command.join(" "));
+        let close = Box::new(move || {
+            drop(running);
+            close()
+        });
+        Ok(RunningAgent { process, stderr, tools, model, close })
     }
 
     async fn close(self: Box<Self>) -> BTreeSet<String> {
@@ -251,9 +257,9 @@ impl LocalWorkspace {
         self.git()?.connection.run_live(program, self.spec.monitor.clone()).await
     }
 
-    fn begin(&self, activity: fn(String) -> Activity, script: &str) -> Underway<'_> {
+    fn begin(&self, activity: fn(String) -> Activity, script: &str) -> Underway {
         let shown = text::clip(&self.git.connection.keys.mask(script), COMMAND_SHOWN).into_owned();
-        Underway::begin(&*self.spec.monitor, activity(shown))
+        Underway::begin(&self.spec.monitor, activity(shown))
     }
 
     /// The output of a check or a `setup` command.

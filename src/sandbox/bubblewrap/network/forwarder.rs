@@ -2,6 +2,7 @@
 //!
 //! The engine connects to nothing within a sandbox, where a socket could be a link to one of the host's.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, Ipv6Addr};
@@ -56,9 +57,9 @@ impl Forwarder {
                 forwarded.retain(|number, _| open.iter().any(|port| port.number == *number));
             }
             for port in open.into_iter().take(MAX_SHARED_PORTS) {
-                if !forwarded.contains_key(&port.number) {
+                if let Entry::Vacant(place) = forwarded.entry(port.number) {
                     match self.forward(port, &inbound).await {
-                        Ok(listeners) => drop(forwarded.insert(port.number, listeners)),
+                        Ok(listeners) => _ = place.insert(listeners),
                         Err(error) => tracing::warn!("Could not forward port {}: {error}.", port.number),
                     }
                 }

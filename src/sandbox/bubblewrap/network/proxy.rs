@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
-use http::header::{HOST, PROXY_AUTHORIZATION};
+use http::header::{HOST, PROXY_AUTHORIZATION, USER_AGENT};
 use http::{HeaderValue, Method, Request, StatusCode, Uri};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -22,6 +22,7 @@ use super::hosts;
 use crate::sandbox::Monitor;
 use crate::sandbox::bubblewrap::host_view::HostView;
 use crate::sandbox::bubblewrap::locked;
+use crate::sandbox::policy::POLICY;
 use crate::workflow::is_among;
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(30);
@@ -94,7 +95,10 @@ impl Proxy {
         let port = request.uri().port_u16().unwrap_or(if is_tunnel { 443 } else { 80 });
         let scheme = if is_tunnel { "https" } else { "http" };
         let upstream = self.upstream.intercept(&format!("{scheme}://{host}:{port}").parse()?);
-        let far = tokio::time::timeout(CONNECT_DEADLINE, self.connect(&host, port, upstream.as_ref())).await??;
+        let client = request.headers().get(USER_AGENT).and_then(|client| client.to_str().ok());
+        let is_chrome = client.is_some_and(|client| client.contains("Chrome/"));
+        let far =
+            tokio::time::timeout(CONNECT_DEADLINE, self.connect(&host, port, upstream.as_ref(), is_chrome)).await??;
         if !is_tunnel {
             return forward(request, far, upstream).await;
         }
@@ -109,7 +113,13 @@ impl Proxy {
     }
 
     /// Connects to the host, or to the user's proxy on the way to it.
-    async fn connect(&self, host: &url::Host, port: u16, upstream: Option<&Intercept>) -> Result<TcpStream, OwnReply> {
+    async fn connect(
+        &self,
+        host: &url::Host,
+        port: u16,
+        upstream: Option<&Intercept>,
+        is_chrome: bool,
+    ) -> Result<TcpStream, OwnReply> {
         let (name, forbidden) = (hosts::name(host, port), |why| OwnReply(StatusCode::FORBIDDEN, why));
         let local = || forbidden(format!("{name} is on this machine or its link. `sandbox.host_ports` opens a port."));
         let is_local = match host {
@@ -123,7 +133,8 @@ impl Proxy {
         // This comes before the lookup, since a name can carry data out.
         let is_listed = is_among(&name, &*locked(&self.allowed));
         if !is_listed && (self.is_offline || !self.monitor.allows(&name)) {
-            if remember(&self.refused, &name) {
+            let is_wanted = !is_chrome || !is_among(&name, &POLICY.browsers_own_hosts);
+            if is_wanted && remember(&self.refused, &name) {
                 self.monitor.refused(&name);
             }
             let how = "Only the user can allow it, with `rolegate allow` or `sandbox.hosts`.";
