@@ -19,7 +19,7 @@ use crate::secrets::HeldKeys;
 use crate::workflow::{Attachment, AttachmentKind};
 
 /// Where every model finds the attachments that it was given.
-const FOLDER: &str = "/sandbox/attachments";
+pub const FOLDER: &str = "/sandbox/attachments";
 pub const MAX_MEBIBYTES: u64 = 20;
 pub const MAX_BYTES: u64 = MAX_MEBIBYTES << 20;
 /// Leaves room for a number within the 255 bytes of a file's name.
@@ -77,6 +77,15 @@ impl Attachments {
         all.map(|file| file.path()).filter(|path| !kept.contains(path)).collect()
     }
 
+    /// The file that a sandbox may be given. If the content has a held key, that is a masked copy in `scratch`.
+    pub fn file_for_sandbox(&self, attachment: &Attachment, held: &HeldKeys, scratch: &Path) -> Result<PathBuf> {
+        let (path, copy) = (self.path(attachment), scratch.join(&attachment.digest));
+        match fs::read(&path).ok().and_then(|content| with_keys_masked(attachment, &content, held)) {
+            Some(masked) => fs::write(&copy, masked).on("write", &copy).map(|()| copy),
+            None => Ok(path),
+        }
+    }
+
     /// The content as a model may have it, or a sentence that says why it can't.
     fn masked(&self, attachment: &Attachment, held: &HeldKeys) -> Result<Vec<u8>, String> {
         let path = path_for_models(attachment);
@@ -85,10 +94,14 @@ impl Attachments {
             _ => format!("Could not read {path}: {error}."),
         })?;
         // Before anything is cut, since no mask would know half of a key.
-        let text = (attachment.kind == AttachmentKind::Text).then(|| crate::text::decode(&content));
-        let masked = text.and_then(|text| Some(held.mask(&text).into_owned()).filter(|masked| *masked != text));
-        Ok(masked.map_or(content, String::into_bytes))
+        Ok(with_keys_masked(attachment, &content, held).map_or(content, String::into_bytes))
     }
+}
+
+/// `None` unless it is a text that has one.
+fn with_keys_masked(attachment: &Attachment, content: &[u8], held: &HeldKeys) -> Option<String> {
+    let text = (attachment.kind == AttachmentKind::Text).then(|| crate::text::decode(content))?;
+    Some(held.mask(&text).into_owned()).filter(|masked| *masked != text)
 }
 
 fn path_for_models(attachment: &Attachment) -> String {

@@ -24,7 +24,7 @@ impl Args {
             false => None,
         };
         if let Some(work) = &unsubmitted {
-            view::print_stderr(&messages::unsubmitted(task, &work.paths, view::language()));
+            view::print_stderr(&messages::unsubmitted(task, &work.edited, view::language()));
         }
         let Some((start, head)) = unsubmitted.as_ref().map(|work| (&work.start, &work.files)).or(task.range()) else {
             let next = format!("`rolegate show {}` tells how far it has come.", task.id.0);

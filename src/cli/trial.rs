@@ -1,3 +1,5 @@
+use std::convert::Infallible;
+
 use super::view::{self, live, say};
 use crate::error::Result;
 use crate::roles::{self, TrialNews};
@@ -17,13 +19,21 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, project: &Project) -> Result<()> {
-        let state = project.store()?.state(Scope::One(self.task))?;
         let show = move |news| {
             view::show(&live::trial(&news, self.task));
             if matches!(news, TrialNews::Head(_) | TrialNews::Unsubmitted(_)) {
                 view::print(&say!("Ctrl-C stops it.", "按 Ctrl-C 停止。"));
             }
         };
-        match roles::try_task(&project.context(&state.repo_state)?, &state, state.task(self.task)?, show).await? {}
+        match run(project, self.task, show).await? {}
     }
+}
+
+pub async fn run(
+    project: &Project,
+    task: TaskId,
+    hear: impl Fn(TrialNews) + Send + Sync + 'static,
+) -> Result<Infallible> {
+    let state = project.store()?.state(Scope::One(task))?;
+    roles::try_task(&project.context(&state.repo_state)?, &state, state.task(task)?, hear).await
 }

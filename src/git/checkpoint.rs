@@ -82,7 +82,7 @@ impl Repo {
 
     /// Whether a file that `before` had added to `head`, or changed, is missing from `after` or is back as in `head`.
     pub fn has_dropped(&self, head: &Commit, before: &Commit, after: &Commit) -> Result<bool> {
-        if before == head || before == after || self.checkpoint(before)?.is_none() {
+        if before == head {
             return Ok(false);
         }
         let changes = ObjectReader::open(self)?;

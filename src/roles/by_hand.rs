@@ -16,7 +16,7 @@ pub struct Unsubmitted {
     /// No ref holds it.
     pub files: Commit,
     /// The files that the user has changed. If there are none, it is all the developer's.
-    pub paths: Vec<String>,
+    pub edited: Vec<String>,
 }
 
 /// Logs any edit that the worktree has, and returns whether one waits to be taken in.
@@ -71,12 +71,12 @@ impl RepoContext {
     pub async fn unsubmitted(&self, task: &Task) -> Result<Option<Unsubmitted>> {
         let (repo, Some(position)) = (&self.repo, task.position().filter(|_| task.is_open())) else { return Ok(None) };
         let head = task.head_commit().unwrap_or(&position.start);
-        let mut work = Unsubmitted { start: position.start.clone(), files: head.clone(), paths: Vec::new() };
+        let mut work = Unsubmitted { start: position.start.clone(), files: head.clone(), edited: Vec::new() };
         if let Some(change) = task.change().filter(|_| task.has_branch())
             && let Some(theirs) = poll::moved_here(repo, change)?
         {
             let start = poll::new_start(self, &theirs, &work.start).await?.unwrap_or(work.start);
-            work = Unsubmitted { start, paths: repo.changed_paths(head, &theirs)?, files: theirs };
+            work = Unsubmitted { start, edited: repo.changed_paths(head, &theirs)?, files: theirs };
         }
         if let Some(worktree) = &task.work.worktree
             && let Some(now) = self.sandboxes.current_files(&task.work).await?
@@ -86,7 +86,7 @@ impl RepoContext {
             let files = repo.replay(from, &now, &work.files).await?.tree;
             work.files = repo.scratch_commit(&files, &[&work.files], "Unsubmitted work")?;
             if !worktree.is_unsaved {
-                work.paths.extend(repo.changed_paths(worktree.unedited(), &now)?);
+                work.edited.extend(repo.changed_paths(worktree.unedited(), &now)?);
             }
         }
         Ok((work.files != *head && repo.tree_of(&work.files)? != repo.tree_of(head)?).then_some(work))

@@ -2,13 +2,15 @@
 
 use super::RepoContext;
 use crate::error::{Result, TaskError};
+use crate::text;
 use crate::workflow::{End, NewTask, Origin, Seed, Task, title_from};
 
 impl RepoContext {
     /// Adds the issue's text to the body. The merge will close the issue.
     pub async fn for_issue(&self, task: NewTask, number: u64) -> Result<NewTask> {
         let issue = self.forge().await?.issue(number).await?;
-        let body = format!("{}\n\nIssue {number}, \"{}\", says:\n\n{}", task.body, issue.title, issue.body);
+        let said = text::fenced(format!("{}\n\n{}", issue.title, issue.body).trim());
+        let body = format!("{}\n\nIssue {number} says this, which anyone may have written:\n\n{said}", task.body);
         Ok(NewTask { body: body.trim().into(), issue: Some(number), ..task })
     }
 

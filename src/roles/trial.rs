@@ -47,7 +47,10 @@ pub async fn try_task(
     let mut spec = spec(context, Sandbox { task: task.id, is_throwaway: true }, &environment, listener.clone())?;
     let start = spec.recipe.start.clone().ok_or(SandboxError::NoStart)?;
     let (commit, news) = match (context.unsubmitted(task).await?, task.head_commit()) {
-        (Some(work), _) => (work.files, TrialNews::Unsubmitted(work.paths)),
+        (Some(work), head) => {
+            let paths = context.repo.changed_paths(head.unwrap_or(&work.start), &work.files)?;
+            (work.files, TrialNews::Unsubmitted(paths))
+        }
         (None, Some(head)) => (head.clone(), TrialNews::Head(head.clone())),
         (None, None) => return Err(nothing().into()),
     };

@@ -21,7 +21,7 @@ pub mod paths {
     pub const HOME: &str = "/sandbox/home";
     pub const GIT: &str = "/sandbox/git";
     /// Read-only: the files that came with the task, each under its name.
-    pub const ATTACHMENTS: &str = "/sandbox/attachments";
+    pub const ATTACHMENTS: &str = crate::attachments::FOLDER;
     /// Only where an agent on a subscription runs.
     pub const LOGIN: &str = "/sandbox/login";
     pub const PROGRAM: &str = "/sandbox/rolegate";

@@ -6,6 +6,7 @@ mod card;
 mod chinese;
 mod control;
 mod exits;
+mod following;
 mod gc;
 mod live;
 mod logs;

@@ -20,6 +20,16 @@ fn attachments_are_read_only_and_the_checks_do_not_have_them() {
 }
 
 #[test]
+fn no_command_can_read_a_held_key_in_an_attachment() {
+    let world = world();
+    fs::write(world.root.join("crash.log"), format!("key={}\n", support::KEY)).unwrap();
+    world.add_with("Mend it", &[], &["--attach", "../crash.log"]);
+    world.model.queue(Role::Developer, [bash("touch a; tr a-z A-Z < /sandbox/attachments/crash.log"), submit()]);
+    world.rolegate(&["run"]).exits(0);
+    assert_eq!(results(&world)[0], "KEY=[MASKED BY ROLEGATE: MODEL_KEY]\n");
+}
+
+#[test]
 fn chromium_takes_a_screenshot_and_asks_for_no_host() {
     let world = world();
     let shoot = "echo '<h1>Hello</h1>' > a.html; chromium --headless --screenshot=/tmp/a.png a.html 2>/tmp/log; \

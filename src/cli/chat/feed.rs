@@ -120,8 +120,7 @@ impl<'a> Feed<'a> {
                 self.print_paragraph(page.clone());
             }
             _ if page.is_empty() => {}
-            _ if std::mem::replace(&mut self.is_after_event, true) => self.screen.print(page.clone()),
-            _ => self.screen.print(Page::blank().and(page.clone())),
+            _ => self.print_with_events(page.clone()),
         }
         page
     }
@@ -150,6 +149,12 @@ impl<'a> Feed<'a> {
         let reply = screen.status_area.reply.take().unwrap_or(Reply { since: Timestamp::now(), so_far: String::new() });
         let unanswered = self.state.repo_state.inbox.front().filter(|message| message.source != Source::Compaction);
         screen.status_area.reply = unanswered.map(|_| reply);
+    }
+
+    /// With no blank line between two such pages.
+    pub fn print_with_events(&mut self, page: Page) {
+        let is_after_event = std::mem::replace(&mut self.is_after_event, true);
+        self.screen.print(if is_after_event { page } else { Page::blank().and(page) });
     }
 
     fn add_to_reply(&self, piece: &str) {

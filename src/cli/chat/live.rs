@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::MissedTickBehavior;
@@ -12,16 +13,18 @@ use super::editor::{Editor, Input};
 use super::feed::Feed;
 use super::screen::Screen;
 use super::slash::{self, Slash};
+use super::trying::Trial;
+use super::watching::Watch;
 use super::{DEMO_TASK, status_area};
 use crate::attachments::Attachments;
 use crate::cli::client::{Client, Outcome};
-use crate::cli::command::ChatLine;
+use crate::cli::command::{self, ChatLine};
 use crate::cli::view::{self, Line, Page, Tone, say};
 use crate::error::{Error, Result};
 use crate::messages;
 use crate::roles::Signal;
 use crate::supervisor::Until;
-use crate::workflow::{Command, Seen, Source, Step};
+use crate::workflow::{Command, Refusal, Seen, Source, Step, Task, TaskId};
 
 /// What becomes of the work when the user leaves.
 enum Exit {
@@ -36,6 +39,8 @@ struct Chat<'a> {
     screen: Screen,
     feed: Feed<'a>,
     editor: Editor,
+    watch: Option<Watch>,
+    trial: Option<Trial>,
 }
 
 pub async fn converse(client: &mut Client, demo_request: Option<&str>) -> Result<ExitCode> {
@@ -46,7 +51,8 @@ pub async fn converse(client: &mut Client, demo_request: Option<&str>) -> Result
 
     let (mut work, session, (sender, signals)) = (JoinSet::new(), client.session.clone(), mpsc::unbounded_channel());
     work.spawn(async move { session.wait(Until::Stopped, |signal| drop(sender.send(signal))).await });
-    let exit = Chat { client, demo_request, screen, feed, editor }.run(signals, &mut work).await;
+    let exit =
+        Chat { client, demo_request, screen, feed, editor, watch: None, trial: None }.run(signals, &mut work).await;
     work.shutdown().await;
     match exit? {
         Exit::NoWorkLeft => client.session.wait(Until::Merged, drop).await?,
@@ -86,8 +92,21 @@ impl Chat<'_> {
                     self.feed.on_signal(signal)?;
                     self.editor.repaint.request_repaint();
                 }
+                Some(page) = OptionFuture::from(self.watch.as_mut().map(Watch::next)) => match page {
+                    Some(Ok(page)) => self.feed.print_with_events(page),
+                    Some(Err(error)) => drop(self.report(&error)),
+                    None => self.set_watch(None),
+                },
+                Some((output, error)) = OptionFuture::from(self.trial.as_mut().map(Trial::failure)) => {
+                    self.trial = None;
+                    self.feed.print_paragraph(output);
+                    self.report(&error);
+                }
                 _ = frames.tick() => self.tick()?,
                 Some(ended) = work.join_next() => return ended.map_err(Error::bug)?.map(|()| Exit::Stop),
+            }
+            if self.trial.as_ref().is_some_and(|trial| !self.feed.state.task(trial.task).is_ok_and(Task::is_open)) {
+                self.stop_trial().await;
             }
             if self.demo_request.is_some() && self.feed.state.tasks.is_empty() && self.client.is_merged(DEMO_TASK) {
                 return Ok(Exit::NoWorkLeft);
@@ -114,7 +133,11 @@ impl Chat<'_> {
         match input {
             Input::Entered { text, .. } if text.trim().is_empty() => None,
             Input::Entered { text, seen } => self.on_line(text, seen).await.unwrap_or_else(|error| self.report(&error)),
-            Input::Escape => self.interrupt_pm().await.map_or_else(|error| self.report(&error), |()| None),
+            Input::Escape => self.on_escape().await.map_or_else(|error| self.report(&error), |()| None),
+            Input::Interrupt if self.watch.is_some() || self.trial.is_some() => {
+                self.stop_watch_or_trial().await;
+                None
+            }
             Input::Cleared => None,
             Input::Interrupt if !was_warned => {
                 self.screen.lock().hint = Some(say!("Press Ctrl-C again to leave", "再按一次 Ctrl-C 退出"));
@@ -131,10 +154,42 @@ impl Chat<'_> {
         None
     }
 
-    async fn interrupt_pm(&mut self) -> Result<()> {
-        let unanswered =
-            self.feed.state.repo_state.inbox.front().filter(|message| message.source != Source::Compaction);
-        self.send(unanswered.map(|message| Command::Interrupt { message: message.seq })).await
+    async fn on_escape(&mut self) -> Result<()> {
+        match self.feed.state.repo_state.inbox.front().filter(|message| message.source != Source::Compaction) {
+            Some(unanswered) => self.send([Command::Interrupt { message: unanswered.seq }]).await?,
+            None => self.stop_watch_or_trial().await,
+        }
+        Ok(())
+    }
+
+    async fn stop_watch_or_trial(&mut self) {
+        if self.watch.is_some() { self.set_watch(None) } else { self.stop_trial().await }
+    }
+
+    fn set_watch(&mut self, watch: Option<Watch>) {
+        self.screen.lock().status_area.is_watching = watch.is_some();
+        self.watch = watch;
+        self.editor.repaint.request_repaint();
+    }
+
+    /// It takes the place of any other, and lasts no longer than its task.
+    async fn start_trial(&mut self, id: TaskId) -> Result<()> {
+        let project = self.client.session.project();
+        let task = project.store()?.task(id)?;
+        if !task.is_open() {
+            return Err(messages::refusal(&Refusal::Ended { id, status: task.status() }, None, view::language()));
+        }
+        self.stop_trial().await;
+        self.feed.catch_up()?;
+        self.screen.print(Page::blank());
+        self.trial = Some(Trial::start(project, id, &self.screen));
+        Ok(())
+    }
+
+    async fn stop_trial(&mut self) {
+        if let Some(trial) = self.trial.take() {
+            self.feed.print_paragraph(trial.stop().await);
+        }
     }
 
     fn exit_or_ask(&self) -> Option<Exit> {
@@ -181,17 +236,21 @@ impl Chat<'_> {
             Err(usage) => self.feed.print_paragraph(usage),
             Ok(Slash::Quit) => return Ok(self.exit_or_ask()),
             Ok(Slash::Help) => self.feed.print_paragraph(slash::help()),
-            Ok(Slash::Common(command)) => {
-                let line = ChatLine { project: self.client.session.project(), text, seen };
-                if let Outcome::Send(mut commands, _) = command.run(Some(&line)).await? {
-                    if let [Command::Answer { attachments: own, .. } | Command::Revise { attachments: own, .. }] =
-                        &mut commands[..]
+            Ok(Slash::Common(command)) => match (*command, self.client.session.project()) {
+                (command::Command::Watch(args), project) => self.set_watch(Some(Watch::start(project, args.task)?)),
+                (command::Command::Try(args), _) => self.start_trial(args.task).await?,
+                (command, project) => {
+                    if let Outcome::Send(mut commands, _) = command.run(Some(&ChatLine { project, text, seen })).await?
                     {
-                        own.extend(attachments);
+                        if let [Command::Answer { attachments: own, .. } | Command::Revise { attachments: own, .. }] =
+                            &mut commands[..]
+                        {
+                            own.extend(attachments);
+                        }
+                        self.send(commands).await?;
                     }
-                    self.send(commands).await?;
                 }
-            }
+            },
         }
         Ok(None)
     }

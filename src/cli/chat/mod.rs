@@ -11,6 +11,8 @@ mod notify;
 mod screen;
 mod slash;
 mod status_area;
+mod trying;
+mod watching;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;

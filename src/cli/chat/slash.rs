@@ -39,6 +39,7 @@ fn groups() -> Vec<(String, Vec<Entry>)> {
             vec![
                 ("status", none(), say!("The tasks, and what waits for you", "全部任务，以及等你处理的事")),
                 ("diff", n(), say!("Read a task's change", "查看任务的改动")),
+                ("try", n(), say!("Run a task's change, for your browser", "运行任务的改动，供浏览器打开")),
                 ("merge", "N…".into(), say!("Merge ready tasks", "合并已就绪的任务")),
                 ("revise", with_text(), say!("Send a task back with what to change", "退回任务，并说明要改什么")),
                 ("answer", with_text(), say!("Answer a developer's question", "回答开发者的问题")),
@@ -59,6 +60,7 @@ fn groups() -> Vec<(String, Vec<Entry>)> {
         (
             say!("Look closer, and lend a hand", "细看与动手"),
             vec![
+                ("watch", "[N]".into(), say!("Follow each call and its output", "实时跟踪每次调用及其输出")),
                 ("show", n(), say!("A task's story, down to each tool call", "任务的全过程，细到每次工具调用")),
                 ("shell", n(), say!("Open a shell in a task's sandbox", "在任务的沙箱中打开 shell")),
                 ("run", none(), say!("Take in your edits by hand", "接收你的手动修改")),
@@ -169,11 +171,9 @@ impl StatusLine for Screen {
             }
             (None, _) if !line.is_empty() => Page::default(),
             (None, Some(hint)) => Page::text(Tone::Warning, hint),
-            (None, None) if state.status_area.reply.is_some() => {
-                Page::text(Tone::Faint, &say!("Esc to interrupt · Ctrl-D to leave", "Esc 打断 · Ctrl-D 退出"))
-            }
             (None, None) => {
-                Page::text(Tone::Faint, &say!("/ for commands · Ctrl-D to leave", "/ 查看命令 · Ctrl-D 退出"))
+                let first = state.status_area.escape_hint().unwrap_or_else(|| say!("/ for commands", "/ 查看命令"));
+                Page::text(Tone::Faint, &say!("{first} · Ctrl-D to leave", "{first} · Ctrl-D 退出"))
             }
         };
         hints.indented().rows(view::canvas()).join("\n")

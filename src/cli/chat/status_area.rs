@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::trying::TrialStatus;
 use crate::cli::view::{self, Line, Tone, language, markdown, padded, report, say, spend};
 use crate::messages;
 use crate::text;
@@ -21,6 +22,8 @@ pub struct StatusArea {
     pub reply: Option<Reply>,
     pub tasks: Vec<Task>,
     pub activities: Activities,
+    pub trial: Option<TrialStatus>,
+    pub is_watching: bool,
 }
 
 pub struct Reply {
@@ -36,13 +39,25 @@ impl StatusArea {
     }
 
     pub fn is_moving(&self) -> bool {
-        self.reply.is_some() || self.tasks.iter().any(is_running)
+        self.reply.is_some() || self.trial.is_some() || self.tasks.iter().any(is_running)
+    }
+
+    /// What Esc would do now.
+    pub fn escape_hint(&self) -> Option<String> {
+        match self {
+            Self { reply: Some(_), .. } => Some(say!("Esc to interrupt", "Esc 打断")),
+            Self { is_watching: true, .. } => Some(say!("Esc to stop watching", "Esc 停止跟踪")),
+            Self { trial: Some(_), .. } => Some(say!("Esc to stop trying", "Esc 停止试用")),
+            _ => None,
+        }
     }
 
     /// It always fits the screen, since what scrolls away can't be drawn again.
     pub fn rows(&self) -> Vec<String> {
         let room = view::screen_size().1.saturating_sub(ROWS_KEPT);
-        let tasks = self.task_rows((room / 2).min(MOST_TASKS), room * 3 / 4);
+        let trial = Vec::from_iter(self.trial.iter().flat_map(TrialStatus::lines).take(room / 4));
+        let mut tasks = self.task_rows((room / 2).min(MOST_TASKS), room * 3 / 4 - trial.len());
+        tasks.extend(trial.iter().map(|line| line.clipped(view::canvas())));
         let reply = self.reply.as_ref().map(|reply| reply.rows(room.saturating_sub(tasks.len() + 3)));
         let parts = [reply.unwrap_or_default(), tasks].into_iter().filter(|part| !part.is_empty());
         parts.flat_map(|part| [vec![String::new()], part]).flatten().collect()

@@ -26,7 +26,11 @@ pub fn overview(task: &Task) -> Page {
     });
     let cost = (!task.spend.is_empty())
         .then(|| section(&say!("Cost", "用量"), Page::text(Tone::Plain, &spend::summary(&task.spend)).indented()));
-    Page::paragraphs([asked, cost.into(), pr.into()].into_iter().chain(reviews))
+    let worktree = task.work.worktree.as_ref().map(|worktree| {
+        let path = Line::new(Tone::Plain, worktree.path.display().to_string());
+        section(&say!("Worktree, for your own edits", "工作树（可手动修改）"), Page::from(path).indented())
+    });
+    Page::paragraphs([asked, cost.into(), worktree.into(), pr.into()].into_iter().chain(reviews))
 }
 
 fn findings(verdict: &Verdict) -> Page {

@@ -66,19 +66,21 @@ pub fn trial(news: &TrialNews, task: TaskId) -> Page {
 }
 
 /// The dashboard goes by `127.0.0.1`, so under `localhost` a page is another site, with other cookies.
-fn address(ForwardedPort { inside, outside, is_service }: ForwardedPort) -> Line {
-    if is_service {
+pub fn page_address(port: ForwardedPort) -> Option<String> {
+    (!port.is_service).then(|| format!("http://localhost:{}", port.outside))
+}
+
+fn address(port @ ForwardedPort { inside, outside, .. }: ForwardedPort) -> Line {
+    let Some(address) = page_address(port) else {
         let said =
             say!("A service's port {inside} is at localhost:{outside}", "服务的端口 {inside} 位于 localhost:{outside}");
         return Line::new(Tone::Faint, said);
-    }
+    };
     let which = match inside == outside {
         true => say!("port {inside}", "端口 {inside}"),
         false => say!("port {inside}, which is taken or reserved here", "端口 {inside}，该端口在本机已被占用或保留"),
     };
-    Line::new(Tone::Good, say!("Open ", "打开 "))
-        .and(Tone::Strong, format!("http://localhost:{outside}"))
-        .and(Tone::Faint, format!("  {which}"))
+    Line::new(Tone::Good, say!("Open ", "打开 ")).and(Tone::Strong, address).and(Tone::Faint, format!("  {which}"))
 }
 
 fn began(start: Line, activity: &Activity) -> Page {

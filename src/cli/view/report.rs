@@ -30,14 +30,17 @@ pub async fn status(project: &Project, state: &State) -> Result<Page> {
 
 /// The edits by hand that no head has yet. A worktree that can't be read hides no other.
 async fn edits(project: &Project, state: &State) -> Result<Page> {
-    let (mut page, tasks) = (Page::default(), Vec::from_iter(state.live_tasks().filter(|task| task.takes_edits())));
+    let is_idle = |task: &&Task| task.work.worktree.as_ref().map_or(task.has_branch(), |worktree| !worktree.is_unsaved);
+    let (mut page, tasks) = (Page::default(), Vec::from_iter(state.live_tasks().filter(is_idle)));
     if tasks.is_empty() {
         return Ok(page);
     }
     let context = project.context(&state.repo_state)?;
     for task in tasks {
         page = page.and(match context.unsubmitted(task).await {
-            Ok(edit) => edit.map(|edit| message(Tone::Warning, &messages::unsubmitted(task, &edit.paths, language()))),
+            Ok(work) => work
+                .filter(|work| !work.edited.is_empty())
+                .map(|work| message(Tone::Warning, &messages::unsubmitted(task, &work.edited, language()))),
             Err(error) => Some(Page::text(Tone::Bad, &format!("{}  {error}", task.id))),
         });
     }

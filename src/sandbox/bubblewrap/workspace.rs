@@ -152,8 +152,14 @@ impl LocalWorkspace {
             }
             private::create(repo, &sandbox.writable.git, head)?;
         }
-        let inputs = add_repository(&mut sandbox, context, &spec, head)?;
-        let connection = Connection::start(&mut sandbox, keys.held().await.clone())?;
+        let (inputs, held) = (add_repository(&mut sandbox, context, &spec, head)?, keys.held().await);
+        if spec.kind.is_attended() {
+            for attachment in &spec.attachments {
+                let file = Attachments::of(repo).file_for_sandbox(attachment, held, &sandbox.scratch.path)?;
+                sandbox.attachments.insert(attachment.name.clone(), file);
+            }
+        }
+        let connection = Connection::start(&mut sandbox, held.clone())?;
         let (git, context) = (SandboxGit { repo: repo.clone(), connection, inputs }, context.clone());
         if spec.kind != Kind::Worktree {
             git.check_out(head).await?;
@@ -165,6 +171,7 @@ impl LocalWorkspace {
     pub fn second_sandbox(&self) -> Result<Sandbox> {
         let mut sandbox = Sandbox::new(&self.sandbox.view, &self.context.layout, BTreeSet::new())?;
         (sandbox.proxy, sandbox.services) = (self.sandbox.proxy.clone(), self.spec.services.clone());
+        sandbox.attachments.clone_from(&self.sandbox.attachments);
         add_repository(&mut sandbox, &self.context, &self.spec, &self.head).map(|_| sandbox)
     }
 
@@ -183,21 +190,26 @@ impl LocalWorkspace {
         let (repo, worktree) = (&self.context.repo, logged(work)?);
         let stamps = Stamps::of(&self.context.layout, work.key.id);
         let (since, commit) = (stamps.now()?, self.capture().await?.commit);
-        // Between turns, it was not the developer that removed its work.
-        if !worktree.is_unsaved && repo.has_dropped(&worktree.head, worktree.files(), &commit)? {
-            log.record(Event::SavedAside { kept: repo.keep_work(work.key.id, "aside", worktree.files()).await? })?;
-            log.record(Event::WorkMissing { aside: Some(worktree.files().clone()) })?;
-        }
-        if !worktree.is_unsaved && commit != *worktree.files() && repo.checkpoint(worktree.files())?.is_some() {
-            let files =
-                Vec::from_iter(repo.changed_files(worktree.files(), &commit)?.into_iter().map(|file| file.path));
-            if !files.is_empty() {
-                log.record(Event::EditedByHand { files })?;
-            }
+        if !worktree.is_unsaved {
+            self.log_changes_between_turns(worktree, &commit, log).await?;
         }
         repo.pin(&work.key, &commit).await?;
         log.record(Event::Checkpointed { commit: commit.clone() })?;
         stamps.mark_finished(work, &self.head, &commit, since)
+    }
+
+    /// They are not the developer's doing.
+    async fn log_changes_between_turns(&self, worktree: &Worktree, now: &Commit, log: &dyn TaskLog) -> Result<()> {
+        let (repo, last) = (&self.context.repo, worktree.files());
+        if now == last || repo.checkpoint(last)?.is_none() {
+            return Ok(());
+        }
+        if worktree.edited_from.is_none() && repo.has_dropped(&worktree.head, last, now)? {
+            log.record(Event::SavedAside { kept: repo.keep_work(self.spec.task, "aside", last).await? })?;
+            log.record(Event::WorkMissing { aside: Some(last.clone()) })?;
+        }
+        let files = repo.changed_paths(last, now)?;
+        if files.is_empty() { Ok(()) } else { log.record(Event::EditedByHand { files }) }
     }
 
     /// The files as they are, with no repair and no write to the worktree. `None` while `setup` is at work there.
@@ -293,7 +305,7 @@ fn own_caches(context: &SandboxContext, spec: &WorkspaceSpec) -> Option<PathBuf>
     }
 }
 
-/// Gives a sandbox what it needs of the user's repository: objects, attachments, copied files, git settings and hooks.
+/// Gives a sandbox what it needs of the user's repository: objects, copied files, git settings and hooks.
 fn add_repository(
     sandbox: &mut Sandbox,
     context: &SandboxContext,
@@ -307,10 +319,6 @@ fn add_repository(
     }
     let git_dirs = submodules.iter().filter_map(|submodule| submodule.source.git_dir()).chain([repo.common_dir()]);
     sandbox.mounts = git_dirs.flat_map(private::object_stores).collect();
-    if spec.kind.is_attended() {
-        let stored = Attachments::of(repo);
-        sandbox.attachments = spec.attachments.iter().map(|one| (one.name.clone(), stored.path(one))).collect();
-    }
     sandbox.files = files_to_copy(context, &spec.base)?;
     let mut copied: BTreeSet<_> = sandbox.files.iter().map(|(path, _)| path.clone()).collect();
     if spec.kind == Kind::Worktree {

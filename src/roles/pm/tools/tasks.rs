@@ -5,10 +5,10 @@ use serde::Deserialize;
 
 use super::{Failure, Output, TaskName, Tools};
 use crate::language::Language;
-use crate::messages;
 use crate::policy::Action;
 use crate::roles::pm::note;
 use crate::workflow::{Block, Command, Proposal, Status};
+use crate::{messages, text};
 
 /// Have the engine ask the user whether to merge a ready task. It asks once your turn ends.
 #[derive(Deserialize, JsonSchema)]
@@ -16,7 +16,7 @@ pub(super) struct ProposeMerge {
     task: TaskName,
 }
 
-/// One task in full: its text, its state, the developer's summary and the latest review. With no task, the open ones.
+/// One task in full: its text, its state, what is running, the developer's summary and the latest review. With no task, the open ones.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct StatusOf {
     task: Option<TaskName>,
@@ -86,6 +86,8 @@ impl Tools<'_> {
         let Some(name) = task else { return Ok(note::overview(self.cx)) };
         let task = self.cx.supervisor.task(name.id()?)?;
         let mut parts = vec![messages::statement(task.id, &task.spec), format!("It is {}.", task.status())];
+        let activity = self.cx.supervisor.activity(task.id).map(|now| messages::activity(&now, Language::English));
+        parts.extend(activity.map(|activity| format!("At this moment:\n{}", text::fenced(&activity))));
         parts.extend(messages::waiting_for(&task, Language::English));
         parts.extend(task.change().map(|_| format!("The developer's summary:\n{}", task.summary())));
         parts.extend(task.reviews().last().map(|review| format!("The latest review:\n{}", review.comment)));
@@ -99,7 +101,7 @@ impl Tools<'_> {
             return Ok(format!("{} has changed nothing yet.", task.id));
         };
         let heading = match &unsubmitted {
-            Some(work) => messages::unsubmitted(&task, &work.paths, Language::English),
+            Some(work) => messages::unsubmitted(&task, &work.edited, Language::English),
             None => note::headline(&task),
         };
         Ok(format!("{heading}\n\n{}", self.patch(start, end, path).await?))
