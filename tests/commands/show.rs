@@ -19,6 +19,9 @@ fn a_task_from_its_request_to_its_card() {
     Cost
       price unknown, 3.3k tokens (developer 2.2k tokens, reviewer 1.1k tokens)
 
+    Worktree, for your own edits
+      $ROOT/home/.local/state/rolegate/REPOSITORY/worktrees/PM-task-001
+
     PR 1, pm/task-001-add-tax
       │ Add tax (PM-task-001)
       │ Did as the task says.
