@@ -14,6 +14,7 @@ use sha2::{Digest, Sha256};
 pub use self::shown::Shown;
 pub use self::source::WithAttachments;
 use crate::error::{AttachmentError, IoContext, Result};
+use crate::files;
 use crate::git::Repo;
 use crate::secrets::HeldKeys;
 use crate::workflow::{Attachment, AttachmentKind};
@@ -94,14 +95,20 @@ impl Attachments {
             _ => format!("Could not read {path}: {error}."),
         })?;
         // Before anything is cut, since no mask would know half of a key.
-        Ok(with_keys_masked(attachment, &content, held).map_or(content, String::into_bytes))
+        Ok(with_keys_masked(attachment, &content, held).unwrap_or(content))
     }
 }
 
-/// `None` unless it is a text that has one.
-fn with_keys_masked(attachment: &Attachment, content: &[u8], held: &HeldKeys) -> Option<String> {
-    let text = (attachment.kind == AttachmentKind::Text).then(|| crate::text::decode(content))?;
-    Some(held.mask(&text).into_owned()).filter(|masked| *masked != text)
+/// `None` unless it has one.
+fn with_keys_masked(attachment: &Attachment, content: &[u8], held: &HeldKeys) -> Option<Vec<u8>> {
+    match attachment.kind {
+        AttachmentKind::Image => None,
+        AttachmentKind::Text => {
+            let text = crate::text::decode(content);
+            Some(held.mask(&text).into_owned()).filter(|masked| *masked != text).map(String::into_bytes)
+        }
+        AttachmentKind::Binary => Some(held.mask_bytes(content)).filter(|masked| masked != content),
+    }
 }
 
 fn path_for_models(attachment: &Attachment) -> String {
@@ -119,8 +126,8 @@ fn plain_name(name: &str) -> String {
 }
 
 fn kind(content: &[u8]) -> AttachmentKind {
-    match image::guess_format(content) {
-        Ok(format) if format.reading_enabled() => AttachmentKind::Image,
+    match content {
+        _ if files::is_image(content) => AttachmentKind::Image,
         _ if crate::text::decode(content).contains('\0') => AttachmentKind::Binary,
         _ => AttachmentKind::Text,
     }

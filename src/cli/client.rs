@@ -27,6 +27,9 @@ pub struct Detach {
     /// Marks the process that `--detach` starts
     #[arg(long, hide = true)]
     detached: bool,
+    /// For that process, if the user's own command was not `run`
+    #[arg(long, hide = true)]
+    pub leaves_edits: bool,
 }
 
 /// A command of the command line is either done by itself, or has something for the supervisor.
@@ -113,7 +116,9 @@ impl Client {
             receipt = self.send_or_show_offers(command).await?;
         }
         match commands.last() {
-            Some(Command::Plan(_)) => receipt.tasks.iter().for_each(|task| view::print(&task.to_string())),
+            Some(Command::Plan(plan)) if !plan.is_revert() => {
+                receipt.tasks.iter().for_each(|task| view::print(&task.to_string()))
+            }
             Some(Command::Accept { task }) => view::print(&say!(
                 "{task} is queued. `rolegate run` starts it.",
                 "{task} 已排队。`rolegate run` 会启动它。"
@@ -125,9 +130,9 @@ impl Client {
                 | Command::Remember { .. }
                 | Command::Forget { .. },
             ) => self.show_events()?,
-            _ if how.detach => {
+            last if how.detach => {
                 self.show_events()?;
-                self.detach().await?;
+                self.detach(last == Some(&Command::Run)).await?;
             }
             last => return self.work(last, &receipt).await,
         }
@@ -222,7 +227,7 @@ impl Client {
     }
 
     /// Hands the work to a process of its own, once it is clear that it can start.
-    pub async fn detach(&self) -> Result<()> {
+    pub async fn detach(&self, takes_edits: bool) -> Result<()> {
         self.session.preflight(Until::Settled).await?;
         self.session.close().await?;
         let repo = &self.session.project().repo;
@@ -231,6 +236,7 @@ impl Client {
         let mut command = tokio::process::Command::new(std::env::current_exe().on("find", "rolegate")?);
         command
             .args(["run", "--detached"])
+            .args((!takes_edits).then_some("--leaves-edits"))
             .current_dir(repo.root())
             .stdin(Stdio::null())
             .stdout(log.try_clone().on("write", &path)?)

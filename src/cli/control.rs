@@ -90,7 +90,7 @@ impl Command {
         use Outcome::Send;
         use workflow::Command::{Allow, Answer, Cancel, Hold, Pause, Retry, Revise, Run, Say};
         Ok(match self {
-            Self::Run(how) => Send(vec![Run], how),
+            Self::Run(how) => Send(Vec::from_iter((!how.leaves_edits).then_some(Run)), how),
             Self::Say { text, attach, how } => {
                 Send(vec![Say { text: text.join(" "), attachments: attach.store(project)?, seen }], how)
             }
@@ -110,7 +110,7 @@ impl Command {
             Self::Hold { task } => Outcome::send(Hold { task }),
             Self::Pause { task } => Outcome::send(Pause { task }),
             Self::Cancel { task, how } => Send(vec![Cancel { task }], how),
-            Self::Revert { task, how } => Send(vec![workflow::Command::Plan(revert(task, project).await?), Run], how),
+            Self::Revert { task, how } => Send(vec![workflow::Command::Plan(revert(task, project).await?)], how),
         })
     }
 }

@@ -78,6 +78,9 @@ errors! { Forge(ForgeError) {
     PushHasSecret { path: Option<String>, rule: String, line: u32 } => Refused,
         "{place} holds what looks like a secret ({rule}, line {line}).", "Remove it, or allow the push.",
         where place = path.as_deref().unwrap_or(ForgeError::COMMIT_MESSAGE);
+    PushAddsStray { path: String } => Refused,
+        "{path} was put in the worktree by hand, and never committed. If it is not to be published, delete it there and run `rolegate run`.",
+        "Look at the file.";
     PushChangesCi { path: String } => Refused,
         "The task changes {path}, which CI runs with the repository's secrets.", "Read the change, then allow the push.";
 } }

@@ -39,8 +39,11 @@ errors! { Task(TaskError) {
         "{branch} changes nothing that {base} lacks.", "Commit your work on it first. Uncommitted changes are not taken.";
     NotMerged { task: String, number: u32, status: String } => Refused,
         "{task} is {status}, so nothing of it is there to revert.", "`rolegate show {number}` tells its story.";
-    ChangePruned { task: String, commit: String } => Refused,
-        "Git no longer has the commits of {task}.", "Undo it yourself, as with `git revert {commit}`.";
+    LandedUnknown { task: String, commit: String } => Refused,
+        "Git's history does not show just what {task} brought to the base.",
+        "Undo it yourself with `git revert`, starting from {commit}.";
+    SeedPruned { commit: String } => Refused,
+        "The task was to begin with {commit}, which git has pruned since.", "Cancel the task, or fetch that commit again.";
     NothingToRevert { task: String, base: String } => Refused,
         "{base} no longer has the change of {task}.", "There is nothing to undo. `git log {base}` shows what became of it.";
     LayersConflict { task: String, paths: Vec<String> } => Refused,

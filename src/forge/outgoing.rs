@@ -1,6 +1,6 @@
 //! What a push would take off this machine that the user should see first.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
 use sha2::{Digest, Sha256};
@@ -54,16 +54,23 @@ struct Leak {
     value: Option<String>,
 }
 
-/// Searches each commit that `head` has and none of `published` has.
-pub fn inspect(repo: &Repo, published: &[Commit], head: &Commit, held: &HeldKeys) -> Result<Vec<PushConcern>> {
+/// Searches each commit that `head` has and none of `published` has. The user left the `strays` in a worktree.
+pub fn inspect(
+    repo: &Repo,
+    published: &[Commit],
+    head: &Commit,
+    held: &HeldKeys,
+    strays: &BTreeSet<String>,
+) -> Result<Vec<PushConcern>> {
     let changes = ObjectReader::open(repo)?;
     let content = |file: &FileVersion| changes.bytes(Some(file)).map(|blob| repo.with_lfs_content(blob));
-    let (mut leaks, mut ci_files) = (Vec::new(), Vec::new());
+    let (mut leaks, mut ci_files, mut added) = (Vec::new(), Vec::new(), Vec::new());
     for commit in changes.new_commits(published, head)? {
         leaks.extend(find_leaks(held, None, &commit.message, &[]));
         for file in commit.files {
             if file.old.is_empty() {
                 leaks.extend(find_leaks(held, Some(&file.path), file.path.as_bytes(), &[]));
+                added.extend(strays.get(&file.path));
             }
             if let Some(new) = &file.new {
                 let old = file.old.iter().map(content).collect::<Result<Vec<_>>>()?;
@@ -90,8 +97,16 @@ pub fn inspect(repo: &Repo, published: &[Commit], head: &Commit, held: &HeldKeys
         let fingerprint = hex::encode(&Sha256::digest(["ci", &file.path, &id].join("\0"))[..16]);
         concern(path.clone(), fingerprint, ForgeError::PushChangesCi { path })
     });
+    let strays = added.into_iter().map(|path| {
+        let fingerprint = hex::encode(&Sha256::digest(["stray", path].join("\0"))[..16]);
+        concern(masked(path), fingerprint, ForgeError::PushAddsStray { path: masked(path) })
+    });
     let mut seen = HashSet::new();
-    Ok(leaks.chain(ci_changes).filter(|one| seen.insert((one.path.clone(), one.fingerprint.clone()))).collect())
+    Ok(leaks
+        .chain(ci_changes)
+        .chain(strays)
+        .filter(|one| seen.insert((one.path.clone(), one.fingerprint.clone())))
+        .collect())
 }
 
 /// A secret that is in one of the `old` versions is not this commit's doing.

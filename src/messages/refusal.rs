@@ -88,6 +88,11 @@ pub fn refusal(refusal: &Refusal, task: Option<&Task>, language: Language) -> Er
             "Give it again when you want the merge. A forge's own merge queue has to be left on the forge.";
             "合并指令已撤回。", "想合并时再说一次即可。托管平台自己的合并队列需要到平台上退出。"
         },
+        Refusal::Setback { setback: setback @ Setback::SavedAside(_), .. } => explain! {
+            language, cause = describe(setback, language);
+            "{cause}", "To have them merged, commit them on the task's branch. To merge without them, give the word again.";
+            "{cause}", "要合并这些改动，请把它们提交到任务的分支上。不需要的话，再下达一次合并指令即可。"
+        },
         Refusal::Setback { setback, is_blocked: true } => explain! { language, cause = describe(setback, language);
             "{cause}", "`rolegate status` shows what it needs now.";
             "{cause}", "`rolegate status` 会显示它现在需要什么。"
@@ -175,6 +180,12 @@ fn describe(setback: &Setback, language: Language) -> String {
             language,
             "Its worktree was edited by hand, and your word does not cover that edit.",
             "它的工作树有手动修改，你的合并指令不包含这些修改。"
+        ),
+        Setback::SavedAside(kept) => tr!(
+            language,
+            "Its worktree has changes that can't be taken in. They are kept as {kept}.",
+            "它的工作树中有无法接收的改动，已保存在 {kept}。",
+            kept = language.list(kept)
         ),
         Setback::Conflicts(paths) => {
             let paths = language.list(paths);

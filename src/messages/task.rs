@@ -19,17 +19,17 @@ pub fn statement(id: TaskId, spec: &Spec) -> String {
             Some(format!("The developer asked: {question}\nThe answer: {}", answer(guidance)?))
         }
         Feedback::Revision { text } => Some(format!("A later revision of the task: {text}")),
-        Feedback::EditedByHand { files } => Some(edited_by_hand(files)),
         _ => None,
     });
-    let origin = match &spec.origin {
-        Some(Origin::Branch(branch)) => format!(
-            "The task goes on from the user's branch `{branch}`. What that changes was put in the worktree, \
-             uncommitted, and is part of the task's own change."
-        ),
-        _ => String::new(),
-    };
-    let parts = [format!("{id}: {}", spec.title), spec.body.clone(), origin].into_iter().chain(added);
+    // The PR quotes this, so it leaves out the name of a branch that may be private.
+    let origin = matches!(spec.origin, Some(Origin::Branch(_))).then(|| {
+        "The task goes on from a branch of the user's. What that changes was put in the worktree, uncommitted, and is \
+         part of the task's own change."
+            .into()
+    });
+    let edited = (!spec.edited.is_empty()).then(|| edited_by_hand(&Vec::from_iter(spec.edited.clone())));
+    let parts =
+        [format!("{id}: {}", spec.title), spec.body.clone()].into_iter().chain(origin).chain(added).chain(edited);
     parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 

@@ -1,94 +1,101 @@
-//! What the user has changed in a task's worktree or on its branch, and the work that a developer has not submitted.
+//! Takes in what the user has changed in a task's worktree.
 
 use super::context::JobContext;
-use super::{RepoContext, poll};
+use super::restack::with_markers;
 use crate::error::Result;
-use crate::git::{Tip, Tree};
+use crate::forge;
+use crate::git::{Repo, Tip, Tree};
 use crate::policy::{TaskBranch, act};
 use crate::sandbox::TaskLog;
 use crate::workflow::step::restack::{Move, Restacked};
 use crate::workflow::step::take_in::{Job, Outcome};
-use crate::workflow::{Carried, Change, Commit, Position, Task, TaskId, Worktree};
+use crate::workflow::{Carried, Change, Commit, Position, Setback, TaskId, Work, Worktree, trailers};
 
-/// A task's change as it stands on disk, which its head does not have yet.
-pub struct Unsubmitted {
-    pub start: Commit,
-    /// No ref holds it.
-    pub files: Commit,
-    /// The files that the user has changed. If there are none, it is all the developer's.
-    pub edited: Vec<String>,
-}
-
-/// Logs any edit that the worktree has, and returns whether one waits to be taken in.
-pub(super) async fn is_edited(cx: &JobContext<'_>, task: TaskId) -> Result<bool> {
-    cx.shared.sandboxes.checkpoint(task, cx).await?;
-    Ok(cx.work(task)?.is_edited())
+/// What the worktree has that a word for the head does not cover. Changes that can't be taken in are told once.
+pub(super) async fn uncovered(cx: &JobContext<'_>, task: TaskId) -> Result<Option<Setback>> {
+    let (sandboxes, known) = (&cx.shared.sandboxes, cx.work(task)?);
+    if known.worktree.is_none() {
+        return Ok(None);
+    }
+    let is_saved = sandboxes.checkpoint(task, cx).await?;
+    if cx.work(task)?.edit().is_some() {
+        return Ok(Some(Setback::EditedByHand));
+    } else if !is_saved {
+        sandboxes.save(task, cx).await?;
+    }
+    let kept = Vec::from_iter(&cx.work(task)?.saved_aside - &known.saved_aside);
+    Ok((!kept.is_empty()).then_some(Setback::SavedAside(kept)))
 }
 
 /// The commit hooks don't run, as they would not for a push by hand. The checks and the review follow.
 pub(super) async fn take_in(cx: &JobContext<'_>, Job { change, is_developing }: &Job) -> Result<Outcome> {
-    let (repo, Change { task, position, head, description, .. }) = (&cx.shared.repo, change);
-    let is_edited = is_edited(cx, task.id).await?;
-    let Some(worktree) = cx.work(task.id)?.worktree.filter(|_| is_edited) else { return Ok(Outcome::Untouched) };
+    let (repo, Change { task, position, head, .. }) = (&cx.shared.repo, change);
+    cx.shared.sandboxes.checkpoint(task.id, cx).await?;
+    let work = cx.work(task.id)?;
+    let Some((worktree, edit)) = work.worktree.as_ref().zip(work.edit()) else { return Ok(Outcome::Untouched) };
     cx.permit::<act::WriteBranch>(TaskBranch(change.branch().into()))?;
-    let merged = repo.replay(start_of_change(&worktree, *is_developing), worktree.files(), &head.commit).await?;
+
+    let tree = repo.tree_of(worktree.files())?;
+    let on_host = with_tree(repo, cx.shared.sandboxes.users_commits(task.id).await?, &tree)?;
+    let committed = on_host.clone().or(with_tree(repo, commits_in_shell(repo, worktree)?, &tree)?);
+    // Unlike the checkpoint, it does not stand for the stashes, which stay unfinished work.
+    let files = committed.clone().map_or_else(|| repo.scratch_commit(&tree, &[&worktree.head], "Edited files"), Ok)?;
+    repo.pin(task, &files).await?;
+    let merged = repo.replay(worktree.start_of_work(*is_developing), &files, &head.commit).await?;
     if merged.tree == repo.tree_of(&head.commit)? && merged.conflicts.is_empty() {
-        return Ok(Outcome::Undone);
+        return Ok(Outcome::Needless { files });
     }
+
     // A head that was never pushed is replaced, so a secret that the user takes out is in no commit of the branch.
-    let (parents, is_pushed) = (Vec::from_iter(&position.parents), position.parents.contains(&head.commit));
-    let message = if is_pushed { "Edit by hand" } else { &description.commit_message };
-    let (commit, position) = match own_commit(cx, change, &worktree, &merged.tree).await?.filter(|_| is_pushed) {
-        Some(own) => (own.clone(), Position { parents: vec![own], ..position.clone() }),
-        None if merged.conflicts.is_empty() => (repo.commit(&merged.tree, &parents, message).await?, position.clone()),
-        None => (repo.scratch_commit(&merged.tree, &parents, message)?, position.clone()),
+    let (parents, message) = (Vec::from_iter(&position.parents), message(repo, change, committed.as_ref()).await?);
+    let draft = repo.scratch_commit(&merged.tree, &parents, &message)?;
+    let mut conflicts = with_markers(repo, &draft, head.conflicts.iter().chain(&work.conflicts))?;
+    conflicts.extend(merged.conflicts);
+    let commit = match on_host {
+        _ if !conflicts.is_empty() => draft,
+        Some(own) if merged.tree == tree && follows_pushed(repo, &own, position, &work)? => own,
+        _ => repo.commit(&merged.tree, &parents, &message).await?,
     };
     repo.pin(task, &commit).await?;
-    let moved = Move { head: commit, carried: Carried::Nothing, conflicts: merged.conflicts };
-    Ok(Outcome::Edited(Box::new(Restacked { position, moved: Some(moved) })))
+    let (conflicts, edited) = (conflicts.into_iter().collect(), edit.files.clone());
+    let moved = Some(Move { head: commit, carried: Carried::Nothing, conflicts, edited });
+    let restacked = Box::new(Restacked { position: position.clone(), moved });
+    Ok(Outcome::Edited { files, was_committed: committed.is_some(), restacked })
 }
 
-/// What a developer's process wrote after its submission is nobody's work.
-fn start_of_change(worktree: &Worktree, is_developing: bool) -> &Commit {
-    if is_developing { &worktree.head } else { worktree.unedited() }
-}
-
-/// The user's own commit of just these files on top of the head, made in `shell` or with their own git.
-async fn own_commit(cx: &JobContext<'_>, change: &Change, worktree: &Worktree, files: &Tree) -> Result<Option<Commit>> {
-    let repo = &cx.shared.repo;
-    let tips = repo.checkpoint(worktree.files())?.into_iter().flat_map(|checkpoint| checkpoint.tips);
-    let in_shell = tips.filter(|tip| tip.name == Tip::HEAD).map(|tip| tip.commit);
-    for commit in cx.shared.sandboxes.users_commits(change.task.id).await?.into_iter().chain(in_shell) {
-        if repo.tree_of(&commit)? == *files && repo.contains(&commit, &change.head.commit)? {
+fn with_tree(repo: &Repo, commits: Vec<Commit>, tree: &Tree) -> Result<Option<Commit>> {
+    for commit in commits {
+        if repo.tree_of(&commit)? == *tree {
             return Ok(Some(commit));
         }
     }
     Ok(None)
 }
 
-impl RepoContext {
-    /// `None` if the head has it all. Nothing is logged, so any process can ask while a developer works.
-    pub async fn unsubmitted(&self, task: &Task) -> Result<Option<Unsubmitted>> {
-        let (repo, Some(position)) = (&self.repo, task.position().filter(|_| task.is_open())) else { return Ok(None) };
-        let head = task.head_commit().unwrap_or(&position.start);
-        let mut work = Unsubmitted { start: position.start.clone(), files: head.clone(), edited: Vec::new() };
-        if let Some(change) = task.change().filter(|_| task.has_branch())
-            && let Some(theirs) = poll::moved_here(repo, change)?
-        {
-            let start = poll::new_start(self, &theirs, &work.start).await?.unwrap_or(work.start);
-            work = Unsubmitted { start, edited: repo.changed_paths(head, &theirs)?, files: theirs };
+/// Those made in the sandbox since the developer left. A worker can write all of its git directory, so none of them
+/// ever becomes a head as it is.
+fn commits_in_shell(repo: &Repo, worktree: &Worktree) -> Result<Vec<Commit>> {
+    let tips = |commit| Result::<_>::Ok(repo.checkpoint(commit)?.map(|found| found.tips).unwrap_or_default());
+    let earlier = tips(worktree.unedited())?;
+    let new = tips(worktree.files())?.into_iter().filter(|tip| tip.name == Tip::HEAD && !earlier.contains(tip));
+    Ok(new.map(|tip| tip.commit).collect())
+}
+
+/// The message of a commit that is made again is held to the rules for a developer's.
+async fn message(repo: &Repo, Change { position, head, .. }: &Change, committed: Option<&Commit>) -> Result<String> {
+    match committed {
+        None if position.parents.contains(&head.commit) => Ok("Edit by hand".into()),
+        None => repo.message_of(&head.commit),
+        Some(commit) => {
+            let message = trailers::without_others_sign_offs(&repo.message_of(commit)?, &repo.author_address().await?);
+            Ok(forge::without_closing_words(message.trim()).into())
         }
-        if let Some(worktree) = &task.work.worktree
-            && let Some(now) = self.sandboxes.current_files(&task.work).await?
-            && let from = start_of_change(worktree, task.is_developing())
-            && *from != now
-        {
-            let files = repo.replay(from, &now, &work.files).await?.tree;
-            work.files = repo.scratch_commit(&files, &[&work.files], "Unsubmitted work")?;
-            if !worktree.is_unsaved {
-                work.edited.extend(repo.changed_paths(worktree.unedited(), &now)?);
-            }
-        }
-        Ok((work.files != *head && repo.tree_of(&work.files)? != repo.tree_of(head)?).then_some(work))
     }
+}
+
+/// Whether the commit is on top of what was pushed, and of no head that was replaced.
+fn follows_pushed(repo: &Repo, commit: &Commit, position: &Position, work: &Work) -> Result<bool> {
+    let [parent] = position.parents.as_slice() else { return Ok(false) };
+    Ok(repo.contains(commit, parent)?
+        && repo.history(commit, Some(parent))?.iter().all(|new| !work.commits.contains(&new.commit)))
 }

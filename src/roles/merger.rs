@@ -22,8 +22,8 @@ pub(super) async fn merge(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     if news != News::NONE {
         return Ok(Outcome::News(news));
     }
-    if by_hand::is_edited(cx, task.id).await? {
-        return Ok(Outcome::EditedByHand);
+    if let Some(setback) = by_hand::uncovered(cx, task.id).await? {
+        return Ok(Outcome::Uncovered(setback));
     }
     let base_tip = cx.shared.base_tip().await?;
     cx.shared.check_target(change)?;

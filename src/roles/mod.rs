@@ -23,14 +23,15 @@ mod stack;
 mod supervisor;
 mod transcript;
 mod trial;
+mod unsubmitted;
 mod worktree;
 
-pub use by_hand::Unsubmitted;
 use context::JobContext;
 pub use live::{Live, Progress};
 pub use repo_context::RepoContext;
 pub use supervisor::{Signal, Supervisor};
 pub use trial::{TrialNews, open_shell, try_task};
+pub use unsubmitted::Unsubmitted;
 
 use crate::agent::Stop;
 use crate::policy::Principal;

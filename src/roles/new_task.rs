@@ -2,8 +2,9 @@
 
 use super::RepoContext;
 use crate::error::{Result, TaskError};
+use crate::git::Repo;
 use crate::text;
-use crate::workflow::{End, NewTask, Origin, Seed, Task, title_from};
+use crate::workflow::{Change, Commit, End, NewTask, Origin, Seed, Task, title_from};
 
 impl RepoContext {
     /// Adds the issue's text to the body. The merge will close the issue.
@@ -38,14 +39,12 @@ impl RepoContext {
         let (Some(End::Merged { commit, by_hand }), Some(change)) = (merged.end(), merged.change()) else {
             return Err(TaskError::NotMerged { task, number: id.0, status: merged.status().to_string() }.into());
         };
-        // Its own head is exact however it was merged. Once git has pruned that, rolegate's merge has the same files.
-        let (before, head) = change.range();
-        let after = repo.resolve(head.as_str())?.or((!by_hand).then(|| commit.clone()));
-        let Some(after) = after.filter(|_| matches!(repo.resolve(before.as_str()), Ok(Some(_)))) else {
-            return Err(TaskError::ChangePruned { task, commit: commit.short().into() }.into());
+        let landed = if *by_hand { landed_by_hand(repo, change, commit)? } else { landed(repo, change, commit)? };
+        let Some((before, after)) = landed else {
+            return Err(TaskError::LandedUnknown { task, commit: commit.short().into() }.into());
         };
         let tip = self.base_commit().await?;
-        let undone = repo.replay(&after, before, &tip).await?;
+        let undone = repo.replay(&after, &before, &tip).await?;
         if undone.conflicts.is_empty() && undone.tree == repo.tree_of(&tip)? {
             return Err(TaskError::NothingToRevert { task, base: self.base.clone() }.into());
         }
@@ -54,8 +53,32 @@ impl RepoContext {
         Ok(NewTask {
             title: title_from(&format!("Revert \"{title}\"")).unwrap_or_else(|_| format!("Revert {id}")),
             body: format!("This reverts commit {commit}.\n\nThe user wants {id} undone, and nothing else changed."),
-            seed: Some(Seed { origin: Origin::Revert(id), from: after, to: before.clone() }),
+            seed: Some(Seed { origin: Origin::Revert(id), from: after, to: before }),
             ..NewTask::default()
         })
     }
+}
+
+/// The two commits between which lies what rolegate merged. Once git has pruned the head, the merge has its files.
+fn landed(repo: &Repo, change: &Change, merge: &Commit) -> Result<Option<(Commit, Commit)>> {
+    let (start, head) = change.range();
+    Ok(repo.resolve(start.as_str())?.zip(repo.resolve(head.as_str())?.or(repo.resolve(merge.as_str())?)))
+}
+
+/// A merge commit says what it brought. After a squash or a rebase, that is known only if it is the task's own change.
+fn landed_by_hand(repo: &Repo, change: &Change, merge: &Commit) -> Result<Option<(Commit, Commit)>> {
+    let (start, head) = change.range();
+    if repo.resolve(&format!("{merge}^2"))?.is_some() {
+        return Ok(repo.resolve(&format!("{merge}^"))?.map(|before| (before, merge.clone())));
+    } else if repo.resolve(head.as_str())?.is_none() {
+        return Ok(None);
+    }
+    for count in 1..=repo.history(head, Some(start))?.len() {
+        if let Some(before) = repo.resolve(&format!("{merge}~{count}"))?
+            && repo.is_same_change((start, head), (&before, merge))?
+        {
+            return Ok(Some((before, merge.clone())));
+        }
+    }
+    Ok(None)
 }

@@ -1,5 +1,7 @@
 //! Finds out what people and CI have done to a task's PR and branch.
 
+use std::collections::BTreeSet;
+
 use super::context::JobContext;
 use super::{RepoContext, restack};
 use crate::error::{Cause, ForgeError, Result, TaskError};
@@ -126,11 +128,17 @@ async fn adopt(
     if let Some(fork) = new_start(cx.shared, theirs, start).await? {
         (position.start, position.base) = (fork.clone(), fork);
     }
-    let (parents, moved) = if known == Some(head) || repo.contains(theirs, head)? {
+    let (parents, mut moved) = if known == Some(head) || repo.contains(theirs, head)? {
         repo.pin(&change.task, theirs).await?;
-        (vec![theirs.clone()], Move { head: theirs.clone(), carried: Carried::Nothing, conflicts: Vec::new() })
+        (
+            vec![theirs.clone()],
+            Move { head: theirs.clone(), carried: Carried::Nothing, conflicts: Vec::new(), edited: Vec::new() },
+        )
     } else {
         restack::join(cx, change, known.unwrap_or(start), theirs).await?
     };
+    // Of what they changed, not what they brought in from the base.
+    let own = BTreeSet::from_iter(repo.changed_paths(&position.start, &moved.head)?);
+    moved.edited = repo.changed_paths(head, &moved.head)?.into_iter().filter(|path| own.contains(path)).collect();
     Ok(Restacked { position: Position { parents, ..position }, moved: Some(moved) })
 }

@@ -80,8 +80,9 @@ async fn open_pr(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     Ok(Outcome::Published { head: head.commit.clone(), digest, pr })
 }
 
-/// Suspected secrets and CI changes that the user has not allowed, in all that the forge does not have yet.
-async fn holds(cx: &JobContext<'_>, Job { change, allowed, .. }: &Job, base_tip: Commit) -> Result<Vec<PushConcern>> {
+/// Suspected secrets, CI changes and stray files that the user has not allowed, in all that the forge does not have yet.
+async fn holds(cx: &JobContext<'_>, job: &Job, base_tip: Commit) -> Result<Vec<PushConcern>> {
+    let Job { change, allowed, added_by_hand, .. } = job;
     let (forge, position) = (cx.shared.forge().await?, &change.position);
     if !forge.is_remote() {
         return Ok(Vec::new());
@@ -90,7 +91,8 @@ async fn holds(cx: &JobContext<'_>, Job { change, allowed, .. }: &Job, base_tip:
         Vec::from_iter(position.stacked_on.values().chain(&position.branch.remote).cloned().chain([base_tip]));
     let held = cx.shared.keys.held().await.keys().iter().cloned().chain(forge.token().await?).collect();
     let (repo, head) = (cx.shared.repo.clone(), change.head.commit.clone());
-    let search = tokio::task::spawn_blocking(move || outgoing::inspect(&repo, &published, &head, &held));
+    let added = added_by_hand.clone();
+    let search = tokio::task::spawn_blocking(move || outgoing::inspect(&repo, &published, &head, &held, &added));
     let concerns = search.await.map_err(Error::bug)??;
     Ok(concerns.into_iter().filter(|concern| !allowed.contains(&concern.fingerprint)).collect())
 }

@@ -50,8 +50,9 @@ pub trait Sandboxes: Send + Sync {
     /// The ports that it opens are forwarded.
     async fn shell(&self, spec: &WorkspaceSpec, work: &Work) -> Result<ExitCode>;
 
-    /// Takes a checkpoint of the task's worktree. A failure is only logged, since the worktree still has the work.
-    async fn checkpoint(&self, task: TaskId, log: &dyn TaskLog) -> Result<()>;
+    /// Takes a checkpoint of the task's worktree, and returns whether it could. A failure is only logged, since the
+    /// worktree still has the work.
+    async fn checkpoint(&self, task: TaskId, log: &dyn TaskLog) -> Result<bool>;
 
     /// The worktree's unignored files as they are now. It logs nothing, and a developer may be at work meanwhile.
     async fn current_files(&self, work: &Work) -> Result<Option<Commit>>;

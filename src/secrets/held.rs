@@ -71,6 +71,15 @@ impl HeldKeys {
         masked(text, self.find(text))
     }
 
+    /// Whatever is not a key stays byte for byte.
+    pub fn mask_bytes(&self, bytes: &[u8]) -> Vec<u8> {
+        let mut masked = Vec::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            masked.extend(self.mask(chunk.valid()).bytes().chain(chunk.invalid().iter().copied()));
+        }
+        masked
+    }
+
     /// For a provider's error. There, a whole word is masked too if it is one of the keys that were `sent` to that
     /// provider, however short.
     pub fn mask_any_length(&self, text: &str, sent: &BTreeSet<String>) -> String {

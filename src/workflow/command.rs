@@ -25,7 +25,7 @@ pub enum Command {
     Interrupt { message: u64 },
     /// For the PM.
     StartConversation,
-    /// Has a supervisor that stays up look now for edits by hand, and for news on the PRs.
+    /// Has the supervisor take in the edits by hand. At any other time one may be half done.
     Run,
     /// `words` go into the log as the user's own.
     Merge { order: Order, words: String, scope: OrderScope },

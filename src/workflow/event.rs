@@ -158,10 +158,12 @@ pub enum Event {
     TurnStarted,
     /// The commit has all of the worktree's unfinished work.
     Checkpointed { commit: Commit },
-    /// They changed in the worktree while no developer was at work. The checkpoint that has them comes next.
-    EditedByHand { files: Vec<String> },
-    /// The worktree's checkpoint is no unfinished work any more. If it changes the head, `Moved` follows.
-    EditTakenIn { is_change: bool },
+    /// All that has changed in the worktree since the developer left it, which may be nothing again. `added` are the
+    /// new ones among the files. The checkpoint that has them comes next.
+    EditedByHand { files: Vec<String>, added: Vec<String> },
+    /// The worktree's unfinished work now counts from `files`, a commit of just what it holds.
+    /// `Moved` follows, unless the head had all that.
+    EditTakenIn { files: Commit, how: TakenIn },
     /// `kept` is a ref, or a folder, with work that the task does not go on from.
     SavedAside { kept: String },
     /// The task goes on without some of its unfinished work. `aside` is what was found in the worktree's place.
@@ -200,7 +202,15 @@ pub enum Event {
     /// The latest review is on the PR.
     ReviewPosted,
     /// The head changed, and the developer had no part in it.
-    Moved { head: Commit, carried: Carried, conflicts: Vec<String>, by_hand: bool },
+    Moved {
+        head: Commit,
+        carried: Carried,
+        conflicts: Vec<String>,
+        by_hand: bool,
+        /// The files that were changed by hand.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        edited: Vec<String>,
+    },
     /// Someone wrote on the PR. `id` keeps it from being dealt with twice.
     Commented { id: String, author: String, text: String },
     /// The task waits for the user.
@@ -264,6 +274,17 @@ pub struct FileChange {
     pub after: Option<String>,
     /// A digest of the lines that were removed and added, which is all that can be compared after a rebase.
     pub lines: String,
+}
+
+/// What an edit by hand became.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TakenIn {
+    Nothing,
+    /// The user had committed it.
+    Commit,
+    /// The engine has committed the files.
+    Files,
 }
 
 /// What a moved head inherits from the old one.

@@ -70,10 +70,7 @@ impl Feedback {
 
     /// Whether it changes what the task asks for, and so holds for every later developer and reviewer.
     pub fn is_guidance(&self) -> bool {
-        matches!(
-            self,
-            Self::Answer { .. } | Self::HostsAllowed { .. } | Self::Revision { .. } | Self::EditedByHand { .. }
-        )
+        matches!(self, Self::Answer { .. } | Self::HostsAllowed { .. } | Self::Revision { .. })
     }
 
     /// What a program printed.
@@ -85,10 +82,9 @@ impl Feedback {
         }
     }
 
-    /// As the newest, and only once.
-    pub(super) fn add_to(self, list: &mut Vec<Self>) {
-        list.retain(|earlier| *earlier != self);
-        list.push(self);
+    /// Whether it tells what the user did or wants, which no other feedback makes stale.
+    pub(super) fn is_users(&self) -> bool {
+        self.is_guidance() || matches!(self, Self::EditedByHand { .. })
     }
 
     /// Lifts the task's block, and gives its developer this to work on.

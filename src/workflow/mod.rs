@@ -40,7 +40,7 @@ pub use budget::{Budget, Limit};
 pub use command::{Command, Sender};
 pub use consent::{Channel, Consent, OrderScope, Person};
 pub use dispatch::Layer;
-pub use event::{Actor, Carried, Effect, Event, Fact, FileChange, Record, Wait};
+pub use event::{Actor, Carried, Effect, Event, Fact, FileChange, Record, TakenIn, Wait};
 pub use feedback::{CheckFailure, CheckName, Feedback};
 pub use flaky::FlakyChecks;
 pub use hosts::{Hosts, Opening, is_among};

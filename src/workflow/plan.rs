@@ -35,6 +35,12 @@ pub struct Plan {
     pub asks_first: bool,
 }
 
+impl Plan {
+    pub fn is_revert(&self) -> bool {
+        self.tasks.iter().any(|task| matches!(task.seed, Some(Seed { origin: Origin::Revert(_), .. })))
+    }
+}
+
 impl State {
     /// Work outside a task starts only if the user accepts it.
     pub fn propose(&self, by: TaskId, title: &str, body: &str) -> Result<Vec<Fact>, Refusal> {

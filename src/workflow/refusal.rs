@@ -95,6 +95,8 @@ pub enum Choice {
 pub enum Setback {
     PushedByHand,
     EditedByHand,
+    /// Its worktree had changes that can't be taken in, and these refs or folders hold them now.
+    SavedAside(Vec<String>),
     Conflicts(Vec<String>),
     /// On the new base, its own diff is another.
     OtherChange,

@@ -18,7 +18,7 @@ fn a_branchs_change_is_part_of_the_task_on_the_newest_base_and_the_branch_stays(
     world.commit(&[("later.txt", "later\n"), ("README.md", "# Base\n")]);
     let script = "grep -q '<<<<<<<' README.md && echo '# Both' > README.md; cat half.txt later.txt > whole.txt";
     let task = world.add_with("Finish it", &[script], &["--from", "wip"]);
-    world.rolegate(&["run"]).exits(0).says("the branch wip");
+    world.rolegate(&["run"]).exits(0).says("your branch wip");
     assert!(world.model.was_shown(Role::Developer, "These files conflict: README.md"));
     assert!(world.model.was_shown(Role::Reviewer, "+marker-half"));
     world.rolegate(&["merge", &task]).exits(0);
@@ -84,5 +84,30 @@ fn a_revert_that_conflicts_or_fails_a_check_goes_to_a_developer() {
         assert!(world.model.was_shown(Role::Developer, told));
         let files = world.files(&field(&world, "PM-task-002", "head"));
         assert!(!files.contains(&"note.txt".into()) && !files.contains(&"also.txt".into()), "{files:?}");
+    }
+}
+
+#[test]
+fn a_merge_by_hand_is_reverted_whole_or_not_at_all() {
+    for (how, has_more, is_reverted) in
+        [("--no-ff", true, true), ("--ff-only", false, true), ("--ff-only", true, false)]
+    {
+        let world = world();
+        let (before, task) = (world.files("main"), world.ready("Note", &["touch one.txt", "touch two.txt"]));
+        world.rolegate(&["revise", &task, "More"]).exits(0);
+        let branch = field(&world, &task, "branch");
+        if has_more {
+            world.git(&["checkout", "-q", &branch]);
+            world.commit(&[("more.txt", "")]);
+            world.git(&["checkout", "-q", "main"]);
+        }
+        world.git(&["merge", "-q", "--no-edit", how, &branch]);
+        world.rolegate(&["run"]).exits(0).says("merged by hand");
+        if is_reverted {
+            world.rolegate(&["revert", &task]).exits(0);
+            assert_eq!(world.files(&field(&world, "PM-task-002", "head")), before);
+        } else {
+            world.rolegate(&["revert", &task]).exits(1).says("does not show just what");
+        }
     }
 }

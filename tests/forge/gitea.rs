@@ -78,7 +78,7 @@ async fn lfs_files_are_searched_and_pushed() {
     let task = rig.propose("pm/one", "main").await;
     assert_eq!(rig.hosted().get(&format!("media/data.bin?ref={}", task.head)), content);
     let held = [rolegate::secrets::Key { name: "KEY".into(), value: content.into() }].into_iter().collect();
-    let found = outgoing::inspect(&rig.repo, &[base], &task.head, &held).unwrap();
+    let found = outgoing::inspect(&rig.repo, &[base], &task.head, &held, &[].into()).unwrap();
     assert_eq!(found[0].path, "data.bin");
     assert!(!rig.world.repo.join(".git/hooks/pre-push").exists());
 }

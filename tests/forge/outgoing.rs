@@ -24,7 +24,7 @@ fn concerns(world: &World, published: &[&str]) -> Vec<PushConcern> {
     let published: Vec<_> = published.iter().copied().map(commit).collect();
     let held = [("MODEL_KEY", HELD), ("LOCAL_KEY", "none")].into_iter();
     let held = held.map(|(name, value)| rolegate::secrets::Key { name: name.into(), value: value.into() }).collect();
-    let found = inspect(&Repo::discover(&world.repo).unwrap(), &published, &commit("HEAD"), &held).unwrap();
+    let found = inspect(&Repo::discover(&world.repo).unwrap(), &published, &commit("HEAD"), &held, &[].into()).unwrap();
     let shown = format!("{found:?}");
     assert!(!shown.contains(HELD) && !shown.contains(&token()), "{shown}");
     found

@@ -3,6 +3,7 @@
 
 mod bot;
 mod crashes;
+mod edits;
 mod issues;
 mod people;
 mod tasks;

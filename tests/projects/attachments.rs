@@ -23,10 +23,14 @@ fn attachments_are_read_only_and_the_checks_do_not_have_them() {
 fn no_command_can_read_a_held_key_in_an_attachment() {
     let world = world();
     fs::write(world.root.join("crash.log"), format!("key={}\n", support::KEY)).unwrap();
-    world.add_with("Mend it", &[], &["--attach", "../crash.log"]);
-    world.model.queue(Role::Developer, [bash("touch a; tr a-z A-Z < /sandbox/attachments/crash.log"), submit()]);
+    fs::write(world.root.join("core"), [b"\0\xff", support::KEY.as_bytes()].concat()).unwrap();
+    world.add_with("Mend it", &[], &["--attach", "../crash.log", "--attach", "../core"]);
+    world.model.queue(
+        Role::Developer,
+        [bash("touch a; cd /sandbox/attachments; { cat crash.log; tail -c +3 core; } | tr a-z A-Z"), submit()],
+    );
     world.rolegate(&["run"]).exits(0);
-    assert_eq!(results(&world)[0], "KEY=[MASKED BY ROLEGATE: MODEL_KEY]\n");
+    assert_eq!(results(&world)[0], "KEY=[MASKED BY ROLEGATE: MODEL_KEY]\n[MASKED BY ROLEGATE: MODEL_KEY]");
 }
 
 #[test]

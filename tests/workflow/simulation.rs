@@ -206,10 +206,15 @@ impl Simulation {
             }),
             (Job::TakeIn(_), ..30) => Outcome::TakeIn(take_in::Outcome::Untouched),
             (Job::TakeIn(job), _) => {
-                let moved =
-                    Some(restack::Move { head: self.commit(), carried: Carried::Nothing, conflicts: Vec::new() });
+                let moved = Some(restack::Move {
+                    head: self.commit(),
+                    carried: Carried::Nothing,
+                    conflicts: Vec::new(),
+                    edited: Vec::new(),
+                });
                 let position = job.change.position.clone();
-                Outcome::TakeIn(take_in::Outcome::Edited(Box::new(Restacked { position, moved })))
+                let restacked = Box::new(Restacked { position, moved });
+                Outcome::TakeIn(take_in::Outcome::Edited { files: self.commit(), was_committed: false, restacked })
             }
             (Job::Check(job), _) => Outcome::Check(self.check(job.change.head.commit.clone(), luck)),
             (Job::Publish(_), ..6) => {
@@ -233,7 +238,7 @@ impl Simulation {
                 ..35 => merge::Outcome::BaseMoved,
                 35..45 => merge::Outcome::News(self.news(&job.poll, luck)),
                 45..55 => merge::Outcome::MustWait([Wait::Ci, Wait::Branches][usize::from(luck % 2)]),
-                55 => merge::Outcome::EditedByHand,
+                55 => merge::Outcome::Uncovered(Setback::EditedByHand),
                 _ => merge::Outcome::Merged(self.merge(&job.poll.change)),
             }),
         }
@@ -284,7 +289,7 @@ impl Simulation {
             self.tested
                 .extend((self.tested.contains(old) && carried == Carried::VerdictAndChecks).then(|| head.clone()));
         }
-        Restacked { position, moved: Some(restack::Move { head, carried, conflicts }) }
+        Restacked { position, moved: Some(restack::Move { head, carried, conflicts, edited: Vec::new() }) }
     }
 
     fn review(&mut self, head: Commit, luck: u8) -> Outcome {
@@ -315,7 +320,8 @@ impl Simulation {
     /// None of these comments is the word: one is a stranger's, and one is older than the head.
     fn news(&mut self, job: &poll::Job, luck: u8) -> News {
         // Whoever reports a push by hand, its verdict must not carry over.
-        let moved = restack::Move { head: self.commit(), carried: Carried::Verdict, conflicts: Vec::new() };
+        let moved =
+            restack::Move { head: self.commit(), carried: Carried::Verdict, conflicts: Vec::new(), edited: Vec::new() };
         let position = self.position(&self.state.layers(&self.state.tasks[&job.change.task.id]));
         let pushed = luck.is_multiple_of(4).then(|| Box::new(Restacked { position, moved: Some(moved) }));
         let comment = |by_approver, at| PrComment {

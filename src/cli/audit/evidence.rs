@@ -31,6 +31,8 @@ pub struct Merge {
     pub title: String,
     pub request: String,
     pub developer_models: Vec<Writer>,
+    /// The files in which people had a hand.
+    pub edited_by_hand: Vec<String>,
     pub reviewer_model: Option<Writer>,
     pub reviewed_commit: Option<Commit>,
     pub verdict: Option<Decision>,
@@ -170,6 +172,7 @@ impl Auditor<'_> {
             title: task.spec.title.clone(),
             request: messages::request(&task.spec.iteration),
             developer_models: task.development.writers.clone(),
+            edited_by_hand: task.spec.edited.iter().cloned().collect(),
             reviewer_model: review.map(Review::author),
             reviewed_commit: review.map(|review| review.head.clone()),
             verdict: review.map(|review| review.verdict.verdict),

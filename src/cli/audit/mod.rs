@@ -90,7 +90,8 @@ fn merge_in_words(merge: &Merge) -> String {
     let rewritten = merge.rewritten_from.as_ref().map(|commit| ("rewritten from", commit.short().to_owned()));
     let compared = (!merge.lines_only.is_empty())
         .then(|| ("compared", format!("only the lines, not their places, in {}", merge.lines_only.join(", "))));
-    let rows = rows.into_iter().chain(rewritten).chain(compared);
+    let edited = (!merge.edited_by_hand.is_empty()).then(|| ("edited by hand", merge.edited_by_hand.join(", ")));
+    let rows = rows.into_iter().chain(edited).chain(rewritten).chain(compared);
     let rows = rows.map(|(label, value)| [label.to_owned(), text::excerpt(&value, 300)]);
     let flag = if word.overriding { "  OVERRIDE" } else { "" };
     format!("{}  {}: {}{flag}\n{}", merge.commit.short(), merge.task, merge.title, view::indented(&view::table(rows)))

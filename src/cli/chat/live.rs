@@ -56,7 +56,7 @@ pub async fn converse(client: &mut Client, demo_request: Option<&str>) -> Result
     work.shutdown().await;
     match exit? {
         Exit::NoWorkLeft => client.session.wait(Until::Merged, drop).await?,
-        Exit::Detach => client.detach().await?,
+        Exit::Detach => client.detach(false).await?,
         Exit::Stop if demo_request.is_some() => {}
         Exit::Stop => {
             client.take_back_words(client.session.project().store()?.last_seq()?).await?;

@@ -1,7 +1,5 @@
 //! The merge card: all that the decision needs. The facts are the engine's, and a model's words are marked.
 
-use std::collections::BTreeSet;
-
 use super::{Line, Page, Tone, language, message, padded, spend};
 use crate::agent::team;
 use crate::error::{Error, Result};
@@ -11,7 +9,7 @@ use crate::messages;
 use crate::review::SensitiveChanges;
 use crate::text;
 use crate::workflow::verdict::{Finding, Unread, Verdict};
-use crate::workflow::{Attachment, Change, Feedback, Origin, State, Task, Writer};
+use crate::workflow::{Attachment, Change, Origin, State, Task, Writer};
 
 const FILES_SHOWN: usize = 12;
 const OPEN_POINTS_SHOWN: usize = 5;
@@ -32,7 +30,9 @@ pub fn card(repo: &Repo, state: &State, task: &Task, sensitive: Result<Sensitive
     };
     let place = task.pr().and_then(|pr| pr.url.clone()).unwrap_or_else(|| task.branch());
     let commit = say!("{head} on {place}", "{head}，位于 {place}", head = head.commit.short());
-    let (files, sensitive) = match (repo.changed_files(&position.start, &head.commit), sensitive) {
+    let changed = repo.changed_files(&position.start, &head.commit);
+    let by_hand = by_hand(task, changed.as_deref().unwrap_or_default());
+    let (files, sensitive) = match (changed, sensitive) {
         (Ok(changed), Ok(sensitive)) => (files(&changed, &sensitive), sensitive),
         (Err(error), _) | (_, Err(error)) => (unreadable(&error), SensitiveChanges::default()),
     };
@@ -48,7 +48,7 @@ pub fn card(repo: &Repo, state: &State, task: &Task, sensitive: Result<Sensitive
     ];
     let subject = description.title.as_ref().and(task.pr()).map(|pr| Page::text(Tone::Plain, &pr.title));
     let subject = subject.map(|subject| (say!("subject", "标题"), subject));
-    let facts = facts.into_iter().chain(subject).chain(users_part(task)).chain(screenshots(&description.screenshots));
+    let facts = facts.into_iter().chain(subject).chain(by_hand).chain(screenshots(&description.screenshots));
     let facts = facts.map(|(label, value)| value.labelled(Tone::Faint, &padded(&label, LABEL_COLUMNS)));
     let title = Line::new(Tone::Good, say!("{id} is ready: ", "{id} 可以合并了：", id = task.id));
     Page::from(title.and_title(Tone::Strong, &task.spec.title))
@@ -68,20 +68,17 @@ pub fn line(state: &State, task: &Task, sensitive: Result<SensitiveChanges>) -> 
     Page::from(line.and_title(Tone::Plain, &task.spec.title)).and(flags.indented())
 }
 
-/// What the user put into the change.
-fn users_part(task: &Task) -> Option<(String, Page)> {
+/// What people put into the change, as far as it is still there.
+fn by_hand(task: &Task, changed: &[ChangedFile]) -> Option<(String, Page)> {
     let branch = match &task.spec.origin {
-        Some(Origin::Branch(branch)) => Some(say!("the branch {branch}", "分支 {branch}")),
+        Some(Origin::Branch(branch)) => Some(say!("your branch {branch}", "你的分支 {branch}")),
         _ => None,
     };
-    let edited = task.spec.guidance.iter().flat_map(|guidance| match guidance {
-        Feedback::EditedByHand { files } => files.clone(),
-        _ => Vec::new(),
-    });
-    let edited = messages::files(&Vec::from_iter(BTreeSet::from_iter(edited)), language());
+    let edited = changed.iter().map(|file| file.path.clone()).filter(|path| task.spec.edited.contains(path));
+    let edited = messages::files(&Vec::from_iter(edited), language());
     let edited = (!edited.is_empty()).then(|| say!("edits to {edited}", "对 {edited} 的修改"));
     let parts: Page = branch.into_iter().chain(edited).map(|part| Page::text(Tone::Plain, &part)).collect();
-    (!parts.is_empty()).then(|| (say!("yours", "你的"), parts))
+    (!parts.is_empty()).then(|| (say!("by hand", "手动"), parts))
 }
 
 fn screenshots(screenshots: &[Attachment]) -> Option<(String, Page)> {

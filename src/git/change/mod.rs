@@ -144,6 +144,11 @@ impl Repo {
         Ok(ObjectReader::open(self)?.paths(from, to)?.iter().map(|path| path.display().to_string()).collect())
     }
 
+    pub fn added_paths(&self, from: &Commit, to: &Commit) -> Result<Vec<String>> {
+        let deltas = ObjectReader::open(self)?.plain_deltas(from, to)?;
+        Ok(deltas.iter().filter(|delta| delta.old.is_none()).map(|delta| delta.path().to_owned()).collect())
+    }
+
     pub fn is_partial_clone(&self) -> Result<bool> {
         Ok(self.objects()?.config()?.entries(Some(r"^remote\..*\.promisor$"))?.next().is_some())
     }

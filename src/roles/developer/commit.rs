@@ -2,12 +2,13 @@
 
 use super::brief::Brief;
 use crate::error::{Cause, Result, TaskError};
+use crate::forge;
 use crate::policy::{TaskBranch, act};
 use crate::roles::context::JobContext;
+use crate::roles::restack;
 use crate::sandbox::{HookTrial, Workspace, looks_broken};
 use crate::workflow::step::develop::{Job, Outcome};
-use crate::workflow::{Commit, Description, Feedback, trailers};
-use crate::{forge, text};
+use crate::workflow::{Description, Feedback, trailers};
 
 pub(super) async fn commit(
     cx: &JobContext<'_>,
@@ -35,10 +36,8 @@ pub(super) async fn commit(
     if tree == repo.tree_of(&position.start)? {
         return Ok(Outcome::Rejected(Feedback::NoChange));
     }
-    for path in &brief.conflicts {
-        if has_conflict_markers(cx, &made, path)? {
-            return Ok(refused(TaskError::ConflictMarkers { path: path.clone() }.into()));
-        }
+    if let Some(path) = restack::with_markers(repo, &made, &brief.conflicts)?.pop_first() {
+        return Ok(refused(TaskError::ConflictMarkers { path }.into()));
     }
     description.title = match accepted_title(cx, brief.job, worktree, &description).await? {
         Ok(title) => (title != spec.title).then_some(title),
@@ -94,10 +93,4 @@ async fn accepted_title(
         return Ok(Ok(own.into()));
     }
     Ok(Err(TaskError::SubjectRefused { subject: subject(wanted), said }))
-}
-
-fn has_conflict_markers(cx: &JobContext<'_>, commit: &Commit, path: &str) -> Result<bool> {
-    let content = cx.shared.repo.file_at(commit, path)?.unwrap_or_default();
-    let has_marker = |marker| text::decode(&content).lines().any(|line| line.starts_with(marker));
-    Ok(has_marker("<<<<<<< ") && has_marker(">>>>>>> "))
 }

@@ -38,6 +38,7 @@ pub(super) async fn develop(cx: &JobContext<'_>, job: &Job) -> Result<Outcome, S
     }
     let head = job.head.as_ref().map_or(&job.position.start, |head| &head.commit);
     let mut worktree = cx.shared.sandboxes.worktree(&spec, head, cx).await?;
+    cx.record(Event::TurnStarted)?;
     let Task { development, work, .. } = cx.supervisor.task(id)?;
     let has_work = job.head.is_some() || work.worktree.iter().any(|logged| *logged.files() != logged.head);
     let conflicts = job.head.iter().flat_map(|head| head.conflicts.clone()).chain(work.conflicts).collect();
@@ -110,7 +111,6 @@ async fn take_turn(
         observer: &recorder,
         stall: context.limits.stall.duration(),
     };
-    cx.record(Event::TurnStarted)?;
     agent.run(&mut history, turn).await?;
     tools.conclusion.ok_or(Stop::Stuck(AgentError::NoCall.into()))
 }

@@ -111,7 +111,7 @@ impl Sandboxes for Arc<SandboxContext> {
         sandbox.run_on_terminal(&["bash".into()], Launch::default()).await
     }
 
-    async fn checkpoint(&self, task: TaskId, log: &dyn TaskLog) -> Result<()> {
+    async fn checkpoint(&self, task: TaskId, log: &dyn TaskLog) -> Result<bool> {
         TaskWorktree::new(self, task).checkpoint(log).await
     }
 

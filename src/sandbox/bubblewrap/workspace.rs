@@ -204,16 +204,23 @@ impl LocalWorkspace {
         if now == last || repo.checkpoint(last)?.is_none() {
             return Ok(());
         }
-        if worktree.edited_from.is_none() && repo.has_dropped(&worktree.head, last, now)? {
+        if worktree.edit.is_none() && repo.has_dropped(&worktree.head, last, now)? {
             log.record(Event::SavedAside { kept: repo.keep_work(self.spec.task, "aside", last).await? })?;
-            log.record(Event::WorkMissing { aside: Some(last.clone()) })?;
+            // One file less is an edit. With none left, the folder was more likely cleared.
+            if repo.tree_of(now)? == repo.tree_of(&worktree.head)? {
+                return log.record(Event::WorkMissing { aside: Some(last.clone()) });
+            }
         }
-        let files = repo.changed_paths(last, now)?;
-        if files.is_empty() { Ok(()) } else { log.record(Event::EditedByHand { files }) }
+        if repo.tree_of(now)? == repo.tree_of(last)? {
+            return Ok(());
+        }
+        let (files, added) =
+            (repo.changed_paths(worktree.unedited(), now)?, repo.added_paths(worktree.unedited(), now)?);
+        log.record(Event::EditedByHand { files, added })
     }
 
     /// The files as they are, with no repair and no write to the worktree. `None` while `setup` is at work there.
-    pub async fn glance(&mut self) -> Result<Option<Commit>> {
+    pub async fn current_files(&mut self) -> Result<Option<Commit>> {
         if !self.git.use_copy_of_setup_record(&self.sandbox.scratch.path)? {
             return Ok(None);
         }

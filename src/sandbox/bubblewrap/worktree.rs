@@ -81,18 +81,18 @@ impl<'a> TaskWorktree<'a> {
         }
         let mut workspace =
             LocalWorkspace::start(self.context, self.spec_for_git(&worktree.head), &worktree.head).await?;
-        let files = workspace.glance().await;
+        let files = workspace.current_files().await;
         workspace.close().await;
         Ok(files?.or(saved))
     }
 
-    pub async fn checkpoint(&self, log: &dyn TaskLog) -> Result<()> {
+    pub async fn checkpoint(&self, log: &dyn TaskLog) -> Result<bool> {
         let work = &log.work(self.task)?;
         if self.stamps.state(work) != WorktreeState::Recognised {
-            return Ok(());
+            return Ok(false);
         }
-        let taken = self.save_in_git(work, WorktreeState::Recognised, log).await.map(drop);
-        taken.or_else(|error| log.record(Event::Warned { error }))
+        let taken = self.save_in_git(work, WorktreeState::Recognised, log).await.map(|_| true);
+        taken.or_else(|error| log.record(Event::Warned { error }).map(|()| false))
     }
 
     pub async fn save(&self, log: &dyn TaskLog) -> Result<Saved> {
@@ -153,6 +153,7 @@ impl<'a> TaskWorktree<'a> {
             repo.pin(&work.key, &last.commit).await?;
             checkpoint = last.commit;
         } else if let Some(Seed { from, to, .. }) = &work.seed {
+            repo.resolve(to.as_str())?.ok_or_else(|| TaskError::SeedPruned { commit: to.short().into() })?;
             let seeded = repo.replay(from, to, head).await?;
             (checkpoint, conflicts) = (repo.make_checkpoint(head, &seeded.tree, Vec::new())?.commit, seeded.conflicts);
             repo.pin(&work.key, &checkpoint).await?;

@@ -17,9 +17,6 @@ pub(super) struct Queued {
 
 impl Engine {
     pub(super) fn take_command(&mut self, queued: Queued) {
-        if queued.command == Command::Run {
-            self.look_for_news();
-        }
         match self.busy_task(&queued) {
             Some(task) => {
                 self.jobs.interrupt(|work| work.concerns(task));
@@ -31,9 +28,16 @@ impl Engine {
             }
             None => {
                 let decision = self.decide(&queued.sender, &queued.command);
-                // A sandbox keeps the hosts that it started with. Its step is due again at once.
-                if matches!(decision, Ok(Ok(_))) && matches!(queued.command, Command::CloseHost { .. }) {
-                    self.jobs.interrupt(|work| matches!(work, JobId::Task(..)));
+                match (&decision, &queued.command) {
+                    // A sandbox keeps the hosts that it started with. Its step is due again at once.
+                    (Ok(Ok(_)), Command::CloseHost { .. }) => {
+                        self.jobs.interrupt(|work| matches!(work, JobId::Task(..)))
+                    }
+                    (Ok(Ok(_)), Command::Run) => {
+                        self.inspect_worktrees();
+                        self.poll_tasks();
+                    }
+                    _ => {}
                 }
                 drop(queued.answer.send(decision));
             }

@@ -145,7 +145,7 @@ impl Engine {
             Request::Deliver(delivery) => drop(answer.send(self.take_delivery(delivery).map(|()| DONE))),
             Request::Wait(until) => {
                 if until >= Until::Settled {
-                    self.look_for_news();
+                    self.poll_tasks();
                 }
                 self.waiters.push(Waiter { until, is_own, answer });
             }

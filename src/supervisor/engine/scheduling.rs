@@ -95,11 +95,9 @@ impl Engine {
         Ok(())
     }
 
-    /// A worktree is looked at only when the user says to run. At any other time an edit may be half done.
-    pub(super) fn look_for_news(&mut self) {
+    pub(super) fn inspect_worktrees(&mut self) {
         let has_worktree = |task: &&Task| task.takes_edits() && task.work.worktree.is_some();
         self.to_inspect = self.recorder.lock().state.live_tasks().filter(has_worktree).map(|task| task.id).collect();
-        self.poll_tasks();
     }
 
     pub(super) fn poll_tasks(&mut self) {

@@ -23,8 +23,8 @@ pub struct Job {
 pub enum Outcome {
     Merged(Commit),
     News(poll::News),
-    /// The worktree has an edit that the word does not cover.
-    EditedByHand,
+    /// The worktree has changes that the word does not cover.
+    Uncovered(Setback),
     BaseMoved,
     /// The settings name a check that this head has not run.
     ChecksOutdated(Commit),
@@ -68,7 +68,7 @@ impl Outcome {
         let event = match self {
             Self::Merged(commit) => Event::Merged { commit, by_hand: false },
             Self::News(news) => return news.facts(state, task),
-            Self::EditedByHand => return Step::Merge.facts(task, end_merge(task, Setback::EditedByHand)),
+            Self::Uncovered(setback) => return Step::Merge.facts(task, end_merge(task, setback)),
             Self::BaseMoved => Event::BaseMoved,
             Self::ChecksOutdated(head) => Event::ChecksOutdated { head },
             Self::MustWait(on) => {

@@ -17,6 +17,7 @@ pub struct Job {
     /// For the PR, if it has one already.
     pub poll: Option<poll::Job>,
     pub allowed: BTreeSet<String>,
+    pub added_by_hand: BTreeSet<String>,
     pub reviews: usize,
     /// Whether an earlier try may have pushed the head.
     pub has_begun: bool,
@@ -50,6 +51,7 @@ impl Job {
             beneath: state.layers(task).pop().map(|layer| layer.branch),
             poll: poll::Job::of(task),
             allowed: task.allowed(),
+            added_by_hand: task.work.added_by_hand.clone(),
             reviews: task.reviews().len(),
             has_begun: task.has_intent(),
         })

@@ -1,7 +1,7 @@
 //! Makes a new head of what the user has changed by hand in the task's worktree.
 
 use super::restack::Restacked;
-use crate::workflow::{Change, Event, Task};
+use crate::workflow::{Change, Commit, Event, TakenIn, Task};
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -10,12 +10,19 @@ pub struct Job {
     pub is_developing: bool,
 }
 
+/// `files` is a commit of just what the worktree holds.
 #[derive(Clone, Debug)]
 pub enum Outcome {
     Untouched,
-    /// The files are back as the head has them.
-    Undone,
-    Edited(Box<Restacked>),
+    /// The head has the edit already.
+    Needless {
+        files: Commit,
+    },
+    Edited {
+        files: Commit,
+        was_committed: bool,
+        restacked: Box<Restacked>,
+    },
 }
 
 impl Job {
@@ -28,8 +35,11 @@ impl Outcome {
     pub(super) fn events(self, task: &Task) -> Vec<Event> {
         match self {
             Self::Untouched => Vec::new(),
-            Self::Undone => vec![Event::EditTakenIn { is_change: false }],
-            Self::Edited(edited) => [vec![Event::EditTakenIn { is_change: true }], edited.events(task, true)].concat(),
+            Self::Needless { files } => vec![Event::EditTakenIn { files, how: TakenIn::Nothing }],
+            Self::Edited { files, was_committed, restacked } => {
+                let how = if was_committed { TakenIn::Commit } else { TakenIn::Files };
+                [vec![Event::EditTakenIn { files, how }], restacked.events(task, true)].concat()
+            }
         }
     }
 }

@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::workflow::{
-    Attachment, Block, Carried, CheckName, Commit, Consent, Effect, Event, Record, Review, Step, TaskId, TaskKey, Wait,
+    Attachment, Block, Carried, CheckName, Commit, Consent, Effect, Event, Record, Review, Step, TakenIn, TaskId,
+    TaskKey, Wait,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -145,7 +146,7 @@ impl Submission {
             (Event::Based { position: new }, _) => position.clone_from(new),
             (Event::Submitted { description: new, .. }, _) => (*description, self.is_sent_back) = (new.clone(), false),
             (Event::SentBack { .. }, _) => self.is_sent_back = true,
-            (Event::EditTakenIn { is_change: true }, _) => self.is_sent_back = false,
+            (Event::EditTakenIn { how: TakenIn::Commit | TakenIn::Files, .. }, _) => self.is_sent_back = false,
             // From here on the head may be on the forge, so later heads must descend from it.
             (Event::Intended { effect: Effect::Push }, _) => {
                 (position.parents, self.has_branch) = (vec![head.commit.clone()], true);

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::workflow::{Actor, Attachment, Block, Event, Feedback, ModelName, Record, Writer};
+use crate::workflow::{Actor, Attachment, Block, Event, Feedback, ModelName, Record, TakenIn, Writer};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Development {
@@ -29,17 +29,18 @@ impl Development {
             Event::Spent { model, verified, .. } if record.actor == Actor::Developer => {
                 self.add_writer(model, *verified);
                 // Its model has read the turn's message. A new conversation finds these in the task's statement.
-                self.feedback.retain(|feedback| !feedback.is_guidance());
+                self.feedback.retain(|feedback| !feedback.is_users());
                 self.new_attachments.clear();
             }
             Event::Attached { attachments } => Attachment::add_all(&mut self.new_attachments, attachments),
-            Event::EditedByHand { files } => Feedback::EditedByHand { files: files.clone() }.add_to(&mut self.feedback),
-            Event::EditTakenIn { is_change: true } => self.feedback.retain(Feedback::is_guidance),
+            Event::EditTakenIn { how: TakenIn::Commit | TakenIn::Files, .. } => {
+                self.feedback.retain(Feedback::is_users)
+            }
             Event::WorkMissing { aside } => self.feedback.push(Feedback::WorkMissing { aside: aside.clone() }),
             // After each of these three the developer's turn has ended, so it has seen all that was pending.
             Event::Submitted { .. } | Event::Blocked { block: Block::Question { .. } } => self.feedback.clear(),
             Event::SentBack { feedback } if feedback.is_failed_try() => {
-                self.feedback.retain(Feedback::is_guidance);
+                self.feedback.retain(Feedback::is_users);
                 self.feedback.push(feedback.clone());
             }
             Event::SentBack { feedback } => self.feedback.push(feedback.clone()),

@@ -16,7 +16,7 @@ use jiff::Timestamp;
 use open::Open;
 pub use open::{Pause, Tries};
 use serde::{Deserialize, Serialize};
-pub use work::{Work, Worktree};
+pub use work::{Edit, Work, Worktree};
 
 use super::{
     Actor, Attachment, Block, Commit, Consent, Effect, Event, Feedback, Offer, Origin, Record, Review, Spend, Step,
@@ -43,13 +43,15 @@ pub struct Spec {
     pub iteration: Iteration,
     pub title: String,
     pub body: String,
-    /// The answers, revisions and edits that the user has added since.
+    /// The answers and revisions that the user has added since.
     pub guidance: Vec<Feedback>,
     pub after: Vec<TaskId>,
     pub issue: Option<u64>,
     /// Of the change that it began with.
     pub origin: Option<Origin>,
     pub attachments: Vec<Attachment>,
+    /// The files whose edits by hand have become part of the task.
+    pub edited: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -118,6 +120,7 @@ impl Task {
 
     pub(super) fn apply(&mut self, record: &Record) {
         let (event, before, is_merging) = (&record.event, self.status(), self.merge().is_some());
+        self.note_edited_files(event);
         self.spec.apply(event);
         self.development.apply(record);
         self.work.apply(record);
@@ -138,6 +141,17 @@ impl Task {
         if self.status() != before || matches!(event, Event::Blocked { .. }) {
             self.since = record.at;
         }
+    }
+
+    /// An edit joins the task with a new head, or with the developer's next turn.
+    fn note_edited_files(&mut self, event: &Event) {
+        let files = match (event, self.work.edit()) {
+            (Event::Moved { edited, .. }, _) if !edited.is_empty() => edited.clone(),
+            (Event::WorktreeSet { .. } | Event::TurnStarted, Some(edit)) => edit.files.clone(),
+            _ => return,
+        };
+        self.spec.edited.extend(files.iter().cloned());
+        self.development.feedback.push(Feedback::EditedByHand { files });
     }
 
     fn advance(&mut self, record: &Record) {
@@ -172,7 +186,7 @@ impl Task {
             _ if open.block.is_some() => None,
             _ if self.tracked_pr().is_some_and(|pr| pr.lacks_review) => Some(Step::Post),
             Phase::Queued => Some(Step::Stack),
-            _ if self.takes_edits() && self.work.is_edited() => Some(Step::TakeIn),
+            _ if self.takes_edits() && self.work.edit().is_some() => Some(Step::TakeIn),
             _ if open.must_restack => Some(Step::Stack),
             Phase::Submitted(submission) if !submission.is_sent_back => {
                 submission.change.head.owed(&[]).or((!self.is_cleared()).then_some(Step::Review))
@@ -360,7 +374,6 @@ impl Spec {
             Event::Seeded { seed } => self.origin = Some(seed.origin.clone()),
             Event::Attached { attachments } => Attachment::add_all(&mut self.attachments, attachments),
             Event::SentBack { feedback } if feedback.is_guidance() => self.guidance.push(feedback.clone()),
-            Event::EditedByHand { files } => Feedback::EditedByHand { files: files.clone() }.add_to(&mut self.guidance),
             Event::Rechained { from, onto } => {
                 self.after.retain(|task| !from.contains(task) && !onto.contains(task));
                 self.after.extend(onto);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::workflow::{Actor, Commit, Event, Record, Seed, TaskKey};
+use crate::workflow::{Actor, Commit, Event, Record, Seed, TakenIn, TaskKey};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Work {
@@ -22,6 +22,8 @@ pub struct Work {
     /// The refs and folders with work that was saved aside.
     pub saved_aside: BTreeSet<String>,
     pub is_incomplete: bool,
+    /// Files that the user put in the worktree and did not commit, and so may never have meant to publish.
+    pub added_by_hand: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,8 +35,16 @@ pub struct Worktree {
     pub checkpoint: Option<Commit>,
     /// A turn has begun since the checkpoint, so only the folder has all of the work.
     pub is_unsaved: bool,
-    /// The files before an edit by hand that the checkpoint has, and that neither a head nor the developer has taken in.
-    pub edited_from: Option<Commit>,
+    /// What the checkpoint has of the user's, until a head or the developer takes it in.
+    pub edit: Option<Edit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edit {
+    /// The commit with the files as they were before.
+    from: Commit,
+    pub files: Vec<String>,
+    added: Vec<String>,
 }
 
 impl Work {
@@ -42,11 +52,16 @@ impl Work {
         Self { key, ..Self::default() }
     }
 
-    pub fn is_edited(&self) -> bool {
-        self.worktree.as_ref().is_some_and(|worktree| worktree.edited_from.is_some())
+    pub fn edit(&self) -> Option<&Edit> {
+        self.worktree.as_ref()?.edit.as_ref()
     }
 
     pub(super) fn apply(&mut self, record: &Record) {
+        if let Event::WorktreeSet { .. } | Event::TurnStarted | Event::EditTakenIn { how: TakenIn::Files, .. } =
+            record.event
+        {
+            self.added_by_hand.extend(self.edit().map(|edit| edit.added.clone()).unwrap_or_default());
+        }
         self.worktree.iter_mut().for_each(|worktree| worktree.apply(record));
         match &record.event {
             Event::Seeded { seed } => self.seed = Some(seed.clone()),
@@ -56,7 +71,7 @@ impl Work {
             }
             Event::WorktreeSet { path, commit, conflicts, checkpoint } => {
                 let (path, head, is_unsaved) = (path.clone(), commit.clone(), checkpoint.is_none());
-                let worktree = Worktree { path, head, checkpoint: checkpoint.clone(), is_unsaved, edited_from: None };
+                let worktree = Worktree { path, head, checkpoint: checkpoint.clone(), is_unsaved, edit: None };
                 (self.worktree, self.seed) = (Some(worktree), None);
                 self.conflicts.extend(conflicts.iter().cloned());
                 self.commits.extend(checkpoint.clone());
@@ -69,6 +84,10 @@ impl Work {
                 self.conflicts.clear();
                 self.seed = None;
             }
+            Event::EditTakenIn { files, .. } => {
+                self.commits.insert(files.clone());
+                self.conflicts.clear();
+            }
             Event::SavedAside { kept } => drop(self.saved_aside.insert(kept.clone())),
             Event::WorkMissing { .. } => self.is_incomplete = true,
             Event::CleanedUp { .. } => (self.worktree, self.commits) = (None, BTreeSet::new()),
@@ -80,10 +99,13 @@ impl Work {
 impl Worktree {
     fn apply(&mut self, record: &Record) {
         match &record.event {
-            Event::TurnStarted => (self.is_unsaved, self.edited_from) = (true, None),
-            Event::EditedByHand { .. } => self.edited_from = Some(self.unedited().clone()),
+            Event::TurnStarted => (self.is_unsaved, self.edit) = (true, None),
+            Event::EditedByHand { files, added } => {
+                let edit = Edit { from: self.unedited().clone(), files: files.clone(), added: added.clone() };
+                self.edit = (!files.is_empty()).then_some(edit);
+            }
             // No file is touched while the user may be at work there. The developer's next turn brings the new head.
-            Event::EditTakenIn { .. } => (self.head, self.edited_from) = (self.files().clone(), None),
+            Event::EditTakenIn { files, .. } => (self.head, self.edit) = (files.clone(), None),
             // Format 1 did not log the start of a turn.
             Event::Spent { .. } if record.actor == Actor::Developer => self.is_unsaved |= self.checkpoint.is_none(),
             Event::Checkpointed { commit } => (self.checkpoint, self.is_unsaved) = (Some(commit.clone()), false),
@@ -95,7 +117,12 @@ impl Worktree {
 
     /// The commit with the files as the developer left them.
     pub fn unedited(&self) -> &Commit {
-        self.edited_from.as_ref().unwrap_or(self.files())
+        self.edit.as_ref().map_or(self.files(), |edit| &edit.from)
+    }
+
+    /// What no head has yet is what differs from this commit. What a process wrote after a submission is nobody's work.
+    pub fn start_of_work(&self, is_developing: bool) -> &Commit {
+        if is_developing { &self.head } else { self.unedited() }
     }
 
     /// The commit with the last files that are known.
