@@ -20,7 +20,7 @@ pub const MAX_REPLIES: u32 = 1_000;
 
 const WRITING_TOOLS: [&str; 3] = ["write", "edit", "bash"];
 
-const INTERRUPTED: &str = "This call was interrupted, and may have run in part or not at all. Check before you go on.";
+const INTERRUPTED: &str = "This call was interrupted, and may have run in part or not at all. What it or any earlier call had left running has ended. Check before you go on.";
 const MALFORMED: &str = "This call was not run: its arguments are not a valid JSON object. Send it again.";
 const REPEATED: &str = "\n\nYou keep making this call with the same result. Do something else, or you will be stopped.";
 

@@ -22,7 +22,7 @@ impl Args {
         let state = project.store()?.state(Scope::One(self.task))?;
         let show = move |news| {
             if matches!(news, TrialNews::Forwarded(_)) {
-                view::print_beside_program(&live::trial(&news, self.task).rows(Canvas::default()));
+                view::print_beside_program(&live::trial(&news, Some(self.task)).rows(Canvas::default()));
             }
         };
         roles::open_shell(&project.context(&state.repo_state)?, &state, state.task(self.task)?, show).await

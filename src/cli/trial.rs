@@ -13,8 +13,8 @@ use crate::workflow::TaskId;
 /// address on your loopback. Unfinished work and your edits are included.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The task to try
-    pub task: TaskId,
+    /// The task to try. The default is the base, as it is without any task
+    pub task: Option<TaskId>,
 }
 
 impl Args {
@@ -31,9 +31,13 @@ impl Args {
 
 pub async fn run(
     project: &Project,
-    task: TaskId,
+    task: Option<TaskId>,
     hear: impl Fn(TrialNews) + Send + Sync + 'static,
 ) -> Result<Infallible> {
-    let state = project.store()?.state(Scope::One(task))?;
-    roles::try_task(&project.context(&state.repo_state)?, &state, state.task(task)?, hear).await
+    let state = project.store()?.state(task.map_or(Scope::NoTasks, Scope::One))?;
+    let context = project.context(&state.repo_state)?;
+    match task {
+        Some(task) => roles::try_task(&context, &state, state.task(task)?, hear).await,
+        None => roles::try_base(&context, &state, hear).await,
+    }
 }

@@ -18,14 +18,21 @@ pub fn statement(id: TaskId, spec: &Spec) -> String {
         Feedback::Answer { question, .. } | Feedback::HostsAllowed { question, .. } => {
             Some(format!("The developer asked: {question}\nThe answer: {}", answer(guidance)?))
         }
-        Feedback::Revision { text } => Some(format!("A later revision of the task: {text}")),
+        Feedback::Revision { text } => {
+            Some(format!("A later revision of the task, which wins over what is above: {text}"))
+        }
         _ => None,
     });
     // The PR quotes this, so it leaves out the name of a branch that may be private.
-    let origin = matches!(spec.origin, Some(Origin::Branch(_))).then(|| {
-        "The task goes on from a branch of the user's. What that changes was put in the worktree, uncommitted, and is \
-         part of the task's own change."
-            .into()
+    let origin = spec.origin.as_ref().map(|origin| match origin {
+        Origin::Branch(_) => {
+            "The task goes on from a branch of the user's. What that changes was put in the worktree, \
+            uncommitted, and is part of the task's own change."
+                .into()
+        }
+        Origin::Revert(_) => "The user has ordered this revert, so a fault that the code had before is no objection. \
+            What matters is that the undoing is whole, and breaks nothing that came later."
+            .into(),
     });
     let edited = (!spec.edited.is_empty()).then(|| edited_by_hand(&Vec::from_iter(spec.edited.clone())));
     let parts =

@@ -30,7 +30,7 @@ use context::JobContext;
 pub use live::{Live, Progress};
 pub use repo_context::RepoContext;
 pub use supervisor::{Signal, Supervisor};
-pub use trial::{TrialNews, open_shell, try_task};
+pub use trial::{TrialNews, open_shell, try_base, try_task};
 pub use unsubmitted::Unsubmitted;
 
 use crate::agent::Stop;

@@ -52,7 +52,7 @@ impl RepoContext {
         let title = change.description.title.as_ref().unwrap_or(&merged.spec.title);
         Ok(NewTask {
             title: title_from(&format!("Revert \"{title}\"")).unwrap_or_else(|_| format!("Revert {id}")),
-            body: format!("This reverts commit {commit}.\n\nThe user wants {id} undone, and nothing else changed."),
+            body: format!("This reverts commit {commit}, the merge of {id}."),
             seed: Some(Seed { origin: Origin::Revert(id), from: after, to: before }),
             ..NewTask::default()
         })

@@ -19,16 +19,14 @@ use crate::workflow::{Change, Effect, ModelCall, Review, Task};
 pub(super) async fn review(cx: &JobContext<'_>, job: &Job) -> Result<Review, Stop> {
     let Change { task, position, head, description, .. } = &job.change;
     let passed = head.passed_checks.iter().map(|check| format!("`{check}` has passed on this commit."));
+    let summary = (!job.writers.is_empty()).then(|| format!("The developer's own summary: {}", description.summary));
     let attachments = [&job.spec.attachments[..], &description.screenshots].concat();
     let request = ReviewRequest {
         trusted: position.base.clone(),
         depth: cx.shared.config.review.depth,
         skip: cx.shared.settings.skip.clone(),
         task: Some(messages::statement(task.id, &job.spec)),
-        background: [format!("The developer's own summary: {}", description.summary)]
-            .into_iter()
-            .chain(passed)
-            .collect(),
+        background: summary.into_iter().chain(passed).collect(),
         attachments,
         shown: shown(cx, job).await?,
         standing: cx.standing_instructions()?,
@@ -46,8 +44,8 @@ pub(super) async fn review(cx: &JobContext<'_>, job: &Job) -> Result<Review, Sto
 
 /// The developer's come first, since it is the oldest images that a small context leaves out.
 async fn shown(cx: &JobContext<'_>, job: &Job) -> Result<Shown> {
-    const CLAIM: &str = "The developer says that these screenshots show the result. That is a claim and no proof, \
-                         and `bash` does not have them.";
+    const CLAIM: &str = "The developer says that these screenshots show the result. That is a claim and no proof. \
+                         Only `read` can open them.";
     let (store, held) = (Attachments::of(&cx.shared.repo), cx.shared.keys.held().await);
     let claimed = store.show(CLAIM, &job.change.description.screenshots, 0, held).await?;
     let given = store.show("The user attached these files to the task.", &job.spec.attachments, 0, held).await?;

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::policy::{Permit, Principal, Sandbox, act};
 use crate::sandbox::{BaseSetup, Recipe, WorkspaceSpec};
 use crate::workflow::step::Environment;
-use crate::workflow::{Actor, CheckFailure, Commit, Event, Hosts, TaskId};
+use crate::workflow::{Actor, CheckFailure, Commit, Event, Hosts};
 
 pub(super) fn for_worktree(cx: &JobContext<'_>, environment: &Environment) -> Result<WorkspaceSpec> {
     for_job(cx, Sandbox { task: environment.task, is_throwaway: false }, environment)
@@ -84,9 +84,11 @@ pub(super) fn recipe(context: &RepoContext, environment: &Environment) -> Result
 impl RepoContext {
     /// For the user's own run of the checks on the base, which is no task's.
     pub fn spec_for_base(&self, base: Commit, hosts: Hosts) -> Result<WorkspaceSpec> {
-        // Tasks are numbered from 1, so it neither uses nor leaves any task's builds.
-        let (task, (attachments, ran, kept_setup, kept_checks)) = (TaskId(0), <_>::default());
-        let permit = self.gate(Principal::User).permit(Sandbox { task, is_throwaway: true })?;
-        spec(self, permit, &Environment { task, base, hosts, attachments, ran, kept_setup, kept_checks })
+        let environment = Environment::of_base(base, hosts);
+        spec(
+            self,
+            self.gate(Principal::User).permit(Sandbox { task: environment.task, is_throwaway: true })?,
+            &environment,
+        )
     }
 }

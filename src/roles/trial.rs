@@ -20,7 +20,7 @@ const FAILURE_SHOWN: usize = 1_000;
 /// Held keys are masked in it, but it is not yet safe for a terminal.
 #[derive(Clone, Debug)]
 pub enum TrialNews {
-    /// The task's head is what runs.
+    /// The task's head, or the base's tip, is what runs.
     Head(Commit),
     /// The files that are on disk run. These differ from the head.
     Unsubmitted(Vec<String>),
@@ -44,8 +44,7 @@ pub async fn try_task(
 ) -> Result<Infallible> {
     let nothing = || SandboxError::NothingToTry { task: task.id.to_string() };
     let (environment, listener) = (Environment::of(state, task).ok_or_else(nothing)?, Arc::new(Listener(hear)));
-    let mut spec = spec(context, Sandbox { task: task.id, is_throwaway: true }, &environment, listener.clone())?;
-    let start = spec.recipe.start.clone().ok_or(SandboxError::NoStart)?;
+    let spec = spec(context, Sandbox { task: task.id, is_throwaway: true }, &environment, listener.clone())?;
     let (commit, news) = match (context.unsubmitted(task).await?, task.head_commit()) {
         (Some(work), head) => {
             let paths = context.repo.changed_paths(head.unwrap_or(&work.start), &work.files)?;
@@ -54,14 +53,38 @@ pub async fn try_task(
         (None, Some(head)) => (head.clone(), TrialNews::Head(head.clone())),
         (None, None) => return Err(nothing().into()),
     };
-    (listener.0)(news);
+    serve(context, spec, &environment, &commit, || (listener.0)(news)).await
+}
+
+/// The same for the base, to compare a change with.
+pub async fn try_base(
+    context: &RepoContext,
+    state: &State,
+    hear: impl Fn(TrialNews) + Send + Sync + 'static,
+) -> Result<Infallible> {
+    let environment = Environment::of_base(context.base_commit().await?, state.repo_state.hosts.clone());
+    let (target, listener) = (Sandbox { task: environment.task, is_throwaway: true }, Arc::new(Listener(hear)));
+    let spec = spec(context, target, &environment, listener.clone())?;
+    serve(context, spec, &environment, &environment.base, || (listener.0)(TrialNews::Head(environment.base.clone())))
+        .await
+}
+
+async fn serve(
+    context: &RepoContext,
+    mut spec: WorkspaceSpec,
+    environment: &Environment,
+    commit: &Commit,
+    announce: impl FnOnce(),
+) -> Result<Infallible> {
+    let start = spec.recipe.start.clone().ok_or(SandboxError::NoStart)?;
+    announce();
     // Only a `setup` that has never passed runs on the base, since a supervisor may be using what the last one left.
     let on_base = match context.sandboxes.last_base_setup(&spec)? {
         Some(passed) => passed,
         None => context.sandboxes.set_up_base(&spec).await?,
     };
     spec.hosts.extend(&on_base.reached - &environment.hosts.closed);
-    let checkout = context.sandboxes.checkout(&spec, &commit, Purpose::Trial).await?;
+    let checkout = context.sandboxes.checkout(&spec, commit, Purpose::Trial).await?;
     if let Some(CheckFailure { command, output }) = checkout.set_up().await? {
         let output = text::clip(output.trim(), FAILURE_SHOWN).into();
         return Err(SandboxError::TrialNotSetUp { command, output }.into());

@@ -66,7 +66,7 @@ impl Layout {
         // The shared lock keeps a sweep from taking the new folder before it has its own lock.
         let _no_sweep = make_locked(&parent, File::lock_shared)?;
         let path = parent.join(format!("{:016x}", rand::random::<u64>()));
-        Ok(ScratchFolder { _lock: make_locked(&path, File::lock)?, path })
+        Ok(ScratchFolder { _lock: make_locked(&path, File::lock)?, path, goes_in_background: false })
     }
 
     /// Removes the scratch folders of processes that have died.
@@ -99,12 +99,16 @@ impl Layout {
 /// A folder that goes when it is dropped, or at the next sweep after a crash.
 pub struct ScratchFolder {
     pub path: PathBuf,
+    /// For one that a user would wait for. What the process's end cuts short, the next sweep finishes.
+    pub goes_in_background: bool,
     _lock: File,
 }
 
 impl Drop for ScratchFolder {
     fn drop(&mut self) {
-        let _ = remove(&self.path);
+        let path = self.path.clone();
+        let removal = move || drop(remove(&path));
+        if self.goes_in_background { drop(std::thread::Builder::new().spawn(removal)) } else { removal() }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{await_state, world};
 #[test]
 fn the_work_can_be_watched_asked_about_and_corrected_midway() {
     let world = world();
-    let task = world.add("Work slowly", &["touch rest.txt"]);
+    let task = world.add("Work slowly", &["touch rest.txt; seq 500"]);
     let slow = "echo marker-$((6*7)); while sleep 0.2; do echo tick-$((++n)); done";
     world.model.queue(Role::Developer, [Reply::call("bash", json!({"command": slow}))]);
     let chat = Tty::chat(&world, 100);
@@ -31,6 +31,7 @@ fn the_work_can_be_watched_asked_about_and_corrected_midway() {
     chat.shows("Esc to stop watching");
     chat.enter("/revise 1 Stop counting");
     chat.shows("running: touch rest.txt");
+    assert!(!chat.shows(" lines before these]").contains("│ 250\n"));
     let screen = chat.until("the end", |screen| screen.contains("is ready:") && screen.contains("/ for commands"));
     assert_eq!(screen.matches("reviewed by model-b").count(), 1, "{screen}");
     await_state(&world, &task, "ready");
@@ -85,6 +86,8 @@ fn a_start_that_fails_shows_its_output_and_the_chat_goes_on() {
     chat.enter("/try 1");
     let screen = chat.until("the failure", |screen| screen.contains("Not done") && !screen.contains('▶'));
     assert!(screen.contains("│ no-such-42") && screen.contains("status 3"), "{screen}");
+    chat.enter("/try");
+    chat.until("the base's", |screen| screen.contains("Trying the base at") && screen.matches("status 3").count() == 2);
     chat.enter("/status");
     chat.shows("iter-001");
 }

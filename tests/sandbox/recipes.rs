@@ -18,12 +18,23 @@ fn checks(files: &[(&str, &str)]) -> Vec<String> {
 }
 
 #[test]
-fn start_is_inferred_only_where_there_is_plainly_one() {
+fn start_is_inferred_only_where_it_is_plain() {
     let (both, one) = (r#"{"scripts": {"dev": "vite", "start": "node ."}}"#, r#"{"scripts": {"start": "node ."}}"#);
     for (files, config, start) in [
         (&[("package.json", both), ("pnpm-lock.yaml", ""), ("web/package.json", one)][..], "", Some("pnpm run dev")),
         (&[("web/package.json", one)], "", Some("cd web && npm run start")),
-        (&[("web/package.json", one), ("api/package.json", one)], "", None),
+        (
+            &[("web/package.json", one), ("api/package.json", one)],
+            "",
+            Some("(cd api && npm run start) & (cd web && npm run start) & wait -n"),
+        ),
+        (
+            &[("a/package.json", one), ("b/package.json", one), ("c/package.json", one), ("d/package.json", one)],
+            "",
+            None,
+        ),
+        (&[("requirements.txt", "flask"), ("app.py", "app = Flask(__name__)")], "", Some("python -m flask run")),
+        (&[("requirements.txt", "flask"), ("app.py", "app = Flask('a')\napp.run()")], "", Some("python app.py")),
         (&[("package.json", TESTED)], "", None),
         (&[("package.json", one)], "start = ''", None),
         (&[("package.json", one)], "start = 'make up'", Some("make up")),

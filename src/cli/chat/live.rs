@@ -105,7 +105,9 @@ impl Chat<'_> {
                 _ = frames.tick() => self.tick()?,
                 Some(ended) = work.join_next() => return ended.map_err(Error::bug)?.map(|()| Exit::Stop),
             }
-            if self.trial.as_ref().is_some_and(|trial| !self.feed.state.task(trial.task).is_ok_and(Task::is_open)) {
+            if let Some(Trial { task: Some(task), .. }) = self.trial
+                && !self.feed.state.task(task).is_ok_and(Task::is_open)
+            {
                 self.stop_trial().await;
             }
             if self.demo_request.is_some() && self.feed.state.tasks.is_empty() && self.client.is_merged(DEMO_TASK) {
@@ -173,11 +175,11 @@ impl Chat<'_> {
     }
 
     /// It takes the place of any other, and lasts no longer than its task.
-    async fn start_trial(&mut self, id: TaskId) -> Result<()> {
+    async fn start_trial(&mut self, id: Option<TaskId>) -> Result<()> {
         let project = self.client.session.project();
-        let task = project.store()?.task(id)?;
-        if !task.is_open() {
-            return Err(messages::refusal(&Refusal::Ended { id, status: task.status() }, None, view::language()));
+        if let Some(ended) = id.map(|id| project.store()?.task(id)).transpose()?.filter(|task| !task.is_open()) {
+            let refusal = Refusal::Ended { id: ended.id, status: ended.status() };
+            return Err(messages::refusal(&refusal, None, view::language()));
         }
         self.stop_trial().await;
         self.feed.catch_up()?;

@@ -39,7 +39,7 @@ fn groups() -> Vec<(String, Vec<Entry>)> {
             vec![
                 ("status", none(), say!("The tasks, and what waits for you", "全部任务，以及等你处理的事")),
                 ("diff", n(), say!("Read a task's change", "查看任务的改动")),
-                ("try", n(), say!("Run a task's change, for your browser", "运行任务的改动，供浏览器打开")),
+                ("try", "[N]".into(), say!("Run a task's change, for your browser", "运行任务的改动，供浏览器打开")),
                 ("merge", "N…".into(), say!("Merge ready tasks", "合并已就绪的任务")),
                 ("revise", with_text(), say!("Send a task back with what to change", "退回任务，并说明要改什么")),
                 ("answer", with_text(), say!("Answer a developer's question", "回答开发者的问题")),

@@ -19,20 +19,20 @@ const LINES_KEPT: usize = 20;
 
 /// Dropping it stops it.
 pub struct Trial {
-    pub task: TaskId,
+    pub task: Option<TaskId>,
     screen: Screen,
     running: AbortOnDropHandle<Result<Infallible>>,
 }
 
 /// What the status area shows of it.
 pub struct TrialStatus {
-    task: TaskId,
+    task: Option<TaskId>,
     addresses: Vec<String>,
     lines: VecDeque<String>,
 }
 
 impl Trial {
-    pub fn start(project: &Project, task: TaskId, screen: &Screen) -> Self {
+    pub fn start(project: &Project, task: Option<TaskId>, screen: &Screen) -> Self {
         screen.lock().status_area.trial = Some(TrialStatus { task, addresses: Vec::new(), lines: VecDeque::new() });
         let (project, shown) = (project.clone(), screen.clone());
         let hear = move |news| {
@@ -57,7 +57,7 @@ impl Trial {
     pub async fn stop(mut self) -> Page {
         self.running.abort();
         let _ = (&mut self.running).await;
-        Page::text(Tone::Plain, &say!("Stopped trying {task}.", "已停止试用 {task}。", task = self.task))
+        Page::text(Tone::Plain, &say!("Stopped trying {task}.", "已停止试用 {task}。", task = live::tried(self.task)))
     }
 }
 
@@ -85,7 +85,8 @@ impl TrialStatus {
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Line> {
-        let heading = Line::new(Tone::Code, say!("▶ Trying {task}  ", "▶ 正在试用 {task}  ", task = self.task));
+        let heading =
+            Line::new(Tone::Code, say!("▶ Trying {task}  ", "▶ 正在试用 {task}  ", task = live::tried(self.task)));
         let last = self.lines.back().map(|line| Line::new(Tone::Faint, format!("  └ {}", text::one_line(line))));
         [heading.and(Tone::Strong, self.addresses.join("  "))].into_iter().chain(last)
     }

@@ -83,7 +83,7 @@ fn by_hand(task: &Task, changed: &[ChangedFile]) -> Option<(String, Page)> {
 
 fn screenshots(screenshots: &[Attachment]) -> Option<(String, Page)> {
     let names = messages::attachments(screenshots, language());
-    let claim = say!("{names}, as the developer claims", "{names}（据开发者所称）");
+    let claim = say!("{names}, the developer's claim, on the dashboard", "{names}（据开发者所称，可在仪表盘查看）");
     (!screenshots.is_empty()).then(|| (say!("looks", "截图"), Page::text(Tone::Plain, &claim)))
 }
 

@@ -37,7 +37,13 @@ pub fn watch_ended(task: &Task) -> Page {
     message(Tone::Plain, &said)
 }
 
-pub fn trial(news: &TrialNews, task: TaskId) -> Page {
+/// What a trial runs.
+pub fn tried(task: Option<TaskId>) -> String {
+    task.map_or_else(|| say!("the base", "基础分支"), |task| task.to_string())
+}
+
+pub fn trial(news: &TrialNews, id: Option<TaskId>) -> Page {
+    let task = tried(id);
     match news {
         TrialNews::Head(head) => Page::text(
             Tone::Strong,
@@ -55,11 +61,13 @@ pub fn trial(news: &TrialNews, task: TaskId) -> Page {
         TrialNews::Printed(lines) => Page::text(Tone::Plain, lines).marked().indented(),
         TrialNews::Forwarded(port) => address(*port).into(),
         TrialNews::Refused { host } => {
-            let said = say!(
-                "The sandbox refused {host}. `rolegate allow {n} {host}` opens it for the next start.",
-                "沙箱拒绝了对 {host} 的访问。`rolegate allow {n} {host}` 可在下次启动时放行。",
-                n = task.0
-            );
+            let way = id.map(|TaskId(n)| {
+                say!(
+                    " `rolegate allow {n} {host}` opens it for the next start.",
+                    "`rolegate allow {n} {host}` 可在下次启动时放行。"
+                )
+            });
+            let said = say!("The sandbox refused {host}.", "沙箱拒绝了对 {host} 的访问。") + &way.unwrap_or_default();
             message(Tone::Warning, &said)
         }
     }

@@ -28,6 +28,7 @@ pub(super) fn prompt(context: &RepoContext, spec: &WorkspaceSpec) -> String {
         let log = paths::service_log(number);
         format!("This service runs beside you and beside the checks. It logs to {log}.\n\n{}", text::fenced(service))
     }));
+    parts.extend(spec.recipe.start.iter().map(|start| format!("This starts the project:\n\n{}", text::fenced(start))));
     parts.extend(screenshots::advice());
     parts.push(match spec.recipe.checks.as_slice() {
         [] => "# The checks\n\nThis repository has no checks, so test your change as best you can.".into(),

@@ -139,7 +139,9 @@ impl LocalWorkspace {
         let hosts = if spec.kind == Kind::Base { any_host() } else { view.settings.open_hosts(&spec.hosts) };
         let mut sandbox = Sandbox::new(view, layout, BTreeSet::new())?;
         sandbox.proxy = Proxy::new(hosts, view, spec.monitor.clone()).into();
-        sandbox.forwarder = (spec.kind == Kind::Checkout(Purpose::Trial)).then(|| Forwarder::new(context, &spec));
+        if spec.kind == Kind::Checkout(Purpose::Trial) {
+            (sandbox.forwarder, sandbox.scratch.goes_in_background) = (Some(Forwarder::new(context, &spec)), true);
+        }
         if spec.kind != Kind::Worktree {
             // A checkout takes the caches that it will put back, and copies the others.
             let caches = Caches::new(context, head, &spec, &sandbox.writable);

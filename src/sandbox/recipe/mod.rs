@@ -79,12 +79,15 @@ impl Recipe {
     }
 }
 
-/// The only one at the top, or else the only one at all. Among several, any choice would start half of the app.
+/// The only one at the top, or else all of the few below it, such as a client and its server.
 fn plain_start(projects: &[Project]) -> Option<String> {
-    let (at_top, below): (Vec<_>, Vec<_>) =
-        projects.iter().filter(|project| project.start.is_some()).partition(|project| project.is_at_top);
-    match (&at_top[..], &below[..]) {
-        ([only], _) | ([], [only]) => only.start.clone(),
+    let starts = |is_at_top| {
+        let projects = projects.iter().filter(move |project| project.is_at_top == is_at_top);
+        Vec::from_iter(projects.filter_map(|project| project.start.as_deref()))
+    };
+    match (&starts(true)[..], &starts(false)[..]) {
+        ([only], _) | ([], [only]) => Some((*only).into()),
+        ([], few @ ([_, _] | [_, _, _])) => Some(format!("({}) & wait -n", few.join(") & ("))),
         _ => None,
     }
 }

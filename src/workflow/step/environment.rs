@@ -17,6 +17,12 @@ pub struct Environment {
 }
 
 impl Environment {
+    pub fn of_base(base: Commit, hosts: Hosts) -> Self {
+        // Tasks are numbered from 1, so it neither uses nor leaves any task's builds.
+        let (task, (attachments, ran, kept_setup, kept_checks)) = (TaskId(0), <_>::default());
+        Self { task, base, hosts, attachments, ran, kept_setup, kept_checks }
+    }
+
     /// `None` until the task has started.
     pub fn of(state: &State, task: &Task) -> Option<Self> {
         let passed = Vec::from_iter(task.head().into_iter().flat_map(|head| head.passed_checks.clone()));

@@ -111,7 +111,7 @@ pub struct Description {
     pub commit_message: String,
     /// To the blockers of the latest review.
     pub replies: Vec<String>,
-    /// What the developer claims that the change looks like.
+    /// What the developer claims that the change looks like, until someone changes it by hand.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub screenshots: Vec<Attachment>,
 }
@@ -145,6 +145,7 @@ impl Submission {
         match (&record.event, &mut self.pr) {
             (Event::Based { position: new }, _) => position.clone_from(new),
             (Event::Submitted { description: new, .. }, _) => (*description, self.is_sent_back) = (new.clone(), false),
+            (Event::Moved { by_hand: true, .. }, _) => description.screenshots.clear(),
             (Event::SentBack { .. }, _) => self.is_sent_back = true,
             (Event::EditTakenIn { how: TakenIn::Commit | TakenIn::Files, .. }, _) => self.is_sent_back = false,
             // From here on the head may be on the forge, so later heads must descend from it.

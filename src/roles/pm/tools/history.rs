@@ -14,7 +14,7 @@ use crate::workflow::Commit;
 const COMMITS_LISTED: usize = 30;
 const BRANCHES_LISTED: usize = 40;
 const LINES_BLAMED: u32 = 200;
-const MAX_LINE: usize = 200;
+const MAX_LINE: usize = 400;
 const MAX_MESSAGE: usize = 4_000;
 /// Leaves room for what stands above it.
 const MAX_PATCH: usize = MAX_OUTPUT * 2 / 3;

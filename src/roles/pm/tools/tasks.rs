@@ -87,7 +87,7 @@ impl Tools<'_> {
         let task = self.cx.supervisor.task(name.id()?)?;
         let mut parts = vec![messages::statement(task.id, &task.spec), format!("It is {}.", task.status())];
         let activity = self.cx.supervisor.activity(task.id).map(|now| messages::activity(&now, Language::English));
-        parts.extend(activity.map(|activity| format!("At this moment:\n{}", text::fenced(&activity))));
+        parts.extend(activity.map(|activity| format!("At this moment: {}", text::excerpt(&activity, 300))));
         parts.extend(messages::waiting_for(&task, Language::English));
         parts.extend(task.change().map(|_| format!("The developer's summary:\n{}", task.summary())));
         parts.extend(task.reviews().last().map(|review| format!("The latest review:\n{}", review.comment)));
@@ -122,6 +122,7 @@ impl Tools<'_> {
     }
 
     pub(super) async fn revise(&self, Revise { task, text }: Revise) -> Output {
-        self.send(Command::Revise { task: task.id()?, text, attachments: self.message.attachments.clone() }).await
+        let revise = Command::Revise { task: task.id()?, text, attachments: self.message.attachments.clone() };
+        Ok(format!("Its developer has been given this, and goes on with it.\n{}", self.send(revise).await?))
     }
 }
