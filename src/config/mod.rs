@@ -4,6 +4,7 @@ pub mod chat;
 pub mod edit;
 pub mod file;
 pub mod forge;
+mod language;
 mod limits;
 pub mod models;
 mod price;
@@ -19,6 +20,8 @@ use std::path::PathBuf;
 use etcetera::BaseStrategy;
 use serde::Deserialize;
 
+pub use language::language;
+pub(crate) use language::say;
 pub use limits::Limits;
 pub use price::Price;
 pub use repository::RepoConfig;

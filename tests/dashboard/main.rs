@@ -4,9 +4,12 @@
 mod attachments;
 mod browser;
 mod client;
+mod deciding;
+mod following;
 mod guards;
 mod journeys;
 mod pages;
+mod reading;
 
 use serde_json::{Value, json};
 use support::{Reply, Role, World};

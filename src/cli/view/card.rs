@@ -1,6 +1,6 @@
 //! The merge card: all that the decision needs. The facts are the engine's, and a model's words are marked.
 
-use super::{Line, Page, Tone, language, message, padded, spend};
+use super::{Line, Page, Tone, language, message, padded, say, spend};
 use crate::agent::team;
 use crate::error::{Error, Result};
 use crate::git::Repo;

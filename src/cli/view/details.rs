@@ -1,6 +1,6 @@
 //! All about one task, down to each tool call.
 
-use super::{Line, Page, Tone, events, language, report, spend};
+use super::{Line, Page, Tone, events, language, report, say, spend};
 use crate::agent::{Call, Entry};
 use crate::error::Result;
 use crate::messages::{self, EntryKind};

@@ -1,6 +1,6 @@
 //! Events, as lines on the terminal.
 
-use super::{Line, Page, Tone, language, markdown, message_line, quoted_error};
+use super::{Line, Page, Tone, language, markdown, message_line, quoted_error, say};
 use crate::messages::{self, Detail, EventText};
 use crate::store::Store;
 use crate::workflow::{Event, OfferId, Record};

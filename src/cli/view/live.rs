@@ -1,6 +1,6 @@
 //! Work as it happens, for `watch`, `try` and `shell`. What a model or a program wrote stands behind the mark.
 
-use super::{Line, Page, Tone, events, language, message};
+use super::{Line, Page, Tone, events, language, message, say};
 use crate::messages;
 use crate::roles::{Progress, TrialNews};
 use crate::sandbox::ForwardedPort;

@@ -1,13 +1,5 @@
 //! All that reaches the terminal passes through here, and so stays text.
 
-/// A message in the user's language. See [`crate::language::tr`].
-macro_rules! say {
-    ($($message:tt)+) => {
-        $crate::language::tr!($crate::cli::view::language(), $($message)+)
-    };
-}
-pub(super) use say;
-
 mod card;
 pub mod details;
 pub mod events;
@@ -24,26 +16,14 @@ use std::sync::{LazyLock, OnceLock};
 pub use page::{Canvas, Line, Page, padded};
 use serde::Serialize;
 
-use crate::config::{Folders, UserFile};
+pub(super) use crate::config::{language, say};
 use crate::error::{Error, IoContext, Result};
-use crate::language::Language;
 pub use crate::messages::Tone;
 use crate::text;
 
 /// The commands that messages name as `/retry` and not `rolegate retry`, once the live chat is open.
 static SLASH_COMMANDS: OnceLock<Vec<&str>> = OnceLock::new();
 static IS_READER_GONE: AtomicBool = AtomicBool::new(false);
-
-pub fn language() -> Language {
-    // Settings that can't be read are reported by the command that needs them.
-    static LANGUAGE: LazyLock<Language> = LazyLock::new(|| {
-        let chosen = Folders::locate().and_then(|folders| UserFile::load(&folders)).ok();
-        chosen
-            .and_then(|file| file.general().chat.language)
-            .unwrap_or_else(|| Language::of_locale(|name| std::env::var(name).ok()))
-    });
-    *LANGUAGE
-}
 
 /// Whether standard output is a terminal that can move its cursor.
 pub fn is_screen() -> bool {

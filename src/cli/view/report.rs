@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use super::{Line, Page, SLASH_COMMANDS, Tone, card, language, message, spend};
+use super::{Line, Page, SLASH_COMMANDS, Tone, card, language, message, say, spend};
 use crate::error::Result;
 use crate::messages;
 use crate::review::SensitiveChanges;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Line, Page, Tone, canvas, language, message};
+use super::{Line, Page, Tone, canvas, language, message, say};
 use crate::messages;
 use crate::text::{self, count};
 use crate::workflow::{Actor, Spend, Subtotal, Usage};

@@ -24,9 +24,15 @@ pub use token::Token;
 use crate::roles::Signal;
 use crate::supervisor::Session;
 
-const ASSETS: [(&str, &str, &str); 3] = [
-    ("/style.css", "text/css; charset=utf-8", include_str!("assets/style.css")),
-    ("/script.js", "text/javascript; charset=utf-8", include_str!("assets/script.js")),
+const SCRIPT: &str = "text/javascript; charset=utf-8";
+const STYLE: &str =
+    concat!(include_str!("assets/base.css"), include_str!("assets/task.css"), include_str!("assets/board.css"));
+const ASSETS: &[(&str, &str, &str)] = &[
+    ("/style.css", "text/css; charset=utf-8", STYLE),
+    ("/script.js", SCRIPT, include_str!("assets/script.js")),
+    ("/dom.js", SCRIPT, include_str!("assets/dom.js")),
+    ("/chat.js", SCRIPT, include_str!("assets/chat.js")),
+    ("/diff.js", SCRIPT, include_str!("assets/diff.js")),
     ("/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
 ];
 
@@ -53,7 +59,7 @@ impl Dashboard {
             .merge(actions::routes())
             .merge(attachments::routes())
             .route("/news", routing::get(live::stream));
-        for (path, kind, content) in ASSETS {
+        for &(path, kind, content) in ASSETS {
             routes = routes.route(path, routing::get(([(CONTENT_TYPE, kind)], content)));
         }
         guard::around(routes.with_state(self.clone()), self.token.clone(), addresses)

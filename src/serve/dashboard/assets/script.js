@@ -1,5 +1,9 @@
 // Keeps a page current and posts its forms. All markup comes from the server.
 
+import { goToEnd, hearChat, keepingTheEnd } from "./chat.js";
+import { decorateDiff } from "./diff.js";
+import { all, load } from "./dom.js";
+
 const SHORTEST_PAUSE_MS = 250;
 const RECONNECT_MS = 5000;
 const NO_ANSWER = "rolegate does not answer. Check that it is running, then try again.";
@@ -26,15 +30,6 @@ let events;
 const uploading = new Set();
 
 /**
- * @param {ParentNode} root
- * @param {string} selector
- * @returns {HTMLElement[]}
- */
-function all(root, selector) {
-  return [...root.querySelectorAll(selector)].filter((found) => found instanceof HTMLElement);
-}
-
-/**
  * @param {string} id
  * @param {boolean} isShown
  */
@@ -48,16 +43,6 @@ function show(id, isShown) {
  */
 function pinOf(page) {
   return page.querySelector("[data-pin]")?.getAttribute("data-pin") ?? "";
-}
-
-/**
- * @param {string | URL} url
- * @returns {Promise<Document>}
- */
-async function load(url) {
-  const response = await fetch(url);
-  if (!response.ok) throw new Error(response.statusText);
-  return new DOMParser().parseFromString(await response.text(), "text/html");
 }
 
 /** However much changes, one request runs at a time, and a slow page is asked for less often. */
@@ -151,28 +136,12 @@ function twinOf(old, region) {
   return old ? all(region, old.localName).find((control) => identity(control) === identity(old)) : undefined;
 }
 
-/**
- * In the chat, a reader who is at the end stays there.
- * @param {() => void} change
- */
-function keepingTheEnd(change) {
-  const page = document.documentElement;
-  const isAtEnd = page.scrollHeight - page.scrollTop - page.clientHeight < 60;
-  change();
-  if (isAtEnd) goToEnd();
-}
-
-function goToEnd() {
-  if (document.querySelector("[data-follow]")) scrollTo(0, document.documentElement.scrollHeight);
-}
-
 /** @param {ParentNode} root */
 function decorate(root) {
   tellTimes(root);
   for (const field of root.querySelectorAll("textarea")) field.value ||= sessionStorage.getItem(draftKey(field)) ?? "";
   for (const field of root.querySelectorAll("textarea")) listUploads(field);
-  // Without its colours, the diff is still whole.
-  for (const diff of all(root, "[data-plain]")) colour(diff).catch(console.warn);
+  decorateDiff(root);
 }
 
 /**
@@ -278,20 +247,6 @@ function tellTimes(root) {
 }
 
 /**
- * Only a line with the very same text is replaced, so this can't change what the page says.
- * @param {HTMLElement} diff
- */
-async function colour(diff) {
-  const url = new URL(location.href);
-  url.searchParams.set("colour", "on");
-  const coloured = all(await load(url), "td.code");
-  all(diff, "td.code").forEach((plain, index) => {
-    const line = coloured[index];
-    if (line?.textContent === plain.textContent) plain.replaceWith(line);
-  });
-}
-
-/**
  * @param {HTMLFormElement} form
  * @param {HTMLElement | null} button
  */
@@ -350,12 +305,7 @@ function listen() {
     // The browser tries again by itself, except after an error from a proxy.
     if (events?.readyState === EventSource.CLOSED) setTimeout(listen, RECONNECT_MS);
   });
-  events.addEventListener("typing", ({ data }) =>
-    keepingTheEnd(() => document.querySelector("[data-typing]")?.append(JSON.parse(data))),
-  );
-  events.addEventListener("retrying", ({ data }) =>
-    document.getElementById("retrying")?.replaceChildren(JSON.parse(data)),
-  );
+  hearChat(events);
 }
 
 document.addEventListener("submit", (event) => {

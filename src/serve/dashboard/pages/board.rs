@@ -8,7 +8,8 @@ use super::{Page, PageRequest};
 use crate::error::Result;
 use crate::language::Language::English;
 use crate::messages;
-use crate::serve::dashboard::html::{self, counted, empty, sentences, spend, task_row};
+use crate::serve::dashboard::html::tasks::{self, task_row};
+use crate::serve::dashboard::html::{counted, empty, sentences, spend};
 use crate::store::Scope;
 use crate::workflow::{Status, Task};
 
@@ -37,7 +38,7 @@ pub(super) fn board(request: &PageRequest<'_>) -> Result<Page> {
                 (empty(html! { "There are no tasks yet. " a href="chat" { "Tell the PM what you want." } }))
             } @else {
                 @if waiting.is_empty() { (empty("Nothing waits for you.")) }
-                (html::waiting(&state, |_| html! {}).0)
+                (tasks::waiting(&state, |_| html! {}).0)
                 (iterations(&others))
                 p.more { a href="tasks" { "All tasks" } }
             }

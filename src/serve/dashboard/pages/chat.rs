@@ -7,9 +7,8 @@ use super::{Page, PageRequest, transcript};
 use crate::error::Result;
 use crate::language::Language::English;
 use crate::messages;
-use crate::serve::dashboard::html::{
-    attachments, empty, form, markdown, record, sentences, task_link, task_url, time, waiting,
-};
+use crate::serve::dashboard::html::tasks::waiting;
+use crate::serve::dashboard::html::{attachments, empty, form, markdown, record, sentences, task_link, task_url, time};
 use crate::store::Scope;
 use crate::workflow::{Event, Record, Seen, Source, State, Subject};
 

@@ -1,9 +1,11 @@
 //! Turns each form into one command from the user.
 
+mod repository;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Form, Router, routing};
@@ -19,20 +21,7 @@ use crate::{messages, text};
 type Shared = State<Arc<Dashboard>>;
 
 pub(super) fn routes() -> Router<Arc<Dashboard>> {
-    Router::new()
-        .route("/chat", routing::post(say))
-        .route("/tasks/{task}", routing::post(task))
-        .route("/schedules", routing::post(schedule))
-}
-
-#[derive(Deserialize)]
-struct Message {
-    text: String,
-    /// The offers that the page drew.
-    #[serde(default)]
-    seen: String,
-    #[serde(default)]
-    attachments: String,
+    Router::new().route("/tasks/{task}", routing::post(task)).merge(repository::routes())
 }
 
 #[derive(Deserialize)]
@@ -67,31 +56,12 @@ enum TaskAction {
     Drop,
 }
 
-#[derive(Deserialize)]
-struct ScheduleLabel {
-    label: String,
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "action", rename_all = "snake_case")]
-enum ScheduleAction {
-    Pause,
-    Resume,
-    Remove,
-}
-
 /// Why a command was not carried out, as text for the form to show.
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let status = if self.kind == Kind::Refused { StatusCode::CONFLICT } else { StatusCode::BAD_REQUEST };
         (status, text::for_terminal(&self.to_string())).into_response()
     }
-}
-
-async fn say(dashboard: Shared, Form(Message { text, seen, attachments }): Form<Message>) -> Result<StatusCode> {
-    dashboard
-        .send(Command::Say { text, attachments: dashboard.uploaded(attachments).await?, seen: seen.parse()? })
-        .await
 }
 
 async fn task(dashboard: Shared, Path(task): Path<TaskId>, Form(action): Form<TaskAction>) -> Result<StatusCode> {
@@ -115,19 +85,6 @@ async fn task(dashboard: Shared, Path(task): Path<TaskId>, Form(action): Form<Ta
         TaskAction::Cancel => Command::Cancel { task },
         TaskAction::Accept => Command::Accept { task },
         TaskAction::Drop => Command::Drop { task },
-    };
-    dashboard.send(command).await
-}
-
-async fn schedule(
-    dashboard: Shared,
-    Query(ScheduleLabel { label }): Query<ScheduleLabel>,
-    Form(action): Form<ScheduleAction>,
-) -> Result<StatusCode> {
-    let command = match action {
-        ScheduleAction::Pause => Command::PauseSchedule { label, paused: true },
-        ScheduleAction::Resume => Command::PauseSchedule { label, paused: false },
-        ScheduleAction::Remove => Command::RemoveSchedule { label },
     };
     dashboard.send(command).await
 }

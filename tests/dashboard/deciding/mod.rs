@@ -1,0 +1,1 @@
+//! Buttons that decide, and pages that stay true while they are open.

@@ -1,0 +1,1 @@
+//! The board, the chat and the figures.

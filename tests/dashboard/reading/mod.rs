@@ -1,0 +1,1 @@
+//! The diff, its findings and comments, the timeline and the transcripts.
