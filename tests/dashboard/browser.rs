@@ -17,6 +17,7 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Browser {
     pub client: Client,
+    driver_url: String,
     _driver: Driver,
 }
 
@@ -66,13 +67,14 @@ impl Browser {
         // Chromium does not start as root without it.
         flags.extend(geteuid().is_root().then_some("--no-sandbox"));
         let options = json!({"binary": program("chromium"), "args": flags});
+        let driver_url = format!("http://127.0.0.1:{}", port().unwrap());
         let client = ClientBuilder::new(HttpConnector::new())
             .capabilities([("goog:chromeOptions".to_owned(), options)].into_iter().collect())
-            .connect(&format!("http://127.0.0.1:{}", port().unwrap()))
+            .connect(&driver_url)
             .await
             .unwrap();
         client.goto(url).await.unwrap();
-        Self { client, _driver: driver }
+        Self { client, driver_url, _driver: driver }
     }
 
     pub async fn run(&self, script: &str) -> Value {
@@ -96,9 +98,37 @@ impl Browser {
 
     pub async fn click(&self, selector: &str, text: &str) {
         // A live update may replace the element between finding it and clicking it.
-        while let Err(error) = self.sees(selector, text).await.click().await {
+        while let Err(error) = self.settled(selector, text).await.click().await {
             assert!(error.is_stale_element_reference(), "{error}");
         }
+    }
+
+    /// A control that has just come under the pointer takes no click.
+    pub async fn settled(&self, selector: &str, text: &str) -> Element {
+        self.sees(&format!(":is({selector}):not([aria-disabled])"), text).await
+    }
+
+    /// Goes to a path of the dashboard.
+    pub async fn visit(&self, path: &str) {
+        let root = self.run("return document.baseURI").await;
+        self.client.goto(&format!("{}{path}", root.as_str().unwrap())).await.unwrap();
+    }
+
+    /// A command of Chromium's own protocol, for what WebDriver can't say.
+    pub async fn devtools(&self, command: &str, parameters: Value) {
+        let session = self.client.session_id().await.unwrap().unwrap();
+        let request = reqwest::Client::builder().no_proxy().build().unwrap();
+        let request = request.post(format!("{}/session/{session}/goog/cdp/execute", self.driver_url));
+        request.json(&json!({"cmd": command, "params": parameters})).send().await.unwrap().error_for_status().unwrap();
+    }
+
+    /// The mouse goes down or up on the element, as the `count`th click of a series, however long ago the last was.
+    pub async fn mouse(&self, event: &str, element: &Element, count: u32) {
+        let script =
+            "const box = arguments[0].getBoundingClientRect(); return [box.x + box.width / 2, box.y + box.height / 2]";
+        let at = self.client.execute(script, vec![json!(element)]).await.unwrap();
+        let parameters = json!({"type": event, "x": at[0], "y": at[1], "button": "left", "clickCount": count});
+        self.devtools("Input.dispatchMouseEvent", parameters).await;
     }
 
     pub async fn type_in(&self, selector: &str, keys: &str) {

@@ -57,15 +57,14 @@ async fn a_request_leads_to_a_merge_and_markup_stays_text() {
     browser.type_in("#revision", "A note to keep").await;
     browser.click("button", &format!("Merge {}", &head[..10])).await;
     browser.sees("#decision", "Merged as").await;
-    browser.sees("#stale", "out of date").await;
-    assert_eq!(browser.value_of("#revision").await, "A note to keep");
+    browser.sees("#unsent", "A note to keep").await;
     assert!(world.read("greet.py").starts_with(&line));
     let consent = &events_of(&world, "consented")[0]["consent"];
     assert_eq!((&consent["head"], &consent["approver"]["channel"]), (&json!(head), &json!("dashboard")));
 }
 
 #[tokio::test]
-async fn a_stale_page_keeps_its_commit_and_its_draft_and_cannot_merge_the_newer_head() {
+async fn a_page_that_was_cut_off_keeps_its_draft_and_cannot_merge_the_newer_head() {
     let world = world();
     world.ready("Add a file", &["echo first > one.txt", "echo second > one.txt", "echo third > one.txt"]);
     let (base, old) = (world.tip("main"), head_of(&world, TASK));
@@ -89,15 +88,16 @@ async fn a_stale_page_keeps_its_commit_and_its_draft_and_cannot_merge_the_newer_
     assert_eq!((events_of(&world, "consented").len(), world.tip("main")), (0, base));
 
     browser.run("window.fetch = online; document.dispatchEvent(new Event('visibilitychange'))").await;
-    browser.sees("#stale", "out of date").await;
-    browser.sees("button:disabled", &format!("Merge {}", &old[..10])).await;
-    browser.sees("tr.added", "first").await;
+    browser.sees("#moved", &format!("The commit changed from {} to {}", &old[..10], &new[..10])).await;
+    browser.sees("tr.added", "second").await;
 
-    browser.click("#reload", "Reload").await;
+    browser.client.refresh().await.unwrap();
     browser.sees("button:enabled", &format!("Merge {}", &new[..10])).await;
     assert_eq!(browser.value_of("#revision").await, "Half a thought");
     browser.click("button", "Revise").await;
-    browser.sees("#stale", "out of date").await;
+    browser.sees("tr.added", "third").await;
+    browser.sees("#moved", &format!("from {}", &new[..10])).await;
+    browser.sees("#decision", "Ready to merge").await;
     assert!(world.model.was_shown(Role::Developer, "Half a thought"));
 
     browser.click("button", "Cancel task").await;

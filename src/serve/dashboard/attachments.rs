@@ -13,6 +13,7 @@ use serde::Deserialize;
 
 use super::Dashboard;
 use crate::attachments::{Attachments, MAX_BYTES, MAX_MEBIBYTES};
+use crate::config::say;
 use crate::error::{Error, InputError, IoContext, Result};
 use crate::workflow::{Attachment, AttachmentKind};
 
@@ -33,8 +34,11 @@ async fn upload(dashboard: State<Arc<Dashboard>>, Query(Upload { name }): Query<
     // One byte more lets the store refuse it by name.
     let content = axum::body::to_bytes(body, MAX_BYTES as usize + 1).await.map_err(|_| {
         Error::wrong(
-            format!("The upload broke off, or is over the limit of {MAX_MEBIBYTES} MiB."),
-            "Attach it again, or a part of it.",
+            say!(
+                "The upload broke off, or is over the limit of {MAX_MEBIBYTES} MiB.",
+                "上传中断，或超过了 {MAX_MEBIBYTES} MiB 的上限。"
+            ),
+            say!("Attach it again, or a part of it.", "请重新附上，或只附上一部分。"),
         )
     })?;
     let Attachment { digest, name, .. } = dashboard.with_store(move |store| store.add(&name, &content[..])).await?;
@@ -44,9 +48,11 @@ async fn upload(dashboard: State<Arc<Dashboard>>, Query(Upload { name }): Query<
 /// The content alone decides the type. What is no raster image could run as the dashboard, and so is never shown.
 async fn download(dashboard: State<Arc<Dashboard>>, Path((digest, _)): Path<(String, String)>) -> Result<Response> {
     let Some(content) = dashboard.with_store(move |store| content(store, &digest)).await? else {
-        return Ok(
-            (StatusCode::NOT_FOUND, "There is no such attachment. `rolegate gc` frees old ones.\n").into_response()
+        let said = say!(
+            "There is no such attachment. `rolegate gc` frees old ones.\n",
+            "没有这个附件。`rolegate gc` 会清理旧附件。\n"
         );
+        return Ok((StatusCode::NOT_FOUND, said).into_response());
     };
     let (kind, disposition) = match image::guess_format(&content) {
         Ok(format) if format.reading_enabled() => (format.to_mime_type(), "inline"),
@@ -77,8 +83,12 @@ impl Dashboard {
         }
         let one = |store: &Attachments, listed: &str| {
             let (digest, name) = listed.split_once('/').unwrap_or(("", listed));
-            let gone =
-                || Error::wrong(format!("The upload of {name} is no longer there."), "Remove it, and attach it again.");
+            let gone = || {
+                Error::wrong(
+                    say!("The upload of {name} is no longer there.", "上传的 {name} 已不存在。"),
+                    say!("Remove it, and attach it again.", "请移除后重新附上。"),
+                )
+            };
             store.add(name, &content(store, digest)?.ok_or_else(gone)?[..])
         };
         self.with_store(move |store| listed.split_whitespace().map(|listed| one(store, listed)).collect()).await

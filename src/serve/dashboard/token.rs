@@ -5,6 +5,7 @@
 //! without the cookie.
 
 use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
 
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
@@ -23,22 +24,32 @@ pub struct Token([u8; 32]);
 impl Token {
     /// The repository's token, which is made at its first use.
     pub fn of(repo: &Repo) -> Result<Self> {
-        let (folder, mut secret) = (repo.private_dir(), [0; 32]);
-        let path = folder.join("dashboard.token");
+        let (folder, path) = (repo.private_dir(), Self::path(repo));
         make_private(&folder)?;
         // The draft has mode 0600. Of two first uses, one wins and both read its token.
         let mut draft = tempfile::NamedTempFile::new_in(&folder).on("write", &path)?;
         draft.write_all(hex::encode(rand::random::<[u8; 32]>()).as_bytes()).on("write", &path)?;
         match draft.persist_noclobber(&path) {
-            Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => {
-                Err(failure.error).on("write", &path)?
-            }
-            _ => {}
+            Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error).on("write", &path),
+            _ => Self::stored(repo),
         }
+    }
+
+    /// The server keeps no copy, so deleting the file signs every browser out at once.
+    pub(super) fn stored(repo: &Repo) -> Result<Self> {
+        let (path, mut secret) = (Self::path(repo), [0; 32]);
         hex::decode_to_slice(std::fs::read(&path).on("read", &path)?.trim_ascii(), &mut secret).map_err(|_| {
             Error::wrong(format!("{} holds no token.", path.display()), "Delete it, and rolegate makes a new one.")
         })?;
         Ok(Self(secret))
+    }
+
+    pub(super) fn is_revoked(&self, repo: &Repo) -> bool {
+        !Self::stored(repo).is_ok_and(|stored| stored.0 == self.0)
+    }
+
+    pub(super) fn path(repo: &Repo) -> PathBuf {
+        repo.private_dir().join("dashboard.token")
     }
 
     pub fn link(&self, addresses: &Addresses) -> String {

@@ -10,11 +10,58 @@ export function all(root, selector) {
 }
 
 /**
+ * @param {string} html
+ * @returns {Document}
+ */
+export function parse(html) {
+  return new DOMParser().parseFromString(html, "text/html");
+}
+
+/**
  * @param {string | URL} url
  * @returns {Promise<Document>}
  */
 export async function load(url) {
   const response = await fetch(url);
   if (!response.ok) throw new Error(response.statusText);
-  return new DOMParser().parseFromString(await response.text(), "text/html");
+  return parse(await response.text());
+}
+
+/**
+ * A script's words, in the user's language.
+ * @param {"no-answer" | "not-uploaded" | "just-now" | "soon"} name
+ * @returns {string}
+ */
+export function words(name) {
+  return document.querySelector(`meta[name=${name}]`)?.getAttribute("content") ?? "";
+}
+
+/**
+ * The same text is left alone, and so stays selected.
+ * @param {Element | null | undefined} element
+ * @param {string} text
+ */
+export function setText(element, text) {
+  if (element && element.textContent !== text) element.textContent = text;
+}
+
+/**
+ * Empty text hides the banner.
+ * @param {"offline" | "refusal" | "unsent"} id
+ * @param {string} text
+ */
+export function banner(id, text) {
+  setText(document.querySelector(`#${id} span`), text.trim());
+  document.getElementById(id)?.toggleAttribute("hidden", text.trim() === "");
+}
+
+/**
+ * @param {string} selector
+ * @param {(clicked: Element) => void} act
+ */
+export function onClick(selector, act) {
+  document.addEventListener("click", ({ target }) => {
+    const clicked = target instanceof Element && target.closest(selector);
+    if (clicked) act(clicked);
+  });
 }

@@ -6,6 +6,7 @@ use indicatif::BinaryBytes;
 use maud::{Markup, html};
 
 use crate::attachments::MAX_BYTES;
+use crate::config::say;
 use crate::workflow::{Attachment, AttachmentKind};
 
 /// `place` is this list's own on its page. By it, the script keeps an image that has loaded.
@@ -33,9 +34,11 @@ pub fn list(place: impl Display, attachments: &[Attachment]) -> Markup {
 /// For a form with a text area. The script uploads each file, and lists it here.
 pub fn picker() -> Markup {
     html! {
-        button type="button" data-attach title="You can also paste a file, or drop one here" { "Attach" }
+        button type="button" data-attach title=(say!("You can also paste a file, or drop one here", "也可以粘贴文件，或把文件拖到这里")) {
+            (say!("Attach", "添加附件"))
+        }
         input type="file" multiple hidden data-most-bytes=(MAX_BYTES);
-        ul.uploads aria-label="Attachments" aria-live="polite" {}
-        template { li { span {} button type="button" { "Remove" } } }
+        ul.uploads aria-label=(say!("Attachments", "附件")) aria-live="polite" data-client {}
+        template { li { span {} button type="button" { (say!("Remove", "移除")) } } }
     }
 }

@@ -12,8 +12,8 @@ use maud::{Markup, Render, html};
 
 pub use markdown::{is_web_link, markdown};
 
+use crate::config::{language, say};
 use crate::error::Error;
-use crate::language::Language::English;
 use crate::messages::{self, Tone};
 use crate::workflow::{Commit, Spend, Status, TaskId};
 
@@ -26,7 +26,7 @@ pub fn task_link(task: TaskId) -> Markup {
 }
 
 pub fn status(status: Status) -> Markup {
-    html! { span class={ "status " (status) } { (status) } }
+    html! { span class={ "status " (status) } { (messages::status(status, language())) } }
 }
 
 pub fn commit(commit: &Commit) -> Markup {
@@ -45,7 +45,8 @@ pub fn counted(count: usize, noun: &str) -> String {
 }
 
 pub fn spend(spend: Spend) -> Markup {
-    html! { span title={ (HumanCount(spend.tokens())) " tokens" } { (messages::spend(spend, English)) } }
+    let exact = say!("{count} tokens", "{count} token", count = HumanCount(spend.tokens()));
+    html! { span title=(exact) { (messages::spend(spend, language())) } }
 }
 
 pub fn tag((tone, words): (Tone, String)) -> Markup {
@@ -53,7 +54,7 @@ pub fn tag((tone, words): (Tone, String)) -> Markup {
 }
 
 pub fn error(error: &Error) -> Markup {
-    html! { p.notice.bad { strong { (error.cause) } " " (error.next()) } }
+    html! { p.notice.bad { strong { (error.cause) } " " (sentences(&error.next())) } }
 }
 
 pub fn empty(words: impl Render) -> Markup {
@@ -76,5 +77,5 @@ pub fn sentences(text: &str) -> Markup {
 
 /// A form that the script posts. It shows a refusal in its `output`.
 pub fn form(url: &str, fields: Markup) -> Markup {
-    html! { form method="post" action=(url) { (fields) output role="alert" {} } }
+    html! { form method="post" action=(url) { (fields) output role="alert" data-client {} } }
 }

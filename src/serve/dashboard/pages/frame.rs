@@ -2,75 +2,150 @@
 
 use std::sync::Arc;
 
+use axum::Extension;
+use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{self, MethodRouter};
-use maud::{DOCTYPE, html};
+use maud::{DOCTYPE, Markup, html};
 
 use super::{Page, PageRequest, SECTIONS};
+use crate::config::say;
 use crate::error::{Error, Result};
-use crate::serve::dashboard::{Dashboard, html};
+use crate::serve::dashboard::{Dashboard, Token, html};
 use crate::text;
 use crate::workflow::TaskId;
 
-pub(super) async fn missing(State(dashboard): State<Arc<Dashboard>>) -> Response {
-    failed(&dashboard, StatusCode::NOT_FOUND, &Error::wrong("There is no such page.", "The board lists what there is."))
+type Shared = State<Arc<Dashboard>>;
+type TaskInPath = Result<Option<Path<TaskId>>, PathRejection>;
+
+pub(super) async fn missing(State(dashboard): Shared, Extension(token): Extension<Token>) -> Response {
+    Frame { dashboard, token }.missing()
 }
 
 pub(super) fn page(render: fn(&PageRequest<'_>) -> Result<Page>) -> MethodRouter<Arc<Dashboard>> {
-    routing::get(move |State(dashboard): State<Arc<Dashboard>>, task: Option<Path<TaskId>>, uri: Uri| async move {
-        let task = task.map(|Path(task)| task);
-        let respond = move || match PageRequest::new(&dashboard, task, &uri).and_then(|request| render(&request)) {
-            Ok(page) => document(&dashboard, page).into_response(),
-            Err(error) if task.is_some_and(|task| error == task.unknown()) => {
-                failed(&dashboard, StatusCode::NOT_FOUND, &error)
+    routing::get(move |State(dashboard): Shared, Extension(token), task: TaskInPath, uri: Uri| async move {
+        let frame = Frame { dashboard, token };
+        let respond = move || {
+            let Ok(task) = task.map(|task| task.map(|Path(task)| task)) else { return frame.missing() };
+            match PageRequest::new(&frame.dashboard, task, &uri).and_then(|request| render(&request)) {
+                Ok(page) => frame.around(page, frame.broken_settings()).into_response(),
+                Err(error) if task.is_some_and(|task| error == task.unknown()) => {
+                    frame.failed(StatusCode::NOT_FOUND, &error)
+                }
+                Err(error) => frame.failed(StatusCode::INTERNAL_SERVER_ERROR, &error),
             }
-            Err(error) => failed(&dashboard, StatusCode::INTERNAL_SERVER_ERROR, &error),
         };
         tokio::task::spawn_blocking(respond).await.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
     })
 }
 
-fn failed(dashboard: &Dashboard, status: StatusCode, error: &Error) -> Response {
-    let page = Page { title: status.to_string(), section: "", body: html::error(error) };
-    (status, document(dashboard, page)).into_response()
+struct Frame {
+    dashboard: Arc<Dashboard>,
+    token: Token,
 }
 
-fn document(dashboard: &Dashboard, Page { title, section, body }: Page) -> Html<String> {
-    let repository = dashboard.session.project().repo.root().file_name().unwrap_or_default().to_string_lossy();
-    let markup = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                base href=(dashboard.token.root());
-                title { (title) " · " (repository) }
-                link rel="icon" href="icon.svg";
-                link rel="stylesheet" href="style.css";
-                script type="module" src="script.js" {}
-            }
-            body {
-                header.top {
-                    a.brand href="." {
-                        img src="icon.svg" alt="" width="22" height="22"; "rolegate" span { (repository) }
-                    }
-                    nav aria-label="Sections" {
-                        @for (name, url) in SECTIONS {
-                            a href=(url) aria-current=[(name == section).then_some("page")] { (name) }
+impl Frame {
+    fn missing(&self) -> Response {
+        let cause = say!("There is no such page.", "没有这个页面。");
+        let next = say!("The board lists what there is.", "看板列出了现有的内容。");
+        self.failed(StatusCode::NOT_FOUND, &Error::wrong(cause, next))
+    }
+
+    /// An open page whose update fails shows the words of `#failure`.
+    fn failed(&self, status: StatusCode, error: &Error) -> Response {
+        let body = html! { div #failure data-live { (html::error(error)) } };
+        (status, self.around(Page { title: status.to_string(), section: "", body }, None)).into_response()
+    }
+
+    /// Most pages can be drawn without the settings, but no work goes on.
+    fn broken_settings(&self) -> Option<Error> {
+        self.dashboard.session.project().limits().err()
+    }
+
+    fn around(&self, Page { title, section, body }: Page, broken_settings: Option<Error>) -> Html<String> {
+        let repository = self.dashboard.session.project().repo.root().file_name().unwrap_or_default().to_string_lossy();
+        let markup = html! {
+            (DOCTYPE)
+            html lang=(say!("en", "zh-Hans")) {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    base href=(self.token.root());
+                    title { (title) " · " (repository) }
+                    link rel="icon" href="icon.svg";
+                    link rel="stylesheet" href="style.css";
+                    script type="module" src="script.js" {}
+                    (script_words())
+                }
+                body {
+                    header.top {
+                        a.brand href="." {
+                            img src="icon.svg" alt="" width="22" height="22"; "rolegate" span { (repository) }
+                        }
+                        nav aria-label=(say!("Sections", "栏目")) {
+                            @for (name, url) in SECTIONS {
+                                a href=(url) aria-current=[(name == section).then_some("page")] { (section_name(name)) }
+                            }
                         }
                     }
+                    (banners())
+                    noscript {
+                        p.notice.warn {
+                            (say!("The buttons and live updates need JavaScript.", "按钮和实时更新需要 JavaScript。"))
+                        }
+                    }
+                    main {
+                        div #settings data-live { @if let Some(error) = &broken_settings { (html::error(error)) } }
+                        (body)
+                    }
                 }
-                div.banners role="status" {
-                    p #stale hidden { "This page is out of date. " button #reload { "Reload" } }
-                    p #offline hidden { "rolegate does not answer, so this page may be out of date." }
-                }
-                noscript { p.notice.warn { "The buttons and live updates need JavaScript." } }
-                main { (body) }
+            }
+        };
+        // In one place for the whole page: no character in it can reorder what the user reads.
+        Html(text::for_terminal(&markup.into_string()))
+    }
+}
+
+fn section_name(name: &str) -> String {
+    let chinese = match name {
+        "Board" => "看板",
+        "Tasks" => "任务",
+        "Chat" => "对话",
+        "Schedules" => "定时任务",
+        "Insights" => "统计",
+        other => other,
+    };
+    say!("{name}", "{chinese}")
+}
+
+/// The script fills each one's `span`, and shows it.
+fn banners() -> Markup {
+    let dismiss = html! { button type="button" data-dismiss { (say!("Dismiss", "关闭")) } };
+    html! {
+        div.banners role="status" {
+            p #offline hidden { strong { (say!("This page is not being updated.", "此页面已停止更新。")) } span {} }
+            p #refusal hidden { span {} (dismiss) }
+            p #unsent hidden {
+                strong { (say!("The task has moved on, and this text was not sent:", "任务已有变化，这段文字没有发出：")) }
+                span {} (dismiss)
             }
         }
-    };
-    // In one place for the whole page: no character in it can reorder what the user reads.
-    Html(text::for_terminal(&markup.into_string()))
+    }
+}
+
+fn script_words() -> Markup {
+    let no_answer =
+        say!("rolegate does not answer. Check that it is running.", "rolegate 没有响应。请检查它是否在运行。");
+    let not_uploaded = say!(
+        "It could not be uploaded. Check that it is a file, and that rolegate is running.",
+        "无法上传。请确认它是文件，并且 rolegate 正在运行。"
+    );
+    html! {
+        meta name="no-answer" content=(no_answer);
+        meta name="not-uploaded" content=(not_uploaded);
+        meta name="just-now" content=(say!("just now", "刚刚"));
+        meta name="soon" content=(say!("in under a minute", "不到 1 分钟后"));
+    }
 }

@@ -8,6 +8,7 @@ use axum::http::Uri;
 use maud::{Markup, html};
 use url::form_urlencoded;
 
+use crate::config::say;
 use crate::error::{Error, Result};
 use crate::serve::dashboard::Dashboard;
 use crate::store::Store;
@@ -54,16 +55,20 @@ impl<'a> PageRequest<'a> {
     /// The index of the page that was asked for, or else `default`, and links to the others, which add `carried`.
     pub fn pager(&self, pages: usize, default: usize, carried: &[(&str, &str)]) -> (usize, Markup) {
         let number = self.parameter("page").unwrap_or(default + 1).clamp(1, pages.max(1));
-        let link = |name: &str, to: usize| {
+        let link = |name: String, to: usize| {
             let url = self.url(&[carried, &[("page", &to.to_string())]].concat());
             html! { a.button href=(url) { (name) } }
         };
         let pager = html! {
             @if pages > 1 {
-                nav.pager aria-label="Pages" {
-                    @if number > 1 { (link("First", 1)) (link("Previous", number - 1)) }
-                    span { "Page " (number) " of " (pages) }
-                    @if number < pages { (link("Next", number + 1)) (link("Last", pages)) }
+                nav.pager aria-label=(say!("Pages", "分页")) {
+                    @if number > 1 {
+                        (link(say!("First", "首页"), 1)) (link(say!("Previous", "上一页"), number - 1))
+                    }
+                    span { (say!("Page {number} of {pages}", "第 {number} 页，共 {pages} 页")) }
+                    @if number < pages {
+                        (link(say!("Next", "下一页"), number + 1)) (link(say!("Last", "末页"), pages))
+                    }
                 }
             }
         };

@@ -2,43 +2,51 @@
 
 use maud::{Markup, html};
 
-use super::PageRequest;
+use super::merging::{self, LastMerge};
+use super::{PageRequest, edits, trial};
+use crate::config::{language, say};
 use crate::error::Result;
-use crate::language::Language::English;
+use crate::language::{Language, tr};
 use crate::messages::{self, Blockage};
 use crate::review::SensitiveChanges;
 use crate::secrets::HeldKeys;
-use crate::serve::dashboard::html::{attachments, form, markdown, output, record, sentences, tag, task_url};
+use crate::serve::dashboard::html::{attachments, form, markdown, output, record, sentences, task_url};
 use crate::store::Scope;
 use crate::text;
 use crate::workflow::{Block, Commit, Event, RepoState, Seen, Status, Task};
 
-/// Names the commit and the hosts on the page, which the script leaves as it is once they differ.
-/// It is empty while there is nothing to agree to.
-pub fn pin(task: &Task) -> String {
-    let is_settled = !task.is_open() || task.consent().is_some();
-    let parts = task.head_commit().map(Commit::as_str).into_iter().chain(task.refused_hosts());
-    Vec::from_iter(parts.filter(|_| !is_settled)).join(" ")
+/// The button's words. The log keeps the English ones as the user's.
+pub fn merge_label(task: &Task, overriding: bool, language: Language) -> String {
+    let head = task.head_commit().map_or("", Commit::short);
+    if overriding {
+        tr!(language, "Merge {head} anyway", "强制合并 {head}")
+    } else {
+        tr!(language, "Merge {head}", "合并 {head}")
+    }
 }
 
-/// The button's words, which the log keeps as the user's.
-pub fn merge_label(task: &Task, overriding: bool) -> String {
-    format!("Merge {}{}", task.head_commit().map_or("", Commit::short), if overriding { " anyway" } else { "" })
+/// By its id, an update never takes one of a task's forms for another.
+fn named_form(task: &Task, name: &str, fields: Markup) -> Markup {
+    html! { div.control id={ (name) "-form" } { (form(&task_url(task.id), fields)) } }
 }
 
 /// Each form that decides names the offer that the page drew.
-fn deciding_form(task: &Task, fields: Markup) -> Markup {
-    form(&task_url(task.id), html! { input type="hidden" name="seen" value=(Seen::of([task])); (fields) })
+pub(super) fn deciding_form(task: &Task, name: &str, fields: Markup) -> Markup {
+    named_form(task, name, html! { input type="hidden" name="seen" value=(Seen::of([task])); (fields) })
+}
+
+pub(super) fn button(task: &Task, action: &str, label: String) -> Markup {
+    named_form(task, action, html! { button name="action" value=(action) { (label) } })
 }
 
 fn sensitive(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState, held_keys: &HeldKeys) -> Markup {
-    let can_merge = task.status() == Status::Ready || task.can_be_overridden();
+    let (can_merge, language) = (task.status() == Status::Ready || task.can_be_overridden(), language());
     // If the commits can't be read, the tab with the files says why, and no merge can succeed.
     let found = can_merge.then(|| SensitiveChanges::of(&request.project.repo, task, held_keys.clone()).ok()).flatten();
-    let all = found.map(|found| [found.sentences(English), messages::flaky_checks(task, &repo_state.flaky, English)]);
+    let all = found.map(|found| [found.sentences(language), messages::flaky_checks(task, &repo_state.flaky, language)]);
     html! {
         @for caution in all.iter().flatten().flatten() { p.wide.notice.warn { (text::for_terminal(caution)) } }
-        @if let Some(hosts) = messages::host_request(task, English) { p.wide { (sentences(&hosts)) } }
+        @if let Some(hosts) = messages::host_request(task, language) { p.wide { (sentences(&hosts)) } }
     }
 }
 
@@ -46,100 +54,123 @@ fn sensitive(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState, hel
 pub fn offer(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState, held_keys: &HeldKeys) -> Markup {
     html! {
         @match (task.status(), task.block()) {
-            (Status::Ready, _) => (merge_facts(task)),
+            (Status::Ready, _) => (merging::facts(task)),
             (_, Some(Block::Planned)) => div.wide { (plan(task)) },
-            _ => (cause(task)),
+            _ => { (cause(task)) (merging::replies(task)) }
         }
         (sensitive(request, task, repo_state, held_keys))
     }
 }
 
 pub(super) fn status_panel(request: &PageRequest<'_>, task: &Task) -> Result<Markup> {
-    let repo_state = request.store.state(Scope::NoTasks)?.repo_state;
+    let (repo_state, last_merge) = (request.store.state(Scope::NoTasks)?.repo_state, LastMerge::of(request, task)?);
     let can_allow = matches!(task.block(), Some(Block::Held { .. })) || !task.refused_hosts().is_empty();
+    let is_mergeable = task.status() == Status::Ready || task.can_be_overridden();
+    let first = is_mergeable.then(|| merging::comes_first(request, task)).flatten();
+    // A button for another offer is another button, with neither the focus nor a click that was meant for the last.
+    let allow =
+        html! { button id={ "allow-" (Seen::of([task])) } name="action" value="allow" { (say!("Allow", "放行")) } };
     Ok(html! {
         section #decision class={ "decision " (task.status()) } data-live {
-            @match (task.status(), task.end(), task.block()) {
-                (_, Some(end), _) => h2.event title=[task.merge_commit()] { (messages::end(end.clone(), English)) },
-                (Status::Ready, ..) => {
-                    div.grow { h2 { "Ready to merge" } (merge_facts(task)) }
-                    (merge(task, false))
-                }
-                (Status::Blocked, _, Some(block)) => (blocked(task, block)),
-                (Status::Merging, ..) => {
-                    h2.grow { "In the merge queue" }
-                    (form(&task_url(task.id), html! { button name="action" value="hold" { "Take the word back" } }))
-                }
-                (Status::Queued, ..) => h2 { "Waits for its turn" },
-                (Status::Developing, ..) => h2 { "The developer is at work" },
-                (Status::Reviewing, ..) => h2 { "The reviewer is reading it" },
-                _ => h2 { "It is being checked" },
-            }
-            @if let Some(pause) = task.pause() {
-                p.wide.event { (messages::pause(pause.until, English)) ". " (pause.cause) }
-            }
+            (standing(task, &last_merge, first.is_some()))
+            (trial::start_button(request, task))
+            @if is_mergeable && first.is_none() { (last_merge.form(task, task.can_be_overridden())) }
+            @if let Some(first) = first { (merging::out_of_order(task, first)) }
+            (last_merge.refusal(task))
             (sensitive(request, task, &repo_state, &request.project.held_keys()))
-            @if can_allow { (deciding_form(task, html! { button name="action" value="allow" { "Allow" } })) }
+            @if can_allow { (deciding_form(task, "allow", allow)) }
         }
+        (edits::placeholder(task))
+        (trial::panel(request, task))
     })
 }
 
-/// Apart from [`status_panel`], so that it stays as it is while the user types and the task moves on.
+fn standing(task: &Task, last_merge: &LastMerge, comes_later: bool) -> Markup {
+    html! {
+        @match (task.status(), task.end(), task.block()) {
+            (_, Some(end), _) => {
+                h2.event.grow title=[task.merge_commit()] { (messages::end(end.clone(), language())) }
+                @if task.is_merged() { (revert(task)) }
+            }
+            (Status::Ready, ..) => div.grow {
+                h2 {
+                    @if comes_later { (say!("Ready, but another task comes first", "已就绪，但要先合并另一个任务")) }
+                    @else { (say!("Ready to merge", "可以合并")) }
+                }
+                (merging::facts(task))
+            },
+            (Status::Blocked, _, Some(block)) => (blocked(task, block)),
+            _ => (under_way(task, last_merge)),
+        }
+    }
+}
+
+fn under_way(task: &Task, last_merge: &LastMerge) -> Markup {
+    let heading = match task.status() {
+        Status::Merging => say!("In the merge queue", "在合并队列中"),
+        _ if task.pause().is_some() => say!("It goes on by itself later", "稍后会自动继续"),
+        Status::Queued => say!("Waits for its turn", "正在排队"),
+        Status::Developing => say!("The developer is at work", "开发者正在工作"),
+        Status::Reviewing => say!("The reviewer is reading it", "评审正在阅读"),
+        _ => say!("It is being checked", "正在检查"),
+    };
+    html! {
+        div.grow {
+            h2 { (heading) }
+            @if task.consent().is_some() { (last_merge.wait()) }
+            @if let Some(pause) = task.pause() {
+                p.event { (messages::pause(pause.until, language())) (say!(". ", "。")) (pause.cause) }
+            }
+            p #activity .activity data-activity=(task.id.0) data-client {}
+        }
+        @if task.pause().is_some() { (button(task, "retry", say!("Retry", "重试"))) }
+        @if task.consent().is_some() {
+            (button(task, "hold", say!("Take the word back", "撤回合并指令")))
+        } @else {
+            (button(task, "pause", say!("Pause", "暂停")))
+        }
+    }
+}
+
+fn revert(task: &Task) -> Markup {
+    let question = say!(
+        "Make a task that undoes {id}? It needs checks, a review and your word.",
+        "要新建一个撤销 {id} 的任务吗？它同样需要检查、评审和你的合并指令。",
+        id = task.id
+    );
+    let button = html! { button name="action" value="revert" data-confirm=(question) { (say!("Revert", "撤销")) } };
+    named_form(task, "revert", button)
+}
+
 pub(super) fn revision_form(task: &Task) -> Markup {
-    let url = task_url(task.id);
+    let id = task.id;
+    let question = say!(
+        "Cancel {id}? Its work is kept under refs/rolegate.",
+        "要取消 {id} 吗？它的工作会保留在 refs/rolegate 下。"
+    );
+    let fields = html! {
+        textarea #revision name="text" rows="3" required
+            placeholder=(say!("What should the developer do differently?", "希望开发者怎么改？")) {}
+        button name="action" value="revise" { (say!("Revise", "要求修改")) }
+        (attachments::picker())
+        button.danger.end name="action" value="cancel" formnovalidate data-confirm=(question) {
+            (say!("Cancel task", "取消任务"))
+        }
+    };
     html! {
         div #revision-form data-live {
             @if task.is_open() && !task.is_proposal() {
                 section.card {
-                    header { h2 { label for="revision" { "Ask for a change" } } }
-                    div.pad {
-                        (form(&url, html! {
-                            textarea #revision name="text" rows="3" required
-                                placeholder="What should the developer do differently?" {}
-                            button name="action" value="revise" { "Revise" }
-                            (attachments::picker())
-                            button.danger.end name="action" value="cancel" formnovalidate
-                                data-confirm={ "Cancel " (task.id) "? Its work is kept under refs/rolegate." }
-                                { "Cancel task" }
-                        }))
-                    }
+                    header { h2 { label for="revision" { (say!("Ask for a change", "提出修改")) } } }
+                    div.pad { (form(&task_url(id), fields)) }
                 }
             }
         }
     }
 }
 
-/// Where it would merge, and how its checks and its review went.
-fn merge_facts(task: &Task) -> Markup {
-    html! {
-        p.meta {
-            @if let Some(position) = task.position() { span { "Into " code { (position.target) } } }
-            span { "Checks " (tag(messages::checks(task, English))) }
-            @if let Some(review) = task.review() { span { "Review " (record::verdict(&review.verdict)) } }
-        }
-    }
-}
-
-fn merge(task: &Task, overriding: bool) -> Markup {
-    let label = merge_label(task, overriding);
-    let fields = html! {
-        select #strategy name="strategy" aria-label="How to merge" {
-            option value="squash" { "Squash" }
-            option value="merge" { "Merge commit" }
-            option value="rebase" { "Rebase" }
-        }
-        @if overriding {
-            button.danger name="action" value="override"
-                data-confirm={ (label) ", waiving " (messages::waiver(task, English)) "?" } { (label) }
-        } @else {
-            button.primary name="action" value="merge" { (label) }
-        }
-    };
-    deciding_form(task, fields)
-}
-
 fn cause(task: &Task) -> Markup {
-    let Some(Blockage { cause, ways_out }) = messages::blockage(task, English) else { return html! {} };
+    let Some(Blockage { cause, ways_out }) = messages::blockage(task, language()) else { return html! {} };
     let (headline, evidence) = cause.split_once('\n').unwrap_or((&cause, ""));
     html! {
         div.wide {
@@ -152,41 +183,46 @@ fn cause(task: &Task) -> Markup {
 
 /// What the user agrees to by accepting a task, as it was written.
 fn plan(task: &Task) -> Markup {
-    let planned = messages::blockage(task, English).filter(|_| task.block() == Some(&Block::Planned));
+    let planned = messages::blockage(task, language()).filter(|_| task.block() == Some(&Block::Planned));
     html! { p.verbatim { (planned.as_ref().map_or(&task.spec.body, |plan| &plan.cause)) } }
 }
 
 fn blocked(task: &Task, block: &Block) -> Markup {
-    let url = task_url(task.id);
     html! {
         @match block {
             Block::Question { question } => {
-                div.wide { h2 { label for="answer" { "The developer asks" } } (markdown(question)) }
-                div.wide {
-                    (deciding_form(task, html! {
-                        textarea #answer name="text" rows="2" required {}
-                        button.primary name="action" value="answer" { "Answer" }
-                        (attachments::picker())
-                    }))
-                }
+                div.wide { h2 { label for="answer" { (say!("The developer asks", "开发者提问")) } } (markdown(question)) }
+                (answer(task))
             }
             Block::Proposed { .. } | Block::Planned => {
                 div.wide {
                     h2.event { (record::headline(&Event::Blocked { block: block.clone() })) }
                     (plan(task))
                 }
-                (form(&url, html! {
-                    button.primary name="action" value="accept" { "Accept" }
-                    button name="action" value="drop" { "Drop" }
+                (form(&task_url(task.id), html! {
+                    button.primary name="action" value="accept" { (say!("Accept", "接受")) }
+                    button name="action" value="drop"
+                        data-confirm=(say!("Drop {id} for good?", "确定放弃 {id} 吗？", id = task.id))
+                        { (say!("Drop", "放弃")) }
                 }))
             }
-            _ => {
-                (cause(task))
-                @if !matches!(block, Block::Held { .. }) {
-                    (form(&url, html! { button name="action" value="retry" { "Retry" } }))
-                }
-                @if task.can_be_overridden() { (merge(task, true)) }
-            }
+            Block::Held { .. } => (cause(task)),
+            Block::Paused => { (cause(task)) (button(task, "retry", say!("Resume", "继续"))) }
+            _ => { (cause(task)) (merging::replies(task)) (button(task, "retry", say!("Retry", "重试"))) }
         }
     }
+}
+
+/// The script shows the notice while the text was begun for another offer, and sends it for that one.
+fn answer(task: &Task) -> Markup {
+    let fields = html! {
+        div.wide.notice.warn.with-buttons data-outdated hidden {
+            p.grow { (say!("You began this answer for an earlier question.", "这段回答是你为之前的问题写的。")) }
+            button type="button" { (say!("Use it for this one", "用于当前问题")) }
+        }
+        textarea #answer name="text" rows="2" required {}
+        button.primary name="action" value="answer" { (say!("Answer", "回答")) }
+        (attachments::picker())
+    };
+    deciding_form(task, "answer", fields)
 }

@@ -1,0 +1,119 @@
+//! The merge button, and what became of the last word.
+
+use maud::{Markup, html};
+
+use super::PageRequest;
+use super::decision::{deciding_form, merge_label};
+use crate::config::{language, say};
+use crate::error::Result;
+use crate::messages;
+use crate::serve::dashboard::html::{markdown, record, sentences, tag, task_url, time};
+use crate::workflow::{Event, Feedback, Record, Refusal, Seen, Strategy, Task, TaskId};
+
+/// The user's last word on a task, and what came of it.
+#[derive(Default)]
+pub(super) struct LastMerge {
+    strategy: Strategy,
+    wait: Option<Event>,
+    refusal: Option<(jiff::Timestamp, Refusal)>,
+}
+
+impl LastMerge {
+    pub fn of(request: &PageRequest<'_>, task: &Task) -> Result<Self> {
+        let mut last = Self::default();
+        if !task.is_open() || task.head().is_none() {
+            return Ok(last);
+        }
+        for Record { at, event, .. } in request.store.records_of(task.id)? {
+            match event {
+                Event::Consented { consent } => last = Self { strategy: consent.strategy, ..Self::default() },
+                Event::MergeWaits { .. } => last.wait = Some(event),
+                Event::WaitEnded | Event::MergeRefused { error: Refusal::TakenBack } => last.wait = None,
+                Event::MergeRefused { error } => (last.wait, last.refusal) = (None, Some((at, error))),
+                Event::SentBack { feedback: Feedback::Revision { .. } } => last.refusal = None,
+                _ => {}
+            }
+        }
+        Ok(last)
+    }
+
+    pub fn wait(&self) -> Markup {
+        html! { @if let Some(wait) = &self.wait { p.event { (sentences(&messages::event(wait, language()).line)) } } }
+    }
+
+    /// It stays until the user gives the word again, or asks for a change.
+    pub fn refusal(&self, task: &Task) -> Markup {
+        let Some((at, refusal)) = &self.refusal else { return html! {} };
+        let why = messages::refusal(refusal, None, language());
+        html! {
+            div #refused .wide.notice.bad {
+                p {
+                    strong { (say!("{id} was not merged.", "{id} 没有合并。", id = task.id)) }
+                    " " span.meta { (time(*at)) }
+                }
+                p.verbatim { (why.cause) " " (sentences(&why.next())) }
+            }
+        }
+    }
+
+    /// With the strategy that the user last chose.
+    pub fn form(&self, task: &Task, overriding: bool) -> Markup {
+        let (label, waiver) = (merge_label(task, overriding, language()), messages::waiver(task, language()));
+        let strategies = [
+            (Strategy::Squash, say!("Squash", "压缩合并")),
+            (Strategy::Merge, say!("Merge commit", "合并提交")),
+            (Strategy::Rebase, say!("Rebase", "变基")),
+        ];
+        let id = format!("merge-{}", Seen::of([task]));
+        let fields = html! {
+            select #strategy name="strategy" aria-label=(say!("How to merge", "合并方式")) {
+                @for (strategy, name) in strategies {
+                    option value=(strategy) selected[strategy == self.strategy] { (name) }
+                }
+            }
+            @if overriding {
+                button.danger id=(id) name="action" value="override"
+                    data-confirm=(say!("{label}, waiving {waiver}?", "{label}，并豁免{waiver}？")) { (label) }
+            } @else {
+                button.primary id=(id) name="action" value="merge" { (label) }
+            }
+        };
+        deciding_form(task, "merge", fields)
+    }
+}
+
+/// The first predecessor that is neither merged nor in the merge queue.
+pub(super) fn comes_first(request: &PageRequest<'_>, task: &Task) -> Option<TaskId> {
+    let mut predecessors = task.spec.after.iter().filter_map(|id| request.store.task(*id).ok());
+    predecessors.find(|first| !first.is_merged() && first.consent().is_none()).map(|first| first.id)
+}
+
+pub(super) fn out_of_order(task: &Task, first: TaskId) -> Markup {
+    let why = messages::refusal(&Refusal::OutOfOrder { id: task.id, first }, None, language());
+    html! { p #first .wide { (why.cause) " " a href=(task_url(first)) { (say!("Go to {first}", "前往 {first}")) } } }
+}
+
+/// Where it would merge, and how its checks and its review went.
+pub(super) fn facts(task: &Task) -> Markup {
+    html! {
+        p.meta {
+            @if let Some(position) = task.position() { span { (say!("Into ", "合入 ")) code { (position.target) } } }
+            span { (say!("Checks ", "检查 ")) (tag(messages::checks(task, language()))) }
+            @if let Some(review) = task.review() { span { (say!("Review ", "评审 ")) (record::verdict(&review.verdict)) } }
+        }
+    }
+}
+
+/// An override takes the developer's side, so the user is shown that side too.
+pub(super) fn replies(task: &Task) -> Markup {
+    let replies =
+        task.change().filter(|_| task.can_be_overridden()).map_or(&[][..], |change| &change.description.replies);
+    html! {
+        @if !replies.is_empty() {
+            div.wide.replies {
+                h3 { (say!("The developer's reply to the blockers", "开发者对阻塞问题的回复")) }
+                @for reply in replies { (markdown(reply)) }
+            }
+        }
+    }
+}

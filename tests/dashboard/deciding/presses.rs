@@ -1,0 +1,64 @@
+//! One press does one thing.
+
+use serde_json::json;
+
+use super::{TASK, open, slow_to_merge};
+use crate::browser::Browser;
+use crate::{events_of, world};
+
+async fn press(browser: &Browser, selector: &str, text: &str, count: u32) {
+    let control = browser.settled(selector, text).await;
+    for event in ["mousePressed", "mouseReleased"] {
+        browser.mouse(event, &control, count).await;
+    }
+}
+
+async fn count_submissions(browser: &Browser) {
+    browser.run("window.sent = []; addEventListener('submit', (event) => sent.push(event.submitter.value))").await;
+}
+
+#[tokio::test]
+async fn a_double_click_neither_undoes_a_merge_nor_gives_the_word_again() {
+    let world = world();
+    slow_to_merge(&world);
+    let (_serving, browser) = open(&world, "").await;
+    press(&browser, ".waiting a.button", "Review", 1).await;
+    browser.sees("#decision", "Ready to merge").await;
+    count_submissions(&browser).await;
+    press(&browser, "button", "Merge", 2).await;
+
+    press(&browser, "button", "Merge", 1).await;
+    press(&browser, "button", "Take the word back", 2).await;
+    assert_eq!(browser.run("return sent").await, json!(["merge"]));
+
+    press(&browser, "button", "Take the word back", 1).await;
+    browser.sees("#decision", "It is being checked").await;
+    press(&browser, "button", "Pause", 2).await;
+    assert_eq!(browser.run("return sent").await, json!(["merge", "hold"]));
+    assert_eq!((events_of(&world, "consented").len(), events_of(&world, "merge_refused").len()), (1, 1));
+    world.expect(TASK, "checking");
+}
+
+#[tokio::test]
+async fn a_schedule_stays_paused_after_a_double_click_a_held_key_or_a_click_as_it_changes() {
+    let world = world();
+    world.rolegate(&["schedule", "add", "--label", "nightly", "--every", "1h"]).exits(0);
+    let (_serving, browser) = open(&world, "schedules").await;
+    count_submissions(&browser).await;
+    // This click comes in the very moment in which the button appears.
+    let script = "new MutationObserver((_, observer) => {
+        const button = document.querySelector('[value=resume]');
+        if (button) { observer.disconnect(); button.click(); }
+    }).observe(document.body, { childList: true, subtree: true })";
+    browser.run(script).await;
+    press(&browser, "button", "Pause", 1).await;
+    press(&browser, "button", "Resume", 2).await;
+
+    browser.run("document.querySelector('[value=resume]').focus()").await;
+    let enter = |is_held| json!({"type": "keyDown", "key": "Enter", "text": "\r", "windowsVirtualKeyCode": 13, "autoRepeat": is_held});
+    browser.devtools("Input.dispatchKeyEvent", enter(true)).await;
+    assert_eq!(browser.run("return sent").await, json!(["pause"]));
+    browser.devtools("Input.dispatchKeyEvent", enter(false)).await;
+    browser.sees("button", "Pause").await;
+    assert_eq!(events_of(&world, "schedule_paused").len(), 2);
+}
