@@ -53,7 +53,7 @@ impl Args {
         let _announcement = addresses.announce(&client.session.project().repo)?;
         view::print(&format!("Listening on http://{}", addresses.listen));
         view::print(&link_notice(&token, &addresses));
-        let dashboard = Dashboard::new(client.session.clone());
+        let dashboard = Dashboard::new(client.session.clone(), token);
         tokio::select! {
             served = axum::serve(listener, routes.merge(dashboard.routes(addresses))) => served.map_err(unusable)?,
             kept = dashboard.keep_current() => kept?,

@@ -12,7 +12,6 @@ use axum::response::{IntoResponse, Redirect, Response};
 
 use super::{Addresses, Token};
 use crate::config::{Folders, say};
-use crate::git::Repo;
 use crate::sandbox;
 
 const HEADERS: [(&str, &str); 7] = [
@@ -68,13 +67,13 @@ impl IntoResponse for Rejection {
 }
 
 struct Guard {
-    repo: Repo,
+    token: Token,
     addresses: Addresses,
 }
 
 /// The routes see only admitted requests, with the secret path taken off and the [`Token`] as an extension.
-pub(super) fn around(routes: Router, repo: Repo, addresses: Addresses) -> Router {
-    let guard = Arc::new(Guard { repo, addresses });
+pub(super) fn around(routes: Router, token: Token, addresses: Addresses) -> Router {
+    let guard = Arc::new(Guard { token, addresses });
     let intercept = async |guard: State<Arc<Guard>>, request, next| (HEADERS, guard.pass(request, next).await);
     Router::new().fallback_service(routes).layer(middleware::from_fn_with_state(guard, intercept))
 }
@@ -83,7 +82,7 @@ impl Guard {
     async fn pass(&self, mut request: Request, next: Next) -> Result<Response, Rejection> {
         let authority = self.check_addresses(&request)?;
         // Why it can't be read is for `serve --link` to say, and not for a stranger to learn.
-        let token = Token::stored(&self.repo).map_err(|_| Rejection::SignedOut)?;
+        let token = self.token.current().ok_or(Rejection::SignedOut)?;
         if request.uri().path() == "/sign-in" {
             return self.sign_in(&token, request.uri(), &authority);
         }

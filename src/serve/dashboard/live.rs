@@ -43,7 +43,7 @@ impl Dashboard {
     async fn poll_unlogged(&self) {
         let (project, mut last) = (self.session.project(), None);
         let files =
-            [project.folders.config_file(), project.repo.root().join(RepoConfig::PATH), Token::path(&project.repo)];
+            [project.folders.config_file(), project.repo.root().join(RepoConfig::PATH), self.token.path().into()];
         loop {
             self.trials.stop_ended(project);
             let saved = files.each_ref().map(|file| file.metadata().and_then(|file| file.modified()).ok());
@@ -68,7 +68,7 @@ pub(super) async fn stream(State(dashboard): State<Arc<Dashboard>>, token: Exten
         let all = activities.borrow_and_update().clone();
         Some((Signal::Activities(all), activities))
     });
-    let is_admitted = move |_: &Signal| future::ready(!token.is_revoked(&dashboard.session.project().repo));
+    let is_admitted = move |_: &Signal| future::ready(!token.is_revoked());
     Sse::new(stream::select(activities, signals).take_while(is_admitted).map(event)).keep_alive(KeepAlive::default())
 }
 

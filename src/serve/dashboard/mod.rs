@@ -50,6 +50,7 @@ const ASSETS: &[(&str, &str, &str)] = &[
 
 pub struct Dashboard {
     session: Arc<Session>,
+    token: Token,
     signals: broadcast::Sender<Signal>,
     activities: watch::Sender<Activities>,
     trials: trials::Trials,
@@ -57,9 +58,10 @@ pub struct Dashboard {
 }
 
 impl Dashboard {
-    pub fn new(session: Arc<Session>) -> Arc<Self> {
+    pub fn new(session: Arc<Session>, token: Token) -> Arc<Self> {
         Arc::new(Self {
             session,
+            token,
             activities: watch::Sender::default(),
             trials: trials::Trials::default(),
             signals: broadcast::Sender::new(live::BACKLOG),
@@ -77,6 +79,6 @@ impl Dashboard {
         for &(path, kind, content) in ASSETS {
             routes = routes.route(path, routing::get(([(CONTENT_TYPE, kind)], content)));
         }
-        guard::around(routes.with_state(self.clone()), self.session.project().repo.clone(), addresses)
+        guard::around(routes.with_state(self.clone()), self.token.clone(), addresses)
     }
 }

@@ -5,7 +5,7 @@
 //! without the cookie.
 
 use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
@@ -19,45 +19,53 @@ const COOKIE: &str = "rolegate";
 const COOKIE_SECONDS: u32 = 30 * 24 * 60 * 60;
 
 #[derive(Clone)]
-pub struct Token([u8; 32]);
+pub struct Token {
+    path: PathBuf,
+    secret: [u8; 32],
+}
 
 impl Token {
     /// The repository's token, which is made at its first use.
     pub fn of(repo: &Repo) -> Result<Self> {
-        let (folder, path) = (repo.private_dir(), Self::path(repo));
+        let folder = repo.private_dir();
+        let path = folder.join("dashboard.token");
         make_private(&folder)?;
         // The draft has mode 0600. Of two first uses, one wins and both read its token.
         let mut draft = tempfile::NamedTempFile::new_in(&folder).on("write", &path)?;
         draft.write_all(hex::encode(rand::random::<[u8; 32]>()).as_bytes()).on("write", &path)?;
         match draft.persist_noclobber(&path) {
             Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error).on("write", &path),
-            _ => Self::stored(repo),
+            _ => Self::read(path),
         }
     }
 
-    /// The server keeps no copy, so deleting the file signs every browser out at once.
-    pub(super) fn stored(repo: &Repo) -> Result<Self> {
-        let (path, mut secret) = (Self::path(repo), [0; 32]);
+    fn read(path: PathBuf) -> Result<Self> {
+        let mut secret = [0; 32];
         hex::decode_to_slice(std::fs::read(&path).on("read", &path)?.trim_ascii(), &mut secret).map_err(|_| {
             Error::wrong(format!("{} holds no token.", path.display()), "Delete it, and rolegate makes a new one.")
         })?;
-        Ok(Self(secret))
+        Ok(Self { path, secret })
     }
 
-    pub(super) fn is_revoked(&self, repo: &Repo) -> bool {
-        !Self::stored(repo).is_ok_and(|stored| stored.0 == self.0)
+    /// As its file has it now, so that deleting the file signs every browser out at once.
+    pub(super) fn current(&self) -> Option<Self> {
+        Self::read(self.path.clone()).ok()
     }
 
-    pub(super) fn path(repo: &Repo) -> PathBuf {
-        repo.private_dir().join("dashboard.token")
+    pub(super) fn is_revoked(&self) -> bool {
+        self.current().is_none_or(|current| current.secret != self.secret)
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
     }
 
     pub fn link(&self, addresses: &Addresses) -> String {
-        format!("{}/sign-in?token={}", addresses.preferred(), hex::encode(self.0))
+        format!("{}/sign-in?token={}", addresses.preferred(), hex::encode(self.secret))
     }
 
     pub(super) fn is(&self, offered: &str) -> bool {
-        same(offered, &hex::encode(self.0))
+        same(offered, &hex::encode(self.secret))
     }
 
     /// The path under which all pages lie, with a slash at each end.
@@ -77,7 +85,7 @@ impl Token {
     }
 
     fn half(&self, purpose: &str) -> String {
-        hex::encode(&Sha256::new().chain_update(self.0).chain_update(purpose).finalize()[..16])
+        hex::encode(&Sha256::new().chain_update(self.secret).chain_update(purpose).finalize()[..16])
     }
 }
 

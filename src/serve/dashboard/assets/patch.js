@@ -6,7 +6,7 @@
 import { all } from "./dom.js";
 
 /** The attributes that make an element another thing, and not the same thing changed. */
-const IDENTITY = ["id", "class", "href", "action", "name", "datetime"];
+const IDENTITY = ["id", "class", "action", "name", "datetime"];
 
 /** Nothing in it loads or runs. */
 const copies = document.implementation.createHTMLDocument();
@@ -176,5 +176,7 @@ function match(before, after) {
 function kind(child) {
   if (!(child instanceof Element)) return child.nodeName;
   if (child instanceof HTMLButtonElement) return child.outerHTML;
-  return JSON.stringify([child.tagName, ...IDENTITY.map((name) => child.getAttribute(name))]);
+  // A link to the same page is the same link, whatever its query carries along.
+  const page = child.getAttribute("href")?.split("?")[0];
+  return JSON.stringify([child.tagName, page, ...IDENTITY.map((name) => child.getAttribute(name))]);
 }
