@@ -1,5 +1,6 @@
-// The diff's colours.
+// The diff's colours, and the offer of what has changed since this browser last looked.
 
+import { drawComments, storageKey } from "./comments.js";
 import { all, load } from "./dom.js";
 
 /**
@@ -9,6 +10,10 @@ import { all, load } from "./dom.js";
 export function decorateDiff(root) {
   // Without its colours, the diff is still whole.
   for (const diff of all(root, "[data-plain]")) colour(diff).catch(console.warn);
+  drawComments();
+  const head = shownHead();
+  const earlier = lookedAt().find((commit) => commit !== head);
+  for (const offer of all(document, "[data-since]")) offer.hidden = offer.getAttribute("data-since") !== earlier;
 }
 
 /**
@@ -21,6 +26,29 @@ async function colour(diff) {
   const coloured = all(await load(url), "td.code");
   all(diff, "td.code").forEach((plain, index) => {
     const line = coloured[index];
-    if (line?.textContent === plain.textContent) plain.replaceWith(line);
+    if (line?.textContent === plain.textContent && line.innerHTML !== plain.innerHTML) plain.replaceWith(line);
   });
 }
+
+/** @returns {string | undefined} */
+function shownHead() {
+  return document.querySelector("#comparison [data-head]")?.getAttribute("data-head") ?? undefined;
+}
+
+/**
+ * The last two heads, newest first. With the second, the offer outlasts a reload.
+ * @returns {string[]}
+ */
+function lookedAt() {
+  return localStorage.getItem(storageKey("looked"))?.split(" ") ?? [];
+}
+
+function look() {
+  const head = shownHead();
+  if (!head || document.hidden || lookedAt()[0] === head) return;
+  localStorage.setItem(storageKey("looked"), [head, ...lookedAt().slice(0, 1)].join(" "));
+}
+
+// A head that comes by a live update counts only once someone is there to see it.
+for (const sign of ["pointerdown", "keydown", "wheel"]) document.addEventListener(sign, look, { passive: true });
+look();

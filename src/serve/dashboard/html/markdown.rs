@@ -32,8 +32,14 @@ pub fn markdown(text: &str) -> Markup {
             Event::Start(Tag::Table(columns)) => Event::Start(Tag::Table(vec![Alignment::None; columns.len()])),
             event => event,
         });
+    // A wide table scrolls, from the keyboard too.
+    let events = events.flat_map(|event| match event {
+        Event::Start(Tag::Table(_)) => [Some(Event::Html(r#"<div class="scrolls" tabindex="0">"#.into())), Some(event)],
+        Event::End(TagEnd::Table) => [Some(event), Some(Event::Html("</div>".into()))],
+        event => [Some(event), None],
+    });
     let mut rendered = String::new();
-    pulldown_cmark::html::push_html(&mut rendered, events);
+    pulldown_cmark::html::push_html(&mut rendered, events.flatten());
     html! { div.prose { (PreEscaped(rendered)) } }
 }
 

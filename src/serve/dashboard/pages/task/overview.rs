@@ -1,15 +1,16 @@
 //! All that the decision to merge needs, on one page.
 
+use indicatif::HumanCount;
 use maud::{Markup, html};
 
-use super::{Page, PageRequest, decision, finding, tab_url, with_tabs};
+use super::{Page, PageRequest, decision, diff, files, finding, tab_url, with_tabs};
+use crate::config::{language, say};
 use crate::error::Result;
-use crate::language::Language::English;
 use crate::messages;
-use crate::serve::dashboard::html::{
-    attachments, commit, counted, markdown, output, record, sentences, spend, tag, time,
-};
-use crate::workflow::{Block, Event, Record, Review, Task, Writer};
+use crate::serve::dashboard::html::record::{self, plural, printed};
+use crate::serve::dashboard::html::{attachments, markdown, sentences, tag, time};
+use crate::workflow::verdict::Unread;
+use crate::workflow::{Feedback, Origin, Record, Review, Spend, Task, Usage, Writer};
 
 const FILES_SHOWN: usize = 12;
 const FAILURES_SHOWN: usize = 10;
@@ -35,20 +36,31 @@ pub fn page(request: &PageRequest<'_>) -> Result<Page> {
 }
 
 fn description(task: &Task) -> Markup {
-    let statement = messages::statement(task.id, &task.spec);
-    let asked = statement.split_once("\n\n").map_or(task.spec.title.as_str(), |(_title, rest)| rest);
+    let spec = &task.spec;
     let screenshots = task.change().map_or(&[][..], |change| &change.description.screenshots);
     html! {
         section.card {
-            header { h2 { "The task" } }
-            div.pad { (markdown(asked)) (attachments::list("task", &task.spec.attachments)) }
+            header { h2 { (say!("The task", "任务")) } }
+            div #asked .pad {
+                (markdown(if spec.body.is_empty() { &spec.title } else { &spec.body }))
+                @if let Some(Origin::Branch(branch)) = &spec.origin {
+                    p.meta { span { (say!("It goes on from your branch", "它接着你的分支继续：")) " " code { (branch) } } }
+                }
+                (attachments::list("task", &spec.attachments))
+            }
+            @for added in &spec.guidance { (guidance(added)) }
             @if !task.summary().is_empty() {
-                div.pad { h3 { "What the developer did" } (markdown(task.summary())) }
+                div.pad { h3 { (say!("What the developer did", "开发者做了什么")) } (markdown(task.summary())) }
             }
             @if !screenshots.is_empty() {
                 div #screenshots .pad {
-                    h3 { "The developer's screenshots" }
-                    p.meta { "They are the developer's claim. rolegate has not checked that they show this commit." }
+                    h3 { (say!("The developer's screenshots", "开发者的截图")) }
+                    p.meta {
+                        (say!(
+                            "They are the developer's claim. rolegate has not checked that they show this commit.",
+                            "这只是开发者的说法，rolegate 没有核实它们是否来自此提交。"
+                        ))
+                    }
                     (attachments::list("screenshots", screenshots))
                 }
             }
@@ -56,28 +68,59 @@ fn description(task: &Task) -> Markup {
     }
 }
 
+/// What the user has added to the task since.
+fn guidance(added: &Feedback) -> Markup {
+    let answered = |question: &str, answer: Markup| {
+        html! {
+            h3 { (say!("The developer asked", "开发者的问题")) } (markdown(question))
+            h3 { (say!("The answer", "回答")) } (answer)
+        }
+    };
+    html! {
+        div.pad.guidance {
+            @match added {
+                Feedback::Revision { text } => { h3 { (say!("A revision", "修改要求")) } (markdown(text)) }
+                Feedback::Answer { question, answer } => (answered(question, markdown(answer))),
+                Feedback::HostsAllowed { question, hosts } => {
+                    @let hosts = language().list(hosts);
+                    (answered(question, html! { p { (say!("You allowed {hosts}.", "你放行了 {hosts}。")) } }))
+                }
+                Feedback::EditedByHand { files } => {
+                    h3 { (say!("Edited by hand", "手动修改")) } p { (messages::files(files, language())) }
+                }
+                other => p { (sentences(&messages::feedback(other, language()))) },
+            }
+        }
+    }
+}
+
 fn review(task: &Task, review: &Review) -> Markup {
     let (verdict, is_current) = (&review.verdict, task.review().is_some());
-    let coverage = &verdict.coverage;
+    let (coverage, round, head) = (&verdict.coverage, task.reviews().len(), review.head.short());
+    let (read, s) = (coverage.reviewed.len(), plural(coverage.reviewed.len()));
     let url = |id: &str| is_current.then(|| format!("{}&finding={id}#finding-{id}", tab_url(task, "/files")));
+    let unread = |id: &str, heading: String, files: &[Unread]| {
+        html! {
+            @if !files.is_empty() {
+                details id=(id) {
+                    summary { (heading) " " span.count { (files.len()) } }
+                    @for file in files { p { code { (file.path) } " " (file.reason) } }
+                }
+            }
+        }
+    };
     html! {
         section #review .card {
             header {
-                h2 { "Review" } (record::verdict(verdict))
-                span.meta { "round " (task.reviews().len()) ", " (counted(coverage.reviewed.len(), "file")) " read" }
-                @if !is_current { span.tag.warn { "of the older " (commit(&review.head)) } }
+                h2 { (say!("Review", "评审")) } (record::verdict(verdict))
+                span.meta { (say!("round {round}, {read} file{s} read", "第 {round} 轮，读了 {read} 个文件")) }
+                @if !is_current { span.tag.warn { (sentences(&say!("of the older `{head}`", "针对较早的 `{head}`"))) } }
             }
             div.pad {
                 (markdown(&verdict.summary))
                 @for one in verdict.findings() { (finding::with_its_code(one, url(&one.id))) }
-                @for (files, fate) in [(&coverage.failed, "unread file"), (&coverage.skipped, "skipped file")] {
-                    @if !files.is_empty() {
-                        details id=(fate.replace(' ', "-")) {
-                            summary { (counted(files.len(), fate)) }
-                            @for file in files { p { code { (file.path) } " " (file.reason) } }
-                        }
-                    }
-                }
+                (unread("unread-file", say!("Unread files", "未能读取的文件"), &coverage.failed))
+                (unread("skipped-file", say!("Skipped files", "跳过的文件"), &coverage.skipped))
             }
         }
     }
@@ -85,76 +128,79 @@ fn review(task: &Task, review: &Review) -> Markup {
 
 fn checks(task: &Task, records: &[Record]) -> Markup {
     let failed = task.head().map_or(&[][..], |head| &head.failed_checks);
-    let failures = records.iter().rev().filter_map(|record| Some((record, failure(&record.event)?)));
+    let failures = records.iter().rev().filter_map(|record| Some((record, record::failure(&record.event)?)));
     html! {
         section #checks .card {
-            header { h2 { "Checks" } (tag(messages::checks(task, English))) @for check in failed { code { (check) } } }
+            header {
+                h2 { (say!("Checks", "检查")) }
+                (tag(messages::checks(task, language())))
+                @for check in failed { code { (check) } }
+            }
             @for (index, check) in task.head().into_iter().flat_map(|head| &head.passed_checks).enumerate() {
                 @let name = html! { span.plus { "✓ " } code { (check) } };
-                @if let Some((.., printed)) = messages::check_outputs(records).find(|(_, other, _)| *other == check) {
-                    details.pad id={ "passed-" (index) } { summary { (name) } (output(printed)) }
+                @if let Some((.., text)) = messages::check_outputs(records).find(|(_, other, _)| *other == check) {
+                    details.pad id={ "passed-" (index) } { summary { (name) } (printed(text)) }
                 } @else {
                     p.pad { (name) }
                 }
             }
-            @for (index, (record, (headline, printed))) in failures.take(FAILURES_SHOWN).enumerate() {
+            @for (index, (record, (headline, text))) in failures.take(FAILURES_SHOWN).enumerate() {
                 @let is_current = index == 0 && !failed.is_empty();
                 details.pad id={ "failure-" (record.seq) } open[is_current] {
                     summary {
-                        @if is_current { "Now, " } @else { "Earlier, " } (sentences(&headline)) " " span.meta {
-                            (time(record.at))
-                        }
+                        @if is_current { (say!("Now, ", "现在：")) } @else { (say!("Earlier, ", "此前：")) }
+                        (sentences(&headline)) " " span.meta { (time(record.at)) }
                     }
-                    (output(&printed))
+                    (printed(&text))
                 }
             }
         }
-    }
-}
-
-/// What failed, and what it printed.
-fn failure(event: &Event) -> Option<(String, String)> {
-    match event {
-        Event::SentBack { feedback } | Event::Blocked { block: Block::OutOfTries { last: feedback } } => {
-            Some((messages::feedback(feedback, English), feedback.output()?))
-        }
-        Event::CheckFlaked { failure, .. }
-        | Event::Blocked { block: Block::SetupFailed(failure) | Block::BaseFails(failure) } => {
-            Some((format!("`{}` failed", failure.command), failure.output.clone()))
-        }
-        Event::Blocked { block: Block::HookFails(failure) } => {
-            Some((format!("the `{}` hook failed", failure.hook), failure.output.clone()))
-        }
-        _ => None,
     }
 }
 
 fn facts(request: &PageRequest<'_>, task: &Task) -> Markup {
     // If the commits can't be read, the tab with the files says why.
-    let files = task.range().and_then(|(start, head)| request.project.repo.changed_files(start, head).ok());
-    let model = |writer: &Writer, part: &str| {
-        html! { p.pair { span.grow { (messages::writer(writer, English)) } span.meta { (part) } } }
+    let files = task.range().and_then(|(start, head)| diff::outlines(request.project, start, head, FILES_SHOWN).ok());
+    let model = |writer: &Writer, part: String| {
+        html! { p.pair { span.grow { (messages::writer(writer, language())) } span.meta { (part) } } }
     };
     html! {
-        @if let Some(files) = files {
-            h2 { a href=(tab_url(task, "/files")) { (counted(files.len(), "file")) " changed" } }
-            @for file in files.iter().take(FILES_SHOWN) {
-                p.pair { code.grow { (file.path) } (super::files::sizes(file.added, file.removed)) }
-            }
-            @if files.len() > FILES_SHOWN { p.meta { "and " (files.len() - FILES_SHOWN) " more" } }
+        @if let Some((shown, count)) = files {
+            h2 { a href=(tab_url(task, "/files")) { (files::files_changed(count)) } }
+            @for file in &shown { p.outline { code { (file.path) } (files::notes_and_sizes(file)) } }
+            @let more = count - shown.len();
+            @if more > 0 { p.meta { (say!("and {more} more", "另有 {more} 个")) } }
         }
         @if !task.development.writers.is_empty() {
-            h2 { "Models" }
-            @for writer in &task.development.writers { (model(writer, "wrote it")) }
-            @if let Some(review) = task.reviews().last() { (model(&review.author(), "reviewed it")) }
+            h2 { (say!("Models", "模型")) }
+            @for writer in &task.development.writers { (model(writer, say!("wrote it", "编写"))) }
+            @if let Some(review) = task.reviews().last() { (model(&review.author(), say!("reviewed it", "评审"))) }
         }
         @if !task.spend.is_empty() {
-            h2 { (spend(task.total_spend())) }
-            @for (role, spent) in &task.spend {
-                p.pair { span.grow { (role) } span.meta { (spend(*spent)) } }
+            h2 { (say!("Cost", "费用")) }
+            @for (role, spent) in &task.spend { (sum(&role.to_string(), record::actor(*role), *spent)) }
+            (sum("total", say!("in all", "合计"), task.total_spend()))
+        }
+        @if let Some(worktree) = &task.work.worktree {
+            h2 { (say!("Worktree", "工作树")) }
+            p { code #worktree { (worktree.path.display()) } }
+        }
+        h2 { (say!("Iteration", "迭代")) }
+        p { a href={ "tasks?q=" (task.spec.iteration.id()) } { (task.spec.iteration.title) } }
+    }
+}
+
+/// `data-usd` is what the calls with a known price cost.
+fn sum(role: &str, name: String, spent: Spend) -> Markup {
+    let Usage { input_tokens, output_tokens, cached_tokens, .. } = spent.usage;
+    let [all, input, output, cached] = [spent.tokens(), input_tokens, output_tokens, cached_tokens].map(HumanCount);
+    html! {
+        div.sum data-role=(role) data-tokens=(spent.tokens()) data-usd=(f64::from(spent.known_usd.unwrap_or_default())) {
+            p.outline { span { (name) } span { (messages::cost(spent, language())) } }
+            p.meta {
+                span { (say!("{all} tokens", "{all} token")) }
+                span { (say!("{input} in ({cached} cached), {output} out", "输入 {input}（缓存 {cached}），输出 {output}")) }
             }
         }
-        h2 { "Iteration" }
-        p { a href={ "tasks?q=" (task.spec.iteration.id()) } { (task.spec.iteration.title) } }
     }
 }

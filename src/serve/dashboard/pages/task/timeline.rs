@@ -3,8 +3,9 @@
 use maud::{Markup, html};
 
 use super::{Page, PageRequest, with_tabs};
+use crate::config::say;
 use crate::error::Result;
-use crate::serve::dashboard::html::{counted, record, spend, time};
+use crate::serve::dashboard::html::{record, spend, time};
 use crate::workflow::{Event, Record, Spend};
 
 const STEPS_PER_PAGE: usize = 200;
@@ -30,9 +31,10 @@ fn step(run: &[Record]) -> Markup {
     html! {
         li class=(first.actor) {
             p.pair {
-                span.actor { (first.actor) }
+                span.actor { (record::actor(first.actor)) }
                 @if let Some(total) = total {
-                    span.grow { (counted(run.len(), "model call")) ": " (spend(total)) }
+                    @let (count, s) = (run.len(), record::plural(run.len()));
+                    span.grow { (say!("{count} model call{s}: ", "{count} 次模型调用：")) (spend(total)) }
                 } @else {
                     strong.grow { (record::headline(&first.event)) }
                 }

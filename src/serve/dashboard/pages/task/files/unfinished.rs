@@ -1,0 +1,104 @@
+//! The work that a task's head does not have yet.
+//!
+//! Reading it may start a sandbox, and nothing announces a change to a file. So all pages share one reading, which is
+//! renewed at its own pace for as long as they ask for it.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use tokio::runtime::Handle;
+use tokio::sync::broadcast::Sender;
+
+use crate::config::language;
+use crate::error::Result;
+use crate::messages;
+use crate::roles::Signal;
+use crate::serve::dashboard::pages::PageRequest;
+use crate::store::Scope;
+use crate::supervisor::Project;
+use crate::workflow::{Commit, Task, TaskId};
+
+const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
+/// A pause is this many times as long as the reading before it, so that a large worktree is read less often.
+const PAUSE_FACTOR: u32 = 10;
+/// After the last request.
+const FOLLOWED_FOR: Duration = Duration::from_secs(60);
+
+/// Empty while the task is not followed.
+type Slot = Arc<tokio::sync::Mutex<Option<Reading>>>;
+
+static SLOTS: Mutex<BTreeMap<TaskId, Slot>> = Mutex::new(BTreeMap::new());
+
+#[derive(Clone, PartialEq)]
+pub struct Unfinished {
+    pub start: Commit,
+    pub files: Commit,
+    /// Whose work it is, and what becomes of it.
+    pub description: String,
+}
+
+struct Reading {
+    task: Task,
+    found: Result<Option<Unfinished>>,
+    took: Duration,
+    asked: Instant,
+}
+
+pub fn of(request: &PageRequest<'_>, task: &Task) -> Result<Option<Unfinished>> {
+    if !task.is_open() || task.position().is_none() {
+        return Ok(None);
+    }
+    let slot = SLOTS.lock().unwrap_or_else(PoisonError::into_inner).entry(task.id).or_default().clone();
+    let mut held = slot.blocking_lock();
+    if let Some(reading) = held.as_mut().filter(|reading| reading.holds_for(task)) {
+        reading.asked = Instant::now();
+        return reading.found.clone();
+    }
+    let reading = Handle::current().block_on(Reading::take(request.project, task.clone(), Instant::now()));
+    let found = reading.found.clone();
+    if held.replace(reading).is_none() {
+        tokio::spawn(follow(request.project.clone(), slot.clone(), request.dashboard.signals.clone()));
+    }
+    found
+}
+
+/// Tells the pages whenever the work has changed.
+async fn follow(project: Project, slot: Slot, signals: Sender<Signal>) {
+    let mut took = Duration::ZERO;
+    loop {
+        tokio::time::sleep(SHORTEST_PAUSE.max(took * PAUSE_FACTOR)).await;
+        let mut held = slot.lock().await;
+        let Some(last) = held.take().filter(|last| last.asked.elapsed() < FOLLOWED_FOR) else { return };
+        // The next page reports a store that can't be read.
+        let Ok(task) = project.store().and_then(|store| store.task(last.task.id)) else { return };
+        let reading = held.insert(Reading::take(&project, task, last.asked).await);
+        took = reading.took;
+        if reading.found != last.found {
+            // Sending fails while no page is open.
+            drop(signals.send(Signal::Changed));
+        }
+    }
+}
+
+impl Reading {
+    async fn take(project: &Project, task: Task, asked: Instant) -> Self {
+        let started = Instant::now();
+        let found = read(project, &task).await;
+        Self { task, found, took: started.elapsed(), asked }
+    }
+
+    /// Whether the task has the same head, base and checkpoint as it had then.
+    fn holds_for(&self, task: &Task) -> bool {
+        self.task.work == task.work && self.task.takes_edits() == task.takes_edits()
+    }
+}
+
+async fn read(project: &Project, task: &Task) -> Result<Option<Unfinished>> {
+    let context = project.context(&project.store()?.state(Scope::NoTasks)?.repo_state)?;
+    Ok(context.unsubmitted(task).await?.map(|work| Unfinished {
+        description: messages::unsubmitted(task, &work.edited, language()),
+        start: work.start,
+        files: work.files,
+    }))
+}

@@ -1,0 +1,77 @@
+use std::sync::{Mutex, mpsc};
+
+use support::Role;
+
+use super::{TASK, go, open, revise_until_a_question, texts, worktree};
+use crate::browser::Browser;
+use crate::{head_of, until_state, world};
+
+async fn changed_lines(browser: &Browser) -> [Vec<String>; 2] {
+    [texts(browser, ".removed .code").await, texts(browser, ".added .code").await]
+}
+
+#[tokio::test]
+async fn what_changed_since_the_last_look_leaves_out_what_the_base_brought() {
+    let world = world();
+    let lines = |first: &str| format!("{first}\n2\n3\n4\n5\n6\n7\n8\n9\n");
+    world.commit(&[("a.txt", &lines("1"))]);
+    world.ready("Change it", &["echo first >> a.txt; echo stays > b.txt", "sed -i s/first/second/ a.txt"]);
+    let old = head_of(&world, TASK);
+    let (browser, _serving) = open(&world, "/files").await;
+    browser.sees("tr.added", "first").await;
+    assert_eq!(browser.count("[data-since]").await, 0);
+    go(&browser, "/timeline").await;
+
+    let base = world.commit(&[("a.txt", &lines("from the base")), ("c.txt", "from the base\n")]);
+    revise_until_a_question(&world);
+    world.rolegate(&["retry", TASK]).exits(0);
+    until_state(&world, TASK, "ready");
+    assert_eq!(world.git(&["merge-base", "main", &head_of(&world, TASK)]).trim(), base);
+
+    go(&browser, "/files").await;
+    browser.client.refresh().await.unwrap();
+    browser.run("document.querySelector('#moved button')?.click()").await;
+    browser.sees("[data-since]", &old[..10]).await;
+    browser.click("[data-since] a", "Show only what changed since").await;
+    browser.sees("#since", "Merge covers the whole change").await;
+    assert_eq!(changed_lines(&browser).await, [["first"], ["second"]]);
+    browser.click("#since a", "Show the whole change").await;
+    browser.sees("tr.added", "stays").await;
+    assert_eq!(browser.count("#since").await, 0);
+
+    go(&browser, &format!("/files?since={}", head_of(&world, TASK))).await;
+    browser.sees("#change", "own change is the same").await;
+    for stranger in [base.as_str(), "main", &old[..2], ""] {
+        go(&browser, &format!("/files?since={stranger}")).await;
+        browser.sees("#comparison", "has never had that commit").await;
+        assert_eq!(changed_lines(&browser).await, [&[][..], &["second", "stays"]]);
+    }
+}
+
+#[tokio::test]
+async fn unfinished_work_and_an_edit_by_hand_are_shown_as_such() {
+    let (world, (go_on, held)) = (world(), mpsc::channel::<()>());
+    let held = Mutex::new(held);
+    world.add("Add a file", &["echo begun > a.txt"]);
+    world.model.script(move |request| {
+        if request.role() == Role::Developer && request.result().is_some() {
+            held.lock().unwrap().recv().ok();
+        }
+        None
+    });
+    let (browser, _serving) = open(&world, "/files").await;
+    browser.sees("#unfinished", "This is the unfinished work of PM-task-001").await;
+    browser.sees("tr.added", "begun").await;
+
+    drop(go_on);
+    until_state(&world, TASK, "ready");
+    browser.sees("main:not(:has(#unfinished)) tr.added", "begun").await;
+
+    revise_until_a_question(&world);
+    std::fs::write(worktree(&world).join("a.txt"), "mine\n").unwrap();
+    browser.sees("#unfinished", "edited by hand, in a.txt").await;
+    browser.sees("tr.added", "mine").await;
+    browser.click("#unfinished a", "Show the submitted").await;
+    browser.sees("#unfinished", "which this commit does not have").await;
+    assert_eq!(texts(&browser, ".added .code").await, ["begun"]);
+}
