@@ -4,6 +4,7 @@ use support::Role;
 
 use super::{TASK, go, open, revise_until_a_question, texts, worktree};
 use crate::browser::Browser;
+use crate::client::Client;
 use crate::{head_of, until_state, world};
 
 async fn changed_lines(browser: &Browser) -> [Vec<String>; 2] {
@@ -46,6 +47,24 @@ async fn what_changed_since_the_last_look_leaves_out_what_the_base_brought() {
         browser.sees("#comparison", "has never had that commit").await;
         assert_eq!(changed_lines(&browser).await, [&[][..], &["second", "stays"]]);
     }
+}
+
+#[tokio::test]
+async fn a_conflict_with_the_base_since_then_is_shown_as_it_was_settled() {
+    let world = world();
+    world.commit(&[("a.txt", "first\n")]);
+    world.ready("Change it", &["echo ours > a.txt", "echo both > a.txt"]);
+    let old = head_of(&world, TASK);
+    world.commit(&[("a.txt", "theirs\n"), ("c.txt", "from the base\n")]);
+    let client = Client::of(&world, &[]).await;
+    revise_until_a_question(&world);
+    world.rolegate(&["retry", TASK]).exits(0);
+    until_state(&world, TASK, "ready");
+    let page = client.page(&format!("tasks/1/files?since={old}")).await;
+    assert!(
+        ["settles a conflict with the base", ">ours<", ">theirs<", ">both<"].iter().all(|part| page.contains(part))
+    );
+    assert!(!page.contains("c.txt"));
 }
 
 #[tokio::test]

@@ -3,8 +3,9 @@
 use maud::{Markup, html};
 
 use super::{Page, PageRequest, with_tabs};
-use crate::config::say;
+use crate::config::{language, say};
 use crate::error::Result;
+use crate::messages::{self, Tone};
 use crate::serve::dashboard::html::{record, spend, time};
 use crate::workflow::{Event, Record, Spend};
 
@@ -35,6 +36,8 @@ fn step(run: &[Record]) -> Markup {
                 @if let Some(total) = total {
                     @let (count, s) = (run.len(), record::plural(run.len()));
                     span.grow { (say!("{count} model call{s}: ", "{count} 次模型调用：")) (spend(total)) }
+                } @else if matches!(messages::event(&first.event, language()).tone, Tone::Routine) {
+                    span.grow { (record::headline(&first.event)) }
                 } @else {
                     strong.grow { (record::headline(&first.event)) }
                 }
