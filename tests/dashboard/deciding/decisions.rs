@@ -77,6 +77,11 @@ async fn a_new_commit_is_announced_until_the_user_takes_note() {
     browser.sees("tr.added", "second").await;
     assert!(browser.client.current_url().await.unwrap().as_str().ends_with(&format!("/tasks/1/files?since={old}")));
 
+    browser.type_in("#revision", "A draft").await;
+    let stored = browser.run("return JSON.stringify([localStorage, sessionStorage])").await.to_string();
+    let secret_path = browser.client.current_url().await.unwrap().path_segments().unwrap().next().unwrap().to_owned();
+    assert!(stored.contains(&old) && stored.contains("A draft") && !stored.contains(&secret_path), "{stored}");
+
     browser.click("#moved button", "I have seen it").await;
     browser.client.refresh().await.unwrap();
     assert_eq!(browser.count("#moved:not([hidden])").await, 0);

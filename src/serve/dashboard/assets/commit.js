@@ -1,6 +1,7 @@
 // Says when a task's commit is not the one that this browser last showed, until the user has taken note.
 
-import { onClick, setText } from "./dom.js";
+import { onClick, setText, storageKey } from "./dom.js";
+import { guardingThePointer } from "./presses.js";
 
 const SHORT_ID = 10;
 
@@ -8,7 +9,7 @@ const SHORT_ID = 10;
 function current() {
   const notice = document.getElementById("moved");
   const { task, head } = notice?.dataset ?? {};
-  return notice && head ? { notice, head, key: `${document.baseURI}tasks/${task}#commit` } : undefined;
+  return notice && head ? { notice, head, key: storageKey(`${task}#commit`) } : undefined;
 }
 
 export function showMovedCommit() {
@@ -33,5 +34,5 @@ export function noteTaker() {
 }
 
 export function takeNotes() {
-  onClick("#moved button", () => noteTaker()());
+  onClick("#moved button", () => guardingThePointer(noteTaker()));
 }

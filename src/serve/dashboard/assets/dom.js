@@ -37,6 +37,15 @@ export function words(name) {
 }
 
 /**
+ * A key for the browser's storage. The secret path is no part of it, as a later program on this port could read it.
+ * @param {string} name
+ * @returns {string}
+ */
+export function storageKey(name) {
+  return `${document.documentElement.getAttribute("data-repository")}/${name}`;
+}
+
+/**
  * The same text is left alone, and so stays selected.
  * @param {Element | null | undefined} element
  * @param {string} text

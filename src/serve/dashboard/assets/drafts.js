@@ -1,6 +1,6 @@
 // What the user has typed and not sent. It outlasts a reload, and stays bound to the offer that it was begun for.
 
-import { banner, onClick } from "./dom.js";
+import { banner, onClick, storageKey } from "./dom.js";
 
 /**
  * Each field that this page has had, by its key.
@@ -14,7 +14,7 @@ const known = new Map();
  * @returns {string}
  */
 export function draftKey(field) {
-  return `${document.baseURI}${field.form?.getAttribute("action")}#${field.id}`;
+  return storageKey(`${field.form?.getAttribute("action")}#${field.id}`);
 }
 
 /**

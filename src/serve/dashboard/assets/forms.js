@@ -51,6 +51,7 @@ async function send(form, body) {
     forget(field, body.get(field.name) ?? "");
     changeUploads(field, (uploads) => uploads.filter((upload) => !attached.includes(upload)));
   }
+  form.dispatchEvent(new Event("accepted"));
   const created = response.headers.get("location");
   if (created) location.assign(created);
   return "";

@@ -9,6 +9,7 @@ use axum::http::{StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{self, MethodRouter};
 use maud::{DOCTYPE, Markup, html};
+use sha2::{Digest, Sha256};
 
 use super::{Page, PageRequest, SECTIONS};
 use crate::config::say;
@@ -65,10 +66,13 @@ impl Frame {
     }
 
     fn around(&self, Page { title, section, body }: Page, broken_settings: Option<Error>) -> Html<String> {
-        let repository = self.dashboard.session.project().repo.root().file_name().unwrap_or_default().to_string_lossy();
+        let root = self.dashboard.session.project().repo.root();
+        let repository = root.file_name().unwrap_or_default().to_string_lossy();
+        // Repositories take turns on one port, and so share the browser's storage.
+        let storage_name = hex::encode(&Sha256::digest(root.as_os_str().as_encoded_bytes())[..8]);
         let markup = html! {
             (DOCTYPE)
-            html lang=(say!("en", "zh-Hans")) {
+            html lang=(say!("en", "zh-Hans")) data-repository=(storage_name) {
                 head {
                     meta charset="utf-8";
                     meta name="viewport" content="width=device-width, initial-scale=1";
@@ -112,7 +116,7 @@ fn section_name(name: &str) -> String {
     let chinese = match name {
         "Board" => "看板",
         "Tasks" => "任务",
-        "Chat" => "对话",
+        "Chat" => "聊天",
         "Schedules" => "定时任务",
         "Insights" => "统计",
         other => other,

@@ -75,7 +75,8 @@ fn moved_head(request: &PageRequest<'_>, task: &Task) -> Markup {
     let linked_from = linked_from.and_then(|seen| request.project.repo.resolve(&seen).ok().flatten());
     html! {
         div #moved .notice.warn.with-buttons role="status" hidden
-            data-task=(task.id.0) data-head=(head) data-linked-from=[linked_from] {
+            data-task={ (task.id.0) "-" (task.work.key.created.as_millisecond()) }
+            data-head=(head) data-linked-from=[linked_from] {
             p.grow {
                 strong {
                     (say!("The commit changed from ", "提交已从 ")) code data-client {}
