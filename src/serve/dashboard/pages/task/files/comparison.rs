@@ -141,6 +141,7 @@ fn unfinished_notice(task: &Task, work: &Unfinished, shows_head: bool) -> Markup
                     "下面是文件的当前内容，尚未经过检查和评审。"
                 ))
                 @if let Some(head) = task.head_commit().map(Commit::short) {
+                    " " (say!("Merge covers only the submitted commit.", "合并只针对已提交的版本。"))
                     " " a href=(whole_url(task)) {
                         (sentences(&say!("Show the submitted `{head}`", "查看已提交的 `{head}`")))
                     }
