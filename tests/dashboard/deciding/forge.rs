@@ -9,6 +9,7 @@ use crate::{head_of, world};
 async fn a_ci_change_is_allowed_its_pr_is_linked_and_its_merge_waits_for_ci() {
     let mut world = world();
     let hosted = Gitea::shared().host(&mut world);
+    world.configure(&format!("{}poll = '1s'", hosted.settings()));
     world.add("Automate", &["mkdir -p .github/workflows; echo '# one' > .github/workflows/ci.yml"]);
     let (_serving, browser) = open(&world, "tasks/1").await;
     browser.sees("#decision", "Nothing was pushed").await;
