@@ -1,8 +1,9 @@
 //! `rolegate memory`
 
 use super::client::Outcome;
-use super::view::{self, Page, Tone, say};
+use super::view::{self, Page, Tone, language};
 use crate::error::Result;
+use crate::messages;
 use crate::store::Scope;
 use crate::supervisor::Project;
 use crate::workflow::Command;
@@ -44,10 +45,7 @@ fn list(project: &Project) -> Result<()> {
     let memory = project.store()?.state(Scope::NoTasks)?.repo_state.memory;
     let entry = |(number, text)| Page::text(Tone::Plain, text).labelled(Tone::Faint, &format!("{number}. "));
     let entries = Page::from_iter(memory.numbered().map(entry));
-    let none = say!(
-        "There are no standing instructions here. `rolegate memory add TEXT` adds one.",
-        "这里还没有长期指示。用 `rolegate memory add 内容` 添加。"
-    );
+    let none = messages::no_instructions(language());
     view::show(&if entries.is_empty() { view::message(Tone::Plain, &none) } else { entries });
     Ok(())
 }

@@ -4,17 +4,21 @@
 
 mod activity;
 mod block;
+mod chat;
 mod event;
+pub mod hosts;
 pub mod index;
 mod json;
 mod refusal;
 pub mod review;
+pub mod spending;
 mod task;
 mod tone;
 mod transcript;
 
 pub use activity::{activity, nothing_running};
 pub use block::{Blockage, blockage, host_request, waiting_for, waiver};
+pub use chat::{is_news, no_instructions, slash_command};
 pub use event::{Detail, EventText, end, event};
 pub use json::json;
 pub use refusal::refusal;

@@ -41,6 +41,8 @@ pub struct Live {
     jobs: Mutex<BTreeMap<TaskId, JobState>>,
     activities: watch::Sender<Activities>,
     progress: broadcast::Sender<TaskProgress>,
+    /// The PM's, as far as it has arrived.
+    reply: Mutex<String>,
 }
 
 #[derive(Default)]
@@ -65,8 +67,8 @@ impl Drop for RunningJob<'_> {
 
 impl Default for Live {
     fn default() -> Self {
-        let (jobs, activities) = <_>::default();
-        Self { jobs, activities, progress: broadcast::Sender::new(BACKLOG) }
+        let (jobs, activities, reply) = <_>::default();
+        Self { jobs, activities, reply, progress: broadcast::Sender::new(BACKLOG) }
     }
 }
 
@@ -88,6 +90,20 @@ impl Live {
             [Progress::Began(job.activity())].into_iter().chain(output).map(|progress| (*task, progress))
         });
         (under_way.collect(), self.progress.subscribe())
+    }
+
+    pub fn reply(&self) -> String {
+        self.reply.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// It tells under the lock, so that the newest text is heard last.
+    pub(super) fn change_reply(&self, change: impl FnOnce(&mut String), tell: impl FnOnce(String)) {
+        let mut reply = self.reply.lock().unwrap_or_else(PoisonError::into_inner);
+        let length = reply.len();
+        change(&mut reply);
+        if reply.len() != length {
+            tell(reply.clone());
+        }
     }
 
     pub(super) fn start(&self, task: TaskId) -> RunningJob<'_> {

@@ -24,6 +24,15 @@ pub trait Supervisor: Send + Sync {
 
     fn signal(&self, signal: Signal);
 
+    /// Adds a piece to the PM's reply, which is still arriving.
+    fn extend_reply(&self, piece: &str) {
+        self.live().change_reply(|reply| reply.push_str(piece), |reply| self.signal(Signal::Typing(reply)));
+    }
+
+    fn clear_reply(&self) {
+        self.live().change_reply(String::clear, |reply| self.signal(Signal::Typing(reply)));
+    }
+
     fn task(&self, id: TaskId) -> Result<Task>;
 
     fn live(&self) -> &Live;
@@ -58,7 +67,7 @@ pub trait Supervisor: Send + Sync {
 pub enum Signal {
     /// The log has grown.
     Changed,
-    /// A piece of the PM's reply, which is still arriving.
+    /// All that has arrived of the PM's reply, in place of the last. It is empty once that is void or in the log.
     Typing(String),
     /// A passing fault, which is being retried.
     Retrying(String),

@@ -21,6 +21,10 @@ impl TranscriptRecorder<'_> {
     pub fn history(&self) -> Result<Vec<Entry>> {
         self.cx.supervisor.history(self.cx.task, &self.conversation)
     }
+
+    fn is_pm(&self) -> bool {
+        self.cx.gate.role() == Role::Pm
+    }
 }
 
 #[async_trait]
@@ -36,8 +40,11 @@ impl Observer for TranscriptRecorder<'_> {
 
     async fn record(&self, entry: &MaskedEntry) {
         let _ = self.cx.supervisor.transcribe(self.cx.task, &self.conversation, entry);
+        if self.is_pm() && matches!(**entry, Entry::Summary { .. }) {
+            self.cx.supervisor.clear_reply();
+        }
         if let Entry::Reply { text, calls, .. } = &**entry
-            && self.cx.gate.role() == Role::Pm
+            && self.is_pm()
             && !calls.is_empty()
             && !text.trim().is_empty()
         {
@@ -50,8 +57,8 @@ impl Observer for TranscriptRecorder<'_> {
     }
 
     fn streaming(&self, text: &str) {
-        if self.cx.gate.role() == Role::Pm {
-            self.cx.supervisor.signal(Signal::Typing(text.to_owned()));
+        if self.is_pm() {
+            self.cx.supervisor.extend_reply(text);
         }
     }
 
@@ -60,6 +67,9 @@ impl Observer for TranscriptRecorder<'_> {
     }
 
     fn retrying(&self, cause: &str, wait: Duration) {
+        if self.is_pm() {
+            self.cx.supervisor.clear_reply();
+        }
         self.warn(&format!("{cause} Trying again in {} s.", wait.as_secs().max(1)));
     }
 }

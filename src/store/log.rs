@@ -1,5 +1,7 @@
 //! The append-only log of events.
 
+use std::ops::{ControlFlow, Range};
+
 use super::{Store, decode, encode, execute, ledger, query, snapshot};
 use crate::error::Result;
 use crate::workflow::{Effect, Event, Record, State, StoreId, TaskId};
@@ -39,6 +41,17 @@ impl Store {
         while let Some(row) = rows.next()? {
             visit(decode(row)?)?;
         }
+        Ok(())
+    }
+
+    /// Visits the records in the range, newest first, until `visit` breaks.
+    pub fn each_record_back(&self, seqs: Range<u64>, mut visit: impl FnMut(Record) -> ControlFlow<()>) -> Result<()> {
+        let sql = "SELECT record FROM events WHERE seq >= ? AND seq < ? ORDER BY seq DESC";
+        let mut statement = self.0.prepare_cached(sql)?;
+        let mut rows = statement.query([seqs.start, seqs.end].map(|seq| i64::try_from(seq).unwrap_or(i64::MAX)))?;
+        while let Some(row) = rows.next()?
+            && visit(decode(row)?).is_continue()
+        {}
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 pub mod database;
 pub mod findings;
+mod hosts;
 mod ledger;
 mod log;
 mod migrations;
@@ -16,6 +17,7 @@ use rusqlite::{Connection, Params, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use hosts::OpenHosts;
 pub use snapshot::Scope;
 pub use transcripts::Line;
 

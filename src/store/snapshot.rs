@@ -26,7 +26,7 @@ static WRITER: LazyLock<String> = LazyLock::new(|| {
 pub enum Scope {
     /// With other people's PRs too.
     All,
-    /// Those with work left, and this many of the newest others.
+    /// Those with work left, and this many others: those that finished last.
     Unfinished {
         and_newest: u32,
     },
@@ -64,7 +64,10 @@ impl Store {
         let (filter, number) = match scope {
             Scope::All => ("id > ?", 0),
             Scope::Unfinished { and_newest } => (
-                "finished = 0 OR id IN (SELECT id FROM snapshot_tasks WHERE finished = 1 ORDER BY id DESC LIMIT ?)",
+                "finished = 0 OR id IN (
+                    SELECT id FROM snapshot_tasks WHERE finished = 1
+                    ORDER BY (SELECT max(seq) FROM events WHERE events.task = snapshot_tasks.id) DESC LIMIT ?
+                )",
                 and_newest,
             ),
             Scope::One(id) => ("id = ?", id.0),

@@ -72,6 +72,9 @@ impl Handle {
         let mut signals = self.signals.subscribe();
         let (mut activities, is_waiting) = (self.live.activities(), matches!(request, Request::Wait(_)));
         activities.mark_changed();
+        if is_waiting {
+            hear(Signal::Typing(self.live.reply()));
+        }
         let (reply, mut answer) = oneshot::channel();
         self.requests.send(Envelope { request, is_own, reply }).ok()?;
         loop {

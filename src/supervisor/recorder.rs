@@ -51,6 +51,9 @@ impl Recorder {
             return Ok(());
         }
         locked.store.append(&records, &locked.state).inspect_err(|error| locked.broken = Some(error.clone()))?;
+        if records.iter().any(|record| ends_reply(&record.event)) {
+            self.clear_reply();
+        }
         self.signal(Signal::Changed);
         for record in &records {
             if let Event::Reviewed { review } | Event::Pull { event: PullEvent::Reviewed { review }, .. } =
@@ -61,6 +64,13 @@ impl Recorder {
         }
         Ok(())
     }
+}
+
+fn ends_reply(event: &Event) -> bool {
+    matches!(
+        event,
+        Event::Remarked { .. } | Event::Replied { .. } | Event::ReplyFailed { .. } | Event::ReplyInterrupted
+    )
 }
 
 impl Locked {

@@ -1,11 +1,10 @@
 //! Tokens and money, in words.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::{Line, Page, Tone, canvas, language, message, say};
-use crate::messages;
-use crate::text::{self, count};
-use crate::workflow::{Actor, Spend, Subtotal, Usage};
+use crate::messages::{self, spending};
+use crate::workflow::{Actor, Spend, Subtotal};
 
 /// Such as `$0.42, 12.3k tokens (developer $0.30, reviewer $0.12)`. Empty if nothing was spent.
 pub fn summary(by_role: &BTreeMap<Actor, Spend>) -> String {
@@ -18,7 +17,7 @@ pub fn summary(by_role: &BTreeMap<Actor, Spend>) -> String {
         } else {
             messages::tokens(*spend, language())
         };
-        format!("{} {figure}", role(*actor))
+        format!("{} {figure}", spending::role(*actor, language()))
     };
     let (total, roles) = (by_role.values().copied().sum(), language().list(by_role.iter().map(share)));
     say!("{total} ({roles})", "{total}（{roles}）", total = messages::spend(total, language()))
@@ -46,24 +45,20 @@ pub fn today(subtotals: &[Subtotal]) -> Page {
 /// All that `cost` prints. It is one table, so that the columns of its parts line up.
 pub fn report(subtotals: &[Subtotal]) -> Page {
     if subtotals.is_empty() {
-        return Page::text(Tone::Plain, &say!("No model has been called yet.", "还没有调用过模型。"));
+        return Page::text(Tone::Plain, &spending::nothing_spent(language()));
     }
     let parts = [
         (say!("By day", "按日期"), Spend::by(subtotals, |subtotal| subtotal.day.to_string())),
-        (say!("By role", "按角色"), Spend::by(subtotals, |subtotal| role(subtotal.role))),
-        (say!("By model", "按模型"), Spend::by(subtotals, model)),
+        (say!("By role", "按角色"), Spend::by(subtotals, |subtotal| spending::role(subtotal.role, language()))),
+        (say!("By model", "按模型"), spending::by_model(subtotals)),
     ];
     let row = |name: Line, tone: Tone, cells: [String; 4]| {
         Vec::from_iter([name].into_iter().chain(cells.map(|cell| Line::new(tone, cell))))
     };
-    let figures = |spend: Spend| {
-        let Usage { input_tokens, cached_tokens, output_tokens, .. } = spend.usage;
-        [messages::cost(spend, language()), count(input_tokens), count(cached_tokens), count(output_tokens)]
-    };
+    let figures = |spend| spending::figures(spend, language());
     let mut rows = Vec::new();
     for (title, groups) in parts {
-        let columns = [say!("cost", "费用"), say!("input", "输入"), say!("cached", "其中缓存"), say!("output", "输出")];
-        rows.push(row(Line::new(Tone::Strong, title), Tone::Faint, columns));
+        rows.push(row(Line::new(Tone::Strong, title), Tone::Faint, spending::columns(language())));
         for (name, spend) in groups {
             rows.push(row(Line::new(Tone::Plain, format!("  {name}")), Tone::Plain, figures(spend)));
         }
@@ -74,25 +69,5 @@ pub fn report(subtotals: &[Subtotal]) -> Page {
 }
 
 fn unknown_prices(subtotals: &[Subtotal]) -> Page {
-    let unpriced = subtotals.iter().filter(|subtotal| subtotal.spend.has_unknown_price);
-    let names = BTreeSet::from_iter(unpriced.map(model));
-    let models = language().list(&names);
-    let said = say!(
-        "Calls of {models} had no price, so only the token limits count them. Set an agent's `price` for its next calls.",
-        "{models} 的调用没有价格，因此只计入 token 上限。为代理设置 `price` 后，此后的调用即可计价。"
-    );
-    if names.is_empty() { Page::default() } else { message(Tone::Faint, &said) }
-}
-
-/// The provider chose this name.
-fn model(subtotal: &Subtotal) -> String {
-    text::one_line(&subtotal.model.0)
-}
-
-fn role(actor: Actor) -> String {
-    match actor {
-        Actor::Developer => say!("developer", "开发"),
-        Actor::Reviewer => say!("reviewer", "评审"),
-        other => other.to_string(),
-    }
+    spending::unknown_prices(subtotals, language()).map(|said| message(Tone::Faint, &said)).into()
 }

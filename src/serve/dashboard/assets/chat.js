@@ -1,14 +1,35 @@
 // The chat's end, and the PM's reply as it arrives.
 
+/** What the server last said. It may come before the page has a place for it. */
+let reply = "";
+let retrying = "";
+
 /**
- * In the chat, a reader who is at the end stays there.
+ * In the chat, a reader who is at the end stays there, unless they are selecting text.
  * @param {() => void} change
  */
 export function keepingTheEnd(change) {
   const page = document.documentElement;
   const isAtEnd = page.scrollHeight - page.scrollTop - page.clientHeight < 60;
+  const isSelecting = getSelection()?.isCollapsed === false;
   change();
-  if (isAtEnd) goToEnd();
+  if (!document.querySelector("[data-retrying]")) retrying = "";
+  fill("[data-typing]", reply);
+  fill("[data-retrying]", retrying);
+  if (isAtEnd && !isSelecting) goToEnd();
+}
+
+/**
+ * Text that only grows is added to, so that a selection in it stays.
+ * @param {string} selector
+ * @param {string} text
+ */
+function fill(selector, text) {
+  const element = document.querySelector(selector);
+  if (!element) return;
+  const shown = element.textContent ?? "";
+  if (!text.startsWith(shown)) element.textContent = text;
+  else if (text !== shown) element.append(text.slice(shown.length));
 }
 
 export function goToEnd() {
@@ -17,10 +38,17 @@ export function goToEnd() {
 
 /** @param {EventSource} events */
 export function hearChat(events) {
-  events.addEventListener("typing", ({ data }) =>
-    keepingTheEnd(() => document.querySelector("[data-typing]")?.append(JSON.parse(data))),
-  );
+  events.addEventListener("typing", ({ data }) => {
+    reply = JSON.parse(data);
+    // A finished text stays in sight until the update that brings the log's copy.
+    if (reply === "") return;
+    keepingTheEnd(() => {
+      retrying = "";
+    });
+  });
   events.addEventListener("retrying", ({ data }) =>
-    document.getElementById("retrying")?.replaceChildren(JSON.parse(data)),
+    keepingTheEnd(() => {
+      retrying = JSON.parse(data);
+    }),
   );
 }

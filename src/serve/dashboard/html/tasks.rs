@@ -1,53 +1,90 @@
 //! Tasks in a list.
 
-use maud::{Markup, html};
+use std::fmt::Display;
+
+use maud::{Markup, Render, html};
 
 use super::{commit, sentences, spend, status, task_link, task_url, time};
-use crate::language::Language::English;
-use crate::messages;
-use crate::workflow::{Seen, State, Status, Task};
+use crate::config::{language, say};
+use crate::workflow::{Seen, Spend, State, Status, Task};
+use crate::{messages, text};
 
 /// The chat searches the change of each for cautions whenever it is drawn.
 const WAITING_SHOWN: usize = 20;
+const CAUSE_SHOWN: usize = 400;
 
 /// The first tasks that wait for the user, each with `offer` below it, and the offers of just those tasks.
 pub fn waiting(state: &State, offer: impl Fn(&Task) -> Markup) -> (Markup, Seen) {
     let tasks: Vec<_> = state.live_tasks().filter(|task| task.waits_for_user()).collect();
-    let (shown, more) = tasks.split_at(tasks.len().min(WAITING_SHOWN));
-    let card = html! {
-        @if !tasks.is_empty() {
-            section.card.waiting {
-                header { h2 { "Waits for you" } span.count { (tasks.len()) } }
-                ul { @for task in shown { (task_row(task)) (offer(task)) } }
-                @if !more.is_empty() { footer { a href="tasks?q=waiting" { (more.len()) " more" } } }
+    let shown = &tasks[..tasks.len().min(WAITING_SHOWN)];
+    let rows = html! { @for task in shown { (task_row(task)) (offer(task)) } };
+    let card = card("waiting", &say!("Waits for you", "等你处理"), rows, shown.len(), tasks.len());
+    (card, Seen::of(shown.iter().copied()))
+}
+
+/// Open tasks that need nothing from the user.
+pub fn under_way(tasks: &[&Task], most: usize) -> Markup {
+    let shown = &tasks[..tasks.len().min(most)];
+    let rows = html! { @for task in shown { (task_row(task)) } };
+    card("working", &say!("Under way", "进行中"), rows, shown.len(), tasks.len())
+}
+
+/// The word by which a search finds all the tasks of a card. It is the card's class too.
+pub fn group(task: &Task) -> Option<&'static str> {
+    task.is_open().then(|| if task.waits_for_user() { "waiting" } else { "working" })
+}
+
+fn card(group: &str, title: &str, rows: Markup, shown: usize, all: usize) -> Markup {
+    html! {
+        @if all > 0 {
+            section id=(group) class={ "card " (group) } {
+                header { h2 { (title) } span.count { (all) } }
+                ul { (rows) }
+                @if all > shown {
+                    footer { a href={ "tasks?q=" (group) } { (say!("{n} more", "另有 {n} 个", n = all - shown)) } }
+                }
             }
         }
-    };
-    (card, Seen::of(shown.iter().copied()))
+    }
 }
 
 pub fn task_row(task: &Task) -> Markup {
     html! {
-        li.row {
+        li.row id={ "task-" (task.id.0) } {
             (status(task.status()))
             div.grow {
+                span.number { (task.id) } " "
                 a.title href=(task_url(task.id)) { (task.spec.title) }
                 div.meta {
-                    span { (task.id) }
                     span { (time(task.since)) }
-                    @if !task.spend.is_empty() { span { (spend(task.total_spend())) } }
-                    @if let Some(pause) = task.pause() { span { (messages::pause(pause.until, English)) } }
+                    @if !task.spend.is_empty() { (sum("total", task.total_spend(), spend(task.total_spend()))) }
                     @for first in task.spec.after.iter().filter(|_| task.is_open()) {
-                        span { "after " (task_link(*first)) }
+                        span { (say!("after", "依赖")) " " (task_link(*first)) }
                     }
                 }
-                @if let Some(cause) = messages::waiting_for(task, English) {
-                    p.cause { (sentences(&crate::text::clip(cause.lines().next().unwrap_or_default(), 400))) }
+                @if let Some(cause) = messages::waiting_for(task, language()) {
+                    p.cause { (sentences(&first_line(&cause))) }
+                } @else if let Some(pause) = task.pause() {
+                    p.pause {
+                        strong { (messages::pause(pause.until, language())) } " " (first_line(&pause.cause.to_string()))
+                    }
+                } @else if task.is_open() && !task.waits_for_user() && task.status() != Status::Queued {
+                    p.doing data-activity=(task.id.0) data-client {}
                 }
             }
             @if let (Status::Ready, Some(head)) = (task.status(), task.head_commit()) {
-                a.button href=(task_url(task.id)) { "Review " (commit(head)) }
+                a.button href=(task_url(task.id)) { (say!("Review", "查看")) " " (commit(head)) }
             }
         }
     }
+}
+
+/// A sum of the ledger with its exact figures. `role` is a role or `total`, and `data-usd` counts the known prices.
+pub fn sum(role: impl Display, spend: Spend, words: impl Render) -> Markup {
+    let usd = f64::from(spend.known_usd.unwrap_or_default());
+    html! { span data-role=(role) data-tokens=(spend.tokens()) data-usd=(usd) { (words) } }
+}
+
+fn first_line(cause: &str) -> String {
+    text::clip(cause.lines().next().unwrap_or_default(), CAUSE_SHOWN).into()
 }

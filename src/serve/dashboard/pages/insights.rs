@@ -4,17 +4,19 @@ use std::sync::PoisonError;
 
 use jiff::civil::Date;
 use jiff::{SignedDuration, ZonedDateTime};
-use maud::{Markup, Render, html};
+use maud::{Markup, html};
 
-use super::{Page, PageRequest};
+use super::{Page, PageRequest, section_name, spending};
+use crate::config::{language, say};
 use crate::error::Result;
-use crate::serve::dashboard::html::{counted, empty, spend};
+use crate::messages::{self, spending as words};
+use crate::serve::dashboard::html::tasks::sum;
+use crate::serve::dashboard::html::{empty, sentences, spend};
 use crate::serve::dashboard::status_times::StatusTimes;
 use crate::store::findings::{Findings, Score};
-use crate::workflow::{Actor, Spend, Subtotal};
+use crate::workflow::{Spend, Subtotal};
 
 const DAYS_SHOWN: usize = 14;
-const ROLES: [Actor; 3] = [Actor::Pm, Actor::Developer, Actor::Reviewer];
 
 /// One bar: its label, the class and size of each part, and its figure in words.
 struct Bar {
@@ -28,18 +30,59 @@ pub(super) fn page(request: &PageRequest<'_>) -> Result<Page> {
     times.catch_up(&request.store)?;
     let lenses = Findings::open(&request.project.repo.private_dir())?.scores()?.lenses;
     let subtotals = request.store.subtotals(Date::MIN..=Date::MAX)?;
-    let total = spend(subtotals.iter().map(|subtotal| subtotal.spend).sum());
+    let roles = Spend::by(&subtotals, |subtotal| subtotal.role).into_keys();
+    let roles = Vec::from_iter(roles.map(|role| (role.to_string(), words::role(role, language()))));
+    let marks = [
+        ("useful", say!("useful", "有用")),
+        ("wrong", say!("wrong", "有误")),
+        ("unmarked", say!("unmarked", "未标记")),
+    ];
     let body = html! {
-        div.heading { h1 { "Insights" } }
+        div.heading { h1 { (section_name("Insights")) } }
         div #insights data-live {
-            (chart("Spend", html! { "Tokens a day. In all: " (total) },
-                &ROLES.map(|role| role.to_string()), &days(&subtotals)))
-            (chart("Time in each state", "The median for a task", &[], &medians(&times)))
-            (chart("Lenses", "Findings, and how you marked them", &["useful", "wrong", "unmarked"].map(String::from),
-                &Vec::from_iter(lenses.iter().map(lens))))
+            (spending::today(request)?)
+            (totals(&subtotals))
+            div #days {
+                (chart(&say!("By day", "按日期"), say!("The bars are tokens", "条形表示 token 数"), &roles, &days(&subtotals)))
+            }
+            (chart(&say!("Time in each state", "各状态的耗时"), say!("The median for a task", "每个任务的中位数"),
+                &[], &medians(&times)))
+            (chart(&say!("Lenses", "评审视角"), say!("Findings, and how you marked them", "发现的问题，以及你的标记"),
+                &marks.map(|(class, name)| (class.to_owned(), name)), &Vec::from_iter(lenses.iter().map(lens))))
         }
     };
-    Ok(Page { title: "Insights".into(), section: "Insights", body })
+    Ok(Page::of_section("Insights", body))
+}
+
+/// All that the ledger holds, as `rolegate cost` has it.
+fn totals(subtotals: &[Subtotal]) -> Markup {
+    let total = spending::total(subtotals);
+    let heading = |title: String| {
+        html! { tr.part { th { (title) } @for column in words::columns(language()) { th scope="col" { (column) } } } }
+    };
+    let row = |name: Markup, spend: Spend| {
+        html! { tr { th scope="row" { (name) } @for figure in words::figures(spend, language()) { td { (figure) } } } }
+    };
+    html! {
+        section #totals .card {
+            header { h2 { (say!("In all: ", "合计：")) (sum("total", total, spend(total))) } }
+            @if subtotals.is_empty() {
+                (empty(words::nothing_spent(language())))
+            } @else {
+                table.totals {
+                    (heading(say!("By role", "按角色")))
+                    @for (role, spend) in Spend::by(subtotals, |subtotal| subtotal.role) {
+                        (row(sum(role, spend, words::role(role, language())), spend))
+                    }
+                    (heading(say!("By model", "按模型")))
+                    @for (model, spend) in words::by_model(subtotals) { (row(html! { (model) }, spend)) }
+                }
+            }
+            @if let Some(note) = words::unknown_prices(subtotals, language()) {
+                footer.meta { p { (sentences(&note)) } }
+            }
+        }
+    }
 }
 
 /// From today back, but not past the first day with any spend.
@@ -49,9 +92,10 @@ fn days(subtotals: &[Subtotal]) -> Vec<Bar> {
     let days = days.take(DAYS_SHOWN).take_while(|day| spent.keys().next().is_some_and(|(first, _)| day >= first));
     let bar = |day: Date| {
         let by_role = spent.iter().filter(|((other, _), _)| *other == day);
+        let total = by_role.clone().map(|(_, spend)| *spend).sum();
         Bar {
-            label: day.strftime("%a %-d %b").to_string(),
-            figure: spend(by_role.clone().map(|(_, spend)| *spend).sum()),
+            label: day.strftime(&say!("%a %-d %b", "%-m 月 %-d 日")).to_string(),
+            figure: sum("total", total, spend(total)),
             parts: by_role.map(|((_, role), spend)| (role.to_string(), spend.tokens())).collect(),
         }
     };
@@ -62,9 +106,10 @@ fn medians(times: &StatusTimes) -> Vec<Bar> {
     let bars = times.medians().into_iter().map(|(status, median, tasks)| {
         let millis = u64::try_from(median.as_millis()).unwrap_or(0);
         let rounded = SignedDuration::from_secs(median.as_secs());
-        let time = if rounded.is_positive() { format!("{rounded:#}") } else { "under 1s".into() };
-        let figure = html! { (time) " · " (counted(tasks, "task")) };
-        Bar { label: status.to_string(), parts: vec![(status.to_string(), millis)], figure }
+        let time = if rounded.is_positive() { format!("{rounded:#}") } else { say!("under 1s", "不到 1 秒") };
+        let plural = if tasks == 1 { "" } else { "s" };
+        let figure = html! { (time) " · " (say!("{tasks} task{plural}", "{tasks} 个任务")) };
+        Bar { label: messages::status(status, language()), parts: vec![(status.to_string(), millis)], figure }
     });
     bars.collect()
 }
@@ -74,11 +119,14 @@ fn lens(Score { name, raised, useful, wrong }: &Score) -> Bar {
     Bar {
         label: name.clone(),
         parts: parts.map(|(class, count)| (class.to_owned(), count.into())).into(),
-        figure: html! { (raised) " raised · " (useful) " useful · " (wrong) " wrong" },
+        figure: html! {
+            (say!("{raised} raised · {useful} useful · {wrong} wrong", "提出 {raised} · 有用 {useful} · 有误 {wrong}"))
+        },
     }
 }
 
-fn chart(title: &str, unit: impl Render, legend: &[String], bars: &[Bar]) -> Markup {
+/// The legend has the class and the name of each part.
+fn chart(title: &str, unit: String, legend: &[(String, String)], bars: &[Bar]) -> Markup {
     let longest = bars.iter().map(|bar| bar.parts.iter().map(|(_, size)| size).sum::<u64>()).max().unwrap_or(0);
     let share = |size: u64| format!("{:.2}%", 100.0 * size as f64 / longest.max(1) as f64);
     let start = |bar: &Bar, index| bar.parts.iter().take(index).map(|(_, size)| size).sum();
@@ -86,9 +134,9 @@ fn chart(title: &str, unit: impl Render, legend: &[String], bars: &[Bar]) -> Mar
         section.card {
             header {
                 h2 { (title) } span.meta.grow { (unit) }
-                @for name in legend { span class={ "key " (name) } { (name) } }
+                @for (class, name) in legend { span class={ "key " (class) } { (name) } }
             }
-            @if bars.is_empty() { (empty("There is nothing to show yet.")) }
+            @if bars.is_empty() { (empty(say!("There is nothing to show yet.", "还没有可显示的内容。"))) }
             dl.chart {
                 @for bar in bars {
                     dt { (bar.label) }

@@ -4,9 +4,9 @@ use jiff::tz::TimeZone;
 use maud::{Markup, html};
 use url::form_urlencoded::byte_serialize;
 
-use super::{Page, PageRequest};
+use super::{Page, PageRequest, section_name};
+use crate::config::{language, say};
 use crate::error::Result;
-use crate::language::Language::English;
 use crate::serve::dashboard::html::{empty, form, sentences, time};
 use crate::store::Scope;
 use crate::workflow::{Schedule, Timer};
@@ -15,38 +15,45 @@ use crate::{messages, text};
 pub(super) fn page(request: &PageRequest<'_>) -> Result<Page> {
     let timers = request.store.state(Scope::NoTasks)?.repo_state.timers;
     let body = html! {
-        div.heading { h1 { "Schedules" } a href="chat" { "Ask the PM for one" } }
+        div.heading {
+            h1 { (section_name("Schedules")) }
+            a href="chat" { (say!("Ask the PM for one", "让 PM 设置一个")) }
+        }
         div #schedules data-live {
             @if timers.is_empty() {
-                (empty(sentences(&messages::no_schedules(English))))
+                (empty(sentences(&messages::no_schedules(language()))))
             } @else {
                 ul.card { @for timer in timers.values() { (row(timer)) } }
             }
         }
     };
-    Ok(Page { title: "Schedules".into(), section: "Schedules", body })
+    Ok(Page::of_section("Schedules", body))
 }
 
 fn row(timer: &Timer) -> Markup {
     let Schedule { label, body, target, when } = &timer.schedule;
     let url = format!("schedules?label={}", String::from_iter(byte_serialize(label.as_bytes())));
-    let (action, name) = if timer.paused { ("resume", "Resume") } else { ("pause", "Pause") };
+    let (action, name) =
+        if timer.paused { ("resume", say!("Resume", "恢复")) } else { ("pause", say!("Pause", "暂停")) };
     html! {
         li.row {
             div.grow {
-                strong { (label) } " " span.tag { (target) } @if timer.paused { " " span.tag.warn { "paused" } }
+                strong { (label) } " " span.tag { (target) }
+                @if timer.paused { " " span.tag.warn { (say!("paused", "已暂停")) } }
                 div.meta {
                     span { code { (when) } }
-                    @if let Some(last) = timer.last_fired { span { "last " (time(last)) } }
-                    @if let Some(next) = timer.next(&TimeZone::system()) { span { "next " (time(next)) } }
+                    @if let Some(last) = timer.last_fired { span { (say!("last", "上次")) " " (time(last)) } }
+                    @if let Some(next) = timer.next(&TimeZone::system()) {
+                        span { (say!("next", "下次")) " " (time(next)) }
+                    }
                 }
                 @if !body.is_empty() { p.cause { (text::clip(body, 600)) } }
             }
             (form(&url, html! {
                 button name="action" value=(action) { (name) }
-                button.danger name="action" value="remove" data-confirm={ "Remove the schedule " (label) "?" } {
-                    "Remove"
-                }
+                button.danger name="action" value="remove"
+                    data-confirm=(say!("Remove the schedule {label}?", "要删除定时任务 {label} 吗？"))
+                    { (say!("Remove", "删除")) }
             }))
         }
     }

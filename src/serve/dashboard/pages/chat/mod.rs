@@ -1,0 +1,177 @@
+//! The conversation with the PM, and the engine's events between its turns.
+
+mod history;
+
+use std::sync::PoisonError;
+
+use maud::{Markup, html};
+
+pub use history::History;
+
+use super::task::decision;
+use super::{Page, PageRequest, section_name, spending, transcript};
+use crate::config::{language, say};
+use crate::error::Result;
+use crate::messages::{self, Detail, EventText};
+use crate::serve::dashboard::html::tasks::{under_way, waiting};
+use crate::serve::dashboard::html::{
+    attachments, empty, error, form, markdown, output, sentences, task_link, task_url, time,
+};
+use crate::store::Scope;
+use crate::workflow::{Event, Message, Record, Seen, Source, State, Status, Subject};
+
+/// More would push the PM's reply out of sight.
+const WORKING_SHOWN: usize = 5;
+
+pub(super) fn chat(request: &PageRequest<'_>) -> Result<Page> {
+    let before = request.parameter("before");
+    let state = request.store.state(Scope::Unfinished { and_newest: 0 })?;
+    let history = history(request, before, &state)?;
+    let body = html! {
+        div.chat {
+            div.heading { h1 { (section_name("Chat")) } }
+            div #messages data-live data-follow[before.is_none()] {
+                @if let Some(end) = history.earlier() {
+                    p.more { a href={ "chat?before=" (end) } { (say!("Earlier messages", "更早的消息")) } }
+                }
+                @if history.records.is_empty() {
+                    (empty(say!(
+                        "The PM splits what you ask for into tasks. Nothing merges without your word.",
+                        "PM 会把你的要求拆成任务。没有你的同意，任何改动都不会合并。"
+                    )))
+                }
+                @for record in history.records.iter().rev() { (message(record)) }
+                @if before.is_none() { (pending(request, &state)) }
+            }
+            @if before.is_none() {
+                (composer())
+            } @else {
+                p.more { a href="chat" { (say!("Latest messages", "最新消息")) } }
+            }
+        }
+    };
+    Ok(Page::of_section("Chat", body))
+}
+
+pub(super) fn transcripts(request: &PageRequest<'_>) -> Result<Page> {
+    let title = say!("Transcripts", "对话记录");
+    let body = html! { div.heading { h1 { (title) } } (transcript::of(request, None)?) };
+    Ok(Page { title, section: "Chat", body })
+}
+
+fn history(request: &PageRequest<'_>, before: Option<u64>, state: &State) -> Result<History> {
+    let Some(end) = before else {
+        let mut latest = request.dashboard.chat_history.lock().unwrap_or_else(PoisonError::into_inner);
+        return latest.advance(&request.store, state.repo_state.seq + 1).map(|()| latest.clone());
+    };
+    let mut earlier = History::default();
+    earlier.advance(&request.store, end).map(|()| earlier)
+}
+
+fn composer() -> Markup {
+    let fields = html! {
+        textarea #message name="text" rows="2" required autofocus data-enter-sends aria-label=(say!("Message", "消息"))
+            placeholder=(say!("Tell the PM what you want, or say “merge”", "告诉 PM 你想要什么，或输入“合并”")) {}
+        button.primary { (say!("Send", "发送")) }
+        (attachments::picker())
+    };
+    let question = say!(
+        "Start a new conversation? The PM will no longer read this one.",
+        "要开始新的对话吗？PM 将不再参考当前对话。"
+    );
+    html! {
+        div.composer {
+            (form("chat", fields))
+            div.meta {
+                a href="chat/transcripts" { (say!("Transcripts", "对话记录")) }
+                (form("chat/clear", html! {
+                    button.quiet data-confirm=(question) { (say!("New conversation", "新的对话")) }
+                }))
+            }
+        }
+    }
+}
+
+fn message(record: &Record) -> Markup {
+    let bubble = |class: &str, who: &str, content: Markup| {
+        html! {
+            article id={ "record-" (record.seq) } class={ "bubble " (class) } {
+                p.meta { strong { (who) } span { (time(record.at)) } }
+                (content)
+            }
+        }
+    };
+    match &record.event {
+        Event::Said { text, source, attachments, .. } => {
+            let who = match source {
+                Source::Schedule(label) => say!("The schedule {label}", "定时任务 {label}"),
+                Source::User | Source::Compaction => say!("You", "你"),
+            };
+            bubble("own", &who, html! { p.verbatim { (text) } (attachments::list(record.seq, attachments)) })
+        }
+        Event::Replied { text } | Event::Remarked { text } => bubble("pm", "PM", markdown(text)),
+        _ => event(record),
+    }
+}
+
+/// As the terminal has it: its task or PR, its line, and what stands below that.
+fn event(record: &Record) -> Markup {
+    let EventText { tone, line, title, detail } = messages::event(&record.event, language());
+    html! {
+        div id={ "record-" (record.seq) } class={ "event-line " (tone) } {
+            p {
+                @if let Some(task) = record.task { (task_link(task)) " " }
+                @if let Event::Pull { pull, .. } = &record.event { strong { (pull) } " " }
+                (sentences(&line)) (title.unwrap_or_default())
+            }
+            @match detail {
+                Detail::None => {}
+                Detail::Quote(text) => blockquote.verbatim { (text) },
+                Detail::Error(why) => (error(&why)),
+                Detail::Commands(keys) => @for (key, commands) in keys { code { (key) } (output(&commands)) },
+            }
+        }
+    }
+}
+
+/// The reply that is being written, the open tasks, and last the engine's question.
+fn pending(request: &PageRequest<'_>, state: &State) -> Markup {
+    let held_keys = request.project.held_keys();
+    let (waiting, seen) =
+        waiting(state, |task| html! { li.offer { (decision::offer(request, task, &state.repo_state, &held_keys)) } });
+    let mut working = Vec::from_iter(state.live_tasks().filter(|task| !task.waits_for_user()));
+    working.sort_by_key(|task| task.status() == Status::Queued);
+    let question = messages::question(state, language());
+    let seen: Seen = seen.offers().chain(question.iter().map(|(asked, _)| (asked.task, asked.id))).collect();
+    html! {
+        @if let Some(message) = state.repo_state.inbox.front().filter(|message| message.source != Source::Compaction) {
+            (reply(message))
+        }
+        // Settings that are being edited may not parse. The next command says so.
+        (spending::spent_day(request).unwrap_or_default())
+        (under_way(&working, WORKING_SHOWN))
+        (waiting)
+        input #seen type="hidden" value=(seen);
+        @if let Some((asked, words)) = question {
+            @let head = if let Subject::Merge(head) = &asked.subject { Some(head) } else { None };
+            p #question .notice.warn title=[head] { a href=(task_url(asked.task)) { (sentences(&words)) } }
+        }
+    }
+}
+
+/// The script fills in the text.
+fn reply(message: &Message) -> Markup {
+    html! {
+        article.bubble.pm.replying id={ "reply-" (message.seq) } {
+            div.meta {
+                strong { "PM" }
+                span { (say!("is working", "正在处理")) }
+                (form("chat/interrupt", html! {
+                    button.quiet name="message" value=(message.seq) { (say!("Interrupt", "打断")) }
+                }))
+            }
+            p.verbatim data-typing data-client {}
+            p.meta data-retrying data-client {}
+        }
+    }
+}
