@@ -28,10 +28,11 @@ pub(super) fn page(request: &PageRequest<'_>) -> Result<Page> {
 }
 
 fn row(host: &str, reason: &Reason) -> Markup {
+    let can_revoke = matches!(reason, Reason::Opened(_));
     html! {
-        li.row.entry-row {
+        li.row.entry-row id=[can_revoke.then(|| format!("host-{host}"))] {
             div.grow { strong { (host) } p.meta { span { (sentences(&hosts::reason(reason, language()))) } } }
-            @if matches!(reason, Reason::Opened(_)) {
+            @if can_revoke {
                 (form("hosts/revoke", html! {
                     button.danger name="host" value=(host)
                         data-confirm=(say!("Close {host} to every task?", "要禁止所有任务访问 {host} 吗？"))

@@ -30,11 +30,12 @@ pub(super) fn page(request: &PageRequest<'_>) -> Result<Page> {
             } @else {
                 ol.card {
                     @for (number, text) in memory.numbered() {
-                        li.row.entry-row {
+                        @let key = hex::encode(text);
+                        li.row.entry-row id={ "instruction-" (key) } {
                             span.number { (number) "." }
                             p.grow { (text) }
                             (form("memory", html! {
-                                input type="hidden" name="instruction" value=(hex::encode(text));
+                                input type="hidden" name="instruction" value=(key);
                                 button.danger name="action" value="remove"
                                     data-confirm=(say!("Remove “{text}”?", "要删除“{text}”吗？"))
                                     { (say!("Remove", "删除")) }

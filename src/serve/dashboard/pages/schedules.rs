@@ -36,7 +36,7 @@ fn row(timer: &Timer) -> Markup {
     let (action, name) =
         if timer.paused { ("resume", say!("Resume", "恢复")) } else { ("pause", say!("Pause", "暂停")) };
     html! {
-        li.row {
+        li.row id={ "schedule-" (hex::encode(label)) } {
             div.grow {
                 strong { (label) } " " span.tag { (target) }
                 @if timer.paused { " " span.tag.warn { (say!("paused", "已暂停")) } }

@@ -21,7 +21,7 @@ pub(super) fn today(request: &PageRequest<'_>) -> Result<Markup> {
                 p.meta {
                     @for (role, spent) in Spend::by(&subtotals, |subtotal| subtotal.role) {
                         span class={ "key " (role) } {
-                            (spending::role(role, language())) " " (sum(role, spent, spend(spent)))
+                            (spending::role(role, language())) (say!(": ", "：")) (sum(role, spent, spend(spent)))
                         }
                     }
                 }
