@@ -23,7 +23,7 @@ const MODEL_CALLS: usize = 20;
 const FILES: usize = 40;
 const LINES_PER_FILE: usize = 500;
 const RUNS: usize = 5;
-const PAGES: [(&str, &str); 9] = [
+const PAGES: [(&str, &str); 10] = [
     ("Board", ""),
     ("Search of all tasks", "tasks?q=task"),
     ("Overview", "tasks/1000"),
@@ -32,6 +32,7 @@ const PAGES: [(&str, &str); 9] = [
     ("Diff, its colours", "tasks/1000/files?colour=on"),
     ("Timeline", "tasks/1000/timeline"),
     ("Chat", "chat"),
+    ("Chat, an earlier page", "chat?before=20000"),
     ("Insights", "insights"),
 ];
 
