@@ -1,6 +1,9 @@
 //! Keeps text from users, models and repositories as text, wherever it is shown.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 use std::fmt::Write;
 
 /// Bytes as text. A byte-order mark selects UTF-16, and anything else is UTF-8.
@@ -49,6 +52,15 @@ pub fn one_line(text: &str) -> String {
         .filter(|word| !word.is_empty())
         .collect::<Vec<_>>()
         .join(" ")
+}
+
+/// With no colours, cursor moves, links or titles. Unlike a terminal's parser, it lets none that is left open swallow
+/// the rest.
+pub fn without_escapes(text: &str) -> Cow<'_, str> {
+    static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[()][0-B])").expect("the pattern is valid")
+    });
+    if text.contains('\x1b') { ESCAPES.replace_all(text, "") } else { text.into() }
 }
 
 /// The start and the end of the text in about `limit` bytes, saying how much is missing between them.

@@ -111,7 +111,10 @@ fn only_the_front_ends_word_errors_of_their_own() {
 
 #[test]
 fn only_messages_and_the_front_ends_choose_a_language() {
-    assert_eq!(strays(r"\b(tr|explain)! ?[({]", &["cli/", "serve/", "messages/", "language.rs"]), [""; 0]);
+    assert_eq!(
+        strays(r"\b(tr|explain|say)! ?[({]", &["cli/", "serve/", "messages/", "language.rs", "config/language.rs"]),
+        [""; 0]
+    );
 }
 
 #[test]

@@ -55,7 +55,7 @@ impl Attachments {
         }
         let attachment =
             Attachment { name, digest: hex::encode(Sha256::digest(&content)), bytes, kind: kind(&content) };
-        let path = self.path(&attachment);
+        let path = self.path(&attachment.digest);
         fs::create_dir_all(&self.folder).on("make", &self.folder)?;
         let mut file = AtomicWriteFile::open(&path).on("write", &path)?;
         file.write_all(&content).and_then(|()| file.commit()).on("write", &path)?;
@@ -63,24 +63,24 @@ impl Attachments {
     }
 
     pub fn read(&self, attachment: &Attachment) -> Result<Vec<u8>> {
-        let path = self.path(attachment);
+        let path = self.path(&attachment.digest);
         fs::read(&path).on("read", &path)
     }
 
-    pub fn path(&self, attachment: &Attachment) -> PathBuf {
-        self.folder.join(&attachment.digest)
+    pub fn path(&self, digest: &str) -> PathBuf {
+        self.folder.join(digest)
     }
 
     /// The file of each content that none of these attachments has.
     pub fn all_but<'a>(&self, kept: impl IntoIterator<Item = &'a Attachment>) -> Vec<PathBuf> {
-        let kept = BTreeSet::from_iter(kept.into_iter().map(|attachment| self.path(attachment)));
+        let kept = BTreeSet::from_iter(kept.into_iter().map(|attachment| self.path(&attachment.digest)));
         let all = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         all.map(|file| file.path()).filter(|path| !kept.contains(path)).collect()
     }
 
     /// The file that a sandbox may be given. If the content has a held key, that is a masked copy in `scratch`.
     pub fn file_for_sandbox(&self, attachment: &Attachment, held: &HeldKeys, scratch: &Path) -> Result<PathBuf> {
-        let (path, copy) = (self.path(attachment), scratch.join(&attachment.digest));
+        let (path, copy) = (self.path(&attachment.digest), scratch.join(&attachment.digest));
         match fs::read(&path).ok().and_then(|content| with_keys_masked(attachment, &content, held)) {
             Some(masked) => fs::write(&copy, masked).on("write", &copy).map(|()| copy),
             None => Ok(path),
@@ -90,7 +90,7 @@ impl Attachments {
     /// The content as a model may have it, or a sentence that says why it can't.
     fn masked(&self, attachment: &Attachment, held: &HeldKeys) -> Result<Vec<u8>, String> {
         let path = path_for_models(attachment);
-        let content = fs::read(self.path(attachment)).map_err(|error| match error.kind() {
+        let content = fs::read(self.path(&attachment.digest)).map_err(|error| match error.kind() {
             ErrorKind::NotFound => format!("{path} is no longer kept. The user can attach it again."),
             _ => format!("Could not read {path}: {error}."),
         })?;

@@ -4,9 +4,8 @@ use super::attach::Attach;
 use super::client::{Detach, OPEN_TASKS, Outcome};
 use crate::config::sandbox::HostPattern;
 use crate::error::{Error, Result};
-use crate::store::Scope;
 use crate::supervisor::Project;
-use crate::workflow::{self, Plan, Seen, Status, Task, TaskId, WayPast};
+use crate::workflow::{self, Seen, Status, Task, TaskId, WayPast};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -110,15 +109,9 @@ impl Command {
             Self::Hold { task } => Outcome::send(Hold { task }),
             Self::Pause { task } => Outcome::send(Pause { task }),
             Self::Cancel { task, how } => Send(vec![Cancel { task }], how),
-            Self::Revert { task, how } => Send(vec![workflow::Command::Plan(revert(task, project).await?)], how),
+            Self::Revert { task, how } => Send(vec![workflow::Command::Plan(project.plan_revert(task).await?)], how),
         })
     }
-}
-
-async fn revert(id: TaskId, project: &Project) -> Result<Plan> {
-    let state = project.store()?.state(Scope::One(id))?;
-    let task = project.context(&state.repo_state)?.revert(state.task(id)?).await?;
-    Ok(Plan { title: task.title.clone(), request: format!("revert {id}"), tasks: vec![task], asks_first: false })
 }
 
 /// `all` leaves out the tasks that wait for a decision of the user's.

@@ -35,7 +35,10 @@ impl Args {
     pub fn run(self, project: &Project) -> Result<Outcome> {
         match self.change {
             Some(Change::Add { text }) => Ok(Outcome::send(Command::Remember { text: text.join(" ") })),
-            Some(Change::Remove { number }) => Ok(Outcome::send(Command::Forget { number })),
+            Some(Change::Remove { number }) => {
+                let memory = project.store()?.state(Scope::NoTasks)?.repo_state.memory;
+                Ok(Outcome::send(Command::Forget { text: memory.instruction(number)?.into() }))
+            }
             None => list(project).map(|()| Outcome::DONE),
         }
     }

@@ -1,9 +1,6 @@
-use std::convert::Infallible;
-
 use super::view::{self, live, say};
 use crate::error::Result;
-use crate::roles::{self, TrialNews};
-use crate::store::Scope;
+use crate::roles::TrialNews;
 use crate::supervisor::Project;
 use crate::workflow::TaskId;
 
@@ -25,19 +22,6 @@ impl Args {
                 view::print(&say!("Ctrl-C stops it.", "按 Ctrl-C 停止。"));
             }
         };
-        match run(project, self.task, show).await? {}
-    }
-}
-
-pub async fn run(
-    project: &Project,
-    task: Option<TaskId>,
-    hear: impl Fn(TrialNews) + Send + Sync + 'static,
-) -> Result<Infallible> {
-    let state = project.store()?.state(task.map_or(Scope::NoTasks, Scope::One))?;
-    let context = project.context(&state.repo_state)?;
-    match task {
-        Some(task) => roles::try_task(&context, &state, state.task(task)?, hear).await,
-        None => roles::try_base(&context, &state, hear).await,
+        match project.trial(self.task, show).await? {}
     }
 }

@@ -76,8 +76,11 @@ impl Limits {
 
     /// Whether anything may call a model again today.
     pub fn check_day(&self, spend: Spend) -> Result<(), Budget> {
-        Budget::DayUsd(self.day_usd.0).check(spend)?;
-        Budget::DayTokens(self.day_tokens.get()).check(spend)
+        self.day_budgets().into_iter().try_for_each(|budget| budget.check(spend))
+    }
+
+    pub fn day_budgets(&self) -> [Budget; 2] {
+        [Budget::DayUsd(self.day_usd.0), Budget::DayTokens(self.day_tokens.get())]
     }
 }
 

@@ -31,3 +31,14 @@ pub fn nothing_running(task: Option<TaskId>, language: Language) -> String {
         ),
     }
 }
+
+pub fn refused_in_trial(task: Option<TaskId>, host: &str, language: Language) -> String {
+    let way = task.map(|TaskId(n)| {
+        tr!(
+            language,
+            " `rolegate allow {n} {host}` opens it for the next start.",
+            "`rolegate allow {n} {host}` 可在下次启动时放行。"
+        )
+    });
+    tr!(language, "The sandbox refused {host}.", "沙箱拒绝了对 {host} 的访问。") + &way.unwrap_or_default()
+}

@@ -41,8 +41,8 @@ pub fn host_request(task: &Task, language: Language) -> Option<String> {
     (!hosts.is_empty()).then(|| {
         tr!(
             language,
-            "The sandbox refused {hosts}. `rolegate allow {n}` opens the way, as does `hosts` under {SANDBOX}.",
-            "沙箱拒绝了对 {hosts} 的访问。用 `rolegate allow {n}` 放行，或将其加入 {SANDBOX} 下的 `hosts`。"
+            "The sandbox refused {hosts}. If the task needs that, `rolegate allow {n}` opens it for this repository.",
+            "沙箱拒绝了对 {hosts} 的访问。如果任务需要，可用 `rolegate allow {n}` 为此仓库放行。"
         )
     })
 }

@@ -98,8 +98,8 @@ pub fn refusal(refusal: &Refusal, task: Option<&Task>, language: Language) -> Er
             "{cause}", "`rolegate status` 会显示它现在需要什么。"
         },
         Refusal::Setback { setback, is_blocked: false } => explain! { language, cause = describe(setback, language);
-            "{cause}", "The new head needs a new review and a new word. `rolegate run` goes on with it.";
-            "{cause}", "新的提交需要重新评审，并再次下达合并指令。`rolegate run` 会继续处理。"
+            "{cause}", "The new head needs a new review and a new word.";
+            "{cause}", "新的提交需要重新评审，并再次下达合并指令。"
         },
         Refusal::BaseKeepsMoving => explain! { language;
             "The base keeps moving faster than the checks run.", "Give the word again at a quieter time.";

@@ -11,7 +11,10 @@ pub fn role(actor: Actor, language: Language) -> String {
     match actor {
         Actor::Developer => tr!(language, "developer", "开发"),
         Actor::Reviewer => tr!(language, "reviewer", "评审"),
-        other => other.to_string(),
+        Actor::User => tr!(language, "user", "用户"),
+        Actor::Merger => tr!(language, "merger", "合并"),
+        Actor::Engine => tr!(language, "engine", "引擎"),
+        Actor::Pm => actor.to_string(),
     }
 }
 

@@ -23,6 +23,7 @@ mod stack;
 mod supervisor;
 mod transcript;
 mod trial;
+mod trial_status;
 mod unsubmitted;
 mod worktree;
 
@@ -31,6 +32,7 @@ pub use live::{Live, Progress};
 pub use repo_context::RepoContext;
 pub use supervisor::{Signal, Supervisor};
 pub use trial::{TrialNews, open_shell, try_base, try_task};
+pub use trial_status::TrialStatus;
 pub use unsubmitted::Unsubmitted;
 
 use crate::agent::Stop;

@@ -49,6 +49,9 @@ pub trait Supervisor: Send + Sync {
 
     fn live_tasks(&self) -> Vec<Task>;
 
+    /// Those that ended last, newest first.
+    fn ended_tasks(&self, count: usize) -> Vec<Task>;
+
     fn memory(&self) -> Memory;
 
     /// The findings that the user has marked as wrong.

@@ -35,6 +35,13 @@ pub struct ForwardedPort {
     pub is_service: bool,
 }
 
+impl ForwardedPort {
+    /// Its address for a browser. The dashboard goes by `127.0.0.1`, so this is another site, with other cookies.
+    pub fn page(self) -> Option<String> {
+        (!self.is_service).then(|| format!("http://localhost:{}", self.outside))
+    }
+}
+
 #[derive(Debug)]
 struct Unmonitored;
 

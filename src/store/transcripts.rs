@@ -57,7 +57,8 @@ impl Store {
 
     /// One page of a conversation, for views that must stay quick on a long one.
     pub fn entries<T: DeserializeOwned>(&self, task: Option<TaskId>, name: &str, page: Range<usize>) -> Result<Vec<T>> {
-        let sql = "SELECT json_remove(entry, '$.images') FROM transcripts
+        let sql = "SELECT json_set(json_remove(entry, '$.images'), '$.image_count',
+            coalesce(json_array_length(entry, '$.images'), 0)) FROM transcripts
             WHERE task IS ? AND conversation = ? ORDER BY id LIMIT ? OFFSET ?";
         query(&self.0, sql, (task, name, page.len() as i64, page.start as i64), decode)
     }

@@ -12,6 +12,7 @@ mod recorder;
 mod review;
 mod session;
 mod socket;
+mod tasks;
 mod watch;
 
 pub use project::Project;

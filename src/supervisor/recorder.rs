@@ -1,5 +1,6 @@
 //! The state and its log, changed together. Jobs reach them as a [`Supervisor`].
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
@@ -135,6 +136,13 @@ impl Supervisor for Recorder {
 
     fn live_tasks(&self) -> Vec<Task> {
         self.lock().state.live_tasks().cloned().collect()
+    }
+
+    fn ended_tasks(&self, count: usize) -> Vec<Task> {
+        let locked = self.lock();
+        let mut ended = Vec::from_iter(locked.state.tasks.values().filter(|task| !task.is_open()));
+        ended.sort_by_key(|task| Reverse(task.since));
+        ended.into_iter().take(count).cloned().collect()
     }
 
     fn memory(&self) -> Memory {

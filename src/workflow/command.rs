@@ -49,8 +49,8 @@ pub enum Command {
     CloseHost { host: String },
     /// A standing instruction for this repository.
     Remember { text: String },
-    /// By its number in the memory.
-    Forget { number: usize },
+    /// By its text, since its number may have shifted.
+    Forget { text: String },
     /// Queues a task that a developer proposed, or that the PM planned.
     Accept { task: TaskId },
     /// Turns a proposed task down.
@@ -143,7 +143,7 @@ impl State {
             }
             (Command::CloseHost { host }, _) => vec![self.repo_state.hosts.close(host)?],
             (Command::Remember { text }, _) => vec![self.repo_state.memory.remember(text)?],
-            (Command::Forget { number }, _) => vec![self.repo_state.memory.forget(*number)?],
+            (Command::Forget { text }, _) => Vec::from_iter(self.repo_state.memory.forget(text)),
             (Command::ReviewPrs, _) => vec![Event::ListingAsked],
             (Command::AddSchedule(schedule), _) => vec![self.add_schedule(schedule)?],
             (Command::PauseSchedule { label, paused }, _) => {

@@ -18,6 +18,10 @@ impl Memory {
         (1..).zip(self.0.iter().map(String::as_str))
     }
 
+    pub fn instruction(&self, number: usize) -> Result<&str> {
+        Ok(self.numbered().find(|(at, _)| *at == number).ok_or(InputError::NoSuchInstruction { number })?.1)
+    }
+
     pub(super) fn apply(&mut self, event: &Event) {
         match event {
             Event::Remembered { text } if !self.0.contains(text) => self.0.push(text.clone()),
@@ -40,9 +44,8 @@ impl Memory {
         }
     }
 
-    pub(super) fn forget(&self, number: usize) -> Result<Event> {
-        let (_, text) =
-            self.numbered().find(|(at, _)| *at == number).ok_or(InputError::NoSuchInstruction { number })?;
-        Ok(Event::Forgotten { text: text.into() })
+    /// `None` if it is gone already.
+    pub(super) fn forget(&self, text: &str) -> Option<Event> {
+        self.0.iter().any(|entry| entry == text).then(|| Event::Forgotten { text: text.into() })
     }
 }

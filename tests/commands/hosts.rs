@@ -16,7 +16,7 @@ fn a_refused_host_is_allowed_and_revoked() {
     let fetch = Reply::call("bash", json!({"command": "git ls-remote https://rates.invalid/tax"}));
     story.developer_asks("May I fetch the rates?");
     story.world.model.queue(Role::Developer, [fetch]);
-    assert_snapshot!(story.run_each(&["hosts", "run", "allow 1"]), @r#"
+    assert_snapshot!(story.run_each(&["hosts", "run", "allow 1"]), @r"
     $ rolegate hosts
     Tasks may reach no host. `rolegate allow TASK HOST` opens one.
 
@@ -28,7 +28,7 @@ fn a_refused_host_is_allowed_and_revoked() {
     PM-task-001 is blocked: Add tax
       │ The developer asks: May I fetch the rates?
       Reply with `rolegate answer 1 TEXT`.
-      The sandbox refused rates.invalid. `rolegate allow 1` opens the way, as does `hosts` under [repositories."PATH".sandbox].
+      The sandbox refused rates.invalid. If the task needs that, `rolegate allow 1` opens it for this repository.
 
     $ rolegate allow 1
     PM-task-001  The sandbox may reach rates.invalid
@@ -36,7 +36,7 @@ fn a_refused_host_is_allowed_and_revoked() {
     PM-task-001 is blocked: Add tax
       │ The developer asks: May I fetch the rates?
       Reply with `rolegate answer 1 TEXT`.
-    "#);
+    ");
     let commands = ["allow 1", "hosts", "hosts revoke rates.invalid", "hosts revoke rates.invalid"];
     assert_snapshot!(story.run_each(&commands), @r"
     $ rolegate allow 1

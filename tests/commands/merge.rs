@@ -93,7 +93,7 @@ fn a_check_that_fails_on_the_moved_base_sends_the_task_back() {
     PM-task-001  moved onto a new base as 1111111111, with the same diff
     PM-task-001  refused
       │ The check `test ! -e tax.py || test ! -e vat.py` fails on the merged result.
-      │ The new head needs a new review and a new word. `rolegate run` goes on with it.
+      │ The new head needs a new review and a new word.
     PM-task-001  sent back: the check `test ! -e tax.py || test ! -e vat.py` failed
 
     There is more to do. `rolegate run` goes on with it.
@@ -110,7 +110,7 @@ fn a_conflict_sends_the_task_back() {
     $ rolegate merge 1
     PM-task-001  refused
       │ The change conflicts with the base in tax.py.
-      │ The new head needs a new review and a new word. `rolegate run` goes on with it.
+      │ The new head needs a new review and a new word.
     PM-task-001  moved onto a new base as 1111111111, with changes
     PM-task-001  sent back: the change conflicts with the base
 

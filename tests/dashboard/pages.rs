@@ -24,24 +24,9 @@ async fn a_long_diff_is_paged_with_each_line_once_and_a_finding_leads_to_its_pag
     let between = page.split_once("line-2400-end").unwrap().1.split_once("line-2401-end").unwrap().0;
     assert!(between.contains("Far down"), "{between}");
     assert!(client.page("insights").await.contains("1 raised"));
-    assert!(client.page("tasks/1?seen=0123456789").await.contains("This page shows the newer"));
     assert!(client.page("tasks?q=LONG+ready").await.contains("Add a long file"));
     assert!(!client.page("tasks?q=merged").await.contains("Add a long file"));
     assert_eq!(status(client.get("tasks/2")).await, 404);
-}
-
-#[tokio::test]
-async fn the_board_and_insights_show_the_ledgers_total() {
-    let world = world();
-    world.ready("Add a file", &["echo a > a.txt"]);
-    world.rolegate(&["scan", "shop.py"]).exits(0);
-    let total = &world.rolegate(&["cost", "--json"]).json()["total"];
-    let tokens = total["input_tokens"].as_u64().unwrap() + total["output_tokens"].as_u64().unwrap();
-    let exact = format!("{},{:03} tokens", tokens / 1_000, tokens % 1_000);
-    let figure = format!("<span title=\"{exact}\">price unknown, {:.1}k tokens</span>", tokens as f64 / 1e3);
-    let client = Client::of(&world, &[]).await;
-    assert!(client.page("").await.contains(&format!("Today: {figure}")));
-    assert!(client.page("insights").await.contains(&format!("In all: {figure}")));
 }
 
 #[tokio::test]

@@ -100,3 +100,12 @@ fn a_tasks_diff_has_what_is_not_submitted() {
     assert!(part.contains("+marker-other") && !part.contains("+marker-draft"), "{part}");
     has(&issues, &["the local forge, which has no issues"]);
 }
+
+#[test]
+fn the_pm_knows_what_has_ended_since_its_last_turn() {
+    let world = crate::world();
+    let task = world.ready("Add a note", &["touch note.txt"]);
+    world.rolegate(&["merge", &task]).exits(0);
+    world.rolegate(&["say", "Undo that"]).exits(0);
+    assert!(world.model.was_shown(support::Role::Pm, "the newest first:\nPM-task-001 (Add a note) is merged."));
+}

@@ -72,11 +72,10 @@ impl<'a> Feed<'a> {
     pub fn on_signal(&mut self, signal: Signal) -> Result<()> {
         match signal {
             Signal::Changed => return self.catch_up(),
-            Signal::Typing(piece) => self.add_to_reply(&piece),
+            Signal::Typing(text) => self.show_reply(text),
             Signal::Activities(all) => self.screen.lock().status_area.activities = all,
             Signal::Retrying(cause) => {
                 self.print_paragraph(Page::text(Tone::Faint, &cause).marked().indented());
-                self.add_to_reply("\n\n");
             }
         }
         Ok(())
@@ -110,15 +109,12 @@ impl<'a> Feed<'a> {
     fn show_event(&mut self, record: &Record) -> Page {
         let page = Page::from(events::progress(record, &self.store));
         match record.event {
-            // What was streamed may have gaps and repeats, so the log's copy takes its place.
+            // The log's copy takes the place of what was streamed.
             Event::Replied { .. } | Event::ReplyFailed { .. } | Event::ReplyInterrupted => {
                 self.screen.lock().status_area.reply = None;
                 self.print_paragraph(page.clone());
             }
-            Event::Remarked { .. } => {
-                self.screen.lock().status_area.reply.iter_mut().for_each(|reply| reply.so_far.clear());
-                self.print_paragraph(page.clone());
-            }
+            Event::Remarked { .. } => self.print_paragraph(page.clone()),
             _ if page.is_empty() => {}
             _ => self.print_with_events(page.clone()),
         }
@@ -157,9 +153,9 @@ impl<'a> Feed<'a> {
         self.screen.print(if is_after_event { page } else { Page::blank().and(page) });
     }
 
-    fn add_to_reply(&self, piece: &str) {
+    fn show_reply(&self, text: String) {
         if let Some(reply) = &mut self.screen.lock().status_area.reply {
-            reply.so_far.push_str(piece);
+            reply.so_far = text;
         }
     }
 

@@ -7,6 +7,7 @@ use super::mention;
 use super::screen::Screen;
 use crate::cli::command::Command;
 use crate::cli::view::{self, Line, Page, Tone, say};
+use crate::messages::slash_command;
 use crate::text;
 
 const HINTS_SHOWN: usize = 6;
@@ -103,14 +104,8 @@ pub fn names() -> Vec<&'static str> {
     entries().iter().map(|(name, ..)| *name).collect()
 }
 
-/// The command's name and the rest. `None` for a message, even one that starts with a path.
-fn split(line: &str) -> Option<(&str, &str)> {
-    let (name, rest) = first_word(line.strip_prefix('/')?);
-    name.bytes().all(|byte| byte.is_ascii_lowercase()).then_some((name, rest))
-}
-
 pub fn takes_attachments(line: &str) -> bool {
-    split(line).is_none_or(|(name, _)| WITH_TEXT.contains(&name))
+    slash_command(line).is_none_or(|(name, _)| WITH_TEXT.contains(&name))
 }
 
 fn first_word(text: &str) -> (&str, &str) {
@@ -120,7 +115,7 @@ fn first_word(text: &str) -> (&str, &str) {
 impl Slash {
     /// The error is what to show.
     pub fn read(line: &str) -> Result<Self, Page> {
-        let Some((name, rest)) = split(line) else { return Ok(Self::Message) };
+        let Some((name, rest)) = slash_command(line) else { return Ok(Self::Message) };
         let name = if name.is_empty() { "help" } else { name };
         let wrong = |said: String| view::message(Tone::Bad, &said);
         if !names().contains(&name) {
@@ -160,7 +155,7 @@ impl StatusLine for Screen {
     fn status(&mut self, line: &str, _: usize, _: u16, _: bool) -> String {
         let state = self.lock();
         let attached = if takes_attachments(line) { state.pastes.names(line) } else { Vec::new() };
-        let hints = match (split(line), &state.hint) {
+        let hints = match (slash_command(line), &state.hint) {
             _ if state.is_closed || state.exit_question.is_some() => Page::default(),
             _ if !attached.is_empty() => {
                 let names = view::language().list(&attached);
@@ -194,7 +189,7 @@ impl Completer for Screen {
             return CompletionResult::fresh(Vec::from_iter(paths.into_iter().map(suggestion)));
         }
         let word = typed.rsplit(' ').next().unwrap_or_default();
-        let choices: Vec<_> = match split(typed) {
+        let choices: Vec<_> = match slash_command(typed) {
             None => Vec::new(),
             Some(_) if word == typed => names().iter().map(|name| (format!("/{name}"), None)).collect(),
             Some((name, rest)) => self.argument_choices(name, rest == word),

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::trying::TrialStatus;
+use super::trying::TrialRow;
 use crate::cli::view::{self, Line, Tone, language, markdown, padded, report, say, spend};
 use crate::messages;
 use crate::text;
@@ -22,7 +22,7 @@ pub struct StatusArea {
     pub reply: Option<Reply>,
     pub tasks: Vec<Task>,
     pub activities: Activities,
-    pub trial: Option<TrialStatus>,
+    pub trial: Option<TrialRow>,
     pub is_watching: bool,
 }
 
@@ -55,7 +55,7 @@ impl StatusArea {
     /// It always fits the screen, since what scrolls away can't be drawn again.
     pub fn rows(&self) -> Vec<String> {
         let room = view::screen_size().1.saturating_sub(ROWS_KEPT);
-        let trial = Vec::from_iter(self.trial.iter().flat_map(TrialStatus::lines).take(room / 4));
+        let trial = Vec::from_iter(self.trial.iter().flat_map(TrialRow::lines).take(room / 4));
         let mut tasks = self.task_rows((room / 2).min(MOST_TASKS), room * 3 / 4 - trial.len());
         tasks.extend(trial.iter().map(|line| line.clipped(view::canvas())));
         let reply = self.reply.as_ref().map(|reply| reply.rows(room.saturating_sub(tasks.len() + 3)));

@@ -7,6 +7,9 @@ use crate::workflow::{Event, OfferId, Record};
 
 /// What someone who watches the work is told, if the event is worth it.
 pub fn progress(record: &Record, store: &Store) -> Option<Page> {
+    if !messages::is_news(record) {
+        return None;
+    }
     let task = || store.task(record.task?).ok();
     let prefix = record.task.map(|task| format!("{task}  ")).unwrap_or_default();
     let mut text = messages::event(&record.event, language());
@@ -25,17 +28,13 @@ pub fn progress(record: &Record, store: &Store) -> Option<Page> {
             let waiver = messages::waiver(&task()?, language());
             (text.tone, text.line) = (Tone::Warning, say!("the override waives {waiver}", "强制合并将豁免{waiver}"));
         }
-        Event::Replied { text } if text.trim().is_empty() => return None,
         Event::Replied { text } | Event::Remarked { text } => {
             return Some(Page::from(Line::new(Tone::Strong, "PM")).and(markdown::quote(text)));
         }
-        // A whole command's refusal is its error.
         Event::Refused { error } => text.detail = Detail::Error(messages::refusal(error, Some(&task()?), language())),
-        // What comes of it is an event of its own.
-        Event::CheckFailed { .. } => return None,
         _ => {}
     }
-    (text.tone != Tone::Routine).then(|| page(record, text, &prefix))
+    Some(page(record, text, &prefix))
 }
 
 pub fn log_entry(record: &Record, names_task: bool) -> Page {

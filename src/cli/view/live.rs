@@ -60,26 +60,12 @@ pub fn trial(news: &TrialNews, id: Option<TaskId>) -> Page {
         TrialNews::Began(activity) => began(Line::default(), activity),
         TrialNews::Printed(lines) => Page::text(Tone::Plain, lines).marked().indented(),
         TrialNews::Forwarded(port) => address(*port).into(),
-        TrialNews::Refused { host } => {
-            let way = id.map(|TaskId(n)| {
-                say!(
-                    " `rolegate allow {n} {host}` opens it for the next start.",
-                    "`rolegate allow {n} {host}` 可在下次启动时放行。"
-                )
-            });
-            let said = say!("The sandbox refused {host}.", "沙箱拒绝了对 {host} 的访问。") + &way.unwrap_or_default();
-            message(Tone::Warning, &said)
-        }
+        TrialNews::Refused { host } => message(Tone::Warning, &messages::refused_in_trial(id, host, language())),
     }
 }
 
-/// The dashboard goes by `127.0.0.1`, so under `localhost` a page is another site, with other cookies.
-pub fn page_address(port: ForwardedPort) -> Option<String> {
-    (!port.is_service).then(|| format!("http://localhost:{}", port.outside))
-}
-
 fn address(port @ ForwardedPort { inside, outside, .. }: ForwardedPort) -> Line {
-    let Some(address) = page_address(port) else {
+    let Some(address) = port.page() else {
         let said =
             say!("A service's port {inside} is at localhost:{outside}", "服务的端口 {inside} 位于 localhost:{outside}");
         return Line::new(Tone::Faint, said);

@@ -15,6 +15,7 @@ use crate::workflow::{Commit, Task};
 use crate::{messages, text};
 
 const TASKS_LISTED: usize = 50;
+const ENDED_LISTED: usize = 3;
 const SUBJECTS_LISTED: usize = 10;
 const MAX_SUBJECT: usize = 160;
 
@@ -31,6 +32,8 @@ pub fn overview(cx: &JobContext<'_>) -> String {
         count if count > TASKS_LISTED => lines.push(format!("{} more are open.", count - TASKS_LISTED)),
         _ => {}
     }
+    let ended = Vec::from_iter(cx.supervisor.ended_tasks(ENDED_LISTED).iter().map(headline));
+    lines.extend((!ended.is_empty()).then(|| format!("These ended last, the newest first:\n{}", ended.join("\n"))));
     lines.join("\n")
 }
 
@@ -53,7 +56,8 @@ pub fn headline(task: &Task) -> String {
     let cause = messages::blockage(task, Language::English)
         .map(|blockage| format!(" {}", text::excerpt(&blockage.cause, 600)))
         .unwrap_or_default();
-    format!("{} ({}) is {}.{cause}", task.id, task.spec.title, task.status())
+    let edited = if task.spec.edited.is_empty() { "" } else { " It has edits by hand." };
+    format!("{} ({}) is {}.{edited}{cause}", task.id, task.spec.title, task.status())
 }
 
 /// A table that is in use is named as the user spelt it, since a second spelling would be an error.

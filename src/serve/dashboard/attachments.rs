@@ -15,7 +15,8 @@ use super::Dashboard;
 use crate::attachments::{Attachments, MAX_BYTES, MAX_MEBIBYTES};
 use crate::config::say;
 use crate::error::{Error, InputError, IoContext, Result};
-use crate::workflow::{Attachment, AttachmentKind};
+use crate::files;
+use crate::workflow::Attachment;
 
 const DIGEST_LENGTH: usize = 64;
 
@@ -55,7 +56,7 @@ async fn download(dashboard: State<Arc<Dashboard>>, Path((digest, _)): Path<(Str
         return Ok((StatusCode::NOT_FOUND, said).into_response());
     };
     let (kind, disposition) = match image::guess_format(&content) {
-        Ok(format) if format.reading_enabled() => (format.to_mime_type(), "inline"),
+        Ok(format) if files::is_image(&content) => (format.to_mime_type(), "inline"),
         _ => ("application/octet-stream", "attachment"),
     };
     Ok(([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, disposition)], content).into_response())
@@ -66,8 +67,7 @@ fn content(store: &Attachments, digest: &str) -> Result<Option<Vec<u8>>> {
     if digest.len() != DIGEST_LENGTH || !digest.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Ok(None);
     }
-    let path =
-        store.path(&Attachment { name: String::new(), digest: digest.into(), bytes: 0, kind: AttachmentKind::Binary });
+    let path = store.path(digest);
     match std::fs::read(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         read => read.map(Some).on("read", &path),

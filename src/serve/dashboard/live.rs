@@ -30,8 +30,13 @@ impl Dashboard {
         let _trials = self.trials.stop_all_on_drop();
         let relay = |signal| match signal {
             Signal::Activities(all) => drop(self.activities.send_replace(all)),
-            // Sending fails while no page is open.
-            signal => drop(self.signals.send(signal)),
+            signal => {
+                if let Signal::Typing(text) = &signal {
+                    self.reply.send_replace(text.clone());
+                }
+                // Sending fails while no page is open.
+                drop(self.signals.send(signal));
+            }
         };
         tokio::select! {
             relayed = self.session.wait(Until::Stopped, relay) => relayed,
@@ -60,6 +65,7 @@ pub(super) async fn stream(State(dashboard): State<Arc<Dashboard>>, token: Exten
     let signals = stream::unfold(dashboard.signals.subscribe(), |mut signals: Receiver<Signal>| async move {
         Some((signals.recv().await.unwrap_or(Signal::Changed), signals))
     });
+    let signals = stream::iter([Signal::Typing(dashboard.reply.borrow().clone())]).chain(signals);
     let mut activities = dashboard.activities.subscribe();
     // A page that opens late starts with the current ones.
     activities.mark_changed();

@@ -5,6 +5,7 @@
 mod actions;
 mod addresses;
 mod attachments;
+mod cautions;
 mod guard;
 mod html;
 mod live;
@@ -44,6 +45,7 @@ const ASSETS: &[(&str, &str, &str)] = &[
     ("/times.js", SCRIPT, include_str!("assets/times.js")),
     ("/uploads.js", SCRIPT, include_str!("assets/uploads.js")),
     ("/chat.js", SCRIPT, include_str!("assets/chat.js")),
+    ("/comments.js", SCRIPT, include_str!("assets/comments.js")),
     ("/diff.js", SCRIPT, include_str!("assets/diff.js")),
     ("/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
 ];
@@ -55,6 +57,10 @@ pub struct Dashboard {
     activities: watch::Sender<Activities>,
     trials: trials::Trials,
     status_times: Mutex<status_times::StatusTimes>,
+    chat_history: Mutex<pages::History>,
+    cautions: cautions::Cautions,
+    /// The PM's, as far as it has arrived, for a page that opens meanwhile.
+    reply: watch::Sender<String>,
 }
 
 impl Dashboard {
@@ -66,6 +72,9 @@ impl Dashboard {
             trials: trials::Trials::default(),
             signals: broadcast::Sender::new(live::BACKLOG),
             status_times: Mutex::default(),
+            chat_history: Mutex::default(),
+            cautions: cautions::Cautions::default(),
+            reply: watch::Sender::default(),
         })
     }
 

@@ -1,23 +1,15 @@
 //! The trials that were started from a page, one for each task at most.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::convert::Infallible;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::config::language;
-use crate::error::{Error, Result};
-use crate::roles::{self, TrialNews};
-use crate::sandbox::ForwardedPort;
-use crate::store::Scope;
+use crate::roles::{TrialNews, TrialStatus};
 use crate::supervisor::Project;
-use crate::workflow::{Commit, TaskId};
-use crate::{messages, text};
-
-const LINES_KEPT: usize = 20;
-const LONGEST_LINE: usize = 1_000;
+use crate::workflow::TaskId;
 
 #[derive(Default)]
 pub(super) struct Trials {
@@ -29,20 +21,6 @@ pub(super) struct Trials {
 struct Trial {
     status: Arc<Mutex<TrialStatus>>,
     running: AbortOnDropHandle<()>,
-}
-
-/// What a page shows of a trial.
-#[derive(Clone, Default)]
-pub(super) struct TrialStatus {
-    /// What runs, if that is a head.
-    pub head: Option<Commit>,
-    /// Otherwise, the files that differ from the head.
-    pub unsubmitted: Vec<String>,
-    /// By their numbers in the sandbox.
-    pub ports: BTreeMap<u16, ForwardedPort>,
-    pub refused_hosts: BTreeSet<String>,
-    pub last_lines: VecDeque<String>,
-    pub failure: Option<Error>,
 }
 
 impl Trials {
@@ -66,7 +44,9 @@ impl Trials {
         };
         let running = AbortOnDropHandle::new(tokio::spawn(async move {
             let hear = update.clone();
-            let Err(error) = run(&project, task, move |news| hear(&|status| status.take(news.clone()))).await;
+            let Err(error) = project
+                .trial(Some(task), move |news: TrialNews| hear(&|status| status.take(news.clone(), language())))
+                .await;
             update(&|status| status.failure = Some(error.clone()));
         }));
         locked(&self.all).insert(task, Trial { status, running });
@@ -96,30 +76,6 @@ impl Drop for StopAll<'_> {
     fn drop(&mut self) {
         locked(&self.0.all).clear();
     }
-}
-
-impl TrialStatus {
-    fn take(&mut self, news: TrialNews) {
-        match news {
-            TrialNews::Head(head) => self.head = Some(head),
-            TrialNews::Unsubmitted(paths) => self.unsubmitted = paths,
-            TrialNews::Began(activity) => self.print(&messages::activity(&activity, language())),
-            TrialNews::Printed(lines) => self.print(&lines),
-            TrialNews::Forwarded(port) => drop(self.ports.insert(port.inside, port)),
-            TrialNews::Refused { host } => drop(self.refused_hosts.insert(host)),
-        }
-    }
-
-    fn print(&mut self, output: &str) {
-        let lines = output.lines().filter(|line| !line.trim().is_empty());
-        self.last_lines.extend(lines.map(|line| text::clip(line, LONGEST_LINE).into_owned()));
-        self.last_lines.drain(..self.last_lines.len().saturating_sub(LINES_KEPT));
-    }
-}
-
-async fn run(project: &Project, task: TaskId, hear: impl Fn(TrialNews) + Send + Sync + 'static) -> Result<Infallible> {
-    let state = project.store()?.state(Scope::One(task))?;
-    roles::try_task(&project.context(&state.repo_state)?, &state, state.task(task)?, hear).await
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -1,15 +1,6 @@
 //! What a command prints, in bounded memory: its start and its end, and its newest lines.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use crate::files::MAX_OUTPUT;
-
-/// Colours, cursor moves, links and titles. Unlike a terminal's parser, it lets none that is left open swallow the rest.
-static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[()][0-B])").expect("the pattern is valid")
-});
 
 const HEAD: usize = MAX_OUTPUT / 3;
 /// The end gets more room, since that is where a command says how it failed.
@@ -88,8 +79,7 @@ impl NewLines {
 }
 
 fn plain(bytes: &[u8]) -> String {
-    let text = String::from_utf8_lossy(bytes);
-    if text.contains('\x1b') { ESCAPES.replace_all(&text, "").into_owned() } else { text.into_owned() }
+    crate::text::without_escapes(&String::from_utf8_lossy(bytes)).into_owned()
 }
 
 #[cfg(test)]

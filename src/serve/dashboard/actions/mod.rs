@@ -20,9 +20,8 @@ use super::pages::task::decision;
 use crate::config::{language, say};
 use crate::error::{Error, Kind, Result};
 use crate::language::Language::English;
-use crate::store::Scope;
 use crate::supervisor::Receipt;
-use crate::workflow::{Channel, Command, Order, OrderScope, Person, Plan, Seen, Selection, Sender, Strategy, TaskId};
+use crate::workflow::{Channel, Command, Order, OrderScope, Person, Seen, Selection, Sender, Strategy, TaskId};
 use crate::{messages, text};
 
 /// Far more than any command takes, and no more than the parser of forms does.
@@ -159,11 +158,7 @@ impl Dashboard {
 
     /// Answers with the address of the task that undoes it.
     async fn revert(&self, id: TaskId) -> Result<Response> {
-        let project = self.session.project();
-        let state = project.store()?.state(Scope::One(id))?;
-        let task = project.context(&state.repo_state)?.revert(state.task(id)?).await?;
-        let plan =
-            Plan { title: task.title.clone(), request: format!("revert {id}"), tasks: vec![task], asks_first: false };
+        let plan = self.session.project().plan_revert(id).await?;
         let created = self.carry_out(Command::Plan(plan)).await?.tasks.first().copied().unwrap_or(id);
         Ok((StatusCode::CREATED, [(LOCATION, task_url(created))]).into_response())
     }

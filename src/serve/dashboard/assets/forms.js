@@ -52,6 +52,7 @@ async function send(form, body) {
     changeUploads(field, (uploads) => uploads.filter((upload) => !attached.includes(upload)));
   }
   form.dispatchEvent(new Event("accepted"));
+  form.dispatchEvent(new Event("accepted"));
   const created = response.headers.get("location");
   if (created) location.assign(created);
   return "";

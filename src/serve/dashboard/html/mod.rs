@@ -39,11 +39,6 @@ pub fn time(moment: Timestamp) -> Markup {
     html! { time datetime=(moment) title=(local) { (local) } }
 }
 
-/// Such as `1 file` or `1,200 files`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", HumanCount(count as u64), if count == 1 { "" } else { "s" })
-}
-
 pub fn spend(spend: Spend) -> Markup {
     let exact = say!("{count} tokens", "{count} token", count = HumanCount(spend.tokens()));
     html! { span title=(exact) { (messages::spend(spend, language())) } }

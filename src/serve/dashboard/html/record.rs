@@ -1,20 +1,13 @@
 //! A record of the log: the line that the terminal has for it, and what the terminal leaves out.
 
-use std::sync::LazyLock;
-
 use maud::{Markup, html};
-use regex::Regex;
 
 use super::{error, markdown, output, sentences, tag};
 use crate::config::{language, say};
 use crate::messages::{self, Detail, EventText};
+use crate::text;
 use crate::workflow::verdict::{Finding, Side, Verdict};
-use crate::workflow::{Actor, Block, Channel, CheckFailure, Consent, Event, Feedback, Strategy};
-
-/// Colours, cursor moves, links and titles.
-static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[()][0-B])").expect("the pattern is valid")
-});
+use crate::workflow::{Block, Channel, CheckFailure, Consent, Event, Feedback, Strategy};
 
 pub fn headline(event: &Event) -> Markup {
     let EventText { line, title, .. } = messages::event(event, language());
@@ -129,18 +122,6 @@ fn terms(consent: &Consent) -> Markup {
     }
 }
 
-pub fn actor(actor: Actor) -> String {
-    let chinese = match actor {
-        Actor::User => "用户",
-        Actor::Pm => "PM",
-        Actor::Developer => "开发者",
-        Actor::Reviewer => "评审",
-        Actor::Merger => "合并者",
-        Actor::Engine => "引擎",
-    };
-    say!("{actor}", "{chinese}")
-}
-
 pub fn verdict(verdict: &Verdict) -> Markup {
     tag((messages::verdict_tone(verdict), messages::verdict(verdict, language())))
 }
@@ -171,7 +152,7 @@ pub fn printed(text: &str) -> Markup {
 
 /// With no colour codes. A line that was drawn over, as progress is, stays as a line of its own.
 pub fn plain(text: &str) -> String {
-    ESCAPES.replace_all(text, "").replace("\r\n", "\n").replace('\r', "\n")
+    text::without_escapes(text).replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// The ending of an English noun.

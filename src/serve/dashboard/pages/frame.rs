@@ -11,7 +11,7 @@ use axum::routing::{self, MethodRouter};
 use maud::{DOCTYPE, Markup, html};
 use sha2::{Digest, Sha256};
 
-use super::{Page, PageRequest, SECTIONS};
+use super::{Page, PageRequest, SECTIONS, section_name};
 use crate::config::say;
 use crate::error::{Error, Result};
 use crate::serve::dashboard::{Dashboard, Token, html};
@@ -110,18 +110,6 @@ impl Frame {
         // In one place for the whole page: no character in it can reorder what the user reads.
         Html(text::for_terminal(&markup.into_string()))
     }
-}
-
-fn section_name(name: &str) -> String {
-    let chinese = match name {
-        "Board" => "看板",
-        "Tasks" => "任务",
-        "Chat" => "聊天",
-        "Schedules" => "定时任务",
-        "Insights" => "统计",
-        other => other,
-    };
-    say!("{name}", "{chinese}")
 }
 
 /// The script fills each one's `span`, and shows it.

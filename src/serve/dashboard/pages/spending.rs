@@ -3,12 +3,12 @@
 use maud::{Markup, html};
 
 use super::PageRequest;
-use crate::config::{Limits, language, say};
+use crate::config::{language, say};
 use crate::error::Result;
 use crate::messages::{self, spending};
 use crate::serve::dashboard::html::tasks::sum;
 use crate::serve::dashboard::html::{sentences, spend};
-use crate::workflow::{Budget, Spend, Subtotal, Usd};
+use crate::workflow::{Budget, Spend, Subtotal};
 
 /// What each role has spent today, and how much of each daily limit that is.
 pub(super) fn today(request: &PageRequest<'_>) -> Result<Markup> {
@@ -26,7 +26,7 @@ pub(super) fn today(request: &PageRequest<'_>) -> Result<Markup> {
                     }
                 }
             }
-            div.budgets { @for budget in day_budgets(&limits) { (gauge(budget, spent)) } }
+            div.budgets { @for budget in limits.day_budgets() { (gauge(budget, spent)) } }
         }
         (spent_day(request)?)
     })
@@ -44,11 +44,6 @@ pub(super) fn spent_day(request: &PageRequest<'_>) -> Result<Markup> {
 
 pub(super) fn total(subtotals: &[Subtotal]) -> Spend {
     subtotals.iter().map(|subtotal| subtotal.spend).sum()
-}
-
-fn day_budgets(limits: &Limits) -> impl Iterator<Item = Budget> {
-    let any_money = Spend { known_usd: Some(Usd { nanos: u64::MAX }), ..Spend::default() };
-    limits.check_day(any_money).err().into_iter().chain([Budget::DayTokens(limits.day_tokens.get())])
 }
 
 /// A share and not a count, since a limit on tokens weighs them and every count here is the provider's.

@@ -93,14 +93,13 @@ async fn memory(dashboard: Shared, Form(action): Form<MemoryAction>) -> Result<S
         MemoryAction::Add { text } => Command::Remember { text },
         MemoryAction::Remove { instruction } => {
             let memory = dashboard.session.project().store()?.state(Scope::NoTasks)?.repo_state.memory;
-            let (number, _) =
-                memory.numbered().find(|(_, text)| hex::encode(text) == instruction).ok_or_else(|| {
-                    Error::refused(
-                        say!("That instruction is already removed.", "这条指示已被删除。"),
-                        say!("Reload to see those that are left.", "刷新页面可查看其余的指示。"),
-                    )
-                })?;
-            Command::Forget { number }
+            let (_, text) = memory.numbered().find(|(_, text)| hex::encode(text) == instruction).ok_or_else(|| {
+                Error::refused(
+                    say!("That instruction is already removed.", "这条指示已被删除。"),
+                    say!("Reload to see those that are left.", "刷新页面可查看其余的指示。"),
+                )
+            })?;
+            Command::Forget { text: text.into() }
         }
     };
     dashboard.send(command).await

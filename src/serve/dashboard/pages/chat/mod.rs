@@ -136,9 +136,8 @@ fn event(record: &Record) -> Markup {
 
 /// The reply that is being written, the open tasks, and last the engine's question.
 fn pending(request: &PageRequest<'_>, state: &State) -> Markup {
-    let held_keys = request.project.held_keys();
     let (waiting, seen) =
-        waiting(state, |task| html! { li.offer { (decision::offer(request, task, &state.repo_state, &held_keys)) } });
+        waiting(state, |task| html! { li.offer { (decision::offer(request, task, &state.repo_state)) } });
     let mut working = Vec::from_iter(state.live_tasks().filter(|task| !task.waits_for_user()));
     working.sort_by_key(|task| task.status() == Status::Queued);
     let question = messages::question(state, language());

@@ -8,8 +8,6 @@ use crate::config::{language, say};
 use crate::error::Result;
 use crate::language::{Language, tr};
 use crate::messages::{self, Blockage};
-use crate::review::SensitiveChanges;
-use crate::secrets::HeldKeys;
 use crate::serve::dashboard::html::{attachments, form, markdown, output, record, sentences, task_url};
 use crate::store::Scope;
 use crate::text;
@@ -39,11 +37,11 @@ pub(super) fn button(task: &Task, action: &str, label: String) -> Markup {
     named_form(task, action, html! { button name="action" value=(action) { (label) } })
 }
 
-fn sensitive(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState, held_keys: &HeldKeys) -> Markup {
+fn sensitive(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState) -> Markup {
     let (can_merge, language) = (task.status() == Status::Ready || task.can_be_overridden(), language());
     // If the commits can't be read, the tab with the files says why, and no merge can succeed.
-    let found = can_merge.then(|| SensitiveChanges::of(&request.project.repo, task, held_keys.clone()).ok()).flatten();
-    let all = found.map(|found| [found.sentences(language), messages::flaky_checks(task, &repo_state.flaky, language)]);
+    let found = can_merge.then(|| request.dashboard.cautions.of(request.project, task).ok()).flatten();
+    let all = found.map(|found| [found, messages::flaky_checks(task, &repo_state.flaky, language)]);
     html! {
         @for caution in all.iter().flatten().flatten() { p.wide.notice.warn { (text::for_terminal(caution)) } }
         @if let Some(hosts) = messages::host_request(task, language) { p.wide { (sentences(&hosts)) } }
@@ -51,14 +49,14 @@ fn sensitive(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState, hel
 }
 
 /// What a task that waits puts before the user, for a page where they decide in words.
-pub fn offer(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState, held_keys: &HeldKeys) -> Markup {
+pub fn offer(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState) -> Markup {
     html! {
         @match (task.status(), task.block()) {
             (Status::Ready, _) => (merging::facts(task)),
             (_, Some(Block::Planned)) => div.wide { (plan(task)) },
             _ => { (cause(task)) (merging::replies(task)) }
         }
-        (sensitive(request, task, repo_state, held_keys))
+        (sensitive(request, task, repo_state))
     }
 }
 
@@ -77,7 +75,7 @@ pub(super) fn status_panel(request: &PageRequest<'_>, task: &Task) -> Result<Mar
             @if is_mergeable && first.is_none() { (last_merge.form(task, task.can_be_overridden())) }
             @if let Some(first) = first { (merging::out_of_order(task, first)) }
             (last_merge.refusal(task))
-            (sensitive(request, task, &repo_state, &request.project.held_keys()))
+            (sensitive(request, task, &repo_state))
             @if can_allow { (deciding_form(task, "allow", allow)) }
         }
         (edits::placeholder(task))

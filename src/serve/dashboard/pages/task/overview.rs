@@ -178,7 +178,7 @@ fn facts(request: &PageRequest<'_>, task: &Task) -> Markup {
         }
         @if !task.spend.is_empty() {
             h2 { (say!("Cost", "费用")) }
-            @for (role, spent) in &task.spend { (sum(&role.to_string(), record::actor(*role), *spent)) }
+            @for (role, spent) in &task.spend { (sum(&role.to_string(), messages::spending::role(*role, language()), *spent)) }
             (sum("total", say!("in all", "合计"), task.total_spend()))
         }
         @if let Some(worktree) = &task.work.worktree {

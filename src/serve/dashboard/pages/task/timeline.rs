@@ -32,7 +32,7 @@ fn step(run: &[Record]) -> Markup {
     html! {
         li class=(first.actor) {
             p.pair {
-                span.actor { (record::actor(first.actor)) }
+                span.actor { (messages::spending::role(first.actor, language())) }
                 @if let Some(total) = total {
                     @let (count, s) = (run.len(), record::plural(run.len()));
                     span.grow { (say!("{count} model call{s}: ", "{count} 次模型调用：")) (spend(total)) }

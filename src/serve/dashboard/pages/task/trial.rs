@@ -6,9 +6,9 @@ use super::PageRequest;
 use super::decision::button;
 use crate::config::{language, say};
 use crate::messages;
+use crate::roles::TrialStatus;
 use crate::sandbox::ForwardedPort;
 use crate::serve::dashboard::html::{commit, error, output, sentences};
-use crate::serve::dashboard::trials::TrialStatus;
 use crate::workflow::Task;
 
 pub(super) fn start_button(request: &PageRequest<'_>, task: &Task) -> Markup {
@@ -52,33 +52,24 @@ fn card(task: &Task, status: &TrialStatus) -> Markup {
                 } @else {
                     @for port in status.ports.values() { (address(*port)) }
                 }
-                @for host in &status.refused_hosts { p { (sentences(&refused(task, host))) } }
+                @for host in &status.refused_hosts { p { (sentences(&messages::refused_in_trial(Some(task.id), host, language()))) } }
                 @if !status.last_lines.is_empty() { (output(&Vec::from(status.last_lines.clone()).join("\n"))) }
             }
         }
     }
 }
 
-/// The page is an agent's code. Under `localhost` it is another site, and it gets neither this address nor this window.
-fn address(ForwardedPort { inside, outside, is_service }: ForwardedPort) -> Markup {
-    let url = format!("http://localhost:{outside}");
+/// The page is an agent's code. It gets neither this address nor this window.
+fn address(port @ ForwardedPort { inside, outside, .. }: ForwardedPort) -> Markup {
     html! {
         p.pair {
-            @if is_service {
-                code { "localhost:" (outside) }
-                span.meta { (say!("a service's port {inside}", "服务的端口 {inside}")) }
-            } @else {
+            @if let Some(url) = port.page() {
                 a href=(url) target="_blank" rel="noopener noreferrer" { (url) }
                 span.meta { (say!("port {inside}", "端口 {inside}")) }
+            } @else {
+                code { "localhost:" (outside) }
+                span.meta { (say!("a service's port {inside}", "服务的端口 {inside}")) }
             }
         }
     }
-}
-
-fn refused(task: &Task, host: &str) -> String {
-    say!(
-        "The sandbox refused {host}. `rolegate allow {n} {host}` opens it for the next start.",
-        "沙箱拒绝了对 {host} 的访问。`rolegate allow {n} {host}` 可在下次启动时放行。",
-        n = task.id.0
-    )
 }
