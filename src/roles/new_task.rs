@@ -65,12 +65,11 @@ fn landed(repo: &Repo, change: &Change, merge: &Commit) -> Result<Option<(Commit
     Ok(repo.resolve(start.as_str())?.zip(repo.resolve(head.as_str())?.or(repo.resolve(merge.as_str())?)))
 }
 
-/// A merge commit says what it brought. After a squash or a rebase, that is known only if it is the task's own change.
+/// A merge by hand may bring other work along, or have the base as any of its parents. So it counts only if it made
+/// just the task's own change.
 fn landed_by_hand(repo: &Repo, change: &Change, merge: &Commit) -> Result<Option<(Commit, Commit)>> {
     let (start, head) = change.range();
-    if repo.resolve(&format!("{merge}^2"))?.is_some() {
-        return Ok(repo.resolve(&format!("{merge}^"))?.map(|before| (before, merge.clone())));
-    } else if repo.resolve(head.as_str())?.is_none() {
+    if repo.resolve(head.as_str())?.is_none() {
         return Ok(None);
     }
     for count in 1..=repo.history(head, Some(start))?.len() {

@@ -89,19 +89,22 @@ fn a_revert_that_conflicts_or_fails_a_check_goes_to_a_developer() {
 
 #[test]
 fn a_merge_by_hand_is_reverted_whole_or_not_at_all() {
-    for (how, has_more, is_reverted) in
-        [("--no-ff", true, true), ("--ff-only", false, true), ("--ff-only", true, false)]
-    {
+    let more = "touch more.txt; git add more.txt; git commit -qm More";
+    for (by_hand, is_reverted) in [
+        ("git merge -q --no-edit --no-ff $0".to_owned(), true),
+        ("git merge -q --ff-only $0".to_owned(), true),
+        (format!("git checkout -q $0; {more}; git checkout -q main; git merge -q --no-edit --no-ff $0"), false),
+        (
+            format!("{more}; git checkout -q $0; git merge -q --no-edit main; git checkout -q main; git merge -q $0"),
+            false,
+        ),
+    ] {
         let world = world();
         let (before, task) = (world.files("main"), world.ready("Note", &["touch one.txt", "touch two.txt"]));
         world.rolegate(&["revise", &task, "More"]).exits(0);
-        let branch = field(&world, &task, "branch");
-        if has_more {
-            world.git(&["checkout", "-q", &branch]);
-            world.commit(&[("more.txt", "")]);
-            world.git(&["checkout", "-q", "main"]);
-        }
-        world.git(&["merge", "-q", "--no-edit", how, &branch]);
+        assert!(
+            world.command("sh").args(["-ec", &by_hand, &field(&world, &task, "branch")]).status().unwrap().success()
+        );
         world.rolegate(&["run"]).exits(0).says("merged by hand");
         if is_reverted {
             world.rolegate(&["revert", &task]).exits(0);
