@@ -193,3 +193,26 @@ fn objections(task: &Task, language: Language) -> String {
     });
     text::clip(&blockers.chain(unread).collect::<String>(), 4 * OUTPUT_SHOWN).into_owned()
 }
+
+/// Why a task was blocked, for its history. There is none where the event's line or the block's own text says it.
+pub fn past_block(block: &Block, language: Language) -> Option<String> {
+    Some(match block {
+        Block::OutOfTries { .. } => tr!(language, "No tries were left.", "尝试次数已用完。"),
+        Block::OutOfRounds => tr!(language, "No rounds of review were left.", "评审轮数已用完。"),
+        Block::Inconclusive => tr!(language, "The review could not clear the change.", "评审无法确认此改动没有问题。"),
+        Block::SetupFailed(_) => tr!(language, "The setup failed.", "准备环境失败。"),
+        Block::BaseFails(_) | Block::HookFails(_) => {
+            tr!(language, "It failed on the base too.", "在基础分支上同样失败。")
+        }
+        Block::Budget { .. } => tr!(language, "The task's budget was spent.", "任务的预算已用完。"),
+        Block::Orphaned { cancelled } => {
+            tr!(language, "It came after {cancelled}, which was cancelled.", "它所依赖的 {cancelled} 已取消。")
+        }
+        Block::Proposed { .. }
+        | Block::Planned
+        | Block::Question { .. }
+        | Block::Held { .. }
+        | Block::Paused
+        | Block::Fault { .. } => return None,
+    })
+}

@@ -17,7 +17,7 @@ mod tone;
 mod transcript;
 
 pub use activity::{activity, nothing_running, refused_in_trial};
-pub use block::{Blockage, blockage, host_request, waiting_for, waiver};
+pub use block::{Blockage, blockage, host_request, past_block, waiting_for, waiver};
 pub use chat::{is_news, no_instructions, slash_command};
 pub use event::{Detail, EventText, end, event};
 pub use json::json;

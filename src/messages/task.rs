@@ -9,7 +9,7 @@ use crate::text;
 use crate::workflow::verdict::{Decision, Verdict};
 use crate::workflow::{
     Attachment, Budget, CheckFailure, CheckName, Commit, Event, Feedback, FlakyChecks, Iteration, Origin, Question,
-    Record, Spec, Spend, State, Status, Subject, Task, TaskId, Tested, Wait, Writer,
+    Record, Spec, Spend, State, Status, Strategy, Subject, Task, TaskId, Tested, Wait, Writer,
 };
 
 /// The task's title and body, and all that the user has added since. Models read it too, so it is in English.
@@ -72,6 +72,30 @@ pub fn files(files: &[String], language: Language) -> String {
     let more = files.len().saturating_sub(SHOWN);
     let more = (more > 0).then(|| tr!(language, "{more} more", "另外 {more} 个"));
     text::one_line(&language.list(files.iter().take(SHOWN).cloned().chain(more)))
+}
+
+/// What people put into a change, as far as it is still among the `changed` paths.
+pub fn by_hand<'a>(task: &Task, changed: impl Iterator<Item = &'a String>, language: Language) -> Vec<String> {
+    let branch = match &task.spec.origin {
+        Some(Origin::Branch(branch)) => Some(tr!(language, "your branch {branch}", "你的分支 {branch}")),
+        _ => None,
+    };
+    let edited = files(&Vec::from_iter(changed.filter(|path| task.spec.edited.contains(*path)).cloned()), language);
+    let edited = (!edited.is_empty()).then(|| tr!(language, "edits to {edited}", "对 {edited} 的修改"));
+    branch.into_iter().chain(edited).collect()
+}
+
+pub fn strategy(strategy: Strategy, language: Language) -> String {
+    match strategy {
+        Strategy::Squash => tr!(language, "Squash", "压缩合并"),
+        Strategy::Merge => tr!(language, "Merge commit", "合并提交"),
+        Strategy::Rebase => tr!(language, "Rebase", "变基"),
+    }
+}
+
+/// The ending of an English noun.
+pub fn plural(count: usize) -> &'static str {
+    if count == 1 { "" } else { "s" }
 }
 
 pub fn attachments(attachments: &[Attachment], language: Language) -> String {
@@ -231,7 +255,7 @@ pub fn verdict(verdict: &Verdict, language: Language) -> String {
         (coverage.failed.len(), tr!(language, "unread file", "个文件未能读取")),
     ];
     let counted = |(count, what): (usize, String)| {
-        let plural = if count == 1 { "" } else { "s" };
+        let plural = plural(count);
         (count > 0).then(|| tr!(language, ", {count} {what}{plural}", "，{count} {what}"))
     };
     let unread =

@@ -1,5 +1,7 @@
 //! The user's word: which tasks an order covers, and at which commits.
 
+use std::borrow::Borrow;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -153,8 +155,18 @@ impl State {
         })
     }
 
-    /// The predecessors that are neither merged nor in the merge queue.
     pub(super) fn unqueued_predecessor<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = TaskId> + 'a {
-        self.unmerged_predecessors(task).filter(|first| first.consent().is_none()).map(|first| first.id)
+        task.unqueued_predecessors(|id| self.tasks.get(&id))
+    }
+}
+
+impl Task {
+    /// The predecessors that are neither merged nor in the merge queue.
+    pub fn unqueued_predecessors<T: Borrow<Self>>(
+        &self,
+        find: impl Fn(TaskId) -> Option<T>,
+    ) -> impl Iterator<Item = TaskId> {
+        let is_unqueued = |first: &Self| !first.is_merged() && first.consent().is_none();
+        self.spec.after.iter().copied().filter(move |id| find(*id).is_some_and(|first| is_unqueued(first.borrow())))
     }
 }

@@ -110,3 +110,20 @@ async fn only_a_raster_image_is_shown_and_only_behind_the_guards() {
     assert_eq!(client.press("chat", "text=Look&attachments=../dashboard.token").await.0, 400);
     assert!(events_of(&world, "said").is_empty());
 }
+
+#[tokio::test]
+async fn a_file_that_goes_nowhere_is_never_dropped_in_silence() {
+    let world = world();
+    let serving = world.serve();
+    let browser = Browser::open(&world, &world.sign_in_link(&serving)).await;
+    give(&browser, "drop", "main", "notes.txt", "'text'").await;
+    browser.sees("#refusal", "was not attached").await;
+
+    browser.visit("chat").await;
+    give(&browser, "drop", "#message", "notes.txt", "'text'").await;
+    browser.sees(".uploads li", "notes.txt").await;
+    browser.type_in("#message", "/memory add Use these").await;
+    browser.click("button", "Send").await;
+    browser.sees(".composer output", "takes no attachments").await;
+    assert_eq!((browser.count(".uploads li").await, browser.count(".event-line").await), (1, 0));
+}

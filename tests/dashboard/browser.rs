@@ -103,7 +103,7 @@ impl Browser {
         }
     }
 
-    /// A control that has just come under the pointer takes no click.
+    /// A control that an update has just brought takes no click.
     pub async fn settled(&self, selector: &str, text: &str) -> Element {
         self.sees(&format!(":is({selector}):not([aria-disabled])"), text).await
     }

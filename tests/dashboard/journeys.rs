@@ -58,6 +58,11 @@ async fn a_request_leads_to_a_merge_and_markup_stays_text() {
     browser.click("button", &format!("Merge {}", &head[..10])).await;
     browser.sees("#decision", "Merged as").await;
     browser.sees("#unsent", "A note to keep").await;
+    browser.client.refresh().await.unwrap();
+    browser.sees("#unsent", "A note to keep").await;
+    browser.click("#unsent button", "Dismiss").await;
+    browser.client.refresh().await.unwrap();
+    assert_eq!(browser.count("#unsent:not([hidden])").await, 0);
     assert!(world.read("greet.py").starts_with(&line));
     let consent = &events_of(&world, "consented")[0]["consent"];
     assert_eq!((&consent["head"], &consent["approver"]["channel"]), (&json!(head), &json!("dashboard")));

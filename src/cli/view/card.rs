@@ -9,7 +9,7 @@ use crate::messages;
 use crate::review::SensitiveChanges;
 use crate::text;
 use crate::workflow::verdict::{Finding, Unread, Verdict};
-use crate::workflow::{Attachment, Change, Origin, State, Task, Writer};
+use crate::workflow::{Attachment, Change, State, Task, Writer};
 
 const FILES_SHOWN: usize = 12;
 const OPEN_POINTS_SHOWN: usize = 5;
@@ -68,16 +68,9 @@ pub fn line(state: &State, task: &Task, sensitive: Result<SensitiveChanges>) -> 
     Page::from(line.and_title(Tone::Plain, &task.spec.title)).and(flags.indented())
 }
 
-/// What people put into the change, as far as it is still there.
 fn by_hand(task: &Task, changed: &[ChangedFile]) -> Option<(String, Page)> {
-    let branch = match &task.spec.origin {
-        Some(Origin::Branch(branch)) => Some(say!("your branch {branch}", "你的分支 {branch}")),
-        _ => None,
-    };
-    let edited = changed.iter().map(|file| file.path.clone()).filter(|path| task.spec.edited.contains(path));
-    let edited = messages::files(&Vec::from_iter(edited), language());
-    let edited = (!edited.is_empty()).then(|| say!("edits to {edited}", "对 {edited} 的修改"));
-    let parts: Page = branch.into_iter().chain(edited).map(|part| Page::text(Tone::Plain, &part)).collect();
+    let parts = messages::by_hand(task, changed.iter().map(|file| &file.path), language());
+    let parts: Page = parts.iter().map(|part| Page::text(Tone::Plain, part)).collect();
     (!parts.is_empty()).then(|| (say!("by hand", "手动"), parts))
 }
 

@@ -16,12 +16,12 @@ use crate::config::{RepoConfig, language};
 use crate::error::Result;
 use crate::roles::Signal;
 use crate::supervisor::Until;
-use crate::workflow::Activities;
 use crate::{messages, text};
 
 /// The signals that a page may fall behind by. Past that it only learns that something has changed.
 pub(super) const BACKLOG: usize = 1024;
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
+const TYPING_INTERVAL: Duration = Duration::from_millis(100);
 const ACTIVITY_SHOWN: usize = 200;
 
 impl Dashboard {
@@ -30,12 +30,13 @@ impl Dashboard {
         let _trials = self.trials.stop_all_on_drop();
         let relay = |signal| match signal {
             Signal::Activities(all) => drop(self.activities.send_replace(all)),
-            signal => {
-                if let Signal::Typing(text) = &signal {
-                    self.reply.send_replace(text.clone());
-                }
-                // Sending fails while no page is open.
-                drop(self.signals.send(signal));
+            Signal::Typing(text) => drop(self.reply.send_replace(text)),
+            // Sending fails while no page is open.
+            Signal::Changed => drop(self.signals.send(Signal::Changed)),
+            Signal::Retrying(cause) => {
+                // Text of the failed try that a page has yet to be sent would look like the next try's.
+                self.reply.send_replace(String::new());
+                drop(self.signals.send(Signal::Retrying(cause)));
             }
         };
         tokio::select! {
@@ -65,7 +66,14 @@ pub(super) async fn stream(State(dashboard): State<Arc<Dashboard>>, token: Exten
     let signals = stream::unfold(dashboard.signals.subscribe(), |mut signals: Receiver<Signal>| async move {
         Some((signals.recv().await.unwrap_or(Signal::Changed), signals))
     });
-    let signals = stream::iter([Signal::Typing(dashboard.reply.borrow().clone())]).chain(signals);
+    let mut reply = dashboard.reply.subscribe();
+    reply.mark_changed();
+    let reply = stream::unfold((reply, Duration::ZERO), |(mut reply, pause)| async move {
+        tokio::time::sleep(pause).await;
+        reply.changed().await.ok()?;
+        let text = reply.borrow_and_update().clone();
+        Some((Signal::Typing(text), (reply, TYPING_INTERVAL)))
+    });
     let mut activities = dashboard.activities.subscribe();
     // A page that opens late starts with the current ones.
     activities.mark_changed();
@@ -75,21 +83,28 @@ pub(super) async fn stream(State(dashboard): State<Arc<Dashboard>>, token: Exten
         Some((Signal::Activities(all), activities))
     });
     let is_admitted = move |_: &Signal| future::ready(!token.is_revoked());
-    Sse::new(stream::select(activities, signals).take_while(is_admitted).map(event)).keep_alive(KeepAlive::default())
+    let news = stream::select(stream::select(activities, reply), signals).take_while(is_admitted);
+    let mut typed = String::new();
+    Sse::new(news.map(move |signal| event(signal, &mut typed))).keep_alive(KeepAlive::default())
 }
 
-fn event(signal: Signal) -> Result<Event, axum::Error> {
+/// All text is made safe here. `typed` is the reply as this page has it, and only what that lacks is sent.
+fn event(signal: Signal, typed: &mut String) -> Result<Event, axum::Error> {
+    let named = |name| Event::default().event(name);
     match signal {
-        Signal::Changed => Event::default().event("changed").json_data(()),
-        Signal::Typing(text) => Event::default().event("typing").json_data(text),
-        Signal::Retrying(cause) => Event::default().event("retrying").json_data(cause),
-        Signal::Activities(all) => Event::default().event("activities").json_data(in_words(&all)),
+        Signal::Changed => named("changed").json_data(()),
+        Signal::Typing(text) => {
+            let earlier = std::mem::replace(typed, text::for_terminal(&text));
+            match typed.strip_prefix(&earlier).filter(|_| !earlier.is_empty()) {
+                Some(more) => named("typing-more").json_data(more),
+                None => named("typing").json_data(&*typed),
+            }
+        }
+        Signal::Retrying(cause) => named("retrying").json_data(text::for_terminal(&cause)),
+        Signal::Activities(all) => {
+            let words = |activity| text::excerpt(&messages::activity(activity, language()), ACTIVITY_SHOWN);
+            let by_task = all.iter().map(|(task, activity)| (task.0, text::for_terminal(&words(activity))));
+            named("activities").json_data(BTreeMap::from_iter(by_task))
+        }
     }
-}
-
-/// By each task's number.
-fn in_words(all: &Activities) -> BTreeMap<u32, String> {
-    let words =
-        |activity| text::for_terminal(&text::excerpt(&messages::activity(activity, language()), ACTIVITY_SHOWN));
-    all.iter().map(|(task, activity)| (task.0, words(activity))).collect()
 }

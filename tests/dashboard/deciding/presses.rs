@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{TASK, open, slow_to_merge};
 use crate::browser::Browser;
-use crate::{events_of, world};
+use crate::{events_of, until_state, world};
 
 async fn press(browser: &Browser, selector: &str, text: &str, count: u32) {
     let control = browser.settled(selector, text).await;
@@ -61,4 +61,44 @@ async fn a_schedule_stays_paused_after_a_double_click_a_held_key_or_a_click_as_i
     browser.devtools("Input.dispatchKeyEvent", enter(false)).await;
     browser.sees("button", "Pause").await;
     assert_eq!(events_of(&world, "schedule_paused").len(), 2);
+}
+
+#[tokio::test]
+async fn a_merge_button_takes_no_press_as_it_appears_wherever_the_pointer_was() {
+    let world = world();
+    world.ready("Add a file", &["echo good > a.txt", "echo unseen > a.txt"]);
+    let (_serving, browser) = open(&world, "tasks/1").await;
+    count_submissions(&browser).await;
+    let script = "const old = document.querySelector('[value=merge]');
+    new MutationObserver((_, observer) => {
+        const button = document.querySelector('[value=merge]');
+        if (button && button !== old) { observer.disconnect(); button.click(); document.body.dataset.pressed = ''; }
+    }).observe(document.body, { childList: true, subtree: true })";
+    browser.run(script).await;
+    world.rolegate(&["revise", TASK, "Once more"]).exits(0);
+    browser.sees("[data-pressed]", "").await;
+    assert_eq!(browser.run("return sent").await, json!([]));
+    browser.click("button", "Merge").await;
+    until_state(&world, TASK, "merged");
+}
+
+#[tokio::test]
+async fn a_double_click_on_taking_the_word_back_does_not_press_the_merge_that_follows() {
+    let world = world();
+    world.commit(&[(".pm/config.toml", "checks = ['while test -e slow; do sleep 1; done']\n")]);
+    world.ready("Add a file", &["echo a > a.txt"]);
+    world.ready("Add another", &["echo b > b.txt"]);
+    // The second then waits in the queue behind the first, with its head as it was.
+    world.commit(&[("slow", "")]);
+    let (_serving, browser) = open(&world, "tasks/1").await;
+    browser.click("button", "Merge").await;
+    browser.sees("#decision", "In the merge queue").await;
+    browser.visit("tasks/2").await;
+    browser.click("button", "Merge").await;
+    browser.sees("button", "Take the word back").await;
+    count_submissions(&browser).await;
+    press(&browser, "button", "Take the word back", 1).await;
+    press(&browser, "button[value=merge]", "Merge", 2).await;
+    assert_eq!(browser.run("return sent").await, json!(["hold"]));
+    world.expect("PM-task-002", "ready");
 }

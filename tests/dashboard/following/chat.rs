@@ -14,7 +14,7 @@ use support::{Reply, Role, Server, World};
 
 use super::{ENTER, Log, edit_settings, open};
 use crate::browser::Browser;
-use crate::{events_of, world};
+use crate::{events_of, head_of, until_state, world};
 
 async fn say(browser: &Browser, text: &str) {
     browser.sees(".composer form:has(#message):not([aria-busy])", "").await;
@@ -61,8 +61,17 @@ async fn a_streamed_reply_is_whole_and_single_after_a_reload_and_a_retry() {
     assert_typed(&browser, "One, two,").await;
     browser.client.refresh().await.unwrap();
     assert_typed(&browser, "One, two,").await;
-    first.write(" three", None);
-    assert_typed(&browser, "One, two, three").await;
+    let listen = "window.heard = []; window.news = new EventSource('news');
+        for (const name of ['typing', 'typing-more']) news.addEventListener(name, ({ data }) => {
+            heard.push(JSON.parse(data));
+            document.body.dataset.heard = heard.length;
+        })";
+    browser.run(listen).await;
+    browser.sees("[data-heard='1']", "").await;
+    first.write(" three\u{202e}", None);
+    assert_typed(&browser, r"One, two, three\u{202e}").await;
+    browser.sees("[data-heard='2']", "").await;
+    assert_eq!(browser.run("return heard").await, json!(["One, two,", r" three\u{202e}"]));
 
     drop(first);
     browser.sees("[data-retrying]", "Trying again").await;
@@ -185,4 +194,51 @@ async fn a_refusal_names_its_task() {
     say(&browser, "merge").await;
     let refusal = browser.sees(".event-line.bad", "PM-task-001 refused").await.text().await.unwrap();
     assert!(refusal.contains("a.txt"), "{refusal}");
+}
+
+/// Gives the first task a new head, and waits until the page has its row.
+async fn revise(world: &World, browser: &Browser) -> String {
+    world.rolegate(&["revise", "1", "Once more"]).exits(0);
+    until_state(world, "PM-task-001", "ready");
+    let head = head_of(world, "PM-task-001");
+    browser.sees(".waiting .row", &head[..10]).await;
+    head
+}
+
+#[tokio::test]
+async fn the_word_covers_no_commit_that_was_never_in_view() {
+    let world = world();
+    world.ready("Add a file", &["echo good > a.txt", "echo unseen > a.txt"]);
+    world.model.queue(Role::Pm, [Reply::text(&"A paragraph.\n\n".repeat(150))]);
+    world.rolegate(&["say", "Hello"]).exits(0);
+    let (_serving, browser) = open(&world, "chat").await;
+    browser.run("return new Promise(requestAnimationFrame).then(() => scrollTo(0, 600))").await;
+    let head = revise(&world, &browser).await;
+    browser.run("document.getElementById('message').focus({ preventScroll: true })").await;
+    browser.devtools("Input.insertText", json!({"text": "merge"})).await;
+    browser.run("document.getElementById('message').form.requestSubmit()").await;
+    browser.sees(".composer output", "has moved on").await;
+    assert!(events_of(&world, "consented").is_empty());
+
+    browser.run("scrollTo(0, document.documentElement.scrollHeight)").await;
+    browser.click("[data-outdated] button", "Use it").await;
+    browser.click("button", "Send").await;
+    until_state(&world, "PM-task-001", "merged");
+    assert_eq!(events_of(&world, "consented")[0]["consent"]["head"], head);
+}
+
+#[tokio::test]
+async fn a_second_enter_is_refused_as_the_first_was() {
+    let world = world();
+    world.ready("Add a file", &["echo good > a.txt", "echo unseen > a.txt"]);
+    let (_serving, browser) = open(&world, "chat").await;
+    browser.type_in("#message", "merge").await;
+    revise(&world, &browser).await;
+    for _ in 0..2 {
+        browser.run("document.querySelector('.composer output').replaceChildren()").await;
+        browser.type_in("#message", &ENTER.to_string()).await;
+        browser.sees(".composer output", "has moved on").await;
+    }
+    browser.sees("[data-outdated]", "You began this message before").await;
+    assert!(events_of(&world, "consented").is_empty());
 }

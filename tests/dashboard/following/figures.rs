@@ -54,6 +54,20 @@ async fn shown(browser: &Browser, place: &str) -> Sums {
     let all: Vec<(String, (u64, u64))> = serde_json::from_value(browser.run(&script).await).unwrap();
     let sums = Sums::from_iter(all.clone());
     assert!(all.iter().all(|(role, sum)| sums[role] == *sum), "{all:?}");
+
+    let script = format!(
+        "return [...document.querySelectorAll('{place} [data-role]')]
+            .map((sum) => [sum.closest('tr') !== null, (sum.closest('tr') ?? sum).innerText.replaceAll(',', '')])"
+    );
+    let texts: Vec<(bool, String)> = serde_json::from_value(browser.run(&script).await).unwrap();
+    assert_eq!(texts.len(), all.len());
+    for ((is_in_table, text), (role, (tokens, microdollars))) in texts.iter().zip(&all) {
+        let dollars = Usd::from(*microdollars as f64 / 1e6).to_string();
+        assert!(text.contains(&dollars), "{role}: {dollars} in {text}");
+        // A table has a column for each kind of token, and none for their sum.
+        let counts = [format!("{tokens} tokens"), format!("{:.1}k tokens", *tokens as f64 / 1e3)];
+        assert!(*is_in_table || counts.iter().any(|count| text.contains(count)), "{role}: {counts:?} in {text}");
+    }
     sums
 }
 

@@ -45,14 +45,15 @@ async fn comments_on_both_sides_and_two_pages_go_as_one_revision() {
     comment(&browser, "tr.added", "7", "Skip <i>seven</i>").await;
     browser.click("#to-comments", "3").await;
     press(&browser, "Nearly there.").await;
+    assert_eq!(browser.count("[value=revise]").await, 1);
 
-    browser.run("document.querySelector('#comments form').action = 'tasks/2'").await;
-    browser.click("#comments button", "Send").await;
-    browser.sees("#comments output", "PM-task-002").await;
+    browser.run("document.querySelector('#revision-form form').action = 'tasks/2'").await;
+    browser.click("button", "Revise").await;
+    browser.sees("#revision-form output", "PM-task-002").await;
     browser.client.refresh().await.unwrap();
     browser.sees("#to-comments", "3").await;
 
-    browser.click("#comments button", "Send").await;
+    browser.click("button", "Revise").await;
     support::until("the revision", || !events_of(&world, "sent_back").is_empty());
     until_state(&world, TASK, "ready");
     let revision = format!(
@@ -67,7 +68,7 @@ async fn comments_on_both_sides_and_two_pages_go_as_one_revision() {
     browser.sees("body:not(:has(.draft))", "").await;
     go(&browser, "/files").await;
     assert_eq!(browser.count(".draft").await, 0);
-    assert_eq!(texts(&browser, "#remark:placeholder-shown").await.len(), 1);
+    assert_eq!(texts(&browser, "#revision:placeholder-shown").await.len(), 1);
 }
 
 #[tokio::test]
@@ -92,7 +93,7 @@ async fn a_new_head_leaves_a_draft_on_its_line_only_where_the_file_is_the_same()
 async fn a_live_update_of_the_diff_keeps_the_comment_that_is_being_typed() {
     let world = world();
     world.ready("Add a file", &["echo one > a.txt"]);
-    let (browser, _serving) = open(&world, "/files").await;
+    let (browser, _serving) = open(&world, "/files?unfinished=on").await;
     revise_until_a_question(&world);
     let worktree = worktree(&world);
     std::fs::write(worktree.join("b.txt"), "two\n").unwrap();
@@ -104,4 +105,15 @@ async fn a_live_update_of_the_diff_keeps_the_comment_that_is_being_typed() {
     press(&browser, " thought").await;
     assert_eq!(browser.value_of("#file-2 .commented textarea").await, "Half a thought");
     assert_eq!(browser.count(".commented").await, 1);
+}
+
+#[tokio::test]
+async fn comments_need_no_remark() {
+    let world = world();
+    world.ready("Add a file", &["echo one > a.txt", "echo two > a.txt"]);
+    let (browser, _serving) = open(&world, "/files").await;
+    comment(&browser, "tr.added", "1", "Make it two").await;
+    browser.click("button", "Revise").await;
+    browser.sees("tr.added", "two").await;
+    assert!(world.model.was_shown(Role::Developer, "Make it two"));
 }

@@ -36,6 +36,8 @@ async fn what_changed_since_the_last_look_leaves_out_what_the_base_brought() {
     browser.click("[data-since] a", "Show only what changed since").await;
     browser.sees("#since", "Merge covers the whole change").await;
     assert_eq!(changed_lines(&browser).await, [["first"], ["second"]]);
+    browser.click("tr.removed button", "").await;
+    browser.sees("#drafts", &format!("line 10 in commit {} as put on today's base", &old[..10])).await;
     browser.click("#since a", "Show the whole change").await;
     browser.sees("tr.added", "stays").await;
     assert_eq!(browser.count("#since").await, 0);
@@ -88,9 +90,39 @@ async fn unfinished_work_and_an_edit_by_hand_are_shown_as_such() {
 
     revise_until_a_question(&world);
     std::fs::write(worktree(&world).join("a.txt"), "mine\n").unwrap();
+    browser.sees("#unfinished", "which this commit does not have").await;
+    browser.sees("#merge-form", "anyway").await;
+    assert_eq!(texts(&browser, ".added .code").await, ["begun"]);
+    browser.click("#unfinished a", "Show the unfinished work").await;
     browser.sees("#unfinished", "edited by hand, in a.txt").await;
     browser.sees("tr.added", "mine").await;
+    assert_eq!(browser.count("#merge-form").await, 0);
     browser.click("#unfinished a", "Show the submitted").await;
-    browser.sees("#unfinished", "which this commit does not have").await;
+    browser.sees("#merge-form", "anyway").await;
     assert_eq!(texts(&browser, ".added .code").await, ["begun"]);
+}
+
+#[tokio::test]
+async fn a_conflict_that_leaves_no_difference_is_still_listed() {
+    let world = world();
+    world.commit(&[("old.py", "a=1\n")]);
+    world.ready("Change it", &["echo b=2 >> old.py", "printf 'a=1\\nb=2\\n' > old.py"]);
+    let old = head_of(&world, TASK);
+    world.git(&["rm", "-q", "old.py"]);
+    world.git(&["commit", "-qm", "Remove it"]);
+    world.rolegate(&["merge", TASK]);
+    world.rolegate(&["run"]);
+    let (browser, _serving) = open(&world, &format!("/files?since={old}")).await;
+    browser.sees("#conflicts", "old.py").await;
+    assert!(!texts(&browser, "#change").await[0].contains("the same"));
+}
+
+#[tokio::test]
+async fn a_commit_with_edits_by_hand_says_so_beside_its_merge_button() {
+    let world = world();
+    world.ready("Add a file", &["echo a > a.txt"]);
+    std::fs::write(worktree(&world).join("b.txt"), "mine\n").unwrap();
+    world.rolegate(&["run"]).exits(0);
+    let (browser, _serving) = open(&world, "").await;
+    browser.sees("#decision", "By hand: edits to b.txt").await;
 }

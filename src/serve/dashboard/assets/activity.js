@@ -1,7 +1,7 @@
 // What each task is doing now.
 
 import { all, setText } from "./dom.js";
-import { guardingThePointer } from "./presses.js";
+import { guardingPresses } from "./presses.js";
 
 /**
  * The words, by each task's number.
@@ -20,7 +20,7 @@ export function hearActivities(events) {
   /** @param {typeof activities} now */
   const show = (now) => {
     activities = now;
-    guardingThePointer(showActivities);
+    guardingPresses(showActivities);
   };
   events.addEventListener("activities", ({ data }) => show(JSON.parse(data)));
   events.addEventListener("error", () => show({}));

@@ -38,14 +38,17 @@ export function goToEnd() {
 
 /** @param {EventSource} events */
 export function hearChat(events) {
-  events.addEventListener("typing", ({ data }) => {
-    reply = JSON.parse(data);
+  /** @param {string} text */
+  const show = (text) => {
+    reply = text;
     // A finished text stays in sight until the update that brings the log's copy.
     if (reply === "") return;
     keepingTheEnd(() => {
       retrying = "";
     });
-  });
+  };
+  events.addEventListener("typing", ({ data }) => show(JSON.parse(data)));
+  events.addEventListener("typing-more", ({ data }) => show(reply + JSON.parse(data)));
   events.addEventListener("retrying", ({ data }) =>
     keepingTheEnd(() => {
       retrying = JSON.parse(data);

@@ -1,6 +1,6 @@
 // The user's comments on the diff's lines. They are drafts in this browser until they are sent as one revision.
 
-import { all } from "./dom.js";
+import { all, storageKey } from "./dom.js";
 
 /**
  * @typedef {object} Draft
@@ -16,7 +16,6 @@ import { all } from "./dom.js";
 const LINE = ".diff td:not(:last-child) > button";
 
 const panel = document.getElementById("comments");
-const form = panel?.querySelector("form");
 /**
  * The draft that is open, and whether that is on its line or in the list.
  * @type {{ id: string, isOnLine: boolean } | undefined}
@@ -36,23 +35,23 @@ let drawn;
 let posted = [];
 
 /**
- * The secret path is no part of it: a later program on this port could read it here.
+ * A key for what the browser keeps of this task.
  * @param {string} name
  * @returns {string}
  */
-export function storageKey(name) {
-  return `${panel?.getAttribute("data-task")}/${name}`;
+export function taskKey(name) {
+  return storageKey(`${panel?.getAttribute("data-task")}/${name}`);
 }
 
 /** @returns {Draft[]} */
 function drafts() {
-  return JSON.parse(localStorage.getItem(storageKey("comments")) ?? "[]");
+  return JSON.parse(localStorage.getItem(taskKey("comments")) ?? "[]");
 }
 
 /** @param {Draft[]} kept */
 function keep(kept) {
-  if (kept.length) localStorage.setItem(storageKey("comments"), JSON.stringify(kept));
-  else localStorage.removeItem(storageKey("comments"));
+  if (kept.length) localStorage.setItem(taskKey("comments"), JSON.stringify(kept));
+  else localStorage.removeItem(taskKey("comments"));
 }
 
 /** @returns {Draft[]} */
@@ -91,6 +90,7 @@ export function drawComments() {
   }
   const isWhole = drawn?.rows.every((row) => row.isConnected && row.matches(".commented"));
   if (!isWhole || drawn?.commit !== shownCommit()) draw();
+  else count();
 }
 
 /** @returns {string} */
@@ -126,6 +126,8 @@ function resume(old) {
 }
 
 function count() {
+  // With comments, the form's own text is optional.
+  document.getElementById("revision")?.toggleAttribute("required", written().length === 0);
   const button = document.getElementById("to-comments");
   button?.toggleAttribute("hidden", written().length === 0);
   button?.querySelector(".count")?.replaceChildren(String(written().length));
@@ -220,13 +222,25 @@ function forgetPosted() {
   draw();
 }
 
-form?.addEventListener("formdata", ({ formData }) => {
-  posted = written();
-  const remark = String(formData.get("remark") ?? "").trim();
+/**
+ * @param {Event} event
+ * @returns {boolean}
+ */
+function isOfRevision({ target }) {
+  return panel !== null && target instanceof Element && target.closest("#revision-form") !== null;
+}
+
+document.addEventListener("formdata", (event) => {
+  if (!isOfRevision(event)) return;
+  const { formData } = event;
+  posted = formData.get("action") === "revise" ? written() : [];
+  const remark = String(formData.get("text") ?? "").trim();
   formData.set("text", [remark, ...posted.map(asMarkdown)].filter(Boolean).join("\n\n"));
 });
 
-form?.addEventListener("accepted", forgetPosted);
+document.addEventListener("accepted", (event) => {
+  if (isOfRevision(event)) forgetPosted();
+});
 
 document.addEventListener("click", ({ target }) => {
   if (!(target instanceof Element)) return;
@@ -235,7 +249,7 @@ document.addEventListener("click", ({ target }) => {
   if (line) begin(line);
   else if (part === "edit") edit(data(target, "draft"), target.closest(".diff") !== null);
   else if (part) close(target, part === "delete");
-  else if (target.closest("#to-comments")) form?.querySelector("textarea")?.focus();
+  else if (target.closest("#to-comments")) document.getElementById("revision")?.focus();
 });
 
 document.addEventListener("input", ({ target }) => {
@@ -269,5 +283,5 @@ document.addEventListener("focusin", ({ target }) => {
 
 // Another tab has written or sent some.
 window.addEventListener("storage", ({ key }) => {
-  if (panel && key === storageKey("comments")) draw();
+  if (panel && key === taskKey("comments")) draw();
 });

@@ -1,7 +1,7 @@
 // Says when a task's commit is not the one that this browser last showed, until the user has taken note.
 
 import { onClick, setText, storageKey } from "./dom.js";
-import { guardingThePointer } from "./presses.js";
+import { guardingPresses } from "./presses.js";
 
 const SHORT_ID = 10;
 
@@ -34,5 +34,5 @@ export function noteTaker() {
 }
 
 export function takeNotes() {
-  onClick("#moved button", () => guardingThePointer(noteTaker()));
+  onClick("#moved button", () => guardingPresses(noteTaker()));
 }

@@ -1,30 +1,41 @@
 // The diff's colours, and the offer of what has changed since this browser last looked.
 
-import { drawComments, storageKey } from "./comments.js";
+import { drawComments, taskKey } from "./comments.js";
 import { all, load } from "./dom.js";
+
+/** Settles once the last request for colours has. */
+let colouring = Promise.resolve();
+let isWaiting = false;
 
 /**
  * For the whole page at first, and then for each part that is drawn again.
  * @param {ParentNode} root
  */
 export function decorateDiff(root) {
-  // Without its colours, the diff is still whole.
-  for (const diff of all(root, "[data-plain]")) colour(diff).catch(console.warn);
+  if (root.querySelector("[data-plain]")) colourInTurn();
   drawComments();
   const head = shownHead();
   const earlier = lookedAt().find((commit) => commit !== head);
   for (const offer of all(document, "[data-since]")) offer.hidden = offer.getAttribute("data-since") !== earlier;
 }
 
-/**
- * Only a line with the very same text is replaced, so this can't change what the page says.
- * @param {HTMLElement} diff
- */
-async function colour(diff) {
+/** However often the diff is drawn, one request runs and at most one waits. */
+function colourInTurn() {
+  if (isWaiting) return;
+  isWaiting = true;
+  colouring = colouring.then(() => {
+    isWaiting = false;
+    // Without its colours, the diff is still whole.
+    return colour().catch(console.warn);
+  });
+}
+
+/** Only a line with the very same text is replaced, so this can't change what the page says. */
+async function colour() {
   const url = new URL(location.href);
   url.searchParams.set("colour", "on");
   const coloured = all(await load(url), "td.code");
-  all(diff, "td.code").forEach((plain, index) => {
+  all(document, "[data-plain] td.code").forEach((plain, index) => {
     const line = coloured[index];
     if (line?.textContent === plain.textContent && line.innerHTML !== plain.innerHTML) plain.replaceWith(line);
   });
@@ -40,13 +51,13 @@ function shownHead() {
  * @returns {string[]}
  */
 function lookedAt() {
-  return localStorage.getItem(storageKey("looked"))?.split(" ") ?? [];
+  return localStorage.getItem(taskKey("looked"))?.split(" ") ?? [];
 }
 
 function look() {
   const head = shownHead();
   if (!head || document.hidden || lookedAt()[0] === head) return;
-  localStorage.setItem(storageKey("looked"), [head, ...lookedAt().slice(0, 1)].join(" "));
+  localStorage.setItem(taskKey("looked"), [head, ...lookedAt().slice(0, 1)].join(" "));
 }
 
 // A head that comes by a live update counts only once someone is there to see it.

@@ -29,7 +29,7 @@ export async function load(url) {
 
 /**
  * A script's words, in the user's language.
- * @param {"no-answer" | "not-uploaded" | "just-now" | "soon"} name
+ * @param {"no-answer" | "not-attached" | "not-uploaded" | "just-now" | "soon"} name
  * @returns {string}
  */
 export function words(name) {

@@ -1,12 +1,17 @@
 // What the user has typed and not sent. It outlasts a reload, and stays bound to the offer that it was begun for.
 
-import { banner, onClick, storageKey } from "./dom.js";
+import { all, banner, onClick, storageKey } from "./dom.js";
 
 /**
  * Each field that this page has had, by its key.
  * @type {Map<string, HTMLTextAreaElement>}
  */
 const known = new Map();
+/**
+ * The chat's offers that have been in view.
+ * @type {Set<string>}
+ */
+const viewed = new Set();
 
 /**
  * The same on each of a task's tabs.
@@ -25,13 +30,31 @@ function isDraft(target) {
   return target instanceof HTMLTextAreaElement && target.id !== "" && target.form !== null;
 }
 
+/** Only what is on the screen counts, and not what the composer or a banner covers. */
+function noteOffersInView() {
+  for (const row of all(document, ".chat [data-offer]")) {
+    const { x, y, width, height } = row.getBoundingClientRect();
+    const isInView = row.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+    if (isInView && row.dataset.offer) viewed.add(row.dataset.offer);
+  }
+}
+
+/** At the next frame, which a hidden tab does not have. */
+function lookSoon() {
+  requestAnimationFrame(() => {
+    noteOffersInView();
+    for (const field of known.values()) markOutdated(field);
+  });
+}
+
 /**
- * The offers that the page shows for a form. The chat's are among its messages, which change while its form stays.
+ * The offers that the user was shown for a form. The chat's are among its messages, and may be far out of sight.
  * @param {HTMLFormElement | null} form
  * @returns {string | undefined}
  */
 function shownOffers(form) {
-  return (form?.querySelector("[name=seen]") ?? document.getElementById("seen"))?.getAttribute("value") ?? undefined;
+  if (form?.closest(".composer")) return [...viewed].join(",");
+  return form?.querySelector("[name=seen]")?.getAttribute("value") ?? undefined;
 }
 
 /**
@@ -48,14 +71,18 @@ export function offersOf(form) {
  * Makes the text a reply to what the page shows now.
  * @param {HTMLTextAreaElement} field
  */
-export function bind(field) {
+function bind(field) {
+  noteOffersInView();
   sessionStorage.setItem(`${draftKey(field)}/seen`, shownOffers(field.form) ?? "");
   markOutdated(field);
 }
 
 /** @param {HTMLTextAreaElement} field */
 function markOutdated({ form }) {
-  form?.querySelector("[data-outdated]")?.toggleAttribute("hidden", offersOf(form) === shownOffers(form));
+  if (!form) return;
+  const bound = offersOf(form)?.split(",") ?? [];
+  const isCurrent = (shownOffers(form) ?? "").split(",").every((offer) => !offer || bound.includes(offer));
+  form.querySelector("[data-outdated]")?.toggleAttribute("hidden", isCurrent);
 }
 
 /** @param {HTMLTextAreaElement} field */
@@ -76,13 +103,22 @@ export function restoreDrafts() {
     known.set(draftKey(field), field);
     markOutdated(field);
   }
-  const texts = unsent().map((field) => field.value);
-  banner("unsent", texts.join("\n"));
+  banner("unsent", [...unsent().values()].filter(Boolean).join("\n"));
+  lookSoon();
 }
 
-/** @returns {HTMLTextAreaElement[]} */
+/** @returns {Map<string, string>} The text of each draft whose form has gone, now or before this page, by its key. */
 function unsent() {
-  return [...known.values()].filter((field) => !field.isConnected && field.form?.ariaBusy !== "true");
+  const action = document.querySelector("[data-drafts]")?.getAttribute("data-drafts");
+  const prefix = storageKey(`${action}#`);
+  // What goes with a draft is kept below its key.
+  const isOwn = (/** @type {string} */ key) => key.startsWith(prefix) && !key.includes("/", prefix.length);
+  const texts = new Map(Object.entries(sessionStorage).filter(([key]) => isOwn(key)));
+  for (const [key, field] of known) {
+    if (field.isConnected || field.form?.ariaBusy === "true") texts.delete(key);
+    else texts.set(key, field.value);
+  }
+  return texts;
 }
 
 /**
@@ -97,6 +133,7 @@ export function forget(sentFrom, sent) {
 }
 
 export function keepDrafts() {
+  for (const change of ["scroll", "resize"]) addEventListener(change, lookSoon);
   document.addEventListener("beforeinput", ({ target }) => {
     if (isDraft(target) && target.selectionEnd - target.selectionStart === target.value.length) bind(target);
   });
@@ -108,7 +145,10 @@ export function keepDrafts() {
     if (field) bind(field);
   });
   onClick("#unsent [data-dismiss]", () => {
-    for (const field of unsent()) forget(field, field.value);
+    for (const key of unsent().keys()) {
+      sessionStorage.removeItem(key);
+      known.delete(key);
+    }
     restoreDrafts();
   });
 }

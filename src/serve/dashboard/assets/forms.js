@@ -3,7 +3,7 @@
 import { goToEnd } from "./chat.js";
 import { noteTaker } from "./commit.js";
 import { banner, onClick, words } from "./dom.js";
-import { bind, forget, offersOf, restoreDrafts } from "./drafts.js";
+import { forget, offersOf, restoreDrafts } from "./drafts.js";
 import { refresh } from "./live.js";
 import { changeUploads, uploadsArrive, uploadsOf } from "./uploads.js";
 
@@ -15,13 +15,14 @@ async function post(form, button) {
   if (form.ariaBusy === "true") return;
   // All of it is read at the press, since the page goes on changing.
   const [body, seen, takeNote] = [new URLSearchParams(), offersOf(form), noteTaker()];
+  const typed = form.querySelector("textarea")?.value ?? "";
   for (const [name, value] of new FormData(form, button)) body.set(name, String(value));
   if (seen !== undefined) body.set("seen", seen);
   const question = button?.getAttribute("data-confirm");
   if (question && !confirm(question)) return;
   form.ariaBusy = "true";
   // Nothing is sent without a file that was meant to go with it.
-  const refusal = (await uploadsArrive()) ? await send(form, body) : undefined;
+  const refusal = (await uploadsArrive()) ? await send(form, body, typed) : undefined;
   form.ariaBusy = null;
   if (refusal === undefined) return;
   if (!refusal && body.get("action") === "revise") takeNote();
@@ -36,23 +37,21 @@ async function post(form, button) {
 /**
  * @param {HTMLFormElement} form
  * @param {URLSearchParams} body
+ * @param {string} typed What its text area held at the press.
  * @returns {Promise<string>} Why it was refused, or nothing.
  */
-async function send(form, body) {
+async function send(form, body, typed) {
   const field = form.querySelector("textarea");
   const attached = field ? uploadsOf(field) : [];
   body.set("attachments", attached.join(" "));
   const response = await fetch(form.getAttribute("action") ?? "", { method: "POST", body }).catch(() => undefined);
   if (!response) return words("no-answer");
-  // A form with a notice has its own button for this.
-  if (field && !form.querySelector("[data-outdated]")) bind(field);
   if (!response.ok) return (await response.text()) || words("no-answer");
   if (field) {
-    forget(field, body.get(field.name) ?? "");
+    forget(field, typed);
     changeUploads(field, (uploads) => uploads.filter((upload) => !attached.includes(upload)));
   }
-  form.dispatchEvent(new Event("accepted"));
-  form.dispatchEvent(new Event("accepted"));
+  form.dispatchEvent(new Event("accepted", { bubbles: true }));
   const created = response.headers.get("location");
   if (created) location.assign(created);
   return "";

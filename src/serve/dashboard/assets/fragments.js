@@ -1,7 +1,7 @@
 // The parts of a page that cost too much to draw at each update.
 
 import { all, load } from "./dom.js";
-import { guardingThePointer } from "./presses.js";
+import { guardingPresses } from "./presses.js";
 
 /**
  * The server's last answer for each placeholder.
@@ -28,5 +28,5 @@ async function fill(place) {
   loading.delete(place);
   if (!fresh || answers.get(place) === fresh.body.innerHTML) return;
   answers.set(place, fresh.body.innerHTML);
-  guardingThePointer(() => place.replaceChildren(...fresh.body.childNodes));
+  guardingPresses(() => place.replaceChildren(...fresh.body.childNodes));
 }

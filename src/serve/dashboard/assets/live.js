@@ -8,7 +8,7 @@ import { banner, parse, words } from "./dom.js";
 import { restoreDrafts } from "./drafts.js";
 import { loadNewFragments, reloadFragments } from "./fragments.js";
 import { copyRegions, patchRegions } from "./patch.js";
-import { guardingThePointer } from "./presses.js";
+import { guardingPresses } from "./presses.js";
 import { tellTimes } from "./times.js";
 import { listUploads } from "./uploads.js";
 
@@ -54,7 +54,7 @@ async function update() {
   if (!response.ok && !(failure && showsFailure)) return failure?.textContent ?? words("no-answer");
   if (response.ok && showsFailure) location.reload();
   document.title = fresh.title;
-  guardingThePointer(() => keepingTheEnd(() => decorate(patchRegions(fresh))));
+  guardingPresses(() => keepingTheEnd(() => decorate(patchRegions(fresh))));
   return "";
 }
 

@@ -1,5 +1,7 @@
 // One press does one thing, and only to the control that it was meant for.
 
+import { all } from "./dom.js";
+
 const CONTROLS = "button, a[href]";
 /** About the time that it takes to notice a change, and the longest double click. */
 const SETTLING_MS = 600;
@@ -8,6 +10,8 @@ const SETTLING_MS = 600;
 let pointer;
 /** @type {Element | null} */
 let lastClicked = null;
+/** @type {WeakMap<Element, number>} */
+const timers = new WeakMap();
 
 /** @returns {Element | null} */
 function controlUnderPointer() {
@@ -15,16 +19,34 @@ function controlUnderPointer() {
 }
 
 /**
- * A control that this change brings under the pointer takes no click until the user can have seen it.
+ * What a press would do. A button with other words is another element, and a link's query only carries things along.
+ * @param {HTMLElement} control
+ * @returns {string}
+ */
+function meaning(control) {
+  const offer = control.closest("form")?.querySelector("[name=seen]")?.getAttribute("value");
+  return JSON.stringify([control.checkVisibility(), control.getAttribute("href")?.split("?")[0], offer]);
+}
+
+/**
+ * A control that this change adds, alters or brings under the pointer takes no press until the user can have seen it.
  * @param {() => void} change
  */
-export function guardingThePointer(change) {
-  const before = controlUnderPointer();
+export function guardingPresses(change) {
+  const before = new Map(all(document, CONTROLS).map((control) => [control, meaning(control)]));
+  const pointedAt = controlUnderPointer();
   change();
-  const after = controlUnderPointer();
-  if (!after || after === before) return;
-  after.ariaDisabled = "true";
-  setTimeout(() => after.removeAttribute("aria-disabled"), SETTLING_MS);
+  for (const control of all(document, CONTROLS)) if (before.get(control) !== meaning(control)) settle(control);
+  const arrived = controlUnderPointer();
+  if (arrived && arrived !== pointedAt) settle(arrived);
+}
+
+/** @param {Element} control */
+function settle(control) {
+  control.ariaDisabled = "true";
+  clearTimeout(timers.get(control));
+  const release = () => control.removeAttribute("aria-disabled");
+  timers.set(control, setTimeout(release, SETTLING_MS));
 }
 
 /** @param {MouseEvent} event */

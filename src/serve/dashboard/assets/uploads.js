@@ -1,6 +1,6 @@
 // The files that go with a draft.
 
-import { all, onClick, words } from "./dom.js";
+import { all, banner, onClick, words } from "./dom.js";
 import { draftKey } from "./drafts.js";
 
 /**
@@ -74,6 +74,7 @@ function attach(event, files) {
   if (!files?.length) return;
   event.preventDefault();
   const field = fieldFor(event.target);
+  banner("refusal", field ? "" : words("not-attached"));
   if (!field) return;
   const done = upload(field, [...files]).finally(() => uploading.delete(done));
   uploading.add(done);

@@ -7,7 +7,7 @@ use crate::config::{language, say};
 use crate::messages::{self, Detail, EventText};
 use crate::text;
 use crate::workflow::verdict::{Finding, Side, Verdict};
-use crate::workflow::{Block, Channel, CheckFailure, Consent, Event, Feedback, Strategy};
+use crate::workflow::{Block, Channel, CheckFailure, Consent, Event, Feedback};
 
 pub fn headline(event: &Event) -> Markup {
     let EventText { line, title, .. } = messages::event(event, language());
@@ -77,26 +77,12 @@ fn failed_command(CheckFailure { command, output }: &CheckFailure) -> (String, S
     (say!("`{command}` failed", "`{command}` 未通过"), output.clone())
 }
 
-/// Why a task was blocked at the time. The sentences in `messages` tell how it stands now, and what to do.
+/// Why a task was blocked at the time.
 fn reason(block: &Block) -> Markup {
-    let words = match block {
-        Block::Fault { error: why } => return error(why),
-        Block::Held { holds } => {
-            return html! { @for hold in holds { p { code { (hold.path) } " " (hold.reason) } } };
-        }
-        Block::OutOfTries { .. } => Some(say!("No tries were left.", "尝试次数已用完。")),
-        Block::OutOfRounds => Some(say!("No rounds of review were left.", "评审轮数已用完。")),
-        Block::Inconclusive => Some(say!("The review could not clear the change.", "评审无法确认此改动没有问题。")),
-        Block::SetupFailed(_) => Some(say!("The setup failed.", "准备环境失败。")),
-        Block::BaseFails(_) | Block::HookFails(_) => Some(say!("It failed on the base too.", "在基础分支上同样失败。")),
-        Block::Budget { .. } => Some(say!("The task's budget was spent.", "任务的预算已用完。")),
-        Block::Orphaned { cancelled } => {
-            Some(say!("It came after {cancelled}, which was cancelled.", "它所依赖的 {cancelled} 已取消。"))
-        }
-        _ => None,
-    };
     html! {
-        @if let Some(words) = words { p { (words) } }
+        @if let Some(words) = messages::past_block(block, language()) { p { (words) } }
+        @if let Block::Fault { error: why } = block { (error(why)) }
+        @if let Block::Held { holds } = block { @for hold in holds { p { code { (hold.path) } " " (hold.reason) } } }
         @if let Some((what, text)) = failure_behind(block) { p.meta { span { (sentences(&what)) } } (printed(&text)) }
     }
 }
@@ -107,11 +93,7 @@ fn terms(consent: &Consent) -> Markup {
         Channel::Dashboard => say!("on the dashboard", "在仪表盘"),
         Channel::Forge => say!("on the forge", "在托管平台"),
     };
-    let strategy = match consent.strategy {
-        Strategy::Squash => say!("squash", "压缩合并"),
-        Strategy::Merge => say!("merge commit", "合并提交"),
-        Strategy::Rebase => say!("rebase", "变基"),
-    };
+    let strategy = messages::strategy(consent.strategy, language());
     html! {
         p.meta {
             span { (channel) }
@@ -153,9 +135,4 @@ pub fn printed(text: &str) -> Markup {
 /// With no colour codes. A line that was drawn over, as progress is, stays as a line of its own.
 pub fn plain(text: &str) -> String {
     text::without_escapes(text).replace("\r\n", "\n").replace('\r', "\n")
-}
-
-/// The ending of an English noun.
-pub fn plural(count: usize) -> &'static str {
-    if count == 1 { "" } else { "s" }
 }

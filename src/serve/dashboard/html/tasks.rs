@@ -13,13 +13,12 @@ use crate::{messages, text};
 const WAITING_SHOWN: usize = 20;
 const CAUSE_SHOWN: usize = 400;
 
-/// The first tasks that wait for the user, each with `offer` below it, and the offers of just those tasks.
-pub fn waiting(state: &State, offer: impl Fn(&Task) -> Markup) -> (Markup, Seen) {
+/// The first tasks that wait for the user, each with `offer` below it.
+pub fn waiting(state: &State, offer: impl Fn(&Task) -> Markup) -> Markup {
     let tasks: Vec<_> = state.live_tasks().filter(|task| task.waits_for_user()).collect();
     let shown = &tasks[..tasks.len().min(WAITING_SHOWN)];
     let rows = html! { @for task in shown { (task_row(task)) (offer(task)) } };
-    let card = card("waiting", &say!("Waits for you", "等你处理"), rows, shown.len(), tasks.len());
-    (card, Seen::of(shown.iter().copied()))
+    card("waiting", &say!("Waits for you", "等你处理"), rows, shown.len(), tasks.len())
 }
 
 /// Open tasks that need nothing from the user.
@@ -50,7 +49,7 @@ fn card(group: &str, title: &str, rows: Markup, shown: usize, all: usize) -> Mar
 
 pub fn task_row(task: &Task) -> Markup {
     html! {
-        li.row id={ "task-" (task.id.0) } {
+        li.row id={ "task-" (task.id.0) } data-offer=[task.waits_for_user().then(|| Seen::of([task]))] {
             (status(task.status()))
             div.grow {
                 span.number { (task.id) } " "

@@ -26,7 +26,7 @@ pub(super) fn board(request: &PageRequest<'_>) -> Result<Page> {
     let mut rest = Vec::from_iter(ended.into_iter().chain(queued).take(TASKS_PER_PAGE));
     rest.sort_by_key(|task| newest_iteration_first(task));
     let (count, name) = (open.len(), section_name("Board"));
-    let plural = if count == 1 { "" } else { "s" };
+    let plural = messages::plural(count);
     let body = html! {
         div #board data-live {
             div.heading { h1 { (name) } p.meta { (say!("{count} open task{plural}", "{count} 个未结束的任务")) } }
@@ -38,7 +38,7 @@ pub(super) fn board(request: &PageRequest<'_>) -> Result<Page> {
                 }))
             } @else {
                 @if waiting.is_empty() { (empty(say!("Nothing waits for you.", "没有等你处理的事。"))) }
-                (tasks::waiting(&state, |_| html! {}).0)
+                (tasks::waiting(&state, |_| html! {}))
                 (tasks::under_way(&working, TASKS_PER_PAGE))
                 (iterations(&rest))
                 p.more { a href="tasks" { (say!("All tasks", "全部任务")) } }

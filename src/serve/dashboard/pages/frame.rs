@@ -134,7 +134,12 @@ fn script_words() -> Markup {
         "It could not be uploaded. Check that it is a file, and that rolegate is running.",
         "无法上传。请确认它是文件，并且 rolegate 正在运行。"
     );
+    let not_attached = say!(
+        "The file was not attached. Drop or paste it on a form that has an Attach button.",
+        "文件没有添加。请把它拖到或粘贴到带有“添加附件”按钮的表单里。"
+    );
     html! {
+        meta name="not-attached" content=(not_attached);
         meta name="no-answer" content=(no_answer);
         meta name="not-uploaded" content=(not_uploaded);
         meta name="just-now" content=(say!("just now", "刚刚"));

@@ -107,7 +107,7 @@ fn medians(times: &StatusTimes) -> Vec<Bar> {
         let millis = u64::try_from(median.as_millis()).unwrap_or(0);
         let rounded = SignedDuration::from_secs(median.as_secs());
         let time = if rounded.is_positive() { format!("{rounded:#}") } else { say!("under 1s", "不到 1 秒") };
-        let plural = if tasks == 1 { "" } else { "s" };
+        let plural = messages::plural(tasks);
         let figure = html! { (time) " · " (say!("{tasks} task{plural}", "{tasks} 个任务")) };
         Bar { label: messages::status(status, language()), parts: vec![(status.to_string(), millis)], figure }
     });

@@ -1,6 +1,6 @@
 //! Each page is a plain function from a [`PageRequest`] to a [`Page`].
 //!
-//! The script swaps an element marked `data-live` when its rendering changes. Links are relative to the secret path.
+//! The script patches each element marked `data-live` to match its rendering. Links are relative to the secret path.
 
 mod board;
 mod chat;

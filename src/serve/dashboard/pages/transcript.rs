@@ -55,7 +55,7 @@ fn entry(position: usize, Shown { entry, image_count: count }: &Shown) -> Markup
         html! { details.entry id=(id) { summary { (label) span.gist { (gist) } } (content) } }
     };
     let plain = |kind, text: &str| {
-        let (text, s) = (record::plain(text), record::plural(*count));
+        let (text, s) = (record::plain(text), messages::plural(*count));
         let label = html! {
             (tag(messages::entry_label(kind, language())))
             @if *count > 0 { " " span.tag { (say!("with {count} image{s}, not shown", "含 {count} 张图片，未显示")) } }

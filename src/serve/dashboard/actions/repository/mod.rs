@@ -74,6 +74,12 @@ enum ScheduleAction {
 
 async fn say(dashboard: Shared, Form(Message { text, seen, attachments }): Form<Message>) -> Result<StatusCode> {
     let command = match messages::slash_command(&text) {
+        Some((name, _)) if !attachments.trim().is_empty() => {
+            return Err(Error::refused(
+                say!("`/{name}` takes no attachments, so nothing was done.", "`/{name}` 不能带附件，因此没有执行。"),
+                say!("Remove them, or send them with a message.", "请移除附件，或随普通消息发送。"),
+            ));
+        }
         Some((name, rest)) => slash::command(name, rest)?,
         None => Command::Say { text, attachments: dashboard.uploaded(attachments).await?, seen: seen.parse()? },
     };

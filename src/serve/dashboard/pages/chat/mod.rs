@@ -70,6 +70,10 @@ fn history(request: &PageRequest<'_>, before: Option<u64>, state: &State) -> Res
 
 fn composer() -> Markup {
     let fields = html! {
+        (decision::outdated_draft(
+            say!("You began this message before you saw all that waits now.", "你开始写这条消息时，还没看到现在等你处理的全部内容。"),
+            say!("Use it for what waits now", "用于当前内容"),
+        ))
         textarea #message name="text" rows="2" required autofocus data-enter-sends aria-label=(say!("Message", "消息"))
             placeholder=(say!("Tell the PM what you want, or say “merge”", "告诉 PM 你想要什么，或输入“合并”")) {}
         button.primary { (say!("Send", "发送")) }
@@ -136,12 +140,10 @@ fn event(record: &Record) -> Markup {
 
 /// The reply that is being written, the open tasks, and last the engine's question.
 fn pending(request: &PageRequest<'_>, state: &State) -> Markup {
-    let (waiting, seen) =
-        waiting(state, |task| html! { li.offer { (decision::offer(request, task, &state.repo_state)) } });
+    let waiting = waiting(state, |task| html! { li.offer { (decision::offer(request, task, &state.repo_state)) } });
     let mut working = Vec::from_iter(state.live_tasks().filter(|task| !task.waits_for_user()));
     working.sort_by_key(|task| task.status() == Status::Queued);
     let question = messages::question(state, language());
-    let seen: Seen = seen.offers().chain(question.iter().map(|(asked, _)| (asked.task, asked.id))).collect();
     html! {
         @if let Some(message) = state.repo_state.inbox.front().filter(|message| message.source != Source::Compaction) {
             (reply(message))
@@ -150,10 +152,11 @@ fn pending(request: &PageRequest<'_>, state: &State) -> Markup {
         (spending::spent_day(request).unwrap_or_default())
         (under_way(&working, WORKING_SHOWN))
         (waiting)
-        input #seen type="hidden" value=(seen);
         @if let Some((asked, words)) = question {
             @let head = if let Subject::Merge(head) = &asked.subject { Some(head) } else { None };
-            p #question .notice.warn title=[head] { a href=(task_url(asked.task)) { (sentences(&words)) } }
+            p #question .notice.warn title=[head] data-offer=(Seen::from_iter([(asked.task, asked.id)])) {
+                a href=(task_url(asked.task)) { (sentences(&words)) }
+            }
         }
     }
 }

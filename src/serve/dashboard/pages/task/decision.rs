@@ -38,7 +38,7 @@ pub(super) fn button(task: &Task, action: &str, label: String) -> Markup {
 }
 
 fn sensitive(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState) -> Markup {
-    let (can_merge, language) = (task.status() == Status::Ready || task.can_be_overridden(), language());
+    let (can_merge, language) = (merging::is_offered(task), language());
     // If the commits can't be read, the tab with the files says why, and no merge can succeed.
     let found = can_merge.then(|| request.dashboard.cautions.of(request.project, task).ok()).flatten();
     let all = found.map(|found| [found, messages::flaky_checks(task, &repo_state.flaky, language)]);
@@ -52,7 +52,7 @@ fn sensitive(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState) -> 
 pub fn offer(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState) -> Markup {
     html! {
         @match (task.status(), task.block()) {
-            (Status::Ready, _) => (merging::facts(task)),
+            (Status::Ready, _) => (merging::facts(request, task)),
             (_, Some(Block::Planned)) => div.wide { (plan(task)) },
             _ => { (cause(task)) (merging::replies(task)) }
         }
@@ -60,19 +60,20 @@ pub fn offer(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState) -> 
     }
 }
 
-pub(super) fn status_panel(request: &PageRequest<'_>, task: &Task) -> Result<Markup> {
+/// A page that shows other files than the head's has no merge button.
+pub(super) fn status_panel(request: &PageRequest<'_>, task: &Task, shows_head: bool) -> Result<Markup> {
     let (repo_state, last_merge) = (request.store.state(Scope::NoTasks)?.repo_state, LastMerge::of(request, task)?);
     let can_allow = matches!(task.block(), Some(Block::Held { .. })) || !task.refused_hosts().is_empty();
-    let is_mergeable = task.status() == Status::Ready || task.can_be_overridden();
+    let is_mergeable = merging::is_offered(task);
     let first = is_mergeable.then(|| merging::comes_first(request, task)).flatten();
     // A button for another offer is another button, with neither the focus nor a click that was meant for the last.
     let allow =
         html! { button id={ "allow-" (Seen::of([task])) } name="action" value="allow" { (say!("Allow", "放行")) } };
     Ok(html! {
         section #decision class={ "decision " (task.status()) } data-live {
-            (standing(task, &last_merge, first.is_some()))
+            (standing(request, task, &last_merge, first.is_some()))
             (trial::start_button(request, task))
-            @if is_mergeable && first.is_none() { (last_merge.form(task, task.can_be_overridden())) }
+            @if is_mergeable && shows_head && first.is_none() { (last_merge.form(task, task.can_be_overridden())) }
             @if let Some(first) = first { (merging::out_of_order(task, first)) }
             (last_merge.refusal(task))
             (sensitive(request, task, &repo_state))
@@ -83,7 +84,7 @@ pub(super) fn status_panel(request: &PageRequest<'_>, task: &Task) -> Result<Mar
     })
 }
 
-fn standing(task: &Task, last_merge: &LastMerge, comes_later: bool) -> Markup {
+fn standing(request: &PageRequest<'_>, task: &Task, last_merge: &LastMerge, comes_later: bool) -> Markup {
     html! {
         @match (task.status(), task.end(), task.block()) {
             (_, Some(end), _) => {
@@ -95,9 +96,12 @@ fn standing(task: &Task, last_merge: &LastMerge, comes_later: bool) -> Markup {
                     @if comes_later { (say!("Ready, but another task comes first", "已就绪，但要先合并另一个任务")) }
                     @else { (say!("Ready to merge", "可以合并")) }
                 }
-                (merging::facts(task))
+                (merging::facts(request, task))
             },
-            (Status::Blocked, _, Some(block)) => (blocked(task, block)),
+            (Status::Blocked, _, Some(block)) => {
+                (blocked(task, block))
+                @if task.can_be_overridden() { div.wide { (merging::facts(request, task)) } }
+            }
             _ => (under_way(task, last_merge)),
         }
     }
@@ -156,7 +160,8 @@ pub(super) fn revision_form(task: &Task) -> Markup {
         }
     };
     html! {
-        div #revision-form data-live {
+        // Each page that has this has all of the task's forms, so a draft with no form on it has lost its form.
+        div #revision-form data-live data-drafts=(task_url(id)) {
             @if task.is_open() && !task.is_proposal() {
                 section.card {
                     header { h2 { label for="revision" { (say!("Ask for a change", "提出修改")) } } }
@@ -211,13 +216,19 @@ fn blocked(task: &Task, block: &Block) -> Markup {
     }
 }
 
-/// The script shows the notice while the text was begun for another offer, and sends it for that one.
+/// The script shows it while a form's text was begun for other offers, and sends the text for those.
+pub fn outdated_draft(notice: String, label: String) -> Markup {
+    html! {
+        div.wide.notice.warn.with-buttons data-outdated hidden { p.grow { (notice) } button type="button" { (label) } }
+    }
+}
+
 fn answer(task: &Task) -> Markup {
     let fields = html! {
-        div.wide.notice.warn.with-buttons data-outdated hidden {
-            p.grow { (say!("You began this answer for an earlier question.", "这段回答是你为之前的问题写的。")) }
-            button type="button" { (say!("Use it for this one", "用于当前问题")) }
-        }
+        (outdated_draft(
+            say!("You began this answer for an earlier question.", "这段回答是你为之前的问题写的。"),
+            say!("Use it for this one", "用于当前问题"),
+        ))
         textarea #answer name="text" rows="2" required {}
         button.primary name="action" value="answer" { (say!("Answer", "回答")) }
         (attachments::picker())

@@ -8,7 +8,7 @@ use crate::config::{language, say};
 use crate::error::Result;
 use crate::messages;
 use crate::serve::dashboard::html::{markdown, record, sentences, tag, task_url, time};
-use crate::workflow::{Event, Feedback, Record, Refusal, Seen, Strategy, Task, TaskId};
+use crate::workflow::{Event, Feedback, Record, Refusal, Seen, Status, Strategy, Task, TaskId};
 
 /// The user's last word on a task, and what came of it.
 #[derive(Default)]
@@ -59,16 +59,13 @@ impl LastMerge {
     /// With the strategy that the user last chose.
     pub fn form(&self, task: &Task, overriding: bool) -> Markup {
         let (label, waiver) = (merge_label(task, overriding, language()), messages::waiver(task, language()));
-        let strategies = [
-            (Strategy::Squash, say!("Squash", "压缩合并")),
-            (Strategy::Merge, say!("Merge commit", "合并提交")),
-            (Strategy::Rebase, say!("Rebase", "变基")),
-        ];
         let id = format!("merge-{}", Seen::of([task]));
         let fields = html! {
             select #strategy name="strategy" aria-label=(say!("How to merge", "合并方式")) {
-                @for (strategy, name) in strategies {
-                    option value=(strategy) selected[strategy == self.strategy] { (name) }
+                @for strategy in [Strategy::Squash, Strategy::Merge, Strategy::Rebase] {
+                    option value=(strategy) selected[strategy == self.strategy] {
+                        (messages::strategy(strategy, language()))
+                    }
                 }
             }
             @if overriding {
@@ -82,10 +79,12 @@ impl LastMerge {
     }
 }
 
-/// The first predecessor that is neither merged nor in the merge queue.
+pub(super) fn is_offered(task: &Task) -> bool {
+    task.status() == Status::Ready || task.can_be_overridden()
+}
+
 pub(super) fn comes_first(request: &PageRequest<'_>, task: &Task) -> Option<TaskId> {
-    let mut predecessors = task.spec.after.iter().filter_map(|id| request.store.task(*id).ok());
-    predecessors.find(|first| !first.is_merged() && first.consent().is_none()).map(|first| first.id)
+    task.unqueued_predecessors(|id| request.store.task(id).ok()).next()
 }
 
 pub(super) fn out_of_order(task: &Task, first: TaskId) -> Markup {
@@ -93,13 +92,18 @@ pub(super) fn out_of_order(task: &Task, first: TaskId) -> Markup {
     html! { p #first .wide { (why.cause) " " a href=(task_url(first)) { (say!("Go to {first}", "前往 {first}")) } } }
 }
 
-/// Where it would merge, and how its checks and its review went.
-pub(super) fn facts(task: &Task) -> Markup {
+/// Where it would merge, how its checks and its review went, and what people put into it.
+pub(super) fn facts(request: &PageRequest<'_>, task: &Task) -> Markup {
+    // If the commits can't be read, the tab with the files says why.
+    let range = task.range().filter(|_| !task.spec.edited.is_empty());
+    let changed = range.and_then(|(start, head)| request.project.repo.changed_files(start, head).ok());
+    let by_hand = messages::by_hand(task, changed.iter().flatten().map(|file| &file.path), language());
     html! {
         p.meta {
             @if let Some(position) = task.position() { span { (say!("Into ", "合入 ")) code { (position.target) } } }
             span { (say!("Checks ", "检查 ")) (tag(messages::checks(task, language()))) }
             @if let Some(review) = task.review() { span { (say!("Review ", "评审 ")) (record::verdict(&review.verdict)) } }
+            @for part in by_hand { span { (say!("By hand: ", "手动：")) (part) } }
         }
     }
 }

@@ -6,8 +6,8 @@ use maud::{Markup, html};
 use super::{Page, PageRequest, decision, diff, files, finding, tab_url, with_tabs};
 use crate::config::{language, say};
 use crate::error::Result;
-use crate::messages;
-use crate::serve::dashboard::html::record::{self, plural, printed};
+use crate::messages::{self, plural};
+use crate::serve::dashboard::html::record::{self, printed};
 use crate::serve::dashboard::html::{attachments, markdown, sentences, tag, time};
 use crate::workflow::verdict::Unread;
 use crate::workflow::{Feedback, Origin, Record, Review, Spend, Task, Usage, Writer};
@@ -19,7 +19,7 @@ pub fn page(request: &PageRequest<'_>) -> Result<Page> {
     let task = request.task()?;
     let records = request.store.records_of(task.id)?;
     let content = html! {
-        (decision::status_panel(request, &task)?)
+        (decision::status_panel(request, &task, true)?)
         div.columns {
             div {
                 div #summary data-live {
@@ -84,9 +84,6 @@ fn guidance(added: &Feedback) -> Markup {
                 Feedback::HostsAllowed { question, hosts } => {
                     @let hosts = language().list(hosts);
                     (answered(question, html! { p { (say!("You allowed {hosts}.", "你放行了 {hosts}。")) } }))
-                }
-                Feedback::EditedByHand { files } => {
-                    h3 { (say!("Edited by hand", "手动修改")) } p { (messages::files(files, language())) }
                 }
                 other => p { (sentences(&messages::feedback(other, language()))) },
             }

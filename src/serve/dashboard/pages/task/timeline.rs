@@ -34,7 +34,7 @@ fn step(run: &[Record]) -> Markup {
             p.pair {
                 span.actor { (messages::spending::role(first.actor, language())) }
                 @if let Some(total) = total {
-                    @let (count, s) = (run.len(), record::plural(run.len()));
+                    @let (count, s) = (run.len(), messages::plural(run.len()));
                     span.grow { (say!("{count} model call{s}: ", "{count} 次模型调用：")) (spend(total)) }
                 } @else if matches!(messages::event(&first.event, language()).tone, Tone::Routine) {
                     span.grow { (record::headline(&first.event)) }

@@ -2,9 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::comparison::Scope;
+use super::comparison::{Comparison, Scope};
 use crate::config::say;
-use crate::serve::dashboard::html::{self, attachments, task_url};
 use crate::workflow::{Commit, Task};
 
 pub fn hint() -> Markup {
@@ -14,32 +13,40 @@ pub fn hint() -> Markup {
 }
 
 /// Where a comment on the old side is, and one on the new. The script puts the line's number in place of `#`.
-pub fn places(task: &Task, scope: &Scope) -> [String; 2] {
+pub fn places(task: &Task, Comparison { from, scope, .. }: &Comparison) -> [String; 2] {
     let version = match task.head_commit().map(Commit::short).filter(|_| !matches!(scope, Scope::Unfinished)) {
         Some(head) => say!("commit {head}", "提交 {head} "),
         None => say!("the unfinished work", "未完成的工作"),
     };
-    [
-        say!("old line #, removed in {version}", "{version}删除的原第 # 行"),
-        say!("line # in {version}", "{version}的第 # 行"),
-    ]
+    let old = match scope {
+        Scope::Since { earlier, .. } => {
+            let base = if earlier == from {
+                String::new()
+            } else {
+                say!(" as put on today's base", "（置于当前基础分支上）")
+            };
+            let earlier = earlier.short();
+            say!(
+                "line # in commit {earlier}{base}, removed in {version}",
+                "提交 {earlier} {base}的第 # 行，已被{version}删除"
+            )
+        }
+        Scope::Whole | Scope::Unfinished => say!("old line #, removed in {version}", "{version}删除的原第 # 行"),
+    };
+    [old, say!("line # in {version}", "{version}的第 # 行")]
 }
 
 /// It is there for a task that has ended too, since drafts may be left.
-pub fn form(task: &Task) -> Markup {
-    let fields = html! {
-        textarea #remark name="remark" rows="2" aria-label=(say!("A general remark", "总体意见"))
-            placeholder=(say!("A general remark, if you have one", "总体意见（可不填）")) {}
-        button.primary name="action" value="revise" { (say!("Send as one revision", "作为一次修改要求发送")) }
-        (attachments::picker())
-    };
+pub fn list(task: &Task) -> Markup {
     html! {
         // Its time tells it from another repository's task of the same number.
         section #comments .card data-task={ (task.id) "/" (task.work.key.created) }
             data-comment-on=(say!("Comment on", "评论")) {
-            header { h2 { (say!("Your comments", "你的评论")) } }
+            header {
+                h2 { (say!("Your comments", "你的评论")) }
+                span.meta { (say!("Revise sends them as one revision.", "点击“要求修改”会把它们一并发送。")) }
+            }
             div #drafts data-client {}
-            div.pad { (html::form(&task_url(task.id), fields)) }
         }
         button #to-comments type="button" hidden { (say!("Comments to send", "待发送的评论")) " " span.count.info {} }
         template #draft {

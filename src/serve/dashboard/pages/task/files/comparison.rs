@@ -7,10 +7,10 @@ use super::unfinished::{self, Unfinished};
 use crate::config::say;
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::serve::dashboard::html::record::plural;
+use crate::messages::plural;
 use crate::serve::dashboard::html::{error, sentences};
 use crate::serve::dashboard::pages::PageRequest;
-use crate::serve::dashboard::pages::task::tab_url;
+use crate::serve::dashboard::pages::task::{merging, tab_url};
 use crate::workflow::{Commit, Event, Record, Task};
 
 pub struct Comparison {
@@ -24,6 +24,7 @@ pub enum Scope {
     Whole,
     /// From an earlier head, put on today's base. The files in `conflicts` have markers there.
     Since {
+        earlier: Commit,
         conflicts: Vec<String>,
     },
     Unfinished,
@@ -53,7 +54,9 @@ pub fn choose(request: &PageRequest<'_>, task: &Task) -> Result<(Markup, Option<
         None
     });
     let asks_for_head = ["whole", "since", "finding"].iter().any(|name| request.parameter::<String>(name).is_some());
-    let shows_head = whole.is_some() && (asks_for_head || work.is_none());
+    // What stands below a merge button is what it merges.
+    let prefers_head = merging::is_offered(task) && request.parameter::<String>("unfinished").is_none();
+    let shows_head = whole.is_some() && (asks_for_head || prefers_head || work.is_none());
     let notices = html! {
         @if let Some(why) = &failure { (error(why)) }
         @if let Some(work) = &work { (unfinished_notice(task, work, shows_head)) }
@@ -99,7 +102,7 @@ fn since(repo: &Repo, earlier: &Version<'_>, whole: &Comparison) -> Result<Compa
         let replayed = Handle::current().block_on(repo.replay(earlier.start, earlier.head, &whole.from))?;
         (repo.scratch_commit(&replayed.tree, &[&whole.from], "An earlier head")?, replayed.conflicts)
     };
-    Ok(Comparison { from, to: whole.to.clone(), scope: Scope::Since { conflicts } })
+    Ok(Comparison { from, to: whole.to.clone(), scope: Scope::Since { earlier: earlier.head.clone(), conflicts } })
 }
 
 fn whole_url(task: &Task) -> String {
@@ -133,7 +136,9 @@ fn unfinished_notice(task: &Task, work: &Unfinished, shows_head: bool) -> Markup
         p #unfinished .notice.warn {
             @if shows_head {
                 (say!("There is newer work, which this commit does not have.", "还有此提交不包含的新改动。")) " "
-                a href=(tab_url(task, "/files")) { (say!("Show the unfinished work", "查看未完成的工作")) }
+                a href={ (tab_url(task, "/files")) "&unfinished=on" } {
+                    (say!("Show the unfinished work", "查看未完成的工作"))
+                }
             } @else {
                 strong { (sentences(&work.description)) } " "
                 (say!(

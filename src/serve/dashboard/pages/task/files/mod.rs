@@ -15,7 +15,7 @@ use super::diff::{self, File, Outline, Piece};
 use super::{Page, PageRequest, finding, with_tabs};
 use crate::config::say;
 use crate::error::Result;
-use crate::serve::dashboard::html::record::plural;
+use crate::messages::plural;
 use crate::serve::dashboard::html::{empty, error};
 use crate::workflow::{Commit, Task};
 use comparison::{Comparison, Scope};
@@ -27,15 +27,16 @@ const FILES_LISTED: usize = 500;
 pub fn page(request: &PageRequest<'_>) -> Result<Page> {
     let task = request.task()?;
     let (notices, comparison) = comparison::choose(request, &task)?;
+    let shows_head = !matches!(comparison, Some(Comparison { scope: Scope::Unfinished, .. }));
     let change = match comparison {
         Some(comparison) => change(request, &task, &comparison).unwrap_or_else(|why| error(&why)),
         None => empty(say!("Nothing has been changed yet.", "还没有任何改动。")),
     };
     let content = html! {
-        (status_panel(request, &task)?)
+        (status_panel(request, &task, shows_head)?)
         div #comparison data-live { (notices) }
         div #change data-live { (change) }
-        (comments::form(&task))
+        (comments::list(&task))
         (revision_form(&task))
     };
     Ok(with_tabs(request, &task, "Files", content))
@@ -62,13 +63,13 @@ fn change(request: &PageRequest<'_>, task: &Task, comparison: &Comparison) -> Re
     let review = task.review().filter(|_| matches!(comparison.scope, Scope::Whole));
     let findings = Vec::from_iter(review.into_iter().flat_map(|review| review.verdict.findings()));
     let mut files = diff::load(request.project, &comparison.from, &comparison.to, &findings)?;
-    if let Scope::Since { conflicts } = &comparison.scope {
-        if files.is_empty() {
-            return Ok(empty(say!("The task's own change is the same.", "任务自身的改动没有变化。")));
-        }
-        for file in files.iter_mut().filter(|file| conflicts.contains(&file.outline.path)) {
-            file.outline.notes.push(say!("settles a conflict with the base", "解决了与基础分支的冲突"));
-        }
+    let conflicts = if let Scope::Since { conflicts, .. } = &comparison.scope { &conflicts[..] } else { &[] };
+    if files.is_empty() && matches!(comparison.scope, Scope::Since { .. }) {
+        let same = || empty(say!("The task's own change is the same.", "任务自身的改动没有变化。"));
+        return Ok(if conflicts.is_empty() { same() } else { conflict_list(conflicts) });
+    }
+    for file in files.iter_mut().filter(|file| conflicts.contains(&file.outline.path)) {
+        file.outline.notes.push(say!("settles a conflict with the base", "解决了与基础分支的冲突"));
     }
     let pages = diff::pages(&files);
     let asked = request.parameter::<String>("finding");
@@ -79,8 +80,9 @@ fn change(request: &PageRequest<'_>, task: &Task, comparison: &Comparison) -> Re
     let deadline = request.parameter::<String>("colour").map(|_| Instant::now() + COLOURING_TIME);
     let is_open = task.is_open() && !task.is_proposal();
     let elsewhere = findings.iter().filter(|one| index == 0 && files.iter().all(|file| file.outline.path != one.path));
-    let [old_place, new_place] = comments::places(task, &comparison.scope);
+    let [old_place, new_place] = comments::places(task, comparison);
     Ok(html! {
+        (conflict_list(conflicts))
         (file_list(request, seen, &files, &pages))
         @for one in elsewhere { (finding::with_its_code(one, None)) }
         @if is_open { (comments::hint()) }
@@ -90,6 +92,21 @@ fn change(request: &PageRequest<'_>, task: &Task, comparison: &Comparison) -> Re
         }
         (pager)
     })
+}
+
+/// A conflict that was settled by keeping one side whole may leave no difference to show.
+fn conflict_list(paths: &[String]) -> Markup {
+    html! {
+        @if !paths.is_empty() {
+            p #conflicts .notice.warn {
+                (say!(
+                    "These files conflicted with the base. The whole change shows what a merge does to them:",
+                    "这些文件曾与基础分支冲突。合并对它们的影响请见完整改动："
+                ))
+                @for path in paths { " " code { (path) } }
+            }
+        }
+    }
 }
 
 fn file_list(request: &PageRequest<'_>, seen: &str, files: &[File<'_>], pages: &[Vec<Piece>]) -> Markup {

@@ -69,9 +69,9 @@ async fn follow(project: Project, slot: Slot, signals: Sender<Signal>) {
     loop {
         tokio::time::sleep(SHORTEST_PAUSE.max(took * PAUSE_FACTOR)).await;
         let mut held = slot.lock().await;
-        let Some(last) = held.take().filter(|last| last.asked.elapsed() < FOLLOWED_FOR) else { return };
+        let Some(last) = held.take().filter(|last| last.asked.elapsed() < FOLLOWED_FOR) else { break };
         // The next page reports a store that can't be read.
-        let Ok(task) = project.store().and_then(|store| store.task(last.task.id)) else { return };
+        let Ok(task) = project.store().and_then(|store| store.task(last.task.id)) else { break };
         let reading = held.insert(Reading::take(&project, task, last.asked).await);
         took = reading.took;
         if reading.found != last.found {
@@ -79,6 +79,8 @@ async fn follow(project: Project, slot: Slot, signals: Sender<Signal>) {
             drop(signals.send(Signal::Changed));
         }
     }
+    // A tab that is still open then asks again, and so the task is followed anew.
+    drop(signals.send(Signal::Changed));
 }
 
 impl Reading {
