@@ -64,7 +64,8 @@ async fn the_chat_shows_the_engines_question_and_takes_the_word() {
     assert_eq!(client.press("chat", "text=+").await.0, 400);
     assert_eq!(client.press("chat", "text=Is+it+done%3F").await.0, 204);
     let mut heard = String::new();
-    while !heard.contains("event: typing\ndata: \"It looks good.\"") {
+    // A reply this quick may be over between two of the stream's looks at it.
+    while !heard.contains("event: changed") {
         heard += str::from_utf8(&news.chunk().await.unwrap().unwrap()).unwrap();
     }
     support::until("the question", || !events_of(&world, "merge_proposed").is_empty());
@@ -72,7 +73,7 @@ async fn the_chat_shows_the_engines_question_and_takes_the_word() {
     assert!(page.split_once("id=\"question\"").unwrap().1.contains(&head_of(&world, &task)));
     assert!(page.contains("Say <code>yes</code> to merge it into main. Anything else does not."));
     assert_eq!(client.press("chat", "text=merge&seen=").await.0, 409, "a page from before the task was ready");
-    let seen = page.split(r#"id="seen" type="hidden" value=""#).nth(1).unwrap().split('"').next().unwrap();
+    let seen = page.split(r#"data-offer=""#).last().unwrap().split('"').next().unwrap();
     assert!(page.contains("It edits what later agents are told") && page.contains("untested"));
     let from_before_a_restore = format!("{}:1", seen.rsplit_once(':').unwrap().0);
     assert_eq!(client.press("chat", &format!("text=merge&seen={from_before_a_restore}")).await.0, 409);
