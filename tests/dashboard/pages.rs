@@ -71,6 +71,7 @@ async fn the_chat_shows_the_engines_question_and_takes_the_word() {
     support::until("the question", || !events_of(&world, "merge_proposed").is_empty());
     let page = client.page("chat").await;
     assert!(page.split_once("id=\"question\"").unwrap().1.contains(&head_of(&world, &task)));
+    assert!(page.contains("It looks good."));
     assert!(page.contains("Say <code>yes</code> to merge it into main. Anything else does not."));
     assert_eq!(client.press("chat", "text=merge&seen=").await.0, 409, "a page from before the task was ready");
     let seen = page.split(r#"data-offer=""#).last().unwrap().split('"').next().unwrap();

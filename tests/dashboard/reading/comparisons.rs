@@ -126,3 +126,21 @@ async fn a_commit_with_edits_by_hand_says_so_beside_its_merge_button() {
     let (browser, _serving) = open(&world, "").await;
     browser.sees("#decision", "By hand: edits to b.txt").await;
 }
+
+#[tokio::test]
+async fn redraws_ask_for_colours_one_at_a_time() {
+    let world = world();
+    world.ready("Add a file", &["echo 'x = 1' > a.py"]);
+    let (browser, _serving) = open(&world, "/files?unfinished=on").await;
+    browser.sees("td.code span", "1").await;
+    revise_until_a_question(&world);
+    let never_answer = "const real = fetch; window.asked = 0;
+        window.fetch = (url, ...rest) =>
+            String(url).includes('colour=') ? new Promise(() => asked++) : real(url, ...rest)";
+    browser.run(never_answer).await;
+    for line in ["second = 2", "third = 3"] {
+        std::fs::write(worktree(&world).join("a.py"), line).unwrap();
+        browser.sees("tr.added", line).await;
+    }
+    assert_eq!(browser.run("return asked").await, 1);
+}
