@@ -37,14 +37,17 @@ pub fn waiting_for(task: &Task, language: Language) -> Option<String> {
 }
 
 pub fn host_request(task: &Task, language: Language) -> Option<String> {
-    let (hosts, n) = (language.list(task.refused_hosts()), task.id.0);
-    (!hosts.is_empty()).then(|| {
-        tr!(
-            language,
-            "The sandbox refused {hosts}. If the task needs that, `rolegate allow {n}` opens it for this repository.",
-            "沙箱拒绝了对 {hosts} 的访问。如果任务需要，可用 `rolegate allow {n}` 为此仓库放行。"
-        )
-    })
+    let (refused, n) = (refused_hosts(task, language)?, task.id.0);
+    Some(tr!(
+        language,
+        "{refused} If the task needs that, `rolegate allow {n}` opens it for this repository.",
+        "{refused}如果任务需要，可用 `rolegate allow {n}` 为此仓库放行。"
+    ))
+}
+
+pub(super) fn refused_hosts(task: &Task, language: Language) -> Option<String> {
+    let hosts = language.list(task.refused_hosts());
+    (!hosts.is_empty()).then(|| tr!(language, "The sandbox refused {hosts}.", "沙箱拒绝了对 {hosts} 的访问。"))
 }
 
 /// All that an override of the task's head does without, as a list.
@@ -65,6 +68,17 @@ pub fn waiver(task: &Task, language: Language) -> String {
     if waived.is_empty() { tr!(language, "no check and no finding", "零项检查或问题") } else { waived }
 }
 
+/// Only the command's own output could say what it lacked, so each setting is named.
+pub(super) fn check_needs(language: Language) -> String {
+    tr!(
+        language,
+        "If it needs a database, set `services` in .pm/config.toml. \
+         For a host, port, file or variable, set `hosts`, `host_ports`, `mounts`, `copy` or `env` under {SANDBOX} in your settings.",
+        "如需数据库，请在 .pm/config.toml 中设置 `services`。\
+         如需主机、端口、文件或变量，请在你的设置的 {SANDBOX} 下设置 `hosts`、`host_ports`、`mounts`、`copy` 或 `env`。"
+    )
+}
+
 fn cause_and_way_out(task: &Task, block: &Block, language: Language) -> (String, String) {
     let (n, spend) = (task.id.0, task.total_spend());
     let shown = |output: &str| text::clip(output.trim(), OUTPUT_SHOWN).into_owned();
@@ -73,14 +87,7 @@ fn cause_and_way_out(task: &Task, block: &Block, language: Language) -> (String,
         "Guide it with `rolegate revise {n} TEXT`, or run `rolegate retry {n}` or `rolegate cancel {n}`.",
         "用 `rolegate revise {n} 内容` 给出指引，或运行 `rolegate retry {n}`、`rolegate cancel {n}`。"
     );
-    // Only the command's own output could say what it lacked, so each setting is named.
-    let needs = tr!(
-        language,
-        "If it needs a database, set `services` in .pm/config.toml. \
-         For a host, port, file or variable, set `hosts`, `host_ports`, `mounts`, `copy` or `env` under {SANDBOX} in your settings.",
-        "如需数据库，请在 .pm/config.toml 中设置 `services`。\
-         如需主机、端口、文件或变量，请在你的设置的 {SANDBOX} 下设置 `hosts`、`host_ports`、`mounts`、`copy` 或 `env`。"
-    );
+    let needs = check_needs(language);
     let mend = tr!(
         language,
         "Mend the base or .pm/config.toml, then run `rolegate retry {n}`. `rolegate shell {n}` opens its sandbox.\n{needs}",

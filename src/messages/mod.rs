@@ -4,6 +4,7 @@
 
 mod activity;
 mod block;
+pub mod buttons;
 mod chat;
 mod event;
 pub mod hosts;

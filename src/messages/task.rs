@@ -8,8 +8,8 @@ use crate::language::{Language, tr};
 use crate::text;
 use crate::workflow::verdict::{Decision, Verdict};
 use crate::workflow::{
-    Attachment, Budget, CheckFailure, CheckName, Commit, Event, Feedback, FlakyChecks, Iteration, Origin, Question,
-    Record, Spec, Spend, State, Status, Strategy, Subject, Task, TaskId, Tested, Wait, Writer,
+    Attachment, Block, Budget, CheckFailure, CheckName, Commit, Event, Feedback, FlakyChecks, Iteration, Origin,
+    Question, Record, Spec, Spend, State, Status, Strategy, Subject, Task, TaskId, Tested, Wait, Writer,
 };
 
 /// The task's title and body, and all that the user has added since. Models read it too, so it is in English.
@@ -50,20 +50,21 @@ pub fn edited_by_hand(edited: &[String]) -> String {
 
 /// Says that a task's files have more than its head, and what becomes of the `edited` ones.
 pub fn unsubmitted(task: &Task, edited: &[String], language: Language) -> String {
-    let (id, files) = (task.id, files(edited, language).replace('`', "'"));
+    let (id, edit) = (task.id, hand_edit(task, edited, language));
     match (edited.is_empty(), task.takes_edits()) {
         (true, _) => tr!(language, "This is the unfinished work of {id}.", "这是 {id} 尚未完成的工作。"),
         (false, true) => tr!(
             language,
-            "{id} was edited by hand, in {files}. `rolegate run` takes that in, for checks, a review and a new word.",
-            "{id} 有手动修改：{files}。`rolegate run` 会接收这些修改，之后需要重新检查、评审并再次下达合并指令。"
+            "{edit} `rolegate run` takes that in, for checks, a review and a new word.",
+            "{edit}`rolegate run` 会接收这些修改，之后需要重新检查、评审并再次下达合并指令。"
         ),
-        (false, false) => tr!(
-            language,
-            "{id} was edited by hand, in {files}. Its developer will go on from that.",
-            "{id} 有手动修改：{files}。开发者会在此基础上继续。"
-        ),
+        (false, false) => tr!(language, "{edit} Its developer will go on from that.", "{edit}开发者会在此基础上继续。"),
     }
+}
+
+pub(super) fn hand_edit(task: &Task, edited: &[String], language: Language) -> String {
+    let (id, files) = (task.id, files(edited, language).replace('`', "'"));
+    tr!(language, "{id} was edited by hand, in {files}.", "{id} 有手动修改：{files}。")
 }
 
 /// The first few, on one line.
@@ -167,6 +168,16 @@ pub fn status(status: Status, language: Language) -> String {
     tr!(language, "{status}", "{chinese}")
 }
 
+/// Its status, except that a task which nothing has gone wrong with is not called blocked.
+pub fn badge(task: &Task, language: Language) -> String {
+    match (task.status(), task.block()) {
+        (Status::Blocked, Some(Block::Paused)) => tr!(language, "paused", "已暂停"),
+        (Status::Blocked, Some(Block::Planned)) => tr!(language, "planned", "已计划"),
+        (Status::Blocked, Some(Block::Proposed { .. })) => tr!(language, "proposed", "已提议"),
+        (other, _) => status(other, language),
+    }
+}
+
 /// Why a task went back to its developer, in one clause.
 pub fn feedback(feedback: &Feedback, language: Language) -> String {
     match feedback {
@@ -241,11 +252,20 @@ pub fn writer(Writer { model, verified }: &Writer, language: Language) -> String
     if *verified { model.to_string() } else { tr!(language, "{model} (unverified)", "{model}（未经核实）") }
 }
 
+/// In English, its decision is spelled as in the JSON.
 pub fn verdict(verdict: &Verdict, language: Language) -> String {
+    worded_verdict(verdict, "request_changes", language)
+}
+
+pub fn verdict_badge(verdict: &Verdict, language: Language) -> String {
+    worded_verdict(verdict, "changes requested", language)
+}
+
+fn worded_verdict(verdict: &Verdict, request_changes: &str, language: Language) -> String {
     let coverage = &verdict.coverage;
     let decision = match verdict.verdict {
         Decision::Approve => tr!(language, "approve", "批准"),
-        Decision::RequestChanges => tr!(language, "request_changes", "要求修改"),
+        Decision::RequestChanges => tr!(language, "{request_changes}", "要求修改"),
         Decision::Comment => tr!(language, "comment", "仅作评论"),
     };
     let counts = [

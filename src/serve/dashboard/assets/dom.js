@@ -55,12 +55,26 @@ export function setText(element, text) {
 }
 
 /**
+ * The server's own sentences, whose commands stand between backticks. If those don't pair up, they are text.
+ * @param {Element | null | undefined} element
+ * @param {string} text
+ */
+export function setSentences(element, text) {
+  const split = text.split("`");
+  const parts = split.length % 2 === 1 ? split : [text];
+  if (element?.textContent === parts.join("")) return;
+  const code = (/** @type {string} */ textContent) => Object.assign(document.createElement("code"), { textContent });
+  element?.replaceChildren(...parts.map((part, index) => (index % 2 === 1 ? code(part) : part)).filter(Boolean));
+}
+
+/**
  * Empty text hides the banner.
  * @param {"offline" | "refusal" | "unsent"} id
  * @param {string} text
  */
 export function banner(id, text) {
-  setText(document.querySelector(`#${id} span`), text.trim());
+  // What was not sent is the user's own text.
+  (id === "unsent" ? setText : setSentences)(document.querySelector(`#${id} span`), text.trim());
   document.getElementById(id)?.toggleAttribute("hidden", text.trim() === "");
 }
 

@@ -133,7 +133,8 @@ export function forget(sentFrom, sent) {
 }
 
 export function keepDrafts() {
-  for (const change of ["scroll", "resize"]) addEventListener(change, lookSoon);
+  // The list of open tasks scrolls by itself, and that does not bubble.
+  for (const change of ["scroll", "resize"]) addEventListener(change, lookSoon, true);
   document.addEventListener("beforeinput", ({ target }) => {
     if (isDraft(target) && target.selectionEnd - target.selectionStart === target.value.length) bind(target);
   });

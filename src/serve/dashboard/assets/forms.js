@@ -2,9 +2,10 @@
 
 import { goToEnd } from "./chat.js";
 import { noteTaker } from "./commit.js";
-import { banner, onClick, words } from "./dom.js";
+import { banner, onClick, setSentences, words } from "./dom.js";
 import { forget, offersOf, restoreDrafts } from "./drafts.js";
 import { refresh } from "./live.js";
+import { guardingPresses } from "./presses.js";
 import { changeUploads, uploadsArrive, uploadsOf } from "./uploads.js";
 
 /**
@@ -25,8 +26,12 @@ async function post(form, button) {
   const refusal = (await uploadsArrive()) ? await send(form, body, typed) : undefined;
   form.ariaBusy = null;
   if (refusal === undefined) return;
-  if (!refusal && body.get("action") === "revise") takeNote();
-  form.querySelector("output")?.replaceChildren(refusal);
+  if (!refusal && body.get("action") === "revise") {
+    takeNote();
+    // The top of the page says what came of it.
+    guardingPresses(() => scrollTo(0, 0));
+  }
+  setSentences(form.querySelector("output"), refusal);
   restoreDrafts();
   if (!refusal) goToEnd();
   await refresh();

@@ -1,6 +1,6 @@
 // The files that go with a draft.
 
-import { all, banner, onClick, words } from "./dom.js";
+import { all, banner, onClick, setSentences, words } from "./dom.js";
 import { draftKey } from "./drafts.js";
 
 /**
@@ -100,7 +100,7 @@ async function upload(field, files) {
       refusals.push(`${file.name}: ${words("not-uploaded")}`);
     }
   }
-  field.form?.querySelector("output")?.replaceChildren(refusals.join("\n"));
+  setSentences(field.form?.querySelector("output"), refusals.join("\n"));
   return refusals.length === 0;
 }
 

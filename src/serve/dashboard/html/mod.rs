@@ -15,7 +15,7 @@ pub use markdown::{is_web_link, markdown};
 use crate::config::{language, say};
 use crate::error::Error;
 use crate::messages::{self, Tone};
-use crate::workflow::{Commit, Spend, Status, TaskId};
+use crate::workflow::{Commit, Spend, Task, TaskId};
 
 pub fn task_url(task: TaskId) -> String {
     format!("tasks/{}", task.0)
@@ -25,8 +25,8 @@ pub fn task_link(task: TaskId) -> Markup {
     html! { a.id href=(task_url(task)) { (task) } }
 }
 
-pub fn status(status: Status) -> Markup {
-    html! { span class={ "status " (status) } { (messages::status(status, language())) } }
+pub fn status(task: &Task) -> Markup {
+    html! { span class={ "status " (task.status()) } { (messages::badge(task, language())) } }
 }
 
 pub fn commit(commit: &Commit) -> Markup {
@@ -49,7 +49,7 @@ pub fn tag((tone, words): (Tone, String)) -> Markup {
 }
 
 pub fn error(error: &Error) -> Markup {
-    html! { p.notice.bad { strong { (error.cause) } " " (sentences(&error.next())) } }
+    html! { p.notice.bad.verbatim { strong { (sentences(error.cause.to_string().trim_end())) } "\n" (sentences(&error.next())) } }
 }
 
 pub fn empty(words: impl Render) -> Markup {
@@ -61,8 +61,11 @@ pub fn output(text: &str) -> Markup {
     html! { pre.output tabindex="0" { (text.trim_end()) } }
 }
 
-/// The engine's own sentences, whose commands stand between backticks.
+/// The engine's own sentences, whose commands stand between backticks. If those don't pair up, they are text.
 pub fn sentences(text: &str) -> Markup {
+    if text.matches('`').count() % 2 == 1 {
+        return html! { (text) };
+    }
     html! {
         @for (index, part) in text.split('`').enumerate() {
             @if index % 2 == 1 { code { (part) } } @else { (part) }

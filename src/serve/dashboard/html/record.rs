@@ -28,9 +28,7 @@ pub fn details(event: &Event) -> Markup {
             }
             Event::Reviewed { review } => {
                 (markdown(&review.verdict.summary))
-                @for finding in review.verdict.findings() {
-                    div.found { p.meta { (severity(finding)) (place(finding)) } (markdown(&finding.message)) }
-                }
+                @for one in review.verdict.findings() { (finding(one)) }
             }
             Event::Consented { consent } => (terms(consent)),
             Event::ChecksPassed { checks: names, .. } | Event::Moved { conflicts: names, .. } if !names.is_empty() => {
@@ -105,7 +103,16 @@ fn terms(consent: &Consent) -> Markup {
 }
 
 pub fn verdict(verdict: &Verdict) -> Markup {
-    tag((messages::verdict_tone(verdict), messages::verdict(verdict, language())))
+    tag((messages::verdict_tone(verdict), messages::verdict_badge(verdict, language())))
+}
+
+pub fn finding(finding: &Finding) -> Markup {
+    html! {
+        div.found {
+            p.meta { (severity(finding)) (place(finding)) @if finding.unsure { span { (say!("unsure", "不确定")) } } }
+            (markdown(&finding.message))
+        }
+    }
 }
 
 pub fn severity(Finding { severity, .. }: &Finding) -> Markup {

@@ -6,16 +6,18 @@ use maud::{Markup, Render, html};
 
 use super::{commit, sentences, spend, status, task_link, task_url, time};
 use crate::config::{language, say};
-use crate::workflow::{Seen, Spend, State, Status, Task};
+use crate::workflow::verdict::Verdict;
+use crate::workflow::{Block, Seen, Spend, State, Status, Task};
 use crate::{messages, text};
 
 /// The chat searches the change of each for cautions whenever it is drawn.
 const WAITING_SHOWN: usize = 20;
 const CAUSE_SHOWN: usize = 400;
 
-/// The first tasks that wait for the user, each with `offer` below it.
+/// The first tasks that wait for the user, each with `offer` below it. Those that are ready come first.
 pub fn waiting(state: &State, offer: impl Fn(&Task) -> Markup) -> Markup {
-    let tasks: Vec<_> = state.live_tasks().filter(|task| task.waits_for_user()).collect();
+    let mut tasks: Vec<_> = state.live_tasks().filter(|task| task.waits_for_user()).collect();
+    tasks.sort_by_key(|task| task.status() != Status::Ready);
     let shown = &tasks[..tasks.len().min(WAITING_SHOWN)];
     let rows = html! { @for task in shown { (task_row(task)) (offer(task)) } };
     card("waiting", &say!("Waits for you", "等你处理"), rows, shown.len(), tasks.len())
@@ -50,7 +52,7 @@ fn card(group: &str, title: &str, rows: Markup, shown: usize, all: usize) -> Mar
 pub fn task_row(task: &Task) -> Markup {
     html! {
         li.row id={ "task-" (task.id.0) } data-offer=[task.waits_for_user().then(|| Seen::of([task]))] {
-            (status(task.status()))
+            (status(task))
             div.grow {
                 span.number { (task.id) } " "
                 a.title href=(task_url(task.id)) { (task.spec.title) }
@@ -61,11 +63,15 @@ pub fn task_row(task: &Task) -> Markup {
                         span { (say!("after", "依赖")) " " (task_link(*first)) }
                     }
                 }
-                @if let Some(cause) = messages::waiting_for(task, language()) {
-                    p.cause { (sentences(&first_line(&cause))) }
+                @if let Some(blockage) = messages::blockage(task, language()) {
+                    p.cause {
+                        (sentences(&first_line(&blockage.cause)))
+                        @if let Some(verdict) = objection(task) { " " (places(verdict)) }
+                    }
                 } @else if let Some(pause) = task.pause() {
                     p.pause {
-                        strong { (messages::pause(pause.until, language())) } " " (first_line(&pause.cause.to_string()))
+                        strong { (messages::pause(pause.until, language())) } " "
+                        (sentences(&first_line(&pause.cause.to_string())))
                     }
                 } @else if task.is_open() && !task.waits_for_user() && task.status() != Status::Queued {
                     p.doing data-activity=(task.id.0) data-client {}
@@ -82,6 +88,19 @@ pub fn task_row(task: &Task) -> Markup {
 pub fn sum(role: impl Display, spend: Spend, words: impl Render) -> Markup {
     let usd = f64::from(spend.known_usd.unwrap_or_default());
     html! { span data-role=(role) data-tokens=(spend.tokens()) data-usd=(usd) { (words) } }
+}
+
+/// The verdict that the task is blocked by.
+pub fn objection(task: &Task) -> Option<&Verdict> {
+    let review =
+        task.reviews().last().filter(|_| matches!(task.block(), Some(Block::OutOfRounds | Block::Inconclusive)));
+    review.map(|review| &review.verdict)
+}
+
+/// Where its blockers are, and which files it did not read.
+fn places(verdict: &Verdict) -> String {
+    let blockers = verdict.blockers.iter().map(|blocker| blocker.location().to_string());
+    first_line(&language().list(blockers.chain(verdict.coverage.failed.iter().map(|file| file.path.clone()))))
 }
 
 fn first_line(cause: &str) -> String {

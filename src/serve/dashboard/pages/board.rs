@@ -76,7 +76,8 @@ fn iterations(tasks: &[&Task]) -> Markup {
     html! {
         @for (iteration, tasks) in messages::by_iteration(tasks) {
             section.card {
-                header { h2 { (iteration.title) } span.meta { (iteration.id()) } }
+                @let is_repeated = matches!(tasks, [only] if only.spec.title == iteration.title);
+                header { @if !is_repeated { h2 { (iteration.title) } } span.meta { (iteration.id()) } }
                 ul { @for task in tasks { (task_row(task)) } }
             }
         }
@@ -89,7 +90,8 @@ fn newest_iteration_first(task: &Task) -> (Reverse<u32>, u32) {
 
 fn matches(task: &Task, words: &[String]) -> bool {
     let (id, title, iteration, group) = (task.id, &task.spec.title, &task.spec.iteration, tasks::group(task));
-    let states = [&task.status().to_string(), &messages::status(task.status(), language()), group.unwrap_or_default()];
+    let (status, badge) = (messages::status(task.status(), language()), messages::badge(task, language()));
+    let states = [&task.status().to_string(), &status, &badge, group.unwrap_or_default()];
     let known = format!("{id} {title} {} {} {}", states.join(" "), iteration.id(), iteration.title).to_lowercase();
     words.iter().all(|word| names(word, id) || known.contains(word))
 }

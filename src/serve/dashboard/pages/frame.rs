@@ -32,10 +32,10 @@ pub(super) fn page(render: fn(&PageRequest<'_>) -> Result<Page>) -> MethodRouter
             let Ok(task) = task.map(|task| task.map(|Path(task)| task)) else { return frame.missing() };
             match PageRequest::new(&frame.dashboard, task, &uri).and_then(|request| render(&request)) {
                 Ok(page) => frame.around(page, frame.broken_settings()).into_response(),
-                Err(error) if task.is_some_and(|task| error == task.unknown()) => {
-                    frame.failed(StatusCode::NOT_FOUND, &error)
-                }
-                Err(error) => frame.failed(StatusCode::INTERNAL_SERVER_ERROR, &error),
+                Err(error) => match task.filter(|task| error == task.unknown()) {
+                    Some(task) => frame.not_found(say!("There is no task {task}.", "没有任务 {task}。")),
+                    None => frame.failed(StatusCode::INTERNAL_SERVER_ERROR, say!("Error", "出错了"), &error),
+                },
             }
         };
         tokio::task::spawn_blocking(respond).await.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
@@ -49,15 +49,18 @@ struct Frame {
 
 impl Frame {
     fn missing(&self) -> Response {
-        let cause = say!("There is no such page.", "没有这个页面。");
+        self.not_found(say!("There is no such page.", "没有这个页面。"))
+    }
+
+    fn not_found(&self, cause: String) -> Response {
         let next = say!("The board lists what there is.", "看板列出了现有的内容。");
-        self.failed(StatusCode::NOT_FOUND, &Error::wrong(cause, next))
+        self.failed(StatusCode::NOT_FOUND, say!("Not found", "未找到"), &Error::wrong(cause, next))
     }
 
     /// An open page whose update fails shows the words of `#failure`.
-    fn failed(&self, status: StatusCode, error: &Error) -> Response {
+    fn failed(&self, status: StatusCode, title: String, error: &Error) -> Response {
         let body = html! { div #failure data-live { (html::error(error)) } };
-        (status, self.around(Page { title: status.to_string(), section: "", body }, None)).into_response()
+        (status, self.around(Page { title, section: "", body }, None)).into_response()
     }
 
     /// Most pages can be drawn without the settings, but no work goes on.

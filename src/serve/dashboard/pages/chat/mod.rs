@@ -18,9 +18,9 @@ use crate::serve::dashboard::html::{
     attachments, empty, error, form, markdown, output, sentences, task_link, task_url, time,
 };
 use crate::store::Scope;
-use crate::workflow::{Event, Message, Record, Seen, Source, State, Status, Subject};
+use crate::workflow::{Event, Message, Record, Seen, Source, State, Status, Subject, Task};
 
-/// More would push the PM's reply out of sight.
+/// The board has the rest.
 const WORKING_SHOWN: usize = 5;
 
 pub(super) fn chat(request: &PageRequest<'_>) -> Result<Page> {
@@ -138,20 +138,33 @@ fn event(record: &Record) -> Markup {
     }
 }
 
-/// The reply that is being written, the open tasks, and last the engine's question.
+/// The reply that is being written, the open tasks, and last the engine's question, below the plans that it is about.
 fn pending(request: &PageRequest<'_>, state: &State) -> Markup {
-    let waiting = waiting(state, |task| html! { li.offer { (decision::offer(request, task, &state.repo_state)) } });
+    let question = messages::question(state, language());
+    let planned = match question.as_ref().map(|(asked, _)| &asked.subject) {
+        Some(Subject::Start(tasks)) => tasks.as_slice(),
+        _ => &[],
+    };
+    let offer = |task: &Task| decision::offer(request, task, &state.repo_state);
+    let waiting = waiting(state, |task| html! { @if !planned.contains(&task.id) { li.offer { (offer(task)) } } });
     let mut working = Vec::from_iter(state.live_tasks().filter(|task| !task.waits_for_user()));
     working.sort_by_key(|task| task.status() == Status::Queued);
-    let question = messages::question(state, language());
     html! {
         @if let Some(message) = state.repo_state.inbox.front().filter(|message| message.source != Source::Compaction) {
             (reply(message))
         }
-        // Settings that are being edited may not parse. The next command says so.
-        (spending::spent_day(request).unwrap_or_default())
-        (under_way(&working, WORKING_SHOWN))
-        (waiting)
+        div #open-tasks {
+            // Settings that are being edited may not parse. The next command says so.
+            (spending::spent_day(request).unwrap_or_default())
+            (waiting)
+            (under_way(&working, WORKING_SHOWN))
+        }
+        @for task in planned.iter().filter_map(|id| state.tasks.get(id)) {
+            section.plan.offer id={ "plan-" (task.id.0) } {
+                p { (task_link(task.id)) " " strong { (task.spec.title) } }
+                (offer(task))
+            }
+        }
         @if let Some((asked, words)) = question {
             @let head = if let Subject::Merge(head) = &asked.subject { Some(head) } else { None };
             p #question .notice.warn title=[head] data-offer=(Seen::from_iter([(asked.task, asked.id)])) {

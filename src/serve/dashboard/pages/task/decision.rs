@@ -3,11 +3,12 @@
 use maud::{Markup, html};
 
 use super::merging::{self, LastMerge};
-use super::{PageRequest, edits, trial};
+use super::{PageRequest, trial};
 use crate::config::{language, say};
 use crate::error::Result;
 use crate::language::{Language, tr};
-use crate::messages::{self, Blockage};
+use crate::messages::{self, Blockage, buttons};
+use crate::serve::dashboard::html::tasks::objection;
 use crate::serve::dashboard::html::{attachments, form, markdown, output, record, sentences, task_url};
 use crate::store::Scope;
 use crate::text;
@@ -41,10 +42,11 @@ fn sensitive(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState) -> 
     let (can_merge, language) = (merging::is_offered(task), language());
     // If the commits can't be read, the tab with the files says why, and no merge can succeed.
     let found = can_merge.then(|| request.dashboard.cautions.of(request.project, task).ok()).flatten();
-    let all = found.map(|found| [found, messages::flaky_checks(task, &repo_state.flaky, language)]);
+    let flaky = found.is_some().then(|| messages::flaky_checks(task, &repo_state.flaky, language));
     html! {
-        @for caution in all.iter().flatten().flatten() { p.wide.notice.warn { (text::for_terminal(caution)) } }
-        @if let Some(hosts) = messages::host_request(task, language) { p.wide { (sentences(&hosts)) } }
+        @for caution in found.iter().flatten() { p.wide.notice.warn { (text::for_terminal(caution)) } }
+        @for caution in flaky.iter().flatten() { p.wide.notice.warn { (sentences(caution)) } }
+        @if let Some(hosts) = buttons::host_request(task, language) { p.wide { (hosts) } }
     }
 }
 
@@ -53,8 +55,15 @@ pub fn offer(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState) -> 
     html! {
         @match (task.status(), task.block()) {
             (Status::Ready, _) => (merging::facts(request, task)),
-            (_, Some(Block::Planned)) => div.wide { (plan(task)) },
-            _ => { (cause(task)) (merging::replies(task)) }
+            (_, Some(Block::Planned)) => p.wide.verbatim { (plan(task)) },
+            (_, block) => {
+                (cause(task))
+                (merging::replies(task))
+                a href=(task_url(task.id)) {
+                    @if matches!(block, Some(Block::Question { .. })) { (say!("Answer on its page", "到任务页面回答")) }
+                    @else { (say!("Decide on its page", "到任务页面处理")) }
+                }
+            }
         }
         (sensitive(request, task, repo_state))
     }
@@ -79,7 +88,6 @@ pub(super) fn status_panel(request: &PageRequest<'_>, task: &Task, shows_head: b
             (sensitive(request, task, &repo_state))
             @if can_allow { (deciding_form(task, "allow", allow)) }
         }
-        (edits::placeholder(task))
         (trial::panel(request, task))
     })
 }
@@ -119,9 +127,10 @@ fn under_way(task: &Task, last_merge: &LastMerge) -> Markup {
     html! {
         div.grow {
             h2 { (heading) }
+            (last_merge.revision())
             @if task.consent().is_some() { (last_merge.wait()) }
             @if let Some(pause) = task.pause() {
-                p.event { (messages::pause(pause.until, language())) (say!(". ", "。")) (pause.cause) }
+                p.event { (messages::pause(pause.until, language())) (say!(". ", "。")) (sentences(&pause.cause.to_string())) }
             }
             p #activity .activity data-activity=(task.id.0) data-client {}
         }
@@ -173,21 +182,33 @@ pub(super) fn revision_form(task: &Task) -> Markup {
 }
 
 fn cause(task: &Task) -> Markup {
-    let Some(Blockage { cause, ways_out }) = messages::blockage(task, language()) else { return html! {} };
+    let Some(Blockage { cause, .. }) = messages::blockage(task, language()) else { return html! {} };
     let (headline, evidence) = cause.split_once('\n').unwrap_or((&cause, ""));
     html! {
         div.wide {
             h2 { (sentences(headline)) }
-            @if !evidence.trim().is_empty() { (output(evidence)) }
-            @for way in ways_out.lines() { p.meta { span { (sentences(way)) } } }
+            @if let Some(verdict) = objection(task) {
+                @for blocker in &verdict.blockers { (record::finding(blocker)) }
+                @for file in &verdict.coverage.failed {
+                    p.found { span.tag.warn { (say!("not read", "未能读取")) } " " code { (file.path) } " " (file.reason) }
+                }
+            } @else if !evidence.trim().is_empty() {
+                (output(evidence))
+            }
+            @for way in buttons::ways_out(task, language()) { p.meta { span { (sentences(&way)) } } }
         }
     }
 }
 
 /// What the user agrees to by accepting a task, as it was written.
-fn plan(task: &Task) -> Markup {
+fn plan(task: &Task) -> String {
     let planned = messages::blockage(task, language()).filter(|_| task.block() == Some(&Block::Planned));
-    html! { p.verbatim { (planned.as_ref().map_or(&task.spec.body, |plan| &plan.cause)) } }
+    planned.map_or_else(|| task.spec.body.clone(), |plan| plan.cause)
+}
+
+/// Whether the panel has all of the task's body. A long plan is cut.
+pub(super) fn shows_body(task: &Task) -> bool {
+    task.status() == Status::Blocked && task.is_proposal() && plan(task).contains(task.spec.body.trim())
 }
 
 fn blocked(task: &Task, block: &Block) -> Markup {
@@ -200,7 +221,7 @@ fn blocked(task: &Task, block: &Block) -> Markup {
             Block::Proposed { .. } | Block::Planned => {
                 div.wide {
                     h2.event { (record::headline(&Event::Blocked { block: block.clone() })) }
-                    (plan(task))
+                    p.verbatim { (plan(task)) }
                 }
                 (form(&task_url(task.id), html! {
                     button.primary name="action" value="accept" { (say!("Accept", "接受")) }

@@ -9,12 +9,13 @@ use maud::{Markup, html};
 use super::decision::button;
 use crate::config::{language, say};
 use crate::error::Result;
+use crate::messages::buttons;
 use crate::serve::dashboard::Dashboard;
-use crate::serve::dashboard::html::{error, sentences, task_url};
+use crate::serve::dashboard::html::{error, task_url};
 use crate::store::Scope;
 use crate::supervisor::Project;
+use crate::text;
 use crate::workflow::{Task, TaskId};
-use crate::{messages, text};
 
 /// Where the script puts the notice. It asks again once the id differs.
 pub(super) fn placeholder(task: &Task) -> Markup {
@@ -42,9 +43,13 @@ async fn look(project: &Project, id: TaskId) -> Result<Markup> {
     Ok(html! {
         @if let Some(work) = work {
             div.notice.warn.with-buttons {
-                p.grow { (sentences(&messages::unsubmitted(task, &work.edited, language()))) }
-                @if task.takes_edits() { (button(task, "take_in", say!("Take it in", "接收修改"))) }
+                p.grow { (buttons::unsubmitted_work(task, &work.edited, language())) }
+                (take_in(task))
             }
         }
     })
+}
+
+pub(super) fn take_in(task: &Task) -> Markup {
+    html! { @if task.takes_edits() && task.waits_for_user() { (button(task, "take_in", say!("Take it in", "接收修改"))) } }
 }

@@ -16,12 +16,14 @@ pub(super) struct LastMerge {
     strategy: Strategy,
     wait: Option<Event>,
     refusal: Option<(jiff::Timestamp, Refusal)>,
+    /// When they asked for a change instead, until it is submitted.
+    revised: Option<jiff::Timestamp>,
 }
 
 impl LastMerge {
     pub fn of(request: &PageRequest<'_>, task: &Task) -> Result<Self> {
         let mut last = Self::default();
-        if !task.is_open() || task.head().is_none() {
+        if !task.is_open() {
             return Ok(last);
         }
         for Record { at, event, .. } in request.store.records_of(task.id)? {
@@ -30,7 +32,10 @@ impl LastMerge {
                 Event::MergeWaits { .. } => last.wait = Some(event),
                 Event::WaitEnded | Event::MergeRefused { error: Refusal::TakenBack } => last.wait = None,
                 Event::MergeRefused { error } => (last.wait, last.refusal) = (None, Some((at, error))),
-                Event::SentBack { feedback: Feedback::Revision { .. } } => last.refusal = None,
+                Event::SentBack { feedback: Feedback::Revision { .. } } => {
+                    (last.refusal, last.revised) = (None, Some(at))
+                }
+                Event::Submitted { .. } => last.revised = None,
                 _ => {}
             }
         }
@@ -39,6 +44,14 @@ impl LastMerge {
 
     pub fn wait(&self) -> Markup {
         html! { @if let Some(wait) = &self.wait { p.event { (sentences(&messages::event(wait, language()).line)) } } }
+    }
+
+    pub fn revision(&self) -> Markup {
+        html! {
+            @if let Some(at) = self.revised {
+                p #revised { (say!("Your revision was sent.", "你的修改要求已发出。")) " " span.meta { (time(at)) } }
+            }
+        }
     }
 
     /// It stays until the user gives the word again, or asks for a change.
@@ -51,7 +64,7 @@ impl LastMerge {
                     strong { (say!("{id} was not merged.", "{id} 没有合并。", id = task.id)) }
                     " " span.meta { (time(*at)) }
                 }
-                p.verbatim { (why.cause) " " (sentences(&why.next())) }
+                p.verbatim { (sentences(&why.cause.to_string())) " " (sentences(&why.next())) }
             }
         }
     }

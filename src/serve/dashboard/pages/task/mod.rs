@@ -39,9 +39,11 @@ fn tab_url(task: &Task, tab: &str) -> String {
 fn with_tabs(request: &PageRequest<'_>, task: &Task, tab: &str, content: Markup) -> Page {
     let body = html! {
         div #task data-live {
+            // Above the heading, so that its button never takes the place of Merge, nor Merge its place.
+            (moved_head(request, task))
             h1 { (task.spec.title) " " span.id { (task.id) } }
             p.meta.facts {
-                (status(task.status()))
+                (status(task))
                 span { (time(task.since)) }
                 @if let Some(head) = task.head_commit() { span { (say!("commit ", "提交 ")) (commit(head)) } }
                 @if task.has_branch() { span { code { (task.branch()) } } }
@@ -59,7 +61,6 @@ fn with_tabs(request: &PageRequest<'_>, task: &Task, tab: &str, content: Markup)
                     }
                 }
             }
-            (moved_head(request, task))
         }
         (content)
     };

@@ -3,14 +3,14 @@
 use indicatif::HumanCount;
 use maud::{Markup, html};
 
-use super::{Page, PageRequest, decision, diff, files, finding, tab_url, with_tabs};
+use super::{Page, PageRequest, decision, diff, edits, files, finding, tab_url, with_tabs};
 use crate::config::{language, say};
 use crate::error::Result;
 use crate::messages::{self, plural};
 use crate::serve::dashboard::html::record::{self, printed};
 use crate::serve::dashboard::html::{attachments, markdown, sentences, tag, time};
 use crate::workflow::verdict::Unread;
-use crate::workflow::{Feedback, Origin, Record, Review, Spend, Task, Usage, Writer};
+use crate::workflow::{Feedback, Origin, Record, Review, Spend, Task, Tested, Usage, Writer};
 
 const FILES_SHOWN: usize = 12;
 const FAILURES_SHOWN: usize = 10;
@@ -20,6 +20,7 @@ pub fn page(request: &PageRequest<'_>) -> Result<Page> {
     let records = request.store.records_of(task.id)?;
     let content = html! {
         (decision::status_panel(request, &task, true)?)
+        (edits::placeholder(&task))
         div.columns {
             div {
                 div #summary data-live {
@@ -38,11 +39,15 @@ pub fn page(request: &PageRequest<'_>) -> Result<Page> {
 fn description(task: &Task) -> Markup {
     let spec = &task.spec;
     let screenshots = task.change().map_or(&[][..], |change| &change.description.screenshots);
+    let has_body = !decision::shows_body(task);
+    if !has_body && spec.attachments.is_empty() && spec.guidance.is_empty() {
+        return html! {};
+    }
     html! {
         section.card {
             header { h2 { (say!("The task", "任务")) } }
             div #asked .pad {
-                (markdown(if spec.body.is_empty() { &spec.title } else { &spec.body }))
+                @if has_body { (markdown(if spec.body.is_empty() { &spec.title } else { &spec.body })) }
                 @if let Some(Origin::Branch(branch)) = &spec.origin {
                     p.meta { span { (say!("It goes on from your branch", "它接着你的分支继续：")) " " code { (branch) } } }
                 }
@@ -125,6 +130,10 @@ fn review(task: &Task, review: &Review) -> Markup {
 
 fn checks(task: &Task, records: &[Record]) -> Markup {
     let failed = task.head().map_or(&[][..], |head| &head.failed_checks);
+    // A head that has moved still lists what passed before it did.
+    let passed =
+        task.head().filter(|head| head.tested == Tested::Passed).into_iter().flat_map(|head| &head.passed_checks);
+    let passed = passed.filter(|check| failed.iter().all(|failed| failed.command() != Some(check.as_str())));
     let failures = records.iter().rev().filter_map(|record| Some((record, record::failure(&record.event)?)));
     html! {
         section #checks .card {
@@ -133,7 +142,7 @@ fn checks(task: &Task, records: &[Record]) -> Markup {
                 (tag(messages::checks(task, language())))
                 @for check in failed { code { (check) } }
             }
-            @for (index, check) in task.head().into_iter().flat_map(|head| &head.passed_checks).enumerate() {
+            @for (index, check) in passed.enumerate() {
                 @let name = html! { span.plus { "✓ " } code { (check) } };
                 @if let Some((.., text)) = messages::check_outputs(records).find(|(_, other, _)| *other == check) {
                     details.pad id={ "passed-" (index) } { summary { (name) } (printed(text)) }

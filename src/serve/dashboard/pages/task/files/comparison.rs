@@ -4,13 +4,13 @@ use maud::{Markup, html};
 use tokio::runtime::Handle;
 
 use super::unfinished::{self, Unfinished};
-use crate::config::say;
+use crate::config::{language, say};
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::messages::plural;
+use crate::messages::{buttons, plural};
 use crate::serve::dashboard::html::{error, sentences};
 use crate::serve::dashboard::pages::PageRequest;
-use crate::serve::dashboard::pages::task::{merging, tab_url};
+use crate::serve::dashboard::pages::task::{edits, merging, tab_url};
 use crate::workflow::{Commit, Event, Record, Task};
 
 pub struct Comparison {
@@ -132,26 +132,29 @@ fn since_notice(task: &Task, earlier: &Version<'_>) -> Markup {
 }
 
 fn unfinished_notice(task: &Task, work: &Unfinished, shows_head: bool) -> Markup {
+    let (is_edited, description) = (!work.edited.is_empty(), buttons::unsubmitted_work(task, &work.edited, language()));
     html! {
-        p #unfinished .notice.warn {
-            @if shows_head {
-                (say!("There is newer work, which this commit does not have.", "还有此提交不包含的新改动。")) " "
-                a href={ (tab_url(task, "/files")) "&unfinished=on" } {
-                    (say!("Show the unfinished work", "查看未完成的工作"))
-                }
-            } @else {
-                strong { (sentences(&work.description)) } " "
-                (say!(
-                    "Below are its files as they are now, which nothing has checked or reviewed.",
-                    "下面是文件的当前内容，尚未经过检查和评审。"
-                ))
-                @if let Some(head) = task.head_commit().map(Commit::short) {
-                    " " (say!("Merge covers only the submitted commit.", "合并只针对已提交的版本。"))
-                    " " a href=(whole_url(task)) {
-                        (sentences(&say!("Show the submitted `{head}`", "查看已提交的 `{head}`")))
+        div #unfinished .notice.warn.with-buttons {
+            p.grow {
+                @if is_edited || !shows_head { strong { (description) } " " }
+                @if shows_head {
+                    (say!("There is newer work, which this commit does not have.", "还有此提交不包含的新改动。")) " "
+                    a href={ (tab_url(task, "/files")) "&unfinished=on" } {
+                        (say!("Show the unfinished work", "查看未完成的工作"))
+                    }
+                } @else {
+                    (say!(
+                        "Below are its files as they are now, which nothing has checked or reviewed.",
+                        "下面是文件的当前内容，尚未经过检查和评审。"
+                    ))
+                    @if let Some(head) = task.head_commit().map(Commit::short) {
+                        " " a href=(whole_url(task)) {
+                            (sentences(&say!("Show the submitted `{head}`", "查看已提交的 `{head}`")))
+                        }
                     }
                 }
             }
+            @if is_edited { (edits::take_in(task)) }
         }
     }
 }

@@ -10,9 +10,7 @@ use std::time::{Duration, Instant};
 use tokio::runtime::Handle;
 use tokio::sync::broadcast::Sender;
 
-use crate::config::language;
 use crate::error::Result;
-use crate::messages;
 use crate::roles::Signal;
 use crate::serve::dashboard::pages::PageRequest;
 use crate::store::Scope;
@@ -34,8 +32,8 @@ static SLOTS: Mutex<BTreeMap<TaskId, Slot>> = Mutex::new(BTreeMap::new());
 pub struct Unfinished {
     pub start: Commit,
     pub files: Commit,
-    /// Whose work it is, and what becomes of it.
-    pub description: String,
+    /// The files that were edited by hand.
+    pub edited: Vec<String>,
 }
 
 struct Reading {
@@ -99,7 +97,7 @@ impl Reading {
 async fn read(project: &Project, task: &Task) -> Result<Option<Unfinished>> {
     let context = project.context(&project.store()?.state(Scope::NoTasks)?.repo_state)?;
     Ok(context.unsubmitted(task).await?.map(|work| Unfinished {
-        description: messages::unsubmitted(task, &work.edited, language()),
+        edited: work.edited,
         start: work.start,
         files: work.files,
     }))
