@@ -122,6 +122,18 @@ impl Browser {
         request.json(&json!({"cmd": command, "params": parameters})).send().await.unwrap().error_for_status().unwrap();
     }
 
+    pub async fn resize(&self, width: u32, height: u32) {
+        let metrics = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.devtools("Emulation.setDeviceMetricsOverride", metrics).await;
+    }
+
+    /// Whether the middle of the element is on the screen, with nothing over it.
+    pub async fn has_in_view(&self, selector: &str, text: &str) -> bool {
+        let script = "const { x, y, width, height } = arguments[0].getBoundingClientRect();
+            return arguments[0].contains(document.elementFromPoint(x + width / 2, y + height / 2))";
+        self.client.execute(script, vec![json!(self.sees(selector, text).await)]).await.unwrap() == true
+    }
+
     /// The mouse goes down or up on the element, as the `count`th click of a series, however long ago the last was.
     pub async fn mouse(&self, event: &str, element: &Element, count: u32) {
         let script =

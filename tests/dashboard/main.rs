@@ -8,8 +8,10 @@ mod deciding;
 mod following;
 mod guards;
 mod journeys;
+mod layout;
 mod pages;
 mod reading;
+mod wording;
 
 use serde_json::{Value, json};
 use support::{Reply, Role, World};

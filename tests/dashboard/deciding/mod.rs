@@ -14,7 +14,7 @@ use crate::browser::Browser;
 
 const TASK: &str = "PM-task-001";
 
-async fn open(world: &World, path: &str) -> (Serving, Browser) {
+pub async fn open(world: &World, path: &str) -> (Serving, Browser) {
     let serving = world.serve();
     let browser = Browser::open(world, &world.sign_in_link(&serving)).await;
     browser.visit(path).await;
@@ -22,7 +22,7 @@ async fn open(world: &World, path: &str) -> (Serving, Browser) {
 }
 
 /// Each call of the developer's model waits for a message, or until the sender is dropped.
-fn hold_developer(world: &World) -> mpsc::Sender<()> {
+pub fn hold_developer(world: &World) -> mpsc::Sender<()> {
     let (go_on, held) = mpsc::channel();
     let held = Mutex::new(held);
     world.model.script(move |request| {

@@ -211,7 +211,10 @@ async fn the_word_covers_no_commit_that_was_never_in_view() {
     world.ready("Add a file", &["echo good > a.txt", "echo unseen > a.txt"]);
     world.model.queue(Role::Pm, [Reply::text(&"A paragraph.\n\n".repeat(150))]);
     world.rolegate(&["say", "Hello"]).exits(0);
-    let (_serving, browser) = open(&world, "chat").await;
+    let (_serving, browser) = open(&world, "").await;
+    // In a wider window, the open tasks never scroll away with the conversation.
+    browser.resize(900, 1200).await;
+    browser.visit("chat").await;
     browser.run("return new Promise(requestAnimationFrame).then(() => scrollTo(0, 600))").await;
     let head = revise(&world, &browser).await;
     browser.run("document.getElementById('message').focus({ preventScroll: true })").await;

@@ -1,5 +1,7 @@
 // The chat's end, and the PM's reply as it arrives.
 
+const NEAR_END_PX = 60;
+
 /** What the server last said. It may come before the page has a place for it. */
 let reply = "";
 let retrying = "";
@@ -9,8 +11,7 @@ let retrying = "";
  * @param {() => void} change
  */
 export function keepingTheEnd(change) {
-  const page = document.documentElement;
-  const isAtEnd = page.scrollHeight - page.scrollTop - page.clientHeight < 60;
+  const isAtEnd = distanceToEnd() < NEAR_END_PX;
   const isSelecting = getSelection()?.isCollapsed === false;
   change();
   if (!document.querySelector("[data-retrying]")) retrying = "";
@@ -30,6 +31,24 @@ function fill(selector, text) {
   const shown = element.textContent ?? "";
   if (!text.startsWith(shown)) element.textContent = text;
   else if (text !== shown) element.append(text.slice(shown.length));
+}
+
+/** @returns {number} */
+function distanceToEnd() {
+  const page = document.documentElement;
+  return page.scrollHeight - page.scrollTop - page.clientHeight;
+}
+
+/** The composer grows with a draft or a refusal, and would then cover what stands above it. */
+export function makeRoomForComposer() {
+  const composer = document.querySelector(".composer");
+  if (!composer) return;
+  let height = composer.clientHeight;
+  new ResizeObserver(() => {
+    const growth = composer.clientHeight - height;
+    height += growth;
+    if (growth > 0 && distanceToEnd() - growth < NEAR_END_PX) goToEnd();
+  }).observe(composer);
 }
 
 export function goToEnd() {

@@ -1,6 +1,6 @@
 // Starts what every page does. All markup and all words come from the server.
 
-import { goToEnd } from "./chat.js";
+import { goToEnd, makeRoomForComposer } from "./chat.js";
 import { keepDrafts } from "./drafts.js";
 import { postForms } from "./forms.js";
 import { keepCurrent } from "./live.js";
@@ -12,4 +12,5 @@ keepDrafts();
 takeUploads();
 postForms();
 keepCurrent();
+makeRoomForComposer();
 goToEnd();
