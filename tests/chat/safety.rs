@@ -25,7 +25,8 @@ fn a_models_words_stay_behind_the_mark_at_any_width() {
         chat.resize(columns);
         chat.enter("Hello");
         let screen = chat.until("the reply", |screen| {
-            screen.matches("\nPM\n").count() == round && screen.matches("The end.").count() == round
+            let is_drawn = screen.rsplit("The end.").next().unwrap().contains("/ for commands");
+            is_drawn && screen.matches("\nPM\n").count() == round && screen.matches("The end.").count() == round
         });
         let rows = screen.rsplit("\nPM\n").next().unwrap().lines().take_while(|row| !row.ends_with("The end."));
         assert!(rows.clone().count() > 12 && rows.clone().all(|row| row.starts_with("  │")), "{screen}");

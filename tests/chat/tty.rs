@@ -12,6 +12,7 @@ pub const CTRL_C: &str = "\x03";
 pub const CTRL_D: &str = "\x04";
 pub const ESC: &str = "\x1b";
 pub const UP: &str = "\x1b[A";
+const WHERE_IS_THE_CURSOR: &str = "\x1b[6n";
 /// So that nothing scrolls away.
 const TALL: u16 = 150;
 
@@ -89,9 +90,16 @@ impl Tty {
         self.press(&format!("\x1b[200~{}\x1b[201~", text.replace('\n', "\r")));
     }
 
+    /// Returns once the editor has drawn the input anew. Enter in the same instant would make it misplace the prompt.
     pub fn resize(&self, cols: u16) {
+        let written = self.emulator.lock().unwrap().callbacks().output.len();
         self.emulator.lock().unwrap().set_size(size(TALL), size(cols));
         self.master.resize(PtySize { rows: TALL, cols, ..PtySize::default() }).unwrap();
+        until("the editor to draw again", || {
+            let since =
+                String::from_utf8_lossy(&self.emulator.lock().unwrap().callbacks().output[written..]).into_owned();
+            since.split_once(WHERE_IS_THE_CURSOR).is_some_and(|(_, after)| after.contains("> "))
+        });
     }
 
     /// Each row as it stands, so a line that the terminal wrapped is two.
