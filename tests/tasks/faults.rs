@@ -119,7 +119,8 @@ fn a_refused_host_is_shown_and_can_be_allowed() {
         .model
         .queue(Role::Developer, [fetch, Reply::call("ask", json!({"question": "May I reach docs.example.invalid?"}))]);
     world.rolegate(&["run"]).exits(0);
-    assert!(waiting_for(&world, &task).contains("refused docs.example.invalid. `rolegate allow 1`"));
+    let request = "refused docs.example.invalid. If the task needs that, `rolegate allow 1` opens it";
+    assert!(waiting_for(&world, &task).contains(request));
     world.model.develop("Fetch", &["echo a > a.txt"]);
     world.rolegate(&["allow", "1"]).exits(0).says("may reach docs.example.invalid");
     world.expect(&task, "ready");
