@@ -15,8 +15,11 @@ concurrency:
 
 jobs:
   review:
-    # A fork's pull request gets no secrets here. `rolegate serve` can review those.
-    if: github.event.pull_request.head.repo.full_name == github.repository && !github.event.pull_request.draft
+    # The pull requests of forks and of Dependabot get no secrets here. `rolegate serve` can review those.
+    if: >-
+      github.event.pull_request.head.repo.full_name == github.repository
+      && github.actor != 'dependabot[bot]'
+      && !github.event.pull_request.draft
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:

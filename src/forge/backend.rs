@@ -1,13 +1,15 @@
 //! What each back end implements, and what its calls take and return.
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 
+use crate::config::review::Depth;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::policy::{Permit, act};
 use crate::secrets::Key;
-use crate::workflow::verdict::Side;
-use crate::workflow::{Commit, PrComment, Strategy};
+use crate::workflow::verdict::{Rounds, Side};
+use crate::workflow::{Commit, Mergeability, PrComment, Strategy};
 
 /// The label of a PR whose head rolegate has reviewed.
 pub const REVIEWED_LABEL: &str = "rolegate/reviewed";
@@ -29,14 +31,32 @@ pub trait Forge: Send + Sync {
 
     async fn post_review(&self, permit: &Permit<act::PostReview>, review: &ReviewPost) -> Result<()>;
 
+    /// What the newest review by rolegate's account says of the rounds so far, unless that post was edited.
+    async fn posted_rounds(&self, pr: u64) -> Result<Option<PostedRounds>>;
+
+    /// The unresolved threads that rolegate began and may resolve, and in which nobody else has written.
+    async fn own_threads(&self, pr: u64) -> Result<Vec<Thread>>;
+
+    async fn resolve_thread(&self, permit: &Permit<act::PostReview>, thread: &Thread) -> Result<()>;
+
+    /// A comment that is posted once for its key.
+    async fn answer(&self, permit: &Permit<act::AnswerWord>, key: &str, markdown: &str) -> Result<()>;
+
     /// The PR as it stands now, with its head and any merge commit fetched.
     /// The local forge says [`NoLocalPr`](crate::error::ForgeError::NoLocalPr) if it has no record of it.
     async fn pr_status(&self, pr: u64) -> Result<PrStatus>;
 
-    async fn ci(&self, head: &Commit) -> Result<CiStatus>;
+    /// For the PR at that head, under the rules of `base`, where it may not be aimed yet.
+    async fn mergeability(&self, pr: u64, head: &Commit, base: &str) -> Result<Mergeability>;
+
+    /// The names, output and logs of a commit's failed checks: those that are named, or all.
+    async fn ci_failures(&self, commit: &Commit, names: Option<&[String]>) -> Result<String>;
 
     /// Merges that head and no other.
     async fn merge(&self, plan: &MergePlan<'_>) -> Result<MergeOutcome>;
+
+    /// Nothing happens to a PR that is in no merge queue.
+    async fn leave_queue(&self, permit: &Permit<act::LeaveQueue>) -> Result<()>;
 
     /// Fast-forwards the local base to the forge's, where that is safe. Where it is not, nothing happens.
     async fn fast_forward_base(&self, permit: &Permit<act::Delete>) -> Result<()>;
@@ -107,6 +127,25 @@ pub struct ReviewPost {
     pub markdown: String,
     /// One that the forge can't place moves into the body.
     pub comments: Vec<LineComment>,
+    /// It is hidden in the post, for whoever reviews the PR next.
+    pub rounds: Option<PostedRounds>,
+}
+
+/// The reviews that a PR has had.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PostedRounds {
+    /// That of the last round.
+    pub depth: Depth,
+    #[serde(flatten)]
+    pub rounds: Rounds,
+}
+
+/// A conversation on a line.
+#[derive(Clone, Debug)]
+pub struct Thread {
+    pub(super) id: String,
+    /// Its first comment.
+    pub markdown: String,
 }
 
 #[derive(Clone, Debug)]
@@ -132,21 +171,11 @@ pub enum PrState {
     Merged(Commit),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum CiStatus {
-    /// The repository has none.
-    Absent,
-    /// It runs, or has yet to report on this commit.
-    Pending,
-    Passed,
-    /// With the failed jobs' names and output.
-    Failed(String),
-}
-
 #[derive(Clone, Debug)]
 pub struct MergePlan<'a> {
-    /// Its head contains `base_tip`, and passed the checks.
     pub permit: &'a Permit<act::Merge>,
+    /// What passed the checks: the head, or on a server the head merged here with `base_tip`. It contains both.
+    pub tested: &'a Commit,
     /// `None` in a repository with no commit yet.
     pub base_tip: Option<&'a Commit>,
     /// The commits in the head's history that are neither the task's own nor the base's. None of them may land.
@@ -174,9 +203,9 @@ impl MergePlan<'_> {
         self.message.trim_end().rsplit_once("\n\n").map_or("", |(_, trailers)| trailers)
     }
 
-    /// Whether the base is where the checks saw it, and the head holds all of it.
+    /// Whether the base is where the checks saw it, and what they ran on holds all of it.
     pub(super) fn is_up_to_date(&self, repo: &Repo, tip: Option<&Commit>) -> Result<bool> {
-        Ok(tip == self.base_tip && tip.map_or(Ok(true), |tip| repo.contains(self.head(), tip))?)
+        Ok(tip == self.base_tip && tip.map_or(Ok(true), |tip| repo.contains(self.tested, tip))?)
     }
 }
 
@@ -187,7 +216,10 @@ pub enum MergeOutcome {
     /// A merge queue has it. It is not merged until [`Forge::pr_status`] says so.
     Queued,
     HeadMoved,
+    /// A merge queue takes the PR all the same.
     BaseMoved,
+    /// The forge will merge only once the base is in the head.
+    NeedsUpdate,
 }
 
 #[derive(Debug)]

@@ -30,7 +30,7 @@ pub struct Rebased {
 
 /// The task's own commits on top of the base, less those that the base has already.
 ///
-/// There are none if they don't add up to the head's tree, as when a merge among them settled a conflict.
+/// There are none if they don't add up to the tested tree, as when a merge among them settled a conflict.
 pub async fn rebase(repo: &Repo, plan: &MergePlan<'_>) -> Result<Vec<Rebased>> {
     let empty = repo.empty_root()?;
     let mut onto = plan.base_tip.unwrap_or(&empty).clone();
@@ -45,7 +45,7 @@ pub async fn rebase(repo: &Repo, plan: &MergePlan<'_>) -> Result<Vec<Rebased>> {
             rebased.push(Rebased { tree: merged.tree, original: own });
         }
     }
-    Ok(if repo.tree_of(&onto)? == repo.tree_of(plan.head())? { rebased } else { Vec::new() })
+    Ok(if repo.tree_of(&onto)? == repo.tree_of(plan.tested)? { rebased } else { Vec::new() })
 }
 
 /// The landing's message, with what it keeps of all the task's commits.

@@ -45,6 +45,8 @@ pub enum Action {
     PostReview,
     ChangeReview,
     Merge,
+    LeaveQueue,
+    AnswerWord,
     Delete,
     CreateTask,
     ChooseAgent,

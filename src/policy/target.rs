@@ -25,7 +25,7 @@ macro_rules! acts {
 
 acts! {
     RunCommands on Sandbox, WriteBranch on TaskBranch, OpenPr on TaskBranch, PostReview on PrNumber,
-    Merge on MergeTarget, Delete on Leftovers
+    Merge on MergeTarget, LeaveQueue on PrNumber, AnswerWord on PrNumber, Delete on Leftovers
 }
 
 /// What the table's conditions ask of a target.

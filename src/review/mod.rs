@@ -19,6 +19,7 @@ mod paths;
 mod patterns;
 mod pipeline;
 mod plan;
+mod posted;
 mod preview;
 mod prompt;
 mod request;
@@ -35,8 +36,9 @@ mod uncommitted;
 
 pub use context::{Progress, ProgressSink, ReviewContext, ReviewStore, Shell};
 pub use diff::masked_hunks;
-pub use output::markdown::{comment, finding_id, post};
+pub use output::markdown::{comment, finding_id};
 pub use pipeline::review;
+pub use posted::post;
 pub use preview::{Preview, preview};
 pub use request::{ReviewRequest, ScanOptions};
 pub use select::settings_at;

@@ -3,13 +3,13 @@
 use super::context::JobContext;
 use super::{by_hand, poll, sandboxes};
 use crate::error::{Result, TaskError};
-use crate::forge::{CiStatus, MergeOutcome, MergePlan};
+use crate::forge::{MergeOutcome, MergePlan};
 use crate::policy::Principal;
 use crate::text;
 use crate::workflow::step::merge::{Job, Outcome, WaitJob, WaitOutcome};
-use crate::workflow::step::poll::News;
+use crate::workflow::step::poll::{Job as PollJob, News};
 use crate::workflow::trailers::without_dividers;
-use crate::workflow::{Change, CheckName, Commit, Effect, Event, Head, Strategy, Wait};
+use crate::workflow::{Change, CheckName, CheckState, Commit, Effect, Event, Strategy, Wait};
 
 /// Whatever was true at the last step may have changed, so it asks again just before it merges.
 pub(super) async fn merge(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
@@ -34,7 +34,7 @@ pub(super) async fn merge(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     if !sandboxes::recipe(cx.shared, &job.environment)?.checks.iter().all(|check| job.environment.ran.contains(check)) {
         return Ok(Outcome::ChecksOutdated(head.commit.clone()));
     }
-    if awaits_ci(cx, head).await? {
+    if awaits_ci(cx, &job.poll).await? {
         return Ok(Outcome::MustWait(Wait::Ci));
     }
 
@@ -43,6 +43,7 @@ pub(super) async fn merge(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     cx.intend(Effect::Merge)?;
     let plan = MergePlan {
         permit: &permit,
+        tested: &head.commit,
         base_tip: base_tip.as_ref(),
         foreign: &foreign,
         strategy: job.strategy,
@@ -51,26 +52,29 @@ pub(super) async fn merge(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     Ok(match cx.shared.forge().await?.merge(&plan).await? {
         MergeOutcome::Merged(commit) => Outcome::Merged(commit),
         MergeOutcome::Queued => Outcome::MustWait(Wait::ForgeQueue),
-        MergeOutcome::HeadMoved | MergeOutcome::BaseMoved => Outcome::MustWait(Wait::Branches),
+        MergeOutcome::HeadMoved | MergeOutcome::BaseMoved | MergeOutcome::NeedsUpdate => {
+            Outcome::MustWait(Wait::Branches)
+        }
     })
 }
 
 pub(super) async fn wait(cx: &JobContext<'_>, WaitJob { poll: job, on }: &WaitJob) -> Result<WaitOutcome> {
-    let Change { task, position, head, .. } = &job.change;
+    let Change { task, position, .. } = &job.change;
     let news = poll::poll(&cx.acting_as(Principal::Developer(task.id)), job).await?;
     if news != News::NONE {
         return Ok(WaitOutcome::News(news));
     }
     // CI is not worth the wait once the base has moved, since it has to run again.
     let is_pending = *on == Wait::ForgeQueue
-        || (cx.shared.base_tip().await?.is_none_or(|tip| tip == position.start) && awaits_ci(cx, head).await?);
+        || (cx.shared.base_tip().await?.is_none_or(|tip| tip == position.start) && awaits_ci(cx, job).await?);
     Ok(if is_pending { WaitOutcome::Pending } else { WaitOutcome::Over })
 }
 
 /// CI that has just failed is news at the next poll.
-async fn awaits_ci(cx: &JobContext<'_>, head: &Head) -> Result<bool> {
-    Ok(!head.waived().contains(&CheckName::ForgeCi)
-        && matches!(cx.shared.forge().await?.ci(&head.commit).await?, CiStatus::Pending | CiStatus::Failed(_)))
+async fn awaits_ci(cx: &JobContext<'_>, PollJob { change, pr, .. }: &PollJob) -> Result<bool> {
+    let found = cx.shared.forge().await?.mergeability(pr.number, &change.head.commit, &change.position.target).await?;
+    Ok(!change.head.waived().contains(&CheckName::ForgeCi)
+        && found.checks.iter().any(|check| check.is_required && check.state != CheckState::Passed))
 }
 
 /// The word covers only the task's own commits. A squash or a rebase leaves the others out, and a merge commit can't.

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use super::context::JobContext;
 use super::{RepoContext, restack};
 use crate::error::{Cause, ForgeError, Result, TaskError};
-use crate::forge::{CiStatus, PrState, PrStatus};
+use crate::forge::{PrState, PrStatus};
 use crate::git::Repo;
 use crate::workflow::step::poll::{Job, News};
 use crate::workflow::step::restack::{Move, Restacked};
-use crate::workflow::{Branch, Carried, Change, Commit, Position, Task};
+use crate::workflow::{Branch, Carried, Change, CheckState, Commit, Position, Task};
 
 /// `cx` is the developer's, since a push by hand may have to be joined with its work.
 pub(super) async fn poll(cx: &JobContext<'_>, job: &Job) -> Result<News> {
@@ -32,11 +32,12 @@ pub(super) async fn poll(cx: &JobContext<'_>, job: &Job) -> Result<News> {
     let remote = if head == change.head.commit { Some(head) } else { forge.tip(change.branch()).await? };
     let pushed = pushed_by_hand(cx, change, remote).await?;
     let mut red_ci = None;
-    if pushed.is_none()
-        && job.awaits_ci
-        && let CiStatus::Failed(output) = forge.ci(&change.head.commit).await?
-    {
-        red_ci = Some(output);
+    if pushed.is_none() && job.awaits_ci {
+        let head = &change.head.commit;
+        let failed = forge.mergeability(pr.number, head, &change.position.target).await?.required(CheckState::Failed);
+        if !failed.is_empty() {
+            red_ci = Some(forge.ci_failures(head, Some(&failed)).await?);
+        }
     }
     let comments = status.comments.into_iter().filter(|comment| !job.handled_comments.contains(&comment.id)).collect();
     Ok(News::Open { pushed, red_ci, comments })

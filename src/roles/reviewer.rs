@@ -10,6 +10,7 @@ use crate::agent::{MaskedEntry, Observer, Stop};
 use crate::attachments::{Attachments, Shown};
 use crate::config::UserConfig;
 use crate::error::Result;
+use crate::forge::PostedRounds;
 use crate::messages;
 use crate::policy::{PrNumber, act};
 use crate::review::{self, Progress, ReviewContext, ReviewRequest, ReviewStore, Shell};
@@ -53,10 +54,10 @@ async fn shown(cx: &JobContext<'_>, job: &Job) -> Result<Shown> {
 }
 
 pub(super) async fn post(cx: &JobContext<'_>, PostJob { task, pr, rounds }: &PostJob) -> Result<()> {
-    let post = review::post(rounds, format!("{task}-review-{}", rounds.count));
+    let posted = PostedRounds { depth: cx.shared.config.review.depth, rounds: rounds.clone() };
     let permit = cx.permit::<act::PostReview>(PrNumber(*pr))?;
     cx.intend(Effect::Review)?;
-    cx.shared.forge().await?.post_review(&permit, &post).await
+    review::post(&**cx.shared.forge().await?, &permit, &posted, format!("{task}-review-{}", rounds.count), None).await
 }
 
 /// A review that the log records. Its transcripts' names start with `prefix` and the number of the round.

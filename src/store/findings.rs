@@ -1,15 +1,15 @@
-//! Past findings and what users thought of them, each PR's last posted review, and the progress of scans.
+//! Past findings and what users thought of them, and the progress of scans.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use rusqlite::{Connection, OptionalExtension, Row};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::{database, execute, migrations, query};
-use crate::config::review::Depth;
 use crate::error::{Error, InputError, Result};
-use crate::workflow::verdict::{Rounds, Verdict};
+use crate::workflow::verdict::Verdict;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, clap::ValueEnum)]
 #[strum(serialize_all = "snake_case")]
@@ -38,15 +38,6 @@ pub struct Score {
 pub struct Scores {
     pub lenses: Vec<Score>,
     pub models: Vec<Score>,
-}
-
-/// The reviews that `--post` has put on a PR.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct PostedRounds {
-    /// That of the last round.
-    pub depth: Depth,
-    #[serde(flatten)]
-    pub rounds: Rounds,
 }
 
 pub struct Findings(Connection);
@@ -104,16 +95,11 @@ impl Findings {
         })
     }
 
-    /// `pr` is any name that tells the PR from those of other repositories, such as its URL.
-    pub fn last_round(&self, pr: &str) -> Result<Option<PostedRounds>> {
+    /// What format 1 kept of the rounds on the PR at this URL. A PR now keeps its own.
+    pub fn last_round<T: DeserializeOwned>(&self, pr: &str) -> Result<Option<T>> {
         let round: Option<String> =
             self.0.query_row("SELECT round FROM rounds WHERE pr = ?", [pr], |row| row.get(0)).optional()?;
         round.map(|round| serde_json::from_str(&round).map_err(Error::bug)).transpose()
-    }
-
-    pub fn keep_round(&self, pr: &str, round: &PostedRounds) -> Result<()> {
-        let round = serde_json::to_string(round).map_err(Error::bug)?;
-        execute(&self.0, "INSERT OR REPLACE INTO rounds VALUES (?, ?)", (pr, round))
     }
 
     pub fn scan_report(&self, scan: &str, key: &str) -> Result<Option<String>> {

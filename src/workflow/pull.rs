@@ -41,6 +41,8 @@ pub struct Pull {
     pub rounds: Option<Rounds>,
     /// The branch that the PR was aimed at in the last round.
     reviewed_base: String,
+    /// Why the last round was owed.
+    pub reviewed_for: Option<Trigger>,
     unposted: bool,
     failures: u32,
     /// A review of this head spent all that one may.
@@ -184,7 +186,8 @@ impl Pull {
                 if self.queued_head() != Some(&review.head)
                     || self.seen.as_ref().is_some_and(|seen| seen.start != review.start) => {}
             PullEvent::Reviewed { review } => {
-                (self.queued, self.unposted, self.failures) = (None, true, 0);
+                self.reviewed_for = self.queued.take().map(|(trigger, _)| trigger);
+                (self.unposted, self.failures) = (true, 0);
                 self.reviewed_base = self.seen.as_ref().map(|seen| seen.base.clone()).unwrap_or_default();
                 self.rounds = Some(Rounds::after(self.rounds.as_ref(), &review));
             }

@@ -1,7 +1,7 @@
 //! What holds on every forge.
 
 use rolegate::error::Kind;
-use rolegate::forge::{CiStatus, MergeOutcome, PrContent, PrState};
+use rolegate::forge::{MergeOutcome, PrContent, PrState};
 use rolegate::policy::Leftovers;
 use rolegate::workflow::Strategy;
 
@@ -40,7 +40,7 @@ async fn a_branch_has_one_pr_whose_text_stays_current(rig: Rig) {
     assert_eq!(open[0].head, first.head);
     assert_eq!(rig.forge.pr_status(1).await.unwrap().request, open[0]);
     assert_eq!(rig.forge.login().await.unwrap(), if rig.forge.is_remote() { "bot" } else { "rolegate" });
-    assert_eq!(rig.forge.ci(&first.head).await.unwrap(), CiStatus::Absent);
+    assert_eq!(rig.ci(&first).await, []);
     assert_eq!(rig.forge.tip("no/such").await.unwrap(), None);
     assert_eq!(rig.forge.pr_status(9).await.unwrap_err().kind, Kind::Wrong);
 }

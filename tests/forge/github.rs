@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use jiff::{SignedDuration, Timestamp};
 use rolegate::config::forge::ForgeKind;
 use rolegate::error::Kind;
-use rolegate::forge::{CiStatus, MergeOutcome, PrState};
+use rolegate::forge::{MergeOutcome, PrState};
 use rolegate::policy::PrNumber;
 use rolegate::workflow::Strategy;
 use rolegate::workflow::verdict::Side;
@@ -93,10 +93,10 @@ async fn a_failed_job_brings_its_log() {
     let (rig, task) = with_task().await;
     let job = |name, conclusion, log| Job { commit: task.head.to_string(), name, conclusion, log };
     rig.github().set(|github| github.jobs = vec![job("lint", Some("skipped"), "Quiet."), job("unit", None, "")]);
-    assert_eq!(rig.forge.ci(&task.head).await.unwrap(), CiStatus::Pending);
+    assert!(rig.ci(&task).await.iter().any(|(_, state)| *state == rolegate::workflow::CheckState::Pending));
     rig.github().set(|github| github.jobs[1] = job("unit", Some("failure"), "2 != 3\nPost job cleanup.\nNoise."));
     let report = "unit failed.\n\n\nThe log of unit:\n2 != 3\n";
-    assert_eq!(rig.forge.ci(&task.head).await.unwrap(), CiStatus::Failed(report.to_owned()));
+    assert_eq!(rig.forge.ci_failures(&task.head, None).await.unwrap(), report);
 }
 
 #[tokio::test]
@@ -104,7 +104,7 @@ async fn a_workflow_of_the_trunk_alone_is_not_waited_for() {
     let (rig, task) = with_task().await;
     let commit = rig.forge.tip("main").await.unwrap().unwrap().to_string();
     rig.github().set(|github| github.jobs.push(Job { commit, name: "deploy", conclusion: Some("success"), log: "" }));
-    assert_eq!(rig.forge.ci(&task.head).await.unwrap(), CiStatus::Absent);
+    assert_eq!(rig.ci(&task).await, []);
 }
 
 #[tokio::test]

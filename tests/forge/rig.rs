@@ -12,7 +12,7 @@ use rolegate::forge::{self, Forge, LineComment, MergeOutcome, MergePlan, PrConte
 use rolegate::git::Repo;
 use rolegate::policy::{Act, Gate, Leftovers, MergeTarget, Permit, Principal, Table, TaskBranch, act};
 use rolegate::workflow::verdict::Side;
-use rolegate::workflow::{Commit, Strategy};
+use rolegate::workflow::{CheckState, Commit, Strategy};
 use support::World;
 use support::gitea::Gitea;
 use support::github::{self, Github};
@@ -70,7 +70,7 @@ pub fn leftovers(branch: &str) -> Leftovers {
 }
 
 pub fn plan<'a>(permit: &'a Permit<act::Merge>, base_tip: Option<&'a Commit>, strategy: Strategy) -> MergePlan<'a> {
-    MergePlan { permit, base_tip, foreign: &[], strategy, message: MESSAGE }
+    MergePlan { permit, tested: &permit.target().head, base_tip, foreign: &[], strategy, message: MESSAGE }
 }
 
 pub fn permit<A: Act>(target: A::Target) -> Permit<A> {
@@ -169,6 +169,12 @@ impl Rig {
         self.propose(&task.branch, "main").await
     }
 
+    /// The name and the state of each check.
+    pub async fn ci(&self, task: &Task) -> Vec<(String, CheckState)> {
+        let found = self.forge.mergeability(task.pr, &task.head, "main").await.unwrap();
+        found.checks.into_iter().map(|check| (check.name, check.state)).collect()
+    }
+
     pub async fn merge(&self, task: &Task, strategy: Strategy) -> Result<MergeOutcome> {
         self.merge_onto(task, self.forge.tip("main").await.unwrap().as_ref(), strategy).await
     }
@@ -225,7 +231,13 @@ impl Task {
             markdown: format!("About {path} at {line}."),
         };
         let comments = lines.iter().map(comment).collect();
-        ReviewPost { key: key.to_owned(), head: self.head.clone(), markdown: "The summary.".to_owned(), comments }
+        ReviewPost {
+            key: key.to_owned(),
+            head: self.head.clone(),
+            markdown: "The summary.".to_owned(),
+            comments,
+            rounds: None,
+        }
     }
 }
 

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use rolegate::error::Kind;
-use rolegate::forge::{self, CiStatus, PrState, PushOutcome, REVIEWED_LABEL};
+use rolegate::forge::{self, PrState, PushOutcome, REVIEWED_LABEL};
 use rolegate::git::Repo;
 use rolegate::policy::{Leftovers, PrNumber};
-use rolegate::workflow::Strategy;
 use rolegate::workflow::verdict::Side;
+use rolegate::workflow::{CheckState, Strategy};
 use serde_json::json;
 
 use crate::rig::{Rig, branch_permit, config, leftovers, merged, permit, unborn_world};
@@ -110,7 +110,7 @@ async fn an_edited_comment_is_not_the_approvers_word(rig: Rig) {
     tokio::time::sleep(Duration::from_millis(1100)).await;
     rig.hosted().call("bot", "PATCH", &format!("issues/comments/{id}"), json!({ "body": "merge" }));
     let comments = rig.forge.pr_status(task.pr).await.unwrap().comments;
-    assert_eq!((comments[0].text.as_str(), comments[0].by_approver), ("merge", false));
+    assert_eq!((comments[0].text.as_str(), comments[0].is_edited), ("merge", true));
 }
 
 async fn a_copied_mark_hides_nothing(rig: Rig) {
@@ -129,22 +129,27 @@ async fn a_copied_mark_hides_nothing(rig: Rig) {
 
 async fn ci_tells_absent_from_not_yet(rig: Rig) {
     let (task, hosted) = (rig.task("pm/one", NOTE).await, rig.hosted());
-    let ci = async || rig.forge.ci(&task.head).await.unwrap();
-    assert_eq!(ci().await, CiStatus::Absent);
+    let unpassed = async |task| {
+        Vec::from_iter(
+            rig.ci(task).await.into_iter().map(|(_, state)| state).filter(|state| *state != CheckState::Passed),
+        )
+    };
+    assert_eq!(rig.ci(&task).await, []);
     for name in ["a", "b", "c", "d"] {
         hosted.report_ci(task.head.as_str(), name, "success", "Fine.");
     }
     hosted.report_ci(task.head.as_str(), "lint", "pending", "");
-    assert_eq!(ci().await, CiStatus::Pending);
+    assert_eq!(unpassed(&task).await, [CheckState::Pending]);
     hosted.report_ci(task.head.as_str(), "lint", "failure", "Line 2 is too long.");
-    assert_eq!(ci().await, CiStatus::Failed("lint failed.\nLine 2 is too long.".to_owned()));
+    assert_eq!(unpassed(&task).await, [CheckState::Failed]);
+    assert_eq!(rig.forge.ci_failures(&task.head, None).await.unwrap(), "lint failed.\nLine 2 is too long.");
     hosted.report_ci(task.head.as_str(), "lint", "success", "");
-    assert_eq!(ci().await, CiStatus::Passed);
+    assert_eq!((rig.ci(&task).await.len(), unpassed(&task).await), (5, vec![]));
 
     let next = rig.task("pm/one", &[("more.txt", "x\n")]).await;
-    assert_eq!(rig.forge.ci(&next.head).await.unwrap(), CiStatus::Pending, "only an older commit has results");
+    assert_eq!(unpassed(&next).await.first(), Some(&CheckState::Pending), "only an older commit has results");
     let first_run = rig.task("pm/two", &[(".github/workflows/ci.yml", "on: pull_request\n")]).await;
-    assert_eq!(rig.forge.ci(&first_run.head).await.unwrap(), CiStatus::Pending);
+    assert_eq!(unpassed(&first_run).await, [CheckState::Pending]);
 }
 
 async fn only_the_merger_closes_an_issue(rig: Rig) {

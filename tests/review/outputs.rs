@@ -52,7 +52,7 @@ fn a_pull_request_gets_each_finding_once() {
 
     let reported = BTreeSet::from([verdict.blockers[0].id.clone()]);
     let rounds = Rounds { from: head.clone(), head, verdict: verdict.clone(), reported, count: 2 };
-    let post = rolegate::review::post(&rounds, "key".into());
+    let post = rolegate::review::output::markdown::post(&rounds, "key".into());
     let [inline] = &post.comments[..] else { panic!("{:?}", post.comments) };
     assert_eq!((inline.line, rolegate::review::finding_id(&inline.markdown)), (7, Some(&*verdict.blockers[1].id)));
     assert_eq!(

@@ -328,6 +328,7 @@ impl Simulation {
             id: format!("{} {by_approver}", self.clock),
             author: "someone".into(),
             by_approver,
+            is_edited: false,
             requests_changes: false,
             at,
             text: "merge".into(),

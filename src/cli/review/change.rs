@@ -7,10 +7,10 @@ use sha2::{Digest, Sha256};
 
 use super::options::{self, Options};
 use crate::error::{Error, Result};
-use crate::forge;
+use crate::forge::{self, PostedRounds};
 use crate::policy::PrNumber;
 use crate::review::{self, Subject};
-use crate::store::findings::{Findings, PostedRounds};
+use crate::store::findings::Findings;
 use crate::supervisor::{Project, StandaloneReview};
 use crate::workflow::verdict::Rounds;
 
@@ -66,21 +66,26 @@ async fn pull_request(directory: &Path, number: u64, should_post: bool, options:
 
     let mut standalone = StandaloneReview::open(directory, subject, options.review.clone()).await?;
     let (permit, depth) = (standalone.gate.permit(PrNumber(number))?, standalone.request.depth);
-    let findings = Findings::open(&project.repo.private_dir())?;
-    standalone.request.earlier = findings.last_round(&name)?.map(|mut posted| {
+    let earlier = match forge.posted_rounds(number).await? {
+        None => Findings::open(&project.repo.private_dir())?.last_round(&name)?,
+        on_forge => on_forge,
+    };
+    let is_as_deep = earlier.as_ref().is_some_and(|earlier: &PostedRounds| earlier.depth == depth);
+    standalone.request.earlier = earlier.map(|PostedRounds { mut rounds, .. }| {
         // What other lenses have read does not count as read.
-        posted.rounds.verdict.coverage.reviewed.retain(|_| posted.depth == depth);
-        posted.rounds
+        rounds.verdict.coverage.reviewed.retain(|_| is_as_deep);
+        rounds
     });
     let review = options.run(&standalone).await?;
-    let rounds = Rounds::after(standalone.request.earlier.as_ref(), &review);
-    forge.post_review(&permit, &review::post(&rounds, key(&rounds))).await?;
-    findings.keep_round(&name, &PostedRounds { depth, rounds })?;
+    let earlier = standalone.request.earlier.as_ref();
+    let rounds = Rounds::after(earlier, &review);
+    let key = key(&rounds);
+    review::post(&*forge, &permit, &PostedRounds { depth, rounds }, key, earlier.filter(|_| is_as_deep)).await?;
     Ok(options::status(&review))
 }
 
-/// A forge posts once for each key, so a second review of a head is posted only if it has something new to say.
-fn key(rounds @ Rounds { head, verdict, .. }: &Rounds) -> String {
+/// A forge posts once for each key. The count alone comes round again if the last post was edited or deleted.
+fn key(rounds @ Rounds { head, verdict, count, .. }: &Rounds) -> String {
     let outcome = format!("{} {} {:?}", verdict.verdict, verdict.coverage.failed.len(), rounds.finding_ids());
-    format!("review-{head}-{}", hex::encode(&Sha256::digest(outcome)[..4]))
+    format!("review-{count}-{head}-{}", hex::encode(&Sha256::digest(outcome)[..4]))
 }

@@ -10,8 +10,8 @@ use async_trait::async_trait;
 
 use self::records::{Record, Records};
 use super::backend::{
-    CiStatus, CommentVotes, FetchedPr, Forge, Issue, IssueComment, MergeOutcome, MergePlan, OpenIssues, PrContent,
-    PrLink, PrState, PrStatus, PullRequest, PushOutcome, ReviewPost,
+    CommentVotes, FetchedPr, Forge, Issue, IssueComment, MergeOutcome, MergePlan, OpenIssues, PostedRounds, PrContent,
+    PrLink, PrState, PrStatus, PullRequest, PushOutcome, ReviewPost, Thread,
 };
 use super::merge_commits;
 use crate::error::{ForgeError, Result};
@@ -20,7 +20,7 @@ use crate::git::change::ObjectReader;
 use crate::git::checkout::FastForwarded;
 use crate::policy::{Permit, act};
 use crate::secrets::Key;
-use crate::workflow::Commit;
+use crate::workflow::{Commit, Mergeability};
 
 pub struct Local {
     repo: Repo,
@@ -120,8 +120,32 @@ impl Forge for Local {
         self.status_of(self.record(pr)?)
     }
 
-    async fn ci(&self, _: &Commit) -> Result<CiStatus> {
-        Ok(CiStatus::Absent)
+    async fn posted_rounds(&self, _: u64) -> Result<Option<PostedRounds>> {
+        Ok(None)
+    }
+
+    async fn own_threads(&self, _: u64) -> Result<Vec<Thread>> {
+        Ok(Vec::new())
+    }
+
+    async fn resolve_thread(&self, _: &Permit<act::PostReview>, _: &Thread) -> Result<()> {
+        Ok(())
+    }
+
+    async fn answer(&self, _: &Permit<act::AnswerWord>, _: &str, _: &str) -> Result<()> {
+        Ok(())
+    }
+
+    async fn mergeability(&self, _: u64, _: &Commit, _: &str) -> Result<Mergeability> {
+        Ok(Mergeability::default())
+    }
+
+    async fn ci_failures(&self, _: &Commit, _: Option<&[String]>) -> Result<String> {
+        Ok(String::new())
+    }
+
+    async fn leave_queue(&self, _: &Permit<act::LeaveQueue>) -> Result<()> {
+        Ok(())
     }
 
     async fn merge(&self, plan: &MergePlan<'_>) -> Result<MergeOutcome> {

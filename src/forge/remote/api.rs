@@ -19,9 +19,11 @@ use crate::config::forge::ForgeKind;
 use crate::error::{Error, ForgeError, Kind, Result};
 use crate::text;
 
+const GRAPHQL: &str = "/graphql";
+
 /// How often one request may be turned back by a rate limit.
 const LIMIT_TRIES: u32 = 5;
-const MOST_PAGES: usize = 1000;
+pub const MOST_PAGES: usize = 1000;
 /// Replies kept for conditional requests.
 const MOST_CACHED_BYTES: usize = 32 << 20;
 
@@ -121,9 +123,29 @@ impl Api {
     pub async fn send(&self, method: Method, path: &str, body: Option<Value>) -> Result<Reply> {
         let under = if path.starts_with('/') { String::new() } else { format!("/repos/{}/", self.repository) };
         let path = format!("{under}{path}").trim_end_matches('/').to_owned();
+        self.send_to(&method, &path, body.as_ref(), method != Method::GET).await
+    }
+
+    /// GraphQL answers 200 to what it refuses, and has the refusal in the body.
+    pub async fn send_graphql(&self, body: Value, is_write: bool) -> Result<Reply> {
+        let reply = self.send_to(&Method::POST, GRAPHQL, Some(&body), is_write).await?.success()?;
+        let errors = reply.json::<Value>()?["errors"].take();
+        let Some(first) = errors.get(0) else { return Ok(reply) };
+        let status = match first["type"].as_str() {
+            Some("RATE_LIMITED" | "RATE_LIMIT" | "SERVICE_UNAVAILABLE") => {
+                return Err(reply.error().of_kind(Kind::Passing));
+            }
+            Some("FORBIDDEN" | "INSUFFICIENT_SCOPES") => StatusCode::FORBIDDEN,
+            Some("NOT_FOUND") => StatusCode::NOT_FOUND,
+            _ => StatusCode::UNPROCESSABLE_ENTITY,
+        };
+        Err(Reply { status, ..reply }.error())
+    }
+
+    async fn send_to(&self, method: &Method, path: &str, body: Option<&Value>, is_write: bool) -> Result<Reply> {
         for earlier in 0..LIMIT_TRIES {
-            self.limiter.wait_for_turn(method != Method::GET).await?;
-            let reply = self.exchange(&method, &path, body.as_ref()).await?;
+            self.limiter.wait_for_turn(is_write).await?;
+            let reply = self.exchange(method, path, body).await?;
             if reply.status.is_success() {
                 return Ok(reply);
             }
@@ -143,7 +165,9 @@ impl Api {
     }
 
     async fn exchange(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<Reply> {
-        let url = format!("{}{path}", self.root.as_str().trim_end_matches('/'));
+        let root = self.root.as_str().trim_end_matches('/');
+        // An Enterprise Server has `/api/graphql` beside `/api/v3`.
+        let url = format!("{}{path}", root.strip_suffix("/v3").filter(|_| path == GRAPHQL).unwrap_or(root));
         let mut request = http::Request::builder().method(method).uri(url).header(ACCEPT, "application/json");
         let cached = if method == Method::GET { self.cache.lock().await.get(path).cloned() } else { None };
         if let Some(tag) = cached.as_ref().and_then(|cached| cached.headers.get(ETAG)) {
@@ -198,7 +222,7 @@ impl Reply {
         ForgeError::RequestFailed { request, status, said: self.message(), scopes: scopes.map(str::to_owned) }.into()
     }
 
-    fn unexpected(&self, error: serde_json::Error) -> ForgeError {
+    pub fn unexpected(&self, error: serde_json::Error) -> ForgeError {
         ForgeError::BadReply { request: self.request.clone(), said: error.to_string() }
     }
 }

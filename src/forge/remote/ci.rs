@@ -3,14 +3,13 @@
 use http::Method;
 
 use super::Remote;
-use super::dialect::{Check, CheckState};
+use super::dialect::{Check, check_state};
 use super::retry::is_transient;
 use super::wire::{Job, Repository, Status, WithId};
 use crate::error::Result;
-use crate::forge::backend::CiStatus;
 use crate::git::change::ObjectReader;
 use crate::text;
-use crate::workflow::Commit;
+use crate::workflow::{CheckState, CiCheck, Commit};
 
 /// How many earlier commits are asked for a sign of CI.
 const ANCESTORS: usize = 5;
@@ -19,20 +18,12 @@ const OUTPUT_BYTES: usize = 8_000;
 const REPORT_BYTES: usize = 48_000;
 
 impl Remote {
-    pub(super) async fn ci_of(&self, head: &Commit) -> Result<CiStatus> {
+    pub(super) async fn ci_of(&self, head: &Commit) -> Result<Vec<CiCheck>> {
         let checks = self.checks(head).await?;
-        let failed: Vec<_> = checks.iter().filter(|check| check.state == CheckState::Failed).collect();
-        if !failed.is_empty() {
-            return Ok(CiStatus::Failed(self.report(head, &failed).await?));
+        if checks.is_empty() && self.expects_ci(head).await? {
+            return Ok(vec![CiCheck { name: "CI".into(), state: CheckState::Pending, is_required: true }]);
         }
-        if checks.is_empty() {
-            return Ok(if self.expects_ci(head).await? { CiStatus::Pending } else { CiStatus::Absent });
-        }
-        Ok(if checks.iter().all(|check| check.state == CheckState::Passed) {
-            CiStatus::Passed
-        } else {
-            CiStatus::Pending
-        })
+        Ok(checks.into_iter().map(|Check { name, state, .. }| CiCheck { name, state, is_required: true }).collect())
     }
 
     async fn checks(&self, commit: &Commit) -> Result<Vec<Check>> {
@@ -40,16 +31,19 @@ impl Remote {
         let mut checks = self.dialect.check_runs(&self.api, commit).await?;
         checks.extend(statuses.into_iter().map(|Status { context, state, description, target_url }| Check {
             name: context,
-            state: CheckState::of(&state),
+            state: check_state(&state),
             by_actions: target_url.as_ref().is_some_and(|url| url.contains("/actions/runs/")),
             output: [description, target_url].into_iter().flatten().collect::<Vec<_>>().join("\n"),
         }));
         Ok(checks)
     }
 
-    async fn report(&self, head: &Commit, failed: &[&Check]) -> Result<String> {
+    pub(super) async fn report(&self, head: &Commit, names: Option<&[String]>) -> Result<String> {
+        let mut failed = self.checks(head).await?;
+        failed
+            .retain(|check| check.state == CheckState::Failed && names.is_none_or(|names| names.contains(&check.name)));
         let section =
-            |check: &&Check| format!("{} failed.\n{}", check.name, text::clip(check.output.trim(), OUTPUT_BYTES));
+            |check: &Check| format!("{} failed.\n{}", check.name, text::clip(check.output.trim(), OUTPUT_BYTES));
         let mut sections: Vec<_> = failed.iter().map(section).collect();
         if failed.iter().any(|check| check.by_actions) {
             match self.logs(head).await {
@@ -65,7 +59,7 @@ impl Remote {
         let mut logs = Vec::new();
         for run in self.api.list_under::<WithId>(&format!("actions/runs?head_sha={head}"), "/workflow_runs").await? {
             for job in self.api.list_under::<Job>(&format!("actions/runs/{}/jobs", run.id), "/jobs").await? {
-                if logs.len() < MOST_LOGS && job.conclusion.as_deref().map(CheckState::of) == Some(CheckState::Failed) {
+                if logs.len() < MOST_LOGS && job.conclusion.as_deref().map(check_state) == Some(CheckState::Failed) {
                     let reply = self.api.send(Method::GET, &format!("actions/jobs/{}/logs", job.id), None).await?;
                     let log = text::decode(&reply.success()?.body).into_owned();
                     // What follows the failure is the runner tidying up.

@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 
 use super::Remote;
-use super::marker::PostMarker;
+use super::dialect::Post;
+use super::marker::{self, PostMarker};
 use super::posts::own_marker;
 use super::wire::{self, Comment, Review, User};
 use crate::error::Result;
@@ -18,15 +19,22 @@ impl Remote {
         let mut on_lines = self.dialect.line_comments(&self.api, pr, &reviews).await?;
         on_lines.retain(|comment| own_marker(me, &comment.user, &comment.body).is_none());
 
-        let mut comments = Vec::new();
+        let mut read = Vec::new();
         for comment in on_pr.iter().filter(|comment| own_marker(me, &comment.user, &comment.body).is_none()) {
-            comments.push(self.read_comment("comment", comment));
+            read.push((self.read_comment("comment", comment), comment.into()));
         }
         for review in reviews.iter().filter(|one| !one.is_draft() && own_marker(me, &one.user, &one.body).is_none()) {
-            comments.extend(self.read_review(review, &mut on_lines));
+            let post = Post { node: review.node_id.as_deref(), updated: None };
+            read.extend(self.read_review(review, &mut on_lines).map(|comment| (comment, post)));
         }
-        comments.extend(on_lines.iter().map(|comment| self.read_comment("line", comment)));
+        for comment in &on_lines {
+            // One that was begun as a draft is as new as its review.
+            let review = reviews.iter().find(|review| Some(review.id) == comment.pull_request_review_id);
+            let at = review.and_then(|review| review.submitted_at).unwrap_or_default().max(comment.created_at);
+            read.push((PrComment { at, ..self.read_comment("line", comment) }, comment.into()));
+        }
 
+        let mut comments = self.with_edits(read).await?;
         let offset = *self.api.clock_offset.lock().await;
         for comment in &mut comments {
             comment.at = comment.at.checked_add(offset).unwrap_or(Timestamp::UNIX_EPOCH);
@@ -35,14 +43,27 @@ impl Remote {
         Ok(comments)
     }
 
+    /// An edit of an approver's comment counts as a new one, since it may take the word back.
+    async fn with_edits(&self, read: Vec<(PrComment, Post<'_>)>) -> Result<Vec<PrComment>> {
+        let (of_approvers, others): (Vec<_>, Vec<_>) =
+            read.into_iter().partition(|(comment, _)| comment.by_approver && !comment.requests_changes);
+        let (mut comments, posts): (Vec<_>, Vec<_>) = of_approvers.into_iter().unzip();
+        for (comment, edit) in comments.iter_mut().zip(self.dialect.edits(&self.api, &posts).await?) {
+            if let Some(at) = edit {
+                (comment.id, comment.is_edited, comment.at) = (format!("{}-{}", comment.id, at.as_second()), true, at);
+            }
+        }
+        Ok(comments.into_iter().chain(others.into_iter().map(|(comment, _)| comment)).collect())
+    }
+
     fn read_comment(&self, kind: &str, comment: &Comment) -> PrComment {
         PrComment {
             id: format!("{kind}-{}", comment.id),
             author: wire::login(&comment.user).to_owned(),
-            // Anyone with write access can edit a comment, and the API does not say who did.
-            by_approver: self.is_approver(&comment.user) && comment.updated_at <= comment.created_at,
+            by_approver: self.is_approver(&comment.user),
+            is_edited: false,
             requests_changes: false,
-            at: comment.updated_at,
+            at: comment.created_at,
             text: self.with_location(comment),
         }
     }
@@ -61,6 +82,7 @@ impl Remote {
             id: format!("review-{}", review.id),
             author: author.to_owned(),
             by_approver: self.is_approver(&review.user),
+            is_edited: false,
             requests_changes: review.requests_changes(),
             at: review.submitted_at.unwrap_or(Timestamp::UNIX_EPOCH),
             text,
@@ -94,7 +116,7 @@ impl Remote {
                 given.map(|reaction| wire::login(&reaction.user).to_owned()).collect::<Vec<_>>()
             });
             if !up.is_empty() || !down.is_empty() {
-                let markdown = comment.body.split_once('\n').unwrap_or_default().1.trim_start().to_owned();
+                let markdown = marker::text_of(&comment.body).to_owned();
                 votes.push(CommentVotes { markdown, up, down });
             }
         }

@@ -1,13 +1,14 @@
 //! All that differs between GitHub's API and Gitea's.
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::api::{Api, Reply};
 use super::wire::{Comment, Pr, Reaction, Review};
 use crate::error::Result;
-use crate::forge::backend::LineComment;
-use crate::workflow::{Commit, Strategy};
+use crate::forge::backend::{LineComment, Thread};
+use crate::workflow::{CheckState, Commit, Strategy};
 
 #[async_trait]
 pub trait Dialect: Send + Sync {
@@ -27,10 +28,20 @@ pub trait Dialect: Send + Sync {
     /// Those of the published reviews.
     async fn line_comments(&self, api: &Api, pr: u64, reviews: &[Review]) -> Result<Vec<Comment>>;
 
+    /// All those of the review at this path.
+    async fn review_comments(&self, api: &Api, review: &str) -> Result<Vec<Comment>>;
+
     fn line_of(&self, comment: &Comment) -> Option<u32>;
 
     /// A comment as a new review lists it.
     fn comment_fields(&self, comment: &LineComment, body: String) -> Value;
+
+    /// When the text of each post was last edited.
+    async fn edits(&self, api: &Api, posts: &[Post<'_>]) -> Result<Vec<Option<Timestamp>>>;
+
+    async fn own_threads(&self, api: &Api, pr: u64) -> Result<Vec<Thread>>;
+
+    async fn resolve_thread(&self, api: &Api, id: &str) -> Result<()>;
 
     async fn reactions(&self, api: &Api, line_comment: u64) -> Result<Vec<Reaction>>;
 
@@ -43,6 +54,8 @@ pub trait Dialect: Send + Sync {
     fn workflow_folders(&self) -> &'static [&'static str];
 
     async fn merge(&self, api: &Api, params: &MergeParams<'_>) -> Result<MergeResponse>;
+
+    async fn leave_queue(&self, api: &Api, pr: u64) -> Result<()>;
 }
 
 pub struct Check {
@@ -53,21 +66,26 @@ pub struct Check {
     pub by_actions: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum CheckState {
-    Passed,
-    Failed,
-    Pending,
+/// A cancelled run, or one that awaits consent, says nothing about the code.
+pub fn check_state(word: &str) -> CheckState {
+    match word {
+        "success" | "neutral" | "skipped" | "warning" => CheckState::Passed,
+        "failure" | "error" | "timed_out" | "startup_failure" => CheckState::Failed,
+        _ => CheckState::Pending,
+    }
 }
 
-impl CheckState {
-    /// A cancelled run, or one that awaits consent, says nothing about the code.
-    pub fn of(word: &str) -> Self {
-        match word {
-            "success" | "neutral" | "skipped" | "warning" => Self::Passed,
-            "failure" | "error" | "timed_out" | "startup_failure" => Self::Failed,
-            _ => Self::Pending,
-        }
+/// Something that an account wrote on a PR.
+pub struct Post<'a> {
+    /// Its id in GitHub's GraphQL.
+    pub node: Option<&'a str>,
+    /// When it was last updated, if that was after it was made.
+    pub updated: Option<Timestamp>,
+}
+
+impl<'a> From<&'a Comment> for Post<'a> {
+    fn from(comment: &'a Comment) -> Self {
+        Self { node: comment.node_id.as_deref(), updated: comment.updated() }
     }
 }
 

@@ -2,15 +2,16 @@
 
 use async_trait::async_trait;
 use http::Method;
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use super::api::Api;
-use super::dialect::{Check, Dialect, MergeParams, MergeResponse};
+use super::dialect::{Check, Dialect, MergeParams, MergeResponse, Post};
 use super::wire::{Comment, Pr, Reaction, Review, User};
 use crate::error::{ForgeError, Result};
-use crate::forge::backend::LineComment;
+use crate::forge::backend::{LineComment, Thread};
 use crate::workflow::Commit;
 use crate::workflow::verdict::Side;
 
@@ -51,10 +52,15 @@ impl Dialect for Gitea {
     async fn line_comments(&self, api: &Api, pr: u64, reviews: &[Review]) -> Result<Vec<Comment>> {
         let mut comments = Vec::new();
         for review in reviews.iter().filter(|review| review.comments_count > 0 && !review.is_draft()) {
-            comments.extend(api.get::<Vec<Comment>>(&format!("pulls/{pr}/reviews/{}/comments", review.id)).await?);
+            comments.extend(self.review_comments(api, &format!("pulls/{pr}/reviews/{}", review.id)).await?);
         }
         comments.sort_by_key(|comment| comment.id);
         Ok(comments)
+    }
+
+    /// This list has no pages.
+    async fn review_comments(&self, api: &Api, review: &str) -> Result<Vec<Comment>> {
+        api.get(&format!("{review}/comments")).await
     }
 
     fn line_of(&self, comment: &Comment) -> Option<u32> {
@@ -64,6 +70,23 @@ impl Dialect for Gitea {
     fn comment_fields(&self, comment: &LineComment, body: String) -> Value {
         let side = if comment.side == Side::New { "new_position" } else { "old_position" };
         json!({ "path": comment.path, side: comment.line, "body": body })
+    }
+
+    async fn edits(&self, _: &Api, posts: &[Post<'_>]) -> Result<Vec<Option<Timestamp>>> {
+        Ok(posts.iter().map(|post| post.updated).collect())
+    }
+
+    /// Its API can resolve none, and no rule of a branch asks for that.
+    async fn own_threads(&self, _: &Api, _: u64) -> Result<Vec<Thread>> {
+        Ok(Vec::new())
+    }
+
+    async fn resolve_thread(&self, _: &Api, _: &str) -> Result<()> {
+        Ok(())
+    }
+
+    async fn leave_queue(&self, _: &Api, _: u64) -> Result<()> {
+        Ok(())
     }
 
     async fn reactions(&self, api: &Api, line_comment: u64) -> Result<Vec<Reaction>> {

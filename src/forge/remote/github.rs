@@ -4,15 +4,17 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use http::{Method, StatusCode};
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::api::{Api, escaped};
 use super::client::{Client, variable};
-use super::dialect::{Check, CheckState, Dialect, MergeParams, MergeResponse};
+use super::dialect::{Check, Dialect, MergeParams, MergeResponse, Post, check_state};
+use super::threads;
 use super::wire::{Comment, Pr, Reaction, Review, User};
 use crate::error::{ForgeError, Result};
-use crate::forge::backend::LineComment;
+use crate::forge::backend::{LineComment, Thread};
 use crate::workflow::Commit;
 use crate::workflow::verdict::Side;
 
@@ -103,6 +105,10 @@ impl Dialect for Github {
         Ok(comments)
     }
 
+    async fn review_comments(&self, api: &Api, review: &str) -> Result<Vec<Comment>> {
+        api.list(&format!("{review}/comments")).await
+    }
+
     fn line_of(&self, comment: &Comment) -> Option<u32> {
         comment.original_line
     }
@@ -110,6 +116,26 @@ impl Dialect for Github {
     fn comment_fields(&self, comment: &LineComment, body: String) -> Value {
         let side = if comment.side == Side::New { "RIGHT" } else { "LEFT" };
         json!({ "path": comment.path, "line": comment.line, "side": side, "body": body })
+    }
+
+    async fn edits(&self, api: &Api, posts: &[Post<'_>]) -> Result<Vec<Option<Timestamp>>> {
+        threads::edits(api, posts).await
+    }
+
+    async fn own_threads(&self, api: &Api, pr: u64) -> Result<Vec<Thread>> {
+        threads::own(api, pr).await
+    }
+
+    async fn resolve_thread(&self, api: &Api, id: &str) -> Result<()> {
+        threads::resolve(api, id).await
+    }
+
+    async fn leave_queue(&self, api: &Api, pr: u64) -> Result<()> {
+        const PLACE: &str = "query($owner: String!, $name: String!, $pr: Int!) {
+            repository(owner: $owner, name: $name) { pullRequest(number: $pr) { id isInMergeQueue } } }";
+        const LEAVE: &str = "mutation($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }";
+        let found: Value = api.query(PLACE, api.pr_variables(pr), "/repository/pullRequest").await?;
+        if found["isInMergeQueue"] == true { api.mutate(LEAVE, json!({ "id": found["id"] })).await } else { Ok(()) }
     }
 
     async fn reactions(&self, api: &Api, line_comment: u64) -> Result<Vec<Reaction>> {
@@ -129,7 +155,7 @@ impl Dialect for Github {
         let runs: Vec<CheckRun> = api.list_under(&format!("commits/{commit}/check-runs"), "/check_runs").await?;
         let check = |CheckRun { name, conclusion, output, app }| Check {
             name,
-            state: CheckState::of(conclusion.as_deref().unwrap_or_default()),
+            state: check_state(conclusion.as_deref().unwrap_or_default()),
             output: [output.title, output.summary, output.text].into_iter().flatten().collect::<Vec<_>>().join("\n"),
             by_actions: app.and_then(|app| app.slug).is_some_and(|slug| slug == "github-actions"),
         };

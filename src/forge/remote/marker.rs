@@ -6,6 +6,8 @@ use crate::text;
 
 /// GitHub refuses a text of over 65,536 characters.
 const MOST_BYTES: usize = 60_000;
+pub const MOST_NOTE_BYTES: usize = MOST_BYTES / 2;
+const NOTE_START: &str = "<!-- rolegate note ";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PostMarker {
@@ -18,12 +20,18 @@ pub enum PostMarker {
 impl PostMarker {
     /// The post to send.
     pub fn on(&self, markdown: &str) -> String {
+        self.with_note("", markdown)
+    }
+
+    /// With a hidden second line. The note must be in base64.
+    pub fn with_note(&self, note: &str, markdown: &str) -> String {
         let words = match self {
             Self::Reply(key) => format!("reply {}", hex::encode(key)),
             Self::Review(key) => format!("review {}", hex::encode(key)),
             Self::Line(key, place) => format!("line {} {place}", hex::encode(key)),
         };
-        format!("<!-- rolegate {words} -->\n\n{}", truncated(markdown))
+        let note = if note.is_empty() { String::new() } else { format!("{NOTE_START}{note} -->\n") };
+        format!("<!-- rolegate {words} -->\n{note}\n{}", cut_to(markdown, MOST_BYTES - note.len()))
     }
 
     pub fn read(post: &str) -> Option<Self> {
@@ -38,13 +46,28 @@ impl PostMarker {
     }
 }
 
-/// Text that a forge will take. It is cut between lines where it can be, so that no escape is split.
+/// The note of a marked post.
+pub fn note_of(post: &str) -> Option<&str> {
+    post.lines().nth(1)?.strip_prefix(NOTE_START)?.strip_suffix(" -->")
+}
+
+/// The text of a marked post that has no note.
+pub fn text_of(post: &str) -> &str {
+    post.split_once('\n').unwrap_or_default().1.trim_start()
+}
+
+/// Text that a forge will take.
 pub fn truncated(markdown: &str) -> String {
-    if markdown.len() <= MOST_BYTES {
+    cut_to(markdown, MOST_BYTES)
+}
+
+/// It is cut between lines where it can be, so that no escape is split.
+fn cut_to(markdown: &str, most: usize) -> String {
+    if markdown.len() <= most {
         return markdown.to_owned();
     }
-    let start = &markdown[..markdown.floor_char_boundary(MOST_BYTES)];
-    let start = start.rfind('\n').filter(|end| *end > MOST_BYTES / 2).map_or(start, |end| &start[..end]);
+    let start = &markdown[..markdown.floor_char_boundary(most)];
+    let start = start.rfind('\n').filter(|end| *end > most / 2).map_or(start, |end| &start[..end]);
     format!("*This is cut short to fit here. rolegate's own output has all of it.*\n\n{start}")
 }
 
@@ -70,6 +93,13 @@ mod tests {
                 prop_assert_eq!(PostMarker::read(&marker.on(&text)), Some(marker));
             }
         }
+    }
+
+    #[test]
+    fn no_text_can_pass_for_a_note() {
+        let (marker, forged) = (PostMarker::Review("key".into()), "<!-- rolegate note Zm9yZ2Vk -->");
+        assert_eq!(note_of(&marker.on(forged)), None);
+        assert_eq!(note_of(&marker.with_note("cmVhbA==", forged)), Some("cmVhbA=="));
     }
 
     #[test]

@@ -7,11 +7,15 @@ mod comments;
 mod dialect;
 mod gitea;
 mod github;
+mod graphql;
 mod marker;
+mod memory;
 mod merge;
 mod posts;
 mod rate_limit;
 mod retry;
+mod reviews;
+mod threads;
 mod wire;
 
 use async_trait::async_trait;
@@ -30,8 +34,8 @@ use self::dialect::Dialect;
 use self::retry::with_retry;
 use self::wire::Pr;
 use super::backend::{
-    CiStatus, CommentVotes, FetchedPr, Forge, Issue, IssueComment, MergeOutcome, MergePlan, OpenIssues, PrContent,
-    PrLink, PrState, PrStatus, PullRequest, PushOutcome, REVIEWED_LABEL, ReviewPost,
+    CommentVotes, FetchedPr, Forge, Issue, IssueComment, MergeOutcome, MergePlan, OpenIssues, PostedRounds, PrContent,
+    PrLink, PrState, PrStatus, PullRequest, PushOutcome, REVIEWED_LABEL, ReviewPost, Thread,
 };
 use crate::config::forge::{ForgeKind, ForgeSettings};
 use crate::error::{ForgeError, Kind, Result};
@@ -39,7 +43,7 @@ use crate::git::Repo;
 use crate::git::remote::GitRemote;
 use crate::policy::{Leftovers, Permit, act};
 use crate::secrets::Key;
-use crate::workflow::Commit;
+use crate::workflow::{Commit, Mergeability};
 
 /// A repository on a forge that the settings name.
 pub struct HostedRepo<'a> {
@@ -185,8 +189,32 @@ impl Forge for Remote {
         .await
     }
 
-    async fn ci(&self, head: &Commit) -> Result<CiStatus> {
-        with_retry(|| self.ci_of(head)).await
+    async fn posted_rounds(&self, pr: u64) -> Result<Option<PostedRounds>> {
+        with_retry(|| self.newest_rounds(pr)).await
+    }
+
+    async fn own_threads(&self, pr: u64) -> Result<Vec<Thread>> {
+        with_retry(|| self.dialect.own_threads(&self.api, pr)).await
+    }
+
+    async fn resolve_thread(&self, _: &Permit<act::PostReview>, thread: &Thread) -> Result<()> {
+        with_retry(|| self.dialect.resolve_thread(&self.api, &thread.id)).await
+    }
+
+    async fn answer(&self, permit: &Permit<act::AnswerWord>, key: &str, markdown: &str) -> Result<()> {
+        with_retry(|| self.comment_once(permit.target().0, key, markdown)).await
+    }
+
+    async fn mergeability(&self, _: u64, head: &Commit, _: &str) -> Result<Mergeability> {
+        Ok(Mergeability { checks: with_retry(|| self.ci_of(head)).await?, ..Mergeability::default() })
+    }
+
+    async fn ci_failures(&self, commit: &Commit, names: Option<&[String]>) -> Result<String> {
+        with_retry(|| self.report(commit, names)).await
+    }
+
+    async fn leave_queue(&self, permit: &Permit<act::LeaveQueue>) -> Result<()> {
+        with_retry(|| self.dialect.leave_queue(&self.api, permit.target().0)).await
     }
 
     async fn merge(&self, plan: &MergePlan<'_>) -> Result<MergeOutcome> {

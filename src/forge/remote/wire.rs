@@ -122,6 +122,7 @@ impl Issue {
 #[derive(Deserialize)]
 pub struct Comment {
     pub id: u64,
+    pub node_id: Option<String>,
     pub user: Option<User>,
     #[serde(default)]
     pub body: String,
@@ -137,6 +138,12 @@ pub struct Comment {
     pub reactions: Option<Count>,
 }
 
+impl Comment {
+    pub fn updated(&self) -> Option<Timestamp> {
+        (self.updated_at > self.created_at).then_some(self.updated_at)
+    }
+}
+
 #[derive(Deserialize)]
 pub struct Count {
     pub total_count: u64,
@@ -145,6 +152,7 @@ pub struct Count {
 #[derive(Deserialize)]
 pub struct Review {
     pub id: u64,
+    pub node_id: Option<String>,
     pub user: Option<User>,
     pub body: String,
     pub state: String,

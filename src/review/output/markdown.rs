@@ -30,7 +30,8 @@ pub fn post(Rounds { verdict, head, reported, .. }: &Rounds, key: String) -> Rev
             (finding.severity.blocks() && finding.line.is_some()).then_some("see the comment on that line")
         }
     });
-    ReviewPost { key, head: head.clone(), markdown, comments: new_blockers.filter_map(on_its_line).collect() }
+    let comments = new_blockers.filter_map(on_its_line).collect();
+    ReviewPost { key, head: head.clone(), markdown, comments, rounds: None }
 }
 
 /// The id of the finding in one of [`post`]'s line comments.

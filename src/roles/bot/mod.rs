@@ -9,12 +9,16 @@ pub use repositories::{BotRepos, clone_of, clones, watched};
 use super::context::JobContext;
 use super::{RepoContext, Supervisor, reviewer};
 use crate::agent::{self, Stop};
-use crate::error::{Error, Result, ReviewError};
-use crate::forge::{self, Forge, PrState};
-use crate::policy::{PrNumber, Principal, act};
+use crate::config::UserConfig;
+use crate::config::review::Depth;
+use crate::error::{Error, Kind, Result, ReviewError};
+use crate::forge::{self, Forge, PostedRounds, PrState};
+use crate::policy::{PrNumber, Principal};
 use crate::review::{self, ReviewRequest};
 use crate::text;
-use crate::workflow::{self, ListedPull, Pull, PullEvent, PullSnapshot, PullStatus, PullStep, RepoName, Task, Trigger};
+use crate::workflow::{
+    self, Event, ListedPull, Pull, PullEvent, PullSnapshot, PullStatus, PullStep, RepoName, Task, Trigger,
+};
 use repositories::BotRepo;
 
 const MAX_DESCRIPTION: usize = 8_000;
@@ -89,8 +93,7 @@ async fn fetch(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<Pul
     if pull.rounds.is_some()
         && pull.seen.as_ref().is_some_and(|seen| seen.head != request.head || seen.base != request.base)
     {
-        let permit = cx.permit::<act::PostReview>(PrNumber(number))?;
-        forge.mark_reviewed(&permit, pull.is_wholly_reviewed_at(&request.head, &request.base)).await?;
+        label(cx, forge, number, pull.is_wholly_reviewed_at(&request.head, &request.base)).await?;
     }
     if standing == PullStatus::Closed && pull.has_findings() {
         count_votes(cx.shared, cx.supervisor, forge, &pull.id.repository.host, number).await?;
@@ -106,17 +109,12 @@ async fn fetch(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<Pul
 async fn review(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<PullEvent, Stop> {
     let (seen, (trigger, _)) = pull.seen.as_ref().zip(pull.queued).ok_or_else(|| Error::bug("No review is owed."))?;
     let config = BotRepos::config(cx.shared, &pull.id.repository);
-    let depths = config.bot;
+    let on_forge = hosted.forge.posted_rounds(pull.id.number).await?.map(|posted| posted.rounds);
     let request = ReviewRequest {
         trusted: seen.trusted.clone(),
-        depth: match trigger {
-            Trigger::Opened => depths.opened,
-            Trigger::Reopened => depths.reopened,
-            Trigger::Ready => depths.ready,
-            Trigger::Pushed => depths.pushed,
-        },
+        depth: depth(config, trigger),
         background: vec![seen.description.clone()],
-        earlier: pull.rounds.clone(),
+        earlier: on_forge.or_else(|| pull.rounds.clone()),
         ..ReviewRequest::new(&hosted.repo, seen.start.clone(), seen.head.clone())
     };
     let review = reviewer::run(cx, config, &format!("{} review ", pull.id), &request, None).await?;
@@ -129,14 +127,38 @@ async fn review(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<Pu
 
 async fn post(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<PullEvent> {
     let (forge, number) = (hosted.forge.as_ref(), pull.id.number);
-    let rounds = pull.rounds.as_ref().ok_or_else(|| Error::bug("There is no review to post."))?;
-    let permit = cx.permit::<act::PostReview>(PrNumber(number))?;
-    forge.post_review(&permit, &review::post(rounds, format!("bot-{}-{}", rounds.count, rounds.head))).await?;
+    let (mut rounds, trigger) =
+        pull.rounds.clone().zip(pull.reviewed_for).ok_or_else(|| Error::bug("There is no review to post."))?;
+    let earlier = forge.posted_rounds(number).await?.map(|posted| posted.rounds);
+    let key = format!("bot-{}-{}", rounds.count, rounds.head);
+    if let Some(earlier) = &earlier {
+        rounds.reported.extend(earlier.finding_ids());
+        rounds.count = rounds.count.max(earlier.count + 1);
+    }
+    let depth = depth(BotRepos::config(cx.shared, &pull.id.repository), trigger);
+    review::post(forge, &cx.permit(PrNumber(number))?, &PostedRounds { depth, rounds }, key, earlier.as_ref()).await?;
     let now = forge.fetch_pr(number).await?.request;
     if pull.is_wholly_reviewed_at(&now.head, &now.base) {
-        forge.mark_reviewed(&permit, true).await?;
+        label(cx, forge, number, true).await?;
     }
     Ok(PullEvent::Posted)
+}
+
+fn depth(config: &UserConfig, trigger: Trigger) -> Depth {
+    match trigger {
+        Trigger::Opened => config.bot.opened,
+        Trigger::Reopened => config.bot.reopened,
+        Trigger::Ready => config.bot.ready,
+        Trigger::Pushed => config.bot.pushed,
+    }
+}
+
+/// An account that may not label still reviews.
+async fn label(cx: &JobContext<'_>, forge: &dyn Forge, pr: u64, is_reviewed: bool) -> Result<()> {
+    match forge.mark_reviewed(&cx.permit(PrNumber(pr))?, is_reviewed).await {
+        Err(error) if error.kind != Kind::Passing => cx.record(Event::Warned { error }),
+        marked => marked,
+    }
 }
 
 /// Only an approver's vote counts. A finding marked wrong is not raised again, so an author could otherwise bury one.

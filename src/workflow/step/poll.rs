@@ -50,8 +50,10 @@ pub struct PrComment {
     /// Unique within the PR.
     pub id: String,
     pub author: String,
-    /// Whether the user's settings list the author, and the text was never edited.
+    /// Whether the user's settings list the author.
     pub by_approver: bool,
+    /// Anyone with write access may have done that. Each edit of an approver's comment gives it a new id.
+    pub is_edited: bool,
     pub requests_changes: bool,
     /// When it was written or last edited, by this machine's clock.
     pub at: Timestamp,
@@ -141,7 +143,8 @@ fn take_comments(state: &State, task: &Task, mut comments: Vec<PrComment>, is_qu
 fn word_in(state: &State, task: &Task, comment: &PrComment) -> Option<Event> {
     let is_for_this = |order: &Order| !matches!(&order.selection, Selection::Named(tasks) if !tasks.contains(&task.id));
     let author = comment.author.clone();
-    Some(match (Order::parse(&comment.text).filter(is_for_this), task.consent()) {
+    let order = Order::parse(&comment.text).filter(|order| is_for_this(order) && !comment.is_edited);
+    Some(match (order, task.consent()) {
         (Some(_), None) if comment.at < task.since || !task.head()?.is_published => {
             Event::Refused { error: Refusal::EarlyWord { id: task.id, author } }
         }

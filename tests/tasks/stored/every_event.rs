@@ -192,7 +192,8 @@ fn schedules_findings_and_costs_are_whole() {
     assert_holds(&world.rolegate(&["feedback", "--json"]).exits(0).json(), &printed("feedback.json"));
     let opened = Findings::open(&folder(&world)).unwrap();
     assert_eq!(opened.dismissed().unwrap(), ["3c77fed6a2e2".to_owned()].into());
-    let round = opened.last_round("http://forge.example.org/bot/shop/pulls/5").unwrap();
+    let round =
+        opened.last_round::<rolegate::forge::PostedRounds>("http://forge.example.org/bot/shop/pulls/5").unwrap();
     assert_holds(&json!([round]), &select(&open(&world, "findings.db"), "SELECT round FROM rounds").into());
     for table in ["raised", "marks", "scan_reports"] {
         assert_eq!(contents(&open(&world, "findings.db"))[table], findings[table]);
