@@ -1,12 +1,23 @@
 //! The fake's real repository.
 
+use std::collections::BTreeMap;
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use axum::http::request::Parts;
 use axum::response::Response;
 
+use super::rules::Method;
+
+/// Each line of `LOCKS` is a ref, and a line of the reason why it may not be pushed to.
+const UPDATE_HOOK: &str = r#"#!/bin/sh
+printf '%s\n' "$LOCKS" | while read -r ref words; do [ "$ref" != "$1" ] || echo "$words"; done | grep . && exit 1
+exit 0
+"#;
+
+#[derive(Default)]
 pub struct Bare {
     root: PathBuf,
     program: PathBuf,
@@ -16,6 +27,10 @@ impl Bare {
     pub fn create(root: &Path) -> Self {
         let bare = Self { root: root.to_owned(), program: which::which("git").unwrap() };
         bare.git(&["init", "-q", "--bare", "-b", "main"]).unwrap();
+        let hook = root.join("hooks/update");
+        std::fs::create_dir_all(root.join("hooks")).unwrap();
+        std::fs::write(&hook, UPDATE_HOOK).unwrap();
+        std::fs::set_permissions(hook, PermissionsExt::from_mode(0o755)).unwrap();
         bare
     }
 
@@ -25,14 +40,23 @@ impl Bare {
         output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
     }
 
-    pub fn tip(&self, branch: &str) -> Option<String> {
-        self.git(&["rev-parse", "-q", "--verify", &format!("refs/heads/{branch}")])
+    pub fn tips(&self) -> BTreeMap<String, String> {
+        let listed = self.git(&["for-each-ref", "--format=%(refname:strip=2) %(objectname)", "refs/heads"]).unwrap();
+        listed.lines().filter_map(|line| line.split_once(' ')).map(|(name, tip)| (name.into(), tip.into())).collect()
     }
 
-    /// Returns the base's new tip, or `None` if there is a conflict.
-    pub fn merge(&self, base: &str, head: &str, method: &str, message: &str) -> Option<String> {
-        let mut tip = self.tip(base)?;
-        if method == "rebase" {
+    pub fn set_ref(&self, name: &str, commit: &str) {
+        self.git(&["update-ref", name, commit]).unwrap();
+    }
+
+    pub fn find_commit(&self, name: &str) -> Option<String> {
+        self.git(&["rev-parse", "-q", "--verify", "--end-of-options", &format!("{name}^{{commit}}")])
+    }
+
+    /// The commit that would be the base's new tip, or `None` if there is a conflict. No branch moves.
+    pub fn merge(&self, base: &str, head: &str, method: Method, message: &str) -> Option<String> {
+        let mut tip = base.to_owned();
+        if method == Method::Rebase {
             for own in self.git(&["rev-list", "--reverse", "--no-merges", head, "--not", &tip])?.lines() {
                 let beside = self.commit(&format!("{tip}^{{tree}}"), &[&format!("{own}^")], "beside")?;
                 let tree = self.git(&["merge-tree", "--write-tree", &beside, own])?;
@@ -40,9 +64,9 @@ impl Bare {
             }
         } else {
             let tree = self.git(&["merge-tree", "--write-tree", &tip, head])?;
-            tip = self.commit(&tree, &[&tip, head][..if method == "merge" { 2 } else { 1 }], message)?;
+            tip = self.commit(&tree, &[&tip, head][..if method == Method::Merge { 2 } else { 1 }], message)?;
         }
-        self.git(&["update-ref", &format!("refs/heads/{base}"), &tip]).map(|_| tip)
+        Some(tip)
     }
 
     fn commit(&self, tree: &str, parents: &[&str], message: &str) -> Option<String> {
@@ -60,9 +84,13 @@ impl Bare {
         })
     }
 
-    /// Answers git's own HTTP protocol. `path` is what follows the repository's name.
-    pub fn serve(&self, request: &Parts, path: &str, user: &str, body: &[u8]) -> Response {
+    /// Answers git's own HTTP protocol. `path` is what follows the repository's name, and `locks` are the branches that
+    /// take no push, each with the reason.
+    pub fn serve(&self, request: &Parts, path: &str, user: &str, locks: &[(String, String)], body: &[u8]) -> Response {
         let mut backend = self.command();
+        let lines =
+            locks.iter().flat_map(|(branch, why)| why.lines().map(move |line| format!("refs/heads/{branch} {line}\n")));
+        backend.env("LOCKS", lines.collect::<String>());
         backend.arg("http-backend").env("GIT_HTTP_EXPORT_ALL", "1").env("GIT_PROJECT_ROOT", &self.root);
         backend.env("PATH_INFO", path).env("REMOTE_USER", user).env("REQUEST_METHOD", request.method.as_str());
         backend.env("QUERY_STRING", request.uri.query().unwrap_or_default());

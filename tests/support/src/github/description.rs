@@ -45,8 +45,12 @@ impl Operation {
 
     /// The facts, with a blank for each other field that GitHub must send.
     pub fn reply(&self, status: u16, mut facts: Value) -> Result<Value, String> {
-        let described =
-            self.described["responses"].get(status.to_string()).ok_or(format!("it never gives {status}"))?;
+        let described = match self.described["responses"].get(status.to_string()) {
+            Some(described) => described,
+            // The description leaves out the refusals that any operation can give.
+            None if [403, 404, 422].contains(&status) => return Ok(facts),
+            None => return Err(format!("it never gives {status}")),
+        };
         let Some(schema) = target(described).pointer("/content/application~1json/schema") else { return Ok(facts) };
         let schema = Schema::of(schema);
         fill(&schema.plain, &mut facts);
