@@ -61,12 +61,13 @@ impl Need {
             (_, true) => &["issues=read", "pull_requests=read"],
         };
         match operation.split_once('/').unwrap() {
-            ("pulls", "merge" | "merge-async" | "get-merge-async-result") | ("git", _) => PUSH,
+            ("pulls", "merge" | "merge-async" | "get-merge-async-result") => PUSH,
             ("pulls", "dismiss-review") => Self(&["pull_requests=write"], Role::Write),
             ("pulls" | "reactions", _) if reads => READ_PRS,
             ("pulls" | "reactions", _) => Self(&["pull_requests=write"], Role::Read),
             ("issues", "create") => Self(&["issues=write"], Role::Read),
             ("issues", "list-for-repo") => Self(&["issues=read"], Role::Read),
+            ("issues", "create-label") => Self(of_item, Role::Write),
             ("issues", "add-labels" | "remove-label") => Self(of_item, Role::Triage),
             ("issues", _) => Self(of_item, Role::Read),
             ("checks", _) => READ_CHECKS,

@@ -22,9 +22,13 @@ impl Operation {
     pub fn find(method: &str, path: &str) -> Result<Self, String> {
         let fitting = DESCRIPTION["paths"].as_object().unwrap().iter().filter_map(|(template, methods)| {
             let described = methods.get(method.to_lowercase())?;
-            Some(Self { id: described["operationId"].as_str()?, values: fit(template, path)?, described })
+            let operation = Self { id: described["operationId"].as_str()?, values: fit(template, path)?, described };
+            Some((template.split('/').filter(|part| !part.starts_with('{')).count(), operation))
         });
-        fitting.min_by_key(|one| one.values.len()).ok_or_else(|| "GitHub has no such operation".to_owned())
+        fitting
+            .max_by_key(|(literals, _)| *literals)
+            .map(|(_, one)| one)
+            .ok_or_else(|| "GitHub has no such operation".to_owned())
     }
 
     pub fn check_request(&self, query: &BTreeMap<String, String>, body: &Value) -> Result<(), String> {
@@ -61,8 +65,11 @@ impl Operation {
 fn fit(template: &'static str, path: &str) -> Option<BTreeMap<&'static str, String>> {
     let mut values = BTreeMap::new();
     let mut parts = path.split('/');
+    let extra = path.matches('/').count().checked_sub(template.matches('/').count())?;
     for wanted in template.split('/') {
-        let part = parts.next()?;
+        // The name of a branch may have slashes of its own.
+        let length = if ["{branch}", "{ref}"].contains(&wanted) { 1 + extra } else { 1 };
+        let part = Vec::from_iter(parts.by_ref().take(length)).join("/");
         match wanted.strip_prefix('{').and_then(|name| name.strip_suffix('}')) {
             Some(name) => {
                 drop(values.insert(name, url::form_urlencoded::parse(part.as_bytes()).next()?.0.into_owned()))

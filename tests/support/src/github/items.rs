@@ -22,6 +22,16 @@ impl State {
             "issues/list-for-repo" => {
                 (200, (1..=self.items.len()).rev().filter(in_state).map(|number| self.show_issue(number)).collect())
             }
+            "issues/create" if call.body["title"] == "" => invalid("title can't be blank"),
+            // OpenAPI: a colour is a hexadecimal code.
+            "issues/create-label" => {
+                let is_hex = |colour: &str| colour.len() == 6 && colour.bytes().all(|byte| byte.is_ascii_hexdigit());
+                if call.body["name"] != "" && call.body["color"].as_str().is_none_or(is_hex) {
+                    (201, call.body.clone())
+                } else {
+                    invalid("The label is invalid")
+                }
+            }
             "issues/create" => {
                 let number = self.add(call, None);
                 (201, self.show_issue(number))

@@ -15,15 +15,18 @@ impl Request<'_> {
         Ok(match name {
             "name" => leaf(branch),
             "target" => commit(self.state.tips.get(branch)),
-            // The schema: the protection that is "viewable by non-admins". That rulesets are not in it is inferred.
+            // The schema: anyone sees the protection that is enforced on them. That rulesets are not in it is inferred.
             "refUpdateRule" => protection.map_or(NULL, |rules| {
-                let can_push = self.state.role(self.user) >= Role::Write;
+                let (role, none) = (self.state.role(self.user), Rules::default());
+                let rules = if role == Role::Admin && !rules.enforce_admins { &none } else { rules };
+                let can_push = role >= Role::Write;
                 plain(common_rules(branch, rules).into_iter().chain([("viewerCanPush", leaf(can_push))]))
             }),
             "branchProtectionRule" => match (protection, self.need(READ_SETTINGS)) {
                 (None, _) => NULL,
                 (Some(_), Err(failure)) => return Err(failure),
                 (Some(rules), Ok(())) => plain(common_rules(branch, rules).into_iter().chain([
+                    ("requiresStatusChecks", leaf(!rules.checks.is_empty())),
                     ("requiresStrictStatusChecks", leaf(rules.strict)),
                     ("dismissesStaleReviews", leaf(rules.dismiss_on_push)),
                     ("requireLastPushApproval", leaf(rules.last_push_approval)),

@@ -38,6 +38,8 @@ struct Request<'a> {
     user: &'static str,
     /// It is the same throughout a reply.
     knows_mergeability: Option<bool>,
+    /// The errors of single items in a list, which leave the other items standing.
+    item_errors: Vec<Value>,
 }
 
 impl Request<'_> {
@@ -63,36 +65,25 @@ impl ObjectValue for Object<'_, '_> {
 
     fn resolve_field<'a>(&'a self, info: &'a ResolveInfo<'a>) -> Result<ResolvedValue<'a>, FieldError> {
         let (name, arguments) = (info.field_name(), json!(info.arguments()));
-        let found = self.request.borrow_mut().field(&self.node, name, &arguments).map_err(|failure| {
-            let message = match failure {
-                Failure::Lacking => format!("the fake lacks {}.{name}", self.kind),
-                Failure::NotFound(what) => format!("NOT_FOUND: Could not resolve to {what}."),
-                Failure::Forbidden(words) => format!("FORBIDDEN: {words}"),
-                Failure::Unprocessable(words) => format!("UNPROCESSABLE: {words}"),
-            };
-            FieldError { message }
-        })?;
-        self.resolved(found.page(&arguments), info.field_definition().ty.inner_named_type())
+        let found = self.request.borrow_mut().field(&self.node, name, &arguments);
+        let found =
+            found.map_err(|failure| FieldError { message: failure.message(&format!("{}.{name}", self.kind)) })?;
+        Ok(self.resolved(found.page(&arguments), info.field_definition().ty.inner_named_type()))
     }
 }
 
 impl Object<'_, '_> {
-    fn resolved<'a>(&'a self, found: Found, declared: &'a str) -> Result<ResolvedValue<'a>, FieldError> {
-        Ok(match found {
+    fn resolved<'a>(&'a self, found: Found, declared: &'a str) -> ResolvedValue<'a> {
+        match found {
             Found::Leaf(value) => ResolvedValue::Leaf(serde_json::from_value(value).unwrap()),
-            Found::Missing(id) => {
-                return Err(FieldError {
-                    message: format!("NOT_FOUND: Could not resolve to a node with the global id of '{id}'"),
-                });
-            }
             Found::List(items) | Found::Connection(items, _) => {
-                ResolvedValue::List(Box::new(items.into_iter().map(move |item| self.resolved(item, declared))))
+                ResolvedValue::list(items.into_iter().map(move |item| self.resolved(item, declared)))
             }
             Found::Object(node) => {
                 let kind = self.request.borrow().kind(&node).unwrap_or(declared).to_owned();
                 ResolvedValue::object(Object { request: self.request, kind, node })
             }
-        })
+        }
     }
 }
 
@@ -122,12 +113,18 @@ impl State {
         let variables: Option<JsonMap> =
             serde_json::from_value(body["variables"].clone()).map_err(|e| e.to_string())?;
         let variables = variables.unwrap_or_default();
-        let request = RefCell::new(Request { state: self, user, knows_mergeability: None });
+        let request = RefCell::new(Request { state: self, user, knows_mergeability: None, item_errors: Vec::new() });
         let node = if operation.is_mutation() { Node::Mutation } else { Node::Query };
         let root = Object { request: &request, kind: operation.object_type().to_string(), node };
         let execution = Execution::new(&SCHEMA, &document).operation(operation).implementers_map(&IMPLEMENTERS);
         let execution = execution.raw_variable_values(&variables).enable_schema_introspection(true);
-        Ok(json!(execution.execute_sync(&root).map_err(|error| error.message().to_string())?))
+        let mut reply = json!(execution.execute_sync(&root).map_err(|error| error.message().to_string())?);
+        let mut errors = std::mem::take(&mut request.borrow_mut().item_errors);
+        if !errors.is_empty() {
+            errors.extend(reply["errors"].as_array().into_iter().flatten().cloned());
+            reply["errors"] = errors.into();
+        }
+        Ok(reply)
     }
 }
 

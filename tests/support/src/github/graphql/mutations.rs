@@ -3,17 +3,18 @@
 use serde_json::Value;
 
 use super::Request;
-use super::values::{Failure, Found, Node, leaf, plain};
+use super::values::{Failure, Found, Node, leaf, no_node, plain};
 use crate::github::access::{Need, PUSH};
 use crate::github::posts::{Kind, Post};
 use crate::github::{Removal, Role};
 
 impl Request<'_> {
+    /// An id is looked up first, since it is its repository that the token needs a permission for (inferred).
     pub fn mutate(&mut self, name: &str, input: &Value) -> Result<Found, Failure> {
         let changed = match name {
             "resolveReviewThread" | "unresolveReviewThread" => {
                 let Some(Node::Thread(id)) = self.node(&input["threadId"]) else {
-                    return Err(no_node(&input["threadId"]));
+                    return Err(Failure::NotFound(no_node(&input["threadId"])));
                 };
                 self.may_resolve(&self.state.posts[&id])?;
                 if let Some(Post { kind: Kind::Line(line), .. }) = self.state.posts.get_mut(&id) {
@@ -50,11 +51,7 @@ impl Request<'_> {
     }
 
     fn pr(&self, id: &Value, need: Need) -> Result<usize, Failure> {
-        let Some(Node::Pr(number)) = self.node(id) else { return Err(no_node(id)) };
+        let Some(Node::Pr(number)) = self.node(id) else { return Err(Failure::NotFound(no_node(id))) };
         self.need(need).map(|()| number)
     }
-}
-
-fn no_node(id: &Value) -> Failure {
-    Failure::NotFound(format!("a node with the global id of {id}"))
 }

@@ -1,9 +1,9 @@
 //! The fields of the repository, its PRs and what is posted on them. Each means what the schema says of it.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Request;
-use super::values::{Failure, Found, NULL, Node, actor, commit, connection, leaf, plain, time};
+use super::values::{Failure, Found, NULL, Node, actor, commit, connection, leaf, no_node, plain, time};
 use crate::github::access::{Need, PUSH, READ_CONTENTS, READ_METADATA, READ_PRS};
 use crate::github::posts::{Kind, Post};
 use crate::github::queue::QueueEvent;
@@ -63,19 +63,25 @@ impl Request<'_> {
         }
     }
 
-    fn of_query(&self, name: &str, arguments: &Value) -> Result<Found, Failure> {
-        let find =
-            |id: &Value| self.node(id).map_or_else(|| Found::Missing(id.as_str().unwrap().into()), Found::Object);
+    fn of_query(&mut self, name: &str, arguments: &Value) -> Result<Found, Failure> {
         Ok(match name {
             "viewer" => plain([("login", leaf(self.user))]),
-            "node" => self.need(READ_PRS).map(|()| find(&arguments["id"]))?,
+            "node" => {
+                self.need(READ_PRS)?;
+                Found::Object(self.node(&arguments["id"]).ok_or_else(|| Failure::NotFound(no_node(&arguments["id"])))?)
+            }
             "nodes" => {
                 self.need(READ_PRS)?;
                 let ids = arguments["ids"].as_array().unwrap();
                 if ids.len() > 100 {
                     return Err(Failure::Unprocessable("You may not provide more than 100 node ids".to_owned()));
                 }
-                Found::List(ids.iter().map(find).collect())
+                let nodes = Vec::from_iter(ids.iter().map(|id| self.node(id)));
+                for (index, id) in ids.iter().enumerate().filter(|(index, _)| nodes[*index].is_none()) {
+                    let message = Failure::NotFound(no_node(id)).message(name);
+                    self.item_errors.push(json!({ "message": message, "path": [name, index] }));
+                }
+                Found::List(nodes.into_iter().map(|node| node.map_or(NULL, Found::Object)).collect())
             }
             "repository" => {
                 self.need(READ_METADATA)?;
@@ -287,8 +293,8 @@ impl Request<'_> {
         })
     }
 
-    /// "Commenting on a pull request": the PR's author may, and so may whoever can write. That a token needs to write the
-    /// contents for it is inferred.
+    /// "Commenting on a pull request": the PR's author may, and so may whoever can write. A token must be able to write
+    /// the contents (live: github/gh-aw#35726).
     pub fn may_resolve(&self, first: &Post) -> Result<(), Failure> {
         let is_author = self.state.item(first.item).author == self.user;
         self.need(if is_author { Need(PUSH.0, Role::Read) } else { PUSH })

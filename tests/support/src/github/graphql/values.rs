@@ -31,8 +31,6 @@ pub enum Found {
     List(Vec<Found>),
     /// All that it has, and the most that a page holds.
     Connection(Vec<Found>, usize),
-    /// An id that names nothing.
-    Missing(String),
 }
 
 pub enum Failure {
@@ -41,6 +39,22 @@ pub enum Failure {
     NotFound(String),
     Forbidden(String),
     Unprocessable(String),
+}
+
+impl Failure {
+    /// It starts with GitHub's type of error, since the executor carries only a message.
+    pub fn message(self, field: &str) -> String {
+        match self {
+            Self::Lacking => format!("the fake lacks {field}"),
+            Self::NotFound(what) => format!("NOT_FOUND: Could not resolve to {what}."),
+            Self::Forbidden(words) => format!("FORBIDDEN: {words}"),
+            Self::Unprocessable(words) => format!("UNPROCESSABLE: {words}"),
+        }
+    }
+}
+
+pub fn no_node(id: &Value) -> String {
+    format!("a node with the global id of '{}'", id.as_str().unwrap_or_default())
 }
 
 pub const NULL: Found = Found::Leaf(Value::Null);
