@@ -46,7 +46,7 @@ pub enum Verdict {
 
 impl Verdict {
     /// "About protected branches": a required check must be successful, skipped or neutral.
-    fn of(state: &str) -> Self {
+    pub fn of(state: &str) -> Self {
         match status_and_conclusion(state).1 {
             Some("success" | "skipped" | "neutral") => Self::Passed,
             Some(_) => Self::Failed,
@@ -87,7 +87,7 @@ impl State {
     }
 
     /// The name, the App and the verdict of all that counts. Of check runs that is the newest for each name, workflow
-    /// and event, as in cli/cli's pkg/cmd/pr/checks/aggregate.go. That GitHub's merge box agrees is inferred.
+    /// and event, as in cli/cli's pkg/cmd/pr/checks/aggregate.go. The merge box agrees (live: mmnto-ai/totem#2884).
     pub fn verdicts(&self, commit: &str) -> Vec<(&str, Option<u64>, Verdict)> {
         let newest = BTreeMap::from_iter(self.checks(commit, false).into_iter().map(|Check { run, facts, .. }| {
             ((facts.name, facts.app_id, run.map(|run| (run.workflow, run.event))), Verdict::of(facts.state))

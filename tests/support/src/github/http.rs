@@ -109,7 +109,7 @@ impl State {
             Err(refusal) => return Ok((operation.id, *refusal)),
         };
         let version = self.version(&request.headers);
-        // "API Versions".
+        // "API Versions" has the default. It gives a retired version 410, and 400 for an unknown one is inferred.
         if ![OLD_VERSION, NEW_VERSION].contains(&version.as_str()) {
             return Ok((operation.id, general_refusal(400, &format!("{version} is not a supported version."))));
         }
@@ -142,7 +142,7 @@ impl State {
             if name != FIRST_NAME {
                 return Some(general_refusal(404, "Not Found"));
             }
-            // "Best practices for using the REST API" has both statuses. 307 keeps the method and the body.
+            // "Best practices for using the REST API" has both statuses. That a write gets the second is inferred.
             let url = format!("{}{}", self.url, request.uri).replacen(&format!("/repos/{name}"), "/repositories/1", 1);
             let status = if reads { StatusCode::MOVED_PERMANENTLY } else { StatusCode::TEMPORARY_REDIRECT };
             let body = axum::Json(json!({ "message": "Moved Permanently", "url": url }));

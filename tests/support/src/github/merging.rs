@@ -22,7 +22,7 @@ pub struct Order {
 impl State {
     pub fn on_merge(&mut self, call: &Call<'_>, number: usize) -> Option<Outcome> {
         Some(match call.operation.id {
-            // Live, github/docs#45265: this call uses a bypass without being asked.
+            // Live, github/docs#45265 and akuity/kargo#5405: this uses a bypass unasked, even past a queue.
             "pulls/merge" => match self.merge(number, call.body, call.user, true) {
                 Ok(commit) => {
                     (200, json!({ "sha": commit, "merged": true, "message": "Pull Request successfully merged" }))

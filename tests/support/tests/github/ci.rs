@@ -21,6 +21,7 @@ fn a_superseded_run_stays_and_an_earlier_attempt_is_hidden() {
         json!(["success"])
     );
     assert_eq!(rig.state(), "clean");
+    assert_eq!(rig.pr("statusCheckRollup { state }")["statusCheckRollup"]["state"], "FAILURE");
     rig.github.set(|c| c.check_runs.push(CheckRun::new(&rig.head, 9, "coverage", "failure")));
     assert_eq!(rig.state(), "unstable");
 }

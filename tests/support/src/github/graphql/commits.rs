@@ -49,11 +49,16 @@ impl Request<'_> {
 
     pub fn of_rollup(&self, oid: &str, name: &str) -> Result<Found, Failure> {
         Ok(match name {
-            "state" => leaf(match self.state.verdicts(oid).iter().map(|(.., verdict)| *verdict).max() {
-                Some(Verdict::Failed) => "FAILURE",
-                Some(Verdict::Passed) => "SUCCESS",
-                _ => "PENDING",
-            }),
+            // Live, woojubb/robota#2237: a superseded run spoils it.
+            "state" => {
+                let superseded_too =
+                    self.state.checks(oid, false).into_iter().map(|check| Verdict::of(check.facts.state));
+                leaf(match self.state.verdicts(oid).iter().map(|(.., verdict)| *verdict).chain(superseded_too).max() {
+                    Some(Verdict::Failed) => "FAILURE",
+                    Some(Verdict::Passed) => "SUCCESS",
+                    _ => "PENDING",
+                })
+            }
             // Superseded runs are among them, which is why cli/cli has `eliminateDuplicates`.
             "contexts" => {
                 let checks =
