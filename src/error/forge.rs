@@ -22,6 +22,17 @@ errors! { Forge(ForgeError) {
         "Replace it with a valid one. docs/forges.md lists the scopes.";
     SignInFailed { credential: String, said: String } => Wrong, "Could not sign in as {credential}: {said}",
         "Check the App's id and key, and that it is installed on the repository.";
+    /// `origin` is its new address, as a word of the shell, unless the settings name the repository.
+    RepositoryMoved { from: String, to: String, origin: Option<String> } => Wrong, "The repository {from} is now {to}.",
+        "{next}", where next = origin.as_ref().map_or_else(
+            || format!("Name it as {to} in your settings."), |url| format!("Run `git remote set-url origin {url}`."));
+    PushGoesElsewhere { repository: String } => Wrong,
+        "`origin` pushes to another place than {repository}, where the PRs are opened.",
+        "Look at `git remote -v`, and mend or remove its `pushurl` or `pushInsteadOf`.";
+    AccountMayNotWrite { login: String, repository: String } => Wrong,
+        "The account {login} may not write to {repository}.", "Give it write access there.";
+    MayNotMerge { base: String } => Wrong,
+        "The account may not merge into {base}.", "Give it write access, and add it to those whom the branch lets merge.";
 
     NoHttpClient { said: String } => Wrong, "{said}", "Install the system's CA certificates.";
     Unreachable { said: String } => Passing,
@@ -58,6 +69,14 @@ errors! { Forge(ForgeError) {
         "Merge those first, or take it out of the stack.";
     MergeRefused { pr: u64, said: String } => Refused,
         "The forge refused to merge PR {pr}: {said}", "Meet the branch's rules there, then merge again.";
+    MergeBlocked { pr: u64, base: String } => Refused,
+        "PR {pr} does not meet the rules of {base}, and rolegate uses no admin's bypass.",
+        "The PR's page says what is missing. Meet that, then merge again.";
+    StrategyNotAllowed { pr: u64, needed: String, allowed: Vec<String> } => Refused,
+        "PR {pr} would land by `{needed}`, which the repository or its branch does not allow.",
+        "Allow it there, or merge in a way that it allows: {ways}.",
+        where ways = if allowed.is_empty() { "none".to_owned() } else { allowed.join(", ") };
+    MergeUnderWay { pr: u64 } => Passing, "The forge is still merging PR {pr}.", "Try again in a moment.";
     MergeUndecided { pr: u64 } => Passing,
         "The forge has not worked out whether PR {pr} can be merged. It may see a conflict.",
         "Look at the PR there, then merge again.";

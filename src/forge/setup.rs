@@ -1,12 +1,13 @@
 //! Chooses the forge from the user's settings.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use url::Url;
 
 use super::backend::Forge;
 use super::local::Local;
-use super::remote::{GITHUB, HostedRepo, Remote, dialect_of};
+use super::remote::{Access, GITHUB, HostedRepo, Remote, dialect_of};
 use crate::config::edit::SettingsDraft;
 use crate::config::forge::{ForgeKind, ForgeSettings};
 use crate::config::{Folders, UserConfig};
@@ -16,10 +17,21 @@ use crate::git::remote::GitRemote;
 
 /// The forge of `origin`. It makes no network call.
 pub async fn open(repo: &Repo, config: &UserConfig) -> Result<Arc<dyn Forge>> {
-    match origin_repo(repo, config)?.zip(repo.origin()?) {
-        Some((hosted, url)) => Ok(Arc::new(Remote::new(repo, GitRemote::origin(repo, url), hosted)?)),
+    match remote_origin(repo, config)? {
+        Some(remote) => Ok(Arc::new(remote)),
         None => Ok(Arc::new(Local::new(repo))),
     }
+}
+
+/// What the token may do on `origin`, and what `base` asks of a PR. It changes nothing. `None` for the local forge.
+pub async fn access(repo: &Repo, config: &UserConfig, base: &str) -> Result<Option<Access>> {
+    let Some(remote) = remote_origin(repo, config)? else { return Ok(None) };
+    remote.access(base).await.map(Some)
+}
+
+fn remote_origin(repo: &Repo, config: &UserConfig) -> Result<Option<Remote>> {
+    let origin = origin_repo(repo, config)?.zip(repo.origin()?);
+    origin.map(|(hosted, url)| Remote::new(repo, GitRemote::origin(repo, url), hosted)).transpose()
 }
 
 /// The repository `org/name` on the forge that the settings list under `host`. Its commits are fetched into `repo`.
@@ -37,7 +49,19 @@ pub fn origin_repo<'a>(repo: &Repo, config: &'a UserConfig) -> Result<Option<Hos
     if config.forges.is_empty() {
         return Ok(None);
     }
-    repo.origin()?.map_or(Ok(None), |origin| hosted_at(&origin, config))
+    real_origin(repo, config)?.map_or(Ok(None), |origin| hosted_at(&origin, config))
+}
+
+/// `origin`, with the real host in place of an SSH alias that the settings don't know.
+fn real_origin(repo: &Repo, config: &UserConfig) -> Result<Option<Url>> {
+    let Some(origin) = repo.origin()? else { return Ok(None) };
+    let is_known = |url: &Url| settings_for(url, config).is_some() || web_host(url) == GITHUB;
+    if is_known(&origin) {
+        return Ok(Some(origin));
+    }
+    // A forge's own name, which SSH sends to a bare address, is still the better guess for its website.
+    let is_name = |url: &Url| web_host(url).trim_matches(['[', ']']).parse::<IpAddr>().is_err();
+    Ok(Some(repo.ssh_destination(&origin).filter(|real| is_known(real) || is_name(real)).unwrap_or(origin)))
 }
 
 fn hosted_at<'a>(origin: &Url, config: &'a UserConfig) -> Result<Option<HostedRepo<'a>>> {
@@ -101,7 +125,7 @@ fn checked_name(name: &str) -> Result<String> {
 
 /// The name that `origin`'s host would have under `[forges]`, if the settings say nothing of it.
 pub fn unconfigured(repo: &Repo, config: &UserConfig) -> Option<String> {
-    let origin = repo.origin().ok()?.filter(|origin| settings_for(origin, config).is_none())?;
+    let origin = real_origin(repo, config).ok()?.filter(|origin| settings_for(origin, config).is_none())?;
     let port = origin.port().filter(|_| origin.scheme().starts_with("http"));
     Some(web_host(&origin) + &port.map(|port| format!(":{port}")).unwrap_or_default())
 }

@@ -1,5 +1,7 @@
 //! Fetches and pushes.
 
+mod ssh;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::sync::Mutex;
 use url::Url;
@@ -7,7 +9,7 @@ use url::Url;
 use super::read::optional;
 use super::write::RefUpdate;
 use super::{GitCommand, GitOutput, Repo, lfs};
-use crate::error::{Error, GitError, Result};
+use crate::error::{Error, ForgeError, GitError, Result};
 use crate::policy::{Permit, act};
 use crate::text;
 use crate::workflow::Commit;
@@ -16,7 +18,7 @@ const FETCH: [&str; 5] = ["--quiet", "--no-tags", "--no-prune", "--no-write-fetc
 const PUSH: [&str; 4] = ["--porcelain", "--no-verify", "--no-follow-tags", "--no-recurse-submodules"];
 
 impl Repo {
-    /// Where `origin` is, if that is on a server. `git@host:path` reads as the `ssh:` address that it stands for.
+    /// Where `origin` is, if that is on a server, after any `insteadOf`. `git@host:path` reads as its `ssh:` address.
     pub fn origin(&self) -> Result<Option<Url>> {
         let objects = self.objects()?;
         let remote = optional(objects.find_remote("origin"))?;
@@ -63,6 +65,11 @@ impl GitRemote {
         Self { repo: repo.clone(), name, url, tracking, tracking_lock: Mutex::new(()) }
     }
 
+    /// With no password. `None` unless this is `origin`.
+    pub fn origin_address(&self) -> Option<&Url> {
+        (self.name == "origin").then_some(&self.url)
+    }
+
     /// Where a branch was at the last fetch or push.
     pub fn tracked_tip(&self, branch: &str) -> Result<Option<Commit>> {
         self.repo.resolve(&self.tracking_ref(branch))
@@ -102,6 +109,19 @@ impl GitRemote {
     pub async fn push(&self, permit: &Permit<act::WriteBranch>, token: &str, head: &Commit) -> Result<bool> {
         self.upload_lfs_files(token, head).await?;
         self.update(self.git("push", token), head.as_str(), &permit.target().0).await
+    }
+
+    /// Whether a push would be let in, and reach the repository `org/name`. Nothing is sent.
+    pub async fn try_push(&self, token: &str, repository: &str) -> Result<()> {
+        let addresses = self.repo.git("remote").args(["get-url", "--push", "--all", &self.name]).text().await?;
+        let ending = format!("/{}", repository.to_lowercase());
+        let is_it = |url: Url| url.path().trim_end_matches('/').trim_end_matches(".git").to_lowercase().ends_with(&ending);
+        if !addresses.lines().filter_map(server_address).any(is_it) {
+            return Err(ForgeError::PushGoesElsewhere { repository: repository.into() }.into());
+        }
+        let push = self.git("push", token).args(PUSH).args(["--dry-run", "--", &self.name, ":refs/heads/rolegate-trial"]);
+        let finished = push.finish().await?;
+        if finished.status == Some(0) { Ok(()) } else { Err(self.failure("push", &finished)) }
     }
 
     /// A hook does this for the user's own pushes, and rolegate runs none.

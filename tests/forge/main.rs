@@ -18,15 +18,20 @@ macro_rules! on_forges {
     };
 }
 
+mod access;
+mod addresses;
 mod checkout;
+mod ci;
 mod everywhere;
 mod faults;
 mod gitea;
 mod github;
 mod interrupted;
+mod live;
 mod outgoing;
 mod own_commits;
 mod reads;
 mod rig;
+mod rules;
 mod servers;
 mod setup;

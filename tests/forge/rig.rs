@@ -12,13 +12,13 @@ use rolegate::forge::{self, Forge, LineComment, MergeOutcome, MergePlan, PrConte
 use rolegate::git::Repo;
 use rolegate::policy::{Act, Gate, Leftovers, MergeTarget, Permit, Principal, Table, TaskBranch, act};
 use rolegate::workflow::verdict::Side;
-use rolegate::workflow::{CheckState, Commit, Strategy};
+use rolegate::workflow::{CheckState, Commit, Mergeability, Strategy};
 use support::World;
 use support::gitea::Gitea;
 use support::github::{self, Github};
 use support::{Hosted, TOKEN_VARIABLE};
 
-const BINARY: &str = env!("CARGO_BIN_EXE_rolegate");
+pub const BINARY: &str = env!("CARGO_BIN_EXE_rolegate");
 pub const MESSAGE: &str = "PM-task-001: Add a note\n\nFixes #1, it says.\n\nTask: PM-task-001\nApproved-by: Test User";
 pub const HOOK_SECRET: &str = "dummy-hook-secret-52e0";
 
@@ -38,6 +38,8 @@ pub fn scrub() {
             ("HOME", home.display().to_string()),
             ("GIT_CONFIG_NOSYSTEM", "1".to_owned()),
             ("TOKEN_gitea", Gitea::shared().token("bot").to_owned()),
+            ("TOKEN_maintainer", Gitea::shared().token("maintainer").to_owned()),
+            ("TOKEN_visitor", Gitea::shared().token("visitor").to_owned()),
             ("TOKEN_github", github::token_of("bot")),
             ("STALE_TOKEN", "dummy-stale-3f9a".to_owned()),
             ("HOOK_SECRET", HOOK_SECRET.to_owned()),
@@ -162,17 +164,31 @@ impl Rig {
     /// Takes the forge's main into a task's branch, as the engine does before a retest.
     pub async fn update(&self, task: &Task) -> Task {
         let base = self.forge.tip("main").await.unwrap().unwrap();
-        let tree = self.world.git(&["merge-tree", "--write-tree", task.head.as_str(), base.as_str()]);
-        let merge =
-            self.world.git(&["commit-tree", &tree, "-p", task.head.as_str(), "-p", base.as_str(), "-m", "Update"]);
-        self.world.git(&["branch", "-f", &task.branch, &merge]);
+        self.world.git(&["branch", "-f", &task.branch, merge_commit(&self.world, &task.head, &base).as_str()]);
         self.propose(&task.branch, "main").await
+    }
+
+    /// A forge, and a task that has its PR there.
+    pub async fn with_task(kind: ForgeKind) -> (Self, Task) {
+        let rig = Self::new(kind).await;
+        let task = rig.task("pm/one", &[("note.txt", "one\n")]).await;
+        (rig, task)
+    }
+
+    pub async fn mergeability(&self, task: &Task) -> Mergeability {
+        self.forge.mergeability(task.pr, &task.head, "main").await.unwrap()
     }
 
     /// The name and the state of each check.
     pub async fn ci(&self, task: &Task) -> Vec<(String, CheckState)> {
-        let found = self.forge.mergeability(task.pr, &task.head, "main").await.unwrap();
-        found.checks.into_iter().map(|check| (check.name, check.state)).collect()
+        self.mergeability(task).await.checks.into_iter().map(|check| (check.name, check.state)).collect()
+    }
+
+    /// As the engine does when the base has moved: it tests the two together, and pushes nothing.
+    pub async fn merge_behind(&self, task: &Task, strategy: Strategy) -> Result<MergeOutcome> {
+        let (base, permit) = (self.forge.tip("main").await.unwrap().unwrap(), task.permit());
+        let tested = merge_commit(&self.world, &task.head, &base);
+        self.forge.merge(&MergePlan { tested: &tested, ..plan(&permit, Some(&base), strategy) }).await
     }
 
     pub async fn merge(&self, task: &Task, strategy: Strategy) -> Result<MergeOutcome> {
@@ -239,6 +255,17 @@ impl Task {
             rounds: None,
         }
     }
+}
+
+pub fn merge_commit(world: &World, head: &Commit, base: &Commit) -> Commit {
+    let tree = world.git(&["merge-tree", "--write-tree", head.as_str(), base.as_str()]);
+    world.git(&["commit-tree", &tree, "-p", head.as_str(), "-p", base.as_str(), "-m", "Update"]).parse().unwrap()
+}
+
+/// Each check as `name: State`, with `?` after the name of one that is not required.
+pub fn checks(found: &Mergeability) -> Vec<String> {
+    let mark = |is_required| if is_required { "" } else { "?" };
+    found.checks.iter().map(|check| format!("{}{}: {:?}", check.name, mark(check.is_required), check.state)).collect()
 }
 
 #[track_caller]

@@ -147,9 +147,9 @@ async fn ci_tells_absent_from_not_yet(rig: Rig) {
     assert_eq!((rig.ci(&task).await.len(), unpassed(&task).await), (5, vec![]));
 
     let next = rig.task("pm/one", &[("more.txt", "x\n")]).await;
-    assert_eq!(unpassed(&next).await.first(), Some(&CheckState::Pending), "only an older commit has results");
+    assert_eq!(rig.mergeability(&next).await.required(CheckState::Pending), ["a", "b", "c", "d", "lint"]);
     let first_run = rig.task("pm/two", &[(".github/workflows/ci.yml", "on: pull_request\n")]).await;
-    assert_eq!(unpassed(&first_run).await, [CheckState::Pending]);
+    assert_eq!(rig.ci(&first_run).await, [(".github/workflows/ci.yml".into(), CheckState::Pending)]);
 }
 
 async fn only_the_merger_closes_an_issue(rig: Rig) {

@@ -1,4 +1,4 @@
-use support::github::Github;
+use support::github::{Github, Method, Rules, Token};
 
 use super::*;
 
@@ -16,6 +16,34 @@ fn it_calls_each_model_and_runs_the_checks_on_the_base() {
     asked.sort();
     assert_eq!(asked, ["model-a", "model-b", "model-c", "model-pm"]);
     assert!(world.tasks().is_empty() && !world.repo.join("made").exists());
+}
+
+#[test]
+fn it_names_each_missing_permission_and_what_the_base_asks_for() {
+    let mut world = world();
+    let (github, _hosted) = Github::host(&mut world);
+    calls_the_tool_of_doctor(&world);
+    let mut held = vec!["contents=write", "pull_requests=write", "statuses=read", "actions=read"];
+    github.set(|github| {
+        github.tokens.insert("bot", Token::FineGrained(held.clone()));
+        let (checks, queue) = (vec!["lint", "unit"], Some(Method::Squash));
+        github.rulesets = vec![Rules { checks, queue, approvals: 1, dismiss_on_push: true, ..Rules::default() }];
+    });
+    world
+        .rolegate(&["doctor"])
+        .exits(0)
+        .says("ok      permissions: may push, open PRs, merge, set labels, resolve threads, read statuses, read Actions")
+        .says("can't write to issues, so a task's issue stays open after the merge")
+        .says("Fix: Give the token `issues=write`.")
+        .says("can't read check runs, so it sees workflows and statuses")
+        .says("main asks for the checks lint, unit; 1 approval after the last push. It takes merges through its merge queue.");
+
+    held.pop();
+    github.set(|github| drop(github.tokens.insert("bot", Token::FineGrained(held))));
+    world.rolegate(&["doctor"]).exits(1).says("can't read Actions, so it can't tell whether CI has passed");
+
+    github.set(|github| github.renamed_to = Some("acme/store"));
+    world.rolegate(&["doctor"]).exits(1).says("bot/shop is now acme/store").says("git remote set-url origin http://");
 }
 
 #[test]

@@ -9,14 +9,15 @@ use http::{HeaderMap, Method, StatusCode};
 use jiff::{SignedDuration, Timestamp};
 use octocrab::secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell};
 use url::Url;
 
 use super::client::{Client, Credential};
 use super::rate_limit::{self, RateLimiter, header};
+use super::wire::Repository;
 use crate::config::forge::ForgeKind;
-use crate::error::{Error, ForgeError, Kind, Result};
+use crate::error::{Cause, Error, ForgeError, Kind, Result};
 use crate::text;
 
 const GRAPHQL: &str = "/graphql";
@@ -33,6 +34,8 @@ pub struct Api {
     root: Url,
     /// As `org/name`.
     pub repository: String,
+    /// Its address as `origin`, unless the settings name it.
+    origin: Option<Url>,
     pub credential: Credential,
     client: OnceCell<Client>,
     limiter: RateLimiter,
@@ -56,13 +59,14 @@ impl Api {
         kind: ForgeKind,
         root: Url,
         repository: String,
+        origin: Option<Url>,
         credential: Credential,
     ) -> Self {
         // GitHub's own servers ask for this. Those that people run themselves limit nothing by default.
         let hosted = root.domain().is_some_and(|host| host == "api.github.com" || host.ends_with(".ghe.com"));
         let limiter = RateLimiter::new(Duration::from_secs(hosted.into()));
         let (client, cache, clock_offset) = Default::default();
-        Self { page_size, kind, root, repository, credential, client, limiter, cache, clock_offset }
+        Self { page_size, kind, root, repository, origin, credential, client, limiter, cache, clock_offset }
     }
 
     pub async fn client(&self) -> Result<&Client> {
@@ -120,26 +124,53 @@ impl Api {
     }
 
     /// A path with no leading slash lies under the repository. Any reply that the caller might expect is returned.
+    ///
+    /// No redirect is followed: it could turn a write into a read, which would pass for a success.
     pub async fn send(&self, method: Method, path: &str, body: Option<Value>) -> Result<Reply> {
-        let under = if path.starts_with('/') { String::new() } else { format!("/repos/{}/", self.repository) };
-        let path = format!("{under}{path}").trim_end_matches('/').to_owned();
-        self.send_to(&method, &path, body.as_ref(), method != Method::GET).await
+        let reply = self.send_to(&method, &self.full_path(path), body.as_ref(), method != Method::GET).await?;
+        if reply.status.is_redirection() {
+            self.check_name().await?;
+        }
+        Ok(reply)
     }
 
-    /// GraphQL answers 200 to what it refuses, and has the refusal in the body.
-    pub async fn send_graphql(&self, body: Value, is_write: bool) -> Result<Reply> {
-        let reply = self.send_to(&Method::POST, GRAPHQL, Some(&body), is_write).await?.success()?;
-        let errors = reply.json::<Value>()?["errors"].take();
-        let Some(first) = errors.get(0) else { return Ok(reply) };
-        let status = match first["type"].as_str() {
-            Some("RATE_LIMITED" | "RATE_LIMIT" | "SERVICE_UNAVAILABLE") => {
-                return Err(reply.error().of_kind(Kind::Passing));
-            }
-            Some("FORBIDDEN" | "INSUFFICIENT_SCOPES") => StatusCode::FORBIDDEN,
-            Some("NOT_FOUND") => StatusCode::NOT_FOUND,
-            _ => StatusCode::UNPROCESSABLE_ENTITY,
-        };
-        Err(Reply { status, ..reply }.error())
+    /// A file that the forge may keep on another server, which gets no token.
+    pub async fn download(&self, path: &str) -> Result<Bytes> {
+        let mut reply = self.send_to(&Method::GET, &self.full_path(path), None, false).await?;
+        if let Some(elsewhere) = self.redirect_of(&reply) {
+            let (parts, body) = self.client().await?.get_unsigned(elsewhere).await?.into_parts();
+            reply = Reply { status: parts.status, headers: parts.headers, body, request: reply.request };
+        }
+        Ok(reply.success()?.body)
+    }
+
+    /// Fails, with the new name, if the repository was renamed or transferred.
+    pub async fn check_name(&self) -> Result<()> {
+        let reply = self.send_to(&Method::GET, &self.full_path(""), None, false).await?;
+        let (root, target) = (self.root.as_str().trim_end_matches('/'), self.redirect_of(&reply));
+        let path = target.as_ref().and_then(|url| url.as_str().strip_prefix(root)).filter(|path| path.starts_with('/'));
+        let Some(path) = path else { return reply.success().map(drop) };
+        let to = self.send_to(&Method::GET, path, None, false).await?.success()?.json::<Repository>()?.full_name;
+        let origin = self.origin.clone().and_then(|mut origin| {
+            let (before, after) = origin.path().rsplit_once(&self.repository)?;
+            origin.set_path(&format!("{before}{to}{after}"));
+            shlex::try_quote(origin.as_str()).ok().map(String::from)
+        });
+        Err(ForgeError::RepositoryMoved { from: self.repository.clone(), to, origin }.into())
+    }
+
+    fn redirect_of(&self, reply: &Reply) -> Option<Url> {
+        self.root.join(header(&reply.headers, "location").filter(|_| reply.status.is_redirection())?).ok()
+    }
+
+    fn full_path(&self, path: &str) -> String {
+        let under = if path.starts_with('/') { String::new() } else { format!("/repos/{}/", self.repository) };
+        format!("{under}{path}").trim_end_matches('/').to_owned()
+    }
+
+    pub async fn send_graphql(&self, query: &str, variables: Value, is_write: bool) -> Result<Reply> {
+        let body = json!({ "query": query, "variables": variables });
+        self.send_to(&Method::POST, GRAPHQL, Some(&body), is_write).await?.success()
     }
 
     async fn send_to(&self, method: &Method, path: &str, body: Option<&Value>, is_write: bool) -> Result<Reply> {
@@ -227,7 +258,30 @@ impl Reply {
     }
 }
 
+/// The status with which the forge turned a request down, and its words.
+pub fn refusal_in(error: &Error) -> Option<(u16, &str)> {
+    match &*error.cause {
+        Cause::Forge(ForgeError::RequestFailed { status, said, .. }) if error.kind != Kind::Passing => {
+            Some((*status, said))
+        }
+        _ => None,
+    }
+}
+
+/// `None` if the token may not read it, or the server has no such thing.
+pub fn if_readable<T>(read: Result<T>) -> Result<Option<T>> {
+    match read {
+        Err(error) if matches!(refusal_in(&error), Some((403 | 404, _))) => Ok(None),
+        read => read.map(Some),
+    }
+}
+
+/// A branch's name in a path, where its slashes stay.
+pub fn escaped_branch(name: &str) -> String {
+    name.split('/').map(escaped).collect::<Vec<_>>().join("/")
+}
+
 /// Text as one part of a path or a query.
 pub fn escaped(text: &str) -> String {
-    url::form_urlencoded::byte_serialize(text.as_bytes()).collect()
+    url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
 }

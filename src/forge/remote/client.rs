@@ -4,11 +4,13 @@ use std::error::Error as _;
 use std::time::Duration;
 
 use bytes::Bytes;
+use http::StatusCode;
 use http::header::{AUTHORIZATION, HeaderValue};
 use http_body_util::BodyExt;
 use octocrab::secrecy::{ExposeSecret, SecretString};
 use octocrab::{EncodingKey, Octocrab};
 use serde::Deserialize;
+use tokio::sync::Mutex;
 use url::Url;
 
 use crate::config::forge::{ForgeKind, ForgeSettings};
@@ -17,6 +19,9 @@ use crate::keys;
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
 const REQUEST_DEADLINE: Duration = Duration::from_secs(60);
+
+/// The next version has no `merge_commit_sha`.
+const GITHUB_API_VERSION: &str = "2022-11-28";
 
 /// An App's token must outlast the push that it is handed to.
 const TOKEN_MARGIN: jiff::SignedDuration = jiff::SignedDuration::from_mins(15);
@@ -65,11 +70,23 @@ pub fn variable(name: &str, host: &str) -> Result<String> {
     Ok(value)
 }
 
-/// For an App, octocrab renews the installation's token.
-pub enum Client {
-    Plain { http: reqwest::Client, token: SecretString },
-    Github { octocrab: Octocrab, token: SecretString },
-    App { octocrab: Octocrab, login: String },
+/// Follows no redirect.
+pub struct Client {
+    http: reqwest::Client,
+    kind: ForgeKind,
+    account: Account,
+}
+
+enum Account {
+    Token(SecretString),
+    App(Box<App>),
+}
+
+/// octocrab signs in as the App, and renews the installation's token.
+struct App {
+    signed_in: Octocrab,
+    installation: Installation,
+    token_holder: Mutex<Option<Octocrab>>,
 }
 
 #[derive(Deserialize)]
@@ -81,7 +98,6 @@ struct Installation {
 impl Client {
     pub async fn sign_in(kind: ForgeKind, api: &Url, repository: &str, credential: &Credential) -> Result<Self> {
         let failed = |error| octocrab_failure(credential, error);
-        // A redirect can turn a write into a read, which would pass for a success.
         let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
         let http = http.connect_timeout(CONNECT_DEADLINE).timeout(REQUEST_DEADLINE).user_agent("rolegate").build();
         let http = http.map_err(|error| ForgeError::NoHttpClient { said: with_causes(&error) })?;
@@ -90,59 +106,77 @@ impl Client {
             Credential::Gh { host } => keys::gh_token(host).await?.into(),
             Credential::App { id, key } => {
                 let builder = Octocrab::builder().base_uri(api.as_str()).map_err(failed)?;
-                let app = builder.app((*id).into(), key.clone()).build_with_reqwest(http).map_err(failed)?;
+                let signed_in = builder.app((*id).into(), key.clone()).build_with_reqwest(http.clone()).map_err(failed)?;
                 let route = format!("/repos/{repository}/installation");
-                let Installation { id, app_slug } = app.get(route, None::<&()>).await.map_err(failed)?;
-                let octocrab = app.installation(id.into()).map_err(failed)?;
-                return Ok(Self::App { octocrab, login: format!("{app_slug}[bot]") });
+                let installation = signed_in.get(route, None::<&()>).await.map_err(failed)?;
+                let app = App { signed_in, installation, token_holder: Mutex::default() };
+                return Ok(Self { http, kind, account: Account::App(Box::new(app)) });
             }
         };
         if !token.expose_secret().bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(ForgeError::TokenMalformed { credential: credential.source() }.into());
         }
-        if kind != ForgeKind::Github {
-            return Ok(Self::Plain { http, token });
-        }
-        let builder = Octocrab::builder().base_uri(api.as_str()).map_err(failed)?.personal_token(token.clone());
-        Ok(Self::Github { octocrab: builder.build_with_reqwest(http).map_err(failed)?, token })
+        Ok(Self { http, kind, account: Account::Token(token) })
+    }
+
+    /// `None` unless the account is an App.
+    pub fn app_login(&self) -> Option<String> {
+        let Account::App(app) = &self.account else { return None };
+        Some(format!("{}[bot]", app.installation.app_slug))
     }
 
     pub async fn token(&self, credential: &Credential) -> Result<SecretString> {
-        match self {
-            Self::Plain { token, .. } | Self::Github { token, .. } => Ok(token.clone()),
-            Self::App { octocrab, .. } => {
-                let token = octocrab.installation_token_with_buffer(TOKEN_MARGIN).await;
-                token.map_err(|error| octocrab_failure(credential, error))
+        let app = match &self.account {
+            Account::Token(token) => return Ok(token.clone()),
+            Account::App(app) => app,
+        };
+        let failed = |error| octocrab_failure(credential, error);
+        let holder = match &mut *app.token_holder.lock().await {
+            Some(holder) => holder.clone(),
+            none => none.insert(app.signed_in.installation(app.installation.id.into()).map_err(failed)?).clone(),
+        };
+        holder.installation_token_with_buffer(TOKEN_MARGIN).await.map_err(failed)
+    }
+
+    pub async fn send(&self, request: http::Request<String>, account: &Credential) -> Result<http::Response<Bytes>> {
+        let response = self.send_signed(request.clone(), account).await?;
+        match &self.account {
+            // An installation's token can be revoked before it expires.
+            Account::App(app) if response.status() == StatusCode::UNAUTHORIZED => {
+                *app.token_holder.lock().await = None;
+                self.send_signed(request, account).await
             }
+            _ => Ok(response),
         }
     }
 
-    pub async fn send(
-        &self,
-        mut request: http::Request<String>,
-        account: &Credential,
-    ) -> Result<http::Response<Bytes>> {
-        match self {
-            Self::Plain { http, token } => {
-                let mut login =
-                    HeaderValue::try_from(format!("token {}", token.expose_secret())).map_err(Error::bug)?;
-                login.set_sensitive(true);
-                request.headers_mut().insert(AUTHORIZATION, login);
-                let response = http.execute(request.try_into().map_err(Error::bug)?).await;
-                let (parts, body) = http::Response::from(response.map_err(|error| unreachable(&error))?).into_parts();
-                let body = body.collect().await.map_err(|error| unreachable(&error))?;
-                Ok(http::Response::from_parts(parts, body.to_bytes()))
-            }
-            Self::Github { octocrab, .. } | Self::App { octocrab, .. } => {
-                let failed = |error| octocrab_failure(account, error);
-                let (parts, body) = octocrab.execute(request).await.map_err(failed)?.into_parts();
-                Ok(http::Response::from_parts(parts, body.collect().await.map_err(failed)?.to_bytes()))
-            }
-        }
+    async fn send_signed(&self, mut request: http::Request<String>, account: &Credential) -> Result<http::Response<Bytes>> {
+        let scheme = if self.kind == ForgeKind::Github {
+            request.headers_mut().insert("x-github-api-version", HeaderValue::from_static(GITHUB_API_VERSION));
+            "Bearer"
+        } else {
+            "token"
+        };
+        let token = self.token(account).await?;
+        let mut login = HeaderValue::try_from(format!("{scheme} {}", token.expose_secret())).map_err(Error::bug)?;
+        login.set_sensitive(true);
+        request.headers_mut().insert(AUTHORIZATION, login);
+        let response = self.http.execute(request.try_into().map_err(Error::bug)?).await;
+        whole(response.map_err(|error| unreachable(&error))?).await
+    }
+
+    pub async fn get_unsigned(&self, url: Url) -> Result<http::Response<Bytes>> {
+        // Such an address has a signature of its own, which belongs in no message.
+        whole(self.http.get(url).send().await.map_err(|error| unreachable(&error.without_url()))?).await
     }
 }
 
-/// octocrab reads a reply itself only while it signs in as an App.
+async fn whole(response: reqwest::Response) -> Result<http::Response<Bytes>> {
+    let (parts, body) = http::Response::from(response).into_parts();
+    let body = body.collect().await.map_err(|error| unreachable(&error))?;
+    Ok(http::Response::from_parts(parts, body.to_bytes()))
+}
+
 fn octocrab_failure(credential: &Credential, error: octocrab::Error) -> Error {
     match &error {
         octocrab::Error::GitHub { source, .. } if source.status_code.is_client_error() => {

@@ -5,10 +5,13 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::api::{Api, Reply};
+use super::ci::Ci;
+use super::permissions::Permission;
+use super::rules::BranchRules;
 use super::wire::{Comment, Pr, Reaction, Review};
 use crate::error::Result;
 use crate::forge::backend::{LineComment, Thread};
-use crate::workflow::{CheckState, Commit, Strategy};
+use crate::workflow::{Commit, QueuePlace, Strategy, Want};
 
 #[async_trait]
 pub trait Dialect: Send + Sync {
@@ -47,32 +50,49 @@ pub trait Dialect: Send + Sync {
 
     async fn set_label(&self, api: &Api, pr: u64, label: &str, present: bool) -> Result<()>;
 
-    /// The results that are not commit statuses.
-    async fn check_runs(&self, api: &Api, commit: &Commit) -> Result<Vec<Check>>;
+    /// All that CI has reported on a commit, less what a newer run has replaced.
+    async fn ci(&self, api: &Api, commit: &Commit) -> Result<Ci>;
 
     /// The folders that the forge runs workflows from.
     fn workflow_folders(&self) -> &'static [&'static str];
 
+    async fn rules(&self, api: &Api, base: &str) -> Result<BranchRules>;
+
+    /// How the PR stands under the rules of `base`. It may still show another head or base.
+    async fn standing(&self, api: &Api, pr: &Pr, head: &Commit, base: &str) -> Result<Standing>;
+
+    /// With no bypass of the branch's rules.
     async fn merge(&self, api: &Api, params: &MergeParams<'_>) -> Result<MergeResponse>;
 
+    async fn enter_queue(&self, api: &Api, pr: &Pr, head: &Commit) -> Result<MergeResponse>;
+
     async fn leave_queue(&self, api: &Api, pr: u64) -> Result<()>;
+
+    /// Tries those permissions whose requests are this forge's own.
+    async fn try_permissions(&self, api: &Api, base: &str) -> Vec<(Permission, Result<()>)>;
 }
 
-pub struct Check {
-    pub name: String,
-    pub state: CheckState,
-    pub output: String,
-    /// Whether the forge's own workflows ran it.
-    pub by_actions: bool,
+pub struct Standing {
+    pub rules: BranchRules,
+    /// `None` if there is no such branch. It may not be fetched.
+    pub base_tip: Option<Commit>,
+    pub wants: Vec<Want>,
+    pub verdict: Verdict,
+    pub queue: Option<QueuePlace>,
 }
 
-/// A cancelled run, or one that awaits consent, says nothing about the code.
-pub fn check_state(word: &str) -> CheckState {
-    match word {
-        "success" | "neutral" | "skipped" | "warning" => CheckState::Passed,
-        "failure" | "error" | "timed_out" | "startup_failure" => CheckState::Failed,
-        _ => CheckState::Pending,
-    }
+/// The forge's own view of merging the head now.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    /// Every rule is met.
+    Clear,
+    Blocked,
+    /// The rules want the base in the head.
+    Behind,
+    Conflict,
+    /// A conflict, unless the forge is still working it out.
+    MayConflict,
+    Unknown,
 }
 
 /// Something that an account wrote on a PR.
@@ -92,6 +112,7 @@ impl<'a> From<&'a Comment> for Post<'a> {
 pub struct MergeParams<'a> {
     pub pr: u64,
     pub head: &'a Commit,
+    pub base: &'a str,
     pub strategy: Strategy,
     pub subject: &'a str,
     pub rest: &'a str,
@@ -100,6 +121,9 @@ pub struct MergeParams<'a> {
 pub enum MergeResponse {
     Merged,
     Queued,
+    /// The base takes merges only through its queue.
+    NeedsQueue,
+    NeedsUpdate,
     /// With the forge's reason.
     Refused(String),
 }

@@ -7,13 +7,16 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use super::api::Api;
-use super::dialect::{Check, Dialect, MergeParams, MergeResponse, Post};
-use super::wire::{Comment, Pr, Reaction, Review, User};
-use crate::error::{ForgeError, Result};
+use super::api::{Api, escaped, escaped_branch, if_readable};
+use super::ci::{self, Check, Ci};
+use super::dialect::{Dialect, MergeParams, MergeResponse, Post, Standing, Verdict};
+use super::permissions::{Permission, passed_the_guard};
+use super::rules::{BranchRules, RequiredCheck, strategies};
+use super::wire::{Comment, Pr, Reaction, Review, Status, User};
+use crate::error::{Error, ForgeError, Result};
 use crate::forge::backend::{LineComment, Thread};
-use crate::workflow::Commit;
 use crate::workflow::verdict::Side;
+use crate::workflow::{CheckState, Commit};
 
 #[derive(Default)]
 pub struct Gitea {
@@ -25,6 +28,38 @@ pub struct Gitea {
 struct Label {
     id: u64,
     name: String,
+}
+
+#[derive(Deserialize)]
+struct MergeSettings {
+    allow_squash_merge: bool,
+    allow_merge_commits: bool,
+    allow_rebase: bool,
+}
+
+#[derive(Default, Deserialize)]
+struct Branch {
+    commit: Option<Tip>,
+    required_approvals: u32,
+    enable_status_check: bool,
+    status_check_contexts: Option<Vec<String>>,
+    user_can_merge: bool,
+    /// Empty for anyone but an admin, who alone may read that rule.
+    effective_branch_protection_name: String,
+}
+
+#[derive(Deserialize)]
+struct Tip {
+    id: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Protection {
+    block_on_outdated_branch: bool,
+    block_on_rejected_reviews: bool,
+    dismiss_stale_approvals: bool,
+    ignore_stale_approvals: bool,
 }
 
 #[async_trait]
@@ -109,16 +144,34 @@ impl Dialect for Gitea {
         api.write(Method::POST, &labels, json!({ "labels": [known.id] })).await.map(drop)
     }
 
-    async fn check_runs(&self, _: &Api, _: &Commit) -> Result<Vec<Check>> {
-        Ok(Vec::new())
+    async fn ci(&self, api: &Api, commit: &Commit) -> Result<Ci> {
+        let checks = ci::statuses(api, commit).await?.into_iter().map(check_of).collect();
+        Ok(Ci { checks, workflows: None, is_partial: false })
     }
 
     fn workflow_folders(&self) -> &'static [&'static str] {
         &[".gitea/workflows", ".github/workflows"]
     }
 
+    async fn rules(&self, api: &Api, base: &str) -> Result<BranchRules> {
+        rules_of(api, branch(api, base).await?.unwrap_or_default()).await
+    }
+
+    async fn standing(&self, api: &Api, pr: &Pr, _: &Commit, base: &str) -> Result<Standing> {
+        let branch = branch(api, base).await?.unwrap_or_default();
+        let base_tip = branch.commit.as_ref().and_then(|tip| tip.id.parse().ok());
+        let rules = rules_of(api, branch).await?;
+        let mut wants = Vec::new();
+        if rules.approvals > 0 || rules.heeds_change_requests {
+            wants = rules.reviews_wanted(&api.list(&format!("pulls/{}/reviews", pr.number)).await?);
+        }
+        let verdict = if pr.mergeable == Some(false) { Verdict::MayConflict } else { Verdict::Unknown };
+        Ok(Standing { rules, base_tip, wants, verdict, queue: None })
+    }
+
+    /// Only `force_merge` would use an admin's bypass.
     async fn merge(&self, api: &Api, params: &MergeParams<'_>) -> Result<MergeResponse> {
-        let MergeParams { pr, head, strategy, subject, rest } = params;
+        let MergeParams { pr, head, strategy, subject, rest, .. } = params;
         // Gitea ignores GitHub's `sha`, and would merge any head.
         let body =
             json!({ "Do": strategy, "head_commit_id": head, "MergeTitleField": subject, "MergeMessageField": rest });
@@ -126,7 +179,54 @@ impl Dialect for Gitea {
         match reply.status.as_u16() {
             200 => Ok(MergeResponse::Merged),
             405 if reply.message().contains("try again later") => Err(ForgeError::MergeUndecided { pr: *pr }.into()),
+            405 if reply.message().contains("behind the base") => Ok(MergeResponse::NeedsUpdate),
             _ => MergeResponse::refusal(&reply),
         }
     }
+
+    async fn enter_queue(&self, _: &Api, _: &Pr, _: &Commit) -> Result<MergeResponse> {
+        Err(Error::bug("Gitea has no merge queue"))
+    }
+
+    async fn try_permissions(&self, api: &Api, base: &str) -> Vec<(Permission, Result<()>)> {
+        let merge = async {
+            // No PR has the number 0.
+            passed_the_guard(api.write(Method::POST, "pulls/0/merge", json!({ "Do": "squash" })).await)?;
+            match branch(api, base).await? {
+                Some(branch) if !branch.user_can_merge => Err(ForgeError::MayNotMerge { base: base.into() }.into()),
+                _ => Ok(()),
+            }
+        };
+        vec![(Permission::Merge, merge.await)]
+    }
+}
+
+/// A job reports as a status, and one that was cancelled as a failure.
+fn check_of(status: Status) -> Check {
+    let by_actions = status.target_url.as_ref().is_some_and(|url| url.contains("/actions/runs/"));
+    let is_cancelled = by_actions && status.description.as_deref() == Some("Has been cancelled");
+    let check = Check::from(status);
+    Check { by_actions, state: if is_cancelled { CheckState::Pending } else { check.state }, ..check }
+}
+
+async fn branch(api: &Api, name: &str) -> Result<Option<Branch>> {
+    if_readable(api.get(&format!("branches/{}", escaped_branch(name))).await)
+}
+
+async fn rules_of(api: &Api, branch: Branch) -> Result<BranchRules> {
+    let settings: MergeSettings = api.get("").await?;
+    let protection: Protection = match branch.effective_branch_protection_name.as_str() {
+        "" => Protection::default(),
+        name => if_readable(api.get(&format!("branch_protections/{}", escaped(name))).await)?.unwrap_or_default(),
+    };
+    let contexts = branch.status_check_contexts.filter(|_| branch.enable_status_check);
+    Ok(BranchRules {
+        checks: contexts.into_iter().flatten().map(RequiredCheck::Glob).collect(),
+        approvals: branch.required_approvals,
+        dismisses_approvals: protection.dismiss_stale_approvals || protection.ignore_stale_approvals,
+        heeds_change_requests: protection.block_on_rejected_reviews,
+        needs_base_in_head: protection.block_on_outdated_branch,
+        strategies: strategies(settings.allow_squash_merge, settings.allow_merge_commits, settings.allow_rebase),
+        ..BranchRules::default()
+    })
 }

@@ -1,7 +1,9 @@
 //! Has the forge merge one head onto one base.
 
+use std::ops::ControlFlow::{self, Break, Continue};
+
 use super::Remote;
-use super::dialect::{MergeParams, MergeResponse};
+use super::dialect::{MergeParams, MergeResponse, Standing};
 use super::wire::Pr;
 use crate::error::{ForgeError, Result};
 use crate::forge::backend::{MergeOutcome, MergePlan, PrState};
@@ -9,52 +11,89 @@ use crate::forge::closing::without_closing_words;
 use crate::forge::merge_commits;
 use crate::git::change::ObjectReader;
 use crate::policy::{Act, MovesBranch, Permit};
-use crate::workflow::{Commit, Strategy};
+use crate::text;
+use crate::workflow::{Commit, QueuePlace, Strategy};
+
+const FOR_THE_QUEUE: &str = "The merge queue writes its own message, so the trailers are here.";
 
 impl Remote {
     pub(super) async fn merge_once(&self, plan: &MergePlan<'_>) -> Result<MergeOutcome> {
-        if let Some(outcome) = self.prepare_merge(plan).await? {
-            return Ok(outcome);
+        let (pr, standing) = match self.prepare_merge(plan).await? {
+            Break(outcome) => return Ok(outcome),
+            Continue(ready) => ready,
+        };
+        let mut response = match standing.queue {
+            Some(_) => MergeResponse::NeedsQueue,
+            None => self.merge_directly(plan, &standing.rules.strategies).await?,
+        };
+        if matches!(response, MergeResponse::NeedsQueue) {
+            // This comes first, since the PR may land while rolegate is not running.
+            self.post_trailers(plan, FOR_THE_QUEUE).await?;
+            response = self.dialect.enter_queue(&self.api, &pr, plan.head()).await?;
         }
-        let mut reasons = Vec::new();
-        for strategy in self.strategies(plan).await? {
+        match response {
+            MergeResponse::Queued => Ok(MergeOutcome::Queued),
+            MergeResponse::Merged => {
+                let outcome = self.outcome_if_ended(plan, &self.pr(plan.pr()).await?).await?;
+                outcome.ok_or_else(|| ForgeError::MergeNotShown.into())
+            }
+            MergeResponse::NeedsUpdate if self.lacks_base(plan)? => Ok(MergeOutcome::NeedsUpdate),
+            MergeResponse::NeedsUpdate | MergeResponse::NeedsQueue => Err(ForgeError::MergeUndecided { pr: pr.number }.into()),
+            // The head or the base may have moved in the meantime, or an earlier try may have gone through.
+            MergeResponse::Refused(said) => match self.prepare_merge(plan).await? {
+                Break(outcome) => Ok(outcome),
+                Continue(_) => Err(ForgeError::MergeRefused { pr: pr.number, said }.into()),
+            },
+        }
+    }
+
+    async fn merge_directly(&self, plan: &MergePlan<'_>, allowed: &[Strategy]) -> Result<MergeResponse> {
+        let (mut strategies, mut reasons) = (self.strategies(plan).await?, Vec::new());
+        let needed = strategies.first().copied().unwrap_or(plan.strategy);
+        strategies.retain(|strategy| allowed.contains(strategy));
+        if strategies.is_empty() {
+            let allowed = allowed.iter().map(Strategy::to_string).collect();
+            return Err(ForgeError::StrategyNotAllowed { pr: plan.pr(), needed: needed.to_string(), allowed }.into());
+        }
+        for strategy in strategies {
+            if !reasons.is_empty() && self.prepare_merge(plan).await?.is_break() {
+                break;
+            }
             let message = match strategy {
                 Strategy::Squash => merge_commits::squash_message(&self.repo, plan).await?,
                 Strategy::Merge | Strategy::Rebase => plan.message.to_owned(),
             };
             let message = without_closing_words(message.trim());
             let (subject, rest) = message.split_once('\n').unwrap_or((&message, ""));
-            let params = MergeParams { pr: plan.pr(), head: plan.head(), strategy, subject, rest: rest.trim_start() };
+            let (pr, head, base) = (plan.pr(), plan.head(), plan.base());
+            let params = MergeParams { pr, head, base, strategy, subject, rest: rest.trim_start() };
             match self.dialect.merge(&self.api, &params).await? {
-                MergeResponse::Queued => return Ok(MergeOutcome::Queued),
-                MergeResponse::Merged => {
-                    let outcome = self.outcome_if_ended(plan, &self.pr(plan.pr()).await?).await?;
-                    return outcome.ok_or_else(|| ForgeError::MergeNotShown.into());
-                }
                 MergeResponse::Refused(reason) => reasons.push(reason),
-            }
-            // The head or the base may have moved in the meantime, or an earlier try may have gone through.
-            if let Some(outcome) = self.prepare_merge(plan).await? {
-                return Ok(outcome);
+                response => return Ok(response),
             }
         }
         reasons.dedup();
-        Err(ForgeError::MergeRefused { pr: plan.pr(), said: reasons.join(" ") }.into())
+        Ok(MergeResponse::Refused(reasons.join(" ")))
     }
 
-    /// Retargets the PR if it is ready to merge. If it is not, this returns the outcome.
-    async fn prepare_merge(&self, plan: &MergePlan<'_>) -> Result<Option<MergeOutcome>> {
+    /// Retargets the PR if it is ready to merge. If it is not, this breaks with the outcome.
+    async fn prepare_merge(&self, plan: &MergePlan<'_>) -> Result<ControlFlow<MergeOutcome, (Pr, Standing)>> {
         // The base is read first, so that if this very merge moved it, the PR shows as merged.
         let base_tip = self.fetch_branch(plan.base()).await?;
         let pr = self.pr(plan.pr()).await?;
         if let Some(ended) = self.outcome_if_ended(plan, &pr).await? {
-            return Ok(Some(ended));
+            return Ok(Break(ended));
         }
-        if !plan.is_up_to_date(&self.repo, base_tip.as_ref())? {
+        let standing = self.dialect.standing(&self.api, &pr, plan.head(), plan.base()).await?;
+        if standing.queue == Some(QueuePlace::Inside) {
+            self.post_trailers(plan, FOR_THE_QUEUE).await?;
+            return Ok(Break(MergeOutcome::Queued));
+        }
+        if standing.queue.is_none() && !plan.is_up_to_date(&self.repo, base_tip.as_ref())? {
             let merge = base_tip.map(|tip| ObjectReader::open(&self.repo)?.find_merge(&tip, plan.head()));
             return match merge.transpose()?.flatten() {
                 Some(commit) if self.has_trailers(&commit, plan)? => Err(ForgeError::MergeNotShown.into()),
-                _ => Ok(Some(MergeOutcome::BaseMoved)),
+                _ => Ok(Break(MergeOutcome::BaseMoved)),
             };
         }
         if pr.head.sha != plan.head().as_str() {
@@ -64,7 +103,30 @@ impl Remote {
             return Err(ForgeError::PrInStack { pr: pr.number }.into());
         }
         self.retarget(&pr, plan.base()).await?;
-        Ok(None)
+        if self.needs_update(&standing, plan.head(), plan.base()).await? || !self.would_land_as_tested(plan).await? {
+            return Ok(Break(MergeOutcome::NeedsUpdate));
+        }
+        Ok(Continue((pr, standing)))
+    }
+
+    fn lacks_base(&self, plan: &MergePlan<'_>) -> Result<bool> {
+        plan.base_tip.map_or(Ok(false), |tip| Ok(!self.repo.contains(plan.head(), tip)?))
+    }
+
+    /// The forge merges from where the two last met. After a squash below the head, that can give another tree.
+    async fn would_land_as_tested(&self, plan: &MergePlan<'_>) -> Result<bool> {
+        match plan.base_tip {
+            Some(tip) if self.lacks_base(plan)? && self.repo.contains(plan.tested, tip)? => {
+                Ok(self.plain_merge(plan.head(), tip).await? == Some(self.repo.tree_of(plan.tested)?))
+            }
+            _ => Ok(true),
+        }
+    }
+
+    /// For a landing whose message rolegate can't write. A head gets one such comment.
+    async fn post_trailers(&self, plan: &MergePlan<'_>, lead: &str) -> Result<()> {
+        let record = format!("{lead}\n\n{}", text::fenced(plan.trailers()));
+        self.comment_once(plan.pr(), &format!("trailers {}", plan.head()), &record).await
     }
 
     /// The outcome, if the PR is no longer open at that head.
@@ -76,8 +138,7 @@ impl Remote {
             (PrState::Merged(commit), _) => {
                 // A forge that rebases keeps each commit's message as it is.
                 if plan.strategy == Strategy::Rebase && !self.has_trailers(&commit, plan)? {
-                    let record = format!("Merged as {commit}.\n\n{}", crate::text::fenced(plan.trailers()));
-                    self.comment_once(pr.number, &format!("merged {commit}"), &record).await?;
+                    self.post_trailers(plan, &format!("Merged as {commit}.")).await?;
                 }
                 self.update_local_base(plan.permit).await?;
                 Ok(Some(MergeOutcome::Merged(commit)))

@@ -7,15 +7,16 @@ mod comments;
 mod dialect;
 mod gitea;
 mod github;
-mod graphql;
 mod marker;
 mod memory;
 mod merge;
+mod mergeability;
+mod permissions;
 mod posts;
 mod rate_limit;
 mod retry;
 mod reviews;
-mod threads;
+mod rules;
 mod wire;
 
 use async_trait::async_trait;
@@ -26,7 +27,9 @@ use url::Url;
 
 pub(super) use self::client::variable;
 pub(super) use self::github::GITHUB;
+pub use self::permissions::{Access, Permission};
 pub(super) use self::rate_limit::header;
+pub use self::rules::{BranchRules, RequiredCheck};
 
 use self::api::Api;
 use self::client::Credential;
@@ -60,7 +63,7 @@ pub struct HostedRepo<'a> {
 pub(super) fn dialect_of(kind: ForgeKind) -> Option<Box<dyn Dialect>> {
     match kind {
         ForgeKind::Local => None,
-        ForgeKind::Github => Some(Box::new(github::Github)),
+        ForgeKind::Github => Some(Box::new(github::Github::default())),
         ForgeKind::Gitea => Some(Box::new(gitea::Gitea::default())),
     }
 }
@@ -72,19 +75,22 @@ pub struct Remote {
     dialect: Box<dyn Dialect>,
     approvers: Vec<String>,
     me: OnceCell<String>,
+    name_checked: OnceCell<()>,
     checkout_lock: Mutex<()>,
 }
 
 impl Remote {
     pub(super) fn new(repo: &Repo, git: GitRemote, hosted: HostedRepo<'_>) -> Result<Self> {
         let HostedRepo { host, settings, api, repository, dialect } = hosted;
+        let (origin, credential) = (git.origin_address().cloned(), Credential::read(host, settings)?);
         Ok(Self {
             repo: repo.clone(),
             git,
-            api: Api::new(dialect.page_size(), settings.kind, api, repository, Credential::read(host, settings)?),
+            api: Api::new(dialect.page_size(), settings.kind, api, repository, origin, credential),
             dialect,
             approvers: settings.approvers.clone(),
             me: OnceCell::new(),
+            name_checked: OnceCell::new(),
             checkout_lock: Mutex::new(()),
         })
     }
@@ -106,7 +112,7 @@ impl Remote {
         match transferred {
             // git can't tell a bad token from a missing scope or repository, and the API can.
             Err(error) if error.kind == Kind::Refused => {
-                self.api.get::<wire::Repository>("").await.and(Err(error.of_kind(Kind::Wrong)))
+                self.api.check_name().await.and(Err(error.of_kind(Kind::Wrong)))
             }
             other => other.map_err(|error| error.of_kind(Kind::Passing)),
         }
@@ -150,7 +156,13 @@ impl Forge for Remote {
     }
 
     async fn tip(&self, branch: &str) -> Result<Option<Commit>> {
-        with_retry(|| self.fetch_branch(branch)).await
+        with_retry(|| async {
+            let tip = self.fetch_branch(branch).await?;
+            // git may still serve a repository under its old name, and the first to fail would be a task's PR.
+            self.name_checked.get_or_try_init(|| self.api.check_name()).await?;
+            Ok(tip)
+        })
+        .await
     }
 
     async fn push(&self, permit: &Permit<act::WriteBranch>, head: &Commit) -> Result<PushOutcome> {
@@ -205,8 +217,8 @@ impl Forge for Remote {
         with_retry(|| self.comment_once(permit.target().0, key, markdown)).await
     }
 
-    async fn mergeability(&self, _: u64, head: &Commit, _: &str) -> Result<Mergeability> {
-        Ok(Mergeability { checks: with_retry(|| self.ci_of(head)).await?, ..Mergeability::default() })
+    async fn mergeability(&self, pr: u64, head: &Commit, base: &str) -> Result<Mergeability> {
+        with_retry(|| self.mergeability_of(pr, head, base)).await
     }
 
     async fn ci_failures(&self, commit: &Commit, names: Option<&[String]>) -> Result<String> {

@@ -19,9 +19,16 @@ pub fn login(user: &Option<User>) -> &str {
 
 #[derive(Deserialize)]
 pub struct Repository {
-    pub default_branch: String,
+    pub full_name: String,
     /// Only Gitea says.
     pub has_actions: Option<bool>,
+    /// Those of the account, whatever its token allows.
+    pub permissions: Option<Permissions>,
+}
+
+#[derive(Deserialize)]
+pub struct Permissions {
+    pub push: bool,
 }
 
 #[derive(Deserialize)]
@@ -32,12 +39,17 @@ pub struct WithId {
 #[derive(Deserialize)]
 pub struct Pr {
     pub number: u64,
+    pub node_id: Option<String>,
     pub html_url: String,
     pub state: String,
     pub title: String,
     pub body: Option<String>,
     #[serde(default)]
     pub draft: bool,
+    /// While it works this out, GitHub has null and Gitea has false.
+    pub mergeable: Option<bool>,
+    /// GitHub's.
+    pub mergeable_state: Option<String>,
     pub merged_at: Option<Timestamp>,
     /// Before the merge, GitHub puts a trial merge here.
     pub merge_commit_sha: Option<String>,
@@ -64,6 +76,11 @@ pub struct Stack {
 impl Pr {
     pub fn is_open(&self) -> bool {
         self.state == "open"
+    }
+
+    /// Whether what it says of merging is about this head and this base.
+    pub fn shows(&self, head: &Commit, base: &str) -> bool {
+        self.head.sha == head.as_str() && self.base.branch == base
     }
 
     /// The head's branch, unless that is in a fork.
@@ -162,6 +179,11 @@ pub struct Review {
     /// Only Gitea says.
     #[serde(default)]
     pub comments_count: u32,
+    /// Gitea's: whether it counts towards the branch's rules.
+    pub official: Option<bool>,
+    /// Gitea's: whether the PR's change is no longer the one that it saw.
+    #[serde(default)]
+    pub stale: bool,
 }
 
 impl Review {
@@ -189,9 +211,3 @@ pub struct Status {
     pub target_url: Option<String>,
 }
 
-#[derive(Deserialize)]
-pub struct Job {
-    pub id: u64,
-    pub name: String,
-    pub conclusion: Option<String>,
-}

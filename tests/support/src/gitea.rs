@@ -25,6 +25,8 @@ const KEEPER: &str = r#"trap '' INT TERM; "$0" web > web.log 2>&1 & read -r _; k
 
 pub struct Gitea {
     host: String,
+    ssh_port: u16,
+    ssh_host_key: String,
     tokens: BTreeMap<&'static str, String>,
     repositories: AtomicU32,
     _keeper: Child,
@@ -51,10 +53,31 @@ impl Gitea {
         hosted
     }
 
+    /// Gives `bot` a new key, and has the world's git use it. `alias` then stands for this server, whose port it returns.
+    pub fn allow_ssh(&self, world: &World, hosted: &Hosted, alias: &str) -> u16 {
+        let [key, known, config] = ["key", "known_hosts", "ssh_config"].map(|name| world.home.join(name));
+        let public = make_key(world.command(tool("ssh-keygen")), &key);
+        hosted.call(ADMIN, "POST", "/admin/users/bot/keys", json!({ "title": hosted.name, "key": public }));
+        let port = self.ssh_port;
+        fs::write(&known, format!("[127.0.0.1]:{port} {}", self.ssh_host_key)).unwrap();
+        let settings = format!(
+            "Host {alias}\nHostName 127.0.0.1\nPort {port}\nHost *\nIdentityFile {}\nIdentitiesOnly yes\n\
+             IdentityAgent none\nUserKnownHostsFile {}\nStrictHostKeyChecking yes\nBatchMode yes\n",
+            key.display(),
+            known.display()
+        );
+        fs::write(&config, settings).unwrap();
+        // ssh would read the real user's settings, whatever `HOME` says.
+        world.git(&["config", "core.sshCommand", &format!("ssh -F '{}'", config.display())]);
+        port
+    }
+
     fn start() -> Self {
         let home = Home::new();
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        home.configure(port);
+        let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let [port, ssh_port] = listeners.each_ref().map(|listener| listener.local_addr().unwrap().port());
+        home.configure(port, ssh_port);
+        let ssh_host_key = make_key(home.command(&tool("ssh-keygen")), &home.folder.join("host_key"));
         home.run("migrate");
         let token_of = |user| {
             let account = format!("--username {user} --email {user}@example.org --random-password");
@@ -72,11 +95,18 @@ impl Gitea {
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null());
+        drop(listeners);
         let keeper = keeper.spawn().unwrap();
         let host = format!("127.0.0.1:{port}");
         until("Gitea to start", || http().get(format!("http://{host}/api/healthz")).call().is_ok());
-        Self { host, tokens, repositories: AtomicU32::new(1), _keeper: keeper }
+        Self { host, ssh_port, ssh_host_key, tokens, repositories: AtomicU32::new(1), _keeper: keeper }
     }
+}
+
+/// Returns the public half.
+fn make_key(mut keygen: Command, file: &Path) -> String {
+    assert!(keygen.args(["-q", "-t", "ed25519", "-N", "", "-C", "test", "-f"]).arg(file).status().unwrap().success());
+    fs::read_to_string(file.with_extension("pub")).unwrap()
 }
 
 struct Home {
@@ -100,9 +130,12 @@ impl Home {
         Self { folder, program, other_user }
     }
 
-    fn configure(&self, port: u16) {
+    fn configure(&self, port: u16, ssh_port: u16) {
+        let home = self.folder.display();
         let settings = format!(
-            "[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nDISABLE_SSH = true\nOFFLINE_MODE = true\n\
+            "[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nOFFLINE_MODE = true\n\
+             START_SSH_SERVER = true\nSSH_LISTEN_HOST = 127.0.0.1\nSSH_PORT = {ssh_port}\nSSH_LISTEN_PORT = {ssh_port}\n\
+             BUILTIN_SSH_SERVER_USER = git\nSSH_SERVER_HOST_KEYS = {home}/host_key\n\
              LFS_START_SERVER = true\nROOT_URL = http://127.0.0.1:{port}/\n\
              [database]\nDB_TYPE = sqlite3\nSQLITE_JOURNAL_MODE = WAL\nSQLITE_TIMEOUT = 20000\n\
              [security]\nINSTALL_LOCK = true\n\

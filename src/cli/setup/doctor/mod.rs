@@ -1,5 +1,6 @@
 //! `rolegate doctor`
 
+mod forge;
 mod models;
 mod probe;
 mod report;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::forge;
 use super::report::Report;
 use crate::cli::view;
 use crate::config::{RepoConfig, UserConfig};
@@ -12,7 +13,7 @@ use crate::sandbox::{self, HookTrial, Machine, Purpose, Sandboxes, WorkspaceSpec
 use crate::store::Scope;
 use crate::supervisor::{Project, try_take_lock};
 use crate::workflow::{CheckFailure, Commit, HookFailure, Hosts};
-use crate::{forge, text};
+use crate::text;
 
 pub async fn try_all(report: &mut Report, project: &Project, config: Option<UserConfig>) {
     report.note("git", project.repo.check_git().await, |()| "is new enough, and knows who you are".into());
@@ -24,10 +25,14 @@ pub async fn try_all(report: &mut Report, project: &Project, config: Option<User
     let sandboxes = sandbox::local(machine, project.repo.clone(), project.folders.clone(), usable.sandbox, keys);
     let sandbox = report.note("sandbox", sandboxes.self_test().await, |()| "keeps out files and the network".into());
     let Some(config) = config else { return report.skip("forge and checks", "your settings") };
-    report.note("forge", try_forge(project, &config).await, String::clone);
+    let account = report.note("forge", forge::sign_in(project, &config).await, String::clone);
 
     let describe = |BaseBranch { context, commit, .. }: &BaseBranch| format!("{} at {}", context.base, commit.short());
-    let (Some(base), Some(())) = (report.note("base", BaseBranch::find(project).await, describe), sandbox) else {
+    let base = report.note("base", BaseBranch::find(project).await, describe);
+    if let Some(base) = base.as_ref().filter(|_| account.is_some()) {
+        forge::try_access(report, project, &config, &base.context.base).await;
+    }
+    let (Some(base), Some(())) = (base, sandbox) else {
         return report.skip("checks", "the sandbox and the base");
     };
     let spec = match base.set_up(&*sandboxes).await {
@@ -76,17 +81,6 @@ fn report_hooks(report: &mut Report, trial: Result<HookTrial>) {
         }
         tried => drop(report.note("hooks", tried, |_| "they run in the sandbox".into())),
     }
-}
-
-async fn try_forge(project: &Project, config: &UserConfig) -> Result<String> {
-    let Some(origin) = forge::origin_repo(&project.repo, config)? else {
-        return Ok("local, so nothing is pushed".into());
-    };
-    let forge = forge::open(&project.repo, config).await?;
-    let login = forge.login().await?;
-    // A token can be good, and yet not cover this repository.
-    forge.open_prs().await?;
-    Ok(format!("{} on {}, as {login}", origin.repository, origin.host))
 }
 
 struct BaseBranch {

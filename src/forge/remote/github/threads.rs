@@ -4,11 +4,11 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::api::Api;
-use super::dialect::Post;
-use super::marker::{self, PostMarker};
 use crate::error::Result;
 use crate::forge::backend::Thread;
+use crate::forge::remote::api::Api;
+use crate::forge::remote::dialect::Post;
+use crate::forge::remote::marker::{self, PostMarker};
 
 /// GitHub's limit for one query.
 const MOST_NODES: usize = 100;

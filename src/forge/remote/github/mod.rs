@@ -1,61 +1,37 @@
 //! GitHub, on github.com or an Enterprise Server.
 
-use std::time::Duration;
+mod checks;
+mod graphql;
+mod merge;
+mod queue;
+mod rules;
+mod threads;
+
+use std::sync::atomic::AtomicBool;
 
 use async_trait::async_trait;
 use http::{Method, StatusCode};
 use jiff::Timestamp;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::api::{Api, escaped};
-use super::client::{Client, variable};
-use super::dialect::{Check, Dialect, MergeParams, MergeResponse, Post, check_state};
-use super::threads;
+use super::api::{Api, escaped, escaped_branch};
+use super::ci::Ci;
+use super::client::variable;
+use super::dialect::{Dialect, MergeParams, MergeResponse, Post, Standing};
+use super::permissions::{Permission, passed_the_guard};
+use super::rules::BranchRules;
 use super::wire::{Comment, Pr, Reaction, Review, User};
-use crate::error::{ForgeError, Result};
+use crate::error::Result;
 use crate::forge::backend::{LineComment, Thread};
 use crate::workflow::Commit;
 use crate::workflow::verdict::Side;
 
 pub const GITHUB: &str = "github.com";
 
-/// A merge that is still under way after this many polls counts as queued.
-const MERGE_POLLS: u32 = 120;
-const MERGE_PAUSE: Duration = Duration::from_millis(500);
-
-pub struct Github;
-
-#[derive(Deserialize)]
-struct CheckRun {
-    name: String,
-    conclusion: Option<String>,
-    output: Output,
-    app: Option<App>,
-}
-
-#[derive(Deserialize)]
-struct Output {
-    title: Option<String>,
-    summary: Option<String>,
-    text: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct App {
-    slug: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct MergeProgress {
-    status: String,
-    details: Details,
-}
-
-#[derive(Deserialize)]
-struct Details {
-    message: String,
-    uuid: Option<String>,
+#[derive(Default)]
+pub struct Github {
+    /// Set once the server has turned down a query for naming merge queues.
+    predates_queues: AtomicBool,
 }
 
 #[async_trait]
@@ -82,8 +58,8 @@ impl Dialect for Github {
     }
 
     async fn login(&self, api: &Api) -> Result<String> {
-        if let Client::App { login, .. } = api.client().await? {
-            return Ok(login.clone());
+        if let Some(login) = api.client().await?.app_login() {
+            return Ok(login);
         }
         let reply = api.send(Method::GET, "/user", None).await?;
         // A workflow's own token may not ask who it is.
@@ -131,11 +107,7 @@ impl Dialect for Github {
     }
 
     async fn leave_queue(&self, api: &Api, pr: u64) -> Result<()> {
-        const PLACE: &str = "query($owner: String!, $name: String!, $pr: Int!) {
-            repository(owner: $owner, name: $name) { pullRequest(number: $pr) { id isInMergeQueue } } }";
-        const LEAVE: &str = "mutation($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }";
-        let found: Value = api.query(PLACE, api.pr_variables(pr), "/repository/pullRequest").await?;
-        if found["isInMergeQueue"] == true { api.mutate(LEAVE, json!({ "id": found["id"] })).await } else { Ok(()) }
+        queue::leave(api, pr).await
     }
 
     async fn reactions(&self, api: &Api, line_comment: u64) -> Result<Vec<Reaction>> {
@@ -151,55 +123,39 @@ impl Dialect for Github {
         if reply.status == StatusCode::NOT_FOUND { Ok(()) } else { reply.success().map(drop) }
     }
 
-    async fn check_runs(&self, api: &Api, commit: &Commit) -> Result<Vec<Check>> {
-        let runs: Vec<CheckRun> = api.list_under(&format!("commits/{commit}/check-runs"), "/check_runs").await?;
-        let check = |CheckRun { name, conclusion, output, app }| Check {
-            name,
-            state: check_state(conclusion.as_deref().unwrap_or_default()),
-            output: [output.title, output.summary, output.text].into_iter().flatten().collect::<Vec<_>>().join("\n"),
-            by_actions: app.and_then(|app| app.slug).is_some_and(|slug| slug == "github-actions"),
-        };
-        Ok(runs.into_iter().map(check).collect())
+    async fn ci(&self, api: &Api, commit: &Commit) -> Result<Ci> {
+        checks::read(api, commit).await
     }
 
     fn workflow_folders(&self) -> &'static [&'static str] {
         &[".github/workflows"]
     }
 
-    /// Only the asynchronous call knows merge queues, and only newer servers have it.
-    async fn merge(&self, api: &Api, params: &MergeParams<'_>) -> Result<MergeResponse> {
-        let MergeParams { pr, head, strategy, subject, rest } = params;
-        let body = json!({ "sha": head, "merge_method": strategy, "commit_title": subject, "commit_message": rest });
-        let reply = api.send(Method::PUT, &format!("pulls/{pr}/merge-async"), Some(body.clone())).await?;
-        match reply.status.as_u16() {
-            // 409 describes the request that is already under way.
-            200 | 202 | 409 => poll_merge(api, *pr, reply.json()?).await,
-            404 => {
-                let reply = api.send(Method::PUT, &format!("pulls/{pr}/merge"), Some(body)).await?;
-                match reply.status.as_u16() {
-                    200 => Ok(MergeResponse::Merged),
-                    405 if reply.message().contains("Base branch was modified") => {
-                        Err(ForgeError::MergeUndecided { pr: *pr }.into())
-                    }
-                    _ => MergeResponse::refusal(&reply),
-                }
-            }
-            _ => MergeResponse::refusal(&reply),
-        }
+    async fn rules(&self, api: &Api, base: &str) -> Result<BranchRules> {
+        self.rules_of(api, base).await
     }
-}
 
-async fn poll_merge(api: &Api, pr: u64, mut progress: MergeProgress) -> Result<MergeResponse> {
-    for _ in 0..MERGE_POLLS {
-        match (progress.status.as_str(), progress.details.uuid) {
-            ("merged", _) => return Ok(MergeResponse::Merged),
-            ("failed", _) => return Ok(MergeResponse::Refused(progress.details.message)),
-            ("pending", Some(uuid)) => {
-                tokio::time::sleep(MERGE_PAUSE).await;
-                progress = api.get(&format!("pulls/{pr}/merge-async/{}", escaped(&uuid))).await?;
-            }
-            _ => break,
-        }
+    async fn standing(&self, api: &Api, pr: &Pr, head: &Commit, base: &str) -> Result<Standing> {
+        self.standing_of(api, pr, head, base).await
     }
-    Ok(MergeResponse::Queued)
+
+    async fn merge(&self, api: &Api, params: &MergeParams<'_>) -> Result<MergeResponse> {
+        merge::directly(api, params).await
+    }
+
+    async fn enter_queue(&self, api: &Api, pr: &Pr, head: &Commit) -> Result<MergeResponse> {
+        queue::enter(api, pr, head).await
+    }
+
+    async fn try_permissions(&self, api: &Api, base: &str) -> Vec<(Permission, Result<()>)> {
+        let base = escaped_branch(base);
+        let read = async |path: String| passed_the_guard(api.get::<Value>(&path).await);
+        vec![
+            // No PR has the number 0, and no thread this id.
+            (Permission::Merge, passed_the_guard(api.write(Method::PUT, "pulls/0/merge", json!({})).await)),
+            (Permission::Threads, passed_the_guard(threads::resolve(api, "none").await)),
+            (Permission::CheckRuns, read(format!("commits/{base}/check-runs?per_page=1")).await),
+            (Permission::Rules, read(format!("rules/branches/{base}")).await),
+        ]
+    }
 }
