@@ -12,4 +12,6 @@ pub mod webhook;
 pub use backend::*;
 pub use closing::without_closing_words;
 pub use remote::{Access, BranchRules, HostedRepo, Permission, RequiredCheck};
-pub use setup::{access, add_to_settings, open, open_named, origin_repo, save_choice, unconfigured, unconfigured_github};
+pub use setup::{
+    access, add_to_settings, open, open_named, origin_repo, save_choice, unconfigured, unconfigured_github,
+};

@@ -115,11 +115,13 @@ impl GitRemote {
     pub async fn try_push(&self, token: &str, repository: &str) -> Result<()> {
         let addresses = self.repo.git("remote").args(["get-url", "--push", "--all", &self.name]).text().await?;
         let ending = format!("/{}", repository.to_lowercase());
-        let is_it = |url: Url| url.path().trim_end_matches('/').trim_end_matches(".git").to_lowercase().ends_with(&ending);
+        let is_it =
+            |url: Url| url.path().trim_end_matches('/').trim_end_matches(".git").to_lowercase().ends_with(&ending);
         if !addresses.lines().filter_map(server_address).any(is_it) {
             return Err(ForgeError::PushGoesElsewhere { repository: repository.into() }.into());
         }
-        let push = self.git("push", token).args(PUSH).args(["--dry-run", "--", &self.name, ":refs/heads/rolegate-trial"]);
+        let push =
+            self.git("push", token).args(PUSH).args(["--dry-run", "--", &self.name, ":refs/heads/rolegate-trial"]);
         let finished = push.finish().await?;
         if finished.status == Some(0) { Ok(()) } else { Err(self.failure("push", &finished)) }
     }

@@ -66,7 +66,8 @@ async fn a_task_lands_over_ssh_however_origin_is_spelled() {
 fn an_alias_is_offered_as_its_host_and_stays_an_argument() {
     let world = world();
     let (repo, settings) = (Repo::discover(&world.repo).unwrap(), world.home.join("ssh_config"));
-    std::fs::write(&settings, "Host github.com-work\nHostName github.com\nHost git.example\nHostName 127.0.0.1\n").unwrap();
+    std::fs::write(&settings, "Host github.com-work\nHostName github.com\nHost git.example\nHostName 127.0.0.1\n")
+        .unwrap();
     let offered = |ssh: &str, origin| {
         world.git(&["config", "core.sshCommand", &format!("{ssh} -F '{}'", settings.display())]);
         world.git(&["config", "remote.origin.url", origin]);

@@ -21,7 +21,8 @@ fn run(task: &Task, workflow: &'static str, job: &'static str, state: &'static s
 
 /// Once with a token that reads check runs, and once with one that can't.
 async fn with_each_token(rig: &Rig, task: &Task, expected: &[&str]) {
-    let fine_grained = Token::FineGrained(vec!["contents=write", "pull_requests=write", "actions=read", "statuses=read"]);
+    let fine_grained =
+        Token::FineGrained(vec!["contents=write", "pull_requests=write", "actions=read", "statuses=read"]);
     for token in [fine_grained, Token::Classic(vec!["repo"])] {
         rig.github().set(|github| drop(github.tokens.insert("bot", token)));
         assert_eq!(seen(rig, task).await, expected);
@@ -55,7 +56,10 @@ async fn a_run_stands_in_for_the_jobs_that_it_has_not_made() {
     for (tests, expected) in [
         (Run::new(&task.head, "tests", []), &["label: Passed", "tests: Pending"][..]),
         (Run::new(&task.head, "tests", []).in_state("failure"), &["label: Passed", "tests: Failed"]),
-        (run(&task, "tests", "build", "success").in_state("in_progress"), &["build: Passed", "label: Passed", "tests: Pending"]),
+        (
+            run(&task, "tests", "build", "success").in_state("in_progress"),
+            &["build: Passed", "label: Passed", "tests: Pending"],
+        ),
     ] {
         rig.github().set(|github| github.runs = vec![label.clone(), tests]);
         with_each_token(&rig, &task, expected).await;
@@ -156,7 +160,8 @@ async fn on_gitea_a_job_with_no_runner_or_a_cancelled_one_is_pending() {
     assert_eq!(seen(&rig, &task).await, ["Tests / unit (pull_request): Pending"]);
 
     // Its API can neither cancel nor fail a job, so these are the statuses that it would write.
-    for (description, state) in [("Has been cancelled", CheckState::Pending), ("Failing after 2s", CheckState::Failed)] {
+    for (description, state) in [("Has been cancelled", CheckState::Pending), ("Failing after 2s", CheckState::Failed)]
+    {
         let ended = json!({
             "context": status["context"], "target_url": status["target_url"], "state": "failure", "description": description,
         });

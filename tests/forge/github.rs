@@ -5,20 +5,17 @@ use std::time::{Duration, Instant};
 use jiff::{SignedDuration, Timestamp};
 use rolegate::config::forge::ForgeKind;
 use rolegate::error::Kind;
-use rolegate::forge::{MergeOutcome, PrState};
 use rolegate::policy::PrNumber;
 use rolegate::workflow::Strategy;
 use rolegate::workflow::verdict::Side;
 use serde_json::json;
-use support::github::{APP_ID, APP_LOGIN, Job, token_of};
+use support::github::{APP_ID, APP_LOGIN, token_of};
 use support::tool;
 
 use crate::rig::{Rig, Task, merged, permit};
 
 async fn with_task() -> (Rig, Task) {
-    let rig = Rig::new(ForgeKind::Github).await;
-    let task = rig.task("pm/one", &[("note.txt", "one\n")]).await;
-    (rig, task)
+    Rig::with_task(ForgeKind::Github).await
 }
 
 #[tokio::test]
@@ -36,27 +33,19 @@ async fn the_fake_refuses_what_the_description_does() {
 }
 
 #[tokio::test]
-async fn a_queued_pr_is_not_merged_until_it_lands() {
+async fn a_pr_that_is_high_in_a_stack_is_refused() {
     let (rig, task) = with_task().await;
-    rig.github().set(|github| github.merge_queue = true);
-    for _ in 0..2 {
-        assert_eq!(rig.merge(&task, Strategy::Squash).await.unwrap(), MergeOutcome::Queued);
-        assert_eq!(rig.forge.pr_status(task.pr).await.unwrap().state, PrState::Open);
-    }
-    rig.github().run_queue(task.pr);
-    assert_eq!(rig.forge.pr_status(task.pr).await.unwrap().state, PrState::Merged(rig.on_forge("main")));
+    rig.github().set(|github| github.stack_position = Some(2));
+    let error = rig.merge(&task, Strategy::Squash).await.unwrap_err();
+    assert!(error.kind == Kind::Refused && error.cause.to_string().contains("stack"), "{error}");
+    rig.github().set(|github| github.stack_position = Some(1));
+    assert_eq!(merged(rig.merge(&task, Strategy::Squash).await), rig.on_forge("main"));
 }
 
 #[tokio::test]
-async fn protection_and_stacks_are_refusals_on_new_and_old_servers() {
+async fn the_version_of_the_api_is_pinned() {
     let (rig, task) = with_task().await;
-    for (older, position, reason) in [(false, None, "approving"), (true, None, "approving"), (true, Some(2), "stack")] {
-        rig.github()
-            .set(|github| (github.protects_main, github.older_server, github.stack_position) = (true, older, position));
-        let error = rig.merge(&task, Strategy::Squash).await.unwrap_err();
-        assert!(error.kind == Kind::Refused && error.cause.to_string().contains(reason), "{error}");
-    }
-    rig.github().set(|github| (github.protects_main, github.stack_position) = (false, None));
+    rig.github().set(|github| github.defaults_to_new_api = true);
     assert_eq!(merged(rig.merge(&task, Strategy::Squash).await), rig.on_forge("main"));
 }
 
@@ -86,25 +75,6 @@ async fn a_refused_position_loses_no_review() {
         .unwrap();
     let [review] = &rig.hosted().reviews(task.pr)[..] else { panic!("not one review") };
     assert!(review["body"].as_str().unwrap().contains("About note.txt at 1."));
-}
-
-#[tokio::test]
-async fn a_failed_job_brings_its_log() {
-    let (rig, task) = with_task().await;
-    let job = |name, conclusion, log| Job { commit: task.head.to_string(), name, conclusion, log };
-    rig.github().set(|github| github.jobs = vec![job("lint", Some("skipped"), "Quiet."), job("unit", None, "")]);
-    assert!(rig.ci(&task).await.iter().any(|(_, state)| *state == rolegate::workflow::CheckState::Pending));
-    rig.github().set(|github| github.jobs[1] = job("unit", Some("failure"), "2 != 3\nPost job cleanup.\nNoise."));
-    let report = "unit failed.\n\n\nThe log of unit:\n2 != 3\n";
-    assert_eq!(rig.forge.ci_failures(&task.head, None).await.unwrap(), report);
-}
-
-#[tokio::test]
-async fn a_workflow_of_the_trunk_alone_is_not_waited_for() {
-    let (rig, task) = with_task().await;
-    let commit = rig.forge.tip("main").await.unwrap().unwrap().to_string();
-    rig.github().set(|github| github.jobs.push(Job { commit, name: "deploy", conclusion: Some("success"), log: "" }));
-    assert_eq!(rig.ci(&task).await, []);
 }
 
 #[tokio::test]

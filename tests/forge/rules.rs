@@ -120,12 +120,20 @@ async fn an_approval_is_wanted_until_it_is_given(rig: Rig) {
 async fn only_an_allowed_strategy_is_used(rig: Rig) {
     let task = one(&rig).await;
     match rig.hosted().kind {
-        "gitea" => drop(rig.hosted().call("bot", "PATCH", "", json!({ "has_pull_requests": true, "allow_squash_merge": false }))),
+        "gitea" => drop(rig.hosted().call(
+            "bot",
+            "PATCH",
+            "",
+            json!({ "has_pull_requests": true, "allow_squash_merge": false }),
+        )),
         _ => rig.github().set(|github| github.forbidden_methods = vec![Method::Squash]),
     }
     assert_eq!(rig.mergeability(&task).await.strategies, [Merge, Rebase]);
     let (needed, allowed) = ("squash".into(), vec!["merge".into(), "rebase".into()]);
-    assert_eq!(refusal(rig.merge(&task, Squash).await), ForgeError::StrategyNotAllowed { pr: task.pr, needed, allowed });
+    assert_eq!(
+        refusal(rig.merge(&task, Squash).await),
+        ForgeError::StrategyNotAllowed { pr: task.pr, needed, allowed }
+    );
     merged(rig.merge(&task, Rebase).await);
     assert!(comments(&rig, &task)[0].contains("Approved-by: Test User"));
 }
@@ -203,7 +211,7 @@ async fn a_required_check_that_the_token_cannot_see_is_left_to_the_forge() {
 async fn with_no_rules_to_read_all_checks_count() {
     let (rig, task) = Rig::with_task(ForgeKind::Github).await;
     rig.hosted().report_ci(task.head.as_str(), "unit", "success", "");
-    rig.github().set(|github| (github.free_plan, github.predates_queues) = (true, true));
+    rig.github().set(|github| github.free_plan = true);
     let found = rig.mergeability(&task).await;
     assert_eq!((checks(&found), found.queue), (vec!["unit: Passed".into()], None));
     rig.forge.leave_queue(&permit(PrNumber(task.pr))).await.unwrap();
@@ -217,7 +225,10 @@ async fn an_admins_bypass_is_never_used() {
     assert!(matches!(refusal(rig.merge(&task, Squash).await), ForgeError::MergeRefused { .. }));
     for unknown in [0, 4] {
         rig.github().set(|github| (github.older_server, github.unknown_mergeability) = (true, unknown));
-        assert_eq!(refusal(rig.merge(&task, Squash).await), ForgeError::MergeBlocked { pr: task.pr, base: "main".into() });
+        assert_eq!(
+            refusal(rig.merge(&task, Squash).await),
+            ForgeError::MergeBlocked { pr: task.pr, base: "main".into() }
+        );
     }
     rig.hosted().review("maintainer", task.pr, "APPROVE", "Yes.", &[]);
     merged(rig.merge(&task, Squash).await);
@@ -266,7 +277,8 @@ async fn each_way_out_of_the_queue_has_its_cause() {
         Some(QueuePlace::Outside(Some(Ejection { cause, .. }))) => cause,
         other => panic!("{other:?}"),
     };
-    for (removal, expected) in [(Removal::Conflict, EjectionCause::Conflict), (Removal::TimedOut, EjectionCause::Other)] {
+    for (removal, expected) in [(Removal::Conflict, EjectionCause::Conflict), (Removal::TimedOut, EjectionCause::Other)]
+    {
         enter().await;
         rig.github().eject(task.pr, removal);
         assert_eq!(cause().await, expected);

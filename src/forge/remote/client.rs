@@ -106,7 +106,8 @@ impl Client {
             Credential::Gh { host } => keys::gh_token(host).await?.into(),
             Credential::App { id, key } => {
                 let builder = Octocrab::builder().base_uri(api.as_str()).map_err(failed)?;
-                let signed_in = builder.app((*id).into(), key.clone()).build_with_reqwest(http.clone()).map_err(failed)?;
+                let signed_in =
+                    builder.app((*id).into(), key.clone()).build_with_reqwest(http.clone()).map_err(failed)?;
                 let route = format!("/repos/{repository}/installation");
                 let installation = signed_in.get(route, None::<&()>).await.map_err(failed)?;
                 let app = App { signed_in, installation, token_holder: Mutex::default() };
@@ -150,7 +151,11 @@ impl Client {
         }
     }
 
-    async fn send_signed(&self, mut request: http::Request<String>, account: &Credential) -> Result<http::Response<Bytes>> {
+    async fn send_signed(
+        &self,
+        mut request: http::Request<String>,
+        account: &Credential,
+    ) -> Result<http::Response<Bytes>> {
         let scheme = if self.kind == ForgeKind::Github {
             request.headers_mut().insert("x-github-api-version", HeaderValue::from_static(GITHUB_API_VERSION));
             "Bearer"

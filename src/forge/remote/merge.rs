@@ -38,7 +38,9 @@ impl Remote {
                 outcome.ok_or_else(|| ForgeError::MergeNotShown.into())
             }
             MergeResponse::NeedsUpdate if self.lacks_base(plan)? => Ok(MergeOutcome::NeedsUpdate),
-            MergeResponse::NeedsUpdate | MergeResponse::NeedsQueue => Err(ForgeError::MergeUndecided { pr: pr.number }.into()),
+            MergeResponse::NeedsUpdate | MergeResponse::NeedsQueue => {
+                Err(ForgeError::MergeUndecided { pr: pr.number }.into())
+            }
             // The head or the base may have moved in the meantime, or an earlier try may have gone through.
             MergeResponse::Refused(said) => match self.prepare_merge(plan).await? {
                 Break(outcome) => Ok(outcome),

@@ -27,7 +27,13 @@ impl Remote {
         };
         ci.checks.extend(awaited.into_iter().map(|name| Check::new(name, CheckState::Pending)));
         wants.extend(pr.draft.then_some(Want::ReadyForReview));
-        Ok(Mergeability { checks: by_name(ci.checks, &rules.checks), wants, needs_update, strategies: rules.strategies, queue })
+        Ok(Mergeability {
+            checks: by_name(ci.checks, &rules.checks),
+            wants,
+            needs_update,
+            strategies: rules.strategies,
+            queue,
+        })
     }
 
     /// Never for a head that has the base in it, whatever a forge that lags may say.
@@ -62,7 +68,9 @@ fn by_name(checks: Vec<Check>, required: &[RequiredCheck]) -> Vec<CiCheck> {
     for check in checks {
         let is_required = required.is_empty() || required.iter().any(|rule| rule.covers(&check));
         match named.iter_mut().find(|twin| twin.name == check.name && twin.is_required == is_required) {
-            Some(twin) if twin.state == CheckState::Passed || check.state == CheckState::Failed => twin.state = check.state,
+            Some(twin) if twin.state == CheckState::Passed || check.state == CheckState::Failed => {
+                twin.state = check.state
+            }
             Some(_) => {}
             None => named.push(CiCheck { name: check.name, state: check.state, is_required }),
         }

@@ -47,7 +47,8 @@ impl Remote {
         // An App has no role in the repository, and GitHub says no for it whatever it may do.
         let is_reader = repository.permissions.is_some_and(|may| !may.push) && !self.me().await?.ends_with("[bot]");
         let push = if is_reader {
-            Err(ForgeError::AccountMayNotWrite { login: self.me().await?.into(), repository: api.repository.clone() }.into())
+            Err(ForgeError::AccountMayNotWrite { login: self.me().await?.into(), repository: api.repository.clone() }
+                .into())
         } else {
             self.git.try_push(&api.token().await?, &api.repository).await
         };

@@ -55,7 +55,8 @@ impl BranchRules {
         let approvals = counted().filter(|one| one.state == "APPROVED" && !(one.stale && self.dismisses_approvals));
         let wants = [
             (approvals.count() < self.approvals as usize).then_some(Want::Approval),
-            (self.heeds_change_requests && counted().any(|one| one.requests_changes())).then_some(Want::ChangesRequested),
+            (self.heeds_change_requests && counted().any(|one| one.requests_changes()))
+                .then_some(Want::ChangesRequested),
         ];
         wants.into_iter().flatten().collect()
     }

@@ -210,4 +210,3 @@ pub struct Status {
     pub description: Option<String>,
     pub target_url: Option<String>,
 }
-

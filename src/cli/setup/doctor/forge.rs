@@ -68,7 +68,9 @@ fn consequence(permission: Permission, missing: &[Permission]) -> (bool, &'stati
         Permission::Push | Permission::Prs => (true, "no task gets a PR"),
         Permission::Merge => (true, "each PR has to be merged by hand"),
         Permission::Statuses => (true, "it can't tell whether CI has passed"),
-        Permission::Actions if missing.contains(&Permission::CheckRuns) => (true, "it can't tell whether CI has passed"),
+        Permission::Actions if missing.contains(&Permission::CheckRuns) => {
+            (true, "it can't tell whether CI has passed")
+        }
         Permission::Actions => (false, "a developer gets no log of a failed job"),
         Permission::CheckRuns => (false, "it sees workflows and statuses, and no check of another App"),
         Permission::Labels => (false, "the review bot labels no PR"),

@@ -12,8 +12,8 @@ use crate::roles::RepoContext;
 use crate::sandbox::{self, HookTrial, Machine, Purpose, Sandboxes, WorkspaceSpec};
 use crate::store::Scope;
 use crate::supervisor::{Project, try_take_lock};
-use crate::workflow::{CheckFailure, Commit, HookFailure, Hosts};
 use crate::text;
+use crate::workflow::{CheckFailure, Commit, HookFailure, Hosts};
 
 pub async fn try_all(report: &mut Report, project: &Project, config: Option<UserConfig>) {
     report.note("git", project.repo.check_git().await, |()| "is new enough, and knows who you are".into());

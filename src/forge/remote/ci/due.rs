@@ -14,7 +14,13 @@ const ANCESTORS: usize = 5;
 
 impl Remote {
     /// The names to wait under.
-    pub(in crate::forge::remote) async fn due_checks(&self, ci: &Ci, pr: &Pr, head: &Commit, base: &str) -> Result<Vec<String>> {
+    pub(in crate::forge::remote) async fn due_checks(
+        &self,
+        ci: &Ci,
+        pr: &Pr,
+        head: &Commit,
+        base: &str,
+    ) -> Result<Vec<String>> {
         if skips_ci(&self.repo.message_of(head)?) {
             return Ok(Vec::new());
         }
@@ -22,7 +28,7 @@ impl Remote {
         let mut due = self.unstarted_workflows(ci, head)?;
         if !due.is_empty() {
             let start = base_tip.as_ref().map(|tip| self.repo.merge_base(tip, head)).transpose()?.flatten();
-            let paths = start.map(|start| ObjectReader::open(&self.repo)?.changed_paths(&start, head)).transpose()?;
+            let paths = start.map(|start| self.repo.changed_paths(&start, head)).transpose()?;
             let trigger = Trigger { branch: pr.own_branch(), base, paths: &paths.unwrap_or_default() };
             due.retain(|workflow| workflow.must_run(&trigger));
         }
@@ -44,7 +50,8 @@ impl Remote {
         let objects = ObjectReader::open(&self.repo)?;
         // Only the first of the folders that exists is used.
         let mut folders = self.dialect.workflow_folders().iter();
-        let Some((folder, files)) = folders.find_map(|folder| Some((folder, objects.children(head, folder).ok()?))) else {
+        let Some((folder, files)) = folders.find_map(|folder| Some((folder, objects.children(head, folder).ok()?)))
+        else {
             return Ok(Vec::new());
         };
         let files = files.iter().map(|file| (format!("{folder}/{}", file.path), file));

@@ -40,7 +40,8 @@ impl Remote {
             jobs.extend(run.jobs(&self.api).await?);
         }
         // Gitea calls a job's check `workflow / job (event)`.
-        let is_of = |job: &Job, check: &Check| check.name == job.name || check.name.contains(&format!(" / {} (", job.name));
+        let is_of =
+            |job: &Job, check: &Check| check.name == job.name || check.name.contains(&format!(" / {} (", job.name));
         jobs.retain(|job| job.state() == CheckState::Failed && failed.iter().any(|check| is_of(job, check)));
         Ok(jobs)
     }

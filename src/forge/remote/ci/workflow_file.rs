@@ -66,7 +66,8 @@ impl WorkflowFile {
 /// Whether a commit's message tells CI to leave it alone.
 pub fn skips_ci(message: &str) -> bool {
     let last_line = message.trim_end().lines().last().unwrap_or_default();
-    SKIP_MARKS.iter().any(|mark| message.contains(mark)) || ["skip-checks:true", "skip-checks: true"].contains(&last_line)
+    SKIP_MARKS.iter().any(|mark| message.contains(mark))
+        || ["skip-checks:true", "skip-checks: true"].contains(&last_line)
 }
 
 /// One word stands for a list of it.
@@ -79,7 +80,8 @@ fn has(filters: &Yaml, key: &str) -> bool {
 }
 
 fn passes(filters: &Yaml, key: &str, name: &str) -> bool {
-    (filters[key].is_badvalue() || is_listed(&filters[key], name)) && !is_listed(&filters[&*format!("{key}-ignore")], name)
+    (filters[key].is_badvalue() || is_listed(&filters[key], name))
+        && !is_listed(&filters[&*format!("{key}-ignore")], name)
 }
 
 /// The last pattern that matches decides, and one that starts with `!` says no.
@@ -123,7 +125,9 @@ fn expanded_size(text: &str) -> Option<usize> {
                 open.push((anchor, size));
                 size += size_of::<Yaml>();
             }
-            Event::SequenceEnd | Event::MappingEnd => anchors.extend(open.pop().map(|(anchor, at)| (anchor, size - at))),
+            Event::SequenceEnd | Event::MappingEnd => {
+                anchors.extend(open.pop().map(|(anchor, at)| (anchor, size - at)))
+            }
             Event::Alias(anchor) => size += anchors.get(&anchor)?,
             _ => {}
         }

@@ -50,7 +50,8 @@ pub async fn read(api: &Api, commit: &Commit) -> Result<Ci> {
     let (check_runs, runs) = (check_runs.unwrap_or_default(), runs.unwrap_or_default());
     let current = || check_runs.iter().filter(|one| !check_runs.iter().any(|other| other.supersedes(one)));
 
-    let mut checks = Vec::from_iter(current().filter(|one| !runs.iter().any(|run| one.is_of(run))).map(CheckRun::check));
+    let mut checks =
+        Vec::from_iter(current().filter(|one| !runs.iter().any(|run| one.is_of(run))).map(CheckRun::check));
     for run in runs.iter().filter(|run| !run.is_superseded(&runs)) {
         let jobs = if is_partial {
             run.jobs(api).await?.iter().map(|job| Check::new(job.name.clone(), job.state())).collect()

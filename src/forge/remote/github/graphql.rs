@@ -92,7 +92,9 @@ fn checked(mut reply: Reply, optional: &[&str]) -> Result<Reply> {
         return Ok(reply);
     };
     reply.status = match first["type"].as_str() {
-        Some("RATE_LIMITED" | "RATE_LIMIT" | "SERVICE_UNAVAILABLE") => return Err(reply.error().of_kind(Kind::Passing)),
+        Some("RATE_LIMITED" | "RATE_LIMIT" | "SERVICE_UNAVAILABLE") => {
+            return Err(reply.error().of_kind(Kind::Passing));
+        }
         Some("FORBIDDEN" | "INSUFFICIENT_SCOPES") => StatusCode::FORBIDDEN,
         Some("NOT_FOUND") => StatusCode::NOT_FOUND,
         _ => StatusCode::UNPROCESSABLE_ENTITY,

@@ -66,7 +66,9 @@ fn ejection(said: String, commit: Option<Commit>) -> Option<Ejection> {
     let cause = match words[..] {
         ["merge" | "merged"] | ["already", "merged"] => return None,
         _ if has("conflict") => EjectionCause::Conflict,
-        _ if has("fail") && (has("check") || has("ci") || has("test")) && !has("time") => EjectionCause::FailedChecks(commit),
+        _ if has("fail") && (has("check") || has("ci") || has("test")) && !has("time") => {
+            EjectionCause::FailedChecks(commit)
+        }
         _ => EjectionCause::Other,
     };
     Some(Ejection { cause, said })

@@ -157,10 +157,16 @@ impl Github {
         let repository = self.repository::<PullRequest>(api, base, Some(pr.number)).await?;
         let (rules, base_tip) = rules_and_tip(api, base, &repository).await?;
         let PullRequest { review_decision, review_threads, place } = repository.pull_request;
+        let verdict = verdict_on(pr, head, base);
         let mut wants = match review_decision.as_deref().filter(|_| pr.base.branch == base) {
             Some("REVIEW_REQUIRED") => vec![Want::Approval],
-            Some("CHANGES_REQUESTED") => vec![Want::ChangesRequested],
-            None if rules.approvals > 0 => rules.reviews_wanted(&api.list(&format!("pulls/{}/reviews", pr.number)).await?),
+            // Where no rule asks for reviews, a request for changes stops nothing.
+            Some("CHANGES_REQUESTED") if rules.heeds_change_requests || verdict == Verdict::Blocked => {
+                vec![Want::ChangesRequested]
+            }
+            None if rules.approvals > 0 => {
+                rules.reviews_wanted(&api.list(&format!("pulls/{}/reviews", pr.number)).await?)
+            }
             _ => Vec::new(),
         };
         if rules.needs_resolved_threads {
@@ -168,7 +174,7 @@ impl Github {
             wants.extend((open > 0).then_some(Want::Conversations(open)));
         }
         let queue = Some(QueuePlace::from(place)).filter(|place| rules.has_queue || *place == QueuePlace::Inside);
-        Ok(Standing { rules, base_tip, wants, verdict: verdict_on(pr, head, base), queue })
+        Ok(Standing { rules, base_tip, wants, verdict, queue })
     }
 
     async fn repository<P: DeserializeOwned>(&self, api: &Api, base: &str, pr: Option<u64>) -> Result<Repository<P>> {
@@ -219,7 +225,6 @@ async fn rules_and_tip<P>(api: &Api, base: &str, repository: &Repository<P>) -> 
     let mut rules = BranchRules {
         strategies: strategies(squash_merge_allowed, merge_commit_allowed, rebase_merge_allowed),
         has_queue: repository.merge_queue.is_some(),
-        heeds_change_requests: true,
         ..BranchRules::default()
     };
     let tip = branch.as_ref().and_then(|branch| branch.commit.sha.parse().ok());
@@ -252,6 +257,7 @@ impl BranchRules {
 
     fn add_protection(&mut self, protection: &Protection) {
         self.approvals = self.approvals.max(protection.required_approving_review_count.unwrap_or_default());
+        self.heeds_change_requests |= self.approvals > 0;
         self.dismisses_approvals |= protection.dismisses_stale_reviews;
         self.needs_resolved_threads |= protection.requires_conversation_resolution;
         self.needs_base_in_head |=
@@ -270,8 +276,10 @@ impl BranchRules {
                 parameters.required_status_checks.into_iter().for_each(|check| self.require(check));
             }
             "pull_request" => {
+                self.heeds_change_requests = true;
                 self.approvals = self.approvals.max(parameters.required_approving_review_count);
-                self.dismisses_approvals |= parameters.dismiss_stale_reviews_on_push || parameters.require_last_push_approval;
+                self.dismisses_approvals |=
+                    parameters.dismiss_stale_reviews_on_push || parameters.require_last_push_approval;
                 self.needs_resolved_threads |= parameters.required_review_thread_resolution;
                 if let Some(allowed) = parameters.allowed_merge_methods {
                     self.strategies.retain(|strategy| allowed.contains(strategy));
