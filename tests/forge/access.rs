@@ -2,7 +2,7 @@
 
 use rolegate::config::forge::ForgeKind;
 use rolegate::forge;
-use rolegate::forge::Permission::{self, Actions, CheckRuns, Issues, Labels, Merge, Prs, Push, Statuses};
+use rolegate::forge::Permission::{self, Actions, CheckRuns, Issues, Labels, Merge, Prs, Push, Statuses, Threads};
 use support::github::Token;
 
 use crate::rig::{Rig, config};
@@ -30,7 +30,7 @@ async fn on_github_each_missing_permission_is_found() {
     let rig = Rig::new(ForgeKind::Github).await;
     let all = ["contents=write", "pull_requests=write", "issues=write", "statuses=read", "checks=read", "actions=read"];
     for (lacking, expected) in [
-        (&["contents=write"][..], &[Push, Merge][..]),
+        (&["contents=write"][..], &[Push, Merge, Threads][..]),
         (&["pull_requests=write", "issues=write"], &[Prs, Labels, Issues]),
         (&["issues=write", "statuses=read"], &[Issues, Statuses]),
         (&["checks=read", "actions=read"], &[CheckRuns, Actions]),

@@ -27,6 +27,7 @@ mod faults;
 mod gitea;
 mod github;
 mod interrupted;
+mod live;
 mod outgoing;
 mod own_commits;
 mod reads;

@@ -211,7 +211,7 @@ async fn a_required_check_that_the_token_cannot_see_is_left_to_the_forge() {
 async fn with_no_rules_to_read_all_checks_count() {
     let (rig, task) = Rig::with_task(ForgeKind::Github).await;
     rig.hosted().report_ci(task.head.as_str(), "unit", "success", "");
-    rig.github().set(|github| github.free_plan = true);
+    rig.github().set(|github| (github.free_plan, github.predates_queues) = (true, true));
     let found = rig.mergeability(&task).await;
     assert_eq!((checks(&found), found.queue), (vec!["unit: Passed".into()], None));
     rig.forge.leave_queue(&permit(PrNumber(task.pr))).await.unwrap();

@@ -19,7 +19,8 @@ use self::scratch::{Scratch, TOPIC};
 use crate::rig::{Rig, checks, merged, permit};
 
 fn required_check(strict: bool) -> Value {
-    let parameters = json!({ "required_status_checks": [{ "context": "unit" }], "strict_required_status_checks_policy": strict });
+    let parameters =
+        json!({ "required_status_checks": [{ "context": "unit" }], "strict_required_status_checks_policy": strict });
     json!({ "type": "required_status_checks", "parameters": parameters })
 }
 
@@ -61,7 +62,11 @@ mod basics {
         assert!(forge.own_threads(task.pr).await.unwrap().is_empty());
 
         let said = scratch.call("POST", &format!("issues/{}/comments", task.pr), json!({ "body": "Wait" })).await;
-        let comments = async || Vec::from_iter(forge.pr_status(task.pr).await.unwrap().comments.into_iter().map(|one| (one.text, one.is_edited)));
+        let comments = async || {
+            Vec::from_iter(
+                forge.pr_status(task.pr).await.unwrap().comments.into_iter().map(|one| (one.text, one.is_edited)),
+            )
+        };
         scratch.until("the comment", async || comments().await == [("Wait".into(), false)]).await;
         scratch.call("PATCH", &format!("issues/comments/{}", said["id"]), json!({ "body": "merge" })).await;
         scratch.until("the edit", async || comments().await == [("merge".into(), true)]).await;
@@ -78,7 +83,12 @@ mod basics {
         let landed = merged(scratch.merge(&task, Strategy::Squash).await);
         assert_eq!(scratch.world.tip(&format!("{landed}^")), later.as_str());
         assert_eq!(scratch.world.files(landed.as_str()), ["README.md", "later.txt", "note.txt"]);
-        assert!(scratch.world.git(&["log", "-1", "--format=%(trailers)", landed.as_str()]).contains("Approved-by: Test User"));
+        assert!(
+            scratch
+                .world
+                .git(&["log", "-1", "--format=%(trailers)", landed.as_str()])
+                .contains("Approved-by: Test User")
+        );
     }
 
     #[tokio::test]
@@ -182,7 +192,11 @@ mod queue {
             assert_eq!(scratch.merge(&task, Strategy::Squash).await.unwrap(), MergeOutcome::Queued);
             scratch.until_seen(&task, |found| found.queue == Some(QueuePlace::Inside)).await;
         };
-        let cause = async || match scratch.until_seen(&task, |found| matches!(found.queue, Some(QueuePlace::Outside(Some(_))))).await.queue {
+        let cause = async || match scratch
+            .until_seen(&task, |found| matches!(found.queue, Some(QueuePlace::Outside(Some(_)))))
+            .await
+            .queue
+        {
             Some(QueuePlace::Outside(Some(ejection))) => {
                 println!("The queue said: {}", ejection.said);
                 ejection.cause

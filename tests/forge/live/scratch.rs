@@ -81,10 +81,16 @@ impl Scratch {
         let (world, origin) = (World::unborn(BINARY), format!("{}.git", found["html_url"].as_str().unwrap()));
         world.git(&["remote", "add", "origin", &origin]);
         let host = Url::parse(&origin).unwrap().authority().to_owned();
-        let config = config(&format!("[forges.'{host}']\nkind = 'github'\napi_url = '{}'\ntoken_env = 'LIVE_TOKEN'", client.api));
+        let config = config(&format!(
+            "[forges.'{host}']\nkind = 'github'\napi_url = '{}'\ntoken_env = 'LIVE_TOKEN'",
+            client.api
+        ));
         let forge = forge::open(&Repo::discover(&world.repo).unwrap(), &config).await.unwrap();
         // The first branch of an empty repository becomes its default, and can't be deleted.
-        assert!(!client.call("LIVE_TOKEN", "GET", "branches", Value::Null).await[0].is_null(), "Give the repository a first commit.");
+        assert!(
+            !client.call("LIVE_TOKEN", "GET", "branches", Value::Null).await[0].is_null(),
+            "Give the repository a first commit."
+        );
         Self { world, forge, config, client, base: String::new() }
     }
 
@@ -129,7 +135,8 @@ impl Scratch {
     }
 
     pub async fn merge(&self, task: &Task, strategy: Strategy) -> Result<MergeOutcome> {
-        let (tip, target) = (self.base_tip().await, MergeTarget { pr: task.pr, head: task.head.clone(), base: self.base.clone() });
+        let (tip, target) =
+            (self.base_tip().await, MergeTarget { pr: task.pr, head: task.head.clone(), base: self.base.clone() });
         let (tested, permit) = (merge_commit(&self.world, &task.head, &tip), permit(target));
         self.client.pause().await;
         self.forge.merge(&MergePlan { tested: &tested, ..plan(&permit, Some(&tip), strategy) }).await
@@ -156,7 +163,10 @@ impl Scratch {
             "bypass_actors": [{ "actor_type": "RepositoryRole", "actor_id": 5, "bypass_mode": "always" }],
         });
         let (status, reply) = self.client.attempt("LIVE_TOKEN", "POST", "rulesets", ruleset).await;
-        assert_eq!(status, 201, "{reply}\n`scripts/test-github --help` says what this group needs, and how to leave it out.");
+        assert_eq!(
+            status, 201,
+            "{reply}\n`scripts/test-github --help` says what this group needs, and how to leave it out."
+        );
     }
 
     /// The commit on which the queue waits for checks.
@@ -207,9 +217,13 @@ impl Scratch {
         for (list, under, key) in [("rulesets", "rulesets", "id"), ("branches", "git/refs/heads", "name")] {
             let mut ours = Vec::new();
             for page in 1.. {
-                let (status, items) = self.client.attempt("LIVE_TOKEN", "GET", &format!("{list}?page={page}"), Value::Null).await;
+                let (status, items) =
+                    self.client.attempt("LIVE_TOKEN", "GET", &format!("{list}?page={page}"), Value::Null).await;
                 // A repository that can have no rulesets refuses to list them.
-                assert!(status == 200 || (list == "rulesets" && matches!(status, 403 | 404)), "{list}: {status} {items}");
+                assert!(
+                    status == 200 || (list == "rulesets" && matches!(status, 403 | 404)),
+                    "{list}: {status} {items}"
+                );
                 let Some(items) = items.as_array().filter(|items| !items.is_empty()) else { break };
                 let own = items.iter().filter(|item| item["name"].as_str().unwrap().starts_with(&prefix));
                 ours.extend(own.map(|item| item[key].to_string().trim_matches('"').to_owned()));

@@ -150,10 +150,13 @@ impl Dialect for Github {
     async fn try_permissions(&self, api: &Api, base: &str) -> Vec<(Permission, Result<()>)> {
         let base = escaped_branch(base);
         let read = async |path: String| passed_the_guard(api.get::<Value>(&path).await);
+        // No PR has the number 0, and no thread this id.
+        let merge = passed_the_guard(api.write(Method::PUT, "pulls/0/merge", json!({})).await);
+        let resolve = passed_the_guard(threads::resolve(api, "none").await);
         vec![
-            // No PR has the number 0, and no thread this id.
-            (Permission::Merge, passed_the_guard(api.write(Method::PUT, "pulls/0/merge", json!({})).await)),
-            (Permission::Threads, passed_the_guard(threads::resolve(api, "none").await)),
+            // A real thread takes what a merge takes: writing the contents.
+            (Permission::Threads, resolve.and(merge.clone())),
+            (Permission::Merge, merge),
             (Permission::CheckRuns, read(format!("commits/{base}/check-runs?per_page=1")).await),
             (Permission::Rules, read(format!("rules/branches/{base}")).await),
         ]

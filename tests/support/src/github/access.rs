@@ -61,7 +61,7 @@ impl Need {
             (_, true) => &["issues=read", "pull_requests=read"],
         };
         match operation.split_once('/').unwrap() {
-            ("pulls", "merge" | "merge-async" | "get-merge-async-result") => PUSH,
+            ("pulls", "merge" | "merge-async" | "get-merge-async-result") | ("git", "delete-ref") => PUSH,
             ("pulls", "dismiss-review") => Self(&["pull_requests=write"], Role::Write),
             ("pulls" | "reactions", _) if reads => READ_PRS,
             ("pulls" | "reactions", _) => Self(&["pull_requests=write"], Role::Read),
@@ -74,7 +74,8 @@ impl Need {
             ("actions", _) => READ_ACTIONS,
             ("repos", "create-commit-status") => Self(&["statuses=write"], Role::Write),
             ("repos", "get-combined-status-for-ref") => READ_STATUSES,
-            ("repos", "get-branch") => READ_CONTENTS,
+            ("repos", "get-branch" | "list-branches") => READ_CONTENTS,
+            ("repos", "create-repo-ruleset" | "delete-repo-ruleset") => Self(&["administration=write"], Role::Admin),
             ("repos", "get-branch-protection") => READ_SETTINGS,
             _ => READ_METADATA,
         }

@@ -13,6 +13,8 @@ pub struct Conditions {
     pub clock_ahead: SignedDuration,
     /// An Enterprise Server that has no asynchronous merge.
     pub older_server: bool,
+    /// An Enterprise Server whose GraphQL schema has no merge queue.
+    pub predates_queues: bool,
     /// A request that names no version of the API gets 2026-03-10.
     pub defaults_to_new_api: bool,
     /// The next requests are turned back with these statuses and headers.
@@ -21,6 +23,7 @@ pub struct Conditions {
     /// The repository's new `owner/name`.
     pub renamed_to: Option<&'static str>,
     pub public: bool,
+    pub topics: Vec<&'static str>,
     /// The owner's plan has no rules for a private repository.
     pub free_plan: bool,
     /// The repository's settings turn these off.

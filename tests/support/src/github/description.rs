@@ -124,7 +124,11 @@ fn plain(described: &'static Value) -> Value {
         };
         schema.insert(keyword.clone(), value);
     }
-    if schema.contains_key("properties") {
+    if let Some(known) = schema.get_mut("properties").and_then(Value::as_object_mut) {
+        // A PR's labels must have `archived_at`, which is not among their properties.
+        for name in described["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+            known.entry(name).or_insert(json!({}));
+        }
         schema.entry("additionalProperties").or_insert(json!(false));
     }
     // A part of a whole does not know the other parts' keys.

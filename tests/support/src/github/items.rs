@@ -1,5 +1,7 @@
 //! Issues and PRs themselves: opening, listing, editing and labelling them.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::operations::{Call, Outcome, invalid, refuse};
@@ -27,10 +29,21 @@ impl State {
             "issues/create-label" => {
                 let is_hex = |colour: &str| colour.len() == 6 && colour.bytes().all(|byte| byte.is_ascii_hexdigit());
                 if call.body["name"] != "" && call.body["color"].as_str().is_none_or(is_hex) {
+                    self.labels.insert(call.body["name"].as_str()?.to_owned());
                     (201, call.body.clone())
                 } else {
                     invalid("The label is invalid")
                 }
+            }
+            "issues/list-labels-for-repo" => {
+                let used = self.items.iter().flat_map(|item| &item.labels);
+                (
+                    200,
+                    BTreeSet::from_iter(self.labels.iter().chain(used))
+                        .into_iter()
+                        .map(|name| json!({ "name": name }))
+                        .collect(),
+                )
             }
             "issues/create" => {
                 let number = self.add(call, None);

@@ -6,6 +6,7 @@
 
 mod access;
 mod bare;
+mod branches;
 mod checks;
 mod conditions;
 mod description;

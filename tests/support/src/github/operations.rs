@@ -68,6 +68,7 @@ impl State {
                 Self::on_repository,
                 Self::on_items,
                 Self::on_post,
+                Self::on_branches,
                 Self::on_rules,
                 Self::on_checks,
                 Self::on_workflows,
@@ -122,7 +123,7 @@ impl State {
         let mut shown = json!({
             "id": 1, "node_id": "R_1", "name": name, "full_name": self.name(), "owner": user(owner), "default_branch": MAIN,
             "private": !self.conditions.public, "html_url": format!("{}/{}", self.url, self.name()),
-            "permissions": self.show_permissions(viewer),
+            "permissions": self.show_permissions(viewer), "topics": self.conditions.topics,
         });
         // OpenAPI, repos/get: the merge settings are shown only to one who may write the contents.
         if self.allow(viewer, super::access::PUSH).is_ok() {

@@ -128,7 +128,12 @@ impl Rules {
 
 impl State {
     pub fn rulesets(&self, branch: &str) -> &[Rules] {
-        if branch == MAIN { &self.conditions.rulesets } else { &[] }
+        let made = self.made_rulesets.values().find(|made| made.branch == branch);
+        if branch == MAIN {
+            &self.conditions.rulesets
+        } else {
+            made.map_or(&[], |made| std::slice::from_ref(&made.rules))
+        }
     }
 
     pub fn protection(&self, branch: &str) -> Option<&Rules> {

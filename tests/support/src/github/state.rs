@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::Conditions;
 use super::bare::Bare;
+use super::branches::Ruleset;
 use super::merging::Order;
 use super::posts::Post;
 use super::queue::{Entry, QueueEvent, Removal};
@@ -62,6 +63,8 @@ pub struct State {
     pub tips: BTreeMap<String, String>,
     /// Numbered from 1.
     pub items: Vec<Item>,
+    /// Those that were made, whether or not they are in use.
+    pub labels: BTreeSet<String>,
     /// By id.
     pub posts: BTreeMap<u64, Post>,
     pub statuses: BTreeMap<String, Vec<Value>>,
@@ -69,6 +72,8 @@ pub struct State {
     /// The asynchronous merges, by UUID.
     pub orders: BTreeMap<String, Order>,
     pub queue: Vec<Entry>,
+    /// Those that were made through the API, by id.
+    pub made_rulesets: BTreeMap<u64, Ruleset>,
     pub bypasses: Vec<String>,
     /// The id of each operation that was asked for, and the status that it got.
     pub served: Vec<(&'static str, u16)>,

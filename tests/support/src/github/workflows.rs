@@ -23,6 +23,7 @@ pub struct Workflow {
     pub events: Vec<&'static str>,
     /// If there are any, it runs only for PRs into these.
     pub branches: Vec<&'static str>,
+    needs_file: bool,
     jobs: Box<Jobs>,
 }
 
@@ -70,7 +71,7 @@ impl Workflow {
     /// `jobs` says how each run turns out. It must not call the fake.
     pub fn new(name: &'static str, jobs: impl Fn(&Trigger<'_>) -> Vec<Job> + Send + 'static) -> Self {
         let events = vec!["pull_request", "merge_group"];
-        Self { name, state: "active", events, branches: Vec::new(), jobs: Box::new(jobs) }
+        Self { name, state: "active", events, branches: Vec::new(), needs_file: false, jobs: Box::new(jobs) }
     }
 
     /// With one job, which always ends up in that state.
@@ -80,6 +81,11 @@ impl Workflow {
 
     pub fn on(self, events: &[&'static str]) -> Self {
         Self { events: events.to_vec(), ..self }
+    }
+
+    /// It runs only on a commit that has `.github/workflows/NAME.yml`.
+    pub fn only_with_its_file(self) -> Self {
+        Self { needs_file: true, ..self }
     }
 
     pub fn only_for(self, branches: &[&'static str]) -> Self {
@@ -175,7 +181,8 @@ impl State {
         let trigger = Trigger { event, pr: number as u64, commit, bare: &self.bare };
         let due = self.conditions.workflows.iter().filter(|workflow| {
             let for_base = workflow.branches.is_empty() || workflow.branches.contains(&base.as_str());
-            workflow.state == "active" && workflow.events.contains(&event) && for_base
+            let is_there = !workflow.needs_file || trigger.read(&workflow_path(workflow.name)).is_some();
+            workflow.state == "active" && workflow.events.contains(&event) && for_base && is_there
         });
         self.conditions.runs.extend(due.map(|one| Run::new(commit, one.name, (one.jobs)(&trigger)).on(event)));
         self.number_attempts();
