@@ -81,11 +81,12 @@ impl Scratch {
         let (world, origin) = (World::unborn(BINARY), format!("{}.git", found["html_url"].as_str().unwrap()));
         world.git(&["remote", "add", "origin", &origin]);
         let host = Url::parse(&origin).unwrap().authority().to_owned();
-        let config = config(&format!(
-            "[forges.'{host}']\nkind = 'github'\napi_url = '{}'\ntoken_env = 'LIVE_TOKEN'",
-            client.api
-        ));
-        let forge = forge::open(&Repo::discover(&world.repo).unwrap(), &config).await.unwrap();
+        let settings =
+            format!("[forges.'{host}']\nkind = 'github'\napi_url = '{}'\ntoken_env = 'LIVE_TOKEN'", client.api);
+        let repo = Repo::discover(&world.repo).unwrap();
+        let login = forge::open(&repo, &config(&settings)).await.unwrap().login().await.unwrap();
+        let config = config(&format!("{settings}\napprovers = ['{login}']"));
+        let forge = forge::open(&repo, &config).await.unwrap();
         // The first branch of an empty repository becomes its default, and can't be deleted.
         assert!(
             !client.call("LIVE_TOKEN", "GET", "branches", Value::Null).await[0].is_null(),

@@ -2,6 +2,7 @@
 
 use super::report::Report;
 use crate::config::UserConfig;
+use crate::config::forge::ForgeKind;
 use crate::error::{Error, Result};
 use crate::forge::{self, BranchRules, Permission, RequiredCheck};
 use crate::review::output::counted;
@@ -25,6 +26,8 @@ pub async fn try_access(report: &mut Report, project: &Project, config: &UserCon
         Ok(None) => return,
         Err(error) => return report.fail("permissions", &error),
     };
+    let origin = forge::origin_repo(&project.repo, config).ok().flatten();
+    let is_gitea = origin.is_some_and(|origin| origin.settings.kind == ForgeKind::Gitea);
     let having = |is_held| {
         let tried = access.permissions.iter().filter(move |(_, tried)| tried.is_ok() == is_held);
         Vec::from_iter(tried.map(|(permission, _)| *permission))
@@ -39,6 +42,9 @@ pub async fn try_access(report: &mut Report, project: &Project, config: &UserCon
         let cause = format!("rolegate can't {}, so {consequence}.\n{}", act(*permission), error.cause);
         let next = match permission {
             Permission::CheckRuns => "Where the token can't be given Checks, use a classic token or an App.".into(),
+            Permission::Actions if is_gitea => {
+                "Up to version 1.25, Gitea shows them only to the repository's owner.".into()
+            }
             _ => error.next(),
         };
         let error = Error::wrong(cause, next);
