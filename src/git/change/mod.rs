@@ -4,6 +4,7 @@ mod attributes;
 mod commits;
 mod digest;
 mod lines;
+mod renames;
 mod snapshot;
 
 use std::collections::BTreeSet;
@@ -23,7 +24,7 @@ use crate::workflow::Commit;
 
 const MAX_SEARCHED_FILES: usize = 10_000;
 const MAX_SEARCHED_BYTES: usize = 128 << 20;
-/// The default of libgit2, under which the digests in older logs were made.
+/// How many deleted files an added one is compared with. It is the default of libgit2, under which the digests in older logs were made.
 const RENAME_LIMIT: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,7 +69,13 @@ impl ObjectReader {
     pub fn deltas(&self, from: &Commit, to: &Commit) -> Result<Vec<Delta>> {
         let diff = self.diff(from, to, DiffOptions::new().include_typechange(true))?;
         let plain = listed(&diff);
-        Ok(if self.is_worth_searching(&plain)? { listed(&with_renames(diff)?) } else { plain })
+        if !self.is_worth_searching(&plain)? {
+            Ok(plain)
+        } else if plain.iter().filter(|delta| delta.new.is_none()).count() > RENAME_LIMIT {
+            self.with_many_renames(from, to, plain)
+        } else {
+            Ok(listed(&with_renames(diff)?))
+        }
     }
 
     /// The search loads each added and each deleted file, and compares them in pairs.
