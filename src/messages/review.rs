@@ -1,8 +1,8 @@
-//! Where a finding is, what a review has spent, and what in a change deserves a second look.
+//! Where a finding is and what proves it, what a review has spent, and what in a change deserves a second look.
 
 use super::task::cost;
 use crate::language::{Language, tr};
-use crate::workflow::verdict::{Finding, Side};
+use crate::workflow::verdict::{Finding, Side, Unread};
 use crate::workflow::{Spend, Usage};
 
 /// The paths in a change that whoever merges it should be told of.
@@ -34,6 +34,28 @@ pub fn place(finding: &Finding) -> String {
         (Some(line), Side::Old) => format!("removed line {line}"),
         (None, _) => "quote not found".into(),
     }
+}
+
+/// Stands before a proof's command and output.
+pub fn proven(language: Language) -> String {
+    tr!(language, "Proven: this fails in a clean checkout.", "已证实：此命令在干净的检出中失败。")
+}
+
+/// All of a blocker's proof, for a front end that shows plain text.
+pub fn proof(finding: &Finding, language: Language) -> Option<String> {
+    finding.proof.as_ref().map(|proof| format!("{}\n{}", proven(language), proof.session()))
+}
+
+pub fn abridged(Unread { path, reason }: &Unread, language: Language) -> String {
+    tr!(language, "read {path} without {reason}", "读取 {path} 时略去了：{reason}")
+}
+
+pub fn packs_read(done: usize, total: usize, language: Language) -> String {
+    tr!(language, "Read {done} of {total} packs.", "已读完 {done} 组，共 {total} 组。")
+}
+
+pub fn still_reviewing(seconds: u64, language: Language) -> String {
+    tr!(language, "Still reviewing, after {seconds} s.", "仍在评审，已用 {seconds} 秒。")
 }
 
 pub fn spent(spend: Spend, language: Language) -> String {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use sha2::{Digest, Sha256};
 
 use super::diff::FileDiff;
+use super::embedded::MARKER_START;
 use crate::git::change::LineKind;
 use crate::workflow::verdict::{Severity, Side};
 
@@ -179,8 +180,9 @@ fn squeeze(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
-/// The quote as it is. Then, in case the model copied them too, without the marks of a diff or the numbers of `read`.
-fn variants(quote: &str) -> [String; 4] {
+/// The quote as it is. Then, in case the model copied them too, without the marks of a diff or the numbers of `read`,
+/// and only up to the marker for data that was left out.
+fn variants(quote: &str) -> [String; 5] {
     let side = |own: char, other: char| {
         let lines = quote.lines().filter(|line| !line.starts_with(other));
         lines.map(|line| line.strip_prefix(own).unwrap_or(line)).collect()
@@ -189,7 +191,8 @@ fn variants(quote: &str) -> [String; 4] {
         Some((number, code)) if number.trim().parse::<u32>().is_ok() => code,
         _ => line,
     });
-    [quote.to_owned(), side('+', '-'), side('-', '+'), unnumbered.collect()]
+    let before_data = quote.split_once(MARKER_START).map_or("", |(before, _)| before);
+    [quote.to_owned(), side('+', '-'), side('-', '+'), unnumbered.collect(), before_data.to_owned()]
 }
 
 /// A finding's id. It comes from the code and not from its line, so it outlasts a shift but not a mend.

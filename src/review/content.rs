@@ -1,7 +1,7 @@
 //! Whether a file's bytes are something that a model can read.
 
 use super::diff::{self, FileDiff};
-use super::{paths, spacing};
+use super::{embedded, paths, spacing};
 use crate::error::Result;
 use crate::git::change::{Delta, ObjectReader};
 use crate::secrets::Masker;
@@ -51,7 +51,7 @@ pub fn by_content(objects: &ObjectReader, masker: &Masker, delta: &Delta) -> Res
     if diff::is_plain_edit(delta) && old != new && spacing::is_all_that_changed(path, &old, &new) {
         return Ok(Choice::Skip(ONLY_SPACING));
     }
-    FileDiff::of(masker, delta, &old, &new).map(Choice::Read)
+    FileDiff::of(masker, delta, &old, &new).map(embedded::left_out).map(Choice::Read)
 }
 
 fn is_too_long(bytes: &[u8]) -> bool {

@@ -8,10 +8,11 @@ use async_trait::async_trait;
 use crate::agent::{MaskedEntry, Stop};
 use crate::config::{Folders, Limits, UserConfig};
 use crate::error::Result;
+use crate::files::{Output, Query};
 use crate::git::Repo;
 use crate::language::Language;
 use crate::policy::{Denial, Gate};
-use crate::sandbox::ShellCommand;
+use crate::sandbox::{CommandOutput, ShellCommand};
 use crate::workflow::{ModelCall, ModelName, Spend, Task};
 use crate::{messages, text};
 
@@ -24,7 +25,7 @@ pub struct ReviewContext<'a> {
     pub gate: &'a Gate,
     pub store: &'a dyn ReviewStore,
     pub progress: ProgressSink<'a>,
-    /// With one, the lenses are offered `bash`.
+    /// With one, the reviewer is offered `bash` and `proof`, unless the gate forbids it to run commands.
     pub shell: Option<&'a dyn Shell>,
 }
 
@@ -42,7 +43,7 @@ pub trait ReviewStore: Send + Sync {
 
     fn transcribe(&self, _conversation: &str, _entry: &MaskedEntry) {}
 
-    /// A lens's report from an unfinished scan. The key is made from all that the model was told.
+    /// A conversation's report from an unfinished scan. The key is made from all that the model was told.
     fn scan_report(&self, _key: &str) -> Result<Option<String>> {
         Ok(None)
     }
@@ -52,10 +53,16 @@ pub trait ReviewStore: Send + Sync {
     }
 }
 
-/// Runs commands in a throwaway checkout. Several lenses may call it at once.
+/// A throwaway checkout, which several conversations may use at once. An error is for the model to read.
 #[async_trait]
 pub trait Shell: Send + Sync {
     async fn run(&self, command: &ShellCommand) -> Result<String, String>;
+
+    /// Sees what the commit lacks, such as the dependencies' source, as far as the sandbox shows it.
+    async fn query(&self, query: Query) -> Result<Output, String>;
+
+    /// Runs the command in a new checkout, which no other command has touched.
+    async fn run_in_clean_checkout(&self, command: &ShellCommand) -> Result<CommandOutput, String>;
 }
 
 pub type ProgressSink<'a> = &'a (dyn Fn(Progress<'_>) + Sync);
@@ -69,6 +76,8 @@ pub enum Progress<'a> {
     Expected(usize),
     ConversationBegan(&'a str),
     ConversationEnded(&'a str),
+    /// So many of so many, where there are several.
+    PacksRead(usize, usize),
     Denied(&'a Denial),
     /// The cause, and the wait.
     Retrying(&'a str, Duration),
@@ -81,6 +90,7 @@ impl Progress<'_> {
     pub fn message(self, language: Language) -> Option<String> {
         Some(match self {
             Self::Started(change, model) => format!("Reviewing {change} with {model}."),
+            Self::PacksRead(done, total) => messages::review::packs_read(done, total, language),
             Self::Denied(denial) => denial.to_string(),
             Self::Retrying(cause, wait) => {
                 format!("{} Trying again in {} s.", text::one_line(cause), wait.as_secs().max(1))

@@ -17,6 +17,8 @@ pub struct FileDiff {
     pub old: String,
     pub new: String,
     pub hunks: Vec<Hunk>,
+    /// The kind of embedded data that the hunks lack, if any.
+    pub left_out: Option<&'static str>,
 }
 
 impl FileDiff {
@@ -55,7 +57,7 @@ impl FileDiff {
         });
         let hunks = masked_hunks(masker, &old, &new, CONTEXT_LINES)?;
         let [old, new] = [old, new].map(|text| masker.mask_known(&text).into_owned());
-        Ok(Self { path: path.to_owned(), notes: Vec::new(), old, new, hunks })
+        Ok(Self { path: path.to_owned(), notes: Vec::new(), old, new, hunks, left_out: None })
     }
 
     pub fn lines(&self) -> impl Iterator<Item = &Line> {

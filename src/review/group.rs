@@ -6,10 +6,8 @@ use std::collections::BTreeMap;
 use super::diff::FileDiff;
 use super::request::BatchBy;
 use super::rules::Rule;
-use super::{parts, paths};
+use super::{parts, paths, risk};
 use crate::git::change::LineKind;
-
-const PLAN_LINES: usize = 50;
 
 /// A file that is to be read.
 #[derive(serde::Serialize)]
@@ -37,7 +35,7 @@ impl File {
         let path = diff.path.clone();
         let tier = if paths::is_document(&path) || paths::is_test(&path) {
             Tier::DocumentOrTest
-        } else if paths::is_risky(&path, risky_words) {
+        } else if paths::is_risky(&path, risky_words) || risk::has_risky_lines(diff) {
             Tier::Risky
         } else {
             Tier::Code
@@ -50,8 +48,8 @@ impl File {
         self.added + self.removed
     }
 
-    pub fn needs_a_plan(&self) -> bool {
-        self.changed_lines() >= PLAN_LINES
+    pub fn is_risky(&self) -> bool {
+        self.tier == Tier::Risky
     }
 
     pub fn bytes(&self) -> usize {

@@ -1,8 +1,8 @@
 //! Reviews a change, for the reviewer role, the bot, `review`, `scan`, MCP and LSP. Each of them calls [`review`].
 //!
 //! ```text
-//! select → group → plan │ lenses │ anchor → merge │ fact check │ verdict → output
-//!          code         │ models │      code      │   model    │      code
+//! select → group → plan │ conversations, proofs │ anchor → merge │ fact check │ verdict → output
+//!          code         │        models         │      code      │   model    │      code
 //! ```
 
 mod anchor;
@@ -10,6 +10,8 @@ mod budget;
 mod content;
 mod context;
 mod diff;
+mod embedded;
+mod fact_check;
 mod group;
 mod lens;
 mod merge;
@@ -22,8 +24,11 @@ mod plan;
 mod posted;
 mod preview;
 mod prompt;
+mod proof;
+mod report;
 mod request;
 mod reviewer;
+mod risk;
 mod round;
 mod rules;
 mod secrets;

@@ -2,20 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::future::{join, join_all, try_join_all};
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::context::{Progress, ReviewContext};
-use super::merge::{self, Candidate};
+use super::context::{Progress, ReviewContext, Shell};
+use super::fact_check::FactCheck;
+use super::merge::{self, Candidate, Standing};
 use super::output::markdown;
 use super::plan::{Batch, Question, ReviewPlan};
 use super::prompt::{self, Prompt};
+use super::proof::Reruns;
+use super::report::Report;
 use super::request::ReviewRequest;
 use super::reviewer::Reviewer;
-use super::tools::{FactCheckTools, LensTools, NoTools, Report, blocking};
+use super::tools::{NoTools, ReviewTools, blocking};
 use crate::agent::{Stop, TurnEnd};
 use crate::config::review::Depth;
 use crate::error::{Error, Result, ReviewError};
@@ -39,12 +43,14 @@ pub async fn review(cx: &ReviewContext<'_>, request: &ReviewRequest) -> Result<R
     Ok(Review { start, head, agent: agent.to_owned(), verified, comment, verdict })
 }
 
-/// A lens's report, or why there is none.
+/// A conversation's report, or why there is none.
 type Outcome = Result<Report, String>;
 
 struct Pipeline<'a> {
     reviewer: &'a Reviewer<'a>,
     plan: Arc<ReviewPlan>,
+    shell: Option<&'a dyn Shell>,
+    batches_read: AtomicUsize,
     batches_at_once: Semaphore,
     questions_at_once: Semaphore,
 }
@@ -56,13 +62,18 @@ impl<'a> Pipeline<'a> {
         waived.extend(cx.store.live_tasks()?.iter().flat_map(Task::allowed));
         let (settings, folders) = (cx.config.review.clone(), cx.folders.clone());
         let (held, window) = (agent.keys().held().await.clone(), agent.context_tokens());
-        let plan = blocking(move || ReviewPlan::new(request, waived, &settings, &folders, held, window)).await??;
+        let shell = cx.shell.filter(|_| cx.gate.may_ever_use("bash"));
+        let reruns = Reruns::of(&request, &waived, shell).await;
+        let plan = move || ReviewPlan::new(request, waived, &reruns, &settings, &folders, held, window);
+        let mut plan = blocking(plan).await??;
+        plan.system.extend(shell.into_iter().flat_map(|_| ["\n", prompt::SHELL]));
         // Calls under way can't be taken back, so a scan keeps them to a tenth of its limit, or to one call.
         let largest = plan.batches.iter().map(Batch::tokens).max().unwrap_or(0) + plan.system.len() as u64;
         let pace = if plan.request.scan.is_some() { cx.limits.task_tokens.get() / 10 / largest } else { u64::MAX };
         let permits = |count: u64| Semaphore::new(count.clamp(1, u16::MAX.into()) as usize);
         let batches_at_once = permits(pace.min(cx.config.review.parallel.get() as u64));
-        Ok(Self { reviewer, plan: Arc::new(plan), batches_at_once, questions_at_once: permits(pace) })
+        let (plan, batches_read) = (Arc::new(plan), AtomicUsize::new(0));
+        Ok(Self { reviewer, plan, shell, batches_read, batches_at_once, questions_at_once: permits(pace) })
     }
 
     async fn verdict(&self) -> Result<Verdict, Stop> {
@@ -70,13 +81,14 @@ impl<'a> Pipeline<'a> {
         (self.reviewer.cx.progress)(Progress::Expected(batches.iter().map(|batch| batch.questions.len()).sum()));
         let outcomes = try_join_all(batches.iter().map(|batch| self.read(batch))).await?;
 
-        let mut candidates = merge::without_dismissed(self.anchor(&outcomes).await?, waived);
-        if request.scan.as_ref().is_none_or(|scan| !scan.no_merge) {
-            candidates = merge::merged(candidates);
+        let mut reported = self.anchor(&outcomes).await?;
+        reported.retain(|one| one.finding.severity.blocks() || request.depth == Depth::Full);
+        let mut candidates = Vec::from_iter(self.open_findings(&outcomes).chain(reported));
+        if request.joins_repeats() {
+            candidates = merge::without_exact_repeats(candidates);
         }
-        candidates.retain(|one| one.finding.severity.blocks() || request.depth == Depth::Full);
-        let mut findings =
-            merge::with_open_blockers(self.fact_checked(candidates).await?, self.open_blockers(&outcomes));
+        merge::mark_dismissed(&self.plan, &mut candidates);
+        let mut findings = merge::finished(&self.plan, self.fact_checked(candidates).await?);
         findings.extend(selection.secrets.iter().filter_map(|secret| secret.finding(request, waived, masker)));
         merge::sort(&mut findings);
 
@@ -85,7 +97,7 @@ impl<'a> Pipeline<'a> {
         Ok(Verdict::new(summary, findings, self.reviewer.agent.model().clone(), coverage))
     }
 
-    /// The first lens goes alone until the model answers. The provider's cache then serves the others.
+    /// The first question goes alone until the model answers. The provider's cache then serves the other.
     async fn read(&self, batch: &Batch) -> Result<Vec<Outcome>, Stop> {
         let _turn = self.batches_at_once.acquire().await;
         let Some((first, rest)) = batch.questions.split_first() else { return Ok(Vec::new()) };
@@ -98,13 +110,18 @@ impl<'a> Pipeline<'a> {
             // The others would meet the same refusal, and the batch's files have failed either way.
             Some(failed) => (failed, Vec::new()),
         };
-        std::iter::once(first).chain(rest).collect()
+        let outcomes = std::iter::once(first).chain(rest).collect::<Result<_, _>>()?;
+        let (done, total) = (self.batches_read.fetch_add(1, Ordering::Relaxed) + 1, self.plan.batches.len());
+        if total > 1 {
+            (self.reviewer.cx.progress)(Progress::PacksRead(done, total));
+        }
+        Ok(outcomes)
     }
 
     async fn ask(&self, batch: &Batch, question: &Question, answered: CancellationToken) -> Result<Outcome, Stop> {
         let _turn = self.questions_at_once.acquire().await;
-        let (plan, ReviewContext { store, shell, progress, .. }) = (&self.plan, self.reviewer.cx);
-        let (name, system, material) = (question.lens.clone() + &batch.label, &*plan.system, batch.material());
+        let (plan, ReviewContext { store, progress, .. }) = (&self.plan, self.reviewer.cx);
+        let (name, system, material) = (question.name().to_owned() + &batch.label, &*plan.system, batch.material());
         let key = || hex::encode(Sha256::digest([system, &material, &question.text].join("\0")));
         let scan_key = plan.request.scan.is_some().then(key);
         if let Some(key) = &scan_key
@@ -113,12 +130,15 @@ impl<'a> Pipeline<'a> {
             progress(Progress::ConversationEnded(&name));
             return Ok(Ok(report));
         }
-        let images = if question.has_images { &plan.request.shown.images[..] } else { &[] };
+        let images = if question.has_images() { &plan.request.shown.images[..] } else { &[] };
         let prompt =
             Prompt { system, material, question: question.text.clone(), images, ending: TurnEnd::Call("report") };
-        let mut tools = LensTools { plan, shell: *shell, may_withdraw: question.may_withdraw, report: None };
+        let mut tools = ReviewTools::new(plan, self.shell);
         let failure = self.failure(self.reviewer.converse(&name, prompt, &mut tools, answered).await)?;
-        let outcome = failure.map_or_else(|| tools.report.ok_or_else(|| "The model sent no report.".into()), Err);
+        let report = tools
+            .report
+            .map(|report| Report { withdrawn: report.withdrawn.filter(|_| question.may_withdraw()), ..report });
+        let outcome = failure.map_or_else(|| report.ok_or_else(|| "The model sent no report.".into()), Err);
         if let (Some(key), Ok(report)) = (&scan_key, &outcome) {
             store.keep_scan_report(key, &serde_json::to_string(report).map_err(Error::bug)?)?;
         }
@@ -137,50 +157,48 @@ impl<'a> Pipeline<'a> {
     }
 
     async fn anchor(&self, outcomes: &[Vec<Outcome>]) -> Result<Vec<Candidate>> {
-        let (plan, mut candidates) = (Arc::clone(&self.plan), Vec::new());
-        for (batch, outcomes) in outcomes.iter().enumerate() {
-            for (question, report) in plan.batches[batch].questions.iter().zip(outcomes) {
-                let reported = report.iter().flat_map(|report| &report.findings);
-                candidates.extend(reported.map(|one| Candidate { finding: one.unanchored(&question.lens), batch }));
+        let (plan, mut findings) = (Arc::clone(&self.plan), Vec::new());
+        for (batch, outcomes) in plan.batches.iter().zip(outcomes) {
+            for (question, report) in batch.questions.iter().zip(outcomes) {
+                findings.extend(report.iter().flat_map(|report| &report.findings).map(|one| one.unanchored(question)));
             }
         }
-        blocking(move || merge::anchored(&plan, candidates)).await?
+        blocking(move || merge::anchored(&plan, findings)).await?
     }
 
-    /// A diff can't disprove a finding about a file that is not in it, so such a finding stands.
-    async fn fact_checked(&self, candidates: Vec<Candidate>) -> Result<Vec<Finding>, Stop> {
-        let (mut by_batch, mut unchecked) = (BTreeMap::<usize, Vec<Finding>>::new(), Vec::new());
-        for Candidate { finding, batch } in candidates {
-            let is_shown = self.plan.batches[batch].paths.contains(&finding.path);
-            if is_shown { by_batch.entry(batch).or_default() } else { &mut unchecked }.push(finding);
-        }
-        (self.reviewer.cx.progress)(Progress::Expected(by_batch.len()));
-        let checks = by_batch.into_iter().map(|(batch, findings)| self.fact_check(&self.plan.batches[batch], findings));
-        Ok(try_join_all(checks).await?.into_iter().flatten().chain(unchecked).collect())
+    async fn fact_checked(&self, candidates: Vec<Candidate>) -> Result<Vec<Candidate>, Stop> {
+        let plan = Arc::clone(&self.plan);
+        let checks = blocking(move || FactCheck::all(&plan, candidates)).await??;
+        (self.reviewer.cx.progress)(Progress::Expected(checks.iter().filter(|one| one.has_work(&self.plan)).count()));
+        let is_only = checks.len() == 1;
+        let name = |number: u32| if is_only { "fact check".into() } else { format!("fact check {number}") };
+        let checks = checks.into_iter().zip(1..).map(|(check, number)| self.fact_check(name(number), check));
+        Ok(try_join_all(checks).await?.into_iter().flatten().collect())
     }
 
     /// It can only remove findings, so if it fails they all stand.
-    async fn fact_check(&self, batch: &Batch, findings: Vec<Finding>) -> Result<Vec<Finding>, Stop> {
-        let _turn = self.batches_at_once.acquire().await;
-        let (name, prompt) = (format!("fact check{}", batch.label), prompt::fact_check(&batch.diff, &findings));
-        let mut tools = FactCheckTools { shown: findings.len(), discarded: Vec::new() };
-        let failure =
-            self.failure(self.reviewer.converse(&name, prompt, &mut tools, CancellationToken::new()).await)?;
-        let stands = |number| failure.is_some() || !tools.discarded.contains(&number);
-        Ok(findings.into_iter().zip(1..).filter_map(|(finding, number)| stands(number).then_some(finding)).collect())
+    async fn fact_check(&self, name: String, mut check: FactCheck) -> Result<Vec<Candidate>, Stop> {
+        if check.has_work(&self.plan) {
+            let _turn = self.batches_at_once.acquire().await;
+            let ended = self.reviewer.converse(&name, check.prompt(), &mut check, CancellationToken::new()).await;
+            if self.failure(ended)?.is_some() {
+                check.forget_answer();
+            }
+        }
+        Ok(check.into_remaining(&self.plan))
     }
 
-    /// A blocker that no report mentions stays open.
-    fn open_blockers(&self, outcomes: &[Vec<Outcome>]) -> impl Iterator<Item = Finding> {
-        let earlier = &self.plan.selection.earlier_blockers;
-        let ids: Vec<_> = earlier.iter().map(|blocker| blocker.finding.id.as_str()).collect();
+    /// A finding that no report withdraws stays open.
+    fn open_findings(&self, outcomes: &[Vec<Outcome>]) -> impl Iterator<Item = Candidate> {
+        let earlier = &self.plan.selection.earlier;
+        let ids: Vec<_> = earlier.iter().map(|one| one.finding.id.as_str()).collect();
         let references = outcomes.iter().flatten().flatten().flat_map(|report| report.withdrawn.iter().flatten());
         let withdrawn: BTreeSet<_> = references.filter_map(|reference| reference.position(&ids)).collect();
-        let open = earlier.iter().enumerate().filter(move |(at, blocker)| blocker.is_open && !withdrawn.contains(at));
-        open.map(|(_, blocker)| blocker.finding.clone())
+        let open = earlier.iter().enumerate().filter(move |(at, one)| one.is_open && !withdrawn.contains(at));
+        open.map(|(_, one)| Candidate::new(one.finding.clone(), Standing::Open))
     }
 
-    /// A file counts as reviewed only if every lens has read every part of it.
+    /// A file counts as reviewed only if every conversation on every part of it has reported.
     fn coverage(&self, outcomes: &[Vec<Outcome>]) -> Coverage {
         let mut failures = BTreeMap::new();
         // In reverse, so that each file is left with its first failure.
@@ -199,7 +217,7 @@ impl<'a> Pipeline<'a> {
         coverage
     }
 
-    /// The words of the lens that saw the most, or of one lens for each batch.
+    /// The words of the conversation that saw the most, or of one for each batch.
     async fn summary(&self, outcomes: &[Vec<Outcome>], findings: &[Finding], coverage: &Coverage) -> String {
         let mut notes: Vec<&str> = Vec::new();
         for (batch, outcomes) in self.plan.batches.iter().zip(outcomes) {

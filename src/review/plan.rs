@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::diff::shown_path;
 use super::group::{self, File, FileGroup};
-use super::lens::{self, ACCEPTANCE, FOLLOW_UP, Lens, LensScope};
+use super::lens::{self, ACCEPTANCE, FOLLOW_UP, Lens, SECURITY};
 use super::prompt;
+use super::proof::Reruns;
 use super::request::{BatchBy, ReviewRequest};
 use super::rules::Rules;
 use super::select::{Selection, select};
@@ -22,8 +23,9 @@ pub const BYTES_PER_TOKEN: usize = 4;
 const BATCH_BYTES: usize = 64_000;
 /// Of the nested folders' instructions in one batch.
 const INSTRUCTION_BYTES: usize = 64_000;
-const OVERVIEW_BYTES: usize = 160_000;
-/// A change within both of these takes one call.
+/// A task is held to its criteria as a whole. Any other overview only points the way, and is as large as a batch.
+const TASK_OVERVIEW_BYTES: usize = 160_000;
+/// A change within both of these takes one conversation, however risky it is.
 const TINY_LINES: usize = 30;
 const TINY_BYTES: usize = 8_000;
 
@@ -37,7 +39,9 @@ pub struct ReviewPlan {
     pub held: HeldKeys,
     pub system: String,
     instructions: Instructions,
-    pub offers_plan_tool: bool,
+    /// The most of a diff that one conversation is shown.
+    pub batch_bytes: usize,
+    pub lenses: Vec<Lens>,
     /// The most pressing first.
     pub batches: Vec<Batch>,
 }
@@ -53,12 +57,20 @@ pub struct Batch {
     pub questions: Vec<Question>,
 }
 
+/// What of the change a batch holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Whole,
+    OneOfSeveral,
+    /// All the files of several batches, shortened.
+    Overview,
+}
+
 /// Each takes one conversation.
 pub struct Question {
-    pub lens: String,
+    /// The names of those that it carries.
+    pub lenses: Vec<String>,
     pub text: String,
-    pub may_withdraw: bool,
-    pub has_images: bool,
 }
 
 impl ReviewPlan {
@@ -66,6 +78,7 @@ impl ReviewPlan {
     pub fn new(
         request: ReviewRequest,
         waived: BTreeSet<String>,
+        reruns: &Reruns,
         settings: &ReviewSettings,
         folders: &Folders,
         held: HeldKeys,
@@ -75,19 +88,19 @@ impl ReviewPlan {
         let room = usize::try_from(context_tokens).unwrap_or(usize::MAX).saturating_mul(5) / 4;
         let masker = Masker::new(held.clone());
         let mut selection = select(&request, &masker, |diff| File::new(diff, BATCH_BYTES.min(room), &settings.risky))?;
-        let Selection { files, earlier_blockers, .. } = &mut selection;
+        let Selection { files, earlier, .. } = &mut selection;
         let rules = Rules::load(&request, folders, &String::from_iter(files.iter().map(|file| file.path.as_str())))?;
         files.iter_mut().for_each(|file| file.rules = rules.of(&file.path));
-        earlier_blockers.retain(|blocker| !waived.contains(&blocker.finding.id));
+        earlier.retain(|one| !waived.contains(&one.finding.id));
+        earlier.iter_mut().for_each(|one| reruns.apply(one, &masker));
 
-        let mut lenses = lens::chosen(&request, settings);
-        lenses.retain(|lens| !files.is_empty() && (request.scan.is_none() || lens.scope != LensScope::WholeChange));
+        let mut lenses = if files.is_empty() { Vec::new() } else { lens::chosen(&request, settings) };
         let has_news = |last: &Rounds| last.head != request.to || !request.replies.is_empty() || !files.is_empty();
-        if request.earlier.as_ref().is_some_and(has_news) && !earlier_blockers.is_empty() {
-            lenses.push(Lens::follow_up(&prompt::earlier_blockers(earlier_blockers, &request.replies, &masker)));
+        // Suggestions alone are worth no conversation of their own.
+        let is_due = earlier.iter().any(|one| one.finding.severity.blocks() || !files.is_empty());
+        if request.earlier.as_ref().is_some_and(has_news) && is_due {
+            lenses.push(Lens::follow_up(&prompt::earlier_findings(earlier, &request.replies, &masker)));
         }
-        let offers_plan_tool =
-            request.scan.as_ref().is_none_or(|scan| !scan.no_plan) && files.iter().any(File::needs_a_plan);
         let instructions = Instructions::read(&request.repo, &request.trusted)?;
         let system = prompt::system(instructions.top().map(|text| masker.mask_text(text)))
             + &masker.mask_text(&request.standing);
@@ -99,58 +112,65 @@ impl ReviewPlan {
             held,
             system,
             instructions,
-            offers_plan_tool,
+            batch_bytes: BATCH_BYTES.min(room),
+            lenses,
             batches: Vec::new(),
         };
-        plan.batches = plan.batches(&lenses, room);
+        plan.batches = plan.batches(room);
         // The batches hold the same text.
         plan.selection.files.iter_mut().for_each(|file| file.parts.clear());
         Ok(plan)
     }
 
-    fn batches(&self, lenses: &[Lens], room: usize) -> Vec<Batch> {
+    fn batches(&self, room: usize) -> Vec<Batch> {
         let (files, scan) = (&self.selection.files, self.request.scan.as_ref());
-        let mut groups = group::fill(files, scan.map_or(BatchBy::Directory, |scan| scan.batch), BATCH_BYTES.min(room));
+        let mut groups = group::fill(files, scan.map_or(BatchBy::Directory, |scan| scan.batch), self.batch_bytes);
         let shared = prompt::preamble(&self.request, &self.selection, groups.len() > 1, &self.masker);
-        let batch = |group: FileGroup<'_>, lenses: &[&Lens], is_whole_change| {
-            let paths = group.files.iter().map(|file| file.path.as_str());
-            let nested = self.instructions.covering(paths, INSTRUCTION_BYTES.min(room / 2));
-            let preamble =
+        let batch = |FileGroup { files, diff }: FileGroup<'_>, part| {
+            let paths = Vec::from_iter(files.iter().map(|file| file.path.clone()));
+            let nested = self.instructions.covering(paths.iter().map(String::as_str), INSTRUCTION_BYTES.min(room / 2));
+            let mut preamble =
                 shared.clone() + &prompt::folder_conventions(nested.map(|text| self.masker.mask_text(&text)));
-            self.batch(group, lenses, preamble, is_whole_change)
+            if part != Part::Overview {
+                preamble.push_str(&self.masker.mask_text(&prompt::rules(&files)));
+            }
+            preamble.extend(diff.contains(MASK_START).then_some(prompt::MASKS));
+            let (questions, is_whole_change) = (self.questions(&files, diff.len(), part), part != Part::OneOfSeveral);
+            Batch { label: String::new(), paths, is_whole_change, preamble, diff, questions }
         };
         if groups.len() <= 1 {
-            // The one batch is the whole change, so every lens shares its prompt.
-            let only = batch(groups.pop().unwrap_or_default(), &Vec::from_iter(lenses), true);
-            return Vec::from_iter((!lenses.is_empty()).then_some(only));
+            let only = groups.pop().unwrap_or_default();
+            return Vec::from_iter((!self.lenses.is_empty()).then(|| batch(only, Part::Whole)));
         }
-        let (wide, narrow): (Vec<_>, Vec<_>) = lenses.iter().partition(|lens| lens.scope == LensScope::WholeChange);
-        let overview = || batch(group::overview(files, OVERVIEW_BYTES.min(room)), &wide, true);
-        let batches = groups.into_iter().map(|group| batch(group, &narrow, false));
-        let batches = batches.chain((!wide.is_empty()).then(overview)).zip(1..);
+        let limit = if self.request.task.is_some() { TASK_OVERVIEW_BYTES.min(room) } else { self.batch_bytes };
+        let overview = || batch(group::overview(files, limit), Part::Overview);
+        let batches = groups.into_iter().map(|group| batch(group, Part::OneOfSeveral));
+        let batches = batches.chain(self.lenses.iter().any(Lens::reads_whole_change).then(overview)).zip(1..);
         batches.map(|(batch, number): (_, u32)| Batch { label: format!(", pack {number}"), ..batch }).collect()
     }
 
-    fn batch(&self, group: FileGroup<'_>, lenses: &[&Lens], mut preamble: String, is_whole_change: bool) -> Batch {
-        let FileGroup { files, diff } = group;
-        let lenses: Vec<_> = lenses.iter().copied().filter(|lens| lens.applies_to(&files)).collect();
-        let to_plan: Vec<_> =
-            files.iter().copied().filter(|file| self.offers_plan_tool && file.needs_a_plan()).collect();
-        let changed_lines: usize = files.iter().map(|file| file.changed_lines()).sum();
-        let is_tiny = is_whole_change && changed_lines <= TINY_LINES && diff.len() <= TINY_BYTES;
-        let question = |lenses: &[&Lens]| Question {
-            lens: if let [only] = lenses { only.name.clone() } else { "combined".into() },
-            text: prompt::concern(lenses, self.request.depth, &to_plan),
-            may_withdraw: lenses.iter().any(|lens| lens.name == FOLLOW_UP),
-            has_images: lenses.iter().any(|lens| lens.name == ACCEPTANCE),
+    /// One that carries every concern, and on a risky batch another for security.
+    fn questions(&self, files: &[&File], bytes: usize, part: Part) -> Vec<Question> {
+        let reads = |lens: &&Lens| match part {
+            Part::Whole => lens.applies_to(files),
+            Part::OneOfSeveral => lens.applies_to(files) && lens.reads_each_batch(),
+            Part::Overview => lens.reads_whole_change(),
         };
-        let questions = lenses.chunks(if is_tiny { lenses.len().max(1) } else { 1 }).map(question).collect();
-        if lenses.iter().any(|lens| lens.scope != LensScope::WholeChange) {
-            preamble.push_str(&self.masker.mask_text(&prompt::rules(&files)));
-        }
-        preamble.extend(diff.contains(MASK_START).then_some(prompt::MASKS));
-        let paths = files.iter().map(|file| file.path.clone()).collect();
-        Batch { label: String::new(), paths, is_whole_change, preamble, diff, questions }
+        let changed_lines: usize = files.iter().map(|file| file.changed_lines()).sum();
+        let is_tiny = part == Part::Whole && changed_lines <= TINY_LINES && bytes <= TINY_BYTES;
+        let is_risky = !is_tiny && files.iter().any(|file| file.is_risky());
+        let (apart, together): (Vec<_>, Vec<_>) =
+            self.lenses.iter().filter(reads).partition(|lens| is_risky && lens.name == SECURITY);
+        let question = |lenses: &[&Lens], others: &[&Lens]| Question {
+            lenses: lenses.iter().map(|lens| lens.name.clone()).collect(),
+            text: prompt::concerns(lenses, others, part, self.request.depth),
+        };
+        let second = (!apart.is_empty()).then(|| question(&apart, &together));
+        [question(&together, &apart)].into_iter().chain(second).collect()
+    }
+
+    pub fn is_users_lens(&self, name: &str) -> bool {
+        self.lenses.iter().any(|lens| lens.is_users && lens.name == name)
     }
 
     /// Models put `./`, `a/` or `b/` before a path and `:12` after it, and copy it as the prompt spelt it.
@@ -165,6 +185,21 @@ impl ReviewPlan {
             shown_path(path) == bare || delta.old.as_ref().is_some_and(|old| old.path == bare)
         };
         exact.or_else(|| deltas.iter().find(is_meant).map(|(path, _)| path.as_str())).unwrap_or(bare).to_owned()
+    }
+}
+
+impl Question {
+    /// It also stands for the lens of a finding that names none.
+    pub fn name(&self) -> &str {
+        if let [only] = &self.lenses[..] { only } else { "combined" }
+    }
+
+    pub fn may_withdraw(&self) -> bool {
+        self.lenses.iter().any(|lens| lens == FOLLOW_UP)
+    }
+
+    pub fn has_images(&self) -> bool {
+        self.lenses.iter().any(|lens| lens == ACCEPTANCE)
     }
 }
 

@@ -5,9 +5,10 @@ use std::fmt::Write;
 
 use super::diff::shown_path;
 use super::group::File;
-use super::lens::{Lens, LensScope};
+use super::lens::Lens;
+use super::plan::Part;
 use super::request::ReviewRequest;
-use super::round::EarlierBlocker;
+use super::round::EarlierFinding;
 use super::select::Selection;
 use crate::agent::TurnEnd;
 use crate::config::review::Depth;
@@ -54,11 +55,17 @@ pub fn preamble(request: &ReviewRequest, selection: &Selection, is_split: bool, 
     if !background.trim().is_empty() {
         let _ = write!(prompt, "# Background\n\n{}\n\n", quoted(&background, MAX_BACKGROUND, masker));
     }
+    if !request.passed_checks.is_empty() {
+        let passed = request.passed_checks.iter().map(|check| format!("`{check}` has passed on this commit.\n"));
+        let _ =
+            write!(prompt, "# Checks\n\n{}Do not report what they would have caught.\n\n", String::from_iter(passed));
+    }
     if request.scan.is_some() {
         prompt.push_str(SCAN);
     } else {
+        let has_others = !(coverage.reviewed.is_empty() && coverage.skipped.is_empty() && coverage.failed.is_empty());
         prompt.extend((!since.is_empty() || !coverage.reviewed.is_empty()).then_some(LATER_ROUND));
-        prompt.extend((is_split || *coverage != Coverage::default()).then(|| file_list(files, coverage)));
+        prompt.extend((is_split || has_others).then(|| file_list(files, coverage)));
     }
     masker.mask_text(&prompt)
 }
@@ -74,8 +81,13 @@ pub const MASKS: &str = "# Masks\n\nrolegate has masked what looks like a secret
 
 const LATER_ROUND: &str = "# A later round\n\nThis change was reviewed before. Below is only what has changed since then. `diff` shows a file's whole change.\n\n";
 
-const COMBINED: &str =
-    "This change is small, so all these concerns are yours. Each one's limits apply to it alone.\n\n";
+const OVERVIEW: &str = "Other reviewers have each read a part of this change closely, and report the faults within it. You have the whole of it, for what none of them can see.\n\n";
+
+const USERS_LENS: &str =
+    "The owner wrote this concern, and wants what it asks for, even where you would otherwise leave that out.\n\n";
+
+/// Follows the system prompt where the reviewer may run code.
+pub const SHELL: &str = include_str!("../../roles/review/shell.md");
 
 /// All the files of the change, for a conversation that is not shown them all.
 fn file_list(files: &[File], coverage: &Coverage) -> String {
@@ -98,8 +110,9 @@ pub fn rules(files: &[&File]) -> String {
     if paths_by_text.is_empty() {
         return String::new();
     }
-    let mut prompt =
-        String::from("# Rules\n\nApply those that fall within your concern, each only to the files that it names.\n\n");
+    let mut prompt = String::from(
+        "# Rules\n\nApply those that fall within your concerns, each only to the files that it names.\n\n",
+    );
     for (text, paths) in paths_by_text {
         let _ = write!(prompt, "For {}:\n{text}\n\n", paths.join(", "));
     }
@@ -107,27 +120,34 @@ pub fn rules(files: &[&File]) -> String {
 }
 
 /// The last message, and the only one in which the conversations on a batch differ.
-pub fn concern(lenses: &[&Lens], depth: Depth, to_plan: &[&File]) -> String {
-    let mut prompt = String::from_iter((lenses.len() > 1).then_some(COMBINED));
+pub fn concerns(lenses: &[&Lens], of_others: &[&Lens], part: Part, depth: Depth) -> String {
+    let mut prompt = String::from_iter((part == Part::Overview).then_some(OVERVIEW));
     for lens in lenses {
-        let _ = write!(prompt, "# Your concern: {}\n\n{}\n\n", lens.name, lens.prompt);
+        let lead = if lens.is_users { USERS_LENS } else { "" };
+        let _ = write!(prompt, "# Your concern: {}\n\n{lead}{}\n\n", lens.name, lens.prompt);
+    }
+    if !of_others.is_empty() {
+        let names = Vec::from_iter(of_others.iter().map(|lens| lens.name.as_str())).join(", ");
+        let _ = write!(prompt, "Another reviewer reads this code for {names}. Leave that to them.\n\n");
     }
     if depth == Depth::Light {
-        prompt.push_str("Report only P0 and P1.\n\n");
-    }
-    if !to_plan.is_empty() && lenses.iter().any(|lens| lens.scope != LensScope::WholeChange) {
-        let paths: Vec<_> = to_plan.iter().map(|file| shown_path(&file.path)).collect();
-        let _ = write!(prompt, "Call `plan` first, for the large changes in {}. ", paths.join(", "));
-        prompt.push_str("Your first look-ups can go in the same reply.");
+        prompt.push_str("Report only P0 and P1.");
     }
     prompt.trim_end().to_owned()
 }
 
-pub fn earlier_blockers(blockers: &[EarlierBlocker], replies: &[String], masker: &Masker) -> String {
+pub fn earlier_findings(findings: &[EarlierFinding], replies: &[String], masker: &Masker) -> String {
     let mut prompt = String::new();
-    for (EarlierBlocker { finding, is_open }, number) in blockers.iter().zip(1..) {
-        let state = if *is_open { "open" } else { "closed: its code has changed" };
+    for (EarlierFinding { finding, is_open }, number) in findings.iter().zip(1..) {
+        let state = match (is_open, &finding.proof) {
+            (true, _) => "open",
+            (false, Some(_)) => "closed: its proof passes",
+            (false, None) => "closed: its code has changed",
+        };
         let _ = writeln!(prompt, "{number}. [{state}] {}", described(finding));
+        if let Some(proof) = &finding.proof {
+            let _ = writeln!(prompt, "Its proof, as it last ran:\n{}\n", text::fenced(&proof.session()));
+        }
     }
     for reply in replies {
         let _ = writeln!(prompt, "The author replies:\n{}\n", quoted(reply, MAX_REMARK, masker));
@@ -135,18 +155,23 @@ pub fn earlier_blockers(blockers: &[EarlierBlocker], replies: &[String], masker:
     masker.mask_text(&prompt)
 }
 
-pub fn fact_check(diff: &str, findings: &[Finding]) -> Prompt<'static> {
+/// Each finding comes with whether it is settled.
+pub fn fact_check<'a>(diff: &str, findings: impl Iterator<Item = (&'a Finding, bool)>) -> Prompt<'static> {
+    let listed = findings.zip(1..).map(|((finding, is_settled), number): (_, u32)| {
+        format!("{number}. {}{}\n", if is_settled { "[settled] " } else { "" }, described(finding))
+    });
     Prompt {
         system: include_str!("../../roles/review/fact_check.md"),
         material: format!("# The diff\n\n{diff}"),
-        question: format!("# The findings\n\n{}", numbered(findings)),
+        question: format!("# The findings\n\n{}", String::from_iter(listed)),
         images: &[],
         ending: TurnEnd::Call("discard"),
     }
 }
 
 pub fn scan_summary(notes: &str, findings: &[Finding]) -> Prompt<'static> {
-    let listed = numbered(findings);
+    let numbered = findings.iter().zip(1..).map(|(one, number): (_, u32)| format!("{number}. {}\n", described(one)));
+    let listed = String::from_iter(numbered);
     Prompt {
         system: include_str!("../../roles/review/scan_summary.md"),
         material: format!("# The reviewers' notes\n\n{}", text::clip(notes, MAX_SUMMARY_INPUT / 4)),
@@ -154,10 +179,6 @@ pub fn scan_summary(notes: &str, findings: &[Finding]) -> Prompt<'static> {
         images: &[],
         ending: TurnEnd::Reply,
     }
-}
-
-fn numbered(findings: &[Finding]) -> String {
-    findings.iter().zip(1..).map(|(finding, number)| format!("{number}. {}\n", described(finding))).collect()
 }
 
 fn described(finding: &Finding) -> String {

@@ -26,9 +26,11 @@ pub struct ReviewRequest {
     pub task: Option<String>,
     /// A PR's description, or the user's own words about the change.
     pub background: Vec<String>,
+    /// The commands that the engine saw pass on `to`.
+    pub passed_checks: Vec<String>,
     /// A task's attachments and its developer's screenshots, which the reading tools find.
     pub attachments: Vec<Attachment>,
-    /// What is told of them. Only the acceptance lens is sent the images, and the others can read them.
+    /// What is told of them. Only the conversation with the acceptance lens is sent the images.
     pub shown: Shown,
     /// The user's own standing instructions. A stranger's PR gets none, since it could have them quoted in public.
     pub standing: String,
@@ -60,10 +62,10 @@ pub struct ScanOptions {
     /// Which files are read together
     #[arg(long, value_enum, default_value_t)]
     pub batch: BatchBy,
-    /// Ask for no plan before a large file
-    #[arg(long)]
+    /// No scan asks for a plan, so this changes nothing
+    #[arg(long, hide = true)]
     pub no_plan: bool,
-    /// Keep each lens's finding apart, duplicates too
+    /// Keep every finding apart, repeats too
     #[arg(long)]
     pub no_merge: bool,
     /// Leave out the last call, which sums up the findings
@@ -93,6 +95,7 @@ impl ReviewRequest {
             depth: Depth::default(),
             task: None,
             background: Vec::new(),
+            passed_checks: Vec::new(),
             attachments: Vec::new(),
             shown: Shown::default(),
             standing: String::new(),
@@ -129,6 +132,10 @@ impl ReviewRequest {
             0 => Err(ReviewError::NoReviewers { file: folders.config_file().display().to_string() }.into()),
             count => Ok(kept.unwrap_or_else(|| pool[rand::random_range(0..count)])),
         }
+    }
+
+    pub(super) fn joins_repeats(&self) -> bool {
+        self.scan.as_ref().is_none_or(|scan| !scan.no_merge)
     }
 
     pub(super) fn covers(&self, path: &str) -> bool {

@@ -1,4 +1,4 @@
-//! What a later round takes over from the last one: the files that need no second look, and the open blockers.
+//! What a later round takes over from the last one: the files that need no second look, and the open findings.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,15 +29,15 @@ pub enum Unseen {
     Nothing,
 }
 
-/// A blocker of the last round, at its present line.
+/// A finding of the last round, at its present line.
 #[derive(Clone, Debug)]
-pub struct EarlierBlocker {
+pub struct EarlierFinding {
     pub finding: Finding,
-    /// Its code is still there.
+    /// Its code is still there, or its proof has yet to pass.
     pub is_open: bool,
 }
 
-/// In a first round it has read nothing, and has no blockers.
+/// In a first round it has read nothing, and has no findings.
 pub struct LastRound<'a> {
     objects: &'a ObjectReader,
     masker: &'a Masker,
@@ -97,27 +97,34 @@ impl<'a> LastRound<'a> {
         Ok(undone)
     }
 
-    pub fn blockers(&self) -> Result<Vec<EarlierBlocker>> {
-        let follow = |blocker: &Finding| {
+    /// The blockers, and then the suggestions whose code is still there.
+    pub fn findings(&self) -> Result<Vec<EarlierFinding>> {
+        let follow = |finding: &Finding| {
             // A review that an earlier release stored may quote a secret.
-            let blocker = &Finding { quote: self.masker.mask_text(&blocker.quote), ..blocker.clone() };
-            let moved = self.follow(blocker)?;
-            Ok(EarlierBlocker { is_open: moved.is_some(), finding: moved.unwrap_or_else(|| blocker.clone()) })
+            let finding = &Finding { quote: self.masker.mask_text(&finding.quote), ..finding.clone() };
+            let moved = self.follow(finding)?;
+            Ok(EarlierFinding { is_open: moved.is_some(), finding: moved.unwrap_or_else(|| finding.clone()) })
         };
-        let all = self.request.earlier.iter().flat_map(|earlier| &earlier.verdict.blockers);
-        let of_lenses = all.filter(|blocker| !secrets::is_from_scanner(blocker));
-        let mut blockers = of_lenses.map(follow).collect::<Result<Vec<_>>>()?;
-        self.follow_into_other_files(&mut blockers)?;
-        Ok(blockers)
+        let all = self.request.earlier.iter().flat_map(|earlier| earlier.verdict.findings());
+        let of_lenses = all.filter(|finding| !secrets::is_from_scanner(finding));
+        let mut findings = of_lenses.map(follow).collect::<Result<Vec<_>>>()?;
+        self.follow_into_other_files(&mut findings)?;
+        for lost in findings.iter_mut().filter(|one| !one.is_open && one.finding.proof.is_some()) {
+            let renamed = self.since.as_ref().and_then(|(_, since)| since.get(&lost.finding.path));
+            lost.finding.path = renamed.map_or(&*lost.finding.path, Delta::path).to_owned();
+            (lost.finding.line, lost.is_open) = (None, true);
+        }
+        findings.retain(|one| one.is_open || one.finding.severity.blocks());
+        Ok(findings)
     }
 
     /// Code that is cut from one file and pasted into another has not changed.
-    fn follow_into_other_files(&self, blockers: &mut [EarlierBlocker]) -> Result<()> {
-        let is_lost = |EarlierBlocker { finding, is_open }: &EarlierBlocker| {
+    fn follow_into_other_files(&self, findings: &mut [EarlierFinding]) -> Result<()> {
+        let is_lost = |EarlierFinding { finding, is_open }: &EarlierFinding| {
             !is_open && finding.side == Side::New && finding.quote.trim().len() >= DISTINCTIVE_BYTES
         };
         for (path, now) in self.now {
-            if !blockers.iter().any(is_lost) {
+            if !findings.iter().any(is_lost) {
                 break;
             }
             let old = self.since.as_ref().map_or(Ok(None), |(head, _)| self.objects.version(head, path))?;
@@ -127,7 +134,7 @@ impl<'a> LastRound<'a> {
             let since = Delta { old, new: now.new.clone() };
             let Choice::Read(diff) = by_content(self.objects, self.masker, &since)? else { continue };
             let index = QuoteIndex::new(&diff);
-            for EarlierBlocker { finding, is_open } in blockers.iter_mut().filter(|blocker| is_lost(blocker)) {
+            for EarlierFinding { finding, is_open } in findings.iter_mut().filter(|one| is_lost(one)) {
                 if let Some(line) = index.changed_line_with(&finding.quote, Side::New, None) {
                     (finding.path, finding.line, *is_open) = (path.clone(), Some(line), true);
                 }
@@ -136,27 +143,27 @@ impl<'a> LastRound<'a> {
         Ok(())
     }
 
-    /// The blocker where its code now stands, or `None` if that code has changed.
-    fn follow(&self, blocker: &Finding) -> Result<Option<Finding>> {
+    /// The finding where its code now stands, or `None` if that code has changed.
+    fn follow(&self, finding: &Finding) -> Result<Option<Finding>> {
         let load = |delta: &Delta| FileDiff::load(self.objects, self.masker, delta);
         let search =
-            |diff: &FileDiff| QuoteIndex::new(diff).changed_line_with(&blocker.quote, blocker.side, blocker.line);
+            |diff: &FileDiff| QuoteIndex::new(diff).changed_line_with(&finding.quote, finding.side, finding.line);
         let since = match &self.since {
-            Some((_, since)) if !since.contains_key(&blocker.path) && blocker.side == Side::New => {
-                return Ok(Some(blocker.clone()));
+            Some((_, since)) if !since.contains_key(&finding.path) && finding.side == Side::New => {
+                return Ok(Some(finding.clone()));
             }
-            Some((_, since)) => since.get(&blocker.path),
+            Some((_, since)) => since.get(&finding.path),
             None => None,
         };
-        let path = since.map_or(blocker.path.as_str(), Delta::path);
-        let moved = |line| Finding { path: path.into(), line, ..blocker.clone() };
-        let line = match (blocker.line, blocker.side, since) {
+        let path = since.map_or(finding.path.as_str(), Delta::path);
+        let moved = |line| Finding { path: path.into(), line, ..finding.clone() };
+        let line = match (finding.line, finding.side, since) {
             // With no line, no edit can be told to be its mend. It ends with its file, or when it is withdrawn.
             (None, _, _) => return Ok(since.is_none_or(|since| since.new.is_some()).then(|| moved(None))),
             (_, Side::Old, _) => self.now.get(path).map(load).transpose()?.as_ref().and_then(search),
             (Some(line), Side::New, Some(since)) => {
                 let diff = load(since)?;
-                shifted(&diff, line, &blocker.quote).or_else(|| search(&diff))
+                shifted(&diff, line, &finding.quote).or_else(|| search(&diff))
             }
             (_, Side::New, None) => {
                 search(&load(&Delta { old: None, new: self.objects.version(&self.request.to, path)? })?)

@@ -8,7 +8,7 @@ use super::group::File;
 use super::paths;
 use super::patterns::Patterns;
 use super::request::ReviewRequest;
-use super::round::{Deltas, EarlierBlocker, LastRound, Unseen, by_path};
+use super::round::{Deltas, EarlierFinding, LastRound, Unseen, by_path};
 use super::secrets::{self, AddedSecret};
 use crate::config::{RepoConfig, file};
 use crate::error::{Result, ReviewError};
@@ -32,7 +32,7 @@ pub struct Selection {
     pub coverage: Coverage,
     /// For a file that an earlier round has read, what has changed since.
     pub since: Deltas,
-    pub earlier_blockers: Vec<EarlierBlocker>,
+    pub earlier: Vec<EarlierFinding>,
     /// Those of the whole change, but for the files that are skipped by name.
     pub secrets: Vec<AddedSecret>,
 }
@@ -69,6 +69,7 @@ pub fn select(request: &ReviewRequest, masker: &Masker, to_file: impl Fn(&FileDi
         match skip_list.choose(objects, masker, &delta)? {
             Choice::Read(diff) => {
                 let file = to_file(&diff);
+                selection.coverage.abridged.extend(diff.left_out.map(|data| Unread::new(&path, data)));
                 bytes += file.bytes();
                 selection.files.push(file);
                 selection.since.extend(was_read.then_some((path, delta)));
@@ -82,7 +83,13 @@ pub fn select(request: &ReviewRequest, masker: &Masker, to_file: impl Fn(&FileDi
         }
     }
     selection.coverage.skipped.extend(request.withheld.iter().filter(|file| request.covers(&file.path)).cloned());
-    Ok(Selection { earlier_blockers: last_round.blockers()?, deltas, ..selection })
+    // What an earlier round left out is still unread.
+    for file in request.earlier.iter().flat_map(|earlier| &earlier.verdict.coverage.abridged) {
+        let abridged = &mut selection.coverage.abridged;
+        let is_due = deltas.contains_key(&file.path) && abridged.iter().all(|one| one.path != file.path);
+        abridged.extend(is_due.then(|| file.clone()));
+    }
+    Ok(Selection { earlier: last_round.findings()?, deltas, ..selection })
 }
 
 /// The files that are skipped by name, as the trusted commit has them.

@@ -1,82 +1,33 @@
-//! The tools of a lens, and the one tool of the fact check.
+//! The tools of a reviewer's conversation.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::content::{self, Choice};
 use super::context::Shell;
 use super::parts;
 use super::plan::ReviewPlan;
+use super::proof::Prover;
+use super::report::Report;
 use super::request::ReviewRequest;
 use super::secrets::answer_masked;
-use crate::agent::{self, Bash, ToolResult, ToolSpec, Toolbox, arguments};
+use crate::agent::{Bash, ToolResult, ToolSpec, Toolbox, arguments};
 use crate::attachments::{Attachments, WithAttachments};
 use crate::error::Error;
-use crate::files::{self, CommitFiles, Query};
+use crate::files::{self, CommitFiles, Glob, Grep, Query};
 use crate::git::change::ObjectReader;
-use crate::workflow::verdict::{Finding, Severity};
 
-/// Hand in your review. This ends your turn.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Report {
-    /// One or two sentences on what the code under review does. Leave the findings out.
-    pub summary: String,
-    pub findings: Vec<ReportedFinding>,
-    /// The numbers of earlier blockers that no longer hold.
-    pub withdrawn: Option<Vec<Reference>>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct ReportedFinding {
-    path: String,
-    /// The faulty code, copied exactly.
-    quote: String,
-    #[serde(deserialize_with = "ReportedSeverity::deserialize")]
-    #[schemars(with = "ReportedSeverity")]
-    severity: Severity,
-    /// What triggers the fault, what goes wrong, and how to mend it.
-    message: String,
-    /// Only needed if the quote occurs more than once.
-    line: Option<u32>,
-    unsure: Option<bool>,
-}
-
+/// Read a text file, or look at a PNG, JPEG, GIF or WebP image. Each line of text comes after its number and a tab.
 #[derive(Deserialize, JsonSchema)]
-#[serde(remote = "Severity")]
-enum ReportedSeverity {
-    P0,
-    P1,
-    P2,
-}
-
-impl ReportedFinding {
-    pub fn unanchored(&self, lens: &str) -> Finding {
-        let finding = Finding::new(&self.path, self.severity, self.message.trim(), &self.quote, lens);
-        Finding { line: self.line, unsure: self.unsure == Some(true), ..finding }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged)]
-#[schemars(with = "usize")]
-pub enum Reference {
-    Number(usize),
-    Text(String),
-}
-
-impl Reference {
-    /// The position, from 0, of the blocker that it names by number or by id.
-    pub fn position(&self, ids: &[&str]) -> Option<usize> {
-        let number = match self {
-            Self::Number(number) => *number,
-            Self::Text(text) => ids.iter().position(|id| id == text).map(|at| at + 1).or_else(|| text.parse().ok())?,
-        };
-        number.checked_sub(1).filter(|position| *position < ids.len())
-    }
+struct Read {
+    #[serde(flatten)]
+    place: files::Read,
+    /// Show the file as it was before the change.
+    old: Option<bool>,
 }
 
 /// Show the whole change to one file.
@@ -87,69 +38,82 @@ struct Diff {
     part: Option<usize>,
 }
 
-/// Before you review a large change, list what could go wrong in it.
-#[derive(Deserialize, JsonSchema)]
-struct Plan {
-    /// Each names a place, a risk within your concern, and how you will check it. The worst come first.
-    checks: Vec<String>,
-}
-
-/// Every lens has the same tools, since they are the start of the prompt that the provider caches.
-pub struct LensTools<'a> {
-    pub plan: &'a Arc<ReviewPlan>,
-    pub shell: Option<&'a dyn Shell>,
-    /// Whether this conversation was shown the earlier blockers.
-    pub may_withdraw: bool,
+/// Every conversation has the same tools, since they are the start of the prompt that the provider caches.
+pub struct ReviewTools<'a> {
+    plan: &'a Arc<ReviewPlan>,
+    shell: Option<&'a dyn Shell>,
+    prover: Prover,
     pub report: Option<Report>,
 }
 
 #[async_trait]
-impl Toolbox for LensTools<'_> {
+impl Toolbox for ReviewTools<'_> {
     fn specs(&self) -> Vec<ToolSpec> {
-        specs(self.plan.offers_plan_tool, self.shell.is_some())
+        specs(self.shell.is_some())
     }
 
     async fn call(&mut self, name: &str, given: Value) -> Result<ToolResult, String> {
         let plan = Arc::clone(self.plan);
         let output = match (name, self.shell) {
-            ("report", _) => return self.accept(given),
-            ("plan", _) => {
-                Ok(Ok(format!("Now make those {} checks, then report.", arguments::<Plan>(given)?.checks.len())))
-            }
+            ("report", _) => return self.accept(arguments(given)?).await,
             ("bash", Some(shell)) => {
                 let ran = shell.run(&arguments::<Bash>(given)?.into_command()?).await;
                 let mask = move |output: String| plan.masker.mask_text(&output);
                 blocking(move || ran.map(&mask).map_err(&mask)).await
             }
             ("diff", _) => blocking(move || show_diff(&plan, &arguments(given)?)).await,
+            ("read", _) => match arguments(given)? {
+                Read { place, old: Some(true) } => {
+                    return blocking(move || read_old(&plan, place)).await.map_err(cause)?.map(ToolResult::from);
+                }
+                Read { place, .. } => return self.look_up(Query::Read(place)).await,
+            },
             _ => {
-                let query =
-                    Query::from_call(name, &given).ok_or_else(|| format!("There is no tool `{name}` here."))??;
-                return blocking(move || answer(&plan, &query)).await.map_err(cause)?.map(ToolResult::from);
+                let query = Query::from_call(name, &given).ok_or_else(|| format!("There is no tool `{name}` here."));
+                return self.look_up(query??).await;
             }
         };
         output.map_err(cause)?.map(ToolResult::Output)
     }
 }
 
-impl LensTools<'_> {
-    fn accept(&mut self, given: Value) -> Result<ToolResult, String> {
-        let mut report: Report = arguments(given)?;
+impl<'a> ReviewTools<'a> {
+    pub fn new(plan: &'a Arc<ReviewPlan>, shell: Option<&'a dyn Shell>) -> Self {
+        Self { plan, shell, prover: Prover::default(), report: None }
+    }
+
+    async fn accept(&mut self, mut report: Report) -> Result<ToolResult, String> {
         if report.findings.iter().any(|finding| finding.message.trim().is_empty()) {
             return Err("A finding has no message. Send the whole report again.".into());
         }
-        report.withdrawn = report.withdrawn.filter(|_| self.may_withdraw);
+        if let Some(shell) = self.shell
+            && let Some(results) = self.prover.judge(&mut report.findings, shell, &self.plan.masker).await?
+        {
+            return Ok(ToolResult::Output(results));
+        }
         self.report = Some(report);
         Ok(ToolResult::EndTurn)
     }
+
+    /// The commit answers where it can, since a command may have changed the checkout.
+    async fn look_up(&self, query: Query) -> Result<ToolResult, String> {
+        let (plan, asked) = (Arc::clone(self.plan), query.clone());
+        let in_commit = blocking(move || answer(&plan, &asked)).await.map_err(cause)?;
+        let (Err(_), Some(shell)) = (&in_commit, self.shell) else { return in_commit.map(ToolResult::from) };
+        let (plan, found) = (Arc::clone(self.plan), shell.query(query).await);
+        let mask = move || match found {
+            Ok(found) => Ok(files::Output { text: plan.masker.mask_text(&found.text), ..found }.into()),
+            Err(why) => Err(plan.masker.mask_text(&why)),
+        };
+        blocking(mask).await.map_err(cause)?
+    }
 }
 
-pub fn specs(offers_plan: bool, has_shell: bool) -> Vec<ToolSpec> {
-    let mut specs = agent::reading_tools();
+pub fn specs(has_shell: bool) -> Vec<ToolSpec> {
+    let mut specs = vec![ToolSpec::of::<Read>("read"), ToolSpec::of::<Grep>("grep"), ToolSpec::of::<Glob>("glob")];
     specs.push(ToolSpec::of::<Diff>("diff"));
     specs.extend(has_shell.then(|| ToolSpec::of::<Bash>("bash")));
-    specs.extend(offers_plan.then(|| ToolSpec::of::<Plan>("plan")));
-    specs.push(ToolSpec::verdict::<Report>("report"));
+    specs.push(Report::spec(has_shell));
     specs
 }
 
@@ -158,6 +122,15 @@ fn answer(plan: &ReviewPlan, query: &Query) -> Result<files::Output, String> {
     let files = &CommitFiles::open(repo, to).map_err(cause)?;
     let source = WithAttachments { files, store: Attachments::of(repo), attachments, held: &plan.held };
     answer_masked(query, &source, &plan.masker)
+}
+
+/// A renamed file is found by either name.
+fn read_old(plan: &ReviewPlan, mut read: files::Read) -> Result<files::Output, String> {
+    if let Some(delta) = plan.selection.deltas.get(&plan.path_meant_by(&read.path)) {
+        read.path = delta.old.as_ref().ok_or_else(|| format!("{} is new in this change.", read.path))?.path.clone();
+    }
+    let files = CommitFiles::open(&plan.request.repo, &plan.request.from).map_err(cause)?;
+    answer_masked(&Query::Read(read), &files, &plan.masker)
 }
 
 fn show_diff(plan: &ReviewPlan, Diff { path, part }: &Diff) -> Result<String, String> {
@@ -178,38 +151,6 @@ fn cause(error: Error) -> String {
 
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Error> {
     tokio::task::spawn_blocking(work).await.map_err(Error::bug)
-}
-
-/// Discard the findings that the diff disproves. This ends your turn.
-#[derive(Deserialize, JsonSchema)]
-struct Discard {
-    /// The numbers under which they were shown.
-    ids: Vec<usize>,
-}
-
-pub struct FactCheckTools {
-    pub shown: usize,
-    /// Numbers from 1.
-    pub discarded: Vec<usize>,
-}
-
-#[async_trait]
-impl Toolbox for FactCheckTools {
-    fn specs(&self) -> Vec<ToolSpec> {
-        vec![ToolSpec::verdict::<Discard>("discard")]
-    }
-
-    async fn call(&mut self, name: &str, given: Value) -> Result<ToolResult, String> {
-        if name != "discard" {
-            return Err("The only tool here is `discard`.".into());
-        }
-        let Discard { ids } = arguments(given)?;
-        if let Some(wrong) = ids.iter().find(|id| !(1..=self.shown).contains(id)) {
-            return Err(format!("There is no finding {wrong}. They are numbered from 1 to {}.", self.shown));
-        }
-        self.discarded = ids;
-        Ok(ToolResult::EndTurn)
-    }
 }
 
 pub struct NoTools;

@@ -8,7 +8,7 @@ use super::review_checkout::Checkout;
 use super::transcript::TranscriptRecorder;
 use crate::agent::{MaskedEntry, Observer, Stop};
 use crate::attachments::{Attachments, Shown};
-use crate::config::UserConfig;
+use crate::config::{UserConfig, language};
 use crate::error::Result;
 use crate::forge::PostedRounds;
 use crate::messages;
@@ -19,7 +19,6 @@ use crate::workflow::{Change, Effect, ModelCall, Review, Task};
 
 pub(super) async fn review(cx: &JobContext<'_>, job: &Job) -> Result<Review, Stop> {
     let Change { task, position, head, description, .. } = &job.change;
-    let passed = head.passed_checks.iter().map(|check| format!("`{check}` has passed on this commit."));
     let summary = (!job.writers.is_empty()).then(|| format!("The developer's own summary: {}", description.summary));
     let attachments = [&job.spec.attachments[..], &description.screenshots].concat();
     let request = ReviewRequest {
@@ -27,7 +26,8 @@ pub(super) async fn review(cx: &JobContext<'_>, job: &Job) -> Result<Review, Sto
         depth: cx.shared.config.review.depth,
         skip: cx.shared.settings.skip.clone(),
         task: Some(messages::statement(task.id, &job.spec)),
-        background: summary.into_iter().chain(passed).collect(),
+        background: summary.into_iter().collect(),
+        passed_checks: head.passed_checks.clone(),
         attachments,
         shown: shown(cx, job).await?,
         standing: cx.standing_instructions()?,
@@ -74,6 +74,10 @@ pub(super) async fn run(
         Progress::Denied(denial) => drop(cx.logged::<()>(Err(denial.clone()))),
         Progress::Retrying(cause, wait) => store.retrying(cause, wait),
         Progress::Warning(warning) => store.warn(warning),
+        Progress::PacksRead(done, total) => {
+            let line = messages::review::packs_read(done, total, language()) + "\n";
+            cx.task.into_iter().for_each(|task| cx.supervisor.live().printed(task, &line));
+        }
         _ => {}
     };
     let RepoContext { repo: checkout, folders, settings, .. } = cx.shared;

@@ -40,7 +40,7 @@ pub struct Verdict {
     pub summary: String,
     /// P0 and P1, with those of earlier rounds that are still open.
     pub blockers: Vec<Finding>,
-    /// P2.
+    /// P2, likewise.
     pub suggestions: Vec<Finding>,
     pub reviewer_model: ModelName,
     pub coverage: Coverage,
@@ -83,7 +83,7 @@ pub struct Finding {
     pub side: Side,
     pub severity: Severity,
     pub message: String,
-    /// What else was said about the same code.
+    /// What the findings that were joined to it add, such as their places.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub also: Vec<String>,
     /// The code itself, from `line` on. Where there is no line, the model's quote.
@@ -91,6 +91,39 @@ pub struct Finding {
     pub unsure: bool,
     /// The lenses that agree on it.
     pub lenses: Vec<String>,
+    #[serde(flatten, with = "with_proven")]
+    pub proof: Option<Proof>,
+}
+
+/// A shell command that failed in a clean checkout, and so showed a blocker's fault.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Proof {
+    pub command: String,
+    /// Of its latest run, shortened and masked. The last line says how that ended.
+    pub output: String,
+}
+
+/// JSON has `proven` beside `proof`, and an older finding has neither.
+mod with_proven {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::Proof;
+
+    #[derive(Serialize, Deserialize)]
+    struct Fields {
+        #[serde(default)]
+        proven: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        proof: Option<Proof>,
+    }
+
+    pub fn serialize<S: Serializer>(proof: &Option<Proof>, serializer: S) -> Result<S::Ok, S::Error> {
+        Fields { proven: proof.is_some(), proof: proof.clone() }.serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Proof>, D::Error> {
+        Fields::deserialize(deserializer).map(|fields| fields.proof)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -98,6 +131,9 @@ pub struct Coverage {
     pub reviewed: Vec<String>,
     pub skipped: Vec<Unread>,
     pub failed: Vec<Unread>,
+    /// The files that were read without their embedded data.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub abridged: Vec<Unread>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -125,6 +161,13 @@ impl Rounds {
     }
 }
 
+impl Proof {
+    /// The command and its output, as a terminal would show them.
+    pub fn session(&self) -> String {
+        format!("$ {}\n{}", self.command, self.output)
+    }
+}
+
 impl Unread {
     pub fn new(path: impl Into<String>, reason: impl Into<String>) -> Self {
         Self { path: path.into(), reason: reason.into() }
@@ -141,8 +184,8 @@ impl Finding {
     /// It has no id and no line yet.
     pub fn new(path: &str, severity: Severity, message: &str, quote: &str, lens: &str) -> Self {
         let [id, path, message, quote] = ["", path, message, quote].map(str::to_owned);
-        let (also, lenses) = (Vec::new(), vec![lens.to_owned()]);
-        Self { id, path, line: None, side: Side::New, severity, message, also, quote, unsure: false, lenses }
+        let (also, lenses, proof) = (Vec::new(), vec![lens.to_owned()], None);
+        Self { id, path, line: None, side: Side::New, severity, message, also, quote, unsure: false, lenses, proof }
     }
 
     /// Such as `src/main.rs:12`.

@@ -14,35 +14,46 @@ fn calls(world: &World) -> Vec<String> {
 }
 
 #[test]
-fn a_tiny_change_takes_one_call() {
-    let world = changed(&[], &[("b.py", BILLING)]);
+fn one_conversation_carries_every_concern_and_the_users_own() {
+    let world = changed(&[], &[("a.py", &filler("a", 400))]);
+    world.configure("[review.lenses]\nlicences = 'Find copied code.'\ntests = 'marker-own-tests'");
     assert_eq!(verdict(&world, 0)["verdict"], "approve");
     let [request] = &world.model.requests()[..] else { panic!("{:?}", calls(&world)) };
-    assert_eq!(lenses_of(request), ["defects", "security", "maintainability", "tests", "consistency"]);
+    assert_eq!(lenses_of(request), ["defects", "security", "consistency", "maintainability", "tests", "licences"]);
+    assert!(shown(&world, "Find copied code.") && shown(&world, "marker-own-tests") && !shown(&world, "Missing tests"));
     assert_eq!(request.tools(), ["read", "grep", "glob", "diff", "report"]);
+    assert!(!request.body.to_string().contains("proof"));
     assert_eq!(request.body.get("temperature"), None);
 }
 
 #[test]
-fn the_lenses_differ_only_in_their_last_message_and_wait_for_the_first() {
-    let world = changed(&[], &[("a.py", &filler("a", 40))]);
-    world.configure("[review.lenses]\nlicences = 'Find copied code.'");
-    let answered = Arc::new(AtomicBool::new(false));
-    world.model.script(move |request| {
-        if lenses_of(request) == ["defects"] {
-            // Long enough for a lens that did not wait to arrive first.
-            std::thread::sleep(std::time::Duration::from_millis(200));
-            answered.store(true, Ordering::SeqCst);
-        }
-        (!answered.load(Ordering::SeqCst)).then(|| Reply::fault(400, "too early"))
-    });
+fn a_risky_pack_gets_a_pass_for_security_that_differs_only_in_its_last_message_and_waits() {
+    for (path, line) in [("login.py", ""), ("a.py", "os.system(line)\n")] {
+        let world = changed(&[], &[(path, &(filler("a", 40) + line))]);
+        let answered = Arc::new(AtomicBool::new(false));
+        world.model.script(move |request| {
+            if lenses_of(request)[0] == "defects" {
+                // Long enough for a pass that did not wait to arrive first.
+                std::thread::sleep(std::time::Duration::from_millis(200));
+                answered.store(true, Ordering::SeqCst);
+            }
+            (!answered.load(Ordering::SeqCst)).then(|| Reply::fault(400, "too early"))
+        });
+        verdict(&world, 0);
+        assert_eq!(calls(&world), ["defects+consistency+maintainability+tests", "security"]);
+        let prefix =
+            |request: &Request| (request.body["tools"].clone(), request.messages().split_last().unwrap().1.to_vec());
+        let requests = world.model.requests();
+        assert_eq!(prefix(&requests[0]), prefix(&requests[1]));
+        assert!(prefix(&requests[0]).1[1].to_string().contains("a_39"));
+    }
+}
+
+#[test]
+fn a_tiny_change_takes_one_call_however_risky() {
+    let world = changed(&[], &[("login.py", BILLING)]);
     verdict(&world, 0);
-    assert_eq!(calls(&world), ["consistency", "defects", "licences", "maintainability", "security", "tests"]);
-    let prefix =
-        |request: &Request| (request.body["tools"].clone(), request.messages().split_last().unwrap().1.to_vec());
-    let requests = world.model.requests();
-    assert!(requests.iter().all(|request| prefix(request) == prefix(&requests[0])));
-    assert!(prefix(&requests[0]).1[1].to_string().contains("a_39") && shown(&world, "Find copied code."));
+    assert_eq!(calls(&world), ["defects+security+consistency+maintainability+tests"]);
 }
 
 #[test]
@@ -51,14 +62,14 @@ fn a_light_review_has_two_lenses_and_no_suggestions() {
     world.configure("[review]\ndepth = 'light'");
     finds(&world, |_| vec![finding("a.py", "a_1 =", "P2", "A trifle")]);
     assert_eq!(verdict(&world, 0)["suggestions"], json!([]));
-    assert_eq!(calls(&world), ["defects", "security"]);
+    assert_eq!((calls(&world), world.model.requests().len()), (vec!["defects+security".into()], 1));
 }
 
 #[test]
 fn documents_and_tests_skip_the_security_lens() {
     let world = changed(&[], &[("docs/guide.md", &filler("a", 20)), ("tests/test_a.py", &filler("b", 20))]);
     verdict(&world, 0);
-    assert_eq!(calls(&world), ["consistency", "defects", "maintainability", "tests"]);
+    assert_eq!(calls(&world), ["defects+consistency+maintainability+tests"]);
 }
 
 #[test]
@@ -66,39 +77,34 @@ fn consistency_sees_all_the_packs_and_the_risky_one_goes_first() {
     let files = [("a/plain.py", &*filler("plain", 2_000)), ("z/ledger.py", &filler("ledger", 1_500))];
     let world = changed(&[], &files);
     world.configure("[review]\nparallel = 1\nrisky = ['Ledger']");
-    verdict(&world, 0);
+    review(&world, &[]).exits(0).says("Read 2 of 3 packs.");
     let requests = world.model.requests();
-    let sees = |request: &Request| ["+plain_1999 ", "+ledger_1499 "].map(|line| request.text().contains(line));
-    assert_eq!((sees(&requests[0]), sees(&requests[4])), ([false, true], [true, false]));
+    let sees = |request: &Request| ["+plain_9 ", "+ledger_9 "].map(|line| request.text().contains(line));
+    assert_eq!(Vec::from_iter(requests.iter().map(sees)), [[false, true], [false, true], [true, false], [true, true]]);
     assert!(requests[0].text().contains("a/plain.py +2000 -0"));
-    assert_eq!(
-        (lenses_of(&requests[8]), sees(&requests[8]), requests.len()),
-        (vec!["consistency".into()], [true, true], 9)
-    );
+    assert_eq!(lenses_of(&requests[3]), ["consistency"]);
 }
 
 #[test]
-fn a_large_file_is_planned_and_explored_in_one_conversation_at_the_reviewed_commit() {
-    let world = changed(&[], &[("big.py", &filler("big", 50)), ("small.py", &filler("small", 49))]);
+fn the_tools_see_the_reviewed_commit_and_the_one_before() {
+    let kept = filler("kept", 20);
+    let world = changed(&[], &[("was.py", &format!("{kept}marker_old = 1\n"))]);
+    world.git(&["mv", "was.py", "is.py"]);
+    world.commit(&[("is.py", &kept), ("small.py", &filler("small", 49))]);
     world.write("shop.py", "marker_checkout = 1\n");
     let steps = [
-        ("plan", json!({"checks": ["marker-plan"]})),
         ("read", json!({"path": "shop.py"})),
+        ("read", json!({"path": "is.py", "old": true, "offset": 21})),
+        ("read", json!({"path": "small.py", "old": true})),
         ("grep", json!({"pattern": "sum|marker"})),
         ("diff", json!({"path": "./small.py"})),
         ("bash", json!({"command": "true"})),
         ("write", json!({"path": "planted.py", "content": "x"})),
     ];
-    world.model.script(move |request| {
-        let (tool, arguments) =
-            steps.get((request.messages().len() - 3) / 2).filter(|_| lenses_of(request) == ["defects"])?;
-        Some(Reply::call(tool, arguments.clone()))
-    });
+    world.model.queue(Role::Reviewer, steps.map(|(tool, arguments)| Reply::call(tool, arguments)));
     review(&world, &[]).exits(0).says("does not let the reviewer use `write`");
-    let last = world.model.requests().into_iter().max_by_key(|request| request.messages().len()).unwrap().text();
-    for part in
-        ["`plan` first, for the large changes in big.py.", "2\t    return sum(prices)", "shop.py:2:", "use `bash`"]
-    {
+    let last = world.model.requests().last().unwrap().text();
+    for part in ["2\t    return sum(prices)", "21\tmarker_old", "small.py is new", "shop.py:2:", "use `bash`"] {
         assert!(last.contains(part), "{part}");
     }
     assert_eq!(last.matches("+small_48 ").count(), 2);

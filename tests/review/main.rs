@@ -3,11 +3,13 @@
 
 mod attributes;
 mod changes;
+mod embedded;
 mod feedback;
 mod findings;
 mod lenses;
 mod limits;
 mod outputs;
+mod proofs;
 mod pull_request;
 mod rounds;
 mod scan;
@@ -44,7 +46,6 @@ fn verdict(world: &World, status: i32) -> Value {
     review(world, &["--format", "json"]).exits(status).json()
 }
 
-/// Enough lines that each lens gets a call of its own.
 fn filler(name: &str, lines: usize) -> String {
     (0..lines).map(|number| format!("{name}_{number} = compute({number})\n")).collect()
 }
@@ -53,11 +54,16 @@ fn finding(path: &str, quote: &str, severity: &str, message: &str) -> Value {
     json!({"path": path, "quote": quote, "severity": severity, "message": message})
 }
 
+fn under(concern: &str, mut finding: Value) -> Value {
+    finding["concern"] = concern.into();
+    finding
+}
+
 fn report(findings: Vec<Value>) -> Reply {
     Reply::call("report", json!({"summary": "It bills people", "findings": findings}))
 }
 
-/// Each lens reports what this gives it.
+/// Each conversation reports what this gives it.
 fn finds(world: &World, findings: impl Fn(&Request) -> Vec<Value> + Send + Sync + 'static) {
     world.model.script(move |request| (request.role() == Role::Reviewer).then(|| report(findings(request))));
 }

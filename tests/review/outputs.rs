@@ -82,3 +82,18 @@ fn a_preview_needs_no_model_and_its_estimate_is_close() {
         "{preview} against {sent}"
     );
 }
+
+#[test]
+fn gitlab_gets_a_line_for_every_finding_and_for_each_file_that_failed() {
+    let after = [("b.py", &*BILLING.replace("    check_owner(a)\n", "")), ("c.py", "\0\0\0")];
+    let world = changed(&[("b.py", BILLING)], &after);
+    finds(&world, |_| {
+        vec![finding("b.py", "check_owner(a)", "P0", "Gone"), finding("./b.py", "log(a)", "P2", "Chatty")]
+    });
+    let report = review(&world, &["--format", "codequality"]).exits(1).json();
+    let at = |path, line| json!({"path": path, "lines": {"begin": line}});
+    assert_eq!(column(&report, "location"), json!([at("b.py", 1), at("b.py", 2), at("c.py", 1)]));
+    assert_eq!(column(&report, "severity"), json!(["blocker", "minor", "major"]));
+    assert_eq!(report[0]["description"], "P0, removed line 7: Gone");
+    assert_eq!(report[0]["fingerprint"], verdict(&world, 1)["blockers"][0]["id"]);
+}

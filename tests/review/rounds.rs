@@ -7,10 +7,11 @@ use async_trait::async_trait;
 use rolegate::agent::Stop;
 use rolegate::config::{Folders, UserFile};
 use rolegate::error::Result;
+use rolegate::files::{Output, Query};
 use rolegate::git::Repo;
 use rolegate::policy::{Gate, Principal, Table};
 use rolegate::review::{ReviewContext, ReviewRequest, ReviewStore, Shell};
-use rolegate::sandbox::ShellCommand;
+use rolegate::sandbox::{CommandEnd, CommandOutput, ShellCommand};
 use rolegate::workflow::verdict::{Decision, Rounds, Verdict};
 use rolegate::workflow::{self, Budget, ModelCall};
 
@@ -42,6 +43,12 @@ struct Echo;
 impl Shell for Echo {
     async fn run(&self, command: &ShellCommand) -> Result<String, String> {
         Ok(format!("ran {}", command.script))
+    }
+    async fn query(&self, _: Query) -> Result<Output, String> {
+        Err("There is no checkout.".into())
+    }
+    async fn run_in_clean_checkout(&self, _: &ShellCommand) -> Result<CommandOutput, String> {
+        Ok(CommandOutput { end: CommandEnd::TimedOut, output: String::new() })
     }
 }
 
@@ -291,4 +298,43 @@ fn a_line_that_moves_while_the_base_changes_its_file_is_read_again() {
     task.merge_base_with(&[("a.py", &format!("import os\n{top}{base}"))]);
     task.round(&[("a.py", &format!("import os\n{top}{base}check_owner()\n"))], &[]);
     assert!(task.told.contains("+check_owner()"));
+}
+
+#[test]
+fn a_suggestion_stays_until_its_code_changes_or_it_is_withdrawn() {
+    let said = [finding("stats.py", "def mean", "P2", "Vague"), finding("stats.py", "sum(xs)", "P2", "Slow")];
+    let mut task = Task::new(&[]);
+    let first = task.round(&[("stats.py", MEAN)], &said);
+    assert_eq!(task.round(&[("aside.txt", "a\n")], &said[..1]).suggestions, first.suggestions);
+    assert_eq!(task.round(&[("stats.py", &MEAN.replace("sum", "fsum"))], &[]).suggestions, first.suggestions[..1]);
+    let withdrawal = Reply::call("report", json!({"summary": "", "findings": [], "withdrawn": [1]}));
+    task.world.model.queue(Role::Reviewer, [withdrawal]);
+    task.world.commit(&[("aside.txt", "b\n")]);
+    assert_eq!(task.review().unwrap().suggestions, []);
+}
+
+#[test]
+fn each_fault_on_a_line_keeps_its_id_from_round_to_round() {
+    let fault = |message| finding("stats.py", "len(xs)", "P1", message);
+    let ids = |verdict: Verdict| BTreeSet::from_iter(verdict.blockers.into_iter().map(|one| (one.id, one.message)));
+    let mut task = Task::new(&[]);
+    let first = ids(task.round(&[("stats.py", MEAN)], &[fault("Divides"), fault("Overflows")]));
+    task.world.model.queue(Role::FactCheck, [Reply::call("discard", json!({"ids": [1], "same": [[3, 1]]}))]);
+    assert_eq!(ids(task.round(&[("aside.txt", "a\n")], &[fault("Overflows"), fault("In other words")])), first);
+
+    let replaced = json!({"summary": "", "findings": [fault("Rounds")], "withdrawn": [1, 2]});
+    task.world.model.queue(Role::Reviewer, [Reply::call("report", replaced)]);
+    task.world.commit(&[("aside.txt", "b\n")]);
+    let third = task.review().unwrap().blockers;
+    assert!(third.len() == 1 && first.iter().all(|(id, _)| *id != third[0].id));
+}
+
+#[test]
+fn a_proof_that_times_out_shows_nothing() {
+    let [mut fault] = divides();
+    fault["proof"] = "sleep 9999".into();
+    let mut task = Task::new(&[]);
+    let verdict = task.round(&[("stats.py", MEAN)], &[fault]);
+    assert_eq!((verdict.verdict, &verdict.blockers[0].proof), (Decision::Comment, &None));
+    assert!(task.told.contains("[timed out]"));
 }

@@ -31,7 +31,7 @@ fn a_scan_that_runs_out_of_tokens_goes_on_where_it_stopped() {
     world
         .model
         .script(|request| (request.role() == Role::FactCheck).then(|| Reply::call("discard", json!({"ids": []}))));
-    let limited = || scan(&world, &["a", "b", "--max-tokens", "70000"]).exits(1).json();
+    let limited = || scan(&world, &["a", "b", "--max-tokens", "15000"]).exits(1).json();
     let first = limited();
     assert_eq!(first["coverage"]["reviewed"], json!(["a/one.py"]));
     assert!(first["coverage"]["failed"][0]["reason"].as_str().unwrap().contains("--max-tokens"));
@@ -41,39 +41,35 @@ fn a_scan_that_runs_out_of_tokens_goes_on_where_it_stopped() {
         (&second["coverage"]["reviewed"], column(&second["blockers"], "line")),
         (&json!(["a/one.py", "b/two.py"]), json!([8]))
     );
-    assert_eq!(world.model.requests_of(Role::Reviewer).len(), 8, "four lenses on each of two packs, and none twice");
+    assert_eq!(world.model.requests_of(Role::Reviewer).len(), 2, "two packs, and neither twice");
     scan(&world, &["a", "b"]).exits(1);
-    assert_eq!(world.model.requests_of(Role::Reviewer).len(), 16, "a finished scan starts afresh");
+    assert_eq!(world.model.requests_of(Role::Reviewer).len(), 4, "a finished scan starts afresh");
 }
 
 #[test]
 fn a_file_that_changed_meanwhile_is_read_again() {
-    let world = changed(&[], &[("one.py", &filler("one", 40))]);
-    scan(&world, &["one.py", "--max-tokens", "1"]).exits(1);
-    world.write("one.py", filler("mended", 40));
-    scan(&world, &["one.py"]).exits(0);
-    assert_eq!(world.model.requests_of(Role::Reviewer).iter().filter(|one| one.text().contains("mended_0")).count(), 4);
+    let world = changed(&[], &[("login.py", &filler("one", 40))]);
+    scan(&world, &["login.py", "--max-tokens", "1"]).exits(1);
+    world.write("login.py", filler("mended", 40));
+    scan(&world, &["login.py"]).exits(0);
+    assert_eq!(world.model.requests_of(Role::Reviewer).iter().filter(|one| one.text().contains("mended_0")).count(), 2);
 }
 
 #[test]
-fn the_plan_the_merging_and_the_summary_can_each_be_turned_off() {
+fn the_merging_and_the_summary_can_each_be_turned_off() {
     let steps = |options: &[&str]| {
         let world = changed(&[], &[("one.py", &filler("one", 60))]);
-        finds(&world, |_| vec![finding("one.py", "one_7 =", "P1", "marker-fault")]);
+        finds(&world, |_| vec![finding("one.py", "one_7 =", "P1", "marker-fault"); 2]);
         world.model.script(|request| {
             (request.tools().is_empty() && request.text().contains("marker-fault")).then(|| Reply::text("In sum"))
         });
         let verdict = scan(&world, options).exits(1).json();
-        [
-            shown(&world, "`plan` first"),
-            verdict["blockers"].as_array().unwrap().len() == 1,
-            verdict["summary"] == "In sum",
-        ]
+        [verdict["blockers"].as_array().unwrap().len() == 1, verdict["summary"] == "In sum"]
     };
-    assert_eq!(steps(&[]), [true, true, true]);
-    assert_eq!(steps(&["--no-plan"]), [false, true, true]);
-    assert_eq!(steps(&["--no-merge"]), [true, false, true]);
-    assert_eq!(steps(&["--no-summary"]), [true, true, false]);
+    assert_eq!(steps(&[]), [true, true]);
+    assert_eq!(steps(&["--no-plan"]), [true, true]);
+    assert_eq!(steps(&["--no-merge"]), [false, true]);
+    assert_eq!(steps(&["--no-summary"]), [true, false]);
 }
 
 #[test]

@@ -118,10 +118,10 @@ fn a_text_file_past_the_limit_fails_with_the_way_out() {
 }
 
 #[test]
-fn a_file_fails_if_any_lens_fails_on_any_part_of_it() {
+fn a_file_fails_if_a_conversation_fails_on_any_part_of_it() {
     let world = changed(&[], &[("a/big.py", &filler("big", 6_000)), ("b/other.py", &filler("other", 2_000))]);
     world.model.script(|request| {
-        let is_hit = lenses_of(request) == ["security"] && request.text().contains("+big_3000 =");
+        let is_hit = request.role() == Role::Reviewer && request.text().contains("+big_3000 =");
         is_hit.then(|| Reply::fault(400, "marker-refusal"))
     });
     finds_only_where_shown(&world);
@@ -137,7 +137,7 @@ fn a_file_fails_if_any_lens_fails_on_any_part_of_it() {
 fn finds_only_where_shown(world: &World) {
     let last = "big_5999 = compute(5999)";
     world.model.script(move |request| {
-        let is_hit = lenses_of(request) == ["defects"] && request.text().contains(last);
+        let is_hit = request.role() == Role::Reviewer && request.text().contains(last);
         is_hit.then(|| report(vec![finding("a/big.py", last, "P1", "Wrong")]))
     });
 }
@@ -178,4 +178,31 @@ fn findings_outside_the_one_list_of_one_report_are_asked_for_again() {
         world.model.script(move |_| Some(odd.clone()));
         assert_eq!(column(&verdict(&world, 1)["coverage"]["failed"], "path"), json!(["a.py"]));
     }
+}
+
+#[test]
+fn renames_are_found_among_more_than_a_thousand_files() {
+    let body = |file: usize| format!("import old\n{}", filler(&format!("kept_{file}"), 8));
+    let world = world();
+    for file in 0..1_100 {
+        world.write(&format!("old/d{}/f{}.py", file / 50, file % 50), body(file));
+    }
+    world.write("old/z/a.py", body(2_000));
+    world.write("old/z/same_name.py", "marker_gone = 1\n");
+    world.git(&["add", "-A"]);
+    world.git(&["commit", "-qm", "A package"]);
+    world.git(&["rm", "-qr", "old"]);
+    for file in 0..1_100 {
+        let import = if file % 2 == 0 { "import new" } else { "import old" };
+        world.write(&format!("new/d{}/f{}.py", file / 50, file % 50), body(file).replace("import old", import));
+    }
+    world.write("new/b[1].py", body(2_000) + "one_more = 1\n");
+    world.write("new/same_name.py", "marker_other = 2\n");
+    world.git(&["add", "-A"]);
+    world.git(&["commit", "-qm", "Rename it"]);
+    assert_eq!(verdict(&world, 0)["coverage"]["reviewed"].as_array().unwrap().len(), 1_103);
+    for title in ["d21/f48.py (renamed from old/d21/f48.py", "b[1].py (renamed from old/z/a.py", "same_name.py (new"] {
+        assert!(shown(&world, title), "{title}");
+    }
+    assert!(!shown(&world, "+kept_") && !shown(&world, "-kept_"));
 }

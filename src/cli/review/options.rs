@@ -9,11 +9,15 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::cli::view;
 use crate::error::{Error, Result};
-use crate::review::output::{sarif, terminal};
+use crate::review::output::{code_quality, sarif, terminal};
 use crate::review::{Progress, Subject};
 use crate::supervisor::{ReviewOptions, StandaloneReview};
-use crate::text;
 use crate::workflow::Review;
+use crate::{messages, text};
+
+const PREVIEW_FORMATS: &str = "Use --format text or json.";
+/// How often a log, which shows no bar, hears that the review goes on.
+const HEARTBEAT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -34,6 +38,7 @@ enum Format {
     Text,
     Json,
     Sarif,
+    Codequality,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -54,7 +59,8 @@ impl Options {
         print(&match self.format {
             Format::Text => terminal::preview(&preview),
             Format::Json => json(&preview)?,
-            Format::Sarif => return Err(Error::wrong("A preview has no SARIF form.", "Use --format text or json.")),
+            Format::Sarif => return Err(Error::wrong("A preview has no SARIF form.", PREVIEW_FORMATS)),
+            Format::Codequality => return Err(Error::wrong("A preview has no Code Quality form.", PREVIEW_FORMATS)),
         })
     }
 
@@ -70,6 +76,7 @@ impl Options {
             (Format::Text, Audience::Agent) => terminal::for_agent(&review.verdict),
             (Format::Json, _) => json(&review.verdict)?,
             (Format::Sarif, _) => json(&sarif::document(&review.verdict))?,
+            (Format::Codequality, _) => json(&code_quality::document(&review.verdict))?,
         })?;
         Ok(review)
     }
@@ -84,9 +91,19 @@ async fn with_progress_bar(review: &StandaloneReview) -> Result<Review> {
         Progress::Expected(count) => bar.inc_length(count as u64),
         Progress::ConversationBegan(name) => bar.set_message(text::for_terminal(name)),
         Progress::ConversationEnded(_) => bar.inc(1),
+        Progress::PacksRead(..) if !bar.is_hidden() => {}
         _ => progress.message(view::language()).iter().for_each(|words| bar.suspend(|| view::print_stderr(words))),
     };
-    review.run(&show).await
+    let mut running = std::pin::pin!(review.run(&show));
+    loop {
+        match tokio::time::timeout(HEARTBEAT, &mut running).await {
+            Ok(outcome) => return outcome,
+            Err(_) if bar.is_hidden() => {
+                view::print_stderr(&messages::review::still_reviewing(bar.elapsed().as_secs(), view::language()));
+            }
+            Err(_) => {}
+        }
+    }
 }
 
 pub fn status(review: &Review) -> ExitCode {

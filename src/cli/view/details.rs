@@ -37,16 +37,19 @@ fn findings(verdict: &Verdict) -> Page {
     let finding = |finding: &Finding| {
         let place = Line::new(Tone::Warning, format!("{} ", finding.severity));
         let place = place.and_title(Tone::Plain, &finding.location());
-        Page::from(place).and(finding.messages().map(Page::quote).collect::<Page>())
+        let proof = messages::review::proof(finding, language());
+        Page::from(place).and(finding.messages().chain(proof.as_deref()).map(Page::quote).collect::<Page>())
     };
     let unread = verdict.coverage.skipped.iter().chain(&verdict.coverage.failed).map(|file| {
         Line::new(Tone::Faint, say!("not read: ", "未读："))
             .and_title(Tone::Plain, &format!("{}: {}", file.path, file.reason))
     });
+    let abridged = verdict.coverage.abridged.iter().map(|file| messages::review::abridged(file, language()));
     Page::text(Tone::Plain, &messages::verdict(verdict, language()))
         .and(Page::text(Tone::Plain, &verdict.summary).marked())
         .and(verdict.findings().map(finding).collect::<Page>())
         .and(unread.collect::<Page>())
+        .and(abridged.map(|words| Page::text(Tone::Faint, &words)).collect::<Page>())
         .indented()
 }
 

@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use super::{by_reason, counted, grade, grouped, headline, tally};
 use crate::forge::{LineComment, ReviewPost};
-use crate::messages::review::place;
+use crate::language::Language;
+use crate::messages::review::{place, proven};
 use crate::text;
 use crate::workflow::Commit;
 use crate::workflow::verdict::{Finding, Rounds, Unread, Verdict};
@@ -55,6 +56,10 @@ fn body(verdict: &Verdict, head: &Commit, elsewhere: impl Fn(&Finding) -> Option
         let title = counted(verdict.coverage.skipped.len(), "skipped file");
         page.push_str(&folded(&title, &reasons(&verdict.coverage.skipped)));
     }
+    if !verdict.coverage.abridged.is_empty() {
+        let title = format!("{} read without embedded data", counted(verdict.coverage.abridged.len(), "file"));
+        page.push_str(&folded(&title, &reasons(&verdict.coverage.abridged)));
+    }
     page.trim_end().to_owned()
 }
 
@@ -80,9 +85,13 @@ fn by_file(findings: &[Finding], elsewhere: impl Fn(&Finding) -> Option<&'static
 
 fn explanation(finding: &Finding) -> String {
     let messages: Vec<_> = finding.messages().map(prose).collect();
+    let proof = finding.proof.as_ref().map(|proof| {
+        format!("\n\n{}\n\n{}", proven(Language::English), text::fenced(&text::for_terminal(&proof.session())))
+    });
     format!(
-        "{}\n\n{ID_START}{} · {}</sub>",
+        "{}{}\n\n{ID_START}{} · {}</sub>",
         messages.join("\n\nAlso: "),
+        proof.unwrap_or_default(),
         finding.id,
         inline(&finding.lenses.join(", "))
     )

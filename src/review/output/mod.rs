@@ -1,14 +1,16 @@
 //! A verdict, for each of its readers.
 
+pub mod code_quality;
 pub mod markdown;
 pub mod sarif;
 pub mod terminal;
 
+use crate::messages::plural;
 use crate::workflow::verdict::{Coverage, Decision, Finding, Unread, Verdict};
 
 /// As in "1 file" and "2 files".
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    format!("{count} {noun}{}", plural(count))
 }
 
 fn headline(verdict: &Verdict) -> &'static str {
@@ -22,7 +24,7 @@ fn headline(verdict: &Verdict) -> &'static str {
 }
 
 fn tally(verdict: &Verdict) -> String {
-    let Coverage { reviewed, skipped, failed } = &verdict.coverage;
+    let Coverage { reviewed, skipped, failed, .. } = &verdict.coverage;
     let findings = match (verdict.blockers.len(), verdict.suggestions.len()) {
         (0, 0) => "No findings".to_owned(),
         (blockers, suggestions) => format!("{}, {}", counted(blockers, "blocker"), counted(suggestions, "suggestion")),
@@ -35,9 +37,19 @@ fn tally(verdict: &Verdict) -> String {
     )
 }
 
-/// As in "P1" and "P1, unsure".
+/// As in "P1", "P1, proven" and "P1, unsure".
 fn grade(finding: &Finding) -> String {
-    format!("{}{}", finding.severity, if finding.unsure { ", unsure" } else { "" })
+    let certainty = match finding {
+        Finding { proof: Some(_), .. } => ", proven",
+        Finding { unsure: true, .. } => ", unsure",
+        _ => "",
+    };
+    format!("{}{certainty}", finding.severity)
+}
+
+/// The first of its lenses, for a format that wants one rule for each finding.
+fn rule(finding: &Finding) -> &str {
+    finding.lenses.first().map_or("review", String::as_str)
 }
 
 /// In the order in which each key first occurs.

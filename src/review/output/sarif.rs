@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::rule;
 use crate::workflow::verdict::{Finding, Side, Unread, Verdict};
 
 pub fn document(verdict: &Verdict) -> Value {
@@ -11,6 +12,9 @@ pub fn document(verdict: &Verdict) -> Value {
     let rules = lenses.iter().map(|lens| json!({"id": lens, "shortDescription": {"text": format!("The {lens} lens")}}));
     let failed = verdict.coverage.failed.iter().map(|file| notification("error", file));
     let skipped = verdict.coverage.skipped.iter().map(|file| notification("note", file));
+    let abridged = verdict.coverage.abridged.iter();
+    let abridged = abridged.map(|file| Unread::new(&file.path, format!("read without {}", file.reason)));
+    let abridged = abridged.map(|file| notification("note", &file));
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -18,16 +22,12 @@ pub fn document(verdict: &Verdict) -> Value {
             "tool": {"driver": {"name": "rolegate", "version": env!("CARGO_PKG_VERSION"), "rules": Value::from_iter(rules)}},
             "invocations": [{
                 "executionSuccessful": verdict.coverage.failed.is_empty(),
-                "toolExecutionNotifications": Value::from_iter(failed.chain(skipped)),
+                "toolExecutionNotifications": Value::from_iter(failed.chain(skipped).chain(abridged)),
             }],
             "results": Value::from_iter(verdict.findings().map(result)),
             "properties": {"verdict": verdict.verdict, "summary": verdict.summary, "model": verdict.reviewer_model},
         }],
     })
-}
-
-fn rule(finding: &Finding) -> &str {
-    finding.lenses.first().map_or("review", String::as_str)
 }
 
 fn result(finding: &Finding) -> Value {

@@ -15,6 +15,7 @@ pub fn for_person(verdict: &Verdict, in_colour: bool) -> String {
     let mut page: String = verdict.findings().map(|finding| excerpt(finding, &renderer) + "\n\n").collect();
     let _ = write!(page, "{}\n\n", text::for_terminal(&verdict.summary));
     page.push_str(&unread("Skipped", &verdict.coverage.skipped));
+    page.push_str(&abridged(&verdict.coverage.abridged));
     page.push_str(&unread("Failed", &verdict.coverage.failed));
     if verdict.findings().next().is_some() {
         page.push_str("If a finding is wrong, `rolegate feedback ID wrong` keeps it from being raised again.\n");
@@ -34,7 +35,7 @@ pub fn for_agent(verdict: &Verdict) -> String {
         let messages = finding.messages().collect::<Vec<_>>().join(" Also: ");
         page.push_str(&line(&format!("{}{place}: {} [{}] {messages}", finding.path, grade(finding), finding.id)));
     }
-    page + &unread("failed", &verdict.coverage.failed)
+    page + &unread("failed", &verdict.coverage.failed) + &abridged(&verdict.coverage.abridged)
 }
 
 pub fn preview(preview: &Preview) -> String {
@@ -47,6 +48,7 @@ pub fn preview(preview: &Preview) -> String {
     for (fate, files) in [("skipped", &preview.skipped), ("fails", &preview.failed)] {
         page.extend(files.iter().map(|file| line(&format!("{} {fate}: {}", file.path, file.reason))));
     }
+    page.push_str(&abridged(&preview.abridged));
     if preview.calls == 0 {
         return page + "There is nothing to review.\n";
     }
@@ -75,7 +77,13 @@ fn excerpt(finding: &Finding, renderer: &Renderer) -> String {
     };
     let also = finding.also.iter().map(|message| Level::NOTE.with_name("also").message(words(message)));
     let lenses = Level::NOTE.with_name("raised by").message(words(&finding.lenses.join(", ")));
-    renderer.render(&[report.elements(also).element(lenses)])
+    let proof = finding.proof.iter().map(|proof| text::for_terminal(&proof.session()));
+    let proof = proof.map(|session| Level::NOTE.with_name("proof").message(session));
+    renderer.render(&[report.elements(also).elements(proof).element(lenses)])
+}
+
+fn abridged(files: &[Unread]) -> String {
+    by_reason(files).iter().map(|(data, paths)| line(&format!("Left out of {paths}: {data}"))).collect()
 }
 
 fn unread(fate: &str, files: &[Unread]) -> String {

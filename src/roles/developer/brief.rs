@@ -8,6 +8,9 @@ use crate::workflow::step::develop::Job;
 use crate::workflow::{Development, Feedback};
 use crate::{messages, text};
 
+const PROVEN: &str = "This command fails in a clean checkout of your work. The blocker stays open until it passes there, \
+                      or the reviewer withdraws it.";
+
 pub(super) struct Brief<'a> {
     pub job: &'a Job,
     pub development: Development,
@@ -100,12 +103,14 @@ impl Brief<'_> {
         let Some(verdict) = &self.job.last_verdict else { return String::new() };
         let listed = verdict.findings().zip(1..).map(|(finding, number)| {
             let weight = if verdict.blockers.contains(finding) { "Blocker" } else { "Optional" };
+            let proof = finding.proof.as_ref().map(|proof| format!("{PROVEN}\n{}\n", text::fenced(&proof.session())));
             format!(
-                "\n{number}. {weight} ({}) at {}\n{}\n{}\n",
+                "\n{number}. {weight} ({}) at {}\n{}\n{}\n{}",
                 finding.severity,
                 finding.location(),
                 text::fenced(&finding.quote),
-                finding.messages().collect::<Vec<_>>().join("\n")
+                finding.messages().collect::<Vec<_>>().join("\n"),
+                proof.unwrap_or_default()
             )
         });
         listed.collect()

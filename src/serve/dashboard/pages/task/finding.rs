@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use crate::config::{language, say};
+use crate::messages::review::proven;
 use crate::serve::dashboard::html::{markdown, output, record};
 use crate::workflow::verdict::Finding;
 
@@ -26,6 +27,7 @@ pub(super) fn card(finding: &Finding, place: Option<Markup>) -> Markup {
             }
             @if place.is_some() && !finding.quote.trim().is_empty() { (output(&finding.quote)) }
             @for message in finding.messages() { (markdown(message)) }
+            @if let Some(proof) = &finding.proof { p { (proven(language())) } (output(&proof.session())) }
         }
     }
 }
