@@ -1,6 +1,6 @@
 //! The rules that `secrets_scanner` bundles. Compiling them all takes seconds, so each waits until it is needed.
 //!
-//! A rule's pattern is compiled once one of its keywords appears, and its own allow-lists once the pattern matches.
+//! A rule's pattern is compiled once one of its keywords appears, and its own allow-lists once a match looks random.
 //! The shared allow-list costs the most, and waits for a match that the rule's own lists let through.
 
 use std::ops::Range;
@@ -8,6 +8,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use aho_corasick::AhoCorasick;
 use regex::bytes::Regex;
+use secrets_scanner::entropy::shannon_entropy_bytes;
 use secrets_scanner::rules::BUNDLED_RULES;
 use secrets_scanner::rules::validation::compile_bytes_regex;
 use secrets_scanner::{Finding, ScanConfig, Scanner};
@@ -18,6 +19,8 @@ use super::secret::{Secret, fingerprint};
 
 const VALID: &str = "a test compiles every bundled rule";
 const RULE_HEADER: &str = "\n[[rules]]\n";
+/// They end a rule, and are most of the file's entries. Only a scanner reads them.
+const ALLOW_LISTS: &str = "\n[[rules.allowlists]]";
 /// Kingfisher's rules count on trying each match against its service, and alone they flag ordinary code.
 const KINGFISHER_ID: &str = "\nid = \"kingfisher";
 /// The classes of gitleaks are ASCII. Unicode's would take many times the memory.
@@ -46,6 +49,8 @@ pub struct Rule {
     /// `None` if the rule goes by the file's name alone.
     regex: Option<String>,
     path: Option<String>,
+    /// The least that a secret has, in bits for each byte.
+    entropy: Option<f64>,
     #[serde(rename = "secretGroup")]
     group: Option<usize>,
     #[serde(skip)]
@@ -63,7 +68,8 @@ impl Rules {
         let mut sources = BUNDLED_RULES.split(RULE_HEADER);
         let preamble = sources.next().expect(VALID);
         let sources = sources.filter(|source| !source.contains(KINGFISHER_ID));
-        let rules: Vec<_> = sources.map(|source| Rule { source, ..toml::from_str(source).expect(VALID) }).collect();
+        let head = |source: &'static str| source.split_once(ALLOW_LISTS).map_or(source, |(head, _)| head);
+        let rules = Vec::from_iter(sources.map(|source| Rule { source, ..toml::from_str(head(source)).expect(VALID) }));
         let (owners, keywords): (Vec<_>, Vec<_>) =
             rules.iter().enumerate().flat_map(|(at, rule)| rule.keywords.iter().map(move |word| (at, word))).unzip();
         let keywords = AhoCorasick::builder().ascii_case_insensitive(true).build(keywords).expect(VALID);
@@ -96,6 +102,9 @@ impl Rule {
         let mut found = Vec::new();
         for lines in self.matching_lines(text) {
             let passage = text[lines.clone()].as_bytes();
+            if !self.has_random_value(passage) {
+                continue;
+            }
             let in_text = |range: Range<usize>| {
                 text.floor_char_boundary(lines.start + range.start)..text.ceil_char_boundary(lines.start + range.end)
             };
@@ -127,6 +136,15 @@ impl Rule {
             }
         }
         passages
+    }
+
+    /// The scanner asks the same, but has to compile the allow-lists first. Most matches in code are plain words.
+    fn has_random_value(&self, passage: &[u8]) -> bool {
+        let (Some(least), Some(group)) = (self.entropy, self.value_group()) else { return true };
+        self.pattern().captures_iter(passage).any(|groups| {
+            let value = groups.get(group).filter(|value| !value.is_empty());
+            value.is_none_or(|value| shannon_entropy_bytes(value.as_bytes()) >= least)
+        })
     }
 
     /// The library knows only one group of each rule, and a rule with alternatives has several.
@@ -188,7 +206,7 @@ mod tests {
     #[test]
     fn a_rule_is_compiled_only_as_far_as_the_text_calls_for() {
         let rules: &'static Rules = Box::leak(Box::new(Rules::bundled()));
-        let text = "Tokens from GitHub start with ghp_.\n";
+        let text = "Tokens from GitHub start with ghp_. The API is new, especially this.\n";
         assert!(rules.relevant_to(text).all(|rule| rule.find("notes.md", text).is_empty()));
         let has_pattern = |id: &str| rules.rules.iter().any(|rule| rule.id == id && rule.pattern.get().is_some());
         assert!(has_pattern("github-pat") && !has_pattern("private-key"));
