@@ -1,0 +1,40 @@
+# Reviews each merge request with rolegate. Add this job to .gitlab-ci.yml.
+# It needs the variables MODEL_KEY (masked), REVIEW_MODEL, ROLEGATE_SOURCE and ROLEGATE_REVISION.
+review:
+  image: rust:latest
+  timeout: 30m
+  interruptible: true
+  rules:
+    # A merge request can edit this job, so one from a fork must not run with the key.
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event" && $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_MERGE_REQUEST_PROJECT_ID
+  variables:
+    GIT_DEPTH: "0"
+    XDG_CONFIG_HOME: /opt/review
+  script:
+    # Outside the checkout, so that its Cargo settings and toolchain file don't count.
+    - (cd / && cargo install --locked --git "$ROLEGATE_SOURCE" --rev "$ROLEGATE_REVISION" rolegate)
+    - |
+      mkdir -p "$XDG_CONFIG_HOME/rolegate"
+      cat > "$XDG_CONFIG_HOME/rolegate/config.toml" <<END
+      [providers.main]
+      kind = "anthropic"
+      api_key_env = "MODEL_KEY"
+
+      [agents.reviewer]
+      provider = "main"
+      model = "$REVIEW_MODEL"
+
+      [roles]
+      reviewers = ["reviewer"]
+      END
+    # In a merged results pipeline, the checkout is a merge of the branch into its target.
+    - >-
+      rolegate review --format codequality
+      --from "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
+      --to "${CI_MERGE_REQUEST_SOURCE_BRANCH_SHA:-$CI_COMMIT_SHA}"
+      --background="$CI_MERGE_REQUEST_TITLE"
+      > gl-code-quality-report.json
+  artifacts:
+    when: always
+    reports:
+      codequality: gl-code-quality-report.json
