@@ -94,14 +94,13 @@ fn a_task_from_its_request_to_its_card() {
         │
         │ ```
         │ The developer's own summary: Did as the task says.
-        │
-        │ `echo '3 tests passed'` has passed on this commit.
         │ ```
         │
-        │ # Rules
+        │ # Checks
         │
-        │ Apply
-        │ [… 256 bytes cut …]
+        │ `echo '3 tests passed'` has passed on this commit.
+        │ Do no
+        │ [… 310 bytes cut …]
         │ a truth test that confuses 0 or "" with None.
         │ - A coroutine never awaited, or a blocking call inside one; a generator used twice; a collection changed while iterated.
         │ - `eval`, `pickle`, `yaml.load`, `shell=True` or formatted SQL on outside data.
@@ -113,13 +112,11 @@ fn a_task_from_its_request_to_its_card() {
         │ @@ -1 +1 @@
         │ +RATE = 0.2
       told
-        │ This change is small, so all these concerns are yours. Each one's limits apply to it alone.
-        │
         │ # Your concern: defects
         │
-        │ Do not report naming, structure, missing tests or weaknesses that only an attacker
-        │ [… 2850 bytes cut …]
-        │ sk's acceptance criteria one by one, and find the code that meets each. Where you have `bash`, run the tests or the code to see. A criterion that is not met, or only seems met (a stub, a hard-coded result, a disabled test), is P1: name it, and quote the nearest line where the work belongs. Work that the task did not ask for is P2, or P1 if it changes behaviour that the task should have left alone.
+        │ Code that does the wrong thing, or not what its description says: a wrong condition, bound, order, unit or variable; a name, import, type or argument that doesn't exist or doe
+        │ [… 2722 bytes cut …]
+        │ , run the tests or the code to see. A criterion that is not met, or only seems met (a stub, a hard-coded result, a disabled test), is P1: name it, and quote the nearest line where the work belongs. Work that the task did not ask for is P2, or P1 if it changes behaviour that the task should have left alone. Leave out requirements that the task doesn't state, and another way to meet one that is met.
       called report
         │ summary: Nothing stands out
         │ findings: []

@@ -81,7 +81,7 @@ fn the_developer_gets_each_attachment_once_and_the_reviewer_all() {
     assert!(world.model.was_shown(Role::Developer, &format!("{LOG} is a text of 50003 lines")));
     assert!(world.model.was_shown(Role::Reviewer, &format!("{LOG}:25002:the-middle")));
     let lenses = world.model.requests_of(Role::Reviewer);
-    assert!(lenses.iter().any(|lens| lens.images().is_empty()) && lenses.iter().any(|lens| lens.images().len() == 1));
+    assert!(lenses.iter().any(|lens| lens.images().len() == 1));
     assert!(lenses.iter().all(|lens| lens.images().is_empty() != lens.text().contains("concern: acceptance")));
 
     world.rolegate(&["revise", "1", "--attach", &later, "Like this"]).exits(0);

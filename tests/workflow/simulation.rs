@@ -305,7 +305,7 @@ impl Simulation {
             String::new(),
             findings,
             "model-b".into(),
-            Coverage { reviewed: vec!["a.py".into()], skipped: Vec::new(), failed },
+            Coverage { reviewed: vec!["a.py".into()], failed, ..Coverage::default() },
         );
         Outcome::Review(Box::new(Review {
             start: head.clone(),

@@ -9,11 +9,12 @@ async fn a_finding_with_many_lenses_and_a_table_is_readable_on_a_phone() {
     let world = world();
     let path = format!("{}shop.py", "a_folder_with_a_long_name/".repeat(14));
     let table = format!("{}|\n{}|\n{}| the-end |", "| heading ".repeat(9), "|---".repeat(9), "| something ".repeat(8));
-    let finding =
-        json!({"path": path, "quote": "x20 = 1", "severity": "P2", "message": format!("Mind it.\n\n{table}")});
+    let message = format!("Mind it.\n\n{table}");
+    let findings = ["defects", "security", "consistency", "maintainability", "tests"]
+        .map(|lens| json!({"path": path, "quote": "x20 = 1", "severity": "P2", "message": message, "concern": lens}));
     world.model.script(move |request| {
         (request.role() == Role::Reviewer)
-            .then(|| Reply::call("report", json!({"summary": "One thing", "findings": [finding]})))
+            .then(|| Reply::call("report", json!({"summary": "One thing", "findings": findings})))
     });
     world.ready("Add a file", &[&format!("mkdir -p $(dirname {path}); seq -f 'x%g = 1' 90 > {path}")]);
     let (browser, _serving) = open(&world, "").await;
