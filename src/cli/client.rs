@@ -15,7 +15,7 @@ use crate::messages;
 use crate::roles::Signal;
 use crate::store::{Scope, Store};
 use crate::supervisor::{Project, Receipt, Session, Until};
-use crate::workflow::{Channel, Command, Event, Person, Seen, Sender, Task, TaskId};
+use crate::workflow::{Channel, Command, Event, Person, Refusal, Seen, Sender, Task, TaskId};
 
 pub const OPEN_TASKS: Scope = Scope::Unfinished { and_newest: 0 };
 
@@ -55,6 +55,8 @@ pub struct Client {
     shown: u64,
     /// The PM's failure to answer, which makes the command fail.
     pm_error: Option<Error>,
+    /// The tasks that a forge's queue merged after their word had ended.
+    merged_too_late: Vec<TaskId>,
 }
 
 impl Client {
@@ -62,8 +64,14 @@ impl Client {
     pub async fn with(project: Project, work: impl AsyncFnOnce(&mut Self) -> Result<ExitCode>) -> Result<ExitCode> {
         offer_github(&project)?;
         let (store, session) = (project.store()?, Arc::new(Session::new(project)));
-        let mut client =
-            Self { session: session.clone(), is_watched: true, shown: store.last_seq()?, store, pm_error: None };
+        let mut client = Self {
+            session: session.clone(),
+            is_watched: true,
+            shown: store.last_seq()?,
+            store,
+            pm_error: None,
+            merged_too_late: Vec::new(),
+        };
         let _cleaning_up = shutdown::delay();
         // On a task of its own, since `work` may be stuck on the terminal while the merge goes ahead.
         let taking_back = AbortOnDropHandle::new(tokio::spawn(async move {
@@ -144,7 +152,12 @@ impl Client {
         use Command::{CloseHost, Drop, Hold, Merge, Pause};
         let needs_no_model =
             matches!(command, Some(Merge { .. } | Hold { .. } | Pause { .. } | Drop { .. } | CloseHost { .. }));
-        self.follow(if needs_no_model { Until::Merged } else { Until::Settled }).await?;
+        let until = match command {
+            Some(Hold { .. } | Pause { .. }) => Until::Withdrawn,
+            _ if needs_no_model => Until::Merged,
+            _ => Until::Settled,
+        };
+        self.follow(until).await?;
         let (project, state) = (self.session.project(), self.store.state(OPEN_TASKS)?);
         let report = if needs_no_model {
             let seen = self.store.seen()?;
@@ -161,8 +174,12 @@ impl Client {
                 "没有要做的工作，也没有等你处理的事。"
             ));
         }
+        let is_not_stopped =
+            |task| self.merged_too_late.contains(&task) || state.tasks.get(&task).is_some_and(Task::must_leave_queue);
+        let could_not_stop = command.and_then(Command::steered).is_some_and(is_not_stopped);
         Ok(match self.pm_error.take() {
             Some(error) => error.exit_status().into(),
+            None if could_not_stop => ExitCode::FAILURE,
             None if receipt.orders.iter().all(|(task, _)| self.is_merged(*task)) => ExitCode::SUCCESS,
             None => ExitCode::FAILURE,
         })
@@ -190,6 +207,9 @@ impl Client {
         let mut offers = Vec::new();
         self.store.each_record(self.shown, |record| {
             self.shown = record.seq;
+            if let Event::Refused { error: Refusal::TooLate } = record.event {
+                self.merged_too_late.extend(record.task);
+            }
             if let Event::ReplyFailed { error } = record.event {
                 view::print_error(self.pm_error.insert(error));
             } else if let Some(page) = events::progress(&record, &self.store) {

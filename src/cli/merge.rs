@@ -8,7 +8,7 @@ pub struct Args {
     /// The tasks, or `all` for each one that is ready
     #[arg(required = true, value_name = "TASK")]
     tasks: Vec<String>,
-    /// Land one commit (the default)
+    /// Land one commit (the default, unless `merge` in .pm/config.toml names another way)
     #[arg(long, group = "strategy")]
     squash: bool,
     /// Land the task's commits with a merge commit
@@ -20,7 +20,7 @@ pub struct Args {
     /// For scripts: give the word for just this commit, whether or not its card was shown
     #[arg(long, value_name = "COMMIT", value_parser = commit_digits)]
     head: Option<String>,
-    /// Merge a blocked head, waiving its review and the failed checks that you were shown
+    /// Merge a blocked head, waiving its review and the failed checks that you were shown, or a ready one without waiting for CI
     #[arg(long = "override")]
     overriding: bool,
     #[command(flatten)]
@@ -30,15 +30,13 @@ pub struct Args {
 impl Args {
     /// The words go into the log as the user's own. For a shell, they are put together from the arguments.
     pub fn run(self, words: Option<String>, seen: Seen) -> Result<Outcome> {
-        let strategy = match (self.merge, self.rebase) {
-            (true, _) => Strategy::Merge,
-            (_, true) => Strategy::Rebase,
-            _ => Strategy::Squash,
-        };
+        let mut flags = [self.squash, self.merge, self.rebase].into_iter().zip(Strategy::ALL);
+        let strategy = flags.find_map(|(is_set, strategy)| is_set.then_some(strategy));
         let words = words.unwrap_or_else(|| {
             let overriding = if self.overriding { " --override" } else { "" };
             let head = self.head.as_ref().map(|head| format!(" --head {head}")).unwrap_or_default();
-            format!("rolegate merge {} --{strategy}{head}{overriding}", self.tasks.join(" "))
+            let strategy = strategy.map(|strategy| format!(" --{strategy}")).unwrap_or_default();
+            format!("rolegate merge {}{strategy}{head}{overriding}", self.tasks.join(" "))
         });
         let selection = match self.tasks.as_slice() {
             [all] if all.eq_ignore_ascii_case("all") => Selection::All,

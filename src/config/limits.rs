@@ -49,7 +49,7 @@ limits! {
     day_tokens: NonZeroU64 = const { NonZeroU64::new(50_000_000).unwrap() },
     task_usd: PositiveUsd = PositiveUsd(25.0.into()),
     day_usd: PositiveUsd = PositiveUsd(100.0.into()),
-    /// How long a merge waits for the forge's CI or merge queue.
+    /// How long a merge waits for the forge's CI.
     ci_wait: TimeSpan = TimeSpan::seconds(30 * 60),
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer};
 use super::limits::Tightening;
 use crate::policy::Narrowing;
 use crate::text;
-use crate::workflow::TaskId;
+use crate::workflow::{Strategy, TaskId};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,6 +26,8 @@ pub struct RepoConfig {
     /// A pattern with `{id}` and `{title}`.
     #[serde(deserialize_with = "title_pattern")]
     pub pr_title: Option<String>,
+    /// What a word that names no strategy does.
+    pub merge: Strategy,
     pub limits: Tightening,
     pub deny: Narrowing,
 }

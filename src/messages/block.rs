@@ -1,6 +1,6 @@
 //! Why a task waits for the user, and what they can do about it.
 
-use super::task;
+use super::{forge, task};
 use crate::language::{Language, explain, tr};
 use crate::text;
 use crate::workflow::{Block, CheckFailure, Feedback, HookFailure, Limit, Origin, Status, Task};
@@ -63,6 +63,11 @@ pub fn waiver(task: &Task, language: Language) -> String {
                 tr!(language, "the files that the review did not read ({unread})", "评审未能读取的 {unread} 个文件");
             waived.extend((blockers > 0).then_some(of_blockers).into_iter().chain((unread > 0).then_some(of_files)));
         }
+    }
+    if let Some(head) = task.head().filter(|head| head.has_outwaited_ci && !head.requirements.pending_checks.is_empty())
+    {
+        let pending = forge::checks(&head.requirements.pending_checks, language);
+        waived.push(tr!(language, "the wait for {pending}", "对 {pending} 的等待"));
     }
     let waived = waived.join(&tr!(language, " and ", "和"));
     if waived.is_empty() { tr!(language, "no check and no finding", "零项检查或问题") } else { waived }

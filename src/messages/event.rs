@@ -1,7 +1,7 @@
 //! Each event, in one line.
 
 use super::task::{self, local_time};
-use super::{Tone, refusal};
+use super::{Tone, forge, refusal};
 use crate::error::Error;
 use crate::language::{Language, tr};
 use crate::text;
@@ -82,7 +82,13 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         Event::MergeRefused { error: Refusal::TakenBack } => {
             text!("held", "已撤回").with(Detail::Error(refusal(&Refusal::TakenBack, None, lang)))
         }
-        Event::Refused { error } | Event::MergeRefused { error } => {
+        Event::MergeRefused { error: error @ Refusal::TakenBackFromQueue } => {
+            text!("holding", "正在撤回").with(Detail::Error(refusal(error, None, lang)))
+        }
+        Event::Refused { error: error @ Refusal::TooLate } => {
+            text!(Bad, "too late", "为时已晚").with(Detail::Error(refusal(error, None, lang)))
+        }
+        Event::Refused { error } | Event::MergeRefused { error } | Event::WordRefused { error, .. } => {
             text!(Bad, "refused", "已拒绝").with(Detail::Error(refusal(error, None, lang)))
         }
         Event::Warned { error } => text!(Warning, "warning", "警告").with(Detail::Error(error.clone())),
@@ -308,6 +314,27 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         Event::Commented { author, text, .. } => {
             text!("{author} wrote on the PR", "{author} 在 PR 上留言").quoting(text::clip(text, 2_000))
         }
+        Event::WordAnswered { is_posted: true, .. } => text!(Routine, "answered on the PR", "已在 PR 上答复"),
+        Event::WordAnswered { .. } => text!(Routine, "could not answer on the PR", "未能在 PR 上答复"),
+        Event::RequirementsSeen { head, requirements } => {
+            let notes = forge::requirement_notes(requirements, lang).into_iter().map(|(_, note)| note);
+            match (head.short(), Vec::from_iter(notes).join("\n")) {
+                (head, notes) if notes.is_empty() => {
+                    text!(Routine, "the forge wants nothing more for {head}", "托管平台对 {head} 没有其他要求")
+                }
+                (head, notes) => {
+                    text!(Routine, "asked the forge about {head}", "已向托管平台查询 {head}").quoting(notes)
+                }
+            }
+        }
+        Event::OptionalChecksFailed { checks } => {
+            text!(Warning, "{failed}", "{failed}", failed = forge::failed_optional(checks, lang))
+        }
+        Event::ApprovalDismissed => text!(
+            Warning,
+            "the push of its new base has dismissed the PR's approval",
+            "推送新的基础后，PR 原有的批准已失效"
+        ),
         Event::Blocked { block: Block::Proposed { by } } => {
             text!(Warning, "proposed by the developer of {by}", "由 {by} 的开发者提议")
         }
@@ -333,12 +360,46 @@ pub fn event(event: &Event, lang: Language) -> EventText {
             head = consent.head.short(),
             words = text::one_line(&consent.words)
         ),
-        Event::MergeWaits { on, until } => text!(
-            "waits for {on}, until {until} at most",
-            "正在等待 {on}，最迟到 {until}",
-            on = task::wait(*on, lang),
-            until = local_time(*until)
+        Event::StrategyChosen { strategy } => text!(
+            "merges with `--{strategy}`, since the forge forbids the usual way",
+            "托管平台不允许通常的合并方式，改用 `--{strategy}`"
         ),
+        Event::PendingWaived { checks } => text!(
+            Warning,
+            "the override waives the wait for {checks}",
+            "强制合并将不再等待 {checks}",
+            checks = forge::checks(checks, lang)
+        ),
+        Event::MergeResultMade { base, commit, is_tested: false } => text!(
+            "the base has moved to {base}, so the checks run on {commit}, the head merged with it",
+            "基础分支已变为 {base}，将在两者的合并结果 {commit} 上运行检查",
+            base = base.short(),
+            commit = commit.short()
+        ),
+        Event::MergeResultMade { base, .. } => text!(
+            "the base has moved to {base}, and merging with it gives the files that were checked",
+            "基础分支已变为 {base}，合并结果与已检查的文件相同",
+            base = base.short()
+        ),
+        Event::MergeResultFailed { commit, command } => text!(
+            Warning,
+            "`{command}` failed on {commit}, so the head moves onto the new base",
+            "`{command}` 在 {commit} 上未通过，因此将提交移到新的基础上",
+            command = text::one_line(command),
+            commit = commit.short()
+        ),
+        Event::MergeWaits { on, until, checks } => {
+            let (on, checks) = (task::wait(*on, lang), forge::checks(checks, lang));
+            let on = if checks.is_empty() { on } else { tr!(lang, "{on} ({checks})", "{on}（{checks}）") };
+            match until.map(local_time) {
+                Some(until) => text!("waits for {on}, until {until} at most", "正在等待 {on}，最迟到 {until}"),
+                None => text!("waits for {on}", "正在等待{on}"),
+            }
+        }
+        Event::LeftQueue => text!("its PR is out of the forge's merge queue", "PR 已不在托管平台的合并队列中"),
+        Event::LandedOn { base } => {
+            text!(Routine, "landed on top of {base}", "已合入到 {base} 之上", base = base.short())
+        }
         Event::WaitEnded => text!(Routine, "the wait is over", "等待已结束"),
         Event::Merged { commit, by_hand: true } => {
             text!(Good, "merged by hand as {commit}", "已手动合并为 {commit}", commit = commit.short())

@@ -6,7 +6,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::language::Language;
-use crate::workflow::{Actor, Commit, ModelName, PullRequest, Review, SpendEntry, State, Status, Task, TaskId};
+use crate::workflow::{
+    Actor, Commit, ModelName, PullRequest, Requirements, Review, SpendEntry, State, Status, Task, TaskId,
+};
 
 #[derive(Serialize)]
 pub struct Index<'a> {
@@ -37,6 +39,8 @@ pub struct TaskEntry<'a> {
     chosen_developer: Option<&'a str>,
     developer_models: Vec<ModelName>,
     pr: Option<&'a PullRequest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    forge: Option<&'a Requirements>,
     reviews: &'a [Review],
     merge_commit: Option<&'a Commit>,
     usage: SpendEntry,
@@ -70,6 +74,7 @@ impl<'a> TaskEntry<'a> {
             chosen_developer: task.development.chosen.as_deref(),
             developer_models: task.development.models(),
             pr: task.pr(),
+            forge: super::forge::current(task).filter(|_| task.pr().is_some_and(|pr| pr.url.is_some())),
             reviews: task.reviews(),
             merge_commit: task.merge_commit(),
             usage: task.total_spend().into(),

@@ -7,6 +7,7 @@ mod block;
 pub mod buttons;
 mod chat;
 mod event;
+pub mod forge;
 pub mod hosts;
 pub mod index;
 mod json;

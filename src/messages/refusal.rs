@@ -1,8 +1,9 @@
 //! Why a command or the user's word came to nothing, and what to do next.
 
-use super::{block, task};
+use super::{block, forge, task};
 use crate::error::{Cause, Error};
 use crate::language::{Language, explain, tr};
+use crate::text;
 use crate::workflow::{Choice, Refusal, Setback, Status, Task, TaskId, Unseen};
 
 /// With the task that it concerns, as that stands now, a block is explained in place.
@@ -80,13 +81,37 @@ pub fn refusal(refusal: &Refusal, task: Option<&Task>, language: Language) -> Er
             "{author} 在 {id} 的 PR 上写下合并指令时，这个提交还没有就绪。", "等任务待合并时再写一次。"
         },
         Refusal::LaterComment { author } => explain! { language;
-            "{author} has written on the PR since the word was given there.", "Write the word again if it still holds.";
-            "在 PR 上下达合并指令之后，{author} 又留了言。", "如果仍要合并，请再写一次。"
+            "{author} has written on the PR since the word was given.", "Give the word again if it still holds.";
+            "下达合并指令之后，{author} 又在 PR 上留了言。", "如果仍要合并，请再说一次。"
+        },
+        Refusal::Blocked => explain! { language;
+            "The task was blocked on its way to the base.", "`rolegate status` shows what it needs now.";
+            "任务在合并途中受阻。", "`rolegate status` 会显示它现在需要什么。"
+        },
+        Refusal::EditedWord => explain! { language;
+            "The comment was edited, and anyone with write access may have done that.", "Write the word in a new comment.";
+            "这条留言被编辑过，而任何有写权限的人都能编辑它。", "请在新的留言中写下合并指令。"
+        },
+        Refusal::WordWithNews => explain! { language;
+            "A push, a failure or a request for changes was found along with the word, which may not have taken it into account.",
+            "Write it again once the task is ready.";
+            "与合并指令同时发现了推送、失败或修改要求，下达指令时可能还不知道。", "等任务待合并时再写一次。"
+        },
+        Refusal::WordForOtherTask(id) => explain! { language;
+            "The word names another task, and this PR is that of {id}.", "Write `merge` on the PR that is to merge.";
+            "合并指令指明的是其他任务，而这是 {id} 的 PR。", "请在要合并的 PR 上写 `合并`。"
         },
         Refusal::TakenBack => explain! { language;
-            "The word was taken back.",
-            "Give it again when you want the merge. A forge's own merge queue has to be left on the forge.";
-            "合并指令已撤回。", "想合并时再说一次即可。托管平台自己的合并队列需要到平台上退出。"
+            "The word was taken back.", "Give it again when you want the merge.";
+            "合并指令已撤回。", "想合并时再说一次即可。"
+        },
+        Refusal::TakenBackFromQueue => explain! { language;
+            "The word was taken back, so the PR is to leave the forge's merge queue.", "Give it again when you want the merge.";
+            "合并指令已撤回，PR 将退出托管平台的合并队列。", "想合并时再说一次即可。"
+        },
+        Refusal::TooLate => explain! { language;
+            "The forge merged the PR before it could be taken out of the merge queue.", "`rolegate revert` undoes a merge.";
+            "还没来得及退出合并队列，托管平台就已合并了 PR。", "`rolegate revert` 可撤销合并。"
         },
         Refusal::Setback { setback: setback @ Setback::SavedAside(_), .. } => explain! {
             language, cause = describe(setback, language);
@@ -109,6 +134,44 @@ pub fn refusal(refusal: &Refusal, task: Option<&Task>, language: Language) -> Er
             "The merge waited for {on} as long as the limit `ci_wait` allows.",
             "Look at the PR on the forge, then give the word again.";
             "合并等待{on} 的时间已达到 `ci_wait` 上限。", "请到托管平台上查看 PR，然后再说一次。"
+        },
+        Refusal::CiTimedOut(checks) => explain! { language, checks = forge::checks(checks, language);
+            "The merge waited for {checks} as long as the limit `ci_wait` allows.",
+            "Give the word again to wait longer. To do without, add `--override`, or say `anyway` after the task's number.";
+            "合并等待 {checks} 的时间已达到 `ci_wait` 上限。",
+            "再说一次可继续等待。如不再等待，请加上 `--override`，或在任务编号后加 `anyway`。"
+        },
+        Refusal::ChecksRequired(checks) => explain! { language, checks = forge::checks(checks, language);
+            "The branch itself requires {checks}, which no override waives.", "Give the plain word, which waits for that.";
+            "分支本身要求 {checks} 通过，强制合并无法豁免。", "请下达普通的合并指令，它会等待检查完成。"
+        },
+        Refusal::OptionalChecksFailed(checks) => {
+            explain! { language, failed = forge::failed_optional(checks, language);
+                "{failed}. You had not been shown that, so nothing was merged.", "Give the word again to merge all the same.";
+                "{failed}。这一点还没有显示给你，因此没有合并。", "如果仍要合并，请再说一次。"
+            }
+        }
+        Refusal::ForgeWants(wants) => explain! { language, wants = forge::wants(wants, language);
+            "The forge still wants {wants}.", "See to that on the PR, then give the word again.";
+            "托管平台还需要{wants}。", "请先在 PR 上处理，再说一次。"
+        },
+        Refusal::ApprovalDismissed => explain! { language;
+            "The merge needed the new base in the PR, and rolegate's push of it has dismissed the approval.",
+            "Have the PR approved again, then give the word again.";
+            "合并需要把新的基础并入 PR，而 rolegate 的这次推送使原有的批准失效。", "请让 PR 重新获得批准，再说一次。"
+        },
+        Refusal::StrategyForbidden { strategy, allowed } => explain! {
+            language, allowed = language.list(allowed.iter().map(|one| format!("`--{one}`")));
+            "The forge forbids `--{strategy}` here, and allows {allowed}.", "Give the word again, with one of those or with none.";
+            "托管平台不允许 `--{strategy}`，允许的是 {allowed}。", "请改用其中之一，或不指定方式，再说一次。"
+        },
+        Refusal::Ejected(said) => explain! { language, said = text::excerpt(said, 500);
+            "The forge took the PR out of its merge queue: {said}", "Look at the PR there, then give the word again.";
+            "托管平台已将 PR 移出合并队列：{said}", "请到托管平台上查看 PR，然后再说一次。"
+        },
+        Refusal::NeverThroughQueue => explain! { language;
+            "The PR keeps dropping out of the forge's merge queue.", "Look at the PR there, then give the word again.";
+            "PR 反复被移出托管平台的合并队列。", "请到托管平台上查看 PR，然后再说一次。"
         },
         Refusal::Ended { id, status } => explain! { language, status = named(status);
             "{id} is already {status}.", "`rolegate task add` starts a new task.";
@@ -206,6 +269,11 @@ fn describe(setback: &Setback, language: Language) -> String {
             tr!(language, "The check `{command}` fails on the merged result.", "检查 `{command}` 在合并结果上未通过。")
         }
         Setback::CiFailed => tr!(language, "The forge's CI has failed.", "托管平台的 CI 未通过。"),
+        Setback::CiFailedInQueue => tr!(
+            language,
+            "The forge's CI has failed in the merge queue, which put the PR out.",
+            "托管平台的 CI 在合并队列中未通过，PR 已被移出队列。"
+        ),
     }
 }
 

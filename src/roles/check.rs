@@ -1,4 +1,4 @@
-//! Runs the checks on a clean checkout of the head.
+//! Runs the checks on a clean checkout of the head, or of its merge with a newer base.
 
 use super::context::JobContext;
 use super::{masked_keys, sandboxes};
@@ -9,7 +9,8 @@ use crate::workflow::{CheckFailure, CheckName, Commit, Feedback};
 
 pub(super) async fn check(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     let (repo, change) = (&cx.shared.repo, &job.change);
-    let (start, head) = (&change.position.start, change.head.commit.clone());
+    let (start, head) = job.range();
+    let head = head.clone();
     if repo.tree_of(&head)? == repo.tree_of(start)? {
         return Ok(Outcome::Rejected(Feedback::NoChange));
     }

@@ -1,15 +1,18 @@
 //! The merger: code, and no model. It merges the head that the user's word covers, on the base that it was tested on.
 
+use jiff::Timestamp;
+
 use super::context::JobContext;
-use super::{by_hand, poll, sandboxes};
+use super::{by_hand, landing, merge_result, poll, sandboxes};
 use crate::error::{Result, TaskError};
 use crate::forge::{MergeOutcome, MergePlan};
 use crate::policy::Principal;
 use crate::text;
-use crate::workflow::step::merge::{Job, Outcome, WaitJob, WaitOutcome};
+use crate::workflow::step::merge::{Job, Outcome};
 use crate::workflow::step::poll::{Job as PollJob, News};
+use crate::workflow::step::wait;
 use crate::workflow::trailers::without_dividers;
-use crate::workflow::{Change, CheckName, CheckState, Commit, Effect, Event, Strategy, Wait};
+use crate::workflow::{Change, Commit, Effect, Event, Mergeability, Strategy, Wait};
 
 /// Whatever was true at the last step may have changed, so it asks again just before it merges.
 pub(super) async fn merge(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
@@ -18,63 +21,101 @@ pub(super) async fn merge(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     // The log, and not the job, says what the user's word covers.
     let permit = cx.logged(cx.gate.permit_merge(&cx.supervisor.task(task.id)?))?;
     // This also finds a merge that happened just before a crash.
-    let news = poll::poll(&cx.acting_as(Principal::Developer(task.id)), &job.poll).await?;
-    if news != News::NONE {
-        return Ok(Outcome::News(news));
-    }
+    let found = match look(cx, &job.poll).await? {
+        Ok(found) => found,
+        Err(news) => return Ok(Outcome::News(news)),
+    };
     if let Some(setback) = by_hand::uncovered(cx, task.id).await? {
         return Ok(Outcome::Uncovered(setback));
     }
     let base_tip = cx.shared.base_tip().await?;
     cx.shared.check_target(change)?;
+    if let Some(obstacle) = job.obstacle(&found) {
+        return Ok(obstacle);
+    }
     let foreign = foreign_commits(cx, job, base_tip.as_ref()).await?;
-    if base_tip.as_ref().is_some_and(|tip| *tip != position.start) {
-        return Ok(Outcome::BaseMoved);
-    }
-    if !sandboxes::recipe(cx.shared, &job.environment)?.checks.iter().all(|check| job.environment.ran.contains(check)) {
-        return Ok(Outcome::ChecksOutdated(head.commit.clone()));
-    }
-    if awaits_ci(cx, &job.poll).await? {
-        return Ok(Outcome::MustWait(Wait::Ci));
+    let moved = base_tip.as_ref().filter(|tip| **tip != position.start);
+    if let Some(unready) = unready(cx, job, &found, moved).await? {
+        return Ok(unready);
     }
 
-    let files = repo.file_changes(&position.start, &head.commit)?;
-    cx.record(Event::ChangeRecorded { head: head.commit.clone(), files })?;
+    let (start, tested) = head.result.as_ref().map_or(change.range(), |result| (&result.base, &result.commit));
+    cx.record(Event::ChangeRecorded { head: head.commit.clone(), files: repo.file_changes(start, tested)? })?;
     cx.intend(Effect::Merge)?;
     let plan = MergePlan {
         permit: &permit,
-        tested: &head.commit,
-        base_tip: base_tip.as_ref(),
+        tested,
+        base_tip: base_tip.as_ref().and(Some(start)),
         foreign: &foreign,
-        strategy: job.strategy,
+        strategy: job.word.consent.strategy,
         message: &message(job),
     };
     Ok(match cx.shared.forge().await?.merge(&plan).await? {
-        MergeOutcome::Merged(commit) => Outcome::Merged(commit),
+        MergeOutcome::Merged(commit) => landing::note(cx, &job.poll, &commit).map(|()| Outcome::Merged(commit))?,
         MergeOutcome::Queued => Outcome::MustWait(Wait::ForgeQueue),
+        MergeOutcome::NeedsUpdate if moved.is_some() => Outcome::BaseMoved,
         MergeOutcome::HeadMoved | MergeOutcome::BaseMoved | MergeOutcome::NeedsUpdate => {
             Outcome::MustWait(Wait::Branches)
         }
     })
 }
 
-pub(super) async fn wait(cx: &JobContext<'_>, WaitJob { poll: job, on }: &WaitJob) -> Result<WaitOutcome> {
-    let Change { task, position, .. } = &job.change;
-    let news = poll::poll(&cx.acting_as(Principal::Developer(task.id)), job).await?;
-    if news != News::NONE {
-        return Ok(WaitOutcome::News(news));
+/// What has to come first: a push, CI, or the checks. `moved` is the base's tip, if that is not the task's start.
+async fn unready(
+    cx: &JobContext<'_>,
+    job: &Job,
+    found: &Mergeability,
+    moved: Option<&Commit>,
+) -> Result<Option<Outcome>> {
+    let (repo, change @ Change { task, head, .. }) = (&cx.shared.repo, &job.poll.change);
+    // A push starts CI again and may dismiss an approval, so on a server the head stays wherever it can.
+    let result = match moved {
+        Some(tip) if cx.shared.forge().await?.is_remote() && !job.needs_push(found) => {
+            merge_result::make(repo, change, tip).await?
+        }
+        _ => None,
+    };
+    if result.is_none() && (moved.is_some() || head.result.is_some()) {
+        return Ok(Some(Outcome::BaseMoved));
     }
-    // CI is not worth the wait once the base has moved, since it has to run again.
-    let is_pending = *on == Wait::ForgeQueue
-        || (cx.shared.base_tip().await?.is_none_or(|tip| tip == position.start) && awaits_ci(cx, job).await?);
-    Ok(if is_pending { WaitOutcome::Pending } else { WaitOutcome::Over })
+    let tested = head.result.as_ref().map_or(&head.commit, |result| &result.commit);
+    if !sandboxes::recipe(cx.shared, &job.environment)?.checks.iter().all(|check| job.environment.ran.contains(check)) {
+        return Ok(Some(Outcome::ChecksOutdated(tested.clone())));
+    }
+    if let Some(outcome) = job.unfinished_ci(found) {
+        return Ok(Some(outcome));
+    }
+    // A merge queue tests what it lands, so one test here is enough, however the base moves.
+    let is_enough = |commit: &Commit| commit == tested || (found.queue.is_some() && head.result.is_some());
+    let Some((base, commit)) = moved.cloned().zip(result.filter(|commit| !is_enough(commit))) else { return Ok(None) };
+    repo.pin(task, &commit).await?;
+    let is_tested = repo.tree_of(&commit)? == repo.tree_of(&head.commit)?;
+    Ok(Some(Outcome::ResultMade { base, commit, is_tested }))
 }
 
-/// CI that has just failed is news at the next poll.
-async fn awaits_ci(cx: &JobContext<'_>, PollJob { change, pr, .. }: &PollJob) -> Result<bool> {
-    let found = cx.shared.forge().await?.mergeability(pr.number, &change.head.commit, &change.position.target).await?;
-    Ok(!change.head.waived().contains(&CheckName::ForgeCi)
-        && found.checks.iter().any(|check| check.is_required && check.state != CheckState::Passed))
+pub(super) async fn wait(cx: &JobContext<'_>, job: &wait::Job) -> Result<wait::Outcome> {
+    let Change { task, position, .. } = &job.poll.change;
+    let found = match look(cx, &job.poll).await? {
+        Ok(found) => found,
+        Err(news) => return Ok(wait::Outcome::News(news)),
+    };
+    // The queue will merge with no further step of the merger's, which would have looked.
+    if job.on == Wait::ForgeQueue
+        && let Some(setback) = by_hand::uncovered(cx, task.id).await?
+    {
+        return Ok(wait::Outcome::Uncovered(setback));
+    }
+    // CI is not worth the wait for a head that has to be pushed again.
+    let must_push = job.on == Wait::Ci
+        && found.needs_update
+        && cx.shared.base_tip().await?.is_some_and(|tip| tip != position.start);
+    Ok(if must_push || job.is_over(&found, Timestamp::now()) { wait::Outcome::Over } else { wait::Outcome::Pending })
+}
+
+/// How the head stands on the forge, unless there is news to deal with first.
+async fn look(cx: &JobContext<'_>, job: &PollJob) -> Result<Result<Mergeability, News>> {
+    let (news, found) = poll::look(&cx.acting_as(Principal::Developer(job.change.task.id)), job).await?;
+    Ok(found.filter(|_| news == News::NONE).ok_or(news))
 }
 
 /// The word covers only the task's own commits. A squash or a rebase leaves the others out, and a merge commit can't.
@@ -83,7 +124,7 @@ async fn foreign_commits(cx: &JobContext<'_>, job: &Job, base_tip: Option<&Commi
     let branches = if context.forge().await?.is_remote() { "refs/remotes/origin" } else { "refs/heads" };
     let base_ref = format!("{branches}/{}", context.base);
     let foreign = context.repo.foreign_commits(&change.head.commit, (&base_ref, base_tip), &job.starts)?;
-    if job.strategy == Strategy::Merge && !foreign.is_empty() {
+    if job.word.consent.strategy == Strategy::Merge && !foreign.is_empty() {
         return Err(TaskError::ForeignCommits { task: change.task.id.to_string() }.into());
     }
     Ok(foreign)

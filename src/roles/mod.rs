@@ -1,13 +1,17 @@
 //! The roles. Each turns a job into an outcome, and leaves the deciding to the workflow.
 
+mod answer;
 pub mod bot;
 mod by_hand;
 mod check;
 mod clean_up;
 mod context;
 mod developer;
+mod landing;
+mod leave_queue;
 mod live;
 mod masked_keys;
+mod merge_result;
 mod merger;
 mod monitor;
 mod new_task;
@@ -15,6 +19,7 @@ pub mod pm;
 mod poll;
 mod publish;
 mod repo_context;
+mod report;
 mod restack;
 mod review_checkout;
 mod reviewer;
@@ -58,9 +63,14 @@ pub async fn perform(context: &RepoContext, supervisor: &dyn Supervisor, task: T
             Job::Check(job) => Outcome::Check(check::check(cx, job).await?),
             Job::Publish(job) => Outcome::Publish(publish::publish(cx, job).await?),
             Job::Review(job) => Outcome::Review(Box::new(reviewer::review(cx, job).await?)),
-            Job::Post(job) => reviewer::post(cx, job).await.map(|()| Outcome::Post)?,
+            Job::Post(job, cleared) => {
+                reviewer::post(cx, job).await?;
+                Outcome::Post(report::after_post(cx, cleared.as_ref()).await?)
+            }
             Job::Wait(job) => Outcome::Wait(merger::wait(cx, job).await?),
             Job::Merge(job) => Outcome::Merge(merger::merge(cx, job).await?),
+            Job::LeaveQueue(job) => Outcome::LeaveQueue(leave_queue::leave_queue(cx, job).await?),
+            Job::Answer(job) => Outcome::Answer(answer::answer(cx, job).await?),
             Job::CleanUp(job) => Outcome::CleanUp(clean_up::clean_up(cx, task, job).await?),
             Job::Poll(job) => Outcome::Poll(poll::poll(cx, job).await?),
         })

@@ -61,7 +61,7 @@ impl RepoContext {
 
 /// The two commits between which lies what rolegate merged. Once git has pruned the head, the merge has its files.
 fn landed(repo: &Repo, change: &Change, merge: &Commit) -> Result<Option<(Commit, Commit)>> {
-    let (start, head) = change.range();
+    let (start, head) = change.head.landed_on.as_ref().map_or(change.range(), |base| (base, merge));
     Ok(repo.resolve(start.as_str())?.zip(repo.resolve(head.as_str())?.or(repo.resolve(merge.as_str())?)))
 }
 

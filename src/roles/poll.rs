@@ -3,44 +3,64 @@
 use std::collections::BTreeSet;
 
 use super::context::JobContext;
-use super::{RepoContext, restack};
+use super::{RepoContext, landing, report, restack};
 use crate::error::{Cause, ForgeError, Result, TaskError};
 use crate::forge::{PrState, PrStatus};
 use crate::git::Repo;
 use crate::workflow::step::poll::{Job, News};
+use crate::workflow::step::report::Report;
 use crate::workflow::step::restack::{Move, Restacked};
-use crate::workflow::{Branch, Carried, Change, CheckState, Commit, Position, Task};
+use crate::workflow::{Branch, Carried, Change, Commit, Mergeability, Position, Task};
 
 /// `cx` is the developer's, since a push by hand may have to be joined with its work.
 pub(super) async fn poll(cx: &JobContext<'_>, job: &Job) -> Result<News> {
+    Ok(look(cx, job).await?.0)
+}
+
+/// The news, with all that the forge says of the head, if it was asked.
+pub(super) async fn look(cx: &JobContext<'_>, job: &Job) -> Result<(News, Option<Mergeability>)> {
     let (forge, Job { change, pr, .. }) = (cx.shared.forge().await?, job);
     if let Some(url) = pr.url.clone().filter(|_| !forge.is_remote()) {
         return Err(TaskError::ForgeNowLocal { task: change.task.id.to_string(), url }.into());
     }
-    let Some(status) = own_pr_status(cx, job).await? else { return Ok(News::Lost) };
-    let (base, head) = (status.request.base, status.request.head);
-    let is_stacked = base.starts_with(Task::BRANCH_PREFIX);
-    let is_retargeted = !is_stacked && base != pr.base && base != change.position.target;
-    match status.state {
-        PrState::Merged(commit) if is_stacked => return Ok(News::MergedBeneath(commit)),
-        PrState::Merged(commit) if !is_retargeted => return Ok(News::Merged(commit)),
-        PrState::Merged(_) | PrState::Closed => return Ok(News::Closed),
-        PrState::Open if is_retargeted => return Ok(News::Retargeted(base)),
-        PrState::Open => {}
+    let Some(status) = own_pr_status(cx, job).await? else { return Ok((News::Lost, None)) };
+    if let Some(news) = end_of(cx, job, &status)? {
+        return Ok((news, None));
     }
     // A PR can lag behind its branch, so the branch is what counts.
+    let head = status.request.head;
     let remote = if head == change.head.commit { Some(head) } else { forge.tip(change.branch()).await? };
     let pushed = pushed_by_hand(cx, change, remote).await?;
-    let mut red_ci = None;
-    if pushed.is_none() && job.awaits_ci {
-        let head = &change.head.commit;
-        let failed = forge.mergeability(pr.number, head, &change.position.target).await?.required(CheckState::Failed);
-        if !failed.is_empty() {
-            red_ci = Some(forge.ci_failures(head, Some(&failed)).await?);
-        }
+    let (report, found) = match pushed.is_none() && job.is_candidate {
+        true => report::ask(cx, job).await.map(|(report, found)| (report, Some(found)))?,
+        false => (Report::NONE, None),
+    };
+    // A PR also leaves the queue by being merged, which may have happened between the two questions.
+    if report.failure.is_some()
+        && job.may_be_queued
+        && let Some(status) = own_pr_status(cx, job).await?
+        && let Some(news) = end_of(cx, job, &status)?
+    {
+        return Ok((news, None));
     }
     let comments = status.comments.into_iter().filter(|comment| !job.handled_comments.contains(&comment.id)).collect();
-    Ok(News::Open { pushed, red_ci, comments })
+    Ok((News::Open { pushed, report, comments }, found))
+}
+
+/// `None` while the PR is open, and aimed where rolegate may have aimed it.
+fn end_of(cx: &JobContext<'_>, job: &Job, PrStatus { request, state, .. }: &PrStatus) -> Result<Option<News>> {
+    let base = &request.base;
+    let is_stacked = base.starts_with(Task::BRANCH_PREFIX);
+    let is_retargeted = !is_stacked && *base != job.pr.base && *base != job.change.position.target;
+    Ok(match state {
+        PrState::Merged(commit) if is_stacked => Some(News::MergedBeneath(commit.clone())),
+        PrState::Merged(commit) if !is_retargeted => {
+            landing::note(cx, job, commit)?;
+            Some(News::Merged(commit.clone()))
+        }
+        PrState::Merged(_) | PrState::Closed => Some(News::Closed),
+        PrState::Open => is_retargeted.then(|| News::Retargeted(base.clone())),
+    })
 }
 
 /// The task's PR as it stands, unless the forge lacks it. A number alone proves nothing: the local forge's records

@@ -1,12 +1,13 @@
 //! Puts a checked head on its branch and its PR, unless it holds something that must not leave the machine.
 
 use super::context::JobContext;
-use super::poll;
+use super::{poll, report};
 use crate::error::{Error, Result, TaskError};
 use crate::forge::{PrContent, PushOutcome, outgoing};
-use crate::policy::{TaskBranch, act};
+use crate::policy::{Permit, TaskBranch, act};
 use crate::workflow::step::poll::News;
 use crate::workflow::step::publish::{Job, Outcome};
+use crate::workflow::step::report::Report;
 use crate::workflow::{Change, Commit, Effect, PullRequest, PushConcern};
 use crate::{messages, text};
 
@@ -24,7 +25,7 @@ pub(super) async fn publish(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     if !holds.is_empty() {
         return Ok(Outcome::Held(holds));
     }
-    if push(cx, &job.change).await? { open_pr(cx, job).await } else { Ok(Outcome::Overtaken) }
+    if push(cx, job).await? { open_pr(cx, job).await } else { Ok(Outcome::Overtaken) }
 }
 
 /// What has to be dealt with first: the PR has ended, someone has pushed, or the branch's name is taken.
@@ -37,7 +38,9 @@ async fn changed_meanwhile(cx: &JobContext<'_>, Job { change, poll: pr, .. }: &J
     let remote = cx.shared.forge().await?.tip(name).await?;
     if position.branch.remote.is_some() {
         let pushed = poll::pushed_by_hand(cx, change, remote).await?;
-        return Ok(pushed.is_some().then(|| Outcome::News(News::Open { pushed, red_ci: None, comments: Vec::new() })));
+        return Ok(pushed
+            .is_some()
+            .then(|| Outcome::News(News::Open { pushed, report: Report::NONE, comments: Vec::new() })));
     }
     // Another clone has a task of the same number, or the user has a branch of that name.
     let mut tips = remote.into_iter().chain(cx.shared.repo.branch_tip(name)?);
@@ -49,10 +52,15 @@ async fn changed_meanwhile(cx: &JobContext<'_>, Job { change, poll: pr, .. }: &J
 }
 
 /// Returns false if someone else pushed just before.
-async fn push(cx: &JobContext<'_>, change: &Change) -> Result<bool> {
+async fn push(cx: &JobContext<'_>, job: &Job) -> Result<bool> {
+    let change = &job.change;
     let (repo, head, branch) = (&cx.shared.repo, &change.head.commit, change.branch());
     let (permit, local) = (cx.permit::<act::WriteBranch>(TaskBranch(branch.into()))?, repo.branch_tip(branch)?);
     cx.intend(Effect::Push)?;
+    // A workflow that runs only for PRs into the base would miss a push that came first.
+    if job.poll.as_ref().is_some_and(|poll| poll.pr.url.is_some() && poll.pr.base != base(job)) {
+        describe(cx, job, &cx.permit(TaskBranch(branch.into()))?, None).await?;
+    }
     if local.as_ref() != Some(head) {
         repo.move_branch(&permit, head, local.as_ref()).await?;
     }
@@ -65,19 +73,39 @@ async fn push(cx: &JobContext<'_>, change: &Change) -> Result<bool> {
 
 async fn open_pr(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     let Change { task, position, head, description, .. } = &job.change;
-    let (forge, permit) = (cx.shared.forge().await?, cx.permit::<act::OpenPr>(TaskBranch(job.change.branch().into()))?);
+    let permit = cx.permit(TaskBranch(job.change.branch().into()))?;
     cx.intend(Effect::PullRequest)?;
-    let title = cx.shared.settings.subject(task.id, description.title.as_ref().unwrap_or(&job.spec.title));
-    let base = job.beneath.as_ref().unwrap_or(&position.target).clone();
     let replies: String =
         description.replies.iter().map(|reply| format!("\n\n{}", text::for_markdown(reply))).collect();
     let key = format!("{}-replies-{}", task.id, job.reviews);
     let markdown = format!("**The developer replies, at {}:**{replies}", head.commit.short());
     let reply = (!replies.is_empty() && !head.is_reviewed).then_some((key.as_str(), markdown.as_str()));
-    let pr = forge.publish(&permit, &PrContent { base: &base, title: &title, markdown: &body(job), reply }).await?;
+    let pr = describe(cx, job, &permit, reply).await?;
     let digest = cx.shared.repo.change_digest(&position.start, &head.commit)?;
-    let pr = PullRequest { number: pr.number, title, base, url: pr.url };
-    Ok(Outcome::Published { head: head.commit.clone(), digest, pr })
+    let report = report::after_push(cx, &job.change, pr.number).await?;
+    Ok(Outcome::Published { head: head.commit.clone(), digest, pr, report })
+}
+
+/// Opens the PR, or brings its text and its base up to date.
+async fn describe(
+    cx: &JobContext<'_>,
+    job: &Job,
+    permit: &Permit<act::OpenPr>,
+    reply: Option<(&str, &str)>,
+) -> Result<PullRequest> {
+    let (Change { task, description, .. }, base) = (&job.change, base(job));
+    let title = cx.shared.settings.subject(task.id, description.title.as_ref().unwrap_or(&job.spec.title));
+    let pr = cx
+        .shared
+        .forge()
+        .await?
+        .publish(permit, &PrContent { base, title: &title, markdown: &body(job), reply })
+        .await?;
+    Ok(PullRequest { number: pr.number, title, base: base.to_owned(), url: pr.url })
+}
+
+fn base(job: &Job) -> &str {
+    job.beneath.as_ref().unwrap_or(&job.change.position.target)
 }
 
 /// Suspected secrets, CI changes and stray files that the user has not allowed, in all that the forge does not have yet.

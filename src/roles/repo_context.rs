@@ -56,7 +56,11 @@ impl RepoContext {
     }
 
     pub fn rules(&self) -> Rules {
-        Rules { review_rounds: self.limits.review_rounds.get(), ci_wait: self.limits.ci_wait.duration() }
+        Rules {
+            review_rounds: self.limits.review_rounds.get(),
+            ci_wait: self.limits.ci_wait.duration(),
+            usual_strategy: self.settings.merge,
+        }
     }
 
     pub async fn forge(&self) -> Result<&Arc<dyn Forge>> {
@@ -66,7 +70,7 @@ impl RepoContext {
     /// Finds a wrong setting or a missing tool before a step starts, where it would otherwise block each task in turn.
     pub async fn preflight(&self, step: Step) -> Result<()> {
         self.forge().await?;
-        if matches!(step, Step::Poll | Step::Post | Step::CleanUp) {
+        if step == Step::Post || step.is_chore() {
             return Ok(());
         }
         self.git_works.get_or_try_init(|| self.repo.check_git()).await?;

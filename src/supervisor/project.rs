@@ -13,7 +13,7 @@ use crate::roles::RepoContext;
 use crate::secrets::HeldKeys;
 use crate::store::{Scope, Store};
 use crate::text;
-use crate::workflow::{Commit, RepoState, Task, TaskId};
+use crate::workflow::{Commit, RepoState, Strategy, Task, TaskId};
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -80,6 +80,11 @@ impl Project {
             Some(base) => review::settings_at(&self.repo, &base),
             None => Ok(config::file::read(&self.repo.root().join(RepoConfig::PATH))?.unwrap_or_default()),
         }
+    }
+
+    /// For a page or a card, which is drawn even while the settings don't parse. No word is taken then.
+    pub fn usual_strategy(&self) -> Strategy {
+        self.settings().unwrap_or_default().merge
     }
 
     pub fn limits(&self) -> Result<Limits> {

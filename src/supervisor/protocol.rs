@@ -30,6 +30,8 @@ pub struct Delivery {
 /// How long to wait. A supervisor does only the work that someone waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Until {
+    /// No forge is about to merge a PR whose word has ended, and each such word on a PR has its answer.
+    Withdrawn,
     /// The merge queue is empty, and what has ended is cleaned up. No model is called.
     Merged,
     /// All that is left waits for the user.

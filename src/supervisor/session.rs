@@ -17,8 +17,8 @@ use super::{Project, socket};
 use crate::error::{Error, IoContext, Kind, Result, SystemError};
 use crate::git::Repo;
 use crate::roles::Signal;
-use crate::store::database;
-use crate::workflow::{Command, Refusal, Sender, TaskId};
+use crate::store::{Scope, database};
+use crate::workflow::{Command, Refusal, Sender, Task, TaskId};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 /// How long a supervisor may hold the lock without answering, as it starts or stops.
@@ -74,7 +74,13 @@ impl Session {
         // A receipt may be long in coming, and the merges that are known must not go ahead meanwhile.
         self.hold_ordered().await?;
         self.in_flight.wait().await;
-        self.hold_ordered().await
+        self.hold_ordered().await?;
+        // A forge's merge queue goes on after this process has ended.
+        if self.project.store()?.state(Scope::Unfinished { and_newest: 0 })?.tasks.values().any(Task::must_leave_queue)
+        {
+            self.wait(Until::Withdrawn, drop).await?;
+        }
+        Ok(())
     }
 
     async fn hold_ordered(&self) -> Result<()> {

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::consent::Word;
 use super::hosts::allow;
 use super::plan::{attach, required, within_limit};
 use super::{
     Actor, Attachment, Block, Choice, Event, Fact, Feedback, Order, OrderScope, Person, Plan, Refusal, Schedule, Seen,
-    State, Task, TaskId,
+    State, Strategy, Task, TaskId,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,16 +108,17 @@ impl Command {
 }
 
 impl State {
-    pub fn decide(&self, sender: &Sender, command: &Command) -> Result<Vec<Fact>, Refusal> {
+    /// `usual_strategy` is for a word that names none.
+    pub fn decide(&self, sender: &Sender, command: &Command, usual_strategy: Strategy) -> Result<Vec<Fact>, Refusal> {
         let events = match (command, sender) {
             (Command::Say { text, attachments, seen }, Sender::User(person)) if attachments.is_empty() => {
-                return self.take_message(&required("message", text)?, person, seen);
+                return self.take_message(&required("message", text)?, person, seen, usual_strategy);
             }
             (Command::Say { text, attachments, seen }, Sender::User(_)) => {
                 return self.tell_pm(within_limit("message", text)?.trim(), attachments, seen);
             }
-            (Command::Merge { order, words, scope }, Sender::User(person)) => {
-                return self.take_order(order, person, words, scope);
+            (Command::Merge { order, words, scope }, Sender::User(approver)) => {
+                return self.take_order(&Word { order, approver, words, usual_strategy }, scope);
             }
             (Command::Say { .. } | Command::Merge { .. }, Sender::Pm { .. }) => return Err(Refusal::NotTheUser),
             (Command::Interrupt { message }, _) => {
@@ -190,11 +192,12 @@ fn guide(task: &Task, feedback: Feedback, attachments: &[Attachment]) -> Result<
 
 fn hold(task: &Task) -> Result<Event, Refusal> {
     task.consent().ok_or(Refusal::NotMerging { id: task.id, status: task.status() })?;
-    Ok(Event::MergeRefused { error: Refusal::TakenBack })
+    let error = if task.is_in_forge_queue() { Refusal::TakenBackFromQueue } else { Refusal::TakenBack };
+    Ok(Event::MergeRefused { error })
 }
 
 fn pause(task: &Task) -> Result<Event, Refusal> {
-    if task.waits_for_user() || task.consent().is_some() {
+    if task.waits_for_user() || (task.consent().is_some() && !task.is_in_forge_queue()) {
         return Err(Refusal::NothingToPause { id: task.id, status: task.status() });
     }
     Ok(Block::Paused.into())

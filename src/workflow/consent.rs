@@ -1,6 +1,7 @@
 //! The user's word: which tasks an order covers, and at which commits.
 
 use std::borrow::Borrow;
+use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
@@ -31,12 +32,33 @@ pub enum Channel {
 pub struct Consent {
     pub head: Commit,
     pub strategy: Strategy,
+    /// If so, no other stands in where the forge forbids it.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub names_strategy: bool,
     /// Whether the head was blocked, and not ready.
     pub overriding: bool,
     /// The failed checks that the user was shown.
     pub waived: Vec<CheckName>,
+    /// The merge does not wait for CI.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub waives_pending: bool,
+    /// It covers the commit, whatever the card has come to say of it.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub needs_no_card: bool,
     pub approver: Person,
     pub words: String,
+    /// The id of the comment that gave it, on a PR.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub comment: Option<String>,
+}
+
+/// An order as it was given.
+pub(super) struct Word<'a> {
+    pub order: &'a Order,
+    pub approver: &'a Person,
+    pub words: &'a str,
+    /// For an order that names none.
+    pub usual_strategy: Strategy,
 }
 
 /// What an order may cover.
@@ -59,17 +81,26 @@ impl OrderScope {
 
 impl State {
     /// The message is an answer to the engine's question, an order, or else for the PM.
-    pub(super) fn take_message(&self, text: &str, person: &Person, seen: &Seen) -> Result<Vec<Fact>> {
+    pub(super) fn take_message(
+        &self,
+        text: &str,
+        approver: &Person,
+        seen: &Seen,
+        usual_strategy: Strategy,
+    ) -> Result<Vec<Fact>> {
+        let take = |order: &Order, seen| {
+            self.take_order(&Word { order, approver, words: text, usual_strategy }, &OrderScope::Offers(seen))
+        };
         let (order, is_yes) = (Order::parse(text), word::is_yes(text));
         let is_bare = order.as_ref().is_some_and(|order| order.selection == Selection::Only && !order.overriding);
         if let Some(Question { id, task, subject }) = &self.repo_state.question {
             match (subject, seen.includes(*task, *id)) {
                 (Subject::Merge(_), true) if is_yes || is_bare => {
                     let selection = Selection::Named([*task].into());
-                    let order = Order { selection, strategy: Strategy::default(), overriding: false };
+                    let order = Order { selection, strategy: None, overriding: false };
                     // A `yes` is for what the question named, and not for a newer card.
                     let scope = if is_yes { [(*task, *id)].into_iter().collect() } else { seen.clone() };
-                    return self.take_order(&order, person, text, &OrderScope::Offers(scope));
+                    return take(&order, scope);
                 }
                 (Subject::Start(tasks), true) if is_yes => {
                     let start = |task| Event::Resumed { onto_newest_base: false }.by(Actor::User, task);
@@ -81,7 +112,7 @@ impl State {
             }
         }
         match order {
-            Some(order) => self.take_order(&order, person, text, &OrderScope::Offers(seen.clone())),
+            Some(order) => take(&order, seen.clone()),
             None => self.tell_pm(text, &[], seen),
         }
     }
@@ -95,21 +126,16 @@ impl State {
 
     /// A consent for each task that can merge now, and a refusal for each other that the order names.
     /// If it would cover anything outside its scope, it merges nothing.
-    pub(super) fn take_order(
-        &self,
-        order: &Order,
-        approver: &Person,
-        words: &str,
-        scope: &OrderScope,
-    ) -> Result<Vec<Fact>> {
+    pub(super) fn take_order(&self, word: &Word<'_>, scope: &OrderScope) -> Result<Vec<Fact>> {
         let mut facts = Vec::new();
         let mut agreed = Vec::new();
-        for task in self.selected(order)? {
-            let event = match self.consent_for(task, order, &agreed, approver, words) {
+        for task in self.selected(word.order)? {
+            let event = match self.consent_for(task, word, &agreed) {
                 Ok(consent) => {
                     scope.check(task, &consent.head)?;
                     agreed.push(task.id);
-                    Event::Consented { consent }
+                    let needs_no_card = matches!(scope, OrderScope::Head(_));
+                    Event::Consented { consent: Consent { needs_no_card, ..consent } }
                 }
                 Err(error) => Event::Refused { error },
             };
@@ -130,14 +156,8 @@ impl State {
     }
 
     /// `agreed` are the tasks that the same order has already put in the queue.
-    pub(super) fn consent_for(
-        &self,
-        task: &Task,
-        order: &Order,
-        agreed: &[TaskId],
-        approver: &Person,
-        words: &str,
-    ) -> Result<Consent> {
+    pub(super) fn consent_for(&self, task: &Task, word: &Word<'_>, agreed: &[TaskId]) -> Result<Consent> {
+        let &Word { order, approver, words, usual_strategy } = word;
         let (id, status) = (task.id, task.status());
         let overriding = order.overriding && task.can_be_overridden();
         let head = task.head().filter(|_| status == Status::Ready || overriding);
@@ -145,13 +165,19 @@ impl State {
         if let Some(first) = self.unqueued_predecessor(task).find(|first| !agreed.contains(first)) {
             return Err(Refusal::OutOfOrder { id, first });
         }
+        // Whoever overrides a block may well want CI to run, until they have seen the wait for it fail.
+        let waives_pending = order.overriding && (!overriding || head.has_outwaited_ci);
         Ok(Consent {
             head: head.commit.clone(),
-            strategy: order.strategy,
+            strategy: order.strategy.unwrap_or(usual_strategy),
+            names_strategy: order.strategy.is_some(),
             overriding,
             waived: head.failed_checks.clone(),
+            waives_pending: waives_pending && task.pr().is_some_and(|pr| pr.url.is_some()),
+            needs_no_card: false,
             approver: approver.clone(),
             words: words.to_owned(),
+            comment: None,
         })
     }
 

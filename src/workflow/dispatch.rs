@@ -18,10 +18,13 @@ impl State {
     /// Each step that could start now, oldest task first.
     pub fn due(&self) -> impl Iterator<Item = (&Task, Step)> {
         let merging = self.front_of_merge_queue();
-        self.tasks.values().filter_map(move |task| {
+        self.tasks.values().flat_map(move |task| {
             let step = match task.step() {
+                _ if task.must_leave_queue() => Some(Step::LeaveQueue),
                 step if !task.is_open() || task.has_intent() => step,
-                step if task.consent().is_some() => step.filter(|_| merging == Some(task.id)),
+                step if task.consent().is_some() => {
+                    step.filter(|_| merging == Some(task.id) || task.is_in_forge_queue())
+                }
                 Some(Step::Stack) => self.is_stack_ready(task).then_some(Step::Stack),
                 step @ Some(Step::Post | Step::TakeIn) => step,
                 _ if task.block().is_none() && self.is_stack_outdated(task) && self.is_stack_ready(task) => {
@@ -29,7 +32,9 @@ impl State {
                 }
                 step => step,
             };
-            Some((task, step?))
+            // An answer that can't be posted must not hold the task up, so both are due.
+            let owes_answer = task.unanswered().is_some() && !task.has_intent() && !task.must_leave_queue();
+            owes_answer.then_some(Step::Answer).into_iter().chain(step).map(move |step| (task, step))
         })
     }
 
@@ -56,10 +61,13 @@ impl State {
         self.live_tasks().filter(|task| !task.has_intent()).filter_map(consequence).collect()
     }
 
-    /// Tasks land one at a time, in the order of the words.
+    /// Tasks land one at a time, in the order of the words. A forge's own queue keeps that order for those in it.
     fn front_of_merge_queue(&self) -> Option<TaskId> {
         let free = self.live_tasks().filter(|task| self.unmerged_predecessors(task).next().is_none());
-        free.filter_map(|task| Some((!task.has_intent(), task.merge()?.seq, task.id))).min().map(|(.., task)| task)
+        free.filter(|task| !task.is_in_forge_queue())
+            .filter_map(|task| Some((!task.has_intent(), task.merge()?.seq, task.id)))
+            .min()
+            .map(|(.., task)| task)
     }
 
     pub(super) fn unmerged_predecessors<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a Task> {

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Attachment, Block, CheckFailure, CheckName, Commit, Consent, Cost, Description, Feedback, Iteration, ModelName,
-    Position, PullEvent, PullId, PullRequest, Refusal, Review, Schedule, Seed, Seen, Source, Status, TaskId, Usage,
+    Position, PullEvent, PullId, PullRequest, Refusal, Requirements, Review, Schedule, Seed, Seen, Source, Status,
+    Strategy, TaskId, Usage,
 };
 use crate::error::{Cause, Error};
 
@@ -213,6 +214,16 @@ pub enum Event {
     },
     /// Someone wrote on the PR. `id` keeps it from being dealt with twice.
     Commented { id: String, author: String, text: String },
+    /// An approver's order on the PR comes to nothing. `comment` is its id.
+    WordRefused { comment: String, author: String, error: Refusal },
+    /// The PR says why that comment merged nothing, unless the forge would not take the answer.
+    WordAnswered { comment: String, is_posted: bool },
+    /// They differ from what the forge last said.
+    RequirementsSeen { head: Commit, requirements: Requirements },
+    /// The branch does not require these, and the card is to show them.
+    OptionalChecksFailed { checks: Vec<String> },
+    /// By rolegate's push of a head that only moved onto a new base.
+    ApprovalDismissed,
     /// The task waits for the user.
     Blocked { block: Block },
     /// The task goes on by itself at `until`.
@@ -225,8 +236,26 @@ pub enum Event {
     Allowed { fingerprints: Vec<String> },
     /// The user's word, which puts the head in the merge queue.
     Consented { consent: Consent },
-    /// The merge is refused if it still waits at `until`.
-    MergeWaits { on: Wait, until: Timestamp },
+    /// The forge forbids the usual one, and the word named none.
+    StrategyChosen { strategy: Strategy },
+    /// The word does without these checks of the forge's, which have not finished.
+    PendingWaived { checks: Vec<String> },
+    /// `commit` has the files that the forge will make of the head and `base`. If they are the head's, it `is_tested`.
+    MergeResultMade { base: Commit, commit: Commit, is_tested: bool },
+    /// The head is moved onto that base, where the failure can be dealt with.
+    MergeResultFailed { commit: Commit, command: String },
+    /// The merge is refused if it still waits at `until`. A forge's merge queue has its own time-outs.
+    MergeWaits {
+        on: Wait,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        until: Option<Timestamp>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        checks: Vec<String>,
+    },
+    /// The forge's merge queue does not have the PR, and has not merged it.
+    LeftQueue,
+    /// The base's last commit before the task's change, where that is not the task's start. `Merged` follows.
+    LandedOn { base: Commit },
     /// The merge is due again.
     WaitEnded,
     /// What the head that is about to be merged does to each file. An audit needs neither the commit nor git's diff.

@@ -120,3 +120,7 @@ pub enum Strategy {
     Merge,
     Rebase,
 }
+
+impl Strategy {
+    pub const ALL: [Self; 3] = [Self::Squash, Self::Merge, Self::Rebase];
+}

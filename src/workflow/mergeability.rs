@@ -52,14 +52,15 @@ pub enum QueuePlace {
     Outside(Option<Ejection>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ejection {
     pub cause: EjectionCause,
     /// The forge's own words.
     pub said: String,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum EjectionCause {
     /// On this commit of the queue's, if the forge names it.
     FailedChecks(Option<Commit>),

@@ -101,7 +101,15 @@ fn leaves_offer(event: &Event) -> bool {
             | Event::Paused { .. }
             | Event::Consented { .. }
             | Event::BaseMoved
+            | Event::WordRefused { .. }
+            | Event::WordAnswered { .. }
+            | Event::RequirementsSeen { .. }
+            | Event::ApprovalDismissed
+            | Event::StrategyChosen { .. }
+            | Event::PendingWaived { .. }
+            | Event::MergeResultMade { .. }
             | Event::MergeWaits { .. }
+            | Event::LeftQueue
             | Event::WaitEnded
             | Event::ChangeRecorded { .. }
             | Event::MergeRefused { .. }

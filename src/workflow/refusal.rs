@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Commit, Feedback, Status, TaskId, Unseen, Wait};
+use super::{Commit, Feedback, Status, Strategy, TaskId, Unseen, Wait, Want};
 use crate::error::Error;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,13 +39,40 @@ pub enum Refusal {
     LaterComment {
         author: String,
     },
+    /// After the word, the task came to need the user.
+    Blocked,
+    EditedWord,
+    /// Its author may not have seen what was found along with it.
+    WordWithNews,
+    WordForOtherTask(TaskId),
     TakenBack,
+    /// The forge's queue may yet land it first.
+    TakenBackFromQueue,
+    /// The forge merged it between the end of the word and its leaving the queue.
+    TooLate,
     Setback {
         setback: Setback,
         is_blocked: bool,
     },
     BaseKeepsMoving,
     WaitedTooLong(Wait),
+    /// These checks were still pending at the deadline.
+    CiTimedOut(Vec<String>),
+    /// The word waives these pending checks, and the branch does not.
+    ChecksRequired(Vec<String>),
+    /// The card that the user was shown did not have them.
+    OptionalChecksFailed(Vec<String>),
+    ForgeWants(Vec<Want>),
+    /// By the push that this very merge needed.
+    ApprovalDismissed,
+    StrategyForbidden {
+        strategy: Strategy,
+        allowed: Vec<Strategy>,
+    },
+    /// With the forge's own words.
+    Ejected(String),
+    /// The forge's queue took it again and again, and merged nothing.
+    NeverThroughQueue,
 
     Ended {
         id: TaskId,
@@ -103,6 +130,7 @@ pub enum Setback {
     Rejected(Box<Feedback>),
     CheckFailed(String),
     CiFailed,
+    CiFailedInQueue,
 }
 
 impl<E: Into<Error>> From<E> for Refusal {

@@ -34,7 +34,9 @@ impl Trailers {
     pub fn of(task: &Task, consent: &Consent) -> Self {
         let review = task.review();
         let moved = task.head_commit().filter(|head| review.is_none_or(|review| review.head != **head));
-        let how = if consent.overriding { "override" } else { "word" };
+        let pending = task.head().map_or(&[][..], |head| &head.waived_pending);
+        let waived = consent.waived.iter().map(ToString::to_string);
+        let how = if consent.overriding || !pending.is_empty() { "override" } else { "word" };
         let values: [Vec<String>; KEYS.len()] = [
             vec![task.id.to_string()],
             task.development.writers.iter().map(ToString::to_string).collect(),
@@ -42,7 +44,7 @@ impl Trailers {
             review.iter().map(|review| review.head.to_string()).collect(),
             vec![review.map_or_else(|| "none".into(), |review| review.verdict.verdict.to_string())],
             moved.iter().map(ToString::to_string).collect(),
-            consent.waived.iter().map(ToString::to_string).collect(),
+            waived.chain(pending.iter().map(|check| format!("{check} (pending)"))).collect(),
             vec![consent.approver.name.clone()],
             vec![format!("{how}, {}", consent.approver.channel)],
         ];
@@ -131,7 +133,10 @@ mod tests {
             let credit = [vec![co_author(&name, &summary)], carried([signed.as_str()])].concat().join("\n");
             let approver = Person { name, channel: Channel::Terminal };
             let head = "0".repeat(40).parse().unwrap();
-            let consent = Consent { head, strategy: Strategy::Squash, overriding: true, waived: Vec::new(), approver, words: String::new() };
+            let consent = Consent {
+                head, strategy: Strategy::Squash, names_strategy: false, overriding: true, waived: Vec::new(),
+                waives_pending: false, needs_no_card: false, approver, words: String::new(), comment: None,
+            };
             let claim = Trailers::of(&Task::new(TaskKey { id: TaskId(3), ..TaskKey::default() }), &consent);
             let message = format!("A title\n\n{summary}\n\n{claim}\n{credit}\n\nCo-authored-by: someone\n");
             prop_assert_eq!(Trailers::in_message(&message), Some(claim));

@@ -27,7 +27,8 @@ static ORDER: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Order {
     pub selection: Selection,
-    pub strategy: Strategy,
+    /// `None` leaves it to the repository's setting.
+    pub strategy: Option<Strategy>,
     pub overriding: bool,
 }
 
@@ -51,7 +52,7 @@ impl Order {
             }
             (None, None) => Selection::Only,
         };
-        Some(Self { selection, strategy: Strategy::default(), overriding: parts.name("anyway").is_some() })
+        Some(Self { selection, strategy: None, overriding: parts.name("anyway").is_some() })
     }
 }
 

@@ -27,7 +27,7 @@ fn each_commit_on_the_base_is_accounted_for() {
       written by  model-a
       checks      none, so it was untested
       review      request_changes, by model-b, at 2222222222
-      word        "rolegate merge 2 --squash --override", from Test User <user@example.org> (terminal) at YYYY-MM-DD hh:mm:ss
+      word        "rolegate merge 2 --override", from Test User <user@example.org> (terminal) at YYYY-MM-DD hh:mm:ss
 
     3333333333  PM-task-001: Add tax
       request     Add tax The body of «Add tax».
@@ -57,7 +57,7 @@ fn a_merge_that_was_amended_is_a_problem() {
       written by      model-a
       checks          none, so it was untested
       review          approve, by model-b, at 2222222222
-      word            "rolegate merge 1 --squash", from Test User <user@example.org> (terminal) at YYYY-MM-DD hh:mm:ss
+      word            "rolegate merge 1", from Test User <user@example.org> (terminal) at YYYY-MM-DD hh:mm:ss
       rewritten from  3333333333
 
     PROBLEM 1111111111: Its change differs from the one that was reviewed for PM-task-001.

@@ -31,7 +31,7 @@ fn a_task_from_its_request_to_its_merge() {
     YYYY-MM-DD hh:mm:ss  reviewer   PM-task-001  reviewed by model-b: approve
     YYYY-MM-DD hh:mm:ss  reviewer   PM-task-001  about to do: review
     YYYY-MM-DD hh:mm:ss  reviewer   PM-task-001  review posted
-    YYYY-MM-DD hh:mm:ss  user       PM-task-001  Test User <user@example.org> gave the word for 2222222222: rolegate merge 1 --squash
+    YYYY-MM-DD hh:mm:ss  user       PM-task-001  Test User <user@example.org> gave the word for 2222222222: rolegate merge 1
     YYYY-MM-DD hh:mm:ss  merger     PM-task-001  recorded what 2222222222 changes
     YYYY-MM-DD hh:mm:ss  merger     PM-task-001  about to do: merge
     YYYY-MM-DD hh:mm:ss  merger     PM-task-001  merged as 3333333333
@@ -41,7 +41,7 @@ fn a_task_from_its_request_to_its_merge() {
     assert_snapshot!(story.run_each(&["log 1 --role user", "log --iteration 9"]), @r"
     $ rolegate log 1 --role user
     YYYY-MM-DD hh:mm:ss  user       PM-task-001  created: Add tax
-    YYYY-MM-DD hh:mm:ss  user       PM-task-001  Test User <user@example.org> gave the word for 2222222222: rolegate merge 1 --squash
+    YYYY-MM-DD hh:mm:ss  user       PM-task-001  Test User <user@example.org> gave the word for 2222222222: rolegate merge 1
 
     $ rolegate log --iteration 9
     ------- stderr -------
@@ -69,7 +69,7 @@ fn a_task_from_its_request_to_its_merge() {
     {"seq":16,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"reviewer","task":"PM-task-001","kind":"reviewed","review":{"start":"1111111111111111111111111111111111111111","head":"2222222222222222222222222222222222222222","agent":"b","verified":true,"comment":"## Approved\n\nNothing stands out\n\nCommit 2222222222222222222222222222222222222222, reviewed by model-b. No findings. 1 file reviewed, 0 skipped, 0 failed.","verdict":"approve","severity":"none","summary":"Nothing stands out","blockers":[],"suggestions":[],"reviewer_model":"model-b","coverage":{"reviewed":["tax.py"],"skipped":[],"failed":[]}}}
     {"seq":17,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"reviewer","task":"PM-task-001","kind":"intended","effect":"review"}
     {"seq":18,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"reviewer","task":"PM-task-001","kind":"review_posted"}
-    {"seq":19,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"user","task":"PM-task-001","kind":"consented","consent":{"head":"2222222222222222222222222222222222222222","strategy":"squash","overriding":false,"waived":[],"approver":{"name":"Test User <user@example.org>","channel":"terminal"},"words":"rolegate merge 1 --squash"}}
+    {"seq":19,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"user","task":"PM-task-001","kind":"consented","consent":{"head":"2222222222222222222222222222222222222222","strategy":"squash","overriding":false,"waived":[],"approver":{"name":"Test User <user@example.org>","channel":"terminal"},"words":"rolegate merge 1"}}
     {"seq":20,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"merger","task":"PM-task-001","kind":"change_recorded","head":"2222222222222222222222222222222222222222","files":[{"path":"tax.py","before":null,"after":"100644 3edbe9cd41201855f672555d19219808e4dc2a74","lines":"7eb78ba60f383e2f3547d0bafa1ef83fd19bba464af78def5033acefebe54013"}]}
     {"seq":21,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"merger","task":"PM-task-001","kind":"intended","effect":"merge"}
     {"seq":22,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"merger","task":"PM-task-001","kind":"merged","commit":"3333333333333333333333333333333333333333","by_hand":false}
@@ -122,7 +122,7 @@ fn a_merge_that_git_refuses() {
     assert_snapshot!(story.run_each(&["log --role merger --role user", "log --role merger --role user --json"]), @r#"
     $ rolegate log --role merger --role user
     YYYY-MM-DD hh:mm:ss  user       PM-task-001  created: Add tax
-    YYYY-MM-DD hh:mm:ss  user       PM-task-001  Test User <user@example.org> gave the word for 1111111111: rolegate merge 1 --squash
+    YYYY-MM-DD hh:mm:ss  user       PM-task-001  Test User <user@example.org> gave the word for 1111111111: rolegate merge 1
     YYYY-MM-DD hh:mm:ss  merger     PM-task-001  recorded what 1111111111 changes
     YYYY-MM-DD hh:mm:ss  merger     PM-task-001  about to do: merge
     YYYY-MM-DD hh:mm:ss  merger     PM-task-001  refused
@@ -131,7 +131,7 @@ fn a_merge_that_git_refuses() {
 
     $ rolegate log --role merger --role user --json
     {"seq":2,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"user","task":"PM-task-001","kind":"created","iteration":{"number":1,"title":"Add tax","request":"Add tax\n\nThe body of «Add tax»."},"title":"Add tax","body":"The body of «Add tax».","after":[],"issue":null}
-    {"seq":19,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"user","task":"PM-task-001","kind":"consented","consent":{"head":"1111111111111111111111111111111111111111","strategy":"squash","overriding":false,"waived":[],"approver":{"name":"Test User <user@example.org>","channel":"terminal"},"words":"rolegate merge 1 --squash"}}
+    {"seq":19,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"user","task":"PM-task-001","kind":"consented","consent":{"head":"1111111111111111111111111111111111111111","strategy":"squash","overriding":false,"waived":[],"approver":{"name":"Test User <user@example.org>","channel":"terminal"},"words":"rolegate merge 1"}}
     {"seq":20,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"merger","task":"PM-task-001","kind":"change_recorded","head":"1111111111111111111111111111111111111111","files":[{"path":"tax.py","before":null,"after":"100644 3edbe9cd41201855f672555d19219808e4dc2a74","lines":"7eb78ba60f383e2f3547d0bafa1ef83fd19bba464af78def5033acefebe54013"}]}
     {"seq":21,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"merger","task":"PM-task-001","kind":"intended","effect":"merge"}
     {"seq":22,"at":"YYYY-MM-DDThh:mm:ssZ","actor":"merger","task":"PM-task-001","kind":"merge_refused","error":{"kind":"refused","cause":"The merge would overwrite what you have not committed: tax.py.","next":"Commit, stash or move that, then merge again.","area":"git","code":"would_overwrite","facts":{"paths":"tax.py"}}}

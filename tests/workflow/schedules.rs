@@ -25,7 +25,8 @@ impl Clock {
     }
 
     fn send(&mut self, command: Command) {
-        let facts = self.state.decide(&Sender::Pm { user_turn: true }, &command).unwrap();
+        let facts =
+            self.state.decide(&Sender::Pm { user_turn: true }, &command, rolegate::workflow::Strategy::Squash).unwrap();
         self.log.extend(self.state.accept(facts, self.now));
     }
 

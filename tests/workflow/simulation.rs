@@ -8,12 +8,15 @@ use jiff::Timestamp;
 use rolegate::error::{AgentError, Cause, Error, Kind};
 use rolegate::policy::{Gate, Principal, Table};
 use rolegate::workflow::step::poll::{self, News};
+use rolegate::workflow::step::report::{Failure, Report};
 use rolegate::workflow::step::restack::{self, Restacked};
-use rolegate::workflow::step::{Job, Outcome, Rules, Stopped, check, develop, merge, publish, stack, take_in};
+use rolegate::workflow::step::{
+    Job, Outcome, Rules, Stopped, answer, check, develop, leave_queue, merge, publish, stack, take_in, wait,
+};
 use rolegate::workflow::verdict::{Coverage, Finding, Severity, Side, Unread, Verdict};
 use rolegate::workflow::*;
 
-const RULES: Rules = Rules { review_rounds: 2, ci_wait: Duration::from_secs(5) };
+pub const RULES: Rules = Rules { review_rounds: 2, ci_wait: Duration::from_secs(5), usual_strategy: Strategy::Squash };
 static TABLE: LazyLock<Arc<Table>> = LazyLock::new(|| Arc::new(Table::builtin()));
 
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +43,8 @@ pub struct Simulation {
     words: BTreeMap<TaskId, Word>,
     tested: BTreeSet<Commit>,
     approved: BTreeSet<Commit>,
+    /// Those that the forge's queue has.
+    queued: BTreeSet<TaskId>,
     clock: i64,
     seen: Seen,
     /// The head that each task had when the user last looked.
@@ -134,7 +139,7 @@ impl Simulation {
     }
 
     fn send(&mut self, sender: Sender, command: Command) {
-        if let Ok(facts) = self.state.decide(&sender, &command) {
+        if let Ok(facts) = self.state.decide(&sender, &command, RULES.usual_strategy) {
             self.record(facts);
         }
     }
@@ -171,6 +176,8 @@ impl Simulation {
         let due: Vec<_> = self.state.due().filter(|(task, _)| !self.running.contains_key(&task.id)).collect();
         let Some(&(task, step)) = due.get(usize::from(pick) % due.len().max(1)) else { return };
         let (id, job) = (task.id, self.state.job(task, step).expect("a step is due that the task has no job for"));
+        let may_be_queued = step == Step::LeaveQueue || task.consent().is_some();
+        assert!(may_be_queued || !self.queued.contains(&id), "{step:?} is due while the forge may merge with no word");
         let first = match step {
             Step::Develop if task.development.developer.is_none() => {
                 Some(Event::HandedOut { agent: "a".into(), model: "model-a".into() })
@@ -216,7 +223,7 @@ impl Simulation {
                 let restacked = Box::new(Restacked { position, moved });
                 Outcome::TakeIn(take_in::Outcome::Edited { files: self.commit(), was_committed: false, restacked })
             }
-            (Job::Check(job), _) => Outcome::Check(self.check(job.change.head.commit.clone(), luck)),
+            (Job::Check(job), _) => Outcome::Check(self.check(job.range().1.clone(), luck)),
             (Job::Publish(_), ..6) => {
                 let hold = PushConcern { path: "a".into(), reason: Cause::Quoted("b".into()), fingerprint: "c".into() };
                 Outcome::Publish(publish::Outcome::Held(vec![hold]))
@@ -225,19 +232,32 @@ impl Simulation {
                 head: job.change.head.commit.clone(),
                 digest: String::new(),
                 pr: PullRequest { base: "main".into(), number: 1, title: "A".into(), url: None },
+                report: Report::NONE,
             }),
             (Job::Review(job), _) => self.review(job.change.head.commit.clone(), luck),
-            (Job::Post(_), _) => Outcome::Post,
+            (Job::Post(..), _) => Outcome::Post(Report::NONE),
+            (Job::LeaveQueue(job), _) => {
+                self.queued.remove(&job.change.task.id);
+                Outcome::LeaveQueue(leave_queue::Outcome::Left)
+            }
+            (Job::Answer(job), _) => {
+                Outcome::Answer(answer::Outcome { comment: job.word.comment.clone(), fault: None })
+            }
             (Job::Poll(job), _) => Outcome::Poll(self.news(job, luck)),
             (Job::Wait(job), _) => Outcome::Wait(match luck {
-                ..10 => merge::WaitOutcome::News(self.news(&job.poll, luck)),
-                10..30 => merge::WaitOutcome::Pending,
-                _ => merge::WaitOutcome::Over,
+                ..10 => wait::Outcome::News(self.news(&job.poll, luck)),
+                10..30 => wait::Outcome::Pending,
+                _ => wait::Outcome::Over,
             }),
             (Job::Merge(job), _) => Outcome::Merge(match luck {
-                ..35 => merge::Outcome::BaseMoved,
+                ..28 => merge::Outcome::BaseMoved,
+                28..35 => merge::Outcome::ResultMade { base: self.commit(), commit: self.commit(), is_tested: false },
                 35..45 => merge::Outcome::News(self.news(&job.poll, luck)),
-                45..55 => merge::Outcome::MustWait([Wait::Ci, Wait::Branches][usize::from(luck % 2)]),
+                45..50 => merge::Outcome::MustWait([Wait::Ci, Wait::Branches][usize::from(luck % 2)]),
+                50..55 => {
+                    self.queued.insert(job.poll.change.task.id);
+                    merge::Outcome::MustWait(Wait::ForgeQueue)
+                }
                 55 => merge::Outcome::Uncovered(Setback::EditedByHand),
                 _ => merge::Outcome::Merged(self.merge(&job.poll.change)),
             }),
@@ -265,7 +285,9 @@ impl Simulation {
         assert!(Gate::new(TABLE.clone(), Principal::Pm { user_turn: true }).permit_merge(task).is_err());
         let word = self.words.remove(&task.id).expect("the user gave no word, or it was used up");
         assert_eq!((&head, &head), (&word.head, &change.head.commit), "the word was for another head");
-        assert!(self.tested.contains(&head), "the checks never ran on what lands");
+        self.queued.remove(&task.id);
+        let landing = change.head.result.as_ref().map_or(&head, |result| &result.commit);
+        assert!(self.tested.contains(landing), "the checks never ran on what lands");
         assert!(word.overriding || self.approved.contains(&head), "no review cleared what lands");
         assert!(task.spec.after.iter().all(|first| self.state.tasks[first].is_merged()), "it overtook a predecessor");
         self.merges.push(word);
@@ -334,7 +356,8 @@ impl Simulation {
             text: "merge".into(),
         };
         let comments = vec![comment(false, Timestamp::MAX), comment(true, Timestamp::UNIX_EPOCH)];
-        News::Open { pushed, red_ci: (luck % 4 == 1).then(String::new), comments }
+        let failure = (luck % 4 == 1).then(|| Failure::Ci(String::new()));
+        News::Open { pushed, report: Report { failure, requirements: None }, comments }
     }
 
     fn position(&mut self, layers: &[Layer]) -> Position {

@@ -1,6 +1,7 @@
 //! Compares each commit of the base with what the log says.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Not;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -38,12 +39,27 @@ pub struct Merge {
     pub verdict: Option<Decision>,
     /// Those that passed. The word lists any that it waived.
     pub checks: Vec<String>,
+    /// The base's commit that they ran on, merged with the head, if the head itself lacked it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tested_with: Option<Commit>,
+    /// The forge's checks that the word did not wait for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waived_pending: Vec<String>,
+    /// The forge's merge queue made the commit, and wrote its message.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub through_queue: bool,
     pub word: Consent,
     pub word_at: Timestamp,
     /// The commit that rolegate made, if a rebase or a cherry-pick has since replaced it.
     pub rewritten_from: Option<Commit>,
     /// The files of which only the added and removed lines could be compared, and not their places.
     pub lines_only: Vec<String>,
+}
+
+impl Merge {
+    pub fn is_override(&self) -> bool {
+        self.word.overriding || !self.waived_pending.is_empty()
+    }
 }
 
 #[derive(Serialize)]
@@ -81,6 +97,9 @@ impl Log {
         self.state.apply(record);
         match (record.task, &record.event) {
             (Some(task), Event::Consented { consent }) => drop(self.words.insert(task, (consent.clone(), record.at))),
+            (Some(task), Event::StrategyChosen { strategy }) => {
+                self.words.entry(task).and_modify(|(word, _)| word.strategy = *strategy);
+            }
             (Some(task), Event::Merged { commit, by_hand }) => {
                 self.landed.insert(commit.clone(), (task, *by_hand));
             }
@@ -176,7 +195,10 @@ impl Auditor<'_> {
             reviewer_model: review.map(Review::author),
             reviewed_commit: review.map(|review| review.head.clone()),
             verdict: review.map(|review| review.verdict.verdict),
-            checks: task.head().into_iter().flat_map(|head| head.passed_checks.clone()).collect(),
+            checks: task.head().into_iter().flat_map(|head| head.checks_at_merge().to_vec()).collect(),
+            tested_with: task.head().and_then(|head| Some(head.result.as_ref()?.base.clone())),
+            waived_pending: task.head().into_iter().flat_map(|head| head.waived_pending.clone()).collect(),
+            through_queue: task.head().is_some_and(|head| head.requirements.has_queue),
             word: word.clone(),
             word_at: *word_at,
             rewritten_from: task.merge_commit().filter(|commit| **commit != logged.commit).cloned(),
@@ -194,8 +216,7 @@ impl Auditor<'_> {
     /// It must make the approved change to its parent. The last commit of rolegate's own rebase makes it to the old base.
     fn find_change(&mut self, logged: &CommitInfo, task: &Task) -> Result<Option<Vec<String>>> {
         let (repo, empty) = (self.repo, self.repo.empty_root()?);
-        let (Some(position), Some(made)) = (task.position(), task.merge_commit()) else { return Ok(None) };
-        let old_base = &position.start;
+        let (Some((old_base, _)), Some(made)) = (task.range(), task.merge_commit()) else { return Ok(None) };
         let Some(approved) = self.approved_change(task, old_base, made)? else { return Ok(None) };
         let is_own = logged.commit == *made && (*old_base == empty || has_ancestor(repo, made, old_base)?);
         for start in [logged.parent.as_ref().unwrap_or(&empty)].into_iter().chain(is_own.then_some(old_base)) {

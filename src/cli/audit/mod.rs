@@ -60,7 +60,7 @@ fn in_words(Audit { base, merges, by_hand, vanished, problems }: &Audit) -> Stri
     }
     parts.extend(vanished.iter().map(|task| format!("{task} was merged, and is no longer in the history of {base}.")));
     parts.extend(problems.iter().map(|found| format!("PROBLEM {}: {}", found.commit.short(), found.problem)));
-    let overrides = merges.iter().filter(|merge| merge.word.overriding).count();
+    let overrides = merges.iter().filter(|merge| merge.is_override()).count();
     parts.push(format!(
         "On {base}: merged by rolegate {}, overrides {overrides}, by hand {}, problems {}.",
         merges.len(),
@@ -77,7 +77,9 @@ fn merge_in_words(merge: &Merge) -> String {
         _ => "none".into(),
     };
     let passed = merge.checks.iter().map(|check| format!("`{check}` passed"));
-    let checks = Vec::from_iter(passed.chain(word.waived.iter().map(|check| format!("`{check}` was waived"))));
+    let waived = word.waived.iter().map(|check| format!("`{check}` was waived"));
+    let pending = merge.waived_pending.iter().map(|check| format!("`{check}` was waived while pending"));
+    let checks = Vec::from_iter(passed.chain(waived).chain(pending));
     let checks = if checks.is_empty() { "none, so it was untested".into() } else { checks.join(", ") };
     let (when, writers) = (messages::local_time(merge.word_at), Language::English.list(&merge.developer_models));
     let rows = [
@@ -91,8 +93,11 @@ fn merge_in_words(merge: &Merge) -> String {
     let compared = (!merge.lines_only.is_empty())
         .then(|| ("compared", format!("only the lines, not their places, in {}", merge.lines_only.join(", "))));
     let edited = (!merge.edited_by_hand.is_empty()).then(|| ("edited by hand", merge.edited_by_hand.join(", ")));
-    let rows = rows.into_iter().chain(edited).chain(rewritten).chain(compared);
+    let tested =
+        merge.tested_with.as_ref().map(|base| ("checked", format!("merged with the base at {}", base.short())));
+    let queued = merge.through_queue.then(|| ("landed", "through the forge's merge queue".to_owned()));
+    let rows = rows.into_iter().chain(tested).chain(queued).chain(edited).chain(rewritten).chain(compared);
     let rows = rows.map(|(label, value)| [label.to_owned(), text::excerpt(&value, 300)]);
-    let flag = if word.overriding { "  OVERRIDE" } else { "" };
+    let flag = if merge.is_override() { "  OVERRIDE" } else { "" };
     format!("{}  {}: {}{flag}\n{}", merge.commit.short(), merge.task, merge.title, view::indented(&view::table(rows)))
 }

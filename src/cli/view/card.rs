@@ -9,7 +9,7 @@ use crate::messages;
 use crate::review::SensitiveChanges;
 use crate::text;
 use crate::workflow::verdict::{Finding, Unread, Verdict};
-use crate::workflow::{Attachment, Change, State, Task, Writer};
+use crate::workflow::{Attachment, Change, State, Strategy, Task, Writer};
 
 const FILES_SHOWN: usize = 12;
 const OPEN_POINTS_SHOWN: usize = 5;
@@ -17,7 +17,14 @@ const SUMMARY_SHOWN: usize = 1_000;
 const REMARK_SHOWN: usize = 400;
 const LABEL_COLUMNS: usize = 8;
 
-pub fn card(repo: &Repo, state: &State, task: &Task, sensitive: Result<SensitiveChanges>, can_try: bool) -> Page {
+pub fn card(
+    repo: &Repo,
+    state: &State,
+    task: &Task,
+    sensitive: Result<SensitiveChanges>,
+    can_try: bool,
+    usual: Strategy,
+) -> Page {
     let Some((Change { position, head, description, .. }, review)) = task.change().zip(task.review()) else {
         return Page::default();
     };
@@ -48,7 +55,11 @@ pub fn card(repo: &Repo, state: &State, task: &Task, sensitive: Result<Sensitive
     ];
     let subject = description.title.as_ref().and(task.pr()).map(|pr| Page::text(Tone::Plain, &pr.title));
     let subject = subject.map(|subject| (say!("subject", "标题"), subject));
-    let facts = facts.into_iter().chain(subject).chain(by_hand).chain(screenshots(&description.screenshots));
+    let strategy = Some(head.requirements.strategy(usual)).filter(|strategy| *strategy != Strategy::default());
+    let strategy =
+        strategy.map(|one| (say!("as", "方式"), Page::text(Tone::Plain, &messages::strategy(one, language()))));
+    let facts =
+        facts.into_iter().chain(strategy).chain(subject).chain(by_hand).chain(screenshots(&description.screenshots));
     let facts = facts.map(|(label, value)| value.labelled(Tone::Faint, &padded(&label, LABEL_COLUMNS)));
     let title = Line::new(Tone::Good, say!("{id} is ready: ", "{id} 可以合并了：", id = task.id));
     Page::from(title.and_title(Tone::Strong, &task.spec.title))
@@ -56,16 +67,17 @@ pub fn card(repo: &Repo, state: &State, task: &Task, sensitive: Result<Sensitive
         .and(
             Page::from_iter(facts)
                 .and(flags(&sensitive, state, task))
+                .and(forge_notes(task, usual))
                 .and(what_to_type(state, task, can_try))
                 .indented(),
         )
 }
 
 /// In place of a card, where there are too many.
-pub fn line(state: &State, task: &Task, sensitive: Result<SensitiveChanges>) -> Page {
+pub fn line(state: &State, task: &Task, sensitive: Result<SensitiveChanges>, usual: Strategy) -> Page {
     let line = Line::new(Tone::Plain, format!("{}  ", task.id)).then(checks(task)).and(Tone::Plain, "  ");
     let flags = sensitive.map_or_else(|error| unreadable(&error), |sensitive| flags(&sensitive, state, task));
-    Page::from(line.and_title(Tone::Plain, &task.spec.title)).and(flags.indented())
+    Page::from(line.and_title(Tone::Plain, &task.spec.title)).and(flags.and(forge_notes(task, usual)).indented())
 }
 
 fn by_hand(task: &Task, changed: &[ChangedFile]) -> Option<(String, Page)> {
@@ -139,6 +151,13 @@ fn flags(sensitive: &SensitiveChanges, state: &State, task: &Task) -> Page {
         sensitive.sentences(language()).into_iter().chain(flaky).map(|flag| Line::new(Tone::Warning, flag).into());
     let hosts = messages::host_request(task, language()).map(|request| message(Tone::Warning, &request));
     flags.chain(hosts).map(|flag: Page| flag.labelled(Tone::Warning, "! ")).collect()
+}
+
+pub fn forge_notes(task: &Task, usual: Strategy) -> Page {
+    let notes = messages::forge::notes(task, Some(usual), language()).into_iter();
+    notes
+        .map(|(tone, note)| message(tone, &note).labelled(tone, if tone == Tone::Plain { "• " } else { "! " }))
+        .collect()
 }
 
 fn what_to_type(state: &State, task: &Task, can_try: bool) -> Page {

@@ -105,11 +105,12 @@ pub fn waiting(project: &Project, state: &State) -> Result<Page> {
 pub fn offers<'a>(project: &Project, state: &State, tasks: impl IntoIterator<Item = &'a Task>) -> Page {
     let (ready, others): (Vec<_>, Vec<_>) = tasks.into_iter().partition(|task| task.status() == Status::Ready);
     let (count, held_keys) = (ready.len(), LazyCell::new(|| project.held_keys()));
+    let usual = LazyCell::new(|| project.usual_strategy());
     let cards = ready.iter().map(|task| {
         let sensitive = SensitiveChanges::of(&project.repo, task, held_keys.clone());
         match count {
-            ..=MOST_CARDS => card::card(&project.repo, state, task, sensitive, can_try(project, task)),
-            _ => card::line(state, task, sensitive),
+            ..=MOST_CARDS => card::card(&project.repo, state, task, sensitive, can_try(project, task), *usual),
+            _ => card::line(state, task, sensitive, *usual),
         }
         .offering(task.id, task.offer_id())
     });
@@ -123,7 +124,11 @@ pub fn offers<'a>(project: &Project, state: &State, tasks: impl IntoIterator<Ite
         Page::paragraphs(cards)
     };
     let missing = ready.iter().filter(|task| task.work.is_incomplete).map(|task| missing_work(task));
-    let requests = others.iter().filter_map(|task| Some(request(task)?.offering(task.id, task.offer_id())));
+    let requests = others.iter().filter_map(|task| {
+        let request = request(task)?;
+        let notes = task.can_be_overridden().then(|| card::forge_notes(task, *usual).indented());
+        Some(request.and(notes).offering(task.id, task.offer_id()))
+    });
     Page::paragraphs([cards].into_iter().chain(missing).chain(requests))
 }
 

@@ -57,7 +57,9 @@ pub fn headline(task: &Task) -> String {
         .map(|blockage| format!(" {}", text::excerpt(&blockage.cause, 600)))
         .unwrap_or_default();
     let edited = if task.spec.edited.is_empty() { "" } else { " It has edits by hand." };
-    format!("{} ({}) is {}.{edited}{cause}", task.id, task.spec.title, task.status())
+    let notes = messages::forge::notes(task, None, Language::English).into_iter();
+    let forge = String::from_iter(notes.map(|(_, note)| format!(" {}.", text::excerpt(&note, 600))));
+    format!("{} ({}) is {}.{edited}{cause}{forge}", task.id, task.spec.title, task.status())
 }
 
 /// A table that is in use is named as the user spelt it, since a second spelling would be an error.

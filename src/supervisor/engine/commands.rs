@@ -61,8 +61,8 @@ impl Engine {
             )
         };
         let is_unsettled = locked.state.task(task).ok()?.has_intent() && self.halt.is_none();
-        ((self.jobs.has(task) || is_unsettled) && locked.state.decide(sender, command).ok()?.iter().any(redirects))
-            .then_some(task)
+        let facts = || locked.state.decide(sender, command, self.context.settings.merge).ok();
+        ((self.jobs.has(task) || is_unsettled) && facts()?.iter().any(redirects)).then_some(task)
     }
 
     fn stops_pm(&self, Queued { sender, command, .. }: &Queued) -> bool {
@@ -85,7 +85,7 @@ impl Engine {
         }
         let mut receipt = Receipt::default();
         let written = self.recorder.write(|state| {
-            let mut facts = state.decide(sender, command)?;
+            let mut facts = state.decide(sender, command, self.context.settings.merge)?;
             // The first task fixes the base. A command that fails, or that has nothing to do with it, does not.
             let base = &self.context.base;
             if facts.iter().any(|fact| fact.task.is_some()) && state.repo_state.base.as_ref() != Some(base) {

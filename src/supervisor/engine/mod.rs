@@ -51,6 +51,8 @@ pub(super) struct Engine {
     next_poll: Instant,
     /// The tasks whose worktrees are to be looked at for edits by hand.
     to_inspect: BTreeSet<TaskId>,
+    /// The steps on a PR that have failed, and are tried again with the next poll.
+    postponed: Vec<(TaskId, Step)>,
     backoffs: Backoffs<TaskId>,
     watchlist: Watchlist,
     halt: Option<Halt>,
@@ -85,6 +87,7 @@ impl Engine {
             to_poll: BTreeSet::new(),
             next_poll: Instant::now(),
             to_inspect: BTreeSet::new(),
+            postponed: Vec::new(),
             backoffs: Backoffs::default(),
             watchlist: Watchlist::default(),
             halt: None,
@@ -166,8 +169,13 @@ impl Engine {
     }
 
     fn conclude(&mut self, ended: Ended) -> Result<()> {
+        if let Ended::Task(id, Outcome::Stopped(step @ (Step::LeaveQueue | Step::Answer), _)) = ended {
+            self.postponed.push((id, step));
+        }
         match ended {
-            Ended::Task(_, Outcome::Stopped(Step::Poll, Stopped::Failed(error))) if !self.is_first_warning(&error) => {
+            Ended::Task(_, Outcome::Stopped(Step::Poll | Step::LeaveQueue | Step::Answer, Stopped::Failed(error)))
+                if !self.is_first_warning(&error) =>
+            {
                 Ok(())
             }
             Ended::Task(id, outcome) => {

@@ -73,7 +73,7 @@ impl Engine {
     pub(super) fn has_reached(&self, until: Until) -> bool {
         let is_pending = || self.candidates().iter().any(|candidate| candidate.serves <= until);
         match until {
-            Until::Merged => !is_pending(),
+            Until::Withdrawn | Until::Merged => !is_pending(),
             Until::Settled => {
                 self.jobs.running().next().is_none()
                     && self.recorder.lock().state.repo_state.inbox.is_empty()
@@ -101,6 +101,7 @@ impl Engine {
     }
 
     pub(super) fn poll_tasks(&mut self) {
+        self.postponed.clear();
         // A round that is slower than the poll ends first, or its last tasks would never get their turn.
         if !self.candidates().iter().any(|candidate| candidate.step == Step::Poll && !self.jobs.has(candidate.task)) {
             self.to_poll = self
@@ -120,7 +121,8 @@ impl Engine {
     fn candidates(&self) -> Vec<Candidate> {
         let locked = self.recorder.lock();
         let is_day_spent = locked.is_day_spent();
-        let look = |task: &Task| match task.is_open() && task.consent().is_none() && !task.has_intent() {
+        let is_idle = |task: &Task| task.consent().is_none() && !task.has_intent() && !task.must_leave_queue();
+        let look = |task: &Task| match task.is_open() && is_idle(task) {
             true if self.to_poll.contains(&task.id) && task.pr().is_some() => Some(Step::Poll),
             true if self.to_inspect.contains(&task.id) && task.takes_edits() => Some(Step::TakeIn),
             _ => None,
@@ -130,6 +132,7 @@ impl Engine {
         let steps = locked.state.due().filter(|(task, _)| look(task).is_none());
         let can_start = |candidate: &Candidate| match candidate.leads_to {
             step if self.halt.as_ref().is_some_and(|halt| halt.steps.contains(&step)) => false,
+            step if self.postponed.contains(&(candidate.task, step)) => false,
             Step::Develop | Step::Review => !is_day_spent,
             // Each run tries again to clean up what it could not.
             Step::CleanUp => self.backoffs.tries(&candidate.task) < CLEAN_UP_TRIES,
@@ -141,11 +144,15 @@ impl Engine {
     fn candidate(&self, task: &Task, step: Step) -> Candidate {
         let paused = task
             .pause()
-            .filter(|_| !matches!(step, Step::Poll | Step::TakeIn))
+            .filter(|_| !step.is_chore() && step != Step::TakeIn)
             .map(|pause| pause.until.duration_since(Timestamp::now()));
         let wait =
             paused.and_then(|left| Duration::try_from(left).ok()).unwrap_or_default().max(self.backoffs.wait(&task.id));
-        let serves = if task.consent().is_some() || step == Step::CleanUp { Until::Merged } else { Until::Settled };
+        let (serves, wait) = match step {
+            Step::LeaveQueue | Step::Answer => (Until::Withdrawn, Duration::ZERO),
+            _ if task.consent().is_some() || step == Step::CleanUp => (Until::Merged, wait),
+            _ => (Until::Settled, wait),
+        };
         // A task takes its position only when a developer can start, so that it starts from a fresh base.
         let leads_to = if step == Step::Stack && task.change().is_none() { Step::Develop } else { step };
         Candidate { task: task.id, step, leads_to, lane: lane(task, step), serves, wait }
@@ -208,9 +215,11 @@ impl Engine {
 }
 
 fn lane(task: &Task, step: Step) -> Lane {
-    match step {
-        Step::CleanUp | Step::Poll | Step::TakeIn => Lane::Chore,
-        _ if task.consent().is_some() => Lane::Merge,
-        _ => Lane::Work,
+    if step.is_chore() || step == Step::TakeIn || task.is_in_forge_queue() {
+        Lane::Chore
+    } else if task.consent().is_some() {
+        Lane::Merge
+    } else {
+        Lane::Work
     }
 }

@@ -1,8 +1,8 @@
-//! Runs the checks on the head.
+//! Runs the checks on the head, or on what merging it with a newer base gives.
 
 use super::Environment;
 use super::setback::{end_merge, failed_try};
-use crate::workflow::{Block, Change, CheckFailure, CheckName, Commit, Event, Feedback, Setback, State, Task};
+use crate::workflow::{Block, Change, CheckFailure, CheckName, Commit, Event, Feedback, Head, Setback, State, Task};
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -33,13 +33,25 @@ pub struct PassedCheck {
 impl Job {
     pub(super) fn of(state: &State, task: &Task) -> Option<Self> {
         let (change, environment) = (task.change()?.clone(), Environment::of(state, task)?);
-        Some(Self { change, environment, last_failed: task.tries().last_failed_check })
+        let last_failed = task.tries().last_failed_check.filter(|_| change.head.result_to_merge().is_none());
+        Some(Self { change, environment, last_failed })
+    }
+
+    /// The commit to check, after the one that it starts from.
+    pub fn range(&self) -> (&Commit, &Commit) {
+        self.change.head.result_to_merge().map_or(self.change.range(), |result| (&result.base, &result.commit))
     }
 }
 
 impl Outcome {
     pub(super) fn events(self, task: &Task) -> Vec<Event> {
+        // A developer or the user can mend only a head that has the new base.
+        let is_result = task.head().and_then(Head::result_to_merge).is_some();
         match self {
+            Self::Failed { head, failure, .. } if is_result => {
+                vec![Event::MergeResultFailed { commit: head, command: failure.command }, Event::BaseMoved]
+            }
+            Self::Rejected(_) | Self::SetupFailed(_) if is_result => vec![Event::BaseMoved],
             Self::Passed { head, setup, passed, flaked } => {
                 let waived = task.consent().map(|consent| consent.waived.clone()).unwrap_or_default();
                 let (checks, outputs) = passed.into_iter().map(|check| (check.command, check.output)).unzip();

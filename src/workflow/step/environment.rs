@@ -1,6 +1,6 @@
 //! What a task's sandboxes are set up from.
 
-use crate::workflow::{Attachment, CheckName, Commit, Hosts, State, Task, TaskId};
+use crate::workflow::{Attachment, CheckName, Commit, Head, Hosts, State, Task, TaskId};
 
 #[derive(Clone, Debug)]
 pub struct Environment {
@@ -29,14 +29,16 @@ impl Environment {
         let failed = task.head().into_iter().flat_map(|head| &head.failed_checks).filter_map(CheckName::command);
         let failed = Vec::from_iter(failed.map(str::to_owned));
         let kept = task.head().filter(|_| !task.is_developing());
+        let result = task.head().and_then(Head::result_to_merge);
+        let ran = result.and_then(|result| result.passed_checks.as_ref()).unwrap_or(&passed).clone();
         Some(Self {
             task: task.id,
-            base: task.position()?.base.clone(),
+            base: result.map_or(&task.position()?.base, |result| &result.base).clone(),
             hosts: state.repo_state.hosts.clone(),
             attachments: task.spec.attachments.clone(),
             kept_setup: kept.map(|head| head.setup.clone()).unwrap_or_default(),
             kept_checks: passed.iter().filter(|check| kept.is_some() && !failed.contains(check)).cloned().collect(),
-            ran: [passed, failed].concat(),
+            ran: [ran, failed].concat(),
         })
     }
 }

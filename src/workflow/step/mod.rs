@@ -2,25 +2,30 @@
 //!
 //! What follows from each outcome is the table of events in `docs/roles.md`.
 
+pub mod answer;
 pub mod check;
 pub mod clean_up;
+pub(super) mod comments;
 pub mod develop;
 mod environment;
+pub mod leave_queue;
 pub mod merge;
 pub mod poll;
 pub mod publish;
+pub mod report;
 pub mod restack;
 pub mod review;
 mod setback;
 pub mod stack;
 pub mod take_in;
+pub mod wait;
 
 use std::time::Duration;
 
 pub use environment::Environment;
 use jiff::Timestamp;
 
-use super::{Actor, Block, Event, Fact, Limit, Review, State, Task};
+use super::{Actor, Block, Event, Fact, Limit, Review, State, Strategy, Task};
 use crate::error::{Cause, Error, Kind, TaskError};
 
 /// For a quota whose provider does not say when it resets.
@@ -41,9 +46,12 @@ pub enum Job {
     Check(check::Job),
     Publish(publish::Job),
     Review(review::Job),
-    Post(review::PostJob),
-    Wait(merge::WaitJob),
+    /// With the PR to look at afterwards, if the review has cleared its head.
+    Post(review::PostJob, Option<poll::Job>),
+    Wait(wait::Job),
     Merge(merge::Job),
+    LeaveQueue(poll::Job),
+    Answer(answer::Job),
     CleanUp(clean_up::Job),
     /// It is never due. The supervisor runs it at intervals, and when a webhook comes.
     Poll(poll::Job),
@@ -57,9 +65,11 @@ pub enum Outcome {
     Check(check::Outcome),
     Publish(publish::Outcome),
     Review(Box<Review>),
-    Post,
-    Wait(merge::WaitOutcome),
+    Post(report::Report),
+    Wait(wait::Outcome),
     Merge(merge::Outcome),
+    LeaveQueue(leave_queue::Outcome),
+    Answer(answer::Outcome),
     /// With the refs that hold unmerged work.
     CleanUp(Vec<String>),
     Poll(poll::News),
@@ -84,6 +94,8 @@ pub enum Stopped {
 pub struct Rules {
     pub review_rounds: u32,
     pub ci_wait: Duration,
+    /// For a word that names none.
+    pub usual_strategy: Strategy,
 }
 
 impl Step {
@@ -91,9 +103,14 @@ impl Step {
         match self {
             Self::Develop | Self::Publish => Actor::Developer,
             Self::Review | Self::Post => Actor::Reviewer,
-            Self::Wait | Self::Merge | Self::CleanUp => Actor::Merger,
+            Self::Wait | Self::Merge | Self::LeaveQueue | Self::Answer | Self::CleanUp => Actor::Merger,
             Self::Stack | Self::TakeIn | Self::Check | Self::Poll => Actor::Engine,
         }
+    }
+
+    /// Whether it only looks or tidies, so that its failure is a warning, and neither pauses nor blocks the task.
+    pub fn is_chore(self) -> bool {
+        matches!(self, Self::Poll | Self::LeaveQueue | Self::Answer | Self::CleanUp)
     }
 
     /// Records events in the name of the step's role.
@@ -117,9 +134,11 @@ impl State {
             Step::Check => Job::Check(check::Job::of(self, task)?),
             Step::Publish => Job::Publish(publish::Job::of(self, task)?),
             Step::Review => Job::Review(review::Job::of(self, task)?),
-            Step::Post => Job::Post(review::PostJob::of(task)?),
-            Step::Wait => Job::Wait(merge::WaitJob::of(task)?),
+            Step::Post => Job::Post(review::PostJob::of(task)?, poll::Job::of(task).filter(|_| task.is_cleared())),
+            Step::Wait => Job::Wait(wait::Job::of(task)?),
             Step::Merge => Job::Merge(merge::Job::of(self, task)?),
+            Step::LeaveQueue => Job::LeaveQueue(poll::Job::of(task)?),
+            Step::Answer => Job::Answer(answer::Job::of(task)?),
             Step::CleanUp => Job::CleanUp(clean_up::Job::of(task)?),
             Step::Poll => Job::Poll(poll::Job::of(task)?),
         })
@@ -127,17 +146,22 @@ impl State {
 
     pub fn conclude(&self, task: &Task, outcome: Outcome, rules: Rules, now: Timestamp) -> Vec<Fact> {
         match outcome {
-            Outcome::Stack(outcome) => outcome.facts(self, task),
+            Outcome::Stack(outcome) => outcome.facts(self, task, rules),
             Outcome::Develop(outcome) => Step::Develop.facts(task, outcome.events(task)),
             Outcome::TakeIn(outcome) => Step::TakeIn.facts(task, outcome.events(task)),
             Outcome::Check(outcome) => Step::Check.facts(task, outcome.events(task)),
-            Outcome::Publish(outcome) => outcome.facts(self, task),
+            Outcome::Publish(outcome) => outcome.facts(self, task, rules),
             Outcome::Review(review) => Step::Review.facts(task, [Event::Reviewed { review }]),
-            Outcome::Post => Step::Post.facts(task, review::after_post(task, rules)),
-            Outcome::Wait(outcome) => outcome.facts(self, task, now),
-            Outcome::Merge(outcome) => outcome.facts(self, task, now + rules.ci_wait, now),
+            Outcome::Post(report) => {
+                [Step::Post.facts(task, review::after_post(task, rules)), Step::Poll.facts(task, report.events(task))]
+                    .concat()
+            }
+            Outcome::Wait(outcome) => outcome.facts(self, task, rules, now),
+            Outcome::Merge(outcome) => outcome.facts(self, task, rules, now),
+            Outcome::LeaveQueue(outcome) => outcome.facts(self, task, rules),
+            Outcome::Answer(outcome) => Step::Answer.facts(task, outcome.events()),
             Outcome::CleanUp(kept) => Step::CleanUp.facts(task, [Event::CleanedUp { kept }]),
-            Outcome::Poll(news) => news.facts(self, task),
+            Outcome::Poll(news) => news.facts(self, task, rules),
             Outcome::Stopped(step, stopped) => step.facts(task, stopped.event(task, step, now)),
         }
     }
@@ -148,7 +172,7 @@ impl Outcome {
     pub fn must_wait(&self) -> bool {
         matches!(
             self,
-            Self::Wait(merge::WaitOutcome::Pending)
+            Self::Wait(wait::Outcome::Pending)
                 | Self::Merge(merge::Outcome::MustWait(_))
                 | Self::Stopped(Step::CleanUp, Stopped::Failed(_))
         )
@@ -157,7 +181,7 @@ impl Outcome {
 
 impl Stopped {
     fn event(self, task: &Task, step: Step, now: Timestamp) -> Option<Event> {
-        let is_chore = matches!(step, Step::Poll | Step::CleanUp);
+        let is_chore = step.is_chore();
         let is_for_merge = task.consent().is_some() && matches!(step, Step::Stack | Step::Wait | Step::Merge);
         let may_pause = task.tries().pauses < PAUSES_IN_A_ROW && !is_chore;
         Some(match self {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Step, poll};
+use super::report::Report;
+use super::{Rules, Step, poll};
 use crate::workflow::{
     Block, Change, Commit, Event, Fact, Position, PullRequest, PushConcern, Spec, State, Task, Writer,
 };
@@ -30,6 +31,8 @@ pub enum Outcome {
         head: Commit,
         digest: String,
         pr: PullRequest,
+        /// For a head that needs no review, and so is about to be offered or merged.
+        report: Report,
     },
     Held(Vec<PushConcern>),
     /// It has to be dealt with first.
@@ -59,11 +62,17 @@ impl Job {
 }
 
 impl Outcome {
-    pub(super) fn facts(self, state: &State, task: &Task) -> Vec<Fact> {
+    pub(super) fn facts(self, state: &State, task: &Task, rules: Rules) -> Vec<Fact> {
         let event = match self {
-            Self::Published { head, digest, pr } => Event::Published { head, change: digest, pr },
+            Self::Published { head, digest, pr, report } => {
+                // A merge's refusal says it instead.
+                let is_dismissed = task.consent().is_none() && task.is_cleared() && report.newly_wants_approval(task);
+                let events = report.events(task).into_iter().chain(is_dismissed.then_some(Event::ApprovalDismissed));
+                let published = Event::Published { head, change: digest, pr };
+                return [Step::Publish.facts(task, [published]), Step::Poll.facts(task, events)].concat();
+            }
             Self::Held(holds) => Block::Held { holds }.into(),
-            Self::News(news) => return news.facts(state, task),
+            Self::News(news) => return news.facts(state, task, rules),
             Self::BaseRewritten => Event::BaseMoved,
             Self::Renamed(position) => Event::Based { position: *position },
             Self::Overtaken => return Vec::new(),

@@ -1,7 +1,7 @@
 //! Finds the task's position, on the base or on other tasks, and moves its head there.
 
 use super::restack::Restacked;
-use super::{Step, poll};
+use super::{Rules, Step, poll};
 use crate::workflow::{Change, Commit, Description, Event, Fact, Layer, Origin, Position, Seed, State, Task, TaskKey};
 
 #[derive(Clone, Debug)]
@@ -47,13 +47,13 @@ impl Job {
 }
 
 impl Outcome {
-    pub(super) fn facts(self, state: &State, task: &Task) -> Vec<Fact> {
+    pub(super) fn facts(self, state: &State, task: &Task, rules: Rules) -> Vec<Fact> {
         match self {
             Self::Restacked(restacked) => Step::Stack.facts(task, restacked.events(task, false)),
             Self::Reverted { position, head, description } => {
                 Step::Stack.facts(task, [Event::Based { position: *position }, Event::Submitted { head, description }])
             }
-            Self::News(news) => news.facts(state, task),
+            Self::News(news) => news.facts(state, task, rules),
         }
     }
 }

@@ -1,13 +1,14 @@
 //! What a task has once it has a commit: where that sits, how far it has come, its PR and its reviews.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::merge::{MergeResult, QueuedMerge, ends_merge};
+use super::pr::TrackedPr;
 use crate::workflow::{
-    Attachment, Block, Carried, CheckName, Commit, Consent, Effect, Event, Record, Review, Step, TakenIn, TaskId,
-    TaskKey, Wait,
+    Attachment, Block, Carried, CheckName, Commit, Effect, Event, Record, Refusal, Requirements, Review, Step, TakenIn,
+    TaskId, TaskKey,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,7 +72,17 @@ pub struct Head {
     pub is_published: bool,
     /// Whether the latest review is of this change.
     pub is_reviewed: bool,
+    /// As the forge last reported them.
+    pub requirements: Requirements,
+    /// A merge has waited in vain for its CI.
+    pub has_outwaited_ci: bool,
     pub merge: Option<QueuedMerge>,
+    /// The unfinished checks of the forge's that the last word did without.
+    pub waived_pending: Vec<String>,
+    /// What was tested in its place for the last word, since the base had moved.
+    pub result: Option<MergeResult>,
+    /// Once it is merged, the commit before its change, if that is not its start.
+    pub landed_on: Option<Commit>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,25 +91,6 @@ pub enum Tested {
     /// All but those that the user waived.
     Passed,
     NoChecks,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct QueuedMerge {
-    pub consent: Consent,
-    /// The word's place in the log, and so in the queue.
-    pub seq: u64,
-    pub(super) stage: MergeStage,
-    /// When its waiting has to end.
-    pub deadline: Option<Timestamp>,
-    /// How often the base has moved under it.
-    pub moves: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum MergeStage {
-    Move,
-    Wait(Wait),
-    Merge,
 }
 
 /// The developer's own words.
@@ -116,24 +108,6 @@ pub struct Description {
     pub screenshots: Vec<Attachment>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PullRequest {
-    pub number: u64,
-    pub title: String,
-    /// The branch that rolegate last aimed it at.
-    pub base: String,
-    pub url: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TrackedPr {
-    pub pr: PullRequest,
-    /// The comments that have been dealt with.
-    pub handled_comments: BTreeSet<String>,
-    /// The latest review is yet to be posted.
-    pub lacks_review: bool,
-}
-
 impl Submission {
     pub fn new(change: Change) -> Self {
         Self { change, is_sent_back: false, has_branch: false, pr: None, reviews: Vec::new() }
@@ -141,8 +115,9 @@ impl Submission {
 
     pub fn apply(&mut self, record: &Record) {
         let Change { position, head, description, .. } = &mut self.change;
+        self.pr.iter_mut().for_each(|tracked| tracked.apply(record, head));
         head.apply(record);
-        match (&record.event, &mut self.pr) {
+        match (&record.event, &self.pr) {
             (Event::Based { position: new }, _) => position.clone_from(new),
             (Event::Submitted { description: new, .. }, _) => (*description, self.is_sent_back) = (new.clone(), false),
             (Event::Moved { by_hand: true, .. }, _) => description.screenshots.clear(),
@@ -156,17 +131,9 @@ impl Submission {
                 (position.branch.local, position.branch.remote) =
                     (Some(head.commit.clone()), Some(head.commit.clone()));
             }
-            (Event::Published { pr, .. }, Some(tracked)) => tracked.pr.clone_from(pr),
-            (Event::Published { pr, .. }, None) => {
-                self.pr = Some(TrackedPr { pr: pr.clone(), handled_comments: BTreeSet::new(), lacks_review: false });
-            }
+            (Event::Published { pr, .. }, None) => self.pr = Some(TrackedPr::new(pr.clone())),
             (Event::PrLost, _) => (self.pr, position.branch.remote) = (None, None),
-            (Event::Reviewed { review }, tracked) => {
-                tracked.iter_mut().for_each(|tracked| tracked.lacks_review = true);
-                self.reviews.push((**review).clone());
-            }
-            (Event::ReviewPosted, Some(tracked)) => tracked.lacks_review = false,
-            (Event::Commented { id, .. }, Some(tracked)) => drop(tracked.handled_comments.insert(id.clone())),
+            (Event::Reviewed { review }, _) => self.reviews.push((**review).clone()),
             _ => {}
         }
     }
@@ -194,7 +161,12 @@ impl Head {
             setup: Vec::new(),
             is_published: false,
             is_reviewed: false,
+            requirements: Requirements::default(),
+            has_outwaited_ci: false,
             merge: None,
+            waived_pending: Vec::new(),
+            result: None,
+            landed_on: None,
         }
     }
 
@@ -203,7 +175,8 @@ impl Head {
         if ends_merge(&record.event) {
             self.merge = None;
         }
-        self.merge.iter_mut().for_each(|merge| merge.apply(&record.event));
+        self.merge.iter_mut().for_each(|merge| merge.apply(record));
+        self.result.iter_mut().for_each(|result| result.apply(&record.event));
         match &record.event {
             Event::Submitted { head, .. } => *self = Self::new(head.clone()),
             Event::Moved { head, carried, conflicts, .. } => *self = self.moved(head, *carried, conflicts),
@@ -218,10 +191,21 @@ impl Head {
             Event::Published { head, .. } if *head == self.commit => self.is_published = true,
             Event::PrLost => self.is_published = false,
             Event::Reviewed { review } if review.head == self.commit => self.is_reviewed = true,
-            Event::Consented { consent } => {
-                let (consent, stage) = (consent.clone(), MergeStage::Merge);
-                self.merge = Some(QueuedMerge { consent, seq: record.seq, stage, deadline: None, moves: 0 });
+            Event::RequirementsSeen { head, requirements } if *head == self.commit => {
+                self.requirements.clone_from(requirements)
             }
+            Event::Consented { consent } => {
+                self.merge = Some(QueuedMerge::new(consent.clone(), record, &self.requirements));
+                (self.waived_pending, self.result) = (Vec::new(), None);
+            }
+            Event::PendingWaived { checks } => self.waived_pending.clone_from(checks),
+            Event::MergeResultMade { base, commit, is_tested } => {
+                let passed_checks = is_tested.then(|| self.passed_checks.clone());
+                self.result = Some(MergeResult { base: base.clone(), commit: commit.clone(), passed_checks });
+            }
+            Event::BaseMoved => self.result = None,
+            Event::MergeRefused { error: Refusal::CiTimedOut(_) } => self.has_outwaited_ci = true,
+            Event::LandedOn { base } => self.landed_on = Some(base.clone()),
             _ => {}
         }
     }
@@ -232,10 +216,7 @@ impl Head {
         if carried != Carried::VerdictAndChecks {
             head.tested = Tested::NotYet;
         }
-        if let Some(merge) = &mut head.merge {
-            (merge.consent.head, merge.stage) = (commit.clone(), MergeStage::Merge);
-            (merge.deadline, merge.moves) = (None, merge.moves + 1);
-        }
+        (head.waived_pending, head.result) = (Vec::new(), None);
         head
     }
 
@@ -247,46 +228,18 @@ impl Head {
         }
     }
 
+    /// What the checks have to pass on in place of the head, while it is being merged.
+    pub fn result_to_merge(&self) -> Option<&MergeResult> {
+        self.merge.as_ref().and(self.result.as_ref())
+    }
+
+    /// Those that passed on what lands.
+    pub fn checks_at_merge(&self) -> &[String] {
+        self.result.as_ref().and_then(|result| result.passed_checks.as_ref()).unwrap_or(&self.passed_checks)
+    }
+
     /// The failed checks that the user's word does without.
     pub fn waived(&self) -> &[CheckName] {
         self.merge.as_ref().map_or(&[], |merge| &merge.consent.waived)
-    }
-}
-
-/// After any of these, the user has to give the word again.
-fn ends_merge(event: &Event) -> bool {
-    matches!(
-        event,
-        Event::CheckFailed { .. }
-            | Event::SentBack { .. }
-            | Event::Blocked { .. }
-            | Event::Resumed { .. }
-            | Event::MergeRefused { .. }
-            | Event::Merged { .. }
-            | Event::Cancelled { .. }
-    )
-}
-
-impl QueuedMerge {
-    fn apply(&mut self, event: &Event) {
-        match event {
-            Event::BaseMoved => self.stage = MergeStage::Move,
-            Event::MergeWaits { on, until } => (self.stage, self.deadline) = (MergeStage::Wait(*on), Some(*until)),
-            Event::Based { .. } | Event::WaitEnded => self.stage = MergeStage::Merge,
-            _ => {}
-        }
-    }
-
-    pub(super) fn step(&self) -> Step {
-        match self.stage {
-            MergeStage::Move => Step::Stack,
-            // Nothing can be asked about branches that keep moving, so the merge itself is tried again.
-            MergeStage::Merge | MergeStage::Wait(Wait::Branches) => Step::Merge,
-            MergeStage::Wait(_) => Step::Wait,
-        }
-    }
-
-    pub fn waits_for(&self) -> Option<Wait> {
-        if let MergeStage::Wait(on) = self.stage { Some(on) } else { None }
     }
 }

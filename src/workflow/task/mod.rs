@@ -4,17 +4,22 @@
 
 mod change;
 mod development;
+mod merge;
 mod open;
+mod pr;
 mod work;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use change::{Branch, Change, Description, Head, Position, PullRequest, QueuedMerge, Tested, TrackedPr};
-use change::{MergeStage, Submission};
+use change::Submission;
+pub use change::{Branch, Change, Description, Head, Position, Tested};
 pub use development::Development;
 use jiff::Timestamp;
+use merge::MergeStage;
+pub use merge::{MergeResult, QueuedMerge};
 use open::Open;
 pub use open::{Pause, Tries};
+pub use pr::{FailedWord, PullRequest, TrackedPr};
 use serde::{Deserialize, Serialize};
 pub use work::{Edit, Work, Worktree};
 
@@ -180,7 +185,8 @@ impl Task {
         }
         if let Some((head, merge)) = self.head().zip(self.merge()) {
             let owed = head.owed(&merge.consent.waived).filter(|_| merge.stage != MergeStage::Move);
-            return Some(owed.unwrap_or(merge.step()));
+            let is_untested = head.result.as_ref().is_some_and(|result| result.passed_checks.is_none());
+            return Some(owed.or(is_untested.then_some(Step::Check)).unwrap_or(merge.step()));
         }
         match &self.phase {
             _ if open.block.is_some() => None,
@@ -255,8 +261,9 @@ impl Task {
 
     /// The two commits between which its own change lies. After a merge, git may prune the task's own commits.
     pub fn range(&self) -> Option<(&Commit, &Commit)> {
-        let (start, head) = self.change()?.range();
-        Some((start, if let Some(End::Merged { commit, by_hand: false }) = self.end() { commit } else { head }))
+        let change = self.change()?;
+        let Some(End::Merged { commit, by_hand: false }) = self.end() else { return Some(change.range()) };
+        Some((change.head.landed_on.as_ref().unwrap_or(&change.position.start), commit))
     }
 
     /// Such as `pm/task-001-add-discounts`.
@@ -300,6 +307,24 @@ impl Task {
 
     pub fn consent(&self) -> Option<&Consent> {
         Some(&self.merge()?.consent)
+    }
+
+    pub fn is_in_forge_queue(&self) -> bool {
+        self.merge().is_some_and(|merge| merge.enqueued().is_some())
+    }
+
+    pub(super) fn may_be_queued(&self) -> bool {
+        self.tracked_pr().is_some_and(|pr| pr.may_be_queued)
+    }
+
+    /// Whatever has ended the word, the forge must not go on to merge. That comes before any other step.
+    pub fn must_leave_queue(&self) -> bool {
+        self.may_be_queued() && self.merge().is_none()
+    }
+
+    /// The oldest word on its PR that is owed an answer.
+    pub(super) fn unanswered(&self) -> Option<&FailedWord> {
+        self.tracked_pr().filter(|_| self.is_open())?.unanswered.first()
     }
 
     fn open(&self) -> Option<&Open> {

@@ -82,6 +82,7 @@ fn settles_intent(event: &Event) -> bool {
             | Event::ReviewPosted
             | Event::ChecksOutdated { .. }
             | Event::BaseMoved
+            | Event::MergeResultMade { .. }
             | Event::Moved { .. }
             | Event::SentBack { .. }
             | Event::Blocked { .. }

@@ -76,7 +76,9 @@ impl Work {
                 self.conflicts.extend(conflicts.iter().cloned());
                 self.commits.extend(checkpoint.clone());
             }
-            Event::Checkpointed { commit } | Event::Moved { head: commit, .. } => {
+            Event::Checkpointed { commit }
+            | Event::Moved { head: commit, .. }
+            | Event::MergeResultMade { commit, .. } => {
                 self.commits.insert(commit.clone());
             }
             Event::Submitted { head, .. } => {

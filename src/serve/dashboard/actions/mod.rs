@@ -104,7 +104,7 @@ async fn task(dashboard: Shared, Path(task): Path<TaskId>, Form(action): Form<Ta
     let project = dashboard.session.project();
     let merge = |seen: Seen, strategy, overriding| -> Result<Command> {
         let words = decision::merge_label(&project.store()?.task(task)?, overriding, English);
-        let order = Order { selection: Selection::Named([task].into()), strategy, overriding };
+        let order = Order { selection: Selection::Named([task].into()), strategy: Some(strategy), overriding };
         Ok(Command::Merge { order, words, scope: OrderScope::Offers(seen) })
     };
     let command = match action {

@@ -46,6 +46,7 @@ fn sensitive(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState) -> 
     html! {
         @for caution in found.iter().flatten() { p.wide.notice.warn { (text::for_terminal(caution)) } }
         @for caution in flaky.iter().flatten() { p.wide.notice.warn { (sentences(caution)) } }
+        @if can_merge { (merging::forge_notes(request, task)) }
         @if let Some(hosts) = buttons::host_request(task, language) { p.wide { (hosts) } }
     }
 }
@@ -82,7 +83,7 @@ pub(super) fn status_panel(request: &PageRequest<'_>, task: &Task, shows_head: b
         section #decision class={ "decision " (task.status()) } data-live {
             (standing(request, task, &last_merge, first.is_some()))
             (trial::start_button(request, task))
-            @if is_mergeable && shows_head && first.is_none() { (last_merge.form(task, task.can_be_overridden())) }
+            @if is_mergeable && shows_head && first.is_none() { (last_merge.form(task, task.can_be_overridden(), request.project.usual_strategy())) }
             @if let Some(first) = first { (merging::out_of_order(task, first)) }
             (last_merge.refusal(task))
             (sensitive(request, task, &repo_state))
@@ -117,6 +118,7 @@ fn standing(request: &PageRequest<'_>, task: &Task, last_merge: &LastMerge, come
 
 fn under_way(task: &Task, last_merge: &LastMerge) -> Markup {
     let heading = match task.status() {
+        _ if task.is_in_forge_queue() => say!("In the forge's merge queue", "在托管平台的合并队列中"),
         Status::Merging => say!("In the merge queue", "在合并队列中"),
         _ if task.pause().is_some() => say!("It goes on by itself later", "稍后会自动继续"),
         Status::Queued => say!("Waits for its turn", "正在排队"),

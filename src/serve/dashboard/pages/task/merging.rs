@@ -6,14 +6,15 @@ use super::PageRequest;
 use super::decision::{deciding_form, merge_label};
 use crate::config::{language, say};
 use crate::error::Result;
-use crate::messages;
+use crate::messages::{self, Tone};
 use crate::serve::dashboard::html::{markdown, record, sentences, tag, task_url, time};
 use crate::workflow::{Event, Feedback, Record, Refusal, Seen, Status, Strategy, Task, TaskId};
 
 /// The user's last word on a task, and what came of it.
 #[derive(Default)]
 pub(super) struct LastMerge {
-    strategy: Strategy,
+    /// If they chose one.
+    strategy: Option<Strategy>,
     wait: Option<Event>,
     refusal: Option<(jiff::Timestamp, Refusal)>,
     /// When they asked for a change instead, until it is submitted.
@@ -28,9 +29,13 @@ impl LastMerge {
         }
         for Record { at, event, .. } in request.store.records_of(task.id)? {
             match event {
-                Event::Consented { consent } => last = Self { strategy: consent.strategy, ..Self::default() },
+                Event::Consented { consent } => {
+                    last = Self { strategy: consent.names_strategy.then_some(consent.strategy), ..Self::default() }
+                }
                 Event::MergeWaits { .. } => last.wait = Some(event),
-                Event::WaitEnded | Event::MergeRefused { error: Refusal::TakenBack } => last.wait = None,
+                Event::WaitEnded | Event::MergeRefused { error: Refusal::TakenBack | Refusal::TakenBackFromQueue } => {
+                    last.wait = None
+                }
                 Event::MergeRefused { error } => (last.wait, last.refusal) = (None, Some((at, error))),
                 Event::SentBack { feedback: Feedback::Revision { .. } } => {
                     (last.refusal, last.revised) = (None, Some(at))
@@ -69,14 +74,18 @@ impl LastMerge {
         }
     }
 
-    /// With the strategy that the user last chose.
-    pub fn form(&self, task: &Task, overriding: bool) -> Markup {
+    /// With the strategy that the user last chose, or else the repository's, as far as the forge allows.
+    pub fn form(&self, task: &Task, overriding: bool, usual: Strategy) -> Markup {
+        let requirements = task.head().map(|head| head.requirements.clone()).unwrap_or_default();
+        let chosen = requirements.strategy(self.strategy.unwrap_or(usual));
+        let (anyway, pending) =
+            (merge_label(task, true, language()), messages::forge::checks(&requirements.pending_checks, language()));
         let (label, waiver) = (merge_label(task, overriding, language()), messages::waiver(task, language()));
         let id = format!("merge-{}", Seen::of([task]));
         let fields = html! {
             select #strategy name="strategy" aria-label=(say!("How to merge", "合并方式")) {
-                @for strategy in [Strategy::Squash, Strategy::Merge, Strategy::Rebase] {
-                    option value=(strategy) selected[strategy == self.strategy] {
+                @for strategy in requirements.strategies() {
+                    option value=(strategy) selected[strategy == chosen] {
                         (messages::strategy(strategy, language()))
                     }
                 }
@@ -86,6 +95,11 @@ impl LastMerge {
                     data-confirm=(say!("{label}, waiving {waiver}?", "{label}，并豁免{waiver}？")) { (label) }
             } @else {
                 button.primary id=(id) name="action" value="merge" { (label) }
+                @if !pending.is_empty() {
+                    button.danger id={ (id) "-anyway" } name="action" value="override"
+                        data-confirm=(say!("{anyway}, without waiting for {pending}?", "{anyway}，不再等待 {pending}？"))
+                        { (anyway) }
+                }
             }
         };
         deciding_form(task, "merge", fields)
@@ -117,6 +131,16 @@ pub(super) fn facts(request: &PageRequest<'_>, task: &Task) -> Markup {
             span { (say!("Checks ", "检查 ")) (tag(messages::checks(task, language()))) }
             @if let Some(review) = task.review() { span { (say!("Review ", "评审 ")) (record::verdict(&review.verdict)) } }
             @for part in by_hand { span { (say!("By hand: ", "手动：")) (part) } }
+        }
+    }
+}
+
+/// What the forge still asks for, and the failed checks that it leaves to the user.
+pub(super) fn forge_notes(request: &PageRequest<'_>, task: &Task) -> Markup {
+    html! {
+        @for (tone, note) in messages::forge::notes(task, Some(request.project.usual_strategy()), language()) {
+            @let is_flag = tone != Tone::Plain;
+            p.wide.forge.notice[is_flag].warn[is_flag] { (sentences(&note)) }
         }
     }
 }
