@@ -1,7 +1,10 @@
 //! Drives the workflow with random orders of commands, outcomes and crashes.
 #![cfg(test)]
 
+mod branch_rules;
+mod desk;
 mod permits;
+mod pr_words;
 mod schedules;
 mod simulation;
 

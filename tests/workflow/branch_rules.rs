@@ -1,0 +1,227 @@
+//! A merge under a forge's CI, rules and merge queue.
+
+use rolegate::workflow::CheckState::{Failed, Passed, Pending};
+use rolegate::workflow::step::merge::Outcome as Merger;
+use rolegate::workflow::step::poll::News;
+use rolegate::workflow::step::report::Failure;
+use rolegate::workflow::step::{Outcome, check, leave_queue, wait};
+use rolegate::workflow::trailers::Trailers;
+use rolegate::workflow::*;
+
+use crate::desk::{Desk, ONE, check, commit};
+
+fn with_checks(checks: &[CiCheck]) -> Mergeability {
+    Mergeability { checks: checks.to_vec(), ..Mergeability::default() }
+}
+
+fn outside(said: Option<&str>) -> Mergeability {
+    let ejection = said.map(|said| Ejection { cause: EjectionCause::Other, said: said.into() });
+    Mergeability { queue: Some(QueuePlace::Outside(ejection)), ..Mergeability::default() }
+}
+
+fn refused(error: Refusal) -> Event {
+    Event::MergeRefused { error }
+}
+
+/// The first task is about to enter the queue, whose last ejection was this.
+fn entering(count: u32, earlier: Option<&str>) -> Desk {
+    let mut desk = Desk::with_ready(count);
+    desk.forge_says(&outside(earlier), None);
+    desk.say("merge all");
+    desk.record(vec![Event::Intended { effect: Effect::Merge }.by(Actor::Merger, ONE)]);
+    desk
+}
+
+fn queued(count: u32, earlier: Option<&str>) -> Desk {
+    let mut desk = entering(count, earlier);
+    desk.merger(Merger::MustWait(Wait::ForgeQueue));
+    desk
+}
+
+#[test]
+fn only_a_failed_optional_check_makes_a_new_offer() {
+    let mut desk = Desk::with_ready(1);
+    let seen = Seen::all(&desk.state);
+    desk.forge_says(
+        &Mergeability { wants: vec![Want::Approval], ..with_checks(&[check("test", Pending, true)]) },
+        None,
+    );
+    assert!(!seen.lacks(desk.task()));
+    desk.forge_says(&with_checks(&[check("coverage", Failed, false)]), None);
+    assert_eq!(desk.task().status(), Status::Ready);
+    assert!(matches!(desk.send(Command::say("merge", seen)), Err(Refusal::Unseen { unseen: Unseen::Changed, .. })));
+}
+
+#[test]
+fn a_word_covers_just_the_failed_optional_checks_that_were_shown() {
+    let mut desk = Desk::with_ready(1);
+    let coverage = check("coverage", Failed, false);
+    desk.forge_says(&with_checks(std::slice::from_ref(&coverage)), None);
+    desk.say("merge");
+    desk.forge_says(&with_checks(&[coverage.clone(), check("test", Pending, true)]), None);
+    assert_eq!(desk.task().status(), Status::Merging);
+    let events = desk.forge_says(&with_checks(&[coverage, check("preview", Failed, false)]), None);
+    assert_eq!(events.last(), Some(&refused(Refusal::OptionalChecksFailed(vec!["preview".into()]))));
+    assert_eq!(desk.task().status(), Status::Ready);
+}
+
+#[test]
+fn a_wait_names_what_is_pending_and_an_override_waives_it_in_the_trailers() {
+    let (mut desk, found) = (Desk::with_ready(1), with_checks(&[check("slow", Pending, true)]));
+    desk.forge_says(&found, None);
+    desk.say("merge");
+    let events = desk.merger(desk.merge_job().unfinished_ci(&found).unwrap());
+    assert!(matches!(&events[..], [Event::MergeWaits { on: Wait::Ci, checks, .. }] if *checks == ["slow"]));
+    desk.pass(60);
+    assert_eq!(
+        desk.conclude(Outcome::Wait(wait::Outcome::Pending)),
+        [refused(Refusal::CiTimedOut(vec!["slow".into()]))]
+    );
+
+    desk.say("merge 1 anyway");
+    desk.merger(desk.merge_job().unfinished_ci(&found).unwrap());
+    assert_eq!(desk.merge_job().unfinished_ci(&found), None);
+    let trailers = Trailers::of(desk.task(), desk.task().consent().unwrap()).to_string();
+    assert!(trailers.ends_with("Waived-Check: slow (pending)\nApproved-By: Ann\nApproval: override, terminal"));
+}
+
+#[test]
+fn the_forges_own_rules_refuse_at_once() {
+    let mut desk = Desk::with_ready(1);
+    desk.say("merge 1 anyway");
+    let obstacle = |found| desk.merge_job().obstacle(&found);
+    let wants = vec![Want::Approval, Want::Conversations(2)];
+    assert_eq!(
+        obstacle(Mergeability { wants: wants.clone(), ..Mergeability::default() }),
+        Some(Merger::Refused(Refusal::ForgeWants(wants)))
+    );
+    assert_eq!(
+        obstacle(with_checks(&[check("test", Pending, true), check("label", Passed, false)])),
+        Some(Merger::Refused(Refusal::ChecksRequired(vec!["test".into()])))
+    );
+}
+
+#[test]
+fn the_usual_strategy_gives_way_to_the_forge_and_a_named_one_does_not() {
+    let (mut desk, allowed) = (Desk::with_ready(1), vec![Strategy::Merge]);
+    let found = Mergeability { strategies: allowed.clone(), ..Mergeability::default() };
+    desk.rules.usual_strategy = Strategy::Rebase;
+    desk.say("merge");
+    assert_eq!(desk.task().consent().unwrap().strategy, Strategy::Rebase);
+    desk.merger(desk.merge_job().obstacle(&found).unwrap());
+    assert_eq!(desk.task().consent().unwrap().strategy, Strategy::Merge);
+
+    desk.send(Command::Hold { task: ONE }).unwrap();
+    let order = Order { selection: Selection::Only, strategy: Some(Strategy::Squash), overriding: false };
+    desk.send(Command::Merge { order, words: String::new(), scope: OrderScope::Offers(Seen::all(&desk.state)) })
+        .unwrap();
+    let refusal = Refusal::StrategyForbidden { strategy: Strategy::Squash, allowed };
+    assert_eq!(desk.merge_job().obstacle(&found), Some(Merger::Refused(refusal)));
+}
+
+#[test]
+fn a_merged_result_is_checked_while_the_head_stays() {
+    let mut desk = Desk::with_ready(1);
+    desk.say("merge");
+    desk.merger(Merger::ResultMade { base: commit(101), commit: commit(50), is_tested: false });
+    let Some(step::Job::Check(job)) = desk.state.job(desk.task(), desk.due()[0].1) else { panic!("no check is due") };
+    assert_eq!((job.range(), &job.environment.base), ((&commit(101), &commit(50)), &commit(101)));
+    let (setup, passed, flaked) = <_>::default();
+    desk.conclude(Outcome::Check(check::Outcome::Passed { head: commit(50), setup, passed, flaked }));
+    assert_eq!(desk.due(), [(1, Step::Merge)]);
+    desk.merger(Merger::Refused(Refusal::ForgeWants(vec![Want::Approval])));
+    assert_eq!((desk.task().head_commit(), desk.due()), (Some(&commit(1)), Vec::new()));
+}
+
+#[test]
+fn a_merged_result_that_fails_moves_the_head() {
+    let mut desk = Desk::with_ready(1);
+    desk.say("merge");
+    desk.merger(Merger::ResultMade { base: commit(101), commit: commit(50), is_tested: false });
+    let failure = CheckFailure { command: "test".into(), output: String::new() };
+    desk.conclude(Outcome::Check(check::Outcome::Failed { head: commit(50), failure, on_base_too: false }));
+    assert_eq!(desk.due(), [(1, Step::Stack)]);
+}
+
+#[test]
+fn a_queued_pr_has_no_deadline_and_holds_up_no_other() {
+    let mut desk = queued(2, None);
+    desk.pass(86_400);
+    assert_eq!(desk.conclude(Outcome::Wait(wait::Outcome::Pending)), []);
+    assert_eq!(desk.due(), [(1, Step::Wait), (2, Step::Merge)]);
+}
+
+#[test]
+fn an_ejection_like_the_last_counts_only_once_the_api_can_no_longer_lag() {
+    let mut desk = queued(1, Some("Removed"));
+    let is_ejected =
+        |desk: &Desk, said| desk.poll_job().new_ejection(&Requirements::of(&outside(Some(said))), desk.now).is_some();
+    assert_eq!([is_ejected(&desk, "Removed"), is_ejected(&desk, "Timed out")], [false, true]);
+    desk.pass(120);
+    assert!(is_ejected(&desk, "Removed"));
+
+    let mut desk = queued(1, Some("Removed"));
+    desk.forge_says(&Mergeability { queue: Some(QueuePlace::Inside), ..Mergeability::default() }, None);
+    assert!(is_ejected(&desk, "Removed"));
+}
+
+#[test]
+fn each_kind_of_ejection_has_its_way() {
+    let eject = |failure| {
+        let mut desk = queued(1, None);
+        let events = desk.forge_says(&outside(Some("Out")), Some(failure));
+        (desk, events)
+    };
+    let (mut desk, events) = eject(Failure::CiInQueue("It broke".into()));
+    assert!(events.contains(&Event::SentBack { feedback: Feedback::CiFailed { output: "It broke".into() } }));
+    desk.conclude(Outcome::LeaveQueue(leave_queue::Outcome::Left));
+    assert_eq!(desk.due(), [(1, Step::Stack)]);
+
+    let (desk, _) = eject(Failure::ConflictInQueue);
+    assert_eq!((desk.task().status(), desk.due()), (Status::Merging, vec![(1, Step::Stack)]));
+    let (_, events) = eject(Failure::Ejected("Out".into()));
+    assert_eq!(events.last(), Some(&refused(Refusal::Ejected("Out".into()))));
+}
+
+#[test]
+fn whatever_ends_the_word_takes_the_pr_out_of_the_queue_first() {
+    let revise = Command::Revise { task: ONE, text: "More".into(), attachments: Vec::new() };
+    let ways = [
+        (Command::Hold { task: ONE }, None),
+        (Command::Pause { task: ONE }, None),
+        (Command::Cancel { task: ONE }, Some((1, Step::CleanUp))),
+        (revise, Some((1, Step::Develop))),
+    ];
+    for (command, next) in ways {
+        let mut desk = queued(1, None);
+        desk.send(command.clone()).unwrap();
+        assert_eq!(desk.due(), [(1, Step::LeaveQueue)]);
+        desk.conclude(Outcome::LeaveQueue(leave_queue::Outcome::Left));
+        assert_eq!(desk.due(), Vec::from_iter(next));
+
+        let mut desk = queued(1, None);
+        desk.send(command).unwrap();
+        let events = desk.conclude(Outcome::LeaveQueue(leave_queue::Outcome::Merged(commit(9))));
+        assert_eq!(
+            events,
+            [Event::Refused { error: Refusal::TooLate }, Event::Merged { commit: commit(9), by_hand: false }]
+        );
+        assert_eq!(desk.due(), [(1, Step::CleanUp)]);
+    }
+}
+
+#[test]
+fn a_crash_may_have_hidden_that_the_pr_entered_the_queue() {
+    let mut desk = entering(1, None);
+    let wait = desk.comment("Wait");
+    desk.read(vec![wait]);
+    assert_eq!(desk.due(), [(1, Step::LeaveQueue)]);
+}
+
+#[test]
+fn a_merged_task_shows_its_own_change() {
+    let mut desk = queued(1, None);
+    desk.record(vec![Event::LandedOn { base: commit(102) }.by(Actor::Merger, ONE)]);
+    desk.conclude(Outcome::Wait(wait::Outcome::News(News::Merged(commit(9)))));
+    assert_eq!(desk.task().range(), Some((&commit(102), &commit(9))));
+}
