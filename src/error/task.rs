@@ -52,6 +52,9 @@ errors! { Task(TaskError) {
     ForeignCommits { task: String } => Refused,
         "The history of {task} holds commits that are neither its own nor the base's, and `--merge` would land them.",
         "Squash or rebase it.";
+    ForeignCommitsInQueue { task: String } => Refused,
+        "The history of {task} holds commits that are neither its own nor the base's, and the merge queue would land them.",
+        "Cancel it, and make its change again in a new task.";
     BranchRewritten { branch: String } => Refused,
         "{branch} was rewritten here, and rolegate never forces a push.",
         "Push it yourself, with `git push --force-with-lease origin {branch}`.";

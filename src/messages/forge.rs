@@ -90,12 +90,18 @@ pub fn answer(FailedWord { author, why, .. }: &FailedWord) -> String {
 /// Anyone may read a PR, and most errors can quote a path or a program's output from this machine.
 fn is_public(refusal: &Refusal) -> bool {
     use ForgeError::{MergeRefused, MergeUndecided, PrClosed, PrInStack};
-    use TaskError::{Denied, ForeignCommits, OtherBase, Retargeted};
+    use TaskError::{Denied, ForeignCommits, ForeignCommitsInQueue, OtherBase, Retargeted};
     match refusal {
         Refusal::Error(error) => matches!(
             *error.cause,
             Cause::Forge(MergeRefused { .. } | MergeUndecided { .. } | PrClosed { .. } | PrInStack { .. })
-                | Cause::Task(Denied { .. } | ForeignCommits { .. } | OtherBase { .. } | Retargeted { .. })
+                | Cause::Task(
+                    Denied { .. }
+                        | ForeignCommits { .. }
+                        | ForeignCommitsInQueue { .. }
+                        | OtherBase { .. }
+                        | Retargeted { .. }
+                )
         ),
         // A check's command may name a folder.
         Refusal::Setback { setback: Setback::CheckFailed(command), .. } => !command.contains(['/', '~']),

@@ -6,6 +6,7 @@ use super::context::JobContext;
 use super::{by_hand, landing, merge_result, poll, sandboxes};
 use crate::error::{Result, TaskError};
 use crate::forge::{MergeOutcome, MergePlan};
+use crate::git::Repo;
 use crate::policy::Principal;
 use crate::text;
 use crate::workflow::step::merge::{Job, Outcome};
@@ -33,7 +34,7 @@ pub(super) async fn merge(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     if let Some(obstacle) = job.obstacle(&found) {
         return Ok(obstacle);
     }
-    let foreign = foreign_commits(cx, job, base_tip.as_ref()).await?;
+    let foreign = foreign_commits(cx, job, &found, base_tip.as_ref()).await?;
     let moved = base_tip.as_ref().filter(|tip| **tip != position.start);
     if let Some(unready) = unready(cx, job, &found, moved).await? {
         return Ok(unready);
@@ -119,15 +120,36 @@ async fn look(cx: &JobContext<'_>, job: &PollJob) -> Result<Result<Mergeability,
 }
 
 /// The word covers only the task's own commits. A squash or a rebase leaves the others out, and a merge commit can't.
-async fn foreign_commits(cx: &JobContext<'_>, job: &Job, base_tip: Option<&Commit>) -> Result<Vec<Commit>> {
+async fn foreign_commits(
+    cx: &JobContext<'_>,
+    job: &Job,
+    found: &Mergeability,
+    base_tip: Option<&Commit>,
+) -> Result<Vec<Commit>> {
     let (context, change) = (cx.shared, &job.poll.change);
     let branches = if context.forge().await?.is_remote() { "refs/remotes/origin" } else { "refs/heads" };
     let base_ref = format!("{branches}/{}", context.base);
     let foreign = context.repo.foreign_commits(&change.head.commit, (&base_ref, base_tip), &job.starts)?;
-    if job.word.consent.strategy == Strategy::Merge && !foreign.is_empty() {
-        return Err(TaskError::ForeignCommits { task: change.task.id.to_string() }.into());
+    let task = change.task.id.to_string();
+    match (job.word.consent.strategy, found.queue.is_some()) {
+        _ if foreign.is_empty() => {}
+        (Strategy::Merge, false) => return Err(TaskError::ForeignCommits { task }.into()),
+        // A queue replays all that the base lacks. Only a merged predecessor's commits then come to nothing.
+        (Strategy::Rebase, true) if are_predecessors(&context.repo, job, &foreign)? => {}
+        (Strategy::Merge | Strategy::Rebase, true) => return Err(TaskError::ForeignCommitsInQueue { task }.into()),
+        (Strategy::Squash, _) | (Strategy::Rebase, false) => {}
     }
     Ok(foreign)
+}
+
+fn are_predecessors(repo: &Repo, job: &Job, commits: &[Commit]) -> Result<bool> {
+    let mut theirs = Vec::new();
+    for Change { position, head, .. } in &job.predecessors {
+        if let Some(head) = repo.resolve(head.commit.as_str())? {
+            theirs.extend(repo.history(&head, Some(&position.base))?.into_iter().map(|one| one.commit));
+        }
+    }
+    Ok(commits.iter().all(|commit| theirs.contains(commit)))
 }
 
 /// The trailers come last, where the developer's words can't stand in for them.

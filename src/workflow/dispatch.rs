@@ -50,7 +50,9 @@ impl State {
     /// What follows for other tasks when one leaves the merge queue or is cancelled.
     pub(super) fn consequences(&self) -> Vec<Fact> {
         let consequence = |task: &Task| {
-            let cancelled = self.unmerged_predecessors(task).find(|first| !first.is_open());
+            // A forge's queue may yet have merged it.
+            let cancelled =
+                self.unmerged_predecessors(task).find(|first| !first.is_open() && !first.must_leave_queue());
             if let Some(first) = cancelled.filter(|_| task.block().is_none()) {
                 return Some(Event::from(Block::Orphaned { cancelled: first.id }).by(Actor::Engine, task.id));
             }

@@ -388,7 +388,7 @@ fn the_word_is_taken_back_during_the_checks() {
     $ rolegate hold 1
     PM-task-001  held
       │ The word was taken back.
-      │ Give it again when you want the merge. A forge's own merge queue has to be left on the forge.
+      │ Give it again when you want the merge.
 
     There is more to do. `rolegate run` goes on with it.
     ");

@@ -17,9 +17,11 @@ fn a_repository_narrows_the_table() {
     write_branch   own_task   no                  no          no         yes   Write, commit and push a branch
     push_base      no         no                  no          no         yes   Push to the base
     open_pr        own_task   no                  no          no         yes   Open a PR, edit it, reply on it
-    post_review    no         yes                 no          no         yes   Post a review and its label
+    post_review    no         yes                 no          no         yes   Post a review and its label, resolve its threads
     change_review  no         no                  no          no         yes   Change a posted review
     merge          no         no                  with_grant  no         yes   Merge a PR
+    leave_queue    no         no                  yes         no         yes   Take a PR out of the forge's merge queue
+    answer_word    no         no                  yes         no         yes   Say on a PR why a word merged nothing
     delete         no         no                  after_end   no         yes   Delete a worktree or branch, close its issue
     create_task    no         no                  no          yes        yes   Create, dispatch and retry tasks
     choose_agent   no         no                  no          user_turn  yes   Give a task to an agent outside `developers`
@@ -43,9 +45,11 @@ fn a_repository_narrows_the_table() {
     write_branch   own_task   no        no          no         yes   Write, commit and push a branch
     push_base      no         no        no          no         yes   Push to the base
     open_pr        own_task   no        no          no         yes   Open a PR, edit it, reply on it
-    post_review    no         yes       no          no         yes   Post a review and its label
+    post_review    no         yes       no          no         yes   Post a review and its label, resolve its threads
     change_review  no         no        no          no         yes   Change a posted review
     merge          no         no        with_grant  no         yes   Merge a PR
+    leave_queue    no         no        yes         no         yes   Take a PR out of the forge's merge queue
+    answer_word    no         no        yes         no         yes   Say on a PR why a word merged nothing
     delete         no         no        after_end   no         yes   Delete a worktree or branch, close its issue
     create_task    no         no        no          yes        yes   Create, dispatch and retry tasks
     choose_agent   no         no        no          user_turn  yes   Give a task to an agent outside `developers`

@@ -2,10 +2,12 @@
 #![cfg(test)]
 
 mod bot;
+mod branch_rules;
 mod crashes;
 mod edits;
 mod issues;
 mod people;
+mod queue;
 mod tasks;
 
 use serde_json::json;
@@ -35,6 +37,15 @@ fn on_both(test: impl Fn(&World, &Hosted)) {
 
 fn pr_of(world: &World, task: &str) -> u64 {
     world.task(task)["pr"]["number"].as_u64().unwrap()
+}
+
+fn field(world: &World, task: &str, name: &str) -> String {
+    world.task(task)[name].as_str().unwrap().to_owned()
+}
+
+/// A forge's times are whole seconds, and a doubtful comment counts as earlier.
+fn let_clocks_part() {
+    std::thread::sleep(std::time::Duration::from_millis(2_100));
 }
 
 /// The reviewer raises a blocker on `eval(text)` in this file, whenever it is shown that line.

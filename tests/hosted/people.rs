@@ -1,11 +1,9 @@
 //! What people do on the forge at awkward moments.
 
-use std::time::Duration;
-
 use serde_json::json;
 use support::{Hosted, Reply, Role, World, until};
 
-use crate::{on_gitea, on_github, pr_of};
+use crate::{let_clocks_part, on_gitea, on_github, pr_of};
 
 fn branch_of(world: &World, task: &str) -> String {
     world.task(task)["branch"].as_str().unwrap().to_owned()
@@ -82,8 +80,7 @@ fn neither_a_retracted_word_nor_a_retargeted_pr_merges() {
     let (world, hosted) = on_gitea();
     let task = world.ready("Add a note", &["echo a > a.txt"]);
     let pr = pr_of(&world, &task);
-    // A forge's times are whole seconds, and a doubtful comment counts as earlier.
-    std::thread::sleep(Duration::from_millis(2_100));
+    let_clocks_part();
     hosted.comment("maintainer", pr, "merge");
     hosted.comment("maintainer", pr, "Wait, don't!");
     world.rolegate(&["run"]).exits(0);

@@ -1,15 +1,9 @@
 //! A task's PR on a forge, where people and CI have a say too.
 
-use std::time::Duration;
-
 use serde_json::json;
-use support::{KEY, Reply, Role, World, until};
+use support::{KEY, Reply, Role, until};
 
-use crate::{object_to_eval, on_both, on_gitea, on_github, pr_of};
-
-fn field(world: &World, task: &str, name: &str) -> String {
-    world.task(task)[name].as_str().unwrap().to_owned()
-}
+use crate::{field, let_clocks_part, object_to_eval, on_both, on_gitea, pr_of};
 
 #[test]
 fn an_issue_becomes_a_reviewed_pr_and_then_one_commit() {
@@ -91,7 +85,7 @@ fn a_merge_waits_for_ci_up_to_the_limit_and_red_ci_goes_back() {
         let task = world.ready("Add a note", &["echo one > a.txt", "echo two > a.txt"]);
         hosted.report_ci(&field(world, &task, "head"), "lint", "pending", "");
         world.configure(&format!("[limits]\nci_wait = '1s'\n{}", hosted.settings()));
-        world.rolegate(&["merge", &task]).exits(1).says("ci_wait");
+        world.rolegate(&["merge", &task]).exits(1).says("ci_wait").says("lint");
         hosted.report_ci(&field(world, &task, "head"), "lint", "failure", "a.txt is too short");
         world.rolegate(&["run"]).exits(0);
         assert!(world.model.was_shown(Role::Developer, "a.txt is too short"));
@@ -108,45 +102,18 @@ fn a_merge_waits_for_ci_up_to_the_limit_and_red_ci_goes_back() {
 }
 
 #[test]
-fn a_base_that_moves_ends_the_wait_for_ci_on_the_old_head() {
+fn a_base_that_moves_during_the_wait_for_ci_does_not_start_it_again() {
     on_both(|world, hosted| {
         let task = world.ready("Add a note", &["echo one > a.txt"]);
-        let old = field(world, &task, "head");
-        hosted.report_ci(&old, "lint", "pending", "");
-        let mut merge = world.start(&["merge", &task]);
-        let waits = || world.events().iter().filter(|event| event["kind"] == "merge_waits").count();
-        until("the wait", || waits() == 1);
-        hosted.push_by_hand(world, "main", "main", ("b.txt", "b\n"));
-        until("the wait for the moved head", || waits() == 2);
         let head = field(world, &task, "head");
-        assert_ne!(head, old);
+        hosted.report_ci(&head, "lint", "pending", "");
+        let mut merge = world.start(&["merge", &task]);
+        until("the wait", || world.events().iter().any(|event| event["checks"] == json!(["lint"])));
+        hosted.push_by_hand(world, "main", "main", ("b.txt", "b\n"));
         hosted.report_ci(&head, "lint", "success", "");
         assert!(merge.0.wait().unwrap().success());
+        assert_eq!(field(world, &task, "head"), head);
         assert_eq!([world.read("a.txt"), world.read("b.txt")], ["one\n", "b\n"]);
-    });
-}
-
-#[test]
-fn a_queued_merge_is_not_merged_until_it_lands() {
-    on_github(|world, _, github| {
-        github.set(|conditions| conditions.merge_queue = true);
-        let task = world.ready("Add a note", &["echo a > a.txt"]);
-        let mut merge = world.start(&["merge", &task]);
-        until("the queue", || world.events().iter().any(|event| event["kind"] == "merge_waits"));
-        world.expect(&task, "merging");
-        github.run_queue(pr_of(world, &task));
-        assert!(merge.0.wait().unwrap().success());
-        assert_eq!(world.read("a.txt"), "a\n");
-    });
-}
-
-#[test]
-fn branch_protection_refuses_and_the_task_stays_ready() {
-    on_github(|world, _, github| {
-        github.set(|conditions| conditions.protects_main = true);
-        let task = world.ready("Add a note", &["echo a > a.txt"]);
-        world.rolegate(&["merge", &task]).exits(1);
-        world.expect(&task, "ready");
     });
 }
 
@@ -167,8 +134,7 @@ fn the_word_on_a_pr_is_an_approvers_and_covers_the_head_that_was_ready() {
         world.rolegate(&["run"]).exits(0);
         world.expect(&task, "ready");
 
-        // A forge's times are whole seconds, and a doubtful comment counts as earlier.
-        std::thread::sleep(Duration::from_millis(2_100));
+        let_clocks_part();
         hosted.comment("maintainer", pr, "Merge it!");
         world.rolegate(&["run"]).exits(0);
         assert!(world.git(&["log", "-1", "--format=%B"]).contains("Approved-By: maintainer\nApproval: word, forge"));

@@ -156,3 +156,17 @@ fn the_demo_needs_no_settings_and_waits_for_the_word() {
         .says("I can't merge")
         .says("Reviewer-Model: scripted-reviewer");
 }
+
+#[test]
+fn the_merge_setting_chooses_what_a_plain_word_does_and_a_flag_wins() {
+    let world = world();
+    world.commit(&[(".pm/config.toml", "merge = 'merge'\n")]);
+    let parents = || world.git(&["log", "-1", "--format=%P"]).split(' ').count();
+    world.add("One", &["echo a > a.txt"]);
+    world.add("Two", &["echo b > b.txt"]);
+    world.rolegate(&["run"]).exits(0).says("Merge commit");
+    world.rolegate(&["say", "merge 1"]).exits(0);
+    assert_eq!(parents(), 2);
+    world.rolegate(&["merge", "2", "--squash"]).exits(0);
+    assert_eq!(parents(), 1);
+}

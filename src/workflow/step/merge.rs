@@ -8,8 +8,8 @@ use super::setback::end_merge;
 use super::{Environment, Rules, Step, poll};
 use crate::workflow::trailers::Trailers;
 use crate::workflow::{
-    CheckName, CheckState, Commit, Event, Fact, Head, Mergeability, QueuePlace, QueuedMerge, Refusal, Requirements,
-    Setback, State, Strategy, Task, Wait, Want,
+    Change, CheckName, CheckState, Commit, Event, Fact, Head, Mergeability, QueuePlace, QueuedMerge, Refusal,
+    Requirements, Setback, State, Strategy, Task, Wait, Want,
 };
 
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub struct Job {
     pub environment: Environment,
     /// Each commit that the task has started from.
     pub starts: BTreeSet<Commit>,
+    /// They have all been merged.
+    pub predecessors: Vec<Change>,
     pub word: QueuedMerge,
     pub trailers: Trailers,
 }
@@ -52,6 +54,7 @@ impl Job {
             poll: poll::Job::of(task)?,
             environment: Environment::of(state, task)?,
             starts: task.work.starts.iter().cloned().collect(),
+            predecessors: state.beneath(task).into_values().filter_map(Task::change).cloned().collect(),
             word: task.merge()?.clone(),
             trailers: Trailers::of(task, task.consent()?),
         })

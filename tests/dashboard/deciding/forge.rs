@@ -24,6 +24,8 @@ async fn a_ci_change_is_allowed_its_pr_is_linked_and_its_merge_waits_for_ci() {
     browser.click("button", "Merge").await;
     browser.sees("#decision", "for the forge's CI").await;
     browser.click("button", "Take the word back").await;
+    browser.sees("#decision", "CI has yet to finish \"lint\"").await;
+    browser.sees("#decision button", "anyway").await;
     browser.click("button", "Merge").await;
     browser.sees("#decision", "for the forge's CI").await;
     hosted.report_ci(&head, "lint", "success", "");
