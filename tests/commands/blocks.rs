@@ -186,7 +186,7 @@ fn a_change_to_ci_is_not_pushed_until_it_is_allowed() {
     let (_github, hosted) = Github::host(&mut story.world);
     story.configure(&hosted.settings());
     story.world.add("Add CI", &["mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml"]);
-    assert_snapshot!(story.run_each(&["run", "allow 1"]), @r"
+    assert_snapshot!(story.run_each(&["run", "allow 1"]), @r#"
     $ rolegate run
     PM-task-001  handed to model-a
     PM-task-001  submitted 1111111111
@@ -215,5 +215,5 @@ fn a_change_to_ci_is_not_pushed_until_it_is_allowed() {
       ! It edits what CI runs: .github/workflows/ci.yml
       • CI has yet to finish "ci.yml"
       Say `merge 1`, or read it first with `rolegate diff 1`.
-    ");
+    "#);
 }
