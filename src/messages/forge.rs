@@ -89,19 +89,24 @@ pub fn answer(FailedWord { author, why, .. }: &FailedWord) -> String {
 
 /// Anyone may read a PR, and most errors can quote a path or a program's output from this machine.
 fn is_public(refusal: &Refusal) -> bool {
-    use ForgeError::{MergeRefused, MergeUndecided, PrClosed, PrInStack};
+    use ForgeError::{MergeRefused, MergeUndecided, PrClosed, PrInStack, StrategyNotAllowed};
     use TaskError::{Denied, ForeignCommits, ForeignCommitsInQueue, OtherBase, Retargeted};
     match refusal {
         Refusal::Error(error) => matches!(
             *error.cause,
-            Cause::Forge(MergeRefused { .. } | MergeUndecided { .. } | PrClosed { .. } | PrInStack { .. })
-                | Cause::Task(
-                    Denied { .. }
-                        | ForeignCommits { .. }
-                        | ForeignCommitsInQueue { .. }
-                        | OtherBase { .. }
-                        | Retargeted { .. }
-                )
+            Cause::Forge(
+                MergeRefused { .. }
+                    | MergeUndecided { .. }
+                    | PrClosed { .. }
+                    | PrInStack { .. }
+                    | StrategyNotAllowed { .. }
+            ) | Cause::Task(
+                Denied { .. }
+                    | ForeignCommits { .. }
+                    | ForeignCommitsInQueue { .. }
+                    | OtherBase { .. }
+                    | Retargeted { .. }
+            )
         ),
         // A check's command may name a folder.
         Refusal::Setback { setback: Setback::CheckFailed(command), .. } => !command.contains(['/', '~']),

@@ -8,6 +8,8 @@ use super::{Commit, Strategy};
 pub struct Mergeability {
     /// Only the newest run of each. One that is due and has not begun is pending.
     pub checks: Vec<CiCheck>,
+    /// If not, it is only rolegate that requires them, and an override can waive them.
+    pub branch_requires_checks: bool,
     pub wants: Vec<Want>,
     /// The forge will merge only once the base is in the head: its rules say so, or it sees a conflict.
     pub needs_update: bool,
@@ -73,7 +75,14 @@ impl Default for Mergeability {
     /// That of a forge with no CI and no rules.
     fn default() -> Self {
         let strategies = vec![Strategy::Squash, Strategy::Merge, Strategy::Rebase];
-        Self { checks: Vec::new(), wants: Vec::new(), needs_update: false, strategies, queue: None }
+        Self {
+            checks: Vec::new(),
+            branch_requires_checks: false,
+            wants: Vec::new(),
+            needs_update: false,
+            strategies,
+            queue: None,
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A merge under a forge's CI, rules and merge queue.
 
-use rolegate::workflow::CheckState::{Failed, Passed, Pending};
+use rolegate::workflow::CheckState::{Failed, Pending};
 use rolegate::workflow::step::merge::Outcome as Merger;
 use rolegate::workflow::step::poll::News;
 use rolegate::workflow::step::report::Failure;
@@ -96,7 +96,7 @@ fn the_forges_own_rules_refuse_at_once() {
         Some(Merger::Refused(Refusal::ForgeWants(wants)))
     );
     assert_eq!(
-        obstacle(with_checks(&[check("test", Pending, true), check("label", Passed, false)])),
+        obstacle(Mergeability { branch_requires_checks: true, ..with_checks(&[check("test", Pending, true)]) }),
         Some(Merger::Refused(Refusal::ChecksRequired(vec!["test".into()])))
     );
 }

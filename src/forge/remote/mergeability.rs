@@ -29,6 +29,7 @@ impl Remote {
         wants.extend(pr.draft.then_some(Want::ReadyForReview));
         Ok(Mergeability {
             checks: by_name(ci.checks, &rules.checks),
+            branch_requires_checks: !rules.checks.is_empty(),
             wants,
             needs_update,
             strategies: rules.strategies,

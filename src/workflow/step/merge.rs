@@ -73,7 +73,7 @@ impl Job {
             Refusal::ForgeWants(found.wants.clone())
         } else if strategy != consent.strategy && consent.names_strategy {
             Refusal::StrategyForbidden { strategy: consent.strategy, allowed: requirements.strategies() }
-        } else if consent.waives_pending && !pending.is_empty() && found.checks.iter().any(|check| !check.is_required) {
+        } else if consent.waives_pending && !pending.is_empty() && found.branch_requires_checks {
             Refusal::ChecksRequired(pending)
         } else {
             return (strategy != consent.strategy).then_some(Outcome::OtherStrategy(strategy));
