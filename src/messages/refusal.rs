@@ -160,6 +160,11 @@ pub fn refusal(refusal: &Refusal, task: Option<&Task>, language: Language) -> Er
             "Have the PR approved again, then give the word again.";
             "合并需要把新的基础并入 PR，而 rolegate 的这次推送使原有的批准失效。", "请让 PR 重新获得批准，再说一次。"
         },
+        Refusal::UnapprovedAfterRetarget => explain! { language;
+            "The forge wants an approval. The PR now goes into the base and not into the task before it, which can dismiss an earlier one.",
+            "Have the PR approved, then give the word again.";
+            "托管平台还需要批准。PR 的目标已从前一个任务改为基础分支，这可能使之前的批准失效。", "请让 PR 获得批准，再说一次。"
+        },
         Refusal::StrategyForbidden { strategy, allowed } => explain! {
             language, allowed = language.list(allowed.iter().map(|one| format!("`--{one}`")));
             "The forge forbids `--{strategy}` here, and allows {allowed}.", "Give the word again, with one of those or with none.";

@@ -3,6 +3,7 @@
 use super::context::JobContext;
 use crate::error::Result;
 use crate::git::Repo;
+use crate::policy::Principal;
 use crate::workflow::step::poll::Job;
 use crate::workflow::{Change, Commit, Event};
 
@@ -13,7 +14,7 @@ pub(super) fn note(cx: &JobContext<'_>, job: &Job, merged: &Commit) -> Result<()
         return Ok(());
     }
     let base = commit_before(&cx.shared.repo, change, merged)?.filter(|base| *base != change.position.start);
-    base.map_or(Ok(()), |base| cx.record(Event::LandedOn { base }))
+    base.map_or(Ok(()), |base| cx.acting_as(Principal::Merger).record(Event::LandedOn { base }))
 }
 
 /// The merge's first parent, unless a rebase has spread the change over several commits.

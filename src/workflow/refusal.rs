@@ -65,6 +65,8 @@ pub enum Refusal {
     ForgeWants(Vec<Want>),
     /// By the push that this very merge needed.
     ApprovalDismissed,
+    /// The PR was aimed at a task that has merged since.
+    UnapprovedAfterRetarget,
     StrategyForbidden {
         strategy: Strategy,
         allowed: Vec<Strategy>,

@@ -150,8 +150,13 @@ fn a_chain_reaches_a_guarded_base_that_keeps_moving() {
             hosted.review("maintainer", pr, "APPROVE", "", &[]);
             move_base();
         }
-        let mut merge = world.start(&["merge", "all"]);
-        for pr in prs {
+        for (task, pr) in tasks.into_iter().zip(prs) {
+            // GitHub dismisses an approval when a PR gets another base, as it must once the first has merged.
+            if *task == second {
+                world.rolegate(&["merge", task]).exits(1).says("can dismiss an earlier one");
+                hosted.review("maintainer", pr, "APPROVE", "", &[]);
+            }
+            let mut merge = world.start(&["merge", task]);
             until("the PR to be queued", || {
                 assert!(merge.0.try_wait().unwrap().is_none(), "{}", world.rolegate(&["log"]).stdout);
                 move_base();
@@ -159,8 +164,8 @@ fn a_chain_reaches_a_guarded_base_that_keeps_moving() {
             });
             move_base();
             github.run_queue(pr);
+            assert!(merge.0.wait().unwrap().success());
         }
-        assert!(merge.0.wait().unwrap().success());
 
         assert_eq!((tasks.map(|task| field(world, task, "head")), github.bypasses()), (heads, Vec::new()));
         assert_eq!([world.read("calc.py"), world.read("two.txt")], ["int(text)\n", "two\n"]);

@@ -219,7 +219,13 @@ impl Auditor<'_> {
         let (Some((old_base, _)), Some(made)) = (task.range(), task.merge_commit()) else { return Ok(None) };
         let Some(approved) = self.approved_change(task, old_base, made)? else { return Ok(None) };
         let is_own = logged.commit == *made && (*old_base == empty || has_ancestor(repo, made, old_base)?);
-        for start in [logged.parent.as_ref().unwrap_or(&empty)].into_iter().chain(is_own.then_some(old_base)) {
+        let mut starts =
+            Vec::from_iter([logged.parent.as_ref().unwrap_or(&empty)].into_iter().chain(is_own.then_some(old_base)));
+        // The last commit of a rebase can pass alone, and the earlier ones would then seem to be made by hand.
+        if self.log.landed.get(made).is_some_and(|(_, by_hand)| !by_hand) {
+            starts.reverse();
+        }
+        for start in starts {
             if let Some(lines_only) = approved.compare(repo, start, &logged.commit)? {
                 // A merge that was redone by hand may bring other commits beside the task's, which undo each other.
                 let head = task.head_commit().map(|head| repo.resolve(head.as_str())).transpose()?.flatten();

@@ -69,6 +69,8 @@ impl Job {
             return Some(Outcome::MustWait(Wait::ForgeQueue));
         } else if self.word.has_moved && found.wants.contains(&Want::Approval) {
             Refusal::ApprovalDismissed
+        } else if found.wants == [Want::Approval] && self.poll.pr.base != self.poll.change.position.target {
+            Refusal::UnapprovedAfterRetarget
         } else if !found.wants.is_empty() {
             Refusal::ForgeWants(found.wants.clone())
         } else if strategy != consent.strategy && consent.names_strategy {
