@@ -213,7 +213,7 @@ fn a_change_to_ci_is_not_pushed_until_it_is_allowed() {
       commit  1111111111 on http://127.0.0.1:PORT/bot/shop/pull/1
       into    main
       ! It edits what CI runs: .github/workflows/ci.yml
-      • CI has yet to finish "ci.yml"
+      • CI has yet to finish ".github/workflows/ci.yml"
       Say `merge 1`, or read it first with `rolegate diff 1`.
     "#);
 }
