@@ -47,6 +47,8 @@ enum MatchKind {
 struct Match {
     /// As `validate(x)` does in `revalidate(x)`.
     splits_a_word: bool,
+    /// A line of the diff that has both the quote and the model's number is the one that it meant.
+    is_unconfirmed: bool,
     kind: MatchKind,
     from_hint: u32,
     is_partial: bool,
@@ -65,7 +67,7 @@ impl<'a> QuoteIndex<'a> {
         }
     }
 
-    /// `hint` decides among equal quotes of the same kind.
+    /// `hint` decides among equal quotes.
     pub fn locate(&self, quote: &str, hint: Option<u32>) -> Option<Place> {
         let best = variants(quote).iter().find_map(|quote| self.matches(quote, hint).into_iter().min())?;
         let (side, text) =
@@ -109,7 +111,8 @@ impl<'a> QuoteIndex<'a> {
                 let from_hint = hint.map_or(0, |hint| hint.abs_diff(hint.clamp(first, last)));
                 let splits_a_word = text.is_inside_a_word(range.start) || text.is_inside_a_word(range.end);
                 let is_partial = range != text.range(first, last);
-                matches.push(Match { splits_a_word, kind, from_hint, is_partial, line, first, last });
+                let is_unconfirmed = hint.is_none() || from_hint > 0 || kind == MatchKind::Elsewhere;
+                matches.push(Match { splits_a_word, is_unconfirmed, kind, from_hint, is_partial, line, first, last });
             }
         }
         matches
@@ -220,8 +223,9 @@ mod tests {
     }
 
     #[test]
-    fn a_changed_line_wins_and_the_hint_decides_among_equals() {
-        assert_eq!(at("f()\na\n", "f()\na\nf()\n", "f()", Some(1)), Some((Side::New, 3)));
+    fn a_changed_line_wins_unless_the_hint_is_exact() {
+        assert_eq!(at("f()\na\n", "f()\na\nf()\n", "f()", Some(1)), Some((Side::New, 1)));
+        assert_eq!(at("f()\na\nb\n", "f()\na\nb\nf()\n", "f()", Some(2)), Some((Side::New, 4)));
         assert_eq!(at("f()\na\nf()\n", "f()\na\n", "f()", None), Some((Side::Old, 3)));
         assert_eq!(at("", "f()\na\nf()\n", "f()", Some(4)), Some((Side::New, 3)));
         assert_eq!(at("", "x = f()\nf()\n", "f()", None), Some((Side::New, 2)));
