@@ -197,7 +197,8 @@ fn objections(task: &Task, language: Language) -> String {
     let Some(verdict) = task.reviews().last().map(|review| &review.verdict) else { return String::new() };
     let blockers = verdict.blockers.iter().map(|blocker| {
         let doubt = if blocker.unsure { tr!(language, ", unsure", "，存疑") } else { String::new() };
-        format!("\n- {} ({}{doubt}): {}", blocker.location(), blocker.severity, text::one_line(&blocker.message))
+        let proof = super::review::proof(blocker, language).map(|proof| format!("\n{proof}")).unwrap_or_default();
+        format!("\n- {} ({}{doubt}): {}{proof}", blocker.location(), blocker.severity, text::one_line(&blocker.message))
     });
     let unread = verdict.coverage.failed.iter().map(|file| {
         let (path, reason) = (&file.path, text::one_line(&file.reason));

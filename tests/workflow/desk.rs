@@ -40,7 +40,12 @@ impl Desk {
             };
             let url = Some("https://forge.example.org/pr".into());
             let pr = PullRequest { number: number.into(), title: "A".into(), base: "main".into(), url };
-            let coverage = Coverage { reviewed: vec!["a.py".into()], skipped: Vec::new(), failed: Vec::new() };
+            let coverage = Coverage {
+                reviewed: vec!["a.py".into()],
+                skipped: Vec::new(),
+                failed: Vec::new(),
+                abridged: Vec::new(),
+            };
             let verdict = Verdict::new(String::new(), Vec::new(), "model-b".into(), coverage);
             let review =
                 Review { start, head: head.clone(), agent: "b".into(), verified: true, comment: "".into(), verdict };

@@ -140,9 +140,11 @@ fn findings(found: &Verdict) -> Page {
     let skipped = |Unread { path, reason }: &Unread| {
         Line::new(Tone::Warning, say!("skipped {path}: {reason}", "已跳过 {path}：{reason}")).hanging().into()
     };
+    let abridged = |file: &Unread| Page::text(Tone::Warning, &messages::review::abridged(file, language()));
     Page::text(messages::verdict_tone(found), &messages::verdict(found, language()))
         .and(some_of(&found.suggestions, OPEN_POINTS_SHOWN, suggestion))
         .and(some_of(&found.coverage.skipped, OPEN_POINTS_SHOWN, skipped))
+        .and(some_of(&found.coverage.abridged, OPEN_POINTS_SHOWN, abridged))
 }
 
 fn flags(sensitive: &SensitiveChanges, state: &State, task: &Task) -> Page {

@@ -111,6 +111,7 @@ pub fn finding(finding: &Finding) -> Markup {
         div.found {
             p.meta { (severity(finding)) (place(finding)) @if finding.unsure { span { (say!("unsure", "不确定")) } } }
             (markdown(&finding.message))
+            @if let Some(proof) = &finding.proof { p { (messages::review::proven(language())) } (super::output(&proof.session())) }
         }
     }
 }

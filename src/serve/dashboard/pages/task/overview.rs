@@ -123,6 +123,7 @@ fn review(task: &Task, review: &Review) -> Markup {
                 @for one in verdict.findings() { (finding::with_its_code(one, url(&one.id))) }
                 (unread("unread-file", say!("Unread files", "未能读取的文件"), &coverage.failed))
                 (unread("skipped-file", say!("Skipped files", "跳过的文件"), &coverage.skipped))
+                (unread("abridged-file", say!("Files read without their data", "未读取内嵌数据的文件"), &coverage.abridged))
             }
         }
     }
