@@ -30,6 +30,7 @@ mod interrupted;
 mod live;
 mod outgoing;
 mod own_commits;
+mod posts;
 mod reads;
 mod rig;
 mod rules;

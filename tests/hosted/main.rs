@@ -8,6 +8,7 @@ mod edits;
 mod issues;
 mod people;
 mod queue;
+mod rounds;
 mod tasks;
 
 use serde_json::json;
