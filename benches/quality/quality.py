@@ -25,6 +25,8 @@ CASES = Path(__file__).with_name("cases.json")
 TARGET = Path(__file__).resolve().parents[2] / "target" / "quality"
 CLASSES = ("fault", "real", "trivia", "repeat", "wrong")
 BRANCH = "main"
+# The status for a wrong call or setting, which says nothing about the reviewer.
+WRONG_CALL = 2
 # A release with no `cost` command says this on standard error.
 SPENT = re.compile(r"Spent (\d+) input tokens \(\d+ cached\) and (\d+) output tokens")
 
@@ -151,6 +153,8 @@ def review(case: Case, binary: str, settings: str, cache: Path, log: Path) -> Re
             )
 
         done = rolegate("review", "--commit", case.commit, "--format", "json")
+        if done.returncode == WRONG_CALL:
+            raise Problem(f"rolegate did not review {case.name}, and any earlier result stands.\n{done.stderr.strip()}")
         log.write_text(done.stderr, encoding="utf-8")
         verdict, failure = outcome(done.returncode, done.stdout, done.stderr)
         cost = rolegate("cost", "--json")
@@ -237,6 +241,8 @@ def settings_of(options: argparse.Namespace) -> str:
     if not options.model:
         if options.provider or options.base_url or options.key_env:
             raise Problem("A provider was named with no model. Add --model.")
+        if not options.settings.exists():
+            raise Problem(f"There are no settings at {options.settings}. Name a --model, or a file with --settings.")
         return Path(options.settings).read_text(encoding="utf-8")
     provider = {"kind": options.provider or "openai", "base_url": options.base_url, "api_key_env": options.key_env}
     lines = ["[providers.bench]", *(f"{key} = {json.dumps(value)}" for key, value in provider.items() if value)]

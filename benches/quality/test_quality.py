@@ -8,7 +8,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from quality import Case, Fault, Json, Lines, Problem, Result, Score, fetch, load_cases, outcome, report, score
+from quality import Case, Fault, Json, Lines, Problem, Result, Score, fetch, load_cases, outcome, parser, report, score
 
 FAULTY = Case("faulty", "", "", Fault("logic", "", "", [Lines("a.c", 10, 12)]))
 CLEAN = Case("clean", "", "", None)
@@ -61,6 +61,23 @@ class Scoring(unittest.TestCase):
         text = report([(FAULTY, failed), (CLEAN, good)], {})
         self.assertIn("| faulty | failed | ? | ? | ? | ? |\n", text)
         self.assertIn("| Total of 1 | 0 of 0 | 0 | 1 | 70 | 5 |", text)
+
+
+class Running(unittest.TestCase):
+    def test_a_wrong_setting_is_named_and_leaves_an_earlier_result_alone(self) -> None:
+        with tempfile.TemporaryDirectory() as name:
+            folder, case = Path(name), load_cases([])[0]
+            subprocess.run(["git", "init", "--quiet", "--bare", folder / f"{case.commit}.git"], check=True)
+            binary, result = folder / "rolegate", folder / f"{case.name}.json"
+            binary.write_text("#!/bin/sh\necho 'No key.' >&2\nexit 2\n")
+            binary.chmod(0o755)
+            result.write_text("earlier")
+            call = ["run", case.name, f"--rolegate={binary}", f"--cache={folder}", f"--out={folder}"]
+            for reviewer, words in ("--model=m", "No key."), (f"--settings={folder}/none", "--model.*--settings"):
+                options = parser().parse_args([*call, reviewer])
+                with self.assertRaisesRegex(Problem, words):
+                    options.command(options)
+            self.assertEqual(result.read_text(), "earlier")
 
 
 class Cases(unittest.TestCase):

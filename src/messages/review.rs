@@ -38,12 +38,22 @@ pub fn place(finding: &Finding) -> String {
 
 /// Stands before a proof's command and output.
 pub fn proven(language: Language) -> String {
-    tr!(language, "Proven: this fails in a clean checkout.", "已证实：此命令在干净的检出中失败。")
+    tr!(language, "Proven: this failed in a clean checkout.", "已证实：此命令曾在干净的检出中失败。")
 }
 
 /// All of a blocker's proof, for a front end that shows plain text.
 pub fn proof(finding: &Finding, language: Language) -> Option<String> {
     finding.proof.as_ref().map(|proof| format!("{}\n{}", proven(language), proof.session()))
+}
+
+/// Stands before the proof of one of a verdict's `withdrawn`.
+pub fn withdrawn(finding: &Finding, language: Language) -> String {
+    let (severity, location) = (finding.severity, finding.location());
+    tr!(
+        language,
+        "The reviewer withdrew a {severity} at {location}, though its proof has not passed.",
+        "评审者撤回了 {location} 处的 {severity} 问题，但其证明命令仍未通过。"
+    )
 }
 
 pub fn abridged(Unread { path, reason }: &Unread, language: Language) -> String {

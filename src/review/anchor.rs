@@ -179,7 +179,7 @@ impl<'a> SqueezedText<'a> {
     }
 }
 
-fn squeeze(text: &str) -> String {
+pub fn squeeze(text: &str) -> String {
     text.split_whitespace().collect()
 }
 

@@ -1,6 +1,5 @@
 //! What a caller gives a review to work with.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -13,6 +12,7 @@ use crate::git::Repo;
 use crate::language::Language;
 use crate::policy::{Denial, Gate};
 use crate::sandbox::{CommandOutput, ShellCommand};
+use crate::workflow::verdict::Dismissed;
 use crate::workflow::{ModelCall, ModelName, Spend, Task};
 use crate::{messages, text};
 
@@ -31,8 +31,7 @@ pub struct ReviewContext<'a> {
 
 /// Where a review finds the user's earlier decisions, and records its calls.
 pub trait ReviewStore: Send + Sync {
-    /// The ids of the findings that the user has marked wrong.
-    fn dismissed_findings(&self) -> Result<BTreeSet<String>>;
+    fn dismissed_findings(&self) -> Result<Dismissed>;
 
     fn live_tasks(&self) -> Result<Vec<Task>>;
 

@@ -8,10 +8,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::content::{self, Choice};
-use super::merge::{self, Candidate};
-use super::parts;
+use super::merge::Candidate;
 use super::plan::ReviewPlan;
 use super::prompt::{self, Prompt};
+use super::{join, parts};
 use crate::agent::{ToolResult, ToolSpec, Toolbox, arguments};
 use crate::error::Result;
 use crate::git::change::{Hunk, Line, ObjectReader};
@@ -99,7 +99,7 @@ impl FactCheck {
             let members = Vec::from_iter(group.iter().filter_map(|number| left[number - 1].take()));
             // A model may discard a repeat as well as group it. One fault is false or trivial as a whole.
             if members.iter().any(|(_, goes)| !goes) {
-                let joined = merge::joined(members.into_iter().map(|(one, _)| one).collect());
+                let joined = join::one_fault(members.into_iter().map(|(one, _)| one).collect());
                 remaining.push((group.into_iter().min(), joined));
             }
         }
@@ -114,7 +114,9 @@ impl FactCheck {
 }
 
 fn may_be_trivial(plan: &ReviewPlan, one: &Candidate) -> bool {
-    one.is_new() && !one.finding.severity.blocks() && !one.finding.lenses.iter().any(|lens| plan.is_users_lens(lens))
+    one.is_new()
+        && !one.finding.severity.blocks()
+        && !one.finding.lenses.iter().any(|lens| plan.may_be_users_lens(lens))
 }
 
 /// The file's whole change, as far as it is near a new finding. One with no line counts as being at the top.

@@ -35,6 +35,8 @@ pub const TESTS: &str = "tests";
 pub const FOLLOW_UP: &str = "follow-up";
 /// The lens that holds the change to its task.
 pub const ACCEPTANCE: &str = "acceptance";
+/// Stands for the lens of a finding that names none, in a conversation that carried several.
+pub const COMBINED: &str = "combined";
 
 impl Lens {
     fn new(name: &str, prompt: &str, scope: LensScope) -> Self {

@@ -13,6 +13,8 @@ mod diff;
 mod embedded;
 mod fact_check;
 mod group;
+mod identity;
+mod join;
 mod lens;
 mod merge;
 pub mod output;

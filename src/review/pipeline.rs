@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use futures::future::{join, join_all, try_join_all};
+use futures::future::{self, join_all, try_join_all};
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -20,6 +20,7 @@ use super::report::Report;
 use super::request::ReviewRequest;
 use super::reviewer::Reviewer;
 use super::tools::{NoTools, ReviewTools, blocking};
+use super::{identity, join};
 use crate::agent::{Stop, TurnEnd};
 use crate::config::review::Depth;
 use crate::error::{Error, Result, ReviewError};
@@ -59,7 +60,7 @@ impl<'a> Pipeline<'a> {
     async fn new(reviewer: &'a Reviewer<'a>, request: ReviewRequest) -> Result<Self> {
         let Reviewer { cx, agent, .. } = reviewer;
         let mut waived = cx.store.dismissed_findings()?;
-        waived.extend(cx.store.live_tasks()?.iter().flat_map(Task::allowed));
+        waived.extend(cx.store.live_tasks()?.iter().flat_map(Task::allowed).map(|secret| (secret, None)));
         let (settings, folders) = (cx.config.review.clone(), cx.folders.clone());
         let (held, window) = (agent.keys().held().await.clone(), agent.context_tokens());
         let shell = cx.shell.filter(|_| cx.gate.may_ever_use("bash"));
@@ -83,18 +84,24 @@ impl<'a> Pipeline<'a> {
 
         let mut reported = self.anchor(&outcomes).await?;
         reported.retain(|one| one.finding.severity.blocks() || request.depth == Depth::Full);
-        let mut candidates = Vec::from_iter(self.open_findings(&outcomes).chain(reported));
+        let (open, mut withdrawn) = self.open_and_withdrawn(&outcomes);
+        let mut candidates =
+            Vec::from_iter(open.into_iter().map(|one| Candidate::new(one, Standing::Open)).chain(reported));
         if request.joins_repeats() {
-            candidates = merge::without_exact_repeats(candidates);
+            candidates = join::without_exact_repeats(candidates);
         }
-        merge::mark_dismissed(&self.plan, &mut candidates);
-        let mut findings = merge::finished(&self.plan, self.fact_checked(candidates).await?);
+        identity::mark_dismissed(&self.plan, &mut candidates);
+        let mut findings = identity::finished(&self.plan, self.fact_checked(candidates).await?);
         findings.extend(selection.secrets.iter().filter_map(|secret| secret.finding(request, waived, masker)));
         merge::sort(&mut findings);
+        withdrawn.extend_from_slice(&self.plan.withdrawn);
+        // One that was raised again needs no note.
+        let is_open = |command: &str| findings.iter().flat_map(|one| &one.proof).any(|proof| proof.command == command);
+        withdrawn.retain(|one| one.proof.as_ref().is_some_and(|proof| !is_open(&proof.command)));
 
         let coverage = self.coverage(&outcomes);
         let summary = self.summary(&outcomes, &findings, &coverage).await;
-        Ok(Verdict::new(summary, findings, self.reviewer.agent.model().clone(), coverage))
+        Ok(Verdict { withdrawn, ..Verdict::new(summary, findings, self.reviewer.agent.model().clone(), coverage) })
     }
 
     /// The first question goes alone until the model answers. The provider's cache then serves the other.
@@ -105,7 +112,7 @@ impl<'a> Pipeline<'a> {
         let mut leading = Box::pin(self.ask(batch, first, answered.clone()));
         let others = || join_all(rest.iter().map(|question| self.ask(batch, question, CancellationToken::new())));
         let (first, rest) = match answered.run_until_cancelled(&mut leading).await {
-            None => join(leading, others()).await,
+            None => future::join(leading, others()).await,
             Some(first @ Ok(Ok(_))) => (first, others().await),
             // The others would meet the same refusal, and the batch's files have failed either way.
             Some(failed) => (failed, Vec::new()),
@@ -189,13 +196,16 @@ impl<'a> Pipeline<'a> {
     }
 
     /// A finding that no report withdraws stays open.
-    fn open_findings(&self, outcomes: &[Vec<Outcome>]) -> impl Iterator<Item = Candidate> {
+    fn open_and_withdrawn(&self, outcomes: &[Vec<Outcome>]) -> (Vec<Finding>, Vec<Finding>) {
         let earlier = &self.plan.selection.earlier;
         let ids: Vec<_> = earlier.iter().map(|one| one.finding.id.as_str()).collect();
         let references = outcomes.iter().flatten().flatten().flat_map(|report| report.withdrawn.iter().flatten());
         let withdrawn: BTreeSet<_> = references.filter_map(|reference| reference.position(&ids)).collect();
-        let open = earlier.iter().enumerate().filter(move |(at, one)| one.is_open && !withdrawn.contains(at));
-        open.map(|(_, one)| Candidate::new(one.finding.clone(), Standing::Open))
+        let those = |are_withdrawn: bool| {
+            let open = earlier.iter().enumerate().filter(|(_, one)| one.is_open);
+            open.filter(|(at, _)| withdrawn.contains(at) == are_withdrawn).map(|(_, one)| one.finding.clone()).collect()
+        };
+        (those(false), those(true))
     }
 
     /// A file counts as reviewed only if every conversation on every part of it has reported.

@@ -1,22 +1,20 @@
 //! All that is settled before a model is called: which files, in which batches, under which lenses.
 
-use std::collections::BTreeSet;
-
 use super::diff::shown_path;
 use super::group::{self, File, FileGroup};
-use super::lens::{self, ACCEPTANCE, FOLLOW_UP, Lens, SECURITY};
-use super::prompt;
+use super::lens::{self, ACCEPTANCE, COMBINED, FOLLOW_UP, Lens, SECURITY};
 use super::proof::Reruns;
 use super::request::{BatchBy, ReviewRequest};
 use super::rules::Rules;
 use super::select::{Selection, select};
+use super::{join, prompt};
 use crate::config::Folders;
 use crate::config::review::ReviewSettings;
 use crate::error::Result;
 use crate::git::change::Delta;
 use crate::instructions::Instructions;
 use crate::secrets::{HeldKeys, MASK_START, Masker};
-use crate::workflow::verdict::Rounds;
+use crate::workflow::verdict::{Dismissed, Finding, Rounds};
 
 pub const BYTES_PER_TOKEN: usize = 4;
 /// Models miss more as a prompt grows, so a batch stays well under what they could hold.
@@ -31,8 +29,10 @@ const TINY_BYTES: usize = 8_000;
 
 pub struct ReviewPlan {
     pub request: ReviewRequest,
-    /// The ids of the findings that the user marked wrong, and the fingerprints of the secrets that they allowed.
-    pub waived: BTreeSet<String>,
+    /// The findings that the user marked wrong, and the fingerprints of the secrets that they allowed.
+    pub waived: Dismissed,
+    /// The blockers that earlier rounds took back, and whose proofs have yet to pass.
+    pub withdrawn: Vec<Finding>,
     pub selection: Selection,
     /// All that a model gets from the repository passes through it.
     pub masker: Masker,
@@ -77,7 +77,7 @@ impl ReviewPlan {
     /// Blocks on I/O.
     pub fn new(
         request: ReviewRequest,
-        waived: BTreeSet<String>,
+        waived: Dismissed,
         reruns: &Reruns,
         settings: &ReviewSettings,
         folders: &Folders,
@@ -87,12 +87,14 @@ impl ReviewPlan {
         // A diff takes at most about a third of the model's window. The rest is for what the lens goes on to read.
         let room = usize::try_from(context_tokens).unwrap_or(usize::MAX).saturating_mul(5) / 4;
         let masker = Masker::new(held.clone());
-        let mut selection = select(&request, &masker, |diff| File::new(diff, BATCH_BYTES.min(room), &settings.risky))?;
+        let mut selection =
+            select(&request, &waived, &masker, |diff| File::new(diff, BATCH_BYTES.min(room), &settings.risky))?;
         let Selection { files, earlier, .. } = &mut selection;
         let rules = Rules::load(&request, folders, &String::from_iter(files.iter().map(|file| file.path.as_str())))?;
         files.iter_mut().for_each(|file| file.rules = rules.of(&file.path));
-        earlier.retain(|one| !waived.contains(&one.finding.id));
         earlier.iter_mut().for_each(|one| reruns.apply(one, &masker));
+        *earlier = join::rejoined(earlier);
+        let withdrawn = reruns.withdrawn(&request, &waived, &masker);
 
         let mut lenses = if files.is_empty() { Vec::new() } else { lens::chosen(&request, settings) };
         let has_news = |last: &Rounds| last.head != request.to || !request.replies.is_empty() || !files.is_empty();
@@ -107,6 +109,7 @@ impl ReviewPlan {
         let mut plan = Self {
             request,
             waived,
+            withdrawn,
             selection,
             masker,
             held,
@@ -173,6 +176,11 @@ impl ReviewPlan {
         self.lenses.iter().any(|lens| lens.is_users && lens.name == name)
     }
 
+    /// A finding that names no lens may come from any that its conversation carried.
+    pub fn may_be_users_lens(&self, name: &str) -> bool {
+        self.lenses.iter().any(|lens| lens.is_users && (lens.name == name || name == COMBINED))
+    }
+
     /// Models put `./`, `a/` or `b/` before a path and `:12` after it, and copy it as the prompt spelt it.
     pub fn path_meant_by(&self, given: &str) -> String {
         let deltas = &self.selection.deltas;
@@ -191,7 +199,7 @@ impl ReviewPlan {
 impl Question {
     /// It also stands for the lens of a finding that names none.
     pub fn name(&self) -> &str {
-        if let [only] = &self.lenses[..] { only } else { "combined" }
+        if let [only] = &self.lenses[..] { only } else { COMBINED }
     }
 
     pub fn may_withdraw(&self) -> bool {

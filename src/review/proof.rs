@@ -4,14 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::time::Duration;
 
+use super::anchor::squeeze;
 use super::context::Shell;
+use super::identity::is_dismissed;
 use super::report::ReportedFinding;
 use super::request::ReviewRequest;
 use super::round::EarlierFinding;
 use crate::sandbox::{CommandEnd, CommandOutput, ShellCommand};
-use crate::secrets::Masker;
+use crate::secrets::{MASK_START, Masker};
 use crate::text;
-use crate::workflow::verdict::Proof;
+use crate::workflow::verdict::{Dismissed, Finding, Proof};
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 /// A proof is kept in the log and in a PR's review, so both of its parts are short.
@@ -35,7 +37,11 @@ struct Run {
 }
 
 impl Run {
+    /// With a mask in the place of a value, it is no longer the command that showed the fault.
     async fn of(command: &str, shell: &dyn Shell) -> Self {
+        if command.contains(MASK_START) {
+            return Self { ending: Ending::Broken, output: HOLDS_A_SECRET.into() };
+        }
         let command = ShellCommand { timeout: TIME_LIMIT, ..command.into() };
         let CommandOutput { end, output } = match shell.run_in_clean_checkout(&command).await {
             Ok(ran) => ran,
@@ -52,9 +58,8 @@ impl Run {
     }
 
     /// Masked before it is cut, so that no half of a secret is left.
-    fn as_proof(&self, command: &str, masker: &Masker) -> Proof {
-        let output = masker.mask_text(self.output.trim_start_matches('\n'));
-        Proof { command: masker.mask_known(command).into(), output: text::clip(&output, MAX_OUTPUT).into() }
+    fn shown(&self, masker: &Masker) -> String {
+        text::clip(&masker.mask_text(self.output.trim_start_matches('\n')), MAX_OUTPUT).into()
     }
 }
 
@@ -92,13 +97,13 @@ impl Prover {
             // No proof counts unless the reviewer can still be shown its output.
             let is_new = !self.runs.contains_key(&command) && self.answers < MAX_ANSWERS;
             if is_new {
-                self.runs.insert(command.clone(), Run::of(&command, shell).await);
+                self.runs.insert(command.clone(), Run::of(&masker.mask_text(&command), shell).await);
             }
             let Some(run) = self.runs.get(&command) else {
                 finding.unsure = finding.unsure.max(Some(was_doubted));
                 continue;
             };
-            let proof = run.as_proof(&command, masker);
+            let proof = Proof { command, output: run.shown(masker), not_run: None };
             let output = text::fenced(&proof.output);
             if run.ending == Ending::Failed {
                 news.extend(is_new.then(|| format!("The proof of finding {number} failed:\n{output}\n\n")));
@@ -118,11 +123,16 @@ impl Prover {
 
     /// A report that is sent again may reword a finding, or quote it differently.
     fn was_doubted(&self, finding: &ReportedFinding) -> bool {
-        let is_reworded =
-            |one: &ReportedFinding| one.quote == finding.quote && !self.never_tried.contains(&finding.message);
+        let is_reworded = |one: &ReportedFinding| {
+            let (then, now) = (squeeze(&one.quote), squeeze(&finding.quote));
+            (then.contains(&now) || now.contains(&then)) && !self.never_tried.contains(&finding.message)
+        };
         self.doubted.iter().any(|one| one.path == finding.path && (one.message == finding.message || is_reworded(one)))
     }
 }
+
+const HOLDS_A_SECRET: &str = "The command holds what looks like a secret, or a mask, so it can't be kept for later \
+    rounds. Build that value at run time, from shorter pieces.\n[not run]";
 
 const ADVICE: &str = "Your report does not count yet. Send all of it again. Where a proof failed because of the fault, \
     keep the finding and its proof as they are. Where it failed for another reason, or shows nothing, mend the proof or \
@@ -133,10 +143,10 @@ const ADVICE: &str = "Your report does not count yet. Send all of it again. Wher
 pub struct Reruns(BTreeMap<String, Run>);
 
 impl Reruns {
-    pub async fn of(request: &ReviewRequest, waived: &BTreeSet<String>, shell: Option<&dyn Shell>) -> Self {
-        let Some(shell) = shell else { return Self::default() };
-        let blockers = request.earlier.iter().flat_map(|earlier| &earlier.verdict.blockers);
-        let proofs = blockers.filter(|one| !waived.contains(&one.id)).filter_map(|one| one.proof.as_ref());
+    pub async fn of(request: &ReviewRequest, dismissed: &Dismissed, shell: Option<&dyn Shell>) -> Self {
+        let (Some(shell), Some(earlier)) = (shell, &request.earlier) else { return Self::default() };
+        let blockers = earlier.verdict.blockers.iter().chain(&earlier.verdict.withdrawn);
+        let proofs = blockers.filter(|one| !is_dismissed(dismissed, one)).filter_map(|one| one.proof.as_ref());
         let mut runs = BTreeMap::new();
         for command in BTreeSet::from_iter(proofs.map(|proof| &proof.command)) {
             runs.insert(command.clone(), Run::of(command, shell).await);
@@ -144,12 +154,26 @@ impl Reruns {
         Self(runs)
     }
 
-    /// Only a pass closes a proven blocker.
+    /// Only a pass closes a proven blocker, and only a real run replaces the output that proved it.
     pub fn apply(&self, EarlierFinding { finding, is_open }: &mut EarlierFinding, masker: &Masker) {
         if let Some(proof) = &mut finding.proof
             && let Some(run) = self.0.get(&proof.command)
         {
-            (*proof, *is_open) = (run.as_proof(&proof.command, masker), run.ending != Ending::Passed);
+            *is_open = run.ending != Ending::Passed;
+            match run.ending {
+                Ending::Broken => proof.not_run = Some(run.shown(masker)),
+                Ending::Failed | Ending::Passed => (proof.output, proof.not_run) = (run.shown(masker), None),
+            }
         }
+    }
+
+    /// The blockers that earlier rounds took back, and whose proofs still don't pass.
+    pub fn withdrawn(&self, request: &ReviewRequest, dismissed: &Dismissed, masker: &Masker) -> Vec<Finding> {
+        let rerun = |finding: &Finding| {
+            let mut one = EarlierFinding { finding: finding.clone(), is_open: !is_dismissed(dismissed, finding) };
+            self.apply(&mut one, masker);
+            one.is_open.then_some(one.finding)
+        };
+        request.earlier.iter().flat_map(|earlier| &earlier.verdict.withdrawn).filter_map(rerun).collect()
     }
 }

@@ -6,12 +6,12 @@ use super::anchor::QuoteIndex;
 use super::content::{Choice, by_content};
 use super::diff::{CONTEXT_LINES, FileDiff};
 use super::request::ReviewRequest;
-use super::secrets;
+use super::{identity, join, secrets};
 use crate::error::Result;
 use crate::git::change::{Delta, LineKind, ObjectReader};
 use crate::secrets::Masker;
 use crate::workflow::Commit;
-use crate::workflow::verdict::{Finding, Rounds, Side};
+use crate::workflow::verdict::{Dismissed, Finding, Rounds, Side};
 
 /// Shorter code, such as `return None`, turns up in other files by chance.
 const DISTINCTIVE_BYTES: usize = 20;
@@ -97,17 +97,17 @@ impl<'a> LastRound<'a> {
         Ok(undone)
     }
 
-    /// The blockers, and then the suggestions whose code is still there.
-    pub fn findings(&self) -> Result<Vec<EarlierFinding>> {
-        let follow = |finding: &Finding| {
+    /// Each place of the blockers, and then the places of the suggestions whose code is still there.
+    pub fn findings(&self, dismissed: &Dismissed) -> Result<Vec<EarlierFinding>> {
+        let follow = |finding: Finding| {
             // A review that an earlier release stored may quote a secret.
-            let finding = &Finding { quote: self.masker.mask_text(&finding.quote), ..finding.clone() };
+            let finding = &Finding { quote: self.masker.mask_text(&finding.quote), ..finding };
             let moved = self.follow(finding)?;
             Ok(EarlierFinding { is_open: moved.is_some(), finding: moved.unwrap_or_else(|| finding.clone()) })
         };
         let all = self.request.earlier.iter().flat_map(|earlier| earlier.verdict.findings());
-        let of_lenses = all.filter(|finding| !secrets::is_from_scanner(finding));
-        let mut findings = of_lenses.map(follow).collect::<Result<Vec<_>>>()?;
+        let due = all.filter(|one| !secrets::is_from_scanner(one) && !identity::is_dismissed(dismissed, one));
+        let mut findings = due.cloned().flat_map(join::places).map(follow).collect::<Result<Vec<_>>>()?;
         self.follow_into_other_files(&mut findings)?;
         for lost in findings.iter_mut().filter(|one| !one.is_open && one.finding.proof.is_some()) {
             let renamed = self.since.as_ref().and_then(|(_, since)| since.get(&lost.finding.path));

@@ -1,6 +1,6 @@
 //! The secrets that a change adds, and the masks that keep every secret from the reviewing model.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use regex::Regex;
@@ -15,7 +15,7 @@ use crate::files::{FileSource, Output, Query, is_image};
 use crate::git::change::{Delta, FileVersion, ObjectReader};
 use crate::secrets::Masker;
 use crate::text;
-use crate::workflow::verdict::{Finding, Severity};
+use crate::workflow::verdict::{Dismissed, Finding, Severity};
 
 /// Stands in the place of a lens in the engine's own findings.
 const SCANNER: &str = "secret-scanner";
@@ -61,7 +61,7 @@ pub fn added(objects: &ObjectReader, masker: &Masker, delta: &Delta) -> Result<V
 
 impl AddedSecret {
     /// `None` if the user has allowed the secret, or marked the finding wrong.
-    pub fn finding(&self, request: &ReviewRequest, waived: &BTreeSet<String>, masker: &Masker) -> Option<Finding> {
+    pub fn finding(&self, request: &ReviewRequest, waived: &Dismissed, masker: &Masker) -> Option<Finding> {
         let Self { path, line, rule, fingerprint, .. } = self;
         let id = hex::encode(&Sha256::digest(format!("{path}\0{fingerprint}"))[..6]);
         // Only the user can tell a fixture from a leak. A task's secret already waits for them, at the push or on the card.
@@ -70,7 +70,7 @@ impl AddedSecret {
             format!("This looks like a secret ({rule}). If it is real, revoke it and keep it out of the repository.");
         let (severity, quote) = (if blocks { Severity::P1 } else { Severity::P2 }, masker.mask_known(&self.code));
         let finding = Finding { id, line: Some(*line), ..Finding::new(path, severity, &message, &quote, SCANNER) };
-        (!waived.contains(fingerprint) && !waived.contains(&finding.id)).then_some(finding)
+        (!waived.contains_key(fingerprint) && !waived.contains_key(&finding.id)).then_some(finding)
     }
 }
 

@@ -16,7 +16,7 @@ use crate::git::Repo;
 use crate::git::change::{Attributes, Delta, FileVersion, ObjectReader};
 use crate::secrets::Masker;
 use crate::workflow::Commit;
-use crate::workflow::verdict::{Coverage, Unread};
+use crate::workflow::verdict::{Coverage, Dismissed, Unread};
 
 /// Both are far beyond what anyone would pay a model to read, and keep the time and the memory small.
 const MAX_FILES: usize = 10_000;
@@ -37,7 +37,12 @@ pub struct Selection {
     pub secrets: Vec<AddedSecret>,
 }
 
-pub fn select(request: &ReviewRequest, masker: &Masker, to_file: impl Fn(&FileDiff) -> File) -> Result<Selection> {
+pub fn select(
+    request: &ReviewRequest,
+    dismissed: &Dismissed,
+    masker: &Masker,
+    to_file: impl Fn(&FileDiff) -> File,
+) -> Result<Selection> {
     let (objects, skip_list) = (&ObjectReader::open(&request.repo)?, SkipList::load(request)?);
     let withheld: BTreeSet<_> = request.withheld.iter().map(|file| file.path.as_str()).collect();
     let mut change = objects.deltas(&request.from, &request.to)?;
@@ -89,7 +94,7 @@ pub fn select(request: &ReviewRequest, masker: &Masker, to_file: impl Fn(&FileDi
         let is_due = deltas.contains_key(&file.path) && abridged.iter().all(|one| one.path != file.path);
         abridged.extend(is_due.then(|| file.clone()));
     }
-    Ok(Selection { earlier: last_round.findings()?, deltas, ..selection })
+    Ok(Selection { earlier: last_round.findings(dismissed)?, deltas, ..selection })
 }
 
 /// The files that are skipped by name, as the trusted commit has them.

@@ -86,6 +86,7 @@ impl<'a> ReviewTools<'a> {
         if report.findings.iter().any(|finding| finding.message.trim().is_empty()) {
             return Err("A finding has no message. Send the whole report again.".into());
         }
+        report.findings.iter_mut().for_each(|finding| finding.path = self.plan.path_meant_by(&finding.path));
         if let Some(shell) = self.shell
             && let Some(results) = self.prover.judge(&mut report.findings, shell, &self.plan.masker).await?
         {

@@ -1,7 +1,5 @@
 //! The reviewer: a model that did not write the task, at the head of the review pipeline.
 
-use std::collections::BTreeSet;
-
 use super::context::JobContext;
 use super::repo_context::RepoContext;
 use super::review_checkout::Checkout;
@@ -15,6 +13,7 @@ use crate::messages;
 use crate::policy::{PrNumber, act};
 use crate::review::{self, Progress, ReviewContext, ReviewRequest, ReviewStore, Shell};
 use crate::workflow::step::review::{Job, PostJob};
+use crate::workflow::verdict::Dismissed;
 use crate::workflow::{Change, Effect, ModelCall, Review, Task};
 
 pub(super) async fn review(cx: &JobContext<'_>, job: &Job) -> Result<Review, Stop> {
@@ -87,7 +86,7 @@ pub(super) async fn run(
 }
 
 impl ReviewStore for TranscriptRecorder<'_> {
-    fn dismissed_findings(&self) -> Result<BTreeSet<String>> {
+    fn dismissed_findings(&self) -> Result<Dismissed> {
         self.cx.supervisor.dismissed_findings()
     }
 

@@ -1,6 +1,5 @@
 //! What the supervisor does for a running job. It stays the log's only writer.
 
-use std::collections::BTreeSet;
 use std::sync::Weak;
 
 use async_trait::async_trait;
@@ -9,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Live;
 use crate::agent::{Entry, Stop};
 use crate::error::Result;
+use crate::workflow::verdict::Dismissed;
 use crate::workflow::{Activities, Activity, Command, Fact, Memory, Refusal, Sender, Task, TaskId};
 
 #[async_trait]
@@ -55,7 +55,7 @@ pub trait Supervisor: Send + Sync {
     fn memory(&self) -> Memory;
 
     /// The findings that the user has marked as wrong.
-    fn dismissed_findings(&self) -> Result<BTreeSet<String>>;
+    fn dismissed_findings(&self) -> Result<Dismissed>;
 
     fn mark_finding(&self, id: &str, is_useful: bool, by: &str) -> Result<()>;
 

@@ -1,6 +1,5 @@
 //! Past findings and what users thought of them, and the progress of scans.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use rusqlite::{Connection, OptionalExtension, Row};
@@ -9,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::{database, execute, migrations, query};
 use crate::error::{Error, InputError, Result};
-use crate::workflow::verdict::Verdict;
+use crate::workflow::verdict::{Dismissed, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, clap::ValueEnum)]
 #[strum(serialize_all = "snake_case")]
@@ -47,27 +46,29 @@ impl Findings {
         database::open(&private_dir.join("findings.db"), migrations::FINDINGS).map(Self)
     }
 
-    /// A finding that is raised again counts once.
+    /// A finding that is raised again counts once. One that is marked wrong keeps the words that were marked.
     pub fn record(&self, verdict: &Verdict) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO raised SELECT ?1, ?2, ?3, ?4, ?5
+                   WHERE NOT EXISTS (SELECT * FROM marks WHERE id = ?1 AND mark = 'wrong')";
         let all = self.0.unchecked_transaction()?;
         for finding in verdict.findings() {
             for lens in &finding.lenses {
                 let row = (&finding.id, &verdict.reviewer_model.0, lens, &finding.path, &finding.message);
-                execute(&all, "INSERT OR REPLACE INTO raised VALUES (?, ?, ?, ?, ?)", row)?;
+                execute(&all, sql, row)?;
             }
         }
         Ok(all.commit()?)
     }
 
-    /// The ids of the findings that are marked wrong.
-    pub fn dismissed(&self) -> Result<BTreeSet<String>> {
-        let ids = query(&self.0, "SELECT id FROM marks WHERE mark = 'wrong'", (), |row| Ok(row.get(0)?))?;
-        Ok(ids.into_iter().collect())
+    pub fn dismissed(&self) -> Result<Dismissed> {
+        let sql = "SELECT id, message, max(raised.rowid) FROM marks LEFT JOIN raised USING (id)
+                   WHERE mark = 'wrong' GROUP BY id";
+        Ok(query(&self.0, sql, (), |row| Ok((row.get(0)?, row.get(1)?)))?.into_iter().collect())
     }
 
-    /// `id` may be the start of one. The latest mark stands.
+    /// `id` may be the start of one, and means the finding that had it last. The latest mark stands.
     pub fn mark(&self, id: &str, mark: Mark, by: &str) -> Result<Marked> {
-        let sql = "SELECT id, path, message FROM raised WHERE instr(id, ?) = 1 GROUP BY id LIMIT 2";
+        let sql = "SELECT id, path, message, max(rowid) FROM raised WHERE instr(id, ?) = 1 GROUP BY id LIMIT 2";
         let marked = |row: &Row<'_>| Ok(Marked { id: row.get(0)?, path: row.get(1)?, message: row.get(2)? });
         let mut found = query(&self.0, sql, [id], marked)?;
         let marked = found.pop().filter(|_| !id.is_empty());

@@ -1,7 +1,6 @@
 //! The state and its log, changed together. Jobs reach them as a [`Supervisor`].
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
@@ -15,6 +14,7 @@ use crate::error::{Error, Result, SystemError};
 use crate::roles::{Live, Signal, Supervisor};
 use crate::store::Store;
 use crate::store::findings::{Findings, Mark};
+use crate::workflow::verdict::Dismissed;
 use crate::workflow::{Command, Event, Fact, Memory, PullEvent, Refusal, Sender, State, Task, TaskId, is_among};
 
 pub(super) struct Recorder {
@@ -149,7 +149,7 @@ impl Supervisor for Recorder {
         self.lock().state.repo_state.memory.clone()
     }
 
-    fn dismissed_findings(&self) -> Result<BTreeSet<String>> {
+    fn dismissed_findings(&self) -> Result<Dismissed> {
         Findings::open(&self.folder)?.dismissed()
     }
 

@@ -1,6 +1,5 @@
 //! A review that is no part of a task, for the command line, MCP and LSP. It books its calls beside the log.
 
-use std::collections::BTreeSet;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -15,6 +14,7 @@ use crate::policy::{Gate, Principal, Table};
 use crate::review::{self, Preview, ProgressSink, ReviewContext, ReviewRequest, ReviewStore, Subject};
 use crate::store::findings::Findings;
 use crate::store::{Scope, Store};
+use crate::workflow::verdict::Dismissed;
 use crate::workflow::{Actor, ModelCall, ModelName, Review, Task};
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -119,7 +119,7 @@ impl DirectStore {
 }
 
 impl ReviewStore for DirectStore {
-    fn dismissed_findings(&self) -> Result<BTreeSet<String>> {
+    fn dismissed_findings(&self) -> Result<Dismissed> {
         self.lock().1.dismissed()
     }
 

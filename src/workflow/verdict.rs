@@ -1,6 +1,6 @@
 //! What a review found, and the rule that turns it into a verdict.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -42,6 +42,9 @@ pub struct Verdict {
     pub blockers: Vec<Finding>,
     /// P2, likewise.
     pub suggestions: Vec<Finding>,
+    /// The blockers that the reviewer took back, in any round, and whose proofs have yet to pass.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withdrawn: Vec<Finding>,
     pub reviewer_model: ModelName,
     pub coverage: Coverage,
 }
@@ -86,6 +89,9 @@ pub struct Finding {
     /// What the findings that were joined to it add, such as their places.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub also: Vec<String>,
+    /// Those of them that stand on other code. They share its id, and it is open while any of them is.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub joined: Vec<Finding>,
     /// The code itself, from `line` on. Where there is no line, the model's quote.
     pub quote: String,
     pub unsure: bool,
@@ -95,12 +101,18 @@ pub struct Finding {
     pub proof: Option<Proof>,
 }
 
+/// The ids that the user has marked wrong, each with its finding's message if that is known.
+pub type Dismissed = BTreeMap<String, Option<String>>;
+
 /// A shell command that failed in a clean checkout, and so showed a blocker's fault.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Proof {
     pub command: String,
-    /// Of its latest run, shortened and masked. The last line says how that ended.
+    /// Of the last run that came to an end, shortened and masked. The last line says how.
     pub output: String,
+    /// Why it could not run in this round. `output` is then an earlier round's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_run: Option<String>,
 }
 
 /// JSON has `proven` beside `proof`, and an older finding has neither.
@@ -164,7 +176,9 @@ impl Rounds {
 impl Proof {
     /// The command and its output, as a terminal would show them.
     pub fn session(&self) -> String {
-        format!("$ {}\n{}", self.command, self.output)
+        let note = "[that was an earlier round; it could not run in this one]";
+        let not_run = self.not_run.as_ref().map(|why| format!("\n\n{note}\n{why}"));
+        format!("$ {}\n{}{}", self.command, self.output, not_run.unwrap_or_default())
     }
 }
 
@@ -184,8 +198,21 @@ impl Finding {
     /// It has no id and no line yet.
     pub fn new(path: &str, severity: Severity, message: &str, quote: &str, lens: &str) -> Self {
         let [id, path, message, quote] = ["", path, message, quote].map(str::to_owned);
-        let (also, lenses, proof) = (Vec::new(), vec![lens.to_owned()], None);
-        Self { id, path, line: None, side: Side::New, severity, message, also, quote, unsure: false, lenses, proof }
+        let (also, joined, lenses, proof) = (Vec::new(), Vec::new(), vec![lens.to_owned()], None);
+        Self {
+            id,
+            path,
+            line: None,
+            side: Side::New,
+            severity,
+            message,
+            also,
+            joined,
+            quote,
+            unsure: false,
+            lenses,
+            proof,
+        }
     }
 
     /// Such as `src/main.rs:12`.
@@ -211,7 +238,7 @@ impl Verdict {
         } else {
             Decision::Comment
         };
-        Self { verdict, severity, summary, blockers, suggestions, reviewer_model, coverage }
+        Self { verdict, severity, summary, blockers, suggestions, withdrawn: Vec::new(), reviewer_model, coverage }
     }
 
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {

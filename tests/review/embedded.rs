@@ -1,5 +1,8 @@
 //! Data that is not worth a model's reading.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sha2::{Digest, Sha384};
+
 use super::*;
 
 #[test]
@@ -19,7 +22,8 @@ fn a_notebook_is_read_without_its_outputs_which_are_still_searched_for_secrets()
 
 #[test]
 fn a_finding_that_quotes_a_marker_lands_on_its_line() {
-    let world = changed(&[], &[("a.py", &format!("import os\nexec(decode('{}'))\n", "aB3/".repeat(50_000)))]);
+    let data = String::from_iter((0..3_000_u32).map(|part| BASE64_STANDARD.encode(Sha384::digest(part.to_be_bytes()))));
+    let world = changed(&[], &[("a.py", &format!("import os\nexec(decode('{data}'))\n"))]);
     finds(&world, |request| {
         let text = request.text();
         vec![finding("a.py", text.lines().find_map(|line| line.strip_prefix("+exec")).unwrap(), "P0", "Runs a blob")]

@@ -46,3 +46,39 @@ fn a_wrong_finding_takes_its_echo_with_it_but_not_another_fault_that_starts_on_i
         assert!(!verdict(&world, status).to_string().contains("leaks"));
     }
 }
+
+fn blockers(world: &World, findings: &[&Value]) -> Value {
+    let findings = Vec::from_iter(findings.iter().copied().cloned());
+    finds(world, move |_| findings.clone());
+    review(world, &["--format", "json"]).json()["blockers"].clone()
+}
+
+#[test]
+fn a_mark_covers_its_own_fault_in_whatever_order_a_lines_faults_come() {
+    let [leak, slow] = ["Leaks a card", "Blocks on the disk"].map(|message| finding("b.py", "log(a)", "P1", message));
+    for (first, marked) in [([&leak, &slow], 0), ([&slow, &leak], 1)] {
+        let world = changed(&[], &[("b.py", BILLING)]);
+        let id = blockers(&world, &first)[marked]["id"].clone();
+        world.rolegate(&["feedback", id.as_str().unwrap(), "wrong"]).exits(0).says("Leaks");
+        for findings in [&[&leak, &slow][..], &[&slow, &leak], &[&slow]] {
+            let left = blockers(&world, findings);
+            assert!(column(&left, "message") == json!(["Blocks on the disk"]) && left[0]["id"] != id, "{left}");
+        }
+        assert_eq!(blockers(&world, &[&leak]), json!([]));
+    }
+}
+
+#[test]
+fn the_fact_check_joins_a_blocker_to_a_wrong_one_only_at_its_place_and_if_no_worse() {
+    let world = changed(&[], &[("b.py", BILLING)]);
+    let wrong = finding("b.py", "log(a)", "P1", "Leaks a card");
+    world.rolegate(&["feedback", blockers(&world, &[&wrong])[0]["id"].as_str().unwrap(), "wrong"]).exits(0);
+    let [reworded, worse, elsewhere] = [("log(a)", "P1"), ("log(a)", "P0"), ("check_owner", "P1")]
+        .map(|(quote, grade)| finding("b.py", quote, grade, "Exposes"));
+    for (findings, left) in [(&[&reworded][..], 0), (&[&worse], 1), (&[&wrong, &worse], 1), (&[&wrong, &elsewhere], 1)]
+    {
+        edits(&world, json!({"ids": [], "same": [[1, 2]]}));
+        assert_eq!(blockers(&world, findings).as_array().unwrap().len(), left, "{findings:?}");
+        assert!(world.model.was_shown(Role::FactCheck, "2. [settled] P1 in b.py, line 2"));
+    }
+}

@@ -2,10 +2,6 @@
 
 use super::*;
 
-fn edits(world: &World, answer: Value) {
-    world.model.queue(Role::FactCheck, [Reply::call("discard", answer)]);
-}
-
 #[test]
 fn exact_repeats_are_joined_and_agreement_sets_the_order() {
     let world = changed(&[], &[("login.py", &format!("{BILLING}{}", filler("x", 40)))]);
@@ -49,15 +45,16 @@ fn a_blocker_is_lost_neither_in_a_milder_finding_nor_as_a_trifle() {
             finding("b.py", "def net", "P2", "Mild"),
             finding("b.py", "log(a)", "P0", "Grave"),
             finding("b.py", "check_owner(a)", "P1", "Serious"),
-            finding("b.py", "def gross", "P2", "Trifle"),
+            under("defects", finding("b.py", "def gross", "P2", "Trifle")),
             under("names", finding("b.py", "def gross", "P2", "Asked for")),
+            finding("b.py", "def gross", "P2", "Perhaps asked for"),
         ]
     });
-    edits(&world, json!({"ids": [2], "same": [[1, 2]], "trivial": [3, 4, 5]}));
+    edits(&world, json!({"ids": [2], "same": [[1, 2]], "trivial": [3, 4, 5, 6]}));
     let verdict = verdict(&world, 1);
     assert_eq!(column(&verdict["blockers"], "message"), json!(["Grave", "Serious"]));
     assert_eq!(verdict["blockers"][0]["also"], json!(["The same fault is at b.py:1."]));
-    assert_eq!(column(&verdict["suggestions"], "message"), json!(["Asked for"]));
+    assert_eq!(column(&verdict["suggestions"], "message"), json!(["Asked for", "Perhaps asked for"]));
 }
 
 #[test]

@@ -68,6 +68,11 @@ fn finds(world: &World, findings: impl Fn(&Request) -> Vec<Value> + Send + Sync 
     world.model.script(move |request| (request.role() == Role::Reviewer).then(|| report(findings(request))));
 }
 
+/// The next fact check gives this answer.
+fn edits(world: &World, answer: Value) {
+    world.model.queue(Role::FactCheck, [Reply::call("discard", answer)]);
+}
+
 fn lenses_of(request: &Request) -> Vec<String> {
     request.text().lines().filter_map(|line| line.strip_prefix("# Your concern: ").map(str::to_owned)).collect()
 }

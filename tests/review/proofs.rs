@@ -94,3 +94,70 @@ fn the_reading_tools_reach_what_setup_installs_and_not_the_users_home() {
         shown(&world, "1\tmarker-42") && shown(&world, "deps/lib.py:1:marker-42") && !shown(&world, "marker-private")
     );
 }
+
+#[test]
+fn a_proof_that_holds_a_secret_is_neither_run_nor_kept() {
+    let token = format!("ghp_{}", "wWPw5k4aXcaT4fNP0UcnZwJUVFk6LO0pINUx");
+    for value in [&*token, "[masked by rolegate: KEY]"] {
+        let (world, proof) = (world(), format!("echo ran-$((6*7)) '{value}'; false"));
+        let first = &reviews(&world, &[FAULTY], [proving(&proof), proving(&proof)])[0];
+        assert_eq!((&first["verdict"], &first["blockers"][0]["proven"]), (&json!("comment"), &json!(false)));
+        assert!(shown(&world, "Build that value at run time") && !shown(&world, "ran-42"));
+    }
+}
+
+#[test]
+fn a_doubted_blocker_stays_unsure_under_another_quote() {
+    let resent = report(vec![finding("./ratio.sh", " echo $((1/$1))", "P1", "In other words")]);
+    assert_eq!(reviews(&world(), &[FAULTY], [proving("true"), resent])[0]["blockers"][0]["unsure"], true);
+}
+
+#[test]
+fn a_proof_that_can_not_run_keeps_the_failure_that_proved_the_fault() {
+    let world = world();
+    let reviews =
+        reviews(&world, &[FAULTY, "mv ratio.sh a.sh", "echo true > ratio.sh"], [proving(PROOF), proving(PROOF)]);
+    let [first, second] = [0, 1].map(|round| &reviews[round]["blockers"][0]["proof"]);
+    assert_eq!(first["output"], second["output"]);
+    assert!(
+        second["not_run"].as_str().unwrap().contains("127") && world.model.was_shown(Role::Developer, "could not run")
+    );
+}
+
+#[test]
+fn a_withdrawn_blocker_is_named_until_its_proof_passes() {
+    let world = world();
+    let task = world.add("Add a ratio", &[FAULTY, "touch a", "touch b", "echo true > ratio.sh"]);
+    let withdrawal = Reply::call("report", json!({"summary": "", "findings": [], "withdrawn": [1]}));
+    world.model.queue(Role::Reviewer, [proving(PROOF), proving(PROOF), withdrawal]);
+    let note = "though its proof has not passed";
+    world.rolegate(&["run"]).exits(0).says(note).says(PROOF);
+    world.rolegate(&["revise", &task, "More"]).exits(0).says(note);
+    world.rolegate(&["revise", &task, "Mend it"]).exits(0);
+    let comments = column(&world.task(&task)["reviews"], "comment");
+    assert_eq!([1, 2, 3].map(|round| comments[round].as_str().unwrap().contains(note)), [true, true, false]);
+}
+
+#[test]
+fn blockers_with_different_proofs_are_never_joined() {
+    let world = world();
+    let both = || {
+        let proven = |proof: &str| json!({"path": "ratio.sh", "quote": "1 / $1", "severity": "P1", "message": proof, "proof": proof});
+        report(vec![proven(PROOF), proven("test -e other")])
+    };
+    edits(&world, json!({"ids": [], "same": [[1, 2]]}));
+    let reviews = reviews(&world, &[FAULTY, "echo true > ratio.sh", "touch other"], [both(), both()]);
+    assert_eq!(column(&reviews[1]["blockers"], "message"), json!(["test -e other"]));
+}
+
+#[test]
+fn a_mark_does_not_silence_a_new_proof() {
+    let world = world();
+    world.write("ratio.sh", "echo $((1 / $1))\n");
+    world.model.queue(Role::Reviewer, [unproven()]);
+    let id = world.rolegate(&["review", "--format", "json"]).json()["blockers"][0]["id"].clone();
+    world.rolegate(&["feedback", id.as_str().unwrap(), "wrong"]).exits(0);
+    std::fs::remove_file(world.repo.join("ratio.sh")).unwrap();
+    let reviews = reviews(&world, &[FAULTY, "touch a", "echo true > ratio.sh"], [proving(PROOF), proving(PROOF)]);
+    assert_eq!(column(&reviews, "verdict"), json!(["request_changes", "request_changes", "approve"]));
+}

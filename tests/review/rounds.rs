@@ -12,7 +12,7 @@ use rolegate::git::Repo;
 use rolegate::policy::{Gate, Principal, Table};
 use rolegate::review::{ReviewContext, ReviewRequest, ReviewStore, Shell};
 use rolegate::sandbox::{CommandEnd, CommandOutput, ShellCommand};
-use rolegate::workflow::verdict::{Decision, Rounds, Verdict};
+use rolegate::workflow::verdict::{Decision, Dismissed, Rounds, Verdict};
 use rolegate::workflow::{self, Budget, ModelCall};
 
 use super::*;
@@ -23,8 +23,8 @@ const MEAN: &str = "def mean(xs):\n    return sum(xs) / len(xs)\n";
 struct EmptyStore(Option<Budget>);
 
 impl ReviewStore for EmptyStore {
-    fn dismissed_findings(&self) -> Result<BTreeSet<String>> {
-        Ok(BTreeSet::new())
+    fn dismissed_findings(&self) -> Result<Dismissed> {
+        Ok(Dismissed::new())
     }
     fn live_tasks(&self) -> Result<Vec<workflow::Task>> {
         Ok(Vec::new())
@@ -337,4 +337,34 @@ fn a_proof_that_times_out_shows_nothing() {
     let verdict = task.round(&[("stats.py", MEAN)], &[fault]);
     assert_eq!((verdict.verdict, &verdict.blockers[0].proof), (Decision::Comment, &None));
     assert!(task.told.contains("[timed out]"));
+}
+
+#[test]
+fn a_joined_blocker_is_open_until_each_of_its_places_has_changed() {
+    let [here, there] = ["a.py", "b.py"].map(|path| finding(path, "sum(xs) / ", "P1", path));
+    let (mended, shifted) = (MEAN.replace("len", "size"), format!("import os\n{MEAN}"));
+    for is_found_later in [false, true] {
+        let mut task = Task::new(&[]);
+        let mut findings = vec![here.clone(), there.clone()];
+        if is_found_later {
+            task.round(&[("a.py", MEAN)], &[findings.remove(0)]);
+        }
+        edits(&task.world, json!({"ids": [], "same": [[1, 2]]}));
+        let first = task.round(&[("a.py", MEAN), ("b.py", MEAN)], &findings);
+        assert_eq!(lines(&first), [("a.py", Some(2))]);
+        assert_eq!(task.round(&[("b.py", &shifted)], &[]).blockers[0].also, ["The same fault is at b.py:3."]);
+        let half = task.round(&[("a.py", &mended)], &[]);
+        assert_eq!((lines(&half), &half.blockers[0].id), (vec![("b.py", Some(3))], &first.blockers[0].id));
+        assert!(half.blockers[0].also.is_empty());
+        assert_eq!(task.round(&[("b.py", &mended)], &[]).verdict, Decision::Approve);
+    }
+}
+
+#[test]
+fn the_remark_on_tests_outlasts_its_first_gap() {
+    let gaps = ["def net", "def gross"].map(|quote| under("tests", finding("b.py", quote, "P2", quote)));
+    let mut task = Task::new(&[]);
+    assert_eq!(task.round(&[("b.py", BILLING)], &gaps).suggestions.len(), 1);
+    let left = task.round(&[("b.py", &BILLING.replace("net", "paid"))], &[]).suggestions;
+    assert_eq!(Vec::from_iter(left.iter().flat_map(|one| one.messages())), ["def gross"]);
 }

@@ -141,7 +141,12 @@ fn findings(found: &Verdict) -> Page {
         Line::new(Tone::Warning, say!("skipped {path}: {reason}", "已跳过 {path}：{reason}")).hanging().into()
     };
     let abridged = |file: &Unread| Page::text(Tone::Warning, &messages::review::abridged(file, language()));
+    let withdrawn = |finding: &Finding| {
+        let proof = finding.proof.iter().map(|proof| Page::quote(&text::clip(&proof.command, REMARK_SHOWN)));
+        Page::text(Tone::Warning, &messages::review::withdrawn(finding, language())).and(proof.collect::<Page>())
+    };
     Page::text(messages::verdict_tone(found), &messages::verdict(found, language()))
+        .and(found.withdrawn.iter().map(withdrawn).collect::<Page>())
         .and(some_of(&found.suggestions, OPEN_POINTS_SHOWN, suggestion))
         .and(some_of(&found.coverage.skipped, OPEN_POINTS_SHOWN, skipped))
         .and(some_of(&found.coverage.abridged, OPEN_POINTS_SHOWN, abridged))

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::{by_reason, counted, grade, grouped, headline, tally};
 use crate::forge::{LineComment, ReviewPost};
 use crate::language::Language;
-use crate::messages::review::{place, proven};
+use crate::messages::review::{place, proven, withdrawn};
 use crate::text;
 use crate::workflow::Commit;
 use crate::workflow::verdict::{Finding, Rounds, Unread, Verdict};
@@ -48,6 +48,10 @@ fn body(verdict: &Verdict, head: &Commit, elsewhere: impl Fn(&Finding) -> Option
         let _ = write!(page, "### Not reviewed\n\n{}\n", reasons(&verdict.coverage.failed));
     }
     page.push_str(&by_file(&verdict.blockers, &elsewhere));
+    page.extend((!verdict.withdrawn.is_empty()).then_some("### Withdrawn\n\n"));
+    for finding in &verdict.withdrawn {
+        let _ = write!(page, "{}\n\n{}\n\n", inline(&withdrawn(finding, Language::English)), explanation(finding));
+    }
     if !verdict.suggestions.is_empty() {
         let title = format!("{} (P2)", counted(verdict.suggestions.len(), "suggestion"));
         page.push_str(&folded(&title, &by_file(&verdict.suggestions, &elsewhere)));

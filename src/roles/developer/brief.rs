@@ -8,7 +8,7 @@ use crate::workflow::step::develop::Job;
 use crate::workflow::{Development, Feedback};
 use crate::{messages, text};
 
-const PROVEN: &str = "This command fails in a clean checkout of your work. The blocker stays open until it passes there, \
+const PROVEN: &str = "This command failed in a clean checkout of your work. The blocker stays open until it passes there, \
                       or the reviewer withdraws it.";
 
 pub(super) struct Brief<'a> {

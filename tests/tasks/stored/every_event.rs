@@ -191,7 +191,7 @@ fn schedules_findings_and_costs_are_whole() {
 
     assert_holds(&world.rolegate(&["feedback", "--json"]).exits(0).json(), &printed("feedback.json"));
     let opened = Findings::open(&folder(&world)).unwrap();
-    assert_eq!(opened.dismissed().unwrap(), ["3c77fed6a2e2".to_owned()].into());
+    assert_eq!(Vec::from_iter(opened.dismissed().unwrap().into_keys()), ["3c77fed6a2e2"]);
     let round =
         opened.last_round::<rolegate::forge::PostedRounds>("http://forge.example.org/bot/shop/pulls/5").unwrap();
     assert_holds(&json!([round]), &select(&open(&world, "findings.db"), "SELECT round FROM rounds").into());
