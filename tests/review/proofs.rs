@@ -132,6 +132,7 @@ fn a_withdrawn_blocker_is_named_until_its_proof_passes() {
     world.model.queue(Role::Reviewer, [proving(PROOF), proving(PROOF), withdrawal]);
     let note = "though its proof has not passed";
     world.rolegate(&["run"]).exits(0).says(note).says(PROOF);
+    world.rolegate(&["show", &task]).exits(0).says(note);
     world.rolegate(&["revise", &task, "More"]).exits(0).says(note);
     world.rolegate(&["revise", &task, "Mend it"]).exits(0);
     let comments = column(&world.task(&task)["reviews"], "comment");

@@ -40,6 +40,8 @@ fn findings(verdict: &Verdict) -> Page {
         let proof = messages::review::proof(finding, language());
         Page::from(place).and(finding.messages().chain(proof.as_deref()).map(Page::quote).collect::<Page>())
     };
+    let withdrawn =
+        |one: &Finding| Page::text(Tone::Warning, &messages::review::withdrawn(one, language())).and(finding(one));
     let unread = verdict.coverage.skipped.iter().chain(&verdict.coverage.failed).map(|file| {
         Line::new(Tone::Faint, say!("not read: ", "未读："))
             .and_title(Tone::Plain, &format!("{}: {}", file.path, file.reason))
@@ -48,6 +50,7 @@ fn findings(verdict: &Verdict) -> Page {
     Page::text(Tone::Plain, &messages::verdict(verdict, language()))
         .and(Page::text(Tone::Plain, &verdict.summary).marked())
         .and(verdict.findings().map(finding).collect::<Page>())
+        .and(verdict.withdrawn.iter().map(withdrawn).collect::<Page>())
         .and(unread.collect::<Page>())
         .and(abridged.map(|words| Page::text(Tone::Faint, &words)).collect::<Page>())
         .indented()

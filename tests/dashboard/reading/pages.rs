@@ -106,3 +106,17 @@ async fn the_overview_has_the_sums_the_worktree_and_the_pictures() {
     let tags = texts(&browser, ".entry summary .tag").await;
     assert_eq!(tags.iter().filter(|tag| *tag == "with 1 image, not shown").count(), 2);
 }
+
+#[tokio::test]
+async fn a_blocker_that_was_withdrawn_is_shown_with_its_failing_proof() {
+    let world = world();
+    let blocker =
+        json!({"path": "a.sh", "quote": "exit 3", "severity": "P1", "message": "It fails", "proof": "sh a.sh"});
+    let proving = || Reply::call("report", json!({"summary": "No", "findings": [blocker]}));
+    let withdrawal = Reply::call("report", json!({"summary": "Fine", "findings": [], "withdrawn": [1]}));
+    world.model.queue(Role::Reviewer, [proving(), proving(), withdrawal]);
+    world.ready("Add a script", &["echo 'exit 3' > a.sh", "touch aside"]);
+    let (browser, _serving) = open(&world, "").await;
+    browser.sees("#review", "though its proof has not passed").await;
+    browser.sees("#review", "sh a.sh").await;
+}

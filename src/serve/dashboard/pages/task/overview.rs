@@ -120,6 +120,10 @@ fn review(task: &Task, review: &Review) -> Markup {
             }
             div.pad {
                 (markdown(&verdict.summary))
+                @for one in &verdict.withdrawn {
+                    p { span.tag.warn { (say!("withdrawn", "已撤回")) } " " (messages::review::withdrawn(one, language())) }
+                    (record::finding(one))
+                }
                 @for one in verdict.findings() { (finding::with_its_code(one, url(&one.id))) }
                 (unread("unread-file", say!("Unread files", "未能读取的文件"), &coverage.failed))
                 (unread("skipped-file", say!("Skipped files", "跳过的文件"), &coverage.skipped))
