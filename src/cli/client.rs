@@ -157,6 +157,15 @@ impl Client {
             _ if needs_no_model => Until::Merged,
             _ => Until::Settled,
         };
+        let is_run = matches!(command, None | Some(Command::Run));
+        if is_run {
+            let state = self.store.state(OPEN_TASKS)?;
+            let waits = report::on_forge(state.live_tasks().filter(|task| task.consent().is_some()));
+            if !waits.is_empty() {
+                self.show(&waits);
+            }
+        }
+        self.show_events()?;
         self.follow(until).await?;
         let (project, state) = (self.session.project(), self.store.state(OPEN_TASKS)?);
         let report = if needs_no_model {
@@ -168,7 +177,7 @@ impl Client {
         };
         if !report.is_empty() {
             self.show(&Page::blank().and(report));
-        } else if matches!(command, None | Some(Command::Run)) {
+        } else if is_run {
             view::print(&say!(
                 "There is nothing to do, and nothing waits for you.",
                 "没有要做的工作，也没有等你处理的事。"
@@ -176,7 +185,10 @@ impl Client {
         }
         let is_not_stopped =
             |task| self.merged_too_late.contains(&task) || state.tasks.get(&task).is_some_and(Task::must_leave_queue);
-        let could_not_stop = command.and_then(Command::steered).is_some_and(is_not_stopped);
+        let could_not_stop = match is_run {
+            true => !self.merged_too_late.is_empty() || state.tasks.values().any(Task::must_leave_queue),
+            false => command.and_then(Command::steered).is_some_and(is_not_stopped),
+        };
         Ok(match self.pm_error.take() {
             Some(error) => error.exit_status().into(),
             None if could_not_stop => ExitCode::FAILURE,

@@ -68,7 +68,8 @@ errors! { Forge(ForgeError) {
     PrInStack { pr: u64 } => Refused, "PR {pr} is in a stack, and the forge would merge those below it too.",
         "Merge those first, or take it out of the stack.";
     MergeRefused { pr: u64, said: String } => Refused,
-        "The forge refused to merge PR {pr}: {said}", "Meet the branch's rules there, then merge again.";
+        "The forge refused to merge PR {pr}: {reason}.", "Meet the branch's rules there, then merge again.",
+        where reason = said.trim_end().trim_end_matches('.');
     MergeBlocked { pr: u64, base: String } => Refused,
         "PR {pr} does not meet the rules of {base}, and rolegate uses no admin's bypass.",
         "The PR's page says what is missing. Meet that, then merge again.";
@@ -76,6 +77,15 @@ errors! { Forge(ForgeError) {
         "PR {pr} would land by `{needed}`, which the repository or its branch does not allow.",
         "Allow it there, or merge in a way that it allows: {ways}.",
         where ways = if allowed.is_empty() { "none".to_owned() } else { allowed.join(", ") };
+    RebaseNotPossible { pr: u64 } => Refused,
+        "A rebase of PR {pr} would land other commits or files than the tested ones, and the repository allows no squash.",
+        "Allow squash merges there, or cancel the task and make its change again in a new one.";
+    QueueNotShown { pr: u64 } => Refused,
+        "PR {pr} has to go through a merge queue that rolegate can't read, which may land commits that are not the task's own.",
+        "Merge it on the forge, or cancel the task and make its change again in a new one.";
+    OtherMergeUnderWay { pr: u64 } => Refused,
+        "The forge has another request to merge PR {pr}, for another commit or in another way.",
+        "See on the PR how that ends, then merge again if need be.";
     MergeUnderWay { pr: u64 } => Passing, "The forge is still merging PR {pr}.", "Try again in a moment.";
     MergeUndecided { pr: u64 } => Passing,
         "The forge has not worked out whether PR {pr} can be merged. It may see a conflict.",

@@ -9,7 +9,7 @@ use crate::git::Repo;
 use crate::policy::{Permit, act};
 use crate::secrets::Key;
 use crate::workflow::verdict::{Rounds, Side};
-use crate::workflow::{Commit, Mergeability, PrComment, Strategy};
+use crate::workflow::{Commit, Ejection, Mergeability, PrComment, Strategy};
 
 /// The label of a PR whose head rolegate has reviewed.
 pub const REVIEWED_LABEL: &str = "rolegate/reviewed";
@@ -55,8 +55,8 @@ pub trait Forge: Send + Sync {
     /// Merges that head and no other.
     async fn merge(&self, plan: &MergePlan<'_>) -> Result<MergeOutcome>;
 
-    /// Nothing happens to a PR that is in no merge queue.
-    async fn leave_queue(&self, permit: &Permit<act::LeaveQueue>) -> Result<()>;
+    /// Asks for it whatever the forge shows, which may lag. A PR that is not from `branch` is left alone.
+    async fn leave_queue(&self, permit: &Permit<act::LeaveQueue>, branch: &str) -> Result<LeaveOutcome>;
 
     /// Fast-forwards the local base to the forge's, where that is safe. Where it is not, nothing happens.
     async fn fast_forward_base(&self, permit: &Permit<act::Delete>) -> Result<()>;
@@ -140,6 +140,21 @@ pub struct PostedRounds {
     pub rounds: Rounds,
 }
 
+impl PostedRounds {
+    /// What a light round has read is unread for a full review. A full round counts for either.
+    pub fn counts_for(&self, depth: Depth) -> bool {
+        self.depth == Depth::Full || depth == Depth::Light
+    }
+
+    /// What the next review goes on from.
+    pub fn before_review_at(mut self, depth: Depth) -> Rounds {
+        if !self.counts_for(depth) {
+            self.rounds.verdict.coverage.reviewed.clear();
+        }
+        self.rounds
+    }
+}
+
 /// A conversation on a line.
 #[derive(Clone, Debug)]
 pub struct Thread {
@@ -160,7 +175,7 @@ pub struct LineComment {
 pub struct PrStatus {
     pub request: PullRequest,
     pub state: PrState,
-    /// What people wrote, oldest first. rolegate's own posts are left out.
+    /// What people wrote, oldest first. rolegate's own posts are left out, and so is what came after a merge.
     pub comments: Vec<PrComment>,
 }
 
@@ -180,6 +195,8 @@ pub struct MergePlan<'a> {
     pub base_tip: Option<&'a Commit>,
     /// The commits in the head's history that are neither the task's own nor the base's. None of them may land.
     pub foreign: &'a [Commit],
+    /// Whether all those belong to merged tasks, so that a replay makes nothing of them.
+    pub are_foreign_merged: bool,
     pub strategy: Strategy,
     /// The subject, a blank line, and the rest with its trailers.
     pub message: &'a str,
@@ -216,10 +233,17 @@ pub enum MergeOutcome {
     /// A merge queue has it. It is not merged until [`Forge::pr_status`] says so.
     Queued,
     HeadMoved,
-    /// A merge queue takes the PR all the same.
+    /// A merge queue that runs required checks takes the PR all the same.
     BaseMoved,
     /// The forge will merge only once the base is in the head.
     NeedsUpdate,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum LeaveOutcome {
+    Removed,
+    /// No merge queue had the PR. With the last time that one put it out, as far as the forge shows that.
+    Absent(Option<Ejection>),
 }
 
 #[derive(Debug)]

@@ -392,10 +392,22 @@ pub fn event(event: &Event, lang: Language) -> EventText {
             let (on, checks) = (task::wait(*on, lang), forge::checks(checks, lang));
             let on = if checks.is_empty() { on } else { tr!(lang, "{on} ({checks})", "{on}（{checks}）") };
             match until.map(local_time) {
-                Some(until) => text!("waits for {on}, until {until} at most", "正在等待 {on}，最迟到 {until}"),
+                Some(until) => text!("waits for {on}, until {until} at most", "正在等待{on}，最迟到 {until}"),
                 None => text!("waits for {on}", "正在等待{on}"),
             }
         }
+        Event::ConflictInQueue => text!(
+            Warning,
+            "the merge queue has put its PR out for a conflict, so the head moves onto the new base",
+            "PR 因冲突被移出合并队列，因此将提交移到新的基础上"
+        ),
+        Event::QueuePlaceSeen { is_inside: true } => {
+            text!(Routine, "its PR is in the forge's merge queue", "PR 在托管平台的合并队列中")
+        }
+        Event::QueuePlaceSeen { is_inside: false } => text!(
+            "the forge's merge queue does not show its PR, and has given no reason yet",
+            "托管平台的合并队列中看不到该 PR，且尚未给出原因"
+        ),
         Event::LeftQueue => text!("its PR is out of the forge's merge queue", "PR 已不在托管平台的合并队列中"),
         Event::LandedOn { base } => {
             text!(Routine, "landed on top of {base}", "已合入到 {base} 之上", base = base.short())

@@ -3,7 +3,6 @@
 use super::{block, forge, task};
 use crate::error::{Cause, Error};
 use crate::language::{Language, explain, tr};
-use crate::text;
 use crate::workflow::{Choice, Refusal, Setback, Status, Task, TaskId, Unseen};
 
 /// With the task that it concerns, as that stands now, a block is explained in place.
@@ -92,6 +91,15 @@ pub fn refusal(refusal: &Refusal, task: Option<&Task>, language: Language) -> Er
             "The comment was edited, and anyone with write access may have done that.", "Write the word in a new comment.";
             "这条留言被编辑过，而任何有写权限的人都能编辑它。", "请在新的留言中写下合并指令。"
         },
+        Refusal::DeletedWord => explain! { language;
+            "The comment that gave the word was deleted.", "Give the word again if it still holds.";
+            "写有合并指令的留言已被删除。", "如果仍要合并，请再说一次。"
+        },
+        Refusal::AlreadyQueued(id @ TaskId(n)) => explain! { language;
+            "{id} has the word already, and is in the forge's merge queue.",
+            "`rolegate run` waits for it to land, and `rolegate hold {n}` takes it out.";
+            "{id} 已有合并指令，正在托管平台的合并队列中。", "`rolegate run` 可等待它合入，`rolegate hold {n}` 可将它撤出。"
+        },
         Refusal::WordWithNews => explain! { language;
             "A push, a failure or a request for changes was found along with the word, which may not have taken it into account.",
             "Write it again once the task is ready.";
@@ -122,6 +130,11 @@ pub fn refusal(refusal: &Refusal, task: Option<&Task>, language: Language) -> Er
             "{cause}", "`rolegate status` shows what it needs now.";
             "{cause}", "`rolegate status` 会显示它现在需要什么。"
         },
+        Refusal::Setback { setback: setback @ (Setback::CiFailed | Setback::CiFailedInQueue), .. } => explain! {
+            language, cause = describe(setback, language);
+            "{cause}", "Its developer gets the output. Give the word again once the task is ready.";
+            "{cause}", "开发者会收到失败的输出。等任务待合并时再说一次。"
+        },
         Refusal::Setback { setback, is_blocked: false } => explain! { language, cause = describe(setback, language);
             "{cause}", "The new head needs a new review and a new word.";
             "{cause}", "新的提交需要重新评审，并再次下达合并指令。"
@@ -140,6 +153,11 @@ pub fn refusal(refusal: &Refusal, task: Option<&Task>, language: Language) -> Er
             "Give the word again to wait longer. To do without, add `--override`, or say `anyway` after the task's number.";
             "合并等待 {checks} 的时间已达到 `ci_wait` 上限。",
             "再说一次可继续等待。如不再等待，请加上 `--override`，或在任务编号后加 `anyway`。"
+        },
+        Refusal::RequiredCiTimedOut(checks) => explain! { language, checks = forge::checks(checks, language);
+            "The merge waited for {checks} as long as the limit `ci_wait` allows.",
+            "The branch itself requires that. See on the forge that it runs, then give the word again.";
+            "合并等待 {checks} 的时间已达到 `ci_wait` 上限。", "分支本身要求它通过。请到托管平台上确认它在运行，再说一次。"
         },
         Refusal::ChecksRequired(checks) => explain! { language, checks = forge::checks(checks, language);
             "The branch itself requires {checks}, which no override waives.", "Give the plain word, which waits for that.";
@@ -170,9 +188,14 @@ pub fn refusal(refusal: &Refusal, task: Option<&Task>, language: Language) -> Er
             "The forge forbids `--{strategy}` here, and allows {allowed}.", "Give the word again, with one of those or with none.";
             "托管平台不允许 `--{strategy}`，允许的是 {allowed}。", "请改用其中之一，或不指定方式，再说一次。"
         },
-        Refusal::Ejected(said) => explain! { language, said = text::excerpt(said, 500);
-            "The forge took the PR out of its merge queue: {said}", "Look at the PR there, then give the word again.";
-            "托管平台已将 PR 移出合并队列：{said}", "请到托管平台上查看 PR，然后再说一次。"
+        Refusal::Ejected(said) => explain! { language, why = forge::ejection(said, language);
+            "The forge took the PR out of its merge queue: {why}.", "Look at the PR there, then give the word again.";
+            "托管平台已将 PR 移出合并队列：{why}。", "请到托管平台上查看 PR，然后再说一次。"
+        },
+        Refusal::MissingFromQueue => explain! { language;
+            "The PR is no longer in the forge's merge queue, and the forge gives no reason.",
+            "Look at the PR there, then give the word again.";
+            "PR 已不在托管平台的合并队列中，托管平台未给出原因。", "请到托管平台上查看 PR，然后再说一次。"
         },
         Refusal::NeverThroughQueue => explain! { language;
             "The PR keeps dropping out of the forge's merge queue.", "Look at the PR there, then give the word again.";

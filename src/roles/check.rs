@@ -9,7 +9,7 @@ use crate::workflow::{CheckFailure, CheckName, Commit, Feedback};
 
 pub(super) async fn check(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     let (repo, change) = (&cx.shared.repo, &job.change);
-    let (start, head) = job.range();
+    let (start, head) = job.change.tested_range();
     let head = head.clone();
     if repo.tree_of(&head)? == repo.tree_of(start)? {
         return Ok(Outcome::Rejected(Feedback::NoChange));

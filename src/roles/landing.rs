@@ -21,7 +21,7 @@ pub(super) fn note(cx: &JobContext<'_>, job: &Job, merged: &Commit) -> Result<()
 fn commit_before(repo: &Repo, change: &Change, merged: &Commit) -> Result<Option<Commit>> {
     let ((start, head), ancestor) = (change.range(), |count| repo.resolve(&format!("{merged}~{count}")));
     // The result lacks what its base had already.
-    let (from, to) = change.head.result.as_ref().map_or((start, head), |result| (&result.base, &result.commit));
+    let (from, to) = change.tested_range();
     let digest = repo.change_digest(from, to)?;
     for count in 1..=repo.history(head, Some(start))?.len() {
         if let Some(before) = ancestor(count)?

@@ -1,7 +1,5 @@
 //! The merger: code, and no model. It merges the head that the user's word covers, on the base that it was tested on.
 
-use jiff::Timestamp;
-
 use super::context::JobContext;
 use super::{by_hand, landing, merge_result, poll, sandboxes};
 use crate::error::{Result, TaskError};
@@ -31,16 +29,19 @@ pub(super) async fn merge(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
     }
     let base_tip = cx.shared.base_tip().await?;
     cx.shared.check_target(change)?;
+    let moved = base_tip.as_ref().filter(|tip| **tip != position.start);
+    if moved.is_some() && job.pushes_before_approval(&found) {
+        return Ok(Outcome::BaseMoved);
+    }
     if let Some(obstacle) = job.obstacle(&found) {
         return Ok(obstacle);
     }
     let foreign = foreign_commits(cx, job, &found, base_tip.as_ref()).await?;
-    let moved = base_tip.as_ref().filter(|tip| **tip != position.start);
     if let Some(unready) = unready(cx, job, &found, moved).await? {
         return Ok(unready);
     }
 
-    let (start, tested) = head.result.as_ref().map_or(change.range(), |result| (&result.base, &result.commit));
+    let (start, tested) = change.tested_range();
     cx.record(Event::ChangeRecorded { head: head.commit.clone(), files: repo.file_changes(start, tested)? })?;
     cx.intend(Effect::Merge)?;
     let plan = MergePlan {
@@ -48,6 +49,7 @@ pub(super) async fn merge(cx: &JobContext<'_>, job: &Job) -> Result<Outcome> {
         tested,
         base_tip: base_tip.as_ref().and(Some(start)),
         foreign: &foreign,
+        are_foreign_merged: are_predecessors(repo, job, &foreign)?,
         strategy: job.word.consent.strategy,
         message: &message(job),
     };
@@ -79,15 +81,16 @@ async fn unready(
     if result.is_none() && (moved.is_some() || head.result.is_some()) {
         return Ok(Some(Outcome::BaseMoved));
     }
-    let tested = head.result.as_ref().map_or(&head.commit, |result| &result.commit);
+    let (_, tested) = change.tested_range();
     if !sandboxes::recipe(cx.shared, &job.environment)?.checks.iter().all(|check| job.environment.ran.contains(check)) {
         return Ok(Some(Outcome::ChecksOutdated(tested.clone())));
     }
     if let Some(outcome) = job.unfinished_ci(found) {
         return Ok(Some(outcome));
     }
-    // A merge queue tests what it lands, so one test here is enough, however the base moves.
-    let is_enough = |commit: &Commit| commit == tested || (found.queue.is_some() && head.result.is_some());
+    // A merge queue runs the required checks on what it lands, so one test here is enough, however the base moves.
+    let queue_tests = found.queue.is_some() && found.branch_requires_checks;
+    let is_enough = |commit: &Commit| commit == tested || (queue_tests && head.result.is_some());
     let Some((base, commit)) = moved.cloned().zip(result.filter(|commit| !is_enough(commit))) else { return Ok(None) };
     repo.pin(task, &commit).await?;
     let is_tested = repo.tree_of(&commit)? == repo.tree_of(&head.commit)?;
@@ -110,7 +113,7 @@ pub(super) async fn wait(cx: &JobContext<'_>, job: &wait::Job) -> Result<wait::O
     let must_push = job.on == Wait::Ci
         && found.needs_update
         && cx.shared.base_tip().await?.is_some_and(|tip| tip != position.start);
-    Ok(if must_push || job.is_over(&found, Timestamp::now()) { wait::Outcome::Over } else { wait::Outcome::Pending })
+    Ok(if must_push { wait::Outcome::Over } else { job.outcome(&found) })
 }
 
 /// How the head stands on the forge, unless there is news to deal with first.
@@ -143,6 +146,9 @@ async fn foreign_commits(
 }
 
 fn are_predecessors(repo: &Repo, job: &Job, commits: &[Commit]) -> Result<bool> {
+    if commits.is_empty() {
+        return Ok(true);
+    }
     let mut theirs = Vec::new();
     for Change { position, head, .. } in &job.predecessors {
         if let Some(head) = repo.resolve(head.commit.as_str())? {

@@ -10,7 +10,7 @@ use crate::git::Repo;
 use crate::workflow::step::poll::{Job, News};
 use crate::workflow::step::report::Report;
 use crate::workflow::step::restack::{Move, Restacked};
-use crate::workflow::{Branch, Carried, Change, Commit, Mergeability, Position, Task};
+use crate::workflow::{Branch, Carried, Change, Commit, Mergeability, Position, PrComment, Task};
 
 /// `cx` is the developer's, since a push by hand may have to be joined with its work.
 pub(super) async fn poll(cx: &JobContext<'_>, job: &Job) -> Result<News> {
@@ -43,12 +43,16 @@ pub(super) async fn look(cx: &JobContext<'_>, job: &Job) -> Result<(News, Option
     {
         return Ok((news, None));
     }
-    let comments = status.comments.into_iter().filter(|comment| !job.handled_comments.contains(&comment.id)).collect();
-    Ok((News::Open { pushed, report, comments }, found))
+    let report = if job.lacks_word(&status.comments) { report.with_deleted_word() } else { report };
+    Ok((News::Open { pushed, report, comments: unread(job, &status.comments) }, found))
+}
+
+fn unread(job: &Job, comments: &[PrComment]) -> Vec<PrComment> {
+    comments.iter().filter(|comment| !job.handled_comments.contains(&comment.id)).cloned().collect()
 }
 
 /// `None` while the PR is open, and aimed where rolegate may have aimed it.
-fn end_of(cx: &JobContext<'_>, job: &Job, PrStatus { request, state, .. }: &PrStatus) -> Result<Option<News>> {
+fn end_of(cx: &JobContext<'_>, job: &Job, PrStatus { request, state, comments }: &PrStatus) -> Result<Option<News>> {
     let base = &request.base;
     let is_stacked = base.starts_with(Task::BRANCH_PREFIX);
     let is_retargeted = !is_stacked && *base != job.pr.base && *base != job.change.position.target;
@@ -56,7 +60,9 @@ fn end_of(cx: &JobContext<'_>, job: &Job, PrStatus { request, state, .. }: &PrSt
         PrState::Merged(commit) if is_stacked => Some(News::MergedBeneath(commit.clone())),
         PrState::Merged(commit) if !is_retargeted => {
             landing::note(cx, job, commit)?;
-            Some(News::Merged(commit.clone()))
+            let (commit, comments) = (commit.clone(), unread(job, comments));
+            let was_unwatched = job.may_be_queued && job.change.head.merge.is_some() && !comments.is_empty();
+            Some(if was_unwatched { News::MergedUnread { commit, comments } } else { News::Merged(commit) })
         }
         PrState::Merged(_) | PrState::Closed => Some(News::Closed),
         PrState::Open => is_retargeted.then(|| News::Retargeted(base.clone())),

@@ -29,7 +29,7 @@ pub(super) async fn ask(cx: &JobContext<'_>, job: &Job) -> Result<(Report, Merge
 /// For the card of a head that the review has cleared.
 pub(super) async fn after_post(cx: &JobContext<'_>, cleared: Option<&Job>) -> Result<Report> {
     let Some(job) = cleared.filter(|job| job.is_candidate) else { return Ok(Report::NONE) };
-    or_warning(cx, ask(cx, job).await.map(|(report, _)| report))
+    or_warning(cx, &job.change, ask(cx, job).await.map(|(report, _)| report))
 }
 
 /// For the card of a head that has only moved.
@@ -37,7 +37,7 @@ pub(super) async fn after_push(cx: &JobContext<'_>, change: &Change, pr: u64) ->
     if !change.head.is_reviewed {
         return Ok(Report::NONE);
     }
-    or_warning(cx, mergeability(cx, change, pr).await.map(|found| changed(change, Requirements::of(&found))))
+    or_warning(cx, change, mergeability(cx, change, pr).await.map(|found| changed(change, Requirements::of(&found))))
 }
 
 async fn mergeability(cx: &JobContext<'_>, change: &Change, pr: u64) -> Result<Mergeability> {
@@ -49,6 +49,7 @@ fn changed(change: &Change, requirements: Requirements) -> Report {
 }
 
 /// The step's own work is done, and a merge asks again anyway.
-fn or_warning(cx: &JobContext<'_>, report: Result<Report>) -> Result<Report> {
-    report.or_else(|error| cx.record(Event::Warned { error }).map(|()| Report::NONE))
+fn or_warning(cx: &JobContext<'_>, change: &Change, report: Result<Report>) -> Result<Report> {
+    let unknown = || changed(change, Requirements { is_unknown: true, ..change.head.requirements.clone() });
+    report.or_else(|error| cx.record(Event::Warned { error }).map(|()| unknown()))
 }

@@ -14,7 +14,7 @@ use crate::policy::{PrNumber, act};
 use crate::review::{self, Progress, ReviewContext, ReviewRequest, ReviewStore, Shell};
 use crate::workflow::step::review::{Job, PostJob};
 use crate::workflow::verdict::Dismissed;
-use crate::workflow::{Change, Effect, ModelCall, Review, Task};
+use crate::workflow::{Change, Effect, Event, ModelCall, Review, Task};
 
 pub(super) async fn review(cx: &JobContext<'_>, job: &Job) -> Result<Review, Stop> {
     let Change { task, position, head, description, .. } = &job.change;
@@ -56,7 +56,9 @@ pub(super) async fn post(cx: &JobContext<'_>, PostJob { task, pr, rounds }: &Pos
     let posted = PostedRounds { depth: cx.shared.config.review.depth, rounds: rounds.clone() };
     let permit = cx.permit::<act::PostReview>(PrNumber(*pr))?;
     cx.intend(Effect::Review)?;
-    review::post(&**cx.shared.forge().await?, &permit, &posted, format!("{task}-review-{}", rounds.count), None).await
+    let key = format!("{task}-review-{}", rounds.count);
+    let warning = review::post(&**cx.shared.forge().await?, &permit, &posted, key, None).await?;
+    warning.map_or(Ok(()), |error| cx.record(Event::Warned { error }))
 }
 
 /// A review that the log records. Its transcripts' names start with `prefix` and the number of the round.

@@ -12,7 +12,8 @@ use crate::workflow::{Command, PullId, Refusal, Sender, TaskId};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Request {
     Command(Sender, Command),
-    Wait(Until),
+    /// With the tasks whose merges the waiter has ordered.
+    Wait(Until, Vec<TaskId>),
     /// Check the settings and tools that such a wait needs, and start nothing.
     Preflight(Until),
     Deliver(Delivery),
@@ -32,7 +33,8 @@ pub struct Delivery {
 pub enum Until {
     /// No forge is about to merge a PR whose word has ended, and each such word on a PR has its answer.
     Withdrawn,
-    /// The merge queue is empty, and what has ended is cleaned up. No model is called.
+    /// Each word has been dealt with, and what has ended is cleaned up. No model is called. A forge's merge queue is
+    /// waited for only while a word of the waiter's own stands.
     Merged,
     /// All that is left waits for the user.
     Settled,
@@ -49,7 +51,7 @@ pub type Decision = Result<Receipt, Refusal>;
 pub struct Receipt {
     /// Those that the command created or changed.
     pub tasks: Vec<TaskId>,
-    /// An order to merge is decided task by task: each is in the queue now, or has its refusal here.
+    /// An order to merge is decided task by task: each has the word now, or has its refusal here.
     pub orders: Vec<(TaskId, Result<(), Refusal>)>,
 }
 
@@ -72,7 +74,7 @@ impl Handle {
     /// `None` if the supervisor stopped without acting on the request.
     pub async fn ask(&self, request: Request, is_own: bool, mut hear: impl FnMut(Signal)) -> Option<Result<Decision>> {
         let mut signals = self.signals.subscribe();
-        let (mut activities, is_waiting) = (self.live.activities(), matches!(request, Request::Wait(_)));
+        let (mut activities, is_waiting) = (self.live.activities(), matches!(request, Request::Wait(..)));
         activities.mark_changed();
         if is_waiting {
             hear(Signal::Typing(self.live.reply()));

@@ -62,7 +62,7 @@ impl Session {
         let session = self.clone();
         let sending = self.in_flight.spawn(async move {
             let decision = session.ask(Request::Command(sender.clone(), command), drop).await?;
-            let orders = decision.iter().flat_map(|receipt| &receipt.orders);
+            let orders = decision.iter().flat_map(|receipt| &receipt.orders).filter(|(_, taken)| taken.is_ok());
             session.ordered.lock().await.extend(orders.map(|(task, _)| (sender.clone(), *task)));
             Ok(decision)
         });
@@ -85,7 +85,7 @@ impl Session {
 
     async fn hold_ordered(&self) -> Result<()> {
         let ordered = std::mem::take(&mut *self.ordered.lock().await);
-        // The last in the queue goes first, so that none moves up to the front meanwhile.
+        // The last word goes first, so that none moves up to the front meanwhile.
         for (sender, task) in ordered.into_iter().rev() {
             if self.project.store()?.task(task)?.consent().is_some() {
                 match self.send(sender, Command::Hold { task }).await {
@@ -100,7 +100,8 @@ impl Session {
 
     /// If another process is the supervisor and ends first, this one takes over.
     pub async fn wait(&self, until: Until, hear: impl FnMut(Signal)) -> Result<()> {
-        self.ask(Request::Wait(until), hear).await.map(drop)
+        let ordered = self.ordered.lock().await.iter().map(|(_, task)| *task).collect();
+        self.ask(Request::Wait(until, ordered), hear).await.map(drop)
     }
 
     pub async fn preflight(&self, until: Until) -> Result<()> {

@@ -205,7 +205,7 @@ pub(super) async fn ask(folder: &Path, request: &Request, mut hear: impl FnMut(S
         match (connection.receive().await, request) {
             (Some(Frame::Signal(signal)), _) => hear(signal),
             (Some(Frame::Answer(answer)), _) => return answer,
-            (_, Request::Wait(_) | Request::Preflight(_) | Request::Deliver(_)) => return None,
+            (_, Request::Wait(..) | Request::Preflight(_) | Request::Deliver(_)) => return None,
             (_, Request::Command(..)) => return Some(Err(SystemError::SupervisorEnded.into())),
         }
     }

@@ -134,6 +134,8 @@ impl State {
             (Command::Revise { task, text, attachments }, _) => {
                 guide(self.accepted(*task)?, Feedback::Revision { text: required("revision", text)? }, attachments)?
             }
+            // The word has ended already, and the forge is to be asked again.
+            (Command::Hold { task }, _) if self.task(*task)?.must_leave_queue() => Vec::new(),
             (Command::Hold { task }, _) => vec![hold(self.accepted(*task)?)?],
             (Command::Pause { task }, _) => vec![pause(self.accepted(*task)?)?],
             (Command::Retry { task, agent }, _) => self.retry(self.accepted(*task)?, agent.clone())?,

@@ -129,7 +129,11 @@ impl State {
     pub(super) fn take_order(&self, word: &Word<'_>, scope: &OrderScope) -> Result<Vec<Fact>> {
         let mut facts = Vec::new();
         let mut agreed = Vec::new();
-        for task in self.selected(word.order)? {
+        let selected = self.selected(word.order)?;
+        if let Some(first) = selected.first().filter(|_| selected.iter().all(|task| task.is_in_forge_queue())) {
+            return Err(Refusal::AlreadyQueued(first.id));
+        }
+        for task in selected {
             let event = match self.consent_for(task, word, &agreed) {
                 Ok(consent) => {
                     scope.check(task, &consent.head)?;
@@ -155,7 +159,7 @@ impl State {
         }
     }
 
-    /// `agreed` are the tasks that the same order has already put in the queue.
+    /// `agreed` are the tasks that the same order has already given the word.
     pub(super) fn consent_for(&self, task: &Task, word: &Word<'_>, agreed: &[TaskId]) -> Result<Consent> {
         let &Word { order, approver, words, usual_strategy } = word;
         let (id, status) = (task.id, task.status());
@@ -187,7 +191,7 @@ impl State {
 }
 
 impl Task {
-    /// The predecessors that are neither merged nor in the merge queue.
+    /// The predecessors that are not merged and have no word.
     pub fn unqueued_predecessors<T: Borrow<Self>>(
         &self,
         find: impl Fn(TaskId) -> Option<T>,

@@ -1,4 +1,4 @@
-//! What is due, given how the tasks stand to each other: chains and the merge queue.
+//! What is due, given how the tasks stand to each other: chains and the order of the words.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ pub struct Layer {
 impl State {
     /// Each step that could start now, oldest task first.
     pub fn due(&self) -> impl Iterator<Item = (&Task, Step)> {
-        let merging = self.front_of_merge_queue();
+        let merging = self.next_to_merge();
         self.tasks.values().flat_map(move |task| {
             let step = match task.step() {
                 _ if task.must_leave_queue() => Some(Step::LeaveQueue),
@@ -47,7 +47,7 @@ impl State {
         self.beneath(task).into_values().filter(|first| first.is_open()).filter_map(layer).collect()
     }
 
-    /// What follows for other tasks when one leaves the merge queue or is cancelled.
+    /// What follows for other tasks when one's word ends or it is cancelled.
     pub(super) fn consequences(&self) -> Vec<Fact> {
         let consequence = |task: &Task| {
             // A forge's queue may yet have merged it.
@@ -64,7 +64,7 @@ impl State {
     }
 
     /// Tasks land one at a time, in the order of the words. A forge's own queue keeps that order for those in it.
-    fn front_of_merge_queue(&self) -> Option<TaskId> {
+    fn next_to_merge(&self) -> Option<TaskId> {
         let free = self.live_tasks().filter(|task| self.unmerged_predecessors(task).next().is_none());
         free.filter(|task| !task.is_in_forge_queue())
             .filter_map(|task| Some((!task.has_intent(), task.merge()?.seq, task.id)))

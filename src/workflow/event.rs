@@ -234,7 +234,7 @@ pub enum Event {
     Rechained { from: Vec<TaskId>, onto: Vec<TaskId> },
     /// These suspected secrets and CI changes may be pushed.
     Allowed { fingerprints: Vec<String> },
-    /// The user's word, which puts the head in the merge queue.
+    /// The user's word, which puts the head in line to be merged.
     Consented { consent: Consent },
     /// The forge forbids the usual one, and the word named none.
     StrategyChosen { strategy: Strategy },
@@ -252,6 +252,10 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         checks: Vec<String>,
     },
+    /// The forge's merge queue has put the PR out for that. The word stands.
+    ConflictInQueue,
+    /// The forge's merge queue has stopped showing the PR, with no reason, or shows it again.
+    QueuePlaceSeen { is_inside: bool },
     /// The forge's merge queue does not have the PR, and has not merged it.
     LeftQueue,
     /// The base's last commit before the task's change, where that is not the task's start. `Merged` follows.

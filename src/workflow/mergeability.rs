@@ -8,12 +8,16 @@ use super::{Commit, Strategy};
 pub struct Mergeability {
     /// Only the newest run of each. One that is due and has not begun is pending.
     pub checks: Vec<CiCheck>,
+    /// The names of those that have not begun.
+    pub unstarted_checks: Vec<String>,
+    /// The names of those that stay pending until someone runs them again.
+    pub cancelled_checks: Vec<String>,
     /// If not, it is only rolegate that requires them, and an override can waive them.
     pub branch_requires_checks: bool,
     pub wants: Vec<Want>,
     /// The forge will merge only once the base is in the head: its rules say so, or it sees a conflict.
     pub needs_update: bool,
-    /// Those that the repository and the branch's rules allow.
+    /// Those that the repository and the branch's rules allow. With a merge queue, only its own.
     pub strategies: Vec<Strategy>,
     /// `None` if the base has no merge queue.
     pub queue: Option<QueuePlace>,
@@ -52,6 +56,8 @@ pub enum QueuePlace {
     Inside,
     /// With the last time that the queue put the PR out, unless it has gone in again since.
     Outside(Option<Ejection>),
+    /// The forge shows that the PR went in, and neither its place nor its way out. One of the two lags.
+    Unclear,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,6 +83,8 @@ impl Default for Mergeability {
         let strategies = vec![Strategy::Squash, Strategy::Merge, Strategy::Rebase];
         Self {
             checks: Vec::new(),
+            unstarted_checks: Vec::new(),
+            cancelled_checks: Vec::new(),
             branch_requires_checks: false,
             wants: Vec::new(),
             needs_update: false,

@@ -109,6 +109,8 @@ fn leaves_offer(event: &Event) -> bool {
             | Event::PendingWaived { .. }
             | Event::MergeResultMade { .. }
             | Event::MergeWaits { .. }
+            | Event::QueuePlaceSeen { .. }
+            | Event::ConflictInQueue
             | Event::LeftQueue
             | Event::WaitEnded
             | Event::ChangeRecorded { .. }

@@ -42,6 +42,9 @@ pub enum Refusal {
     /// After the word, the task came to need the user.
     Blocked,
     EditedWord,
+    DeletedWord,
+    /// Its PR is in the forge's merge queue, on an earlier word.
+    AlreadyQueued(TaskId),
     /// Its author may not have seen what was found along with it.
     WordWithNews,
     WordForOtherTask(TaskId),
@@ -58,6 +61,8 @@ pub enum Refusal {
     WaitedTooLong(Wait),
     /// These checks were still pending at the deadline.
     CiTimedOut(Vec<String>),
+    /// The same for checks that the branch itself requires.
+    RequiredCiTimedOut(Vec<String>),
     /// The word waives these pending checks, and the branch does not.
     ChecksRequired(Vec<String>),
     /// The card that the user was shown did not have them.
@@ -75,6 +80,8 @@ pub enum Refusal {
     Ejected(String),
     /// The forge's queue took it again and again, and merged nothing.
     NeverThroughQueue,
+    /// The forge's queue does not have the PR, and gives no reason.
+    MissingFromQueue,
 
     Ended {
         id: TaskId,

@@ -1,5 +1,7 @@
 //! What the log keeps of a forge's answer about a head: all that the card shows of it, and no passed check.
 
+use std::ops::Not;
+
 use serde::{Deserialize, Serialize};
 
 use super::{CheckState, Ejection, Mergeability, QueuePlace, Strategy, Want};
@@ -10,6 +12,18 @@ use super::{CheckState, Ejection, Mergeability, QueuePlace, Strategy, Want};
 pub struct Requirements {
     pub wants: Vec<Want>,
     pub pending_checks: Vec<String>,
+    /// Those among them that have to be run again.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cancelled_checks: Vec<String>,
+    /// If so, no override waives them.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub branch_requires_checks: bool,
+    /// The word will have the base pushed into the PR.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub needs_update: bool,
+    /// The forge could not be asked, so the rest may be out of date.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub is_unknown: bool,
     /// The branch does not require these, so the user decides.
     pub failed_optional_checks: Vec<String>,
     pub forbidden_strategies: Vec<Strategy>,
@@ -28,9 +42,18 @@ impl Requirements {
             names.dedup();
             names
         };
+        let pending_checks = names(true, CheckState::Pending);
         Self {
             wants: found.wants.clone(),
-            pending_checks: names(true, CheckState::Pending),
+            cancelled_checks: pending_checks
+                .iter()
+                .filter(|name| found.cancelled_checks.contains(name))
+                .cloned()
+                .collect(),
+            pending_checks,
+            branch_requires_checks: found.branch_requires_checks,
+            needs_update: found.needs_update,
+            is_unknown: false,
             failed_optional_checks: names(false, CheckState::Failed),
             forbidden_strategies: Strategy::ALL.into_iter().filter(|one| !found.strategies.contains(one)).collect(),
             has_queue: found.queue.is_some(),

@@ -9,7 +9,7 @@ use rolegate::policy::PrNumber;
 use rolegate::workflow::Strategy;
 use rolegate::workflow::verdict::Side;
 use serde_json::json;
-use support::github::{APP_ID, APP_LOGIN, token_of};
+use support::github::{APP_ID, APP_LOGIN, GraphqlFault, token_of};
 use support::tool;
 
 use crate::rig::{Rig, Task, merged, permit};
@@ -106,6 +106,20 @@ async fn a_limit_is_obeyed_and_a_missing_scope_is_named() {
     refuse(429, "retry-after", "3000");
     for _ in 0..2 {
         assert!(rig.forge.open_prs().await.unwrap_err().cause.to_string().contains("rate limit"));
+    }
+    assert_eq!(rig.github().served().len(), 1);
+}
+
+#[tokio::test]
+async fn graphqls_time_out_is_retried_and_its_rate_limit_is_obeyed() {
+    let (rig, task) = with_task().await;
+    rig.github().set(|github| github.graphql_faults = vec![GraphqlFault::TimedOut, GraphqlFault::RateLimited(0)]);
+    rig.forge.own_threads(task.pr).await.unwrap();
+
+    rig.github().served();
+    rig.github().set(|github| github.graphql_faults = vec![GraphqlFault::RateLimited(3000)]);
+    for _ in 0..2 {
+        assert!(rig.forge.own_threads(task.pr).await.unwrap_err().cause.to_string().contains("more minutes"));
     }
     assert_eq!(rig.github().served().len(), 1);
 }

@@ -72,7 +72,15 @@ pub fn leftovers(branch: &str) -> Leftovers {
 }
 
 pub fn plan<'a>(permit: &'a Permit<act::Merge>, base_tip: Option<&'a Commit>, strategy: Strategy) -> MergePlan<'a> {
-    MergePlan { permit, tested: &permit.target().head, base_tip, foreign: &[], strategy, message: MESSAGE }
+    MergePlan {
+        permit,
+        tested: &permit.target().head,
+        base_tip,
+        foreign: &[],
+        are_foreign_merged: false,
+        strategy,
+        message: MESSAGE,
+    }
 }
 
 pub fn permit<A: Act>(target: A::Target) -> Permit<A> {

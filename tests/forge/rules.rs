@@ -1,8 +1,9 @@
 //! A branch's rules: what they ask of a PR, and how a merge keeps to them.
 
+use jiff::SignedDuration;
 use rolegate::config::forge::ForgeKind;
 use rolegate::error::{Cause, ForgeError, Kind, Result};
-use rolegate::forge::{MergeOutcome, MergePlan, PrState};
+use rolegate::forge::{LeaveOutcome, MergeOutcome, MergePlan, PrState};
 use rolegate::policy::PrNumber;
 use rolegate::workflow::Strategy::{Merge, Rebase, Squash};
 use rolegate::workflow::{Ejection, EjectionCause, QueuePlace, Want};
@@ -85,7 +86,11 @@ async fn only_required_checks_gate_and_a_missing_one_is_named(rig: Rig) {
     hosted.report_ci(task.head.as_str(), "coverage", "failure", "");
     hosted.report_ci(task.head.as_str(), "lint", "success", "");
     assert_eq!(checks(&rig.mergeability(&task).await), ["coverage?: Failed", "lint: Passed", "unit: Pending"]);
-    assert!(matches!(refusal(rig.merge(&task, Squash).await), ForgeError::MergeRefused { .. }));
+    assert_eq!(rig.mergeability(&task).await.unstarted_checks, ["unit"]);
+    match (hosted.kind, refusal(rig.merge(&task, Squash).await)) {
+        ("gitea", ForgeError::MergeRefused { .. }) | ("github", ForgeError::MergeBlocked { .. }) => {}
+        other => panic!("{other:?}"),
+    }
     hosted.report_ci(task.head.as_str(), "unit", "success", "");
     merged(rig.merge(&task, Squash).await);
 }
@@ -214,7 +219,7 @@ async fn with_no_rules_to_read_all_checks_count() {
     rig.github().set(|github| (github.free_plan, github.predates_queues) = (true, true));
     let found = rig.mergeability(&task).await;
     assert_eq!((checks(&found), found.queue), (vec!["unit: Passed".into()], None));
-    rig.forge.leave_queue(&permit(PrNumber(task.pr))).await.unwrap();
+    rig.forge.leave_queue(&permit(PrNumber(task.pr)), &task.branch).await.unwrap();
     merged(rig.merge(&task, Squash).await);
 }
 
@@ -222,14 +227,14 @@ async fn with_no_rules_to_read_all_checks_count() {
 async fn an_admins_bypass_is_never_used() {
     let (rig, task) = Rig::with_task(ForgeKind::Github).await;
     rig.github().set(|github| github.protection = Some(Rules { approvals: 1, ..Rules::default() }));
-    assert!(matches!(refusal(rig.merge(&task, Squash).await), ForgeError::MergeRefused { .. }));
-    for unknown in [0, 4] {
-        rig.github().set(|github| (github.older_server, github.unknown_mergeability) = (true, unknown));
+    for (is_older, unknown) in [(false, 0), (true, 0), (true, 4)] {
+        rig.github().set(|github| (github.older_server, github.unknown_mergeability) = (is_older, unknown));
         assert_eq!(
             refusal(rig.merge(&task, Squash).await),
             ForgeError::MergeBlocked { pr: task.pr, base: "main".into() }
         );
     }
+    assert!(rig.github().served().iter().all(|(operation, _)| !operation.starts_with("pulls/merge")));
     rig.hosted().review("maintainer", task.pr, "APPROVE", "Yes.", &[]);
     merged(rig.merge(&task, Squash).await);
     assert_eq!(rig.github().bypasses(), [""; 0]);
@@ -248,15 +253,16 @@ async fn a_queue_takes_the_pr_whatever_the_base_does() {
     for older_server in [false, true] {
         let (rig, task) = with_queue().await;
         rig.github().set(|github| {
-            (github.older_server, github.forbidden_methods) = (older_server, vec![Method::Merge]);
+            (github.older_server, github.forbidden_methods) = (older_server, vec![Method::Squash]);
             github.workflows.push(Workflow::always("ci", "unit", "success"));
         });
         let found = rig.mergeability(&task).await;
         assert_eq!((found.queue, found.needs_update), (Some(QueuePlace::Outside(None)), false));
-        assert_eq!(found.strategies, [Squash, Merge, Rebase]);
+        assert_eq!(found.strategies, [Squash]);
+        assert!(matches!(refusal(rig.merge_behind(&task, Merge).await), ForgeError::StrategyNotAllowed { .. }));
         let tested_on = rig.world.tip("main").parse().unwrap();
         for _ in 0..2 {
-            assert_eq!(rig.merge_onto(&task, Some(&tested_on), Merge).await.unwrap(), MergeOutcome::Queued);
+            assert_eq!(rig.merge_onto(&task, Some(&tested_on), Squash).await.unwrap(), MergeOutcome::Queued);
             assert_eq!(rig.mergeability(&task).await.queue, Some(QueuePlace::Inside));
             assert_eq!(rig.forge.pr_status(task.pr).await.unwrap().state, PrState::Open);
         }
@@ -285,7 +291,7 @@ async fn each_way_out_of_the_queue_has_its_cause() {
     }
     enter().await;
     for _ in 0..2 {
-        rig.forge.leave_queue(&permit(PrNumber(task.pr))).await.unwrap();
+        rig.forge.leave_queue(&permit(PrNumber(task.pr)), &task.branch).await.unwrap();
     }
     assert_eq!((rig.github().queued(), cause().await), (vec![], EjectionCause::Other));
 
@@ -296,4 +302,72 @@ async fn each_way_out_of_the_queue_has_its_cause() {
     let EjectionCause::FailedChecks(Some(group)) = cause().await else { panic!("no commit is named") };
     assert!(rig.forge.ci_failures(&group, None).await.unwrap().contains("2 != 3"));
     assert_eq!(checks(&rig.mergeability(&task).await), ["unit: Passed"]);
+}
+
+#[tokio::test]
+async fn a_pr_is_taken_out_of_the_queue_before_the_api_shows_it_there() {
+    let (rig, task) = with_queue().await;
+    let leave = async |branch| rig.forge.leave_queue(&permit(PrNumber(task.pr)), branch).await.unwrap();
+    rig.github().set(|github| github.entry_lag = SignedDuration::from_hours(1));
+    rig.merge_behind(&task, Squash).await.unwrap();
+    assert_eq!(rig.mergeability(&task).await.queue, Some(QueuePlace::Unclear));
+    assert_eq!((leave("pm/another").await, rig.github().queued()), (LeaveOutcome::Absent(None), vec![task.pr]));
+    assert_eq!((leave(&task.branch).await, rig.github().queued()), (LeaveOutcome::Removed, vec![]));
+    assert!(matches!(leave(&task.branch).await, LeaveOutcome::Absent(Some(_))));
+}
+
+#[tokio::test]
+async fn a_queue_with_no_required_check_takes_only_what_was_tested_on_the_base() {
+    let (rig, task) = Rig::with_task(ForgeKind::Github).await;
+    protect(&rig, Rules { queue: Some(Method::Squash), ..Rules::default() });
+    let tested_on = rig.world.tip("main").parse().unwrap();
+    rig.push_by_hand("main", LATER);
+    assert_eq!(rig.merge_onto(&task, Some(&tested_on), Squash).await.unwrap(), MergeOutcome::BaseMoved);
+    assert_eq!(rig.merge_behind(&task, Squash).await.unwrap(), MergeOutcome::Queued);
+}
+
+#[tokio::test]
+async fn a_new_word_for_a_queued_head_gets_its_own_trailers() {
+    let (rig, task) = with_queue().await;
+    let (base, permit) = (rig.world.tip("main").parse().unwrap(), task.permit());
+    for message in ["A note\n\nApproved-By: Ann", "A note\n\nApproved-By: Bob", "A note\n\nApproved-By: Bob"] {
+        rig.forge.merge(&MergePlan { message, ..plan(&permit, Some(&base), Squash) }).await.unwrap();
+        rig.github().eject(task.pr, Removal::Manual);
+    }
+    assert!(matches!(&comments(&rig, &task)[..], [first, second] if first.contains("Ann") && second.contains("Bob")));
+}
+
+#[tokio::test]
+async fn a_pending_order_is_adopted_only_if_it_is_the_same() {
+    let others = [("sha", json!("1".repeat(40))), ("merge_method", json!("merge")), ("bypass_rules", json!(true))];
+    let rig = Rig::new(ForgeKind::Github).await;
+    for (key, value) in others.into_iter().chain([("commit_title", json!("A note"))]) {
+        let task = rig.task(key, &[(key, "x\n")]).await;
+        let order = json!({ "sha": task.head, "merge_method": "squash", key: value });
+        rig.hosted().call("bot", "PUT", &format!("pulls/{}/merge-async", task.pr), order);
+        match (key, rig.merge(&task, Squash).await) {
+            ("commit_title", merge) => drop(merged(merge)),
+            (_, merge) => assert_eq!(refusal(merge), ForgeError::OtherMergeUnderWay { pr: task.pr }),
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_order_for_the_queue_is_never_one_that_could_merge_directly() {
+    let (rig, task) = with_queue().await;
+    rig.hosted().call("bot", "PUT", &format!("pulls/{}/merge-async", task.pr), json!({ "sha": task.head }));
+    assert_eq!(refusal(rig.merge_behind(&task, Squash).await), ForgeError::OtherMergeUnderWay { pr: task.pr });
+}
+
+#[tokio::test]
+async fn a_rulesets_workflows_are_required() {
+    let (rig, task) = Rig::with_task(ForgeKind::Github).await;
+    protect(&rig, Rules { workflows: vec!["scan"], ..Rules::default() });
+    let run = |name, job, state| rig.github().set(|c| c.runs.push(Run::new(&task.head, name, [Job::new(job, state)])));
+    run("ci", "unit", "success");
+    assert_eq!(checks(&rig.mergeability(&task).await), [".github/workflows/scan.yml: Pending", "unit?: Passed"]);
+    run("scan", "secrets", "failure");
+    assert_eq!(checks(&rig.mergeability(&task).await), ["secrets: Failed", "unit?: Passed"]);
+    run("scan", "secrets", "success");
+    merged(rig.merge(&task, Squash).await);
 }

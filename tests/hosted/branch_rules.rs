@@ -1,7 +1,7 @@
 //! A task on its way into a branch that has rules.
 
 use serde_json::json;
-use support::github::{Method, Rules, Workflow};
+use support::github::{Method, Rules, Token, Workflow};
 use support::{Hosted, Role};
 
 use crate::{field, let_clocks_part, on_both, on_github, pr_of};
@@ -142,14 +142,79 @@ fn a_forbidden_strategy_is_replaced_unless_the_word_named_it() {
 fn a_chains_pr_is_aimed_at_the_base_before_the_push_that_starts_its_ci() {
     on_github(|world, _, github| {
         github.set(|c| {
-            c.workflows = vec![Workflow::always("ci", "unit", "success").only_for(&["main"])];
-            c.rulesets = vec![Rules { checks: vec!["unit"], ..Rules::default() }];
+            let for_main = Workflow::always("ci", "unit", "success").only_for(&["main"]);
+            c.workflows = vec![for_main, Workflow::always("style", "lint", "success")];
+            c.rulesets = vec![Rules { checks: vec!["lint", "unit"], ..Rules::default() }];
         });
         world.add("One", &["echo a > a.txt"]);
         world.add_with("Two", &["echo b > b.txt"], &["--after", "1"]);
         world.rolegate(&["run"]).exits(0);
         world.rolegate(&["merge", "all"]).exits(0);
         assert_eq!(world.files("main"), ["README.md", "a.txt", "b.txt", "shop.py"]);
+    });
+}
+
+#[test]
+fn where_only_a_rebase_is_allowed_a_chain_lands_and_a_cancelled_predecessor_does_not() {
+    on_github(|world, _, github| {
+        github.set(|c| c.forbidden_methods = vec![Method::Squash, Method::Merge]);
+        let start = world.tip("main");
+        world.add("One", &["echo a > a.txt"]);
+        world.add_with("Two", &["echo b > b.txt"], &["--after", "1"]);
+        world.add("Three", &["echo c > c.txt"]);
+        world.add_with("Four", &["echo d > d.txt"], &["--after", "3"]);
+        for command in [&["run"][..], &["merge", "1", "2"], &["cancel", "3"], &["retry", "4"]] {
+            world.rolegate(command).exits(0);
+        }
+        world.rolegate(&["merge", "4"]).exits(1).says("Allow squash merges there");
+        assert_eq!(world.git(&["log", "--format=", "--name-only", &format!("{start}..main")]), "b.txt\na.txt");
+        world.rolegate(&["audit"]).exits(0);
+    });
+}
+
+#[test]
+fn a_push_that_is_needed_anyway_comes_before_the_approval() {
+    on_github(|world, hosted, github| {
+        github.set(|c| {
+            c.workflows = vec![Workflow::always("ci", "unit", "success").only_for(&["main"])];
+            c.rulesets = vec![Rules { checks: vec!["unit"], approvals: 1, dismiss_on_push: true, ..Rules::default() }];
+        });
+        world.add("One", &["echo a > a.txt"]);
+        world.add_with("Two", &["echo b > b.txt"], &["--after", "1"]);
+        world.rolegate(&["run"]).exits(0);
+        hosted.review("maintainer", 1, "APPROVE", "", &[]);
+        world.rolegate(&["merge", "all"]).exits(1).says("The forge still wants an approval.");
+        hosted.review("maintainer", 2, "APPROVE", "", &[]);
+        world.rolegate(&["merge", "2"]).exits(0);
+    });
+}
+
+#[test]
+fn the_card_says_so_until_ci_can_be_read() {
+    on_github(|world, _, github| {
+        github.set(|c| drop(c.tokens.insert("bot", Token::FineGrained(vec!["contents=write", "pull_requests=write"]))));
+        world.ready("Add a note", &["echo a > a.txt"]);
+        world.rolegate(&["status"]).says("rules could not be read");
+        github.set(|c| c.tokens.clear());
+        assert!(!world.rolegate(&["run"]).exits(0).stdout.contains("could not be read"));
+    });
+}
+
+#[test]
+fn a_word_that_is_deleted_while_ci_runs_merges_nothing() {
+    on_both(|world, hosted| {
+        let task = world.ready("Add a note", &["echo a > a.txt"]);
+        let (pr, head) = (pr_of(world, &task), field(world, &task, "head"));
+        hosted.report_ci(&head, "unit", "pending", "");
+        let_clocks_part();
+        let word = hosted.comment("maintainer", pr, "merge");
+        let run = world.start(&["run"]);
+        support::until("the wait", || world.events().iter().any(|event| event["kind"] == "merge_waits"));
+        drop(run);
+        hosted.call("maintainer", "DELETE", &format!("issues/comments/{}", word["id"]), json!(null));
+        hosted.report_ci(&head, "unit", "success", "");
+        world.rolegate(&["run"]).exits(0).says("gave the word was deleted");
+        world.expect(&task, "ready");
     });
 }
 

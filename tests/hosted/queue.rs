@@ -1,6 +1,7 @@
 //! Tasks in GitHub's merge queue.
 
-use support::github::{Github, Job, Method, Removal, Rules, Workflow};
+use jiff::SignedDuration;
+use support::github::{Github, Job, Method, Removal, Rules, Token, Workflow};
 use support::{Hosted, Role, World, until};
 
 use crate::{field, let_clocks_part, object_to_eval, on_github, pr_of};
@@ -87,6 +88,98 @@ fn a_hold_that_comes_after_the_landing_says_so() {
 }
 
 #[test]
+fn a_comment_is_too_late_only_if_it_came_before_the_landing() {
+    with_queue(|world, hosted, github| {
+        let first = world.add("One", &["echo a > a.txt"]);
+        let second = world.ready("Two", &["echo b > b.txt"]);
+        let pr = enqueue(world, &first);
+        let_clocks_part();
+        hosted.comment("maintainer", pr, "Stop");
+        github.run_queue(pr);
+        world.rolegate(&["run"]).exits(1).says("waits for the forge's merge queue").says("Stop").says("too late");
+
+        let pr = enqueue(world, &second);
+        github.run_queue(pr);
+        let_clocks_part();
+        hosted.comment("maintainer", pr, "Thanks");
+        world.rolegate(&["run"]).exits(0).says("merged as");
+    });
+}
+
+#[test]
+fn a_hold_works_while_the_api_lags_and_can_be_tried_again() {
+    with_queue(|world, _, github| {
+        let task = world.ready("Add a note", &["echo a > a.txt"]);
+        github.set(|c| c.entry_lag = SignedDuration::from_hours(1));
+        enqueue(world, &task);
+        world.rolegate(&["hold", &task]).exits(0);
+        assert_eq!(github.queued(), [0; 0]);
+
+        github.set(|c| c.entry_lag = SignedDuration::ZERO);
+        enqueue(world, &task);
+        github.set(|c| drop(c.tokens.insert("bot", Token::App(vec!["contents=read", "pull_requests=read"]))));
+        for (command, code) in [(&["hold", &task][..], 1), (&["status"], 0), (&["run"], 1)] {
+            world.rolegate(command).exits(code).says("may still be in the forge's merge queue").says("/pull/1");
+        }
+        github.set(|c| c.tokens.clear());
+        world.rolegate(&["hold", &task]).exits(0);
+        assert_eq!(github.queued(), [0; 0]);
+    });
+}
+
+#[test]
+fn a_persons_removal_stands_while_its_event_lags() {
+    with_queue(|world, _, github| {
+        let task = world.ready("Add a note", &["echo a > a.txt"]);
+        github.set(|c| c.timeline_lag = SignedDuration::from_hours(1));
+        github.eject(enqueue(world, &task), Removal::Manual);
+        let mut run = world.start(&["run"]);
+        until("a look", || world.events().iter().any(|event| event["kind"] == "queue_place_seen"));
+        github.set(|c| c.timeline_lag = SignedDuration::ZERO);
+        assert!(run.0.wait().unwrap().success());
+        world.expect(&task, "ready");
+        assert_eq!((entries(world), github.queued()), (1, Vec::new()));
+    });
+}
+
+#[test]
+fn a_merge_waits_only_for_its_own_pr() {
+    with_queue(|world, _, github| {
+        let first = world.add("One", &["echo a > a.txt"]);
+        let second = world.ready("Two", &["echo b > b.txt"]);
+        let other = enqueue(world, &first);
+        world.rolegate(&["merge", &first]).exits(1).says("has the word already");
+        world.rolegate(&["status"]).says("PM-task-001  waits for the forge's merge queue");
+        let mut merge = world.start(&["merge", &second]);
+        until("both to be queued", || github.queued().len() == 2);
+        github.eject(pr_of(world, &second), Removal::TimedOut);
+        until("the merge to end", || merge.0.try_wait().unwrap().is_some());
+        assert_eq!(github.queued(), [other]);
+    });
+}
+
+#[test]
+fn a_queue_is_entered_only_if_its_own_strategy_leaves_out_foreign_commits() {
+    on_github(|world, _, github| {
+        let queue = |method| github.set(|c| c.protection = Some(Rules { queue: Some(method), ..Rules::default() }));
+        let first = world.add("First", &["echo canary > first.txt"]);
+        let second = world.add_with("Second", &["echo b > b.txt"], &["--after", &first]);
+        for command in [&["run"][..], &["cancel", &first], &["retry", &second]] {
+            world.rolegate(command).exits(0);
+        }
+        for method in [Method::Merge, Method::Rebase] {
+            queue(method);
+            world.rolegate(&["run"]).exits(0).says(&format!("your word means `--{}`", method.name()));
+            world.rolegate(&["merge", &second]).exits(1).says("the merge queue would land them");
+        }
+        queue(Method::Squash);
+        github.run_queue(enqueue(world, &second));
+        world.rolegate(&["run"]).exits(0);
+        assert_eq!(world.files("main"), ["README.md", "b.txt", "shop.py"]);
+    });
+}
+
+#[test]
 fn an_ejection_reaches_the_user_or_the_developer() {
     on_github(|world, hosted, github| {
         github.set(|c| {
@@ -98,7 +191,7 @@ fn an_ejection_reaches_the_user_or_the_developer() {
         });
         let task = world.ready("Add a note", &["echo a > a.txt", "test -e b.txt && mv a.txt c.txt"]);
         github.eject(enqueue(world, &task), Removal::TimedOut);
-        world.rolegate(&["run"]).exits(0).says("out of its merge queue: checks_timed_out");
+        world.rolegate(&["run"]).exits(0).says("out of its merge queue: its checks timed out there.");
 
         let pr = enqueue(world, &task);
         hosted.push_by_hand(world, "main", "main", ("b.txt", "b\n"));
@@ -127,7 +220,7 @@ fn a_chain_reaches_a_guarded_base_that_keeps_moving() {
                 ..Rules::default()
             }];
         });
-        world.write(".pm/config.toml", "checks = ['ls']");
+        world.write(".pm/config.toml", "checks = ['ls']\nmerge = 'merge'");
         object_to_eval(world, "calc.py");
         let first = world.add("One", &["echo 'eval(text)' > calc.py", "echo 'int(text)' > calc.py"]);
         let second = world.add_with("Two", &["echo two > two.txt"], &["--after", &first]);

@@ -109,6 +109,57 @@ fn a_token_that_may_not_resolve_threads_still_posts_each_round() {
 }
 
 #[test]
+fn a_thread_that_the_forge_will_not_resolve_is_only_a_warning() {
+    on_github(|world, hosted, github| {
+        github.set(|conditions| conditions.refuses_resolving = true);
+        object_to_eval(world, "calc.py");
+        let warnings = || world.events().iter().filter(|event| event["kind"] == "warned").count();
+        world.ready("Add calc", &["echo 'eval(text)' > calc.py", "echo 'int(text)' > calc.py"]);
+        assert_eq!(warnings(), 1);
+
+        let (pr, head) = hosted.open_pr(world, "calc", "Add calc", FAULTY);
+        let post = || world.rolegate(&["review", "--pr", &pr.to_string(), "--post"]);
+        post().exits(1);
+        let head = hosted.push_to(world, &(pr, head), "calc", ("calc.py", "int(text)\n"));
+        post().exits(0).says("warning: ");
+
+        hosted.push_to(world, &(pr, head), "calc", ("second.py", "second = 2\n"));
+        watch(world, hosted);
+        let _serving = world.serve();
+        until("the bot's label", || !hosted.labels(pr).is_empty());
+        assert_eq!(warnings(), 2);
+    });
+}
+
+#[test]
+fn a_full_round_counts_as_read_for_a_light_review_and_not_the_other_way() {
+    on_github(|world, hosted, _| {
+        let (pr, mut head) = hosted.open_pr(world, "calc", "Add calc", ("calc.py", "first = 1\n"));
+        let post = |depth| {
+            let asked = world.model.requests().len();
+            world.rolegate(&["review", "--pr", &pr.to_string(), "--post", "--depth", depth]).exits(0);
+            was_read_since(world, asked, "+first = 1")
+        };
+        assert!(post("light"));
+
+        let settings = format!("{}review_repos = ['{}']\npoll = '300ms'", hosted.settings(), hosted.name);
+        world.configure(&format!("{settings}\n[bot]\npushed = 'light'"));
+        let (asked, serving) = (world.model.requests().len(), world.serve());
+        let posted = || world.events().iter().filter(|event| event["event"] == "posted").count();
+        until("the full review", || posted() == 1);
+        assert!(was_read_since(world, asked, "+first = 1"));
+        let asked = world.model.requests().len();
+        for (count, file) in [(2, "second.py"), (3, "third.py")] {
+            head = hosted.push_to(world, &(pr, head), "calc", (file, "more = 2\n"));
+            until("a light review", || posted() == count);
+        }
+        drop(serving);
+        assert!(!was_read_since(world, asked, "+first = 1"));
+        assert_eq!(["full", "light", "full"].map(post), [true, false, false]);
+    });
+}
+
+#[test]
 fn a_bot_that_may_not_label_reviews_each_push() {
     on_github(|world, hosted, github| {
         github.set(|conditions| _ = conditions.roles.insert("bot", support::github::Role::Read));

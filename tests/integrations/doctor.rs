@@ -47,6 +47,26 @@ fn it_names_each_missing_permission_and_what_the_base_asks_for() {
 }
 
 #[test]
+fn a_plan_that_has_no_rulesets_is_no_missing_permission() {
+    let mut world = world();
+    let (github, _hosted) = Github::host(&mut world);
+    calls_the_tool_of_doctor(&world);
+    github.set(|github| github.free_plan = true);
+    assert!(!world.rolegate(&["doctor"]).exits(0).says("read check runs").stdout.contains("rulesets"));
+}
+
+#[test]
+fn it_claims_no_merge_that_the_account_or_the_repository_rules_out() {
+    let mut world = world();
+    let (github, _hosted) = Github::host(&mut world);
+    calls_the_tool_of_doctor(&world);
+    github.set(|github| github.forbidden_methods = Method::ALL.into());
+    world.rolegate(&["doctor"]).exits(1).says("main takes merges in no way that rolegate has");
+    github.set(|github| _ = github.roles.insert("bot", support::github::Role::Read));
+    world.rolegate(&["doctor"]).exits(1).says("permissions: may read statuses").says("can't push");
+}
+
+#[test]
 fn it_goes_on_after_each_failure_and_gives_its_fix() {
     let world = world();
     world.model.script(|request| match request.model() {

@@ -1,10 +1,11 @@
 //! A merge under a forge's CI, rules and merge queue.
 
-use rolegate::workflow::CheckState::{Failed, Pending};
+use rolegate::error::ForgeError;
+use rolegate::workflow::CheckState::{Failed, Passed, Pending};
 use rolegate::workflow::step::merge::Outcome as Merger;
 use rolegate::workflow::step::poll::News;
 use rolegate::workflow::step::report::Failure;
-use rolegate::workflow::step::{Outcome, check, leave_queue, wait};
+use rolegate::workflow::step::{Outcome, Stopped, check, leave_queue, wait};
 use rolegate::workflow::trailers::Trailers;
 use rolegate::workflow::*;
 
@@ -125,7 +126,7 @@ fn a_merged_result_is_checked_while_the_head_stays() {
     desk.say("merge");
     desk.merger(Merger::ResultMade { base: commit(101), commit: commit(50), is_tested: false });
     let Some(step::Job::Check(job)) = desk.state.job(desk.task(), desk.due()[0].1) else { panic!("no check is due") };
-    assert_eq!((job.range(), &job.environment.base), ((&commit(101), &commit(50)), &commit(101)));
+    assert_eq!((job.change.tested_range(), &job.environment.base), ((&commit(101), &commit(50)), &commit(101)));
     let (setup, passed, flaked) = <_>::default();
     desk.conclude(Outcome::Check(check::Outcome::Passed { head: commit(50), setup, passed, flaked }));
     assert_eq!(desk.due(), [(1, Step::Merge)]);
@@ -177,7 +178,8 @@ fn each_kind_of_ejection_has_its_way() {
     desk.conclude(Outcome::LeaveQueue(leave_queue::Outcome::Left));
     assert_eq!(desk.due(), [(1, Step::Stack)]);
 
-    let (desk, _) = eject(Failure::ConflictInQueue);
+    let (desk, events) = eject(Failure::ConflictInQueue);
+    assert!(events.contains(&Event::ConflictInQueue));
     assert_eq!((desk.task().status(), desk.due()), (Status::Merging, vec![(1, Step::Stack)]));
     let (_, events) = eject(Failure::Ejected("Out".into()));
     assert_eq!(events.last(), Some(&refused(Refusal::Ejected("Out".into()))));
@@ -207,6 +209,117 @@ fn whatever_ends_the_word_takes_the_pr_out_of_the_queue_first() {
             [Event::Refused { error: Refusal::TooLate }, Event::Merged { commit: commit(9), by_hand: false }]
         );
         assert_eq!(desk.due(), [(1, Step::CleanUp)]);
+    }
+}
+
+/// What follows from a look that finds the PR in this place, and no news.
+fn look(desk: &mut Desk, place: QueuePlace) -> Vec<Event> {
+    let Some(step::Job::Wait(job)) = desk.state.job(desk.task(), Step::Wait) else { panic!("it does not wait") };
+    desk.conclude(Outcome::Wait(job.outcome(&Mergeability { queue: Some(place), ..Mergeability::default() })))
+}
+
+#[test]
+fn a_pr_that_leaves_the_queue_with_no_reason_never_enters_again() {
+    let mut desk = queued(1, None);
+    for (seconds, place, expected) in [
+        (600, QueuePlace::Unclear, Some(Event::QueuePlaceSeen { is_inside: false })),
+        (75, QueuePlace::Inside, Some(Event::QueuePlaceSeen { is_inside: true })),
+        (600, QueuePlace::Outside(None), Some(Event::QueuePlaceSeen { is_inside: false })),
+        (75, QueuePlace::Outside(None), None),
+        (75, QueuePlace::Outside(None), Some(refused(Refusal::MissingFromQueue))),
+    ] {
+        assert_eq!(desk.due(), [(1, Step::Wait)]);
+        desk.pass(seconds);
+        assert_eq!(look(&mut desk, place), Vec::from_iter(expected));
+    }
+    assert_eq!(desk.due(), [(1, Step::LeaveQueue)]);
+}
+
+#[test]
+fn nor_does_one_whose_entry_a_crash_kept_out_of_the_log() {
+    let found = Mergeability { queue: Some(QueuePlace::Unclear), ..Mergeability::default() };
+    assert_eq!(entering(1, None).merge_job().obstacle(&found), Some(Merger::MustWait(Wait::ForgeQueue)));
+}
+
+#[test]
+fn a_pr_that_the_queue_does_not_show_has_left_only_with_an_ejection_or_after_the_lag() {
+    let mut desk = queued(1, Some("Earlier"));
+    desk.send(Command::Hold { task: ONE }).unwrap();
+    let has_left =
+        |desk: &Desk, said| desk.poll_job().stays_outside(Requirements::of(&outside(said)).ejection.as_ref(), desk.now);
+    assert_eq!([None, Some("Earlier"), Some("Now")].map(|said| has_left(&desk, said)), [false, false, true]);
+    desk.conclude(Outcome::LeaveQueue(leave_queue::Outcome::Unconfirmed));
+    assert_eq!((desk.send(Command::Hold { task: ONE }), desk.due()), (Ok(Vec::new()), vec![(1, Step::LeaveQueue)]));
+    desk.pass(120);
+    assert!(has_left(&desk, None));
+
+    let mut desk = queued(1, None);
+    desk.forge_says(&outside(Some("Now")), Some(Failure::Ejected("Now".into())));
+    assert!(has_left(&desk, Some("Now")));
+
+    let (mut desk, refusal) = (entering(1, None), ForgeError::MergeRefused { pr: 1, said: "No".into() });
+    desk.conclude(Outcome::Stopped(Step::Merge, Stopped::Failed(refusal.into())));
+    assert!(has_left(&desk, None));
+}
+
+#[test]
+fn an_order_that_is_pending_on_the_forge_counts_as_possibly_queued() {
+    let mut desk = Desk::with_ready(1);
+    desk.say("merge");
+    desk.conclude(Outcome::Stopped(Step::Merge, Stopped::Failed(ForgeError::MergeUnderWay { pr: 1 }.into())));
+    desk.send(Command::Hold { task: ONE }).unwrap();
+    assert_eq!((desk.due(), desk.poll_job().stays_outside(None, desk.now)), (vec![(1, Step::LeaveQueue)], false));
+}
+
+#[test]
+fn a_chains_pr_is_pushed_for_a_check_that_has_not_begun_and_not_for_one_that_runs() {
+    let mut desk = Desk::with_ready(1);
+    desk.say("merge");
+    let (mut job, running) =
+        (desk.merge_job(), with_checks(&[check("lint", Passed, true), check("unit", Pending, true)]));
+    let unstarted = Mergeability { unstarted_checks: vec!["unit".into()], ..running.clone() };
+    assert!(!job.needs_push(&unstarted));
+    job.poll.pr.base = "pm/task-000".into();
+    assert_eq!([job.needs_push(&unstarted), job.needs_push(&running)], [true, false]);
+}
+
+#[test]
+fn a_comment_that_the_queue_outran_is_shown_and_is_too_late_if_it_takes_the_word_back() {
+    for (text, is_late) in [("Stop", true), ("merge", false)] {
+        let mut desk = queued(1, None);
+        let comments = vec![desk.comment(text)];
+        let events = desk.conclude(Outcome::Poll(News::MergedUnread { commit: commit(9), comments }));
+        assert!(matches!(events[..], [Event::Commented { .. }, .., Event::Merged { by_hand: false, .. }]));
+        assert_eq!(events.contains(&Event::Refused { error: Refusal::TooLate }), is_late);
+    }
+}
+
+#[test]
+fn a_time_out_offers_no_override_of_what_the_branch_requires() {
+    let mut desk = Desk::with_ready(1);
+    desk.forge_says(
+        &Mergeability { branch_requires_checks: true, ..with_checks(&[check("slow", Pending, true)]) },
+        None,
+    );
+    desk.say("merge");
+    desk.merger(Merger::MustWait(Wait::Ci));
+    desk.pass(60);
+    let events = desk.conclude(Outcome::Wait(wait::Outcome::Pending));
+    assert_eq!(events, [refused(Refusal::RequiredCiTimedOut(vec!["slow".into()]))]);
+}
+
+#[test]
+fn the_card_warns_of_what_the_word_will_run_into() {
+    let slow = Mergeability { cancelled_checks: vec!["slow".into()], ..with_checks(&[check("slow", Pending, true)]) };
+    for (found, expected) in [
+        (Mergeability { needs_update: true, ..Mergeability::default() }, "costs a push"),
+        (Mergeability { strategies: Vec::new(), ..Mergeability::default() }, "allows no way to merge"),
+        (slow, "run it again"),
+    ] {
+        let mut desk = Desk::with_ready(1);
+        desk.forge_says(&found, None);
+        let notes = rolegate::messages::forge::notes(desk.task(), None, rolegate::language::Language::English);
+        assert!(notes.iter().any(|(_, note)| note.contains(expected)), "{expected}");
     }
 }
 

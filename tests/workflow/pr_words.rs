@@ -53,6 +53,41 @@ fn a_word_from_the_terminal_yields_only_to_an_approvers_later_comment() {
 }
 
 #[test]
+fn news_that_leaves_the_word_standing_hides_no_comment() {
+    for (text, status, reasons) in [("Don't merge", Status::Ready, vec![later()]), ("merge", Status::Merging, vec![])] {
+        let mut desk = Desk::with_ready(1);
+        let word = desk.comment("merge");
+        desk.read(vec![word]);
+        let report = Report { requirements: None, failure: Some(Failure::ConflictInQueue) };
+        let comments = vec![desk.comment(text)];
+        desk.conclude(Outcome::Poll(News::Open { pushed: None, report, comments }));
+        assert_eq!((desk.task().status(), answers(&mut desk)), (status, reasons));
+    }
+}
+
+#[test]
+fn a_deleted_word_is_taken_back() {
+    let mut desk = Desk::with_ready(1);
+    let word = PrComment { id: "comment-1".into(), ..desk.comment("merge") };
+    desk.read(vec![word.clone()]);
+    let lacks_word = |id: &str| desk.poll_job().lacks_word(&[PrComment { id: id.into(), ..word.clone() }]);
+    assert_eq!(["comment-1", "comment-1-99", "comment-12"].map(lacks_word), [false, false, true]);
+    let report = Report { requirements: None, failure: Some(Failure::ConflictInQueue) }.with_deleted_word();
+    desk.conclude(Outcome::Poll(News::Open { pushed: None, report, comments: Vec::new() }));
+    assert_eq!((desk.task().status(), answers(&mut desk)), (Status::Ready, vec![Refusal::DeletedWord]));
+}
+
+#[test]
+fn a_word_on_a_blocked_task_is_told_so() {
+    let mut desk = Desk::with_ready(1);
+    let submitted = Event::Submitted { head: crate::desk::commit(2), description: Description::default() };
+    desk.record([submitted, Block::OutOfRounds.into()].map(|event| event.by(Actor::Engine, ONE)).into());
+    let word = desk.comment("merge");
+    desk.read(vec![word]);
+    assert_eq!(answers(&mut desk), [Refusal::NotReady { id: ONE, status: Status::Blocked }]);
+}
+
+#[test]
 fn each_ignored_word_of_an_approvers_is_answered_once() {
     let mut desk = Desk::with_ready(1);
     let early = Refusal::EarlyWord { id: ONE, author: "bob".into() };

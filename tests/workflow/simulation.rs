@@ -223,7 +223,7 @@ impl Simulation {
                 let restacked = Box::new(Restacked { position, moved });
                 Outcome::TakeIn(take_in::Outcome::Edited { files: self.commit(), was_committed: false, restacked })
             }
-            (Job::Check(job), _) => Outcome::Check(self.check(job.range().1.clone(), luck)),
+            (Job::Check(job), _) => Outcome::Check(self.check(job.change.tested_range().1.clone(), luck)),
             (Job::Publish(_), ..6) => {
                 let hold = PushConcern { path: "a".into(), reason: Cause::Quoted("b".into()), fingerprint: "c".into() };
                 Outcome::Publish(publish::Outcome::Held(vec![hold]))

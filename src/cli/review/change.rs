@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use sha2::{Digest, Sha256};
 
 use super::options::{self, Options};
+use crate::cli::view::{self, say};
 use crate::error::{Error, Result};
 use crate::forge::{self, PostedRounds};
 use crate::policy::PrNumber;
@@ -70,17 +71,15 @@ async fn pull_request(directory: &Path, number: u64, should_post: bool, options:
         None => Findings::open(&project.repo.private_dir())?.last_round(&name)?,
         on_forge => on_forge,
     };
-    let is_as_deep = earlier.as_ref().is_some_and(|earlier: &PostedRounds| earlier.depth == depth);
-    standalone.request.earlier = earlier.map(|PostedRounds { mut rounds, .. }| {
-        // What other lenses have read does not count as read.
-        rounds.verdict.coverage.reviewed.retain(|_| is_as_deep);
-        rounds
-    });
+    standalone.request.earlier = earlier.clone().map(|earlier| earlier.before_review_at(depth));
     let review = options.run(&standalone).await?;
-    let earlier = standalone.request.earlier.as_ref();
-    let rounds = Rounds::after(earlier, &review);
+    let rounds = Rounds::after(standalone.request.earlier.as_ref(), &review);
     let key = key(&rounds);
-    review::post(&*forge, &permit, &PostedRounds { depth, rounds }, key, earlier.filter(|_| is_as_deep)).await?;
+    if let Some(warning) =
+        review::post(&*forge, &permit, &PostedRounds { depth, rounds }, key, earlier.as_ref()).await?
+    {
+        view::print_stderr(&say!("warning: {warning}", "警告：{warning}", warning = warning.to_string()));
+    }
     Ok(options::status(&review))
 }
 

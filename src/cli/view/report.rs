@@ -30,8 +30,7 @@ pub async fn status(project: &Project, state: &State) -> Result<Page> {
 
 /// The edits by hand that no head has yet. A worktree that can't be read hides no other.
 async fn edits(project: &Project, state: &State) -> Result<Page> {
-    let is_idle = |task: &&Task| task.work.worktree.as_ref().map_or(task.has_branch(), |worktree| !worktree.is_unsaved);
-    let (mut page, tasks) = (Page::default(), Vec::from_iter(state.live_tasks().filter(is_idle)));
+    let (mut page, tasks) = (Page::default(), Vec::from_iter(state.live_tasks().filter(|task| task.is_idle())));
     if tasks.is_empty() {
         return Ok(page);
     }
@@ -90,7 +89,7 @@ pub fn tone(status: Status) -> Tone {
 pub fn after_merge<'a>(project: &Project, state: &State, with_new_offers: impl Iterator<Item = &'a Task>) -> Page {
     let more = say!("There is more to do. `rolegate run` goes on with it.", "还有工作要做。`rolegate run` 会继续。");
     let more = state.due().next().map(|_| message(Tone::Plain, &more));
-    Page::paragraphs([offers(project, state, with_new_offers), more.into()])
+    Page::paragraphs([offers(project, state, with_new_offers), on_forge(state.tasks.values()), more.into()])
 }
 
 /// All that waits for the user, with the engine's question last.
@@ -98,7 +97,9 @@ pub fn waiting(project: &Project, state: &State) -> Result<Page> {
     // The live chat keeps the question above its input.
     let question = question(state).filter(|_| SLASH_COMMANDS.get().is_none());
     let offers = offers(project, state, state.live_tasks());
-    Ok(Page::paragraphs([offers, pauses(state), spent_day(project)?.into(), question.into()]))
+    // A card says it itself.
+    let on_forge = on_forge(state.tasks.values().filter(|task| task.status() != Status::Ready));
+    Ok(Page::paragraphs([offers, on_forge, pauses(state), spent_day(project)?.into(), question.into()]))
 }
 
 /// The offer of each task: its card, the cause of its block, or the hosts that it asks for while it works.
@@ -158,6 +159,16 @@ fn request(task: &Task) -> Option<Page> {
     };
     let page = Page::from(heading.and_title(Tone::Strong, &task.spec.title)).and(Page::quote(&cause));
     Some(page.and(message(Tone::Plain, &ways_out).and(hosts.map(|hosts| message(Tone::Plain, &hosts))).indented()))
+}
+
+/// The merges that wait for the forge, and the PRs that it may merge with no word.
+pub fn on_forge<'a>(tasks: impl Iterator<Item = &'a Task>) -> Page {
+    let line = |task: &Task| {
+        let warning = messages::forge::still_queued(task, language()).map(|warning| (Tone::Bad, warning));
+        let (tone, said) = warning.or_else(|| Some((Tone::Plain, messages::forge::wait(task, language())?)))?;
+        Some(message(tone, &format!("{}  {said}", task.id)))
+    };
+    tasks.filter_map(line).collect()
 }
 
 pub fn pauses(state: &State) -> Page {

@@ -10,8 +10,8 @@ use async_trait::async_trait;
 
 use self::records::{Record, Records};
 use super::backend::{
-    CommentVotes, FetchedPr, Forge, Issue, IssueComment, MergeOutcome, MergePlan, OpenIssues, PostedRounds, PrContent,
-    PrLink, PrState, PrStatus, PullRequest, PushOutcome, ReviewPost, Thread,
+    CommentVotes, FetchedPr, Forge, Issue, IssueComment, LeaveOutcome, MergeOutcome, MergePlan, OpenIssues,
+    PostedRounds, PrContent, PrLink, PrState, PrStatus, PullRequest, PushOutcome, ReviewPost, Thread,
 };
 use super::merge_commits;
 use crate::error::{ForgeError, Result};
@@ -144,8 +144,8 @@ impl Forge for Local {
         Ok(String::new())
     }
 
-    async fn leave_queue(&self, _: &Permit<act::LeaveQueue>) -> Result<()> {
-        Ok(())
+    async fn leave_queue(&self, _: &Permit<act::LeaveQueue>, _: &str) -> Result<LeaveOutcome> {
+        Ok(LeaveOutcome::Absent(None))
     }
 
     async fn merge(&self, plan: &MergePlan<'_>) -> Result<MergeOutcome> {

@@ -176,7 +176,10 @@ impl Api {
     async fn send_to(&self, method: &Method, path: &str, body: Option<&Value>, is_write: bool) -> Result<Reply> {
         for earlier in 0..LIMIT_TRIES {
             self.limiter.wait_for_turn(is_write).await?;
-            let reply = self.exchange(method, path, body).await?;
+            let mut reply = self.exchange(method, path, body).await?;
+            if path == GRAPHQL && reply.is_graphql_limit() {
+                reply.status = StatusCode::TOO_MANY_REQUESTS;
+            }
             if reply.status.is_success() {
                 return Ok(reply);
             }
@@ -233,6 +236,13 @@ impl Reply {
 
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
         Ok(serde_json::from_slice(&self.body).map_err(|error| self.unexpected(error))?)
+    }
+
+    /// GraphQL answers 200 at its rate limit, with the headers that REST would give.
+    fn is_graphql_limit(&self) -> bool {
+        let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
+        let mut errors = body["errors"].as_array().into_iter().flatten();
+        errors.any(|error| matches!(error["type"].as_str(), Some("RATE_LIMITED" | "RATE_LIMIT")))
     }
 
     /// The forge's own words.

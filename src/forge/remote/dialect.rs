@@ -10,7 +10,7 @@ use super::permissions::Permission;
 use super::rules::BranchRules;
 use super::wire::{Comment, Pr, Reaction, Review};
 use crate::error::Result;
-use crate::forge::backend::{LineComment, Thread};
+use crate::forge::backend::{LeaveOutcome, LineComment, Thread};
 use crate::workflow::{Commit, QueuePlace, Strategy, Want};
 
 #[async_trait]
@@ -66,7 +66,7 @@ pub trait Dialect: Send + Sync {
 
     async fn enter_queue(&self, api: &Api, pr: &Pr, head: &Commit) -> Result<MergeResponse>;
 
-    async fn leave_queue(&self, api: &Api, pr: u64) -> Result<()>;
+    async fn leave_queue(&self, api: &Api, pr: &Pr) -> Result<LeaveOutcome>;
 
     /// Tries those permissions whose requests are this forge's own.
     async fn try_permissions(&self, api: &Api, base: &str) -> Vec<(Permission, Result<()>)>;
@@ -77,13 +77,13 @@ pub struct Standing {
     /// `None` if there is no such branch. It may not be fetched.
     pub base_tip: Option<Commit>,
     pub wants: Vec<Want>,
-    pub verdict: Verdict,
+    pub merge_state: MergeState,
     pub queue: Option<QueuePlace>,
 }
 
 /// The forge's own view of merging the head now.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
+pub enum MergeState {
     /// Every rule is met.
     Clear,
     Blocked,

@@ -9,12 +9,12 @@ use tokio::sync::Mutex;
 
 use super::api::{Api, escaped, escaped_branch, if_readable};
 use super::ci::{self, Check, Ci};
-use super::dialect::{Dialect, MergeParams, MergeResponse, Post, Standing, Verdict};
+use super::dialect::{Dialect, MergeParams, MergeResponse, MergeState, Post, Standing};
 use super::permissions::{Permission, passed_the_guard};
 use super::rules::{BranchRules, RequiredCheck, strategies};
 use super::wire::{Comment, Pr, Reaction, Review, Status, User};
 use crate::error::{Error, ForgeError, Result};
-use crate::forge::backend::{LineComment, Thread};
+use crate::forge::backend::{LeaveOutcome, LineComment, Thread};
 use crate::workflow::verdict::Side;
 use crate::workflow::{CheckState, Commit};
 
@@ -120,8 +120,8 @@ impl Dialect for Gitea {
         Ok(())
     }
 
-    async fn leave_queue(&self, _: &Api, _: u64) -> Result<()> {
-        Ok(())
+    async fn leave_queue(&self, _: &Api, _: &Pr) -> Result<LeaveOutcome> {
+        Ok(LeaveOutcome::Absent(None))
     }
 
     async fn reactions(&self, api: &Api, line_comment: u64) -> Result<Vec<Reaction>> {
@@ -165,8 +165,8 @@ impl Dialect for Gitea {
         if rules.approvals > 0 || rules.heeds_change_requests {
             wants = rules.reviews_wanted(&api.list(&format!("pulls/{}/reviews", pr.number)).await?);
         }
-        let verdict = if pr.mergeable == Some(false) { Verdict::MayConflict } else { Verdict::Unknown };
-        Ok(Standing { rules, base_tip, wants, verdict, queue: None })
+        let merge_state = if pr.mergeable == Some(false) { MergeState::MayConflict } else { MergeState::Unknown };
+        Ok(Standing { rules, base_tip, wants, merge_state, queue: None })
     }
 
     /// Only `force_merge` would use an admin's bypass.
@@ -206,7 +206,7 @@ fn check_of(status: Status) -> Check {
     let by_actions = status.target_url.as_ref().is_some_and(|url| url.contains("/actions/runs/"));
     let is_cancelled = by_actions && status.description.as_deref() == Some("Has been cancelled");
     let check = Check::from(status);
-    Check { by_actions, state: if is_cancelled { CheckState::Pending } else { check.state }, ..check }
+    Check { by_actions, is_cancelled, state: if is_cancelled { CheckState::Pending } else { check.state }, ..check }
 }
 
 async fn branch(api: &Api, name: &str) -> Result<Option<Branch>> {

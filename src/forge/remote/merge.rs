@@ -2,10 +2,12 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
+use sha2::{Digest, Sha256};
+
 use super::Remote;
 use super::dialect::{MergeParams, MergeResponse, Standing};
 use super::wire::Pr;
-use crate::error::{ForgeError, Result};
+use crate::error::{Error, ForgeError, Result};
 use crate::forge::backend::{MergeOutcome, MergePlan, PrState};
 use crate::forge::closing::without_closing_words;
 use crate::forge::merge_commits;
@@ -14,7 +16,7 @@ use crate::policy::{Act, MovesBranch, Permit};
 use crate::text;
 use crate::workflow::{Commit, QueuePlace, Strategy};
 
-const FOR_THE_QUEUE: &str = "The merge queue writes its own message, so the trailers are here.";
+const FOR_THE_QUEUE: &str = "The PR entered the merge queue with these trailers. The queue writes its own message.";
 
 impl Remote {
     pub(super) async fn merge_once(&self, plan: &MergePlan<'_>) -> Result<MergeOutcome> {
@@ -22,11 +24,16 @@ impl Remote {
             Break(outcome) => return Ok(outcome),
             Continue(ready) => ready,
         };
+        let allowed = &standing.rules.strategies;
         let mut response = match standing.queue {
-            Some(_) => MergeResponse::NeedsQueue,
-            None => self.merge_directly(plan, &standing.rules.strategies).await?,
+            Some(_) if allowed.contains(&plan.strategy) => MergeResponse::NeedsQueue,
+            Some(_) => return Err(not_allowed(plan, plan.strategy, allowed)),
+            None => self.merge_directly(plan, allowed).await?,
         };
         if matches!(response, MergeResponse::NeedsQueue) {
+            if standing.queue.is_none() && !plan.foreign.is_empty() {
+                return Err(ForgeError::QueueNotShown { pr: pr.number }.into());
+            }
             // This comes first, since the PR may land while rolegate is not running.
             self.post_trailers(plan, FOR_THE_QUEUE).await?;
             response = self.dialect.enter_queue(&self.api, &pr, plan.head()).await?;
@@ -54,8 +61,7 @@ impl Remote {
         let needed = strategies.first().copied().unwrap_or(plan.strategy);
         strategies.retain(|strategy| allowed.contains(strategy));
         if strategies.is_empty() {
-            let allowed = allowed.iter().map(Strategy::to_string).collect();
-            return Err(ForgeError::StrategyNotAllowed { pr: plan.pr(), needed: needed.to_string(), allowed }.into());
+            return Err(not_allowed(plan, needed, allowed));
         }
         for strategy in strategies {
             if !reasons.is_empty() && self.prepare_merge(plan).await?.is_break() {
@@ -91,7 +97,8 @@ impl Remote {
             self.post_trailers(plan, FOR_THE_QUEUE).await?;
             return Ok(Break(MergeOutcome::Queued));
         }
-        if standing.queue.is_none() && !plan.is_up_to_date(&self.repo, base_tip.as_ref())? {
+        let queue_tests = standing.queue.is_some() && !standing.rules.checks.is_empty();
+        if !queue_tests && !plan.is_up_to_date(&self.repo, base_tip.as_ref())? {
             let merge = base_tip.map(|tip| ObjectReader::open(&self.repo)?.find_merge(&tip, plan.head()));
             return match merge.transpose()?.flatten() {
                 Some(commit) if self.has_trailers(&commit, plan)? => Err(ForgeError::MergeNotShown.into()),
@@ -125,10 +132,11 @@ impl Remote {
         }
     }
 
-    /// For a landing whose message rolegate can't write. A head gets one such comment.
+    /// For a landing whose message rolegate can't write. A later word for the same head may have other trailers.
     async fn post_trailers(&self, plan: &MergePlan<'_>, lead: &str) -> Result<()> {
         let record = format!("{lead}\n\n{}", text::fenced(plan.trailers()));
-        self.comment_once(plan.pr(), &format!("trailers {}", plan.head()), &record).await
+        let key = format!("trailers {} {}", plan.head(), hex::encode(&Sha256::digest(plan.trailers())[..4]));
+        self.comment_once(plan.pr(), &key, &record).await
     }
 
     /// The outcome, if the PR is no longer open at that head.
@@ -158,11 +166,12 @@ impl Remote {
             return Ok(vec![plan.strategy]);
         }
         // The forge would replay all that the base lacks.
-        if !plan.foreign.is_empty() {
+        if !plan.foreign.is_empty() && !plan.are_foreign_merged {
             return Ok(vec![Strategy::Squash]);
         }
         Ok(match &merge_commits::rebase(&self.repo, plan).await?[..] {
             [] => vec![Strategy::Squash],
+            _ if !plan.foreign.is_empty() => vec![Strategy::Squash, Strategy::Rebase],
             [only] if only.original.is_by(&self.repo.author_address().await?) => {
                 vec![Strategy::Squash, Strategy::Rebase]
             }
@@ -178,4 +187,19 @@ impl Remote {
         }
         Ok(())
     }
+}
+
+/// Its advice names only the ways that would work for this head.
+fn not_allowed(plan: &MergePlan<'_>, needed: Strategy, allowed: &[Strategy]) -> Error {
+    let cannot_rebase = plan.strategy == Strategy::Rebase && needed != Strategy::Rebase;
+    let works = |strategy: &&Strategy| match strategy {
+        Strategy::Squash => true,
+        Strategy::Merge => plan.foreign.is_empty(),
+        Strategy::Rebase => !cannot_rebase,
+    };
+    let allowed = Vec::from_iter(allowed.iter().filter(works).map(Strategy::to_string));
+    if cannot_rebase && allowed.is_empty() {
+        return ForgeError::RebaseNotPossible { pr: plan.pr() }.into();
+    }
+    ForgeError::StrategyNotAllowed { pr: plan.pr(), needed: needed.to_string(), allowed }.into()
 }

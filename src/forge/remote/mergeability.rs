@@ -2,7 +2,7 @@
 
 use super::Remote;
 use super::ci::Check;
-use super::dialect::{Standing, Verdict};
+use super::dialect::{MergeState, Standing};
 use super::rules::RequiredCheck;
 use crate::error::Result;
 use crate::git::Tree;
@@ -11,24 +11,28 @@ use crate::workflow::{CheckState, CiCheck, Commit, Mergeability, Want};
 impl Remote {
     pub(super) async fn mergeability_of(&self, pr: u64, head: &Commit, base: &str) -> Result<Mergeability> {
         let pr = self.pr(pr).await?;
-        let (standing, mut ci) =
+        let (standing, ci) =
             tokio::try_join!(self.dialect.standing(&self.api, &pr, head, base), self.dialect.ci(&self.api, head))?;
         let needs_update = self.needs_update(&standing, head, base).await?;
-        let Standing { rules, mut wants, verdict, queue, .. } = standing;
-        let awaited = if rules.checks.is_empty() {
+        let Standing { rules, mut wants, merge_state, queue, .. } = standing;
+        let unstarted_checks = if rules.checks.is_empty() {
             // A forge starts no workflow for a PR with a conflict.
             if needs_update { Vec::new() } else { self.due_checks(&ci, &pr, head, base).await? }
-        } else if ci.is_partial && verdict == Verdict::Clear {
-            // Those that the token can't see have passed, by the forge's word.
-            Vec::new()
         } else {
-            let unreported = rules.checks.iter().filter(|rule| !ci.checks.iter().any(|check| rule.covers(check)));
+            // What rolegate may be unable to see has passed, if the forge says that all has.
+            let has_passed = |rule: &RequiredCheck| {
+                merge_state == MergeState::Clear && (ci.is_partial || matches!(rule, RequiredCheck::Workflow(_)))
+            };
+            let is_reported = |rule: &RequiredCheck| ci.checks.iter().any(|check| rule.covers(check));
+            let unreported = rules.checks.iter().filter(|rule| !is_reported(rule) && !has_passed(rule));
             unreported.map(|rule| rule.name().to_owned()).collect()
         };
-        ci.checks.extend(awaited.into_iter().map(|name| Check::new(name, CheckState::Pending)));
         wants.extend(pr.draft.then_some(Want::ReadyForReview));
+        let cancelled = ci.checks.iter().filter(|check| check.is_cancelled);
         Ok(Mergeability {
-            checks: by_name(ci.checks, &rules.checks),
+            cancelled_checks: cancelled.map(|check| check.name.clone()).collect(),
+            checks: by_name(ci.checks, &unstarted_checks, &rules.checks),
+            unstarted_checks,
             branch_requires_checks: !rules.checks.is_empty(),
             wants,
             needs_update,
@@ -44,11 +48,11 @@ impl Remote {
             return Ok(false);
         }
         // A queue brings the base in by itself.
-        let is_strict = standing.rules.needs_base_in_head || standing.verdict == Verdict::Behind;
-        if standing.verdict == Verdict::Conflict || (is_strict && standing.queue.is_none()) {
+        let is_strict = standing.rules.needs_base_in_head || standing.merge_state == MergeState::Behind;
+        if standing.merge_state == MergeState::Conflict || (is_strict && standing.queue.is_none()) {
             return Ok(true);
         }
-        if standing.verdict != Verdict::MayConflict {
+        if standing.merge_state != MergeState::MayConflict {
             return Ok(false);
         }
         self.fetch_commit(tip, &format!("refs/heads/{base}")).await?;
@@ -64,10 +68,12 @@ impl Remote {
 }
 
 /// Checks that share a name, as those of a push and of its PR do, are one, and as good as the worst of them.
-fn by_name(checks: Vec<Check>, required: &[RequiredCheck]) -> Vec<CiCheck> {
+fn by_name(checks: Vec<Check>, unstarted: &[String], required: &[RequiredCheck]) -> Vec<CiCheck> {
+    let is_required = |check: &Check| required.is_empty() || required.iter().any(|rule| rule.covers(check));
+    let reported = checks.into_iter().map(|check| (is_required(&check), check));
+    let unstarted = unstarted.iter().map(|name| (true, Check::new(name.clone(), CheckState::Pending)));
     let mut named: Vec<CiCheck> = Vec::new();
-    for check in checks {
-        let is_required = required.is_empty() || required.iter().any(|rule| rule.covers(&check));
+    for (is_required, check) in reported.chain(unstarted) {
         match named.iter_mut().find(|twin| twin.name == check.name && twin.is_required == is_required) {
             Some(twin) if twin.state == CheckState::Passed || check.state == CheckState::Failed => {
                 twin.state = check.state

@@ -37,8 +37,8 @@ use self::dialect::Dialect;
 use self::retry::with_retry;
 use self::wire::Pr;
 use super::backend::{
-    CommentVotes, FetchedPr, Forge, Issue, IssueComment, MergeOutcome, MergePlan, OpenIssues, PostedRounds, PrContent,
-    PrLink, PrState, PrStatus, PullRequest, PushOutcome, REVIEWED_LABEL, ReviewPost, Thread,
+    CommentVotes, FetchedPr, Forge, Issue, IssueComment, LeaveOutcome, MergeOutcome, MergePlan, OpenIssues,
+    PostedRounds, PrContent, PrLink, PrState, PrStatus, PullRequest, PushOutcome, REVIEWED_LABEL, ReviewPost, Thread,
 };
 use crate::config::forge::{ForgeKind, ForgeSettings};
 use crate::error::{ForgeError, Kind, Result};
@@ -194,7 +194,10 @@ impl Forge for Remote {
             // The head comes last, so that it is no older than any remark.
             let comments = self.comments(pr).await;
             // The PR's error is the one to report: for the comments of a PR that is gone, Gitea answers 500.
-            let (pr, comments) = (self.pr(pr).await?, comments?);
+            let (pr, mut comments) = (self.pr(pr).await?, comments?);
+            let offset = *self.api.clock_offset.lock().await;
+            let merged_at = pr.merged_at.and_then(|at| at.checked_add(offset).ok());
+            comments.retain(|comment| merged_at.is_none_or(|merged_at| comment.at <= merged_at));
             let (state, head) = self.state_and_head(&pr).await?;
             Ok(PrStatus { request: pr.describe(head), state, comments })
         })
@@ -225,8 +228,15 @@ impl Forge for Remote {
         with_retry(|| self.report(commit, names)).await
     }
 
-    async fn leave_queue(&self, permit: &Permit<act::LeaveQueue>) -> Result<()> {
-        with_retry(|| self.dialect.leave_queue(&self.api, permit.target().0)).await
+    async fn leave_queue(&self, permit: &Permit<act::LeaveQueue>, branch: &str) -> Result<LeaveOutcome> {
+        with_retry(|| async {
+            let pr = self.pr(permit.target().0).await?;
+            if pr.own_branch() != Some(branch) {
+                return Ok(LeaveOutcome::Absent(None));
+            }
+            self.dialect.leave_queue(&self.api, &pr).await
+        })
+        .await
     }
 
     async fn merge(&self, plan: &MergePlan<'_>) -> Result<MergeOutcome> {

@@ -63,6 +63,9 @@ impl Remote {
             (Permission::Actions, read(&format!("actions/runs?{}=1", self.dialect.page_size().0)).await),
         ];
         permissions.extend(self.dialect.try_permissions(api, base).await);
+        // A write that is invalid on purpose can get past the token's guard, and never meet the account's.
+        let writes = [Permission::Prs, Permission::Merge, Permission::Labels, Permission::Issues, Permission::Threads];
+        permissions.retain(|(permission, tried)| !(is_reader && tried.is_ok() && writes.contains(permission)));
         permissions.sort_by_key(|(permission, _)| *permission);
         Ok(Access { permissions, rules: self.dialect.rules(api, base).await })
     }

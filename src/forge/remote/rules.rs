@@ -28,17 +28,20 @@ pub enum RequiredCheck {
     Named(String, Option<i64>),
     /// Every check that it matches must pass, and there must be one.
     Glob(String),
+    /// Every job of the workflow at this path, which may be in another repository.
+    Workflow(String),
 }
 
 impl RequiredCheck {
     pub fn name(&self) -> &str {
-        let (Self::Named(name, _) | Self::Glob(name)) = self;
+        let (Self::Named(name, _) | Self::Glob(name) | Self::Workflow(name)) = self;
         name
     }
 
     pub(super) fn covers(&self, check: &Check) -> bool {
         match self {
             Self::Named(name, app) => *name == check.name && app.zip(check.app).is_none_or(|(one, other)| one == other),
+            Self::Workflow(path) => check.workflow.as_ref().is_some_and(|file| file.ends_with(path)),
             Self::Glob(glob) => {
                 *glob == check.name || Glob::new(glob).is_ok_and(|glob| glob.compile_matcher().is_match(&check.name))
             }

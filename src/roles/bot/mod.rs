@@ -109,12 +109,13 @@ async fn fetch(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<Pul
 async fn review(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<PullEvent, Stop> {
     let (seen, (trigger, _)) = pull.seen.as_ref().zip(pull.queued).ok_or_else(|| Error::bug("No review is owed."))?;
     let config = BotRepos::config(cx.shared, &pull.id.repository);
-    let on_forge = hosted.forge.posted_rounds(pull.id.number).await?.map(|posted| posted.rounds);
+    let (depth, in_log) = (depth(config, trigger), last_round(config, pull));
+    let earlier = hosted.forge.posted_rounds(pull.id.number).await?.or(in_log);
     let request = ReviewRequest {
         trusted: seen.trusted.clone(),
-        depth: depth(config, trigger),
+        depth,
         background: vec![seen.description.clone()],
-        earlier: on_forge.or_else(|| pull.rounds.clone()),
+        earlier: earlier.map(|earlier| earlier.before_review_at(depth)),
         ..ReviewRequest::new(&hosted.repo, seen.start.clone(), seen.head.clone())
     };
     let review = reviewer::run(cx, config, &format!("{} review ", pull.id), &request, None).await?;
@@ -127,21 +128,27 @@ async fn review(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<Pu
 
 async fn post(cx: &JobContext<'_>, hosted: &BotRepo, pull: &Pull) -> Result<PullEvent> {
     let (forge, number) = (hosted.forge.as_ref(), pull.id.number);
-    let (mut rounds, trigger) =
-        pull.rounds.clone().zip(pull.reviewed_for).ok_or_else(|| Error::bug("There is no review to post."))?;
-    let earlier = forge.posted_rounds(number).await?.map(|posted| posted.rounds);
+    let posted = last_round(BotRepos::config(cx.shared, &pull.id.repository), pull);
+    let mut posted = posted.ok_or_else(|| Error::bug("There is no review to post."))?;
+    let (rounds, earlier) = (&mut posted.rounds, forge.posted_rounds(number).await?);
     let key = format!("bot-{}-{}", rounds.count, rounds.head);
-    if let Some(earlier) = &earlier {
+    if let Some(PostedRounds { rounds: earlier, .. }) = &earlier {
         rounds.reported.extend(earlier.finding_ids());
         rounds.count = rounds.count.max(earlier.count + 1);
     }
-    let depth = depth(BotRepos::config(cx.shared, &pull.id.repository), trigger);
-    review::post(forge, &cx.permit(PrNumber(number))?, &PostedRounds { depth, rounds }, key, earlier.as_ref()).await?;
+    if let Some(error) = review::post(forge, &cx.permit(PrNumber(number))?, &posted, key, earlier.as_ref()).await? {
+        cx.record(Event::Warned { error })?;
+    }
     let now = forge.fetch_pr(number).await?.request;
     if pull.is_wholly_reviewed_at(&now.head, &now.base) {
         label(cx, forge, number, true).await?;
     }
     Ok(PullEvent::Posted)
+}
+
+/// As the log has it.
+fn last_round(config: &UserConfig, pull: &Pull) -> Option<PostedRounds> {
+    Some(PostedRounds { depth: depth(config, pull.reviewed_for?), rounds: pull.rounds.clone()? })
 }
 
 fn depth(config: &UserConfig, trigger: Trigger) -> Depth {

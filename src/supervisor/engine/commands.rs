@@ -33,6 +33,7 @@ impl Engine {
                     (Ok(Ok(_)), Command::CloseHost { .. }) => {
                         self.jobs.interrupt(|work| matches!(work, JobId::Task(..)))
                     }
+                    (Ok(Ok(_)), Command::Hold { task }) => self.postponed.retain(|(other, _)| other != task),
                     (Ok(Ok(_)), Command::Run) => {
                         self.inspect_worktrees();
                         self.poll_tasks();

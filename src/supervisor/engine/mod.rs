@@ -22,7 +22,7 @@ use super::protocol::{Decision, Envelope, Handle, Receipt, Request, Until};
 use super::recorder::Recorder;
 use crate::error::{Cause, Error, Kind, Result};
 use crate::roles::{RepoContext, Supervisor};
-use crate::workflow::step::{Outcome, Stopped};
+use crate::workflow::step::{Outcome, Stopped, leave_queue};
 use crate::workflow::{Actor, Event, Step, TaskId};
 use backoff::Backoffs;
 use bot::Watchlist;
@@ -54,6 +54,8 @@ pub(super) struct Engine {
     /// The steps on a PR that have failed, and are tried again with the next poll.
     postponed: Vec<(TaskId, Step)>,
     backoffs: Backoffs<TaskId>,
+    /// Those of [`Step::LeaveQueue`], which must not inherit the pause of a wait for the queue.
+    leave_backoffs: Backoffs<TaskId>,
     watchlist: Watchlist,
     halt: Option<Halt>,
     /// The faults that were reported since the last command, so that each poll does not repeat them.
@@ -68,6 +70,8 @@ struct Halt {
 
 struct Waiter {
     until: Until,
+    /// The tasks whose merges it has ordered.
+    ordered: Vec<TaskId>,
     is_own: bool,
     answer: Answer,
 }
@@ -89,6 +93,7 @@ impl Engine {
             to_inspect: BTreeSet::new(),
             postponed: Vec::new(),
             backoffs: Backoffs::default(),
+            leave_backoffs: Backoffs::default(),
             watchlist: Watchlist::default(),
             halt: None,
             warned: Vec::new(),
@@ -146,11 +151,11 @@ impl Engine {
             }
             Request::Preflight(until) => drop(answer.send(self.preflight(until).await.map(|()| DONE))),
             Request::Deliver(delivery) => drop(answer.send(self.take_delivery(delivery).map(|()| DONE))),
-            Request::Wait(until) => {
+            Request::Wait(until, ordered) => {
                 if until >= Until::Settled {
                     self.poll_tasks();
                 }
-                self.waiters.push(Waiter { until, is_own, answer });
+                self.waiters.push(Waiter { until, ordered, is_own, answer });
             }
         }
     }
@@ -183,6 +188,7 @@ impl Engine {
                     self.backoffs.give_up(id);
                 }
                 self.backoffs.note(id, outcome.must_wait());
+                self.leave_backoffs.note(id, matches!(outcome, Outcome::LeaveQueue(leave_queue::Outcome::Unconfirmed)));
                 let rules = self.context.rules();
                 self.recorder.write(|state| Ok(state.conclude(state.task(id)?, outcome, rules, Timestamp::now())))
             }
@@ -201,7 +207,7 @@ impl Engine {
 
     fn answer_waiters(&mut self) -> Result<()> {
         let (done, waiting): (Vec<_>, _) =
-            std::mem::take(&mut self.waiters).into_iter().partition(|waiter| self.has_reached(waiter.until));
+            std::mem::take(&mut self.waiters).into_iter().partition(|waiter| self.has_reached(waiter));
         self.waiters = waiting;
         if !done.is_empty() {
             self.update_index()?;

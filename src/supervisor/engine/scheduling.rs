@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use tokio::time::Instant;
 
-use super::{Engine, Halt};
+use super::{Engine, Halt, Waiter};
 use crate::error::{Error, Result};
 use crate::forge;
 use crate::roles::{self, Supervisor, bot};
@@ -24,6 +24,8 @@ enum Lane {
     Work,
     Merge,
     Chore,
+    /// For taking a PR out of a forge's merge queue, which waits for nothing.
+    Urgent,
 }
 
 struct Candidate {
@@ -70,10 +72,14 @@ impl Engine {
         Ok(later)
     }
 
-    pub(super) fn has_reached(&self, until: Until) -> bool {
-        let is_pending = || self.candidates().iter().any(|candidate| candidate.serves <= until);
+    pub(super) fn has_reached(&self, Waiter { until, ordered, .. }: &Waiter) -> bool {
+        let pending = || self.candidates().into_iter().filter(|candidate| candidate.serves <= *until);
+        let is = |id: TaskId, test: fn(&Task) -> bool| self.recorder.lock().state.tasks.get(&id).is_some_and(test);
+        let is_pending = || pending().next().is_some();
         match until {
-            Until::Withdrawn | Until::Merged => !is_pending(),
+            Until::Withdrawn => !is_pending(),
+            Until::Merged if ordered.iter().any(|id| is(*id, |task| task.consent().is_some())) => !is_pending(),
+            Until::Merged => pending().all(|one| one.step == Step::Wait && is(one.task, Task::is_in_forge_queue)),
             Until::Settled => {
                 self.jobs.running().next().is_none()
                     && self.recorder.lock().state.repo_state.inbox.is_empty()
@@ -149,7 +155,8 @@ impl Engine {
         let wait =
             paused.and_then(|left| Duration::try_from(left).ok()).unwrap_or_default().max(self.backoffs.wait(&task.id));
         let (serves, wait) = match step {
-            Step::LeaveQueue | Step::Answer => (Until::Withdrawn, Duration::ZERO),
+            Step::LeaveQueue => (Until::Withdrawn, self.leave_backoffs.wait(&task.id)),
+            Step::Answer => (Until::Withdrawn, Duration::ZERO),
             _ if task.consent().is_some() || step == Step::CleanUp => (Until::Merged, wait),
             _ => (Until::Settled, wait),
         };
@@ -165,6 +172,7 @@ impl Engine {
             Lane::Work => locked.limits.parallel.get() as usize,
             Lane::Merge => 1,
             Lane::Chore => CHORES_AT_ONCE,
+            Lane::Urgent => usize::MAX,
         };
         self.jobs.running().filter(in_lane).count() < limit
     }
@@ -215,7 +223,9 @@ impl Engine {
 }
 
 fn lane(task: &Task, step: Step) -> Lane {
-    if step.is_chore() || step == Step::TakeIn || task.is_in_forge_queue() {
+    if step == Step::LeaveQueue {
+        Lane::Urgent
+    } else if step.is_chore() || step == Step::TakeIn || task.is_in_forge_queue() {
         Lane::Chore
     } else if task.consent().is_some() {
         Lane::Merge

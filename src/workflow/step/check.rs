@@ -32,14 +32,11 @@ pub struct PassedCheck {
 
 impl Job {
     pub(super) fn of(state: &State, task: &Task) -> Option<Self> {
-        let (change, environment) = (task.change()?.clone(), Environment::of(state, task)?);
-        let last_failed = task.tries().last_failed_check.filter(|_| change.head.result_to_merge().is_none());
+        let (mut change, environment) = (task.change()?.clone(), Environment::of(state, task)?);
+        // Once the word has ended, it is the head that is checked.
+        change.head.result = change.head.result_to_merge().cloned();
+        let last_failed = task.tries().last_failed_check.filter(|_| change.head.result.is_none());
         Some(Self { change, environment, last_failed })
-    }
-
-    /// The commit to check, after the one that it starts from.
-    pub fn range(&self) -> (&Commit, &Commit) {
-        self.change.head.result_to_merge().map_or(self.change.range(), |result| (&result.base, &result.commit))
     }
 }
 

@@ -4,7 +4,10 @@ use jiff::Timestamp;
 
 use super::Rules;
 use crate::workflow::consent::Word;
-use crate::workflow::{Actor, Channel, Consent, Event, Fact, Feedback, Order, Person, Refusal, Selection, State, Task};
+use crate::workflow::task::ends_merge;
+use crate::workflow::{
+    Actor, Channel, Consent, Event, Fact, Feedback, Order, Person, Refusal, Selection, State, Status, Task,
+};
 
 /// What a person wrote on a PR.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,11 +26,12 @@ pub struct PrComment {
 }
 
 /// An order counts only as the approvers' last comment, and only if there is no other news, which they had not seen.
+/// `news` is what the same look has found.
 pub(super) fn take(
     state: &State,
     task: &Task,
     mut comments: Vec<PrComment>,
-    is_quiet: bool,
+    news: &[Event],
     rules: Rules,
 ) -> Vec<Fact> {
     comments.retain(|comment| task.tracked_pr().is_some_and(|pr| !pr.handled_comments.contains(&comment.id)));
@@ -37,11 +41,14 @@ pub(super) fn take(
     let Some(last) = comments.last() else { return facts };
 
     let requests: Vec<_> = comments.iter().filter(|comment| comment.requests_changes).collect();
-    let is_quiet = is_quiet && requests.is_empty();
+    // The PR shows these itself.
+    let is_shown = |event: &Event| matches!(event, Event::RequirementsSeen { .. } | Event::OptionalChecksFailed { .. });
+    let is_quiet = requests.is_empty() && news.iter().all(is_shown);
+    let word_survives = task.consent().is_some() && requests.is_empty() && !news.iter().any(ends_merge);
     let is_last_an_order = order_in(task, last).is_some_and(|order| order.is_ok());
     let later = || Refusal::LaterComment { author: last.author.clone() };
     let mut events = Vec::new();
-    if is_quiet && !is_last_an_order && follows_word(task, last) {
+    if word_survives && !is_last_an_order && follows_word(task, last) {
         events.push(Event::MergeRefused { error: later() });
     }
     events.extend(requests.iter().flat_map(|request| Feedback::Revision { text: request.text.clone() }.resume()));
@@ -51,7 +58,7 @@ pub(super) fn take(
             Some(Err(refusal)) => Err(refusal),
             Some(Ok(_)) if !is_last_an_order => Err(later()),
             // A word that is only repeated shares the fate of the one that counts.
-            Some(Ok(_)) if comment.id != last.id || (is_quiet && task.consent().is_some()) => continue,
+            Some(Ok(_)) if comment.id != last.id || word_survives => continue,
             Some(Ok(_)) if !is_quiet => Err(Refusal::WordWithNews),
             Some(Ok(order)) => consent_in(state, task, comment, &order, rules),
         };
@@ -88,7 +95,11 @@ fn consent_in(
     rules: Rules,
 ) -> Result<Consent, Refusal> {
     let approver = &Person { name: comment.author.clone(), channel: Channel::Forge };
-    if comment.at < task.since || !task.head().is_some_and(|head| head.is_published) {
+    let is_published = task.head().is_some_and(|head| head.is_published);
+    if !is_published && task.status() == Status::Blocked {
+        return Err(Refusal::NotReady { id: task.id, status: Status::Blocked });
+    }
+    if comment.at < task.since || !is_published {
         return Err(Refusal::EarlyWord { id: task.id, author: comment.author.clone() });
     }
     let word = Word { order, approver, words: &comment.text, usual_strategy: rules.usual_strategy };

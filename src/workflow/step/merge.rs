@@ -8,8 +8,8 @@ use super::setback::end_merge;
 use super::{Environment, Rules, Step, poll};
 use crate::workflow::trailers::Trailers;
 use crate::workflow::{
-    Change, CheckName, CheckState, Commit, Event, Fact, Head, Mergeability, QueuePlace, QueuedMerge, Refusal,
-    Requirements, Setback, State, Strategy, Task, Wait, Want,
+    Change, CheckName, Commit, Event, Fact, Head, Mergeability, PendingMerge, QueuePlace, Refusal, Requirements,
+    Setback, State, Strategy, Task, Wait, Want,
 };
 
 #[derive(Clone, Debug)]
@@ -20,7 +20,7 @@ pub struct Job {
     pub starts: BTreeSet<Commit>,
     /// They have all been merged.
     pub predecessors: Vec<Change>,
-    pub word: QueuedMerge,
+    pub word: PendingMerge,
     pub trailers: Trailers,
 }
 
@@ -65,9 +65,9 @@ impl Job {
         let (requirements, consent) = (Requirements::of(found), &self.word.consent);
         let (pending, strategy) =
             (awaited_checks(&self.poll.change.head, found), requirements.strategy(consent.strategy));
-        let refusal = if self.poll.may_be_queued && found.queue == Some(QueuePlace::Inside) {
+        let refusal = if self.has_entered(found) {
             return Some(Outcome::MustWait(Wait::ForgeQueue));
-        } else if self.word.has_moved && found.wants.contains(&Want::Approval) {
+        } else if self.word.has_moved && !self.word.lacked_approval && found.wants.contains(&Want::Approval) {
             Refusal::ApprovalDismissed
         } else if found.wants == [Want::Approval] && self.poll.pr.base != self.poll.change.position.target {
             Refusal::UnapprovedAfterRetarget
@@ -88,9 +88,21 @@ impl Job {
     /// CI that runs for PRs into the base never began for one that was aimed at another task, and only a push starts it.
     pub fn needs_push(&self, found: &Mergeability) -> bool {
         let poll::Job { change, pr, .. } = &self.poll;
-        let is_awaited = !awaited_checks(&change.head, found).is_empty() && !self.word.consent.waives_pending;
-        let has_no_result = found.required(CheckState::Passed).is_empty();
-        found.needs_update || (pr.base != change.position.target && is_awaited && has_no_result)
+        let awaits_unstarted = !self.word.consent.waives_pending
+            && awaited_checks(&change.head, found).iter().any(|check| found.unstarted_checks.contains(check));
+        found.needs_update || (pr.base != change.position.target && awaits_unstarted)
+    }
+
+    /// Whether to push before the word is refused for an approval, since a later push might dismiss that.
+    pub fn pushes_before_approval(&self, found: &Mergeability) -> bool {
+        !self.word.has_moved
+            && found.wants.contains(&Want::Approval)
+            && !self.has_entered(found)
+            && self.needs_push(found)
+    }
+
+    fn has_entered(&self, found: &Mergeability) -> bool {
+        self.poll.may_be_queued && matches!(found.queue, Some(QueuePlace::Inside | QueuePlace::Unclear))
     }
 
     /// What CI that has not finished calls for.
@@ -115,7 +127,7 @@ pub(super) fn awaited_checks(head: &Head, found: &Mergeability) -> Vec<String> {
 
 impl Outcome {
     pub(super) fn facts(self, state: &State, task: &Task, rules: Rules, now: Timestamp) -> Vec<Fact> {
-        let is_out_of_rounds = task.merge().is_some_and(QueuedMerge::is_out_of_rounds);
+        let is_out_of_rounds = task.merge().is_some_and(PendingMerge::is_out_of_rounds);
         let refused = |error| Event::MergeRefused { error };
         let event = match self {
             Self::Merged(commit) => Event::Merged { commit, by_hand: false },
@@ -143,6 +155,9 @@ impl Outcome {
 pub(super) fn timed_out(task: &Task, on: Wait, now: Timestamp) -> Option<Event> {
     let error = match on {
         Wait::ForgeQueue => return None,
+        Wait::Ci if task.head()?.requirements.branch_requires_checks => {
+            Refusal::RequiredCiTimedOut(pending_checks(task))
+        }
         Wait::Ci => Refusal::CiTimedOut(pending_checks(task)),
         Wait::Branches => Refusal::WaitedTooLong(on),
     };

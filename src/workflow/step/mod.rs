@@ -172,7 +172,7 @@ impl Outcome {
     pub fn must_wait(&self) -> bool {
         matches!(
             self,
-            Self::Wait(wait::Outcome::Pending)
+            Self::Wait(wait::Outcome::Pending | wait::Outcome::Queue { .. })
                 | Self::Merge(merge::Outcome::MustWait(_))
                 | Self::Stopped(Step::CleanUp, Stopped::Failed(_))
         )

@@ -8,13 +8,15 @@ use super::report::Report;
 use super::restack::Restacked;
 use super::{Rules, Step, comments};
 use crate::error::TaskError;
+use crate::workflow::task::ends_merge;
 use crate::workflow::{
-    Actor, Block, Change, CheckName, Commit, Ejection, Event, Fact, PrComment, PullRequest, QueuedMerge, Refusal,
+    Actor, Block, Change, CheckName, Commit, Ejection, Event, Fact, PendingMerge, PrComment, PullRequest, Refusal,
     Requirements, State, Task,
 };
 
-/// How long a forge's API may go on showing a PR as it was before it entered the merge queue.
-const QUEUE_LAG: SignedDuration = SignedDuration::from_secs(60);
+/// How long a forge's API may go on showing a PR as it was before it entered or left the merge queue. Users have
+/// measured 75 seconds on GitHub.
+pub(super) const QUEUE_LAG: SignedDuration = SignedDuration::from_secs(120);
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -30,11 +32,18 @@ pub struct Job {
     pub awaits_ci: bool,
     /// Whether rolegate may have put the PR in the forge's merge queue.
     pub may_be_queued: bool,
+    /// When the forge last got an order to merge or to queue the PR, unless it has shown the end of that.
+    pub open_order: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum News {
     Merged(Commit),
+    /// By the forge's queue, though people had written what no poll had read.
+    MergedUnread {
+        commit: Commit,
+        comments: Vec<PrComment>,
+    },
     /// Into the branch of the task that it is stacked on, and so not into the base.
     MergedBeneath(Commit),
     Closed,
@@ -58,6 +67,7 @@ impl Job {
         Some(Self {
             is_candidate: change.head.is_published && (task.consent().is_some() || !task.is_developing()),
             may_be_queued: tracked.may_be_queued,
+            open_order: tracked.open_order,
             change,
             pr: tracked.pr,
             handled_comments: tracked.handled_comments,
@@ -72,8 +82,23 @@ impl Job {
         found.ejection.as_ref().filter(|_| is_new && self.may_be_queued && self.change.head.merge.is_some())
     }
 
-    pub(super) fn is_past_queue_lag(&self, now: Timestamp) -> bool {
-        self.change.head.merge.as_ref().and_then(QueuedMerge::enqueued).is_some_and(|since| now >= since + QUEUE_LAG)
+    /// Whether the word was a comment that is not among the PR's. An edit gives it a longer id.
+    pub fn lacks_word(&self, comments: &[PrComment]) -> bool {
+        let Some(word) = self.change.head.merge.as_ref().and_then(|merge| merge.consent.comment.as_ref()) else {
+            return false;
+        };
+        let mut rests = comments.iter().filter_map(|comment| comment.id.strip_prefix(word.as_str()));
+        !rests.any(|rest| rest.is_empty() || rest.starts_with('-'))
+    }
+
+    /// Whether a PR that the queue does not have now will stay out. An order that is still pending would put it in.
+    pub fn stays_outside(&self, last: Option<&Ejection>, now: Timestamp) -> bool {
+        let is_ejected = last.is_some() && last != self.change.head.requirements.ejection.as_ref();
+        is_ejected || self.open_order.is_none_or(|since| now >= since + QUEUE_LAG)
+    }
+
+    fn is_past_queue_lag(&self, now: Timestamp) -> bool {
+        self.change.head.merge.as_ref().and_then(PendingMerge::enqueued).is_some_and(|since| now >= since + QUEUE_LAG)
     }
 }
 
@@ -82,11 +107,16 @@ impl News {
 
     pub(super) fn facts(self, state: &State, task: &Task, rules: Rules) -> Vec<Fact> {
         let merged = |commit, by_hand| Event::Merged { commit, by_hand }.by(Actor::Merger, task.id);
+        let too_late = Event::Refused { error: Refusal::TooLate }.by(Actor::Merger, task.id);
         let by_engine =
             |events: Vec<Event>| Vec::from_iter(events.into_iter().map(|event| event.by(Step::Poll.actor(), task.id)));
         match self {
-            Self::Merged(commit) if task.must_leave_queue() => {
-                vec![Event::Refused { error: Refusal::TooLate }.by(Actor::Merger, task.id), merged(commit, false)]
+            Self::Merged(commit) if task.must_leave_queue() => vec![too_late, merged(commit, false)],
+            Self::MergedUnread { commit, comments } => {
+                let mut facts = comments::take(state, task, comments, &[], rules);
+                let is_taken_back = facts.iter().any(|fact| ends_merge(&fact.event));
+                facts.retain(|fact| matches!(fact.event, Event::Commented { .. }));
+                facts.into_iter().chain(is_taken_back.then_some(too_late)).chain([merged(commit, false)]).collect()
             }
             Self::Merged(commit) => vec![merged(commit, task.consent().is_none())],
             Self::MergedBeneath(commit) => {
@@ -107,11 +137,7 @@ impl News {
             }
             Self::Open { pushed, report, comments } => {
                 let events = pushed.map_or_else(|| report.events(task), |pushed| pushed.events(task, true));
-                // The PR shows these itself.
-                let is_quiet = events
-                    .iter()
-                    .all(|event| matches!(event, Event::RequirementsSeen { .. } | Event::OptionalChecksFailed { .. }));
-                let comments = comments::take(state, task, comments, is_quiet, rules);
+                let comments = comments::take(state, task, comments, &events, rules);
                 [by_engine(events), comments].concat()
             }
         }

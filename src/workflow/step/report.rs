@@ -21,10 +21,18 @@ pub enum Failure {
     ConflictInQueue,
     /// For another reason, with the forge's own words.
     Ejected(String),
+    /// The comment that gave the word is gone.
+    WordDeleted,
 }
 
 impl Report {
     pub const NONE: Self = Self { requirements: None, failure: None };
+
+    /// Any other failure ends the word by itself.
+    pub fn with_deleted_word(self) -> Self {
+        let other = self.failure.filter(|failure| *failure != Failure::ConflictInQueue);
+        Self { failure: other.or(Some(Failure::WordDeleted)), ..self }
+    }
 
     pub(super) fn events(self, task: &Task) -> Vec<Event> {
         let Some(head) = task.head() else { return Vec::new() };
@@ -45,8 +53,9 @@ impl Report {
                 [failed_ci(task, Setback::CiFailedInQueue, output), vec![Event::BaseMoved]].concat()
             }
             Some(Failure::Ejected(said)) => refused(Refusal::Ejected(said)),
+            Some(Failure::WordDeleted) => refused(Refusal::DeletedWord),
             _ if !unseen.is_empty() => refused(Refusal::OptionalChecksFailed(unseen)),
-            Some(Failure::ConflictInQueue) => vec![Event::BaseMoved],
+            Some(Failure::ConflictInQueue) => vec![Event::ConflictInQueue, Event::BaseMoved],
             None => Vec::new(),
         });
         events

@@ -1,7 +1,7 @@
 //! A task's new position, whether the engine or a push by hand brought it about.
 
 use super::setback::end_merge;
-use crate::workflow::{Block, Carried, Commit, Event, Feedback, Position, QueuedMerge, Refusal, Setback, Task};
+use crate::workflow::{Block, Carried, Commit, Event, Feedback, PendingMerge, Position, Refusal, Setback, Task};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Restacked {
@@ -28,7 +28,7 @@ impl Restacked {
             _ if by_hand => end_merge(task, Setback::PushedByHand),
             _ if !conflicts.is_empty() => end_merge(task, Setback::Conflicts(conflicts.clone())),
             Carried::Nothing => end_merge(task, Setback::OtherChange),
-            _ => (task.merge().is_some_and(QueuedMerge::is_out_of_rounds))
+            _ => (task.merge().is_some_and(PendingMerge::is_out_of_rounds))
                 .then_some(Event::MergeRefused { error: Refusal::BaseKeepsMoving }),
         };
         // The block was about another change. A push by hand may even be the very thing that it waited for.

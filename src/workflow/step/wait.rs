@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::merge::{awaited_checks, timed_out};
 use super::setback::end_merge;
 use super::{Rules, Step, poll};
-use crate::workflow::{Event, Fact, Mergeability, QueuePlace, Setback, State, Task, Wait};
+use crate::workflow::{Event, Fact, Mergeability, QueuePlace, Refusal, Setback, State, Task, Wait};
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -17,6 +17,10 @@ pub struct Job {
 pub enum Outcome {
     Pending,
     Over,
+    /// The merge queue has neither merged the PR nor given a reason for putting it out.
+    Queue {
+        is_inside: bool,
+    },
     News(poll::News),
     /// The worktree has changes that the word does not cover.
     Uncovered(Setback),
@@ -27,13 +31,12 @@ impl Job {
         Some(Self { poll: poll::Job::of(task)?, on: task.merge()?.waits_for()? })
     }
 
-    /// Whether the merge itself is to be tried again. A failure or an ejection is news instead.
-    pub fn is_over(&self, found: &Mergeability, now: Timestamp) -> bool {
+    /// For a look with no news, which a failure or an ejection would be.
+    pub fn outcome(&self, found: &Mergeability) -> Outcome {
         match self.on {
-            Wait::ForgeQueue => found.queue != Some(QueuePlace::Inside) && self.poll.is_past_queue_lag(now),
-            Wait::Ci | Wait::Branches => {
-                !found.wants.is_empty() || awaited_checks(&self.poll.change.head, found).is_empty()
-            }
+            Wait::ForgeQueue => Outcome::Queue { is_inside: found.queue == Some(QueuePlace::Inside) },
+            _ if !found.wants.is_empty() || awaited_checks(&self.poll.change.head, found).is_empty() => Outcome::Over,
+            Wait::Ci | Wait::Branches => Outcome::Pending,
         }
     }
 }
@@ -43,9 +46,21 @@ impl Outcome {
         let event = match self {
             Self::Pending => task.merge().and_then(|merge| timed_out(task, merge.waits_for()?, now)),
             Self::Over => Some(Event::WaitEnded),
+            Self::Queue { is_inside } => place_seen(task, is_inside, now),
             Self::News(news) => return news.facts(state, task, rules),
             Self::Uncovered(setback) => end_merge(task, setback),
         };
         Step::Wait.facts(task, event)
+    }
+}
+
+/// A PR that is missing never enters again on the same word: a person may have taken it out, and the reason may lag.
+fn place_seen(task: &Task, is_inside: bool, now: Timestamp) -> Option<Event> {
+    match (is_inside, task.merge()?.missing_since) {
+        (true, None) => None,
+        (true, Some(_)) | (false, None) => Some(Event::QueuePlaceSeen { is_inside }),
+        (false, Some(since)) => {
+            (now >= since + poll::QUEUE_LAG).then_some(Event::MergeRefused { error: Refusal::MissingFromQueue })
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::merge::{MergeResult, QueuedMerge, ends_merge};
+use super::merge::{MergeResult, PendingMerge, ends_merge};
 use super::pr::TrackedPr;
 use crate::workflow::{
     Attachment, Block, Carried, CheckName, Commit, Effect, Event, Record, Refusal, Requirements, Review, Step, TakenIn,
@@ -76,7 +76,7 @@ pub struct Head {
     pub requirements: Requirements,
     /// A merge has waited in vain for its CI.
     pub has_outwaited_ci: bool,
-    pub merge: Option<QueuedMerge>,
+    pub merge: Option<PendingMerge>,
     /// The unfinished checks of the forge's that the last word did without.
     pub waived_pending: Vec<String>,
     /// What was tested in its place for the last word, since the base had moved.
@@ -148,6 +148,12 @@ impl Change {
     pub fn range(&self) -> (&Commit, &Commit) {
         (&self.position.start, &self.head.commit)
     }
+
+    /// What the checks run on for the last word, after the commit that it starts from: the head, or the head merged
+    /// with a newer base.
+    pub fn tested_range(&self) -> (&Commit, &Commit) {
+        self.head.result.as_ref().map_or(self.range(), |result| (&result.base, &result.commit))
+    }
 }
 
 impl Head {
@@ -175,7 +181,7 @@ impl Head {
         if ends_merge(&record.event) {
             self.merge = None;
         }
-        self.merge.iter_mut().for_each(|merge| merge.apply(record));
+        self.merge.iter_mut().for_each(|merge| merge.apply(record, &self.requirements));
         self.result.iter_mut().for_each(|result| result.apply(&record.event));
         match &record.event {
             Event::Submitted { head, .. } => *self = Self::new(head.clone()),
@@ -195,7 +201,7 @@ impl Head {
                 self.requirements.clone_from(requirements)
             }
             Event::Consented { consent } => {
-                self.merge = Some(QueuedMerge::new(consent.clone(), record, &self.requirements));
+                self.merge = Some(PendingMerge::new(consent.clone(), record, &self.requirements));
                 (self.waived_pending, self.result) = (Vec::new(), None);
             }
             Event::PendingWaived { checks } => self.waived_pending.clone_from(checks),

@@ -3,12 +3,12 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::workflow::{Commit, Consent, Event, Record, Requirements, Step, Wait};
+use crate::workflow::{Commit, Consent, Event, Record, Requirements, Step, Wait, Want};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct QueuedMerge {
+pub struct PendingMerge {
     pub consent: Consent,
-    /// The word's place in the log, and so in the queue.
+    /// The word's place in the log, and so among the merges.
     pub seq: u64,
     pub given: Timestamp,
     /// The failed optional checks that were on the card.
@@ -20,6 +20,10 @@ pub struct QueuedMerge {
     pub rounds: u32,
     /// Whether the head was moved for it, and so pushed again.
     pub has_moved: bool,
+    /// Whether the forge wanted an approval before that already.
+    pub lacked_approval: bool,
+    /// Since when the forge's queue has not shown the PR, though it took it.
+    pub missing_since: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,7 +43,7 @@ pub struct MergeResult {
 }
 
 /// After any of these, the user has to give the word again.
-pub(super) fn ends_merge(event: &Event) -> bool {
+pub(in crate::workflow) fn ends_merge(event: &Event) -> bool {
     matches!(
         event,
         Event::CheckFailed { .. }
@@ -52,7 +56,7 @@ pub(super) fn ends_merge(event: &Event) -> bool {
     )
 }
 
-impl QueuedMerge {
+impl PendingMerge {
     const MOST_ROUNDS: u32 = 10;
 
     pub(super) fn new(consent: Consent, record: &Record, shown: &Requirements) -> Self {
@@ -65,21 +69,26 @@ impl QueuedMerge {
             deadline: None,
             rounds: 0,
             has_moved: false,
+            lacked_approval: false,
+            missing_since: None,
         }
     }
 
-    pub(super) fn apply(&mut self, record: &Record) {
+    pub(super) fn apply(&mut self, record: &Record, known: &Requirements) {
         match &record.event {
             Event::BaseMoved => self.stage = MergeStage::Move,
             Event::MergeWaits { on, until, .. } => {
                 (self.stage, self.deadline) = (MergeStage::Wait { on: *on, since: record.at }, *until);
                 self.rounds += u32::from(*on == Wait::ForgeQueue);
+                self.missing_since = None;
             }
+            Event::QueuePlaceSeen { is_inside } => self.missing_since = (!is_inside).then_some(record.at),
             Event::Based { .. } | Event::WaitEnded => self.stage = MergeStage::Merge,
             Event::StrategyChosen { strategy } => self.consent.strategy = *strategy,
             Event::MergeResultMade { .. } => self.begin_again(),
             Event::Moved { head, .. } => {
                 (self.consent.head, self.has_moved) = (head.clone(), true);
+                self.lacked_approval = known.wants.contains(&Want::Approval);
                 self.begin_again();
             }
             _ => {}

@@ -16,7 +16,8 @@ pub use change::{Branch, Change, Description, Head, Position, Tested};
 pub use development::Development;
 use jiff::Timestamp;
 use merge::MergeStage;
-pub use merge::{MergeResult, QueuedMerge};
+pub(super) use merge::ends_merge;
+pub use merge::{MergeResult, PendingMerge};
 use open::Open;
 pub use open::{Pause, Tries};
 pub use pr::{FailedWord, PullRequest, TrackedPr};
@@ -280,6 +281,11 @@ impl Task {
         self.submission().is_some_and(|submission| submission.has_branch)
     }
 
+    /// Whether it has a worktree or a branch that no turn is writing to, so that any change there is an edit by hand.
+    pub fn is_idle(&self) -> bool {
+        self.work.worktree.as_ref().map_or(self.has_branch(), |worktree| !worktree.is_unsaved)
+    }
+
     pub(super) fn tracked_pr(&self) -> Option<&TrackedPr> {
         self.submission()?.pr.as_ref()
     }
@@ -301,7 +307,7 @@ impl Task {
         self.review().is_some_and(|review| review.verdict.is_clear())
     }
 
-    pub(super) fn merge(&self) -> Option<&QueuedMerge> {
+    pub(super) fn merge(&self) -> Option<&PendingMerge> {
         self.head()?.merge.as_ref()
     }
 

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Head;
 use super::merge::ends_merge;
+use crate::error::{Cause, ForgeError, Kind};
 use crate::workflow::{Block, Effect, Event, Record, Refusal, Wait};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +28,8 @@ pub struct TrackedPr {
     pub lacks_review: bool,
     /// From the intent to enter the forge's merge queue, until the PR is known to be out of it.
     pub may_be_queued: bool,
+    /// When the forge last got an order to merge or to queue it, unless it has shown the end of that.
+    pub open_order: Option<Timestamp>,
     /// Oldest first.
     pub unanswered: Vec<FailedWord>,
 }
@@ -41,7 +45,7 @@ pub struct FailedWord {
 impl TrackedPr {
     pub(super) fn new(pr: PullRequest) -> Self {
         let (handled_comments, unanswered) = <_>::default();
-        Self { pr, handled_comments, lacks_review: false, may_be_queued: false, unanswered }
+        Self { pr, handled_comments, lacks_review: false, may_be_queued: false, open_order: None, unanswered }
     }
 
     /// `head` is as it was before the record.
@@ -58,13 +62,37 @@ impl TrackedPr {
                 why: error.clone(),
             }),
             Event::WordAnswered { comment, .. } => self.unanswered.retain(|word| word.comment != *comment),
-            Event::Intended { effect: Effect::Merge } => self.may_be_queued |= head.requirements.has_queue,
-            Event::MergeWaits { on: Wait::ForgeQueue, .. } => self.may_be_queued = true,
-            Event::LeftQueue | Event::Merged { .. } | Event::Cancelled { on_forge: true } | Event::CleanedUp { .. } => {
-                self.may_be_queued = false
-            }
-            _ => {}
+            _ => self.follow_queue(record, head),
         }
+    }
+
+    fn follow_queue(&mut self, record: &Record, head: &Head) {
+        let ordered = (true, Some(record.at));
+        (self.may_be_queued, self.open_order) = match &record.event {
+            Event::Intended { effect: Effect::Merge } if head.requirements.has_queue => ordered,
+            // The forge carries out a pending order by itself, with a queue or without.
+            Event::MergeWaits { on: Wait::ForgeQueue, .. }
+            | Event::Paused { cause: Cause::Forge(ForgeError::MergeUnderWay { .. }), .. } => ordered,
+            Event::LeftQueue | Event::Merged { .. } | Event::Cancelled { on_forge: true } | Event::CleanedUp { .. } => {
+                (false, None)
+            }
+            event if ends_order(event, head) => (self.may_be_queued, None),
+            _ => return,
+        };
+    }
+}
+
+/// Whether the event shows that the forge has put the PR out, or turned the order down.
+fn ends_order(event: &Event, head: &Head) -> bool {
+    match event {
+        Event::RequirementsSeen { requirements, .. } => {
+            requirements.ejection.is_some() && requirements.ejection != head.requirements.ejection
+        }
+        Event::MergeRefused { error: Refusal::Error(error) } => {
+            error.kind == Kind::Refused && matches!(*error.cause, Cause::Forge(_))
+        }
+        Event::BaseMoved | Event::MergeWaits { on: Wait::Branches, .. } => true,
+        _ => false,
     }
 }
 

@@ -204,7 +204,7 @@ mod queue {
             other => panic!("{other:?}"),
         };
         enter().await;
-        scratch.forge.leave_queue(&permit(PrNumber(task.pr))).await.unwrap();
+        scratch.forge.leave_queue(&permit(PrNumber(task.pr)), &task.branch).await.unwrap();
         assert_eq!(cause().await, EjectionCause::Other);
 
         enter().await;

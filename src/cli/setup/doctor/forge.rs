@@ -50,7 +50,14 @@ pub async fn try_access(report: &mut Report, project: &Project, config: &UserCon
         let error = Error::wrong(cause, next);
         if stops_merges { report.fail("permissions", &error) } else { report.warn("permissions", &error) }
     }
-    report.note("rules", access.rules, |rules| text::for_terminal(&format!("{base} {}", describe(rules))).to_string());
+    let rules = access.rules.and_then(|rules| match rules.strategies[..] {
+        [] => Err(Error::wrong(
+            format!("{} takes merges in no way that rolegate has.", text::for_terminal(base)),
+            "Allow squashes, merge commits or rebases in the repository's settings and the branch's rules.",
+        )),
+        _ => Ok(rules),
+    });
+    report.note("rules", rules, |rules| text::for_terminal(&format!("{base} {}", describe(rules))).to_string());
 }
 
 fn act(permission: Permission) -> &'static str {
@@ -97,10 +104,11 @@ fn describe(rules: &BranchRules) -> String {
     ];
     let asks = Vec::from_iter(asks.into_iter().flatten());
     let asks = if asks.is_empty() { "nothing that the token can see".into() } else { asks.join("; ") };
-    let ways = match &rules.strategies[..] {
-        _ if rules.has_queue => "through its merge queue".into(),
-        [] => "in no way that rolegate has".into(),
-        allowed => format!("by {}", Vec::from_iter(allowed.iter().map(ToString::to_string)).join(" or ")),
-    };
-    format!("asks for {asks}. It takes merges {ways}.")
+    let ways = Vec::from_iter(rules.strategies.iter().map(ToString::to_string)).join(" or ");
+    match rules.has_queue {
+        false => format!("asks for {asks}. It takes merges by {ways}."),
+        true => format!(
+            "asks for {asks}. It takes merges through its merge queue. That keeps a PR up to date, and lands it by {ways}."
+        ),
+    }
 }

@@ -56,6 +56,10 @@ impl Run {
         check_state(self.conclusion.as_deref().filter(|_| self.is_over()))
     }
 
+    pub fn is_cancelled(&self) -> bool {
+        self.is_over() && self.conclusion.as_deref() == Some("cancelled")
+    }
+
     pub fn is_running_again(&self) -> bool {
         !self.is_over() && self.run_attempt > Some(1)
     }

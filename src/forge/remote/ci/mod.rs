@@ -21,16 +21,20 @@ pub struct Ci {
 pub struct Check {
     pub name: String,
     pub state: CheckState,
+    /// It counts as pending.
+    pub is_cancelled: bool,
     pub output: String,
     /// Whether the forge's own workflows ran it.
     pub by_actions: bool,
     /// The GitHub App that reported it, where that is known.
     pub app: Option<i64>,
+    /// The file of its workflow, likewise.
+    pub workflow: Option<String>,
 }
 
 impl Check {
     pub fn new(name: String, state: CheckState) -> Self {
-        Self { name, state, output: String::new(), by_actions: false, app: None }
+        Self { name, state, is_cancelled: false, output: String::new(), by_actions: false, app: None, workflow: None }
     }
 }
 

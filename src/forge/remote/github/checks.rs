@@ -72,7 +72,12 @@ fn checks_of(run: &Run, mut jobs: Vec<Check>) -> impl Iterator<Item = Check> {
     if run.state() != CheckState::Passed && !jobs.iter().any(|job| job.state == run.state()) {
         jobs.push(Check { output: run.html_url.clone(), ..Check::new(run.name().to_owned(), run.state()) });
     }
-    jobs.into_iter().map(|job| Check { by_actions: true, ..job })
+    jobs.into_iter().map(|job| Check {
+        is_cancelled: run.is_cancelled() && job.state == CheckState::Pending,
+        by_actions: true,
+        workflow: Some(run.file().to_owned()),
+        ..job
+    })
 }
 
 impl CheckRun {
@@ -107,6 +112,8 @@ impl CheckRun {
             output: [title, summary, text].into_iter().flatten().cloned().collect::<Vec<_>>().join("\n"),
             by_actions: self.by_actions(),
             app: self.app(),
+            workflow: None,
+            is_cancelled: self.conclusion.as_deref() == Some("cancelled"),
         }
     }
 }

@@ -92,7 +92,9 @@ fn checked(mut reply: Reply, optional: &[&str]) -> Result<Reply> {
         return Ok(reply);
     };
     reply.status = match first["type"].as_str() {
-        Some("RATE_LIMITED" | "RATE_LIMIT" | "SERVICE_UNAVAILABLE") => {
+        Some("SERVICE_UNAVAILABLE") => return Err(reply.error().of_kind(Kind::Passing)),
+        // A time-out, or a fault of GitHub's own, has no type.
+        _ if first["message"].as_str().is_some_and(|said| said.starts_with("Something went wrong")) => {
             return Err(reply.error().of_kind(Kind::Passing));
         }
         Some("FORBIDDEN" | "INSUFFICIENT_SCOPES") => StatusCode::FORBIDDEN,

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use http::Method;
+use http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::rules::verdict_on;
+use super::rules::merge_state_of;
 use crate::error::{ForgeError, Result};
 use crate::forge::remote::api::{Api, escaped};
-use crate::forge::remote::dialect::{MergeParams, MergeResponse, Verdict};
+use crate::forge::remote::dialect::{MergeParams, MergeResponse, MergeState};
 use crate::forge::remote::wire::Pr;
 
 /// After these, the whole merge is tried again, and finds the request that is under way.
@@ -26,14 +26,40 @@ struct Progress {
 struct Details {
     message: String,
     uuid: Option<String>,
+    expected_head_sha: Option<String>,
+    merge_method: Option<String>,
+    merge_action: Option<String>,
+    #[serde(default)]
+    bypass_rules: bool,
 }
 
+impl Details {
+    /// Whether the pending request asks for all that this one does, and for no bypass.
+    fn are_of(&self, order: &Value) -> bool {
+        let named = [
+            ("sha", &self.expected_head_sha),
+            ("merge_method", &self.merge_method),
+            ("merge_action", &self.merge_action),
+        ];
+        !self.bypass_rules
+            && named.iter().all(|(key, theirs)| order[key].as_str().is_none_or(|ours| theirs.as_deref() == Some(ours)))
+    }
+}
+
+/// The older call uses an admin's bypass unasked, and no source says that the newer one binds an admin under classic
+/// protection. So either is made only once GitHub says that no bypass is needed.
 pub async fn directly(api: &Api, params: &MergeParams<'_>) -> Result<MergeResponse> {
-    let MergeParams { pr, head, strategy, subject, rest, .. } = params;
+    let MergeParams { pr, head, base, strategy, subject, rest } = *params;
+    match merge_state_of(&api.get::<Pr>(&format!("pulls/{pr}")).await?, head, base) {
+        MergeState::Clear => {}
+        MergeState::Blocked => return Err(ForgeError::MergeBlocked { pr, base: base.into() }.into()),
+        MergeState::Behind | MergeState::Conflict => return Ok(MergeResponse::NeedsUpdate),
+        MergeState::MayConflict | MergeState::Unknown => return Err(ForgeError::MergeUndecided { pr }.into()),
+    }
     let order = json!({ "sha": head, "merge_method": strategy, "commit_title": subject, "commit_message": rest });
-    let response = match in_background(api, *pr, order.clone()).await? {
+    let response = match in_background(api, pr, order.clone()).await? {
         Some(response) => response,
-        None => at_once(api, params, order).await?,
+        None => at_once(api, pr, order).await?,
     };
     Ok(match response {
         MergeResponse::Refused(said) if said.to_lowercase().contains("merge queue") => MergeResponse::NeedsQueue,
@@ -41,15 +67,18 @@ pub async fn directly(api: &Api, params: &MergeParams<'_>) -> Result<MergeRespon
     })
 }
 
-/// This call bypasses no rule unless it is asked to. `None` if the server is too old to have it.
+/// `None` if the server is too old to have this call.
 pub async fn in_background(api: &Api, pr: u64, order: Value) -> Result<Option<MergeResponse>> {
-    let reply = api.send(Method::PUT, &format!("pulls/{pr}/merge-async"), Some(order)).await?;
+    let reply = api.send(Method::PUT, &format!("pulls/{pr}/merge-async"), Some(order.clone())).await?;
     let mut progress: Progress = match reply.status.as_u16() {
         // 409 describes the request that is already under way.
         200 | 202 | 409 => reply.json()?,
         404 => return Ok(None),
         _ => return MergeResponse::refusal(&reply).map(Some),
     };
+    if reply.status == StatusCode::CONFLICT && !progress.details.are_of(&order) {
+        return Err(ForgeError::OtherMergeUnderWay { pr }.into());
+    }
     for _ in 0..POLLS {
         match (progress.status.as_str(), progress.details.uuid) {
             ("merged", _) => return Ok(Some(MergeResponse::Merged)),
@@ -65,15 +94,7 @@ pub async fn in_background(api: &Api, pr: u64, order: Value) -> Result<Option<Me
     Err(ForgeError::MergeUnderWay { pr }.into())
 }
 
-/// This call uses an admin's bypass unasked, so it is made only once GitHub says that none is needed.
-async fn at_once(api: &Api, params: &MergeParams<'_>, order: Value) -> Result<MergeResponse> {
-    let MergeParams { pr, head, base, .. } = *params;
-    match verdict_on(&api.get::<Pr>(&format!("pulls/{pr}")).await?, head, base) {
-        Verdict::Clear => {}
-        Verdict::Blocked => return Err(ForgeError::MergeBlocked { pr, base: base.into() }.into()),
-        Verdict::Behind | Verdict::Conflict => return Ok(MergeResponse::NeedsUpdate),
-        Verdict::MayConflict | Verdict::Unknown => return Err(ForgeError::MergeUndecided { pr }.into()),
-    }
+async fn at_once(api: &Api, pr: u64, order: Value) -> Result<MergeResponse> {
     let reply = api.send(Method::PUT, &format!("pulls/{pr}/merge"), Some(order)).await?;
     match reply.status.as_u16() {
         200 => Ok(MergeResponse::Merged),

@@ -14,7 +14,7 @@ use http::{Method, StatusCode};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::api::{Api, escaped, escaped_branch};
+use super::api::{Api, escaped, escaped_branch, refusal_in};
 use super::ci::Ci;
 use super::client::variable;
 use super::dialect::{Dialect, MergeParams, MergeResponse, Post, Standing};
@@ -22,7 +22,7 @@ use super::permissions::{Permission, passed_the_guard};
 use super::rules::BranchRules;
 use super::wire::{Comment, Pr, Reaction, Review, User};
 use crate::error::Result;
-use crate::forge::backend::{LineComment, Thread};
+use crate::forge::backend::{LeaveOutcome, LineComment, Thread};
 use crate::workflow::Commit;
 use crate::workflow::verdict::Side;
 
@@ -106,7 +106,7 @@ impl Dialect for Github {
         threads::resolve(api, id).await
     }
 
-    async fn leave_queue(&self, api: &Api, pr: u64) -> Result<()> {
+    async fn leave_queue(&self, api: &Api, pr: &Pr) -> Result<LeaveOutcome> {
         queue::leave(api, pr).await
     }
 
@@ -153,12 +153,17 @@ impl Dialect for Github {
         // No PR has the number 0, and no thread this id.
         let merge = passed_the_guard(api.write(Method::PUT, "pulls/0/merge", json!({})).await);
         let resolve = passed_the_guard(threads::resolve(api, "none").await);
-        vec![
+        let rulesets = read(format!("rules/branches/{base}")).await;
+        // A private repository on the free plan has no rulesets, whatever the token.
+        let has_none =
+            matches!(rulesets.as_ref().map_err(refusal_in), Err(Some((_, said))) if said.contains("Upgrade to"));
+        let mut tried = vec![
             // A real thread takes what a merge takes: writing the contents.
             (Permission::Threads, resolve.and(merge.clone())),
             (Permission::Merge, merge),
             (Permission::CheckRuns, read(format!("commits/{base}/check-runs?per_page=1")).await),
-            (Permission::Rules, read(format!("rules/branches/{base}")).await),
-        ]
+        ];
+        tried.extend((!has_none).then_some((Permission::Rules, rulesets)));
+        tried
     }
 }

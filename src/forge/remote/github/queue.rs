@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::merge;
 use crate::error::Result;
+use crate::forge::backend::LeaveOutcome;
 use crate::forge::remote::api::{Api, refusal_in};
 use crate::forge::remote::dialect::MergeResponse;
 use crate::forge::remote::wire::Pr;
@@ -15,8 +16,6 @@ pub const PLACE_FIELDS: &str = "mergeQueueEntry { id }
     timelineItems(last: 1, itemTypes: [ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT]) {
         nodes { __typename ... on RemovedFromMergeQueueEvent { reason beforeCommit { oid } } } }";
 
-const ENTRY: &str = "query($owner: String!, $name: String!, $pr: Int!) {
-    repository(owner: $owner, name: $name) { pullRequest(number: $pr) { id mergeQueueEntry { id } } } }";
 const ENTER: &str = "mutation($id: ID!, $head: GitObjectID!) {
     enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { clientMutationId } }";
 const LEAVE: &str = "mutation($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }";
@@ -53,8 +52,14 @@ impl From<Place> for QueuePlace {
             return Self::Inside;
         }
         let last = place.timeline_items.and_then(|timeline| timeline.nodes.into_iter().flatten().last());
-        let Some(Event::Removed { reason, before_commit }) = last else { return Self::Outside(None) };
-        Self::Outside(ejection(reason.unwrap_or_default(), before_commit.and_then(|commit| commit.oid.parse().ok())))
+        match last {
+            None => Self::Outside(None),
+            Some(Event::Added) => Self::Unclear,
+            Some(Event::Removed { reason, before_commit }) => {
+                let commit = before_commit.and_then(|commit| commit.oid.parse().ok());
+                Self::Outside(ejection(reason.unwrap_or_default(), commit))
+            }
+        }
     }
 }
 
@@ -76,7 +81,9 @@ fn ejection(said: String, commit: Option<Commit>) -> Option<Ejection> {
 
 /// A queue has its own strategy and message, and refuses an order that names either.
 pub async fn enter(api: &Api, pr: &Pr, head: &Commit) -> Result<MergeResponse> {
-    if let Some(response) = merge::in_background(api, pr.number, json!({ "sha": head })).await? {
+    // By default, the PR would be merged directly if the queue had just been switched off.
+    let order = json!({ "sha": head, "merge_action": "merge_queue" });
+    if let Some(response) = merge::in_background(api, pr.number, order).await? {
         return Ok(response);
     }
     let Err(error) = api.mutate(ENTER, json!({ "id": pr.node_id, "head": head })).await else {
@@ -88,18 +95,24 @@ pub async fn enter(api: &Api, pr: &Pr, head: &Commit) -> Result<MergeResponse> {
     }
 }
 
-pub async fn leave(api: &Api, pr: u64) -> Result<()> {
-    let Some(id) = id_if_inside(api, pr).await? else { return Ok(()) };
-    match api.mutate(LEAVE, json!({ "id": id })).await {
-        // It has landed, or was put out, in the meantime.
-        Err(_) if id_if_inside(api, pr).await?.is_none() => Ok(()),
-        left => left,
+/// The refusal's words are not documented, so the PR's place says what one means.
+pub async fn leave(api: &Api, pr: &Pr) -> Result<LeaveOutcome> {
+    let refusal = match api.mutate(LEAVE, json!({ "id": pr.node_id })).await {
+        Ok(()) => return Ok(LeaveOutcome::Removed),
+        Err(error) if refusal_in(&error).is_some() => error,
+        Err(error) => return Err(error),
+    };
+    let query = format!(
+        "query($owner: String!, $name: String!, $pr: Int!) {{
+            repository(owner: $owner, name: $name) {{ pullRequest(number: $pr) {{ {PLACE_FIELDS} }} }} }}"
+    );
+    let place: Option<Place> =
+        api.query_if_known(&query, api.pr_variables(pr.number), "/repository/pullRequest", &[]).await?;
+    match place.map(QueuePlace::from) {
+        Some(QueuePlace::Inside) => Err(refusal),
+        Some(QueuePlace::Outside(last)) => Ok(LeaveOutcome::Absent(last)),
+        Some(QueuePlace::Unclear) | None => Ok(LeaveOutcome::Absent(None)),
     }
-}
-
-async fn id_if_inside(api: &Api, pr: u64) -> Result<Option<Value>> {
-    let found: Option<Value> = api.query_if_known(ENTRY, api.pr_variables(pr), "/repository/pullRequest", &[]).await?;
-    Ok(found.filter(|pr| !pr["mergeQueueEntry"].is_null()).map(|mut pr| pr["id"].take()))
 }
 
 #[cfg(test)]

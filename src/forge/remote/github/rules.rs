@@ -10,13 +10,14 @@ use super::Github;
 use super::queue::{PLACE_FIELDS, Place};
 use crate::error::Result;
 use crate::forge::remote::api::{Api, escaped_branch, if_readable};
-use crate::forge::remote::dialect::{Standing, Verdict};
+use crate::forge::remote::dialect::{MergeState, Standing};
 use crate::forge::remote::rules::{BranchRules, RequiredCheck, strategies};
 use crate::forge::remote::wire::Pr;
 use crate::workflow::{Commit, QueuePlace, Strategy, Want};
 
-/// Only an admin sees the first. The second has only what binds the viewer, which for an admin may be nothing.
-const PROTECTIONS: [&str; 2] = ["branchProtectionRule", "refUpdateRule"];
+/// The fields that a token may be refused. Only an admin sees the first. The second has only what binds the viewer, which
+/// for an admin may be nothing.
+const OPTIONAL: [&str; 3] = ["branchProtectionRule", "refUpdateRule", "configuration"];
 
 const THREADS: &str = "query($owner: String!, $name: String!, $pr: Int!, $after: String) {
     repository(owner: $owner, name: $name) { pullRequest(number: $pr) { reviewThreads(first: 100, after: $after) {
@@ -24,7 +25,11 @@ const THREADS: &str = "query($owner: String!, $name: String!, $pr: Int!, $after:
 
 /// All that REST hides from anyone but an admin, or does not have.
 fn query(with_pr: bool, with_queue: bool) -> String {
-    let (queue, place) = if with_queue { ("mergeQueue(branch: $base) { id }", PLACE_FIELDS) } else { ("", "") };
+    let (queue, place) = if with_queue {
+        ("mergeQueue(branch: $base) { configuration { mergeMethod } }", PLACE_FIELDS)
+    } else {
+        ("", "")
+    };
     let pr = format!(
         "pullRequest(number: $pr) {{
             reviewDecision reviewThreads(first: 100) {{ pageInfo {{ hasNextPage }} nodes {{ isResolved }} }} {place} }}"
@@ -49,7 +54,7 @@ struct Repository<P> {
     squash_merge_allowed: bool,
     merge_commit_allowed: bool,
     rebase_merge_allowed: bool,
-    merge_queue: Option<IgnoredAny>,
+    merge_queue: Option<Value>,
     #[serde(rename = "ref")]
     base: Option<Protections>,
     pull_request: P,
@@ -145,6 +150,14 @@ struct Parameters {
     require_last_push_approval: bool,
     required_review_thread_resolution: bool,
     allowed_merge_methods: Option<Vec<Strategy>>,
+    /// That of a merge queue.
+    merge_method: Option<String>,
+    workflows: Vec<Workflow>,
+}
+
+#[derive(Deserialize)]
+struct Workflow {
+    path: String,
 }
 
 impl Github {
@@ -157,11 +170,11 @@ impl Github {
         let repository = self.repository::<PullRequest>(api, base, Some(pr.number)).await?;
         let (rules, base_tip) = rules_and_tip(api, base, &repository).await?;
         let PullRequest { review_decision, review_threads, place } = repository.pull_request;
-        let verdict = verdict_on(pr, head, base);
+        let merge_state = merge_state_of(pr, head, base);
         let mut wants = match review_decision.as_deref().filter(|_| pr.base.branch == base) {
             Some("REVIEW_REQUIRED") => vec![Want::Approval],
             // Where no rule asks for reviews, a request for changes stops nothing.
-            Some("CHANGES_REQUESTED") if rules.heeds_change_requests || verdict == Verdict::Blocked => {
+            Some("CHANGES_REQUESTED") if rules.heeds_change_requests || merge_state == MergeState::Blocked => {
                 vec![Want::ChangesRequested]
             }
             None if rules.approvals > 0 => {
@@ -174,14 +187,14 @@ impl Github {
             wants.extend((open > 0).then_some(Want::Conversations(open)));
         }
         let queue = Some(QueuePlace::from(place)).filter(|place| rules.has_queue || *place == QueuePlace::Inside);
-        Ok(Standing { rules, base_tip, wants, verdict, queue })
+        Ok(Standing { rules, base_tip, wants, merge_state, queue })
     }
 
     async fn repository<P: DeserializeOwned>(&self, api: &Api, base: &str, pr: Option<u64>) -> Result<Repository<P>> {
         let mut variables = api.pr_variables(pr.unwrap_or_default());
         (variables["base"], variables["ref"]) = (json!(base), json!(format!("refs/heads/{base}")));
         let [newer, older] = [true, false].map(|with_queue| query(pr.is_some(), with_queue));
-        let ask = |query| api.query_if_known(query, variables.clone(), "/repository", &PROTECTIONS);
+        let ask = |query| api.query_if_known(query, variables.clone(), "/repository", &OPTIONAL);
         if !self.predates_queues.load(Ordering::Relaxed)
             && let Some(found) = ask(&newer).await?
         {
@@ -196,14 +209,14 @@ impl Github {
     }
 }
 
-pub fn verdict_on(pr: &Pr, head: &Commit, base: &str) -> Verdict {
+pub fn merge_state_of(pr: &Pr, head: &Commit, base: &str) -> MergeState {
     match pr.mergeable_state.as_deref().filter(|_| pr.shows(head, base)) {
         // With `unstable`, a check that is not required has not passed.
-        Some("clean" | "unstable" | "has_hooks") => Verdict::Clear,
-        Some("blocked" | "draft") => Verdict::Blocked,
-        Some("behind") => Verdict::Behind,
-        Some("dirty") => Verdict::Conflict,
-        _ => Verdict::Unknown,
+        Some("clean" | "unstable" | "has_hooks") => MergeState::Clear,
+        Some("blocked" | "draft") => MergeState::Blocked,
+        Some("behind") => MergeState::Behind,
+        Some("dirty") => MergeState::Conflict,
+        _ => MergeState::Unknown,
     }
 }
 
@@ -238,12 +251,22 @@ async fn rules_and_tip<P>(api: &Api, base: &str, repository: &Repository<P>) -> 
     }
     let protections = repository.base.iter().flat_map(|base| [&base.ref_update_rule, &base.branch_protection_rule]);
     protections.flatten().for_each(|protection| rules.add_protection(protection));
+    let queue_strategy = queue_strategy(repository.merge_queue.as_ref(), rulesets.as_deref().unwrap_or_default());
     rulesets.into_iter().flatten().for_each(|rule| rules.add_rule(rule));
     if rules.has_queue {
-        // The queue uses its own, whichever is asked for.
-        rules.strategies = strategies(true, true, true);
+        rules.strategies = vec![queue_strategy];
     }
     Ok((rules, tip))
+}
+
+/// A queue uses its own, whichever is asked for. One that can't be read counts as that which lands the most.
+fn queue_strategy(queue: Option<&Value>, rules: &[Rule]) -> Strategy {
+    let of_rule = || rules.iter().find_map(|rule| rule.parameters.as_ref()?.merge_method.as_deref());
+    match queue.and_then(|queue| queue["configuration"]["mergeMethod"].as_str()).or_else(of_rule) {
+        Some("SQUASH") => Strategy::Squash,
+        Some("REBASE") => Strategy::Rebase,
+        _ => Strategy::Merge,
+    }
 }
 
 /// Where rules overlap, the strictest applies.
@@ -275,6 +298,9 @@ impl BranchRules {
                     parameters.strict_required_status_checks_policy && !parameters.required_status_checks.is_empty();
                 parameters.required_status_checks.into_iter().for_each(|check| self.require(check));
             }
+            "workflows" => {
+                self.checks.extend(parameters.workflows.into_iter().map(|one| RequiredCheck::Workflow(one.path)))
+            }
             "pull_request" => {
                 self.heeds_change_requests = true;
                 self.approvals = self.approvals.max(parameters.required_approving_review_count);
@@ -287,5 +313,20 @@ impl BranchRules {
             }
             _ => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_queues_strategy_comes_from_either_api_or_is_taken_as_a_merge() {
+        let rule = serde_json::from_value(json!({ "type": "merge_queue", "parameters": { "merge_method": "REBASE" } }));
+        let (shown, hidden) =
+            (json!({ "configuration": { "mergeMethod": "SQUASH" } }), json!({ "configuration": null }));
+        assert_eq!(queue_strategy(Some(&shown), &[]), Strategy::Squash);
+        assert_eq!(queue_strategy(Some(&hidden), &[rule.unwrap()]), Strategy::Rebase);
+        assert_eq!(queue_strategy(Some(&hidden), &[]), Strategy::Merge);
     }
 }

@@ -51,7 +51,8 @@ pub enum Denial {
 }
 
 impl Need {
-    /// "Permissions required for GitHub Apps". What the issues API does to a PR takes the permission for PRs.
+    /// Inferred: the table is from memory of "Permissions required for GitHub Apps", and was not checked against it.
+    /// What the issues API does to a PR takes the permission for PRs.
     pub fn of(operation: &str, reads: bool, on_pr: Option<bool>) -> Self {
         let of_item: &[_] = match (on_pr, reads) {
             (Some(true), false) => &["pull_requests=write"],

@@ -60,6 +60,10 @@ impl Bare {
             for own in self.git(&["rev-list", "--reverse", "--no-merges", head, "--not", &tip])?.lines() {
                 let beside = self.commit(&format!("{tip}^{{tree}}"), &[&format!("{own}^")], "beside")?;
                 let tree = self.git(&["merge-tree", "--write-tree", &beside, own])?;
+                // That GitHub drops a commit that the base has already, as git does, is inferred.
+                if tree == self.git(&["rev-parse", &format!("{tip}^{{tree}}")])? {
+                    continue;
+                }
                 tip = self.commit(&tree, &[&tip], &self.git(&["log", "-1", "--format=%B", own])?)?;
             }
         } else {

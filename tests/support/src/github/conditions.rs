@@ -7,6 +7,15 @@ use jiff::SignedDuration;
 
 use super::{CheckRun, Method, Role, Rules, Run, Token, Workflow};
 
+/// GraphQL answers each with a 200.
+#[derive(Clone, Copy)]
+pub enum GraphqlFault {
+    /// Users report these words, and that the error has no type.
+    TimedOut,
+    /// "Rate limits and query limits for the GraphQL API". It ends after so many seconds. The type is as users report it.
+    RateLimited(i64),
+}
+
 #[derive(Default)]
 pub struct Conditions {
     /// How far GitHub's clock is ahead.
@@ -19,6 +28,8 @@ pub struct Conditions {
     pub defaults_to_new_api: bool,
     /// The next requests are turned back with these statuses and headers.
     pub refusals: Vec<(u16, &'static str, String)>,
+    /// The next GraphQL requests end in these.
+    pub graphql_faults: Vec<GraphqlFault>,
 
     /// The repository's new `owner/name`.
     pub renamed_to: Option<&'static str>,
@@ -34,6 +45,10 @@ pub struct Conditions {
     pub protection: Option<Rules>,
     /// The merge queue takes a step before each request to the API.
     pub queue_runs: bool,
+    /// How long GraphQL hides a new entry of the merge queue. That a mutation does not lag is inferred.
+    pub entry_lag: SignedDuration,
+    /// How long a PR's timeline hides that it was added to the queue or removed.
+    pub timeline_lag: SignedDuration,
 
     /// By login. Otherwise `bot` is an admin, `maintainer` may write, and `visitor` may read.
     pub roles: BTreeMap<&'static str, Role>,
@@ -46,6 +61,8 @@ pub struct Conditions {
     pub stack_position: Option<u32>,
     /// Each line comment is refused, wherever it is.
     pub refuses_line_comments: bool,
+    /// No thread can be resolved, whatever `viewerCanResolve` says.
+    pub refuses_resolving: bool,
     /// PRs keep showing the head that they had.
     pub lags: bool,
     /// So many of the next requests that ask whether a PR can merge are told that it is not yet known.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::checks::Verdict;
 use super::posts::{Post, Review};
 use super::state::{MAIN, State};
-use super::{Method, Role, Rules};
+use super::{Method, Role, Rules, Run};
 
 const NEEDS_PR: &str = "Changes must be made through a pull request.";
 const NEEDS_QUEUE: &str = "Changes must be made through the merge queue";
@@ -95,6 +95,13 @@ impl State {
                 _ => "expected",
             };
             unmet.push(format!("Required status check \"{name}\" is {state}."));
+        }
+        for name in &rules.workflows {
+            let is_its = |run: &&Run| run.workflow == *name && run.commit == self.pr(number).head;
+            if self.conditions.runs.iter().rfind(is_its).is_none_or(|run| run.current_state() != "success") {
+                // The words are inferred.
+                unmet.push(format!("Required workflow '{name}' is not satisfied"));
+            }
         }
         unmet
     }

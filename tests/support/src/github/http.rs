@@ -8,6 +8,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
+use super::GraphqlFault;
 use super::PAGE_SIZE;
 use super::access::{Denial, Need, PUSH, READ_CONTENTS, Role, Token, signed_in};
 use super::description::Operation;
@@ -72,13 +73,30 @@ impl State {
         let (id, response) = match request.uri.path().strip_prefix("/api/v3") {
             Some(path) => self.answer_rest(request, path, &body, logs)?,
             None if request.uri.path() == "/api/graphql" && request.method == "POST" => {
-                let reply = self.admit(signed_in(&request.headers)).map(|user| self.graphql(user, &body));
-                ("graphql", reply.map_or_else(|refusal| *refusal, |reply| axum::Json(reply).into_response()))
+                let reply = self.admit(signed_in(&request.headers)).map(|user| self.answer_graphql(user, &body));
+                ("graphql", reply.unwrap_or_else(|refusal| *refusal))
             }
             None => return Err("GitHub has no such operation".to_owned()),
         };
         self.served.push((id, response.status().as_u16()));
         Ok(response)
+    }
+
+    fn answer_graphql(&mut self, user: &'static str, body: &Value) -> Response {
+        let failed = |error: Value| axum::Json(json!({ "data": null, "errors": [error] }));
+        match self.conditions.graphql_faults.pop() {
+            None => axum::Json(self.graphql(user, body)).into_response(),
+            Some(GraphqlFault::TimedOut) => {
+                let message = "Something went wrong while executing your query. This may be the result of a timeout.";
+                failed(json!({ "message": message })).into_response()
+            }
+            Some(GraphqlFault::RateLimited(seconds)) => {
+                let reset = (self.now().as_second() + seconds).to_string();
+                let headers = [("x-ratelimit-remaining", "0".to_owned()), ("x-ratelimit-reset", reset)];
+                (headers, failed(json!({ "type": "RATE_LIMITED", "message": "API rate limit exceeded" })))
+                    .into_response()
+            }
+        }
     }
 
     fn admit(&mut self, user: Option<&'static str>) -> Result<&'static str, Box<Response>> {

@@ -41,7 +41,8 @@ impl State {
         })
     }
 
-    /// OpenAPI, pulls/merge-async: only the PR's state is looked at now, and the rules later.
+    /// OpenAPI, pulls/merge-async: only the PR's state is looked at now, and the rules later. The words of each answer
+    /// and their order are inferred.
     fn order_merge(&mut self, call: &Call<'_>, number: usize) -> Outcome {
         if let Some(Merged { commit, .. }) = &self.pr(number).merged {
             return (200, merged(commit));
@@ -69,6 +70,7 @@ impl State {
             Some(action) => action == "merge_queue",
         };
         let result = if !queues {
+            // That an admin is bound by classic protection unless this is set is inferred.
             let result = self.merge(*pr, fields, user, fields["bypass_rules"] == true);
             result.map(|commit| merged(&commit)).map_err(|(_, message)| message)
         } else if ["merge_method", "commit_title", "commit_message"].iter().any(|key| fields.get(key).is_some()) {
@@ -82,6 +84,7 @@ impl State {
     }
 
     /// The merge commit, or the status and the words of a refusal. OpenAPI, pulls/merge, has the two statuses.
+    /// The words and their order are inferred.
     fn merge(
         &mut self,
         number: usize,
@@ -132,6 +135,7 @@ fn pending(uuid: &str, fields: &Value, message: &str) -> Value {
     let [method, action] = ["merge_method", "merge_action"].map(|key| fields[key].as_str().unwrap_or("default"));
     let details = json!({
         "message": message, "uuid": uuid, "merge_method": method, "merge_action": action, "expected_head_sha": fields["sha"],
+        "bypass_rules": fields["bypass_rules"] == true,
     });
     json!({ "status": "pending", "details": details })
 }

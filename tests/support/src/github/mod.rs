@@ -33,7 +33,7 @@ use tempfile::TempDir;
 pub use self::access::{Role, Token};
 use self::bare::Bare;
 pub use self::checks::CheckRun;
-pub use self::conditions::Conditions;
+pub use self::conditions::{Conditions, GraphqlFault};
 pub use self::queue::Removal;
 pub use self::rules::{Method, Rules};
 use self::state::State;

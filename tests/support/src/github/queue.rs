@@ -36,7 +36,8 @@ pub enum Removal {
 }
 
 impl Removal {
-    /// The schema has only a string. These are what its users report, as digitaldrywood/detent#2474 does.
+    /// The schema has only a string. Live, digitaldrywood/detent#2474 has `failed_checks`. The others are inferred from
+    /// other clients' code.
     pub(super) fn reason(self) -> &'static str {
         match self {
             Self::Merged => "merged",
@@ -65,7 +66,16 @@ impl State {
         self.queue.iter().position(|entry| entry.pr == number)
     }
 
-    /// A PR must meet the branch's rules before it may join. No admin gets past them here (inferred).
+    pub fn shows_entry(&self, number: usize) -> bool {
+        self.place(number).is_some_and(|place| self.has_caught_up(self.queue[place].at, self.conditions.entry_lag))
+    }
+
+    pub fn has_caught_up(&self, with: Timestamp, lag: SignedDuration) -> bool {
+        lag.is_zero() || self.now() >= with + lag
+    }
+
+    /// A PR must meet the branch's rules before it may join. That no admin gets past them here is inferred,
+    /// and so are the words of each refusal.
     pub fn enqueue(&mut self, number: usize, head: Option<&str>, by: &'static str) -> Result<(), String> {
         let pr = self.pr(number);
         let unmet = Vec::from_iter(self.rules(&pr.base).flat_map(|rules| self.unmet(rules, number)));

@@ -33,6 +33,8 @@ pub struct Rules {
     pub checks: Vec<&'static str>,
     /// The App that must report them.
     pub checks_app: Option<u64>,
+    /// The names of the workflows that must pass. Only a ruleset has this.
+    pub workflows: Vec<&'static str>,
     /// The head must hold the base's tip. It has no effect unless a check is required.
     pub strict: bool,
     pub approvals: usize,
@@ -80,6 +82,10 @@ impl Rules {
             let parameters =
                 json!({ "required_status_checks": checks, "strict_required_status_checks_policy": self.strict });
             rules.push(("required_status_checks", Some(parameters)));
+        }
+        if !self.workflows.is_empty() {
+            let file = |name| json!({ "path": format!(".github/workflows/{name}.yml"), "repository_id": 1 });
+            rules.push(("workflows", Some(json!({ "workflows": Vec::from_iter(self.workflows.iter().map(file)) }))));
         }
         if let Some(method) = self.queue {
             let parameters = json!({

@@ -19,10 +19,9 @@ use crate::workflow::{Task, TaskId};
 
 /// Where the script puts the notice. It asks again once the id differs.
 pub(super) fn placeholder(task: &Task) -> Markup {
-    let is_idle = task.work.worktree.as_ref().map_or(task.has_branch(), |worktree| !worktree.is_unsaved);
     html! {
         div #edits data-live {
-            @if is_idle && task.waits_for_user() {
+            @if task.is_idle() && task.waits_for_user() {
                 div id={ "edits-" (task.since.as_millisecond()) } data-client
                     data-fragment={ (task_url(task.id)) "/edits" } {}
             }

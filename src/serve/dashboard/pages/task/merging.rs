@@ -95,7 +95,7 @@ impl LastMerge {
                     data-confirm=(say!("{label}, waiving {waiver}?", "{label}，并豁免{waiver}？")) { (label) }
             } @else {
                 button.primary id=(id) name="action" value="merge" { (label) }
-                @if !pending.is_empty() {
+                @if !pending.is_empty() && !requirements.branch_requires_checks {
                     button.danger id={ (id) "-anyway" } name="action" value="override"
                         data-confirm=(say!("{anyway}, without waiting for {pending}?", "{anyway}，不再等待 {pending}？"))
                         { (anyway) }

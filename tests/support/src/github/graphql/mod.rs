@@ -90,7 +90,7 @@ impl Object<'_, '_> {
 impl State {
     /// A request that GitHub would not run, or that asks for what the fake lacks, is a violation.
     pub fn graphql(&mut self, user: &'static str, body: &Value) -> Value {
-        // As users of Enterprise Server report a field that their version lacks: no data, and a code with no type.
+        // Live, cli/cli#8645: a field that an Enterprise Server lacks gives no data, and a code with no type.
         if self.conditions.predates_queues && body["query"].as_str().is_some_and(|query| query.contains("ergeQueue")) {
             let message = "Field 'mergeQueue' doesn't exist on type 'Repository'";
             return json!({ "errors": [{ "message": message, "extensions": { "code": "undefinedField" } }] });

@@ -17,12 +17,15 @@ impl Request<'_> {
                     return Err(Failure::NotFound(no_node(&input["threadId"])));
                 };
                 self.may_resolve(&self.state.posts[&id])?;
+                if self.state.conditions.refuses_resolving {
+                    return Err(Failure::Forbidden("Resource not accessible by integration".to_owned()));
+                }
                 if let Some(Post { kind: Kind::Line(line), .. }) = self.state.posts.get_mut(&id) {
                     line.resolved_by = (name == "resolveReviewThread").then_some(self.user);
                 }
                 ("thread", Found::Object(Node::Thread(id)))
             }
-            // "Merging a pull request with a merge queue": it takes write access.
+            // "Merging a pull request with a merge queue": it takes write access. The token's permission is inferred.
             "enqueuePullRequest" => {
                 let number = self.pr(&input["pullRequestId"], PUSH)?;
                 self.state
@@ -30,7 +33,8 @@ impl Request<'_> {
                     .map_err(Failure::Unprocessable)?;
                 ("mergeQueueEntry", self.entry(number))
             }
-            // The schema: `id` is that of the PR, and not of its entry. The refusal's words are inferred.
+            // The schema: `id` is that of the PR, and not of its entry. The permission is inferred, and so are the
+            // refusal of a PR that is not queued and its words.
             "dequeuePullRequest" => {
                 let number = self.pr(&input["id"], PUSH)?;
                 self.state

@@ -198,8 +198,9 @@ impl Request<'_> {
             }
             "autoMergeRequest" => NULL,
             "isMergeQueueEnabled" => leaf(state.queue_method(&pr.base).is_some()),
-            "isInMergeQueue" => leaf(state.place(number).is_some()),
+            "isInMergeQueue" => leaf(state.shows_entry(number)),
             "mergeQueue" => self.queue(&pr.base),
+            "mergeQueueEntry" if !state.shows_entry(number) => NULL,
             "mergeQueueEntry" => self.entry(number),
             "timelineItems" => {
                 let (types, known) = (&arguments["itemTypes"], [ADDED, REMOVED]);
@@ -209,7 +210,9 @@ impl Request<'_> {
                 }
                 let since = arguments["since"].as_str().and_then(|since| since.parse().ok());
                 let wanted = |event: &&QueueEvent| {
-                    lists(types, if event.removal.is_some() { REMOVED } else { ADDED }) && Some(event.at) >= since
+                    lists(types, if event.removal.is_some() { REMOVED } else { ADDED })
+                        && Some(event.at) >= since
+                        && state.has_caught_up(event.at, state.conditions.timeline_lag)
                 };
                 connection(pr.queue_events.iter().filter(wanted).map(queue_event))
             }
@@ -282,6 +285,7 @@ impl Request<'_> {
             "diffSide" => leaf(&*line.side),
             "isResolved" => leaf(line.resolved_by.is_some()),
             "resolvedBy" => line.resolved_by.map_or(NULL, |login| plain([("login", leaf(login))])),
+            // That this follows an App's permissions, and so foretells the mutation, is inferred.
             "viewerCanResolve" => leaf(line.resolved_by.is_none() && self.may_resolve(first).is_ok()),
             "viewerCanUnresolve" => leaf(line.resolved_by.is_some() && self.may_resolve(first).is_ok()),
             "comments" => {
