@@ -92,7 +92,7 @@ async fn a_double_click_on_taking_the_word_back_does_not_press_the_merge_that_fo
     world.commit(&[("slow", "")]);
     let (_serving, browser) = open(&world, "tasks/1").await;
     browser.click("button", "Merge").await;
-    browser.sees("#decision", "In the merge queue").await;
+    browser.sees("#decision", "Being merged").await;
     browser.visit("tasks/2").await;
     browser.click("button", "Merge").await;
     browser.sees("button", "Take the word back").await;

@@ -119,7 +119,7 @@ fn standing(request: &PageRequest<'_>, task: &Task, last_merge: &LastMerge, come
 fn under_way(task: &Task, last_merge: &LastMerge) -> Markup {
     let heading = match task.status() {
         _ if task.is_in_forge_queue() => say!("In the forge's merge queue", "在托管平台的合并队列中"),
-        Status::Merging => say!("In the merge queue", "在合并队列中"),
+        Status::Merging => say!("Being merged", "正在合并"),
         _ if task.pause().is_some() => say!("It goes on by itself later", "稍后会自动继续"),
         Status::Queued => say!("Waits for its turn", "正在排队"),
         Status::Developing => say!("The developer is at work", "开发者正在工作"),

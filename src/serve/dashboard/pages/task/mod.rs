@@ -69,7 +69,7 @@ fn with_tabs(request: &PageRequest<'_>, task: &Task, tab: &str, content: Markup)
 
 /// Only the browser knows which commit it last showed, so the script fills this in and shows it.
 fn moved_head(request: &PageRequest<'_>, task: &Task) -> Markup {
-    // The merge queue moves a head by itself, and the word still holds.
+    // A merge moves a head by itself, and the word still holds.
     let Some(head) = task.head_commit().filter(|_| task.is_open() && task.consent().is_none()) else { return html! {} };
     let is_id = |seen: &String| !seen.is_empty() && seen.bytes().all(|byte| byte.is_ascii_hexdigit());
     let linked_from = request.parameter("seen").filter(is_id);
