@@ -10,18 +10,11 @@ use crate::workflow::{Change, Commit};
 /// not the task's start, and the merge may conflict or bring other changes along.
 pub(super) async fn make(repo: &Repo, change: &Change, base: &Commit) -> Result<Option<Commit>> {
     let (start, head) = change.range();
-    let Some(shared) = only_merge_base(repo, head, base).await? else { return Ok(None) };
-    let merged = repo.replay(&shared, head, base).await?;
-    if !merged.conflicts.is_empty() {
+    let Some(tree) = repo.plain_merge(head, base).await? else { return Ok(None) };
+    // With several shared commits, what a forge makes of them can't be foretold.
+    if repo.git("merge-base").args(["--all", head.as_str(), base.as_str()]).text().await?.lines().count() != 1 {
         return Ok(None);
     }
-    let result = repo.scratch_commit(&merged.tree, &[base, head], "The result of a merge")?;
+    let result = repo.scratch_commit(&tree, &[base, head], "The result of a merge")?;
     Ok(repo.is_same_change((start, head), (base, &result))?.then_some(result))
-}
-
-/// With several, what a forge makes of them can't be foretold.
-async fn only_merge_base(repo: &Repo, head: &Commit, base: &Commit) -> Result<Option<Commit>> {
-    let Some(shared) = repo.merge_base(head, base)? else { return Ok(None) };
-    let all = repo.git("merge-base").args(["--all", head.as_str(), base.as_str()]).text().await?;
-    Ok((all.lines().count() == 1).then_some(shared))
 }

@@ -126,7 +126,7 @@ impl Remote {
     async fn would_land_as_tested(&self, plan: &MergePlan<'_>) -> Result<bool> {
         match plan.base_tip {
             Some(tip) if self.lacks_base(plan)? && self.repo.contains(plan.tested, tip)? => {
-                Ok(self.plain_merge(plan.head(), tip).await? == Some(self.repo.tree_of(plan.tested)?))
+                Ok(self.repo.plain_merge(plan.head(), tip).await? == Some(self.repo.tree_of(plan.tested)?))
             }
             _ => Ok(true),
         }

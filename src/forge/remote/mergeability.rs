@@ -5,7 +5,6 @@ use super::ci::Check;
 use super::dialect::{MergeState, Standing};
 use super::rules::RequiredCheck;
 use crate::error::Result;
-use crate::git::Tree;
 use crate::workflow::{CheckState, CiCheck, Commit, Mergeability, Want};
 
 impl Remote {
@@ -56,14 +55,7 @@ impl Remote {
             return Ok(false);
         }
         self.fetch_commit(tip, &format!("refs/heads/{base}")).await?;
-        Ok(self.plain_merge(head, tip).await?.is_none())
-    }
-
-    /// What a forge would make of the two. `None` for a conflict.
-    pub(super) async fn plain_merge(&self, head: &Commit, base_tip: &Commit) -> Result<Option<Tree>> {
-        let Some(shared) = self.repo.merge_base(head, base_tip)? else { return Ok(None) };
-        let merged = self.repo.replay(&shared, head, base_tip).await?;
-        Ok(merged.conflicts.is_empty().then_some(merged.tree))
+        Ok(self.repo.plain_merge(head, tip).await?.is_none())
     }
 }
 

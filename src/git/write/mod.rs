@@ -118,6 +118,13 @@ impl Repo {
         }
     }
 
+    /// What a forge makes of the two: a merge from the last commit that they share. `None` for a conflict.
+    pub async fn plain_merge(&self, head: &Commit, base: &Commit) -> Result<Option<Tree>> {
+        let Some(shared) = self.merge_base(head, base)? else { return Ok(None) };
+        let merged = self.replay(&shared, head, base).await?;
+        Ok(merged.conflicts.is_empty().then_some(merged.tree))
+    }
+
     /// Moves a task's branch, unless someone else has moved it from `old`.
     pub async fn move_branch(
         &self,
