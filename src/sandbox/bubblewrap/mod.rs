@@ -6,6 +6,7 @@ mod connection;
 mod context;
 mod git;
 mod host_view;
+#[cfg(target_os = "linux")]
 mod init;
 mod mirrors;
 mod network;
@@ -27,6 +28,7 @@ use self::context::SandboxContext;
 use self::git::UserHooks;
 use self::git::entry::WorktreeEntry;
 pub use self::host_view::Machine;
+#[cfg(target_os = "linux")]
 pub use self::init::run_if_init_process;
 use self::network::Forwarder;
 use self::workspace::LocalWorkspace;
@@ -130,6 +132,12 @@ impl Sandboxes for Arc<SandboxContext> {
     async fn remove(&self, permit: &Permit<act::Delete>, saved: Saved) -> Result<()> {
         TaskWorktree::new(self, permit.target().task.id).clear(saved).await
     }
+}
+
+/// No sandbox starts on this system, so no process is the first of one.
+#[cfg(not(target_os = "linux"))]
+pub fn run_if_init_process() -> Option<ExitCode> {
+    None
 }
 
 /// No value here is left half-changed by a panic, so a poisoned lock is as good as any.

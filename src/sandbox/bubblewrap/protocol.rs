@@ -40,7 +40,8 @@ pub struct InitConfig {
     pub services: Vec<String>,
     /// Whether a program of its own has its ports forwarded. A workspace's are, from a request on.
     pub shares_ports: bool,
-    pub memory_mb: u64,
+    /// `None` for half of the machine's.
+    pub memory_mb: Option<u64>,
     pub processes: usize,
 }
 

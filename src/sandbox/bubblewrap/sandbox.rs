@@ -154,9 +154,8 @@ impl Sandbox {
         let mut files = std::mem::take(&mut self.files);
         let in_home = self.view.files.iter().filter(|(path, _)| path.starts_with(paths::HOME));
         files.extend(in_home.map(|(path, text)| (path.display().to_string(), text.clone().into())));
-        let (settings, machine) = (&self.view.settings, rustix::system::sysinfo());
-        let half = (u128::from(machine.totalram) * u128::from(machine.mem_unit)) >> 21;
-        let memory_mb = settings.memory_mb.map_or(half as u64, |cap| cap.get().into());
+        let settings = &self.view.settings;
+        let memory_mb = settings.memory_mb.map(|cap| cap.get().into());
         let processes = settings.processes.map_or(DEFAULT_PROCESSES, |cap| cap.get() as usize);
         let (services, shares_ports) = (self.services.clone(), self.forwarder.is_some());
         let config = InitConfig { ports, files, services, shares_ports, memory_mb, processes };

@@ -89,7 +89,7 @@ async fn set_up() -> io::Result<Init> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
         tokio::spawn(serve_connections(listener, move |near| bridge(near, port)));
     }
-    let processes = Processes::watch(config.memory_mb, config.processes)?;
+    let processes = Processes::watch(config.memory_mb.unwrap_or_else(half_of_memory_mb), config.processes)?;
     let services = Services::new(processes.clone(), config.ports.len());
     if !config.services.is_empty()
         && let Some(failure) = services.start(&config.services).await?
@@ -98,6 +98,11 @@ async fn set_up() -> io::Result<Init> {
         eprint!("{}", text::for_terminal(&format!("{}\n{}\n", failure.command, failure.output)).replace('\n', "\r\n"));
     }
     Ok(Init { processes, services: services.into(), own_ports: config.ports, shares_ports: config.shares_ports })
+}
+
+fn half_of_memory_mb() -> u64 {
+    let machine = rustix::system::sysinfo();
+    ((u128::from(machine.totalram) * u128::from(machine.mem_unit)) >> 21) as u64
 }
 
 /// Joins a connection on a loopback port to the engine's socket for that port.
