@@ -6,9 +6,11 @@ const TRY_AGAIN: &str = "Try again. `rolegate doctor` tests the sandbox.";
 const MEND_GIT: &str = "Mend what git reports, then try again. `rolegate shell TASK` opens a task's sandbox.";
 
 errors! { Sandbox(SandboxError) {
-    NoBubblewrap => Wrong, "Workers run in a sandbox, and bubblewrap (`bwrap`) is not on PATH.",
-        "Install the package `bubblewrap`, as with `sudo apt install bubblewrap`. It needs Linux, so on another system \
-         use a Linux VM or WSL 2.";
+    NeedsLinux => Wrong, "This needs a sandbox, and sandboxes need Linux.",
+        "With `[workers]` in your settings, tasks run on a Linux machine or VM, as docs/workers.md shows. For `try`, \
+         `shell`, `demo` or an external agent, run rolegate itself there.";
+    NoBubblewrap => Wrong, "Agents work in a sandbox, and bubblewrap (`bwrap`) is not on PATH.",
+        "Install the package `bubblewrap`, as with `sudo apt install bubblewrap`.";
     SelfTestFailed { inner: Box<Cause> } => Wrong, "{inner}",
         "bubblewrap 0.8 or later must be able to make user namespaces: try `bwrap --unshare-all --ro-bind / / true`. On \
          Ubuntu, give bwrap an AppArmor profile that allows `userns`. Elsewhere, check the sysctls \

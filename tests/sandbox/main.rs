@@ -1,6 +1,7 @@
 //! The sandbox, with the real bubblewrap and git. Every file and server that a test aims at is its own.
 #![cfg(test)]
 
+mod absent;
 mod caches;
 mod commands;
 mod network;

@@ -6,6 +6,7 @@ use url::Url;
 use crate::agent;
 use crate::cli::view;
 use crate::config::models::{AgentKind, Provider, ProviderKind};
+use crate::sandbox::Machine;
 use crate::workflow::ModelName;
 
 /// The first model of each is the one to write with. The order is that of preference.
@@ -52,8 +53,8 @@ pub async fn report_candidates() -> Vec<Candidate> {
     let mut sources: Vec<_> = by_key
         .filter_map(|(kind, models)| Some((Access::Provider(kind, address(kind).ok()?), names(models))))
         .collect();
-    // A key works at once, and a subscription only after a login.
-    if sources.is_empty() {
+    // A key works at once, and a subscription only after a login, and in a sandbox.
+    if sources.is_empty() && Machine::HAS_SANDBOXES {
         let is_installed = |kind: &AgentKind| kind.usual_program().is_some_and(|name| programs.contains(&name));
         let installed = BY_LOGIN.into_iter().filter(|(kind, _)| is_installed(kind));
         sources.extend(installed.map(|(kind, models)| (Access::Login(kind), names(models))));

@@ -11,6 +11,7 @@ use crate::config::UserConfig;
 use crate::config::edit::SettingsDraft;
 use crate::config::models::{AgentSettings, Provider, ProviderKind};
 use crate::error::{Error, Result};
+use crate::sandbox::Machine;
 use crate::workflow::ModelName;
 
 /// If no two models can be found, the draft gets no roles.
@@ -50,10 +51,13 @@ pub fn propose(draft: &mut SettingsDraft<UserConfig>, detected: Vec<Candidate>) 
 }
 
 fn too_few_models() -> Error {
+    let or_agent = if Machine::HAS_SANDBOXES { " install Claude Code or Codex," } else { "" };
     Error::refused(
         "No two models were found, and tasks need one to write and another to review.",
-        "Export a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY, install Claude Code or Codex, \
-         or start Ollama with two models that call tools. Then run `rolegate init` again. docs/models.md shows how to use a server of your own.",
+        format!(
+            "Export a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY,{or_agent} or start Ollama with two models that \
+             call tools. Then run `rolegate init` again. docs/models.md shows how to use a server of your own."
+        ),
     )
 }
 

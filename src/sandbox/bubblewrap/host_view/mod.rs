@@ -29,6 +29,9 @@ pub struct Machine {
 }
 
 impl Machine {
+    /// Whether a sandbox can start on this system at all.
+    pub const HAS_SANDBOXES: bool = cfg!(target_os = "linux");
+
     pub fn current() -> Self {
         let env = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         Self { program: std::env::current_exe().unwrap_or_default(), env: env.collect() }
@@ -74,6 +77,9 @@ pub struct HostView {
 
 impl HostView {
     pub fn new(machine: &Machine, repo: Option<&Repo>, folders: &Folders, settings: SandboxSettings) -> Result<Self> {
+        if !Machine::HAS_SANDBOXES {
+            return Err(SandboxError::NeedsLinux.into());
+        }
         // From a linked worktree, the main checkout counts too.
         let main = repo.and_then(|repo| Repo::discover(repo.common_dir()).ok());
         let checkouts = repo.into_iter().chain(&main).flat_map(|repo| [repo.root(), repo.common_dir()]);
