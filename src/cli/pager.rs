@@ -1,7 +1,8 @@
 //! Long output, through the pager that git would use.
 
+use std::collections::HashMap;
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::AsyncWriteExt;
@@ -17,7 +18,7 @@ const DEFAULTS: [(&str, &str); 3] = [("LESS", "FRX"), ("LV", "-c"), ("LESSCHARSE
 /// What a shell exits with when it can't run a command.
 const NOT_RUN: [i32; 2] = [126, 127];
 const POLL: Duration = Duration::from_millis(10);
-const POLLS_TO_QUIT: usize = 100;
+const TIME_TO_QUIT: Duration = Duration::from_secs(1);
 
 /// `like` is the git command whose `pager.<command>` setting applies. The rows come from a page.
 pub async fn show(repo: &Repo, like: &str, rows: &[String]) -> Result<()> {
@@ -72,17 +73,17 @@ impl Drop for Pager {
         for process in &family {
             let _ = kill_process(*process, Signal::TERM);
         }
-        let is_any_left = |_: &usize| family.iter().any(|process| parent_of(*process).is_some());
-        (0..POLLS_TO_QUIT).take_while(is_any_left).for_each(|_| std::thread::sleep(POLL));
+        let deadline = Instant::now() + TIME_TO_QUIT;
+        while Instant::now() < deadline && parents().keys().any(|process| family.contains(process)) {
+            std::thread::sleep(POLL);
+        }
     }
 }
 
 /// A pager needs the terminal, so it shares this process's group, and no signal to a group can single it out.
 fn with_descendants(first: Pid) -> Vec<Pid> {
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let processes = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
-    let parents: Vec<_> = processes.filter_map(|process| Some((process, parent_of(process)?))).collect();
-    let children = |parent: Pid| parents.iter().filter(move |pair| pair.1 == parent).map(|(child, _)| *child);
+    let parents = parents();
+    let children = |parent: Pid| parents.iter().filter(move |pair| *pair.1 == parent).map(|(child, _)| *child);
     let next_generation = |members: &Vec<Pid>| Some(members.iter().copied().flat_map(children).collect());
     std::iter::successors(Some(vec![first]), next_generation)
         .take_while(|members| !members.is_empty())
@@ -90,10 +91,48 @@ fn with_descendants(first: Pid) -> Vec<Pid> {
         .collect()
 }
 
-/// `None` once the process has ended.
-fn parent_of(process: Pid) -> Option<Pid> {
-    let status = std::fs::read_to_string(format!("/proc/{}/stat", process.as_raw_nonzero())).ok()?;
-    let mut fields = status.rsplit_once(") ")?.1.split(' ');
-    fields.next().filter(|state| *state != "Z")?;
-    Pid::from_raw(fields.next()?.parse().ok()?)
+/// The parent of each process that has not ended. macOS has no `/proc`, and a small Linux has no `ps`.
+fn parents() -> HashMap<Pid, Pid> {
+    parents_from_proc().or_else(parents_from_ps).unwrap_or_default()
+}
+
+fn parents_from_proc() -> Option<HashMap<Pid, Pid>> {
+    let read = |entry: std::fs::DirEntry| {
+        let status = std::fs::read_to_string(entry.path().join("stat")).ok()?;
+        process_and_parent([entry.file_name().to_str()?].into_iter().chain(status.rsplit_once(") ")?.1.split(' ')))
+    };
+    Some(std::fs::read_dir("/proc").ok()?.flatten().filter_map(read).collect())
+}
+
+fn parents_from_ps() -> Option<HashMap<Pid, Pid>> {
+    let listed = std::process::Command::new("ps").args(["-A", "-o", "pid=", "-o", "stat=", "-o", "ppid="]).output();
+    let rows = String::from_utf8(listed.ok()?.stdout).ok()?;
+    Some(rows.lines().filter_map(|row| process_and_parent(row.split_whitespace())).collect())
+}
+
+/// From a process's id, its state and its parent's id. `None` if it has ended.
+fn process_and_parent<'a>(mut fields: impl Iterator<Item = &'a str>) -> Option<(Pid, Pid)> {
+    let id = |field: &str| Pid::from_raw(field.parse().ok()?);
+    let process = id(fields.next()?)?;
+    fields.next().filter(|state| !state.starts_with('Z'))?;
+    Some((process, id(fields.next()?)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use rustix::process::{WaitId, WaitIdOptions, getpid, waitid};
+
+    use super::*;
+
+    #[test]
+    fn both_lists_have_a_child_until_it_ends() {
+        let mut child = std::process::Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+        let id = Pid::from_child(&child);
+        let listed = || [parents_from_proc(), parents_from_ps()].map(|parents| parents.unwrap().remove(&id));
+        assert_eq!(listed(), [Some(getpid()); 2]);
+        child.kill().unwrap();
+        waitid(WaitId::Pid(id), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).unwrap();
+        assert_eq!(listed(), [None; 2]);
+        child.wait().unwrap();
+    }
 }

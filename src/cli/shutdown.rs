@@ -4,7 +4,7 @@
 //! takes too long, so it ends even while the command is stuck in a read or a write.
 
 use std::io::{IsTerminal, stdin, stdout};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, OnceLock};
 use std::thread;
@@ -107,11 +107,17 @@ fn listen() -> Result<()> {
     Ok(())
 }
 
-/// As under `nohup`. Where the system does not tell, output that is no terminal stands for it.
+/// As under `nohup`.
 fn is_hang_up_ignored() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let ignored = status.lines().find_map(|line| u128::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    ignored.map_or_else(|| !stdout().is_terminal(), |signals| signals & (1 << (SIGHUP - 1)) != 0)
+    ignored.map_or_else(|| survives_hang_up(&mut Command::new("/bin/sh")), |signals| signals & (1 << (SIGHUP - 1)) != 0)
+}
+
+/// Where the system does not tell, a child shows it, since it inherits the signals that are ignored.
+fn survives_hang_up(shell: &mut Command) -> bool {
+    let shell = shell.args(["-c", "kill -HUP $$"]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    shell.status().is_ok_and(|status| status.success())
 }
 
 fn request(signal: i32) {
@@ -153,4 +159,15 @@ fn restore_terminal() {
 fn terminal_modes() -> Option<Termios> {
     let is_in_front = termios::tcgetpgrp(stdout()).ok()? == rustix::process::getpgrp();
     termios::tcgetattr(stdout()).ok().filter(|_| is_in_front)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shell_survives_a_hang_up_only_where_that_is_ignored() {
+        let survives_under = |option| survives_hang_up(Command::new("env").args([option, "/bin/sh"]));
+        assert_eq!(["--ignore-signal=HUP", "--default-signal=HUP"].map(survives_under), [true, false]);
+    }
 }
