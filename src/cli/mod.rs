@@ -35,6 +35,7 @@ mod watch;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -42,6 +43,8 @@ use tracing_subscriber::prelude::*;
 use crate::error::{IoContext, Result};
 
 const HELP_WIDTH: usize = 100;
+/// What Linux allows by default. macOS allows 256, and each read of a repository opens its packs.
+const OPEN_FILES: u64 = 1024;
 
 /// Run a team of coding agents and keep the last word.
 ///
@@ -69,6 +72,7 @@ pub fn main() -> ExitCode {
         return status;
     }
     start_diagnostics();
+    raise_limit_on_open_files();
     run(parse()).inspect_err(view::print_error).unwrap_or_else(|error| error.exit_status().into())
 }
 
@@ -86,6 +90,16 @@ fn start_diagnostics() {
     // It would report a failed write with another, which panics.
     let lines = lines.log_internal_errors(false);
     tracing_subscriber::registry().with(own).with(lines).init();
+}
+
+fn raise_limit_on_open_files() {
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.map_or(OPEN_FILES, |maximum| maximum.min(OPEN_FILES));
+    if limit.current.is_some_and(|current| current < wanted)
+        && let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit })
+    {
+        tracing::debug!("Could not raise the limit on open files: {error}");
+    }
 }
 
 fn run(Cli { command }: Cli) -> Result<ExitCode> {

@@ -11,6 +11,7 @@ mod gc;
 mod live;
 mod logs;
 mod manual;
+mod open_files;
 mod safety;
 mod tty;
 
