@@ -4,6 +4,7 @@ use std::os::unix::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use axum::serve::Listener;
 use futures::{SinkExt, StreamExt};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -95,9 +96,10 @@ pub(super) fn bind(folder: &Path) -> Result<UnixListener> {
 }
 
 /// Serves until `stop`, and then until each client has had its answer.
-pub(super) async fn listen(listener: UnixListener, handle: Handle, stop: CancellationToken) {
+pub(super) async fn listen(mut listener: UnixListener, handle: Handle, stop: CancellationToken) {
     let clients = TaskTracker::new();
-    while let Some(Ok((stream, _))) = stop.run_until_cancelled(listener.accept()).await {
+    // This `accept` tries again after an error, as when no more files can be opened, or on macOS a client has left.
+    while let Some((stream, _)) = stop.run_until_cancelled(Listener::accept(&mut listener)).await {
         clients.spawn(serve(Connection::new(stream), handle.clone(), stop.clone()));
     }
     drop(listener);
@@ -208,5 +210,31 @@ pub(super) async fn ask(folder: &Path, request: &Request, mut hear: impl FnMut(S
             (_, Request::Wait(..) | Request::Preflight(_) | Request::Deliver(_)) => return None,
             (_, Request::Command(..)) => return Some(Err(SystemError::SupervisorEnded.into())),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::fd::OwnedFd;
+
+    use tokio::io::AsyncWriteExt;
+    use tokio::sync::broadcast;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_failed_accept_does_not_end_the_listening() {
+        // A connected socket with bytes waiting looks ready, and every `accept` on it fails.
+        let (near, mut far) = UnixStream::pair().unwrap();
+        far.write_all(b"x").await.unwrap();
+        let listener = UnixListener::from_std(OwnedFd::from(near.into_std().unwrap()).into()).unwrap();
+        assert!(listener.accept().await.is_err());
+
+        let (requests, stop) = (mpsc::unbounded_channel().0, CancellationToken::new());
+        let handle = Handle { requests, signals: broadcast::Sender::new(1), live: Default::default() };
+        let mut listening = std::pin::pin!(listen(listener, handle, stop.clone()));
+        assert!(futures::poll!(&mut listening).is_pending());
+        stop.cancel();
+        listening.await;
     }
 }
