@@ -18,6 +18,8 @@ pub fn open(path: &Path, migrations: &[Migration]) -> Result<Connection> {
     make_private(folder)?;
     let mut database = Connection::open(path)?;
     database.busy_timeout(Duration::from_secs(30))?;
+    // On macOS, a plain `fsync` leaves a commit in the drive's cache, where a loss of power takes it.
+    database.pragma_update(None, "fullfsync", true)?;
     if pending(&database, path, migrations)?.is_empty() {
         return Ok(database);
     }
