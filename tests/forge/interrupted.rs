@@ -152,6 +152,17 @@ fn the_locks_of_a_killed_git_are_cleared_and_no_others() {
 }
 
 #[test]
+fn a_rename_that_never_began_removes_no_other_name_of_the_file() {
+    let world = furnished();
+    let task = world.ready("Rename", &["mv tool Tool"]);
+    // As on a file system that ignores case, both names lead to one file.
+    fs::hard_link(world.repo.join("tool"), world.repo.join("Tool")).unwrap();
+    world.write(".git/index.lock", "");
+    world.rolegate(&["merge", &task]).exits(1).says("index.lock");
+    assert_eq!([world.read("tool"), world.read("Tool")], ["old\n"; 2]);
+}
+
+#[test]
 fn what_the_user_does_after_a_kill_survives() {
     let mut world = furnished();
     let task = ready(&world);

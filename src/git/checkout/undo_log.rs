@@ -163,20 +163,25 @@ impl UndoLog {
     /// staged, so that their edit is not in the way of the next try.
     fn undo_files(&self, files: Folder<'_>, swaps: &[&Swap]) -> Result<Vec<PathBuf>> {
         let old = Folder(&self.staging.old_files);
+        let has_left = |swap: &Swap| swap.has_old_file && old.has(swap.path());
+        // No new file comes before all the old ones have left. Until then, one may only seem to be there, where the
+        // file system ignores case and an old file has its name.
+        let have_all_left = swaps.iter().all(|swap| !swap.has_old_file || has_left(swap));
         for swap in swaps {
             files.remove_partial_copy(swap.path())?;
-            let has_left = !swap.has_old_file || old.has(swap.path());
-            if has_left && swap.new_file.is_some() && files.digest(swap.path())? == swap.new_file {
+            if have_all_left && swap.new_file.is_some() && files.digest(swap.path())? == swap.new_file {
                 files.remove(swap.path())?;
             }
         }
+        let is_edited_addition = |swap: &Swap| !swap.has_old_file && files.has(swap.path());
+        let mut restored = Vec::from_iter(swaps.iter().filter(|swap| !is_edited_addition(swap)));
         for swap in swaps {
-            if old.has(swap.path()) && files.in_the_way(swap.path())?.is_empty() {
+            if has_left(swap) && files.in_the_way(swap.path())?.is_empty() {
                 old.move_to(files, swap.path())?;
             }
         }
-        let is_edited = |swap: &Swap| old.has(swap.path()) || !swap.has_old_file && files.has(swap.path());
-        Ok(swaps.iter().filter(|swap| !is_edited(swap)).map(|swap| swap.path().to_owned()).collect())
+        restored.retain(|swap| !has_left(swap));
+        Ok(restored.into_iter().map(|swap| swap.path().to_owned()).collect())
     }
 
     async fn undo_index(&self, repo: &Repo, checkout: &Checkout, paths: &[PathBuf]) -> Result<()> {
