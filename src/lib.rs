@@ -23,5 +23,6 @@ pub mod secrets;
 pub mod serve;
 pub mod store;
 pub mod supervisor;
+pub mod sync;
 pub mod text;
 pub mod workflow;

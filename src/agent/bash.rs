@@ -40,6 +40,7 @@ impl Bash {
             CommandEnd::Exited(status) => Err(format!("{output}\n[exit status {status}]")),
             CommandEnd::Stalled => Err(format!("{output}\n[{IN_BACKGROUND}]")),
             CommandEnd::TimedOut => Err(format!("{output}\n[Give a slow command a higher `timeout`. {IN_BACKGROUND}]")),
+            CommandEnd::Lost => Err(output),
         }
     }
 }

@@ -33,7 +33,11 @@ pub struct Attachments {
 
 impl Attachments {
     pub fn of(repo: &Repo) -> Self {
-        Self { folder: repo.private_dir().join("attachments") }
+        Self::under(&repo.private_dir())
+    }
+
+    pub fn under(folder: &Path) -> Self {
+        Self { folder: folder.join("attachments") }
     }
 
     pub fn add_file(&self, path: &Path) -> Result<Attachment> {

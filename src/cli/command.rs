@@ -94,7 +94,7 @@ impl Command {
             Self::Hosts(args) => args.run(&project()?),
             Self::Memory(args) => args.run(&project()?),
             Self::Policy => policy::run(&project()?).map(done),
-            Self::Gc(args) => args.run().map(Outcome::Exit),
+            Self::Gc(args) => args.run().await.map(Outcome::Exit),
         }
     }
 }

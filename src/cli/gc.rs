@@ -34,7 +34,7 @@ struct Collector {
 }
 
 impl Args {
-    pub fn run(self) -> Result<ExitCode> {
+    pub async fn run(self) -> Result<ExitCode> {
         let project = Project::here()?;
         let store = project.store()?;
         let before = Timestamp::now().checked_sub(self.older_than.duration()).map_err(Error::bug)?;
@@ -52,6 +52,8 @@ impl Args {
                 if !self.dry_run {
                     store.shrink()?;
                 }
+                #[cfg(feature = "workers")]
+                collector.object_store(&project).await?;
             }
             None => {
                 view::print("rolegate is running here, so the builds of `setup` stay, and the store keeps its size.")
@@ -98,6 +100,27 @@ impl Collector {
         }
         let remove = || paths.iter().try_for_each(|path| fs::remove_file(path).on("remove", path));
         self.remove("the attachments of ended tasks and conversations", sizes.iter().sum(), remove)
+    }
+
+    /// No supervisor may be running, so that each lease is over.
+    #[cfg(feature = "workers")]
+    async fn object_store(&mut self, project: &Project) -> Result<()> {
+        use crate::sandbox::remote::{Kept, Store};
+
+        let Some(settings) = project.user_config()?.workers else { return Ok(()) };
+        let store = Store::new(settings.store.clone());
+        for (kept, what) in
+            [(Kept::Leases, "what interrupted tasks left"), (Kept::History, "the history for new workers")]
+        {
+            let mut objects = store.list(&project.repo.key(), kept).await?;
+            objects.retain(|object| kept == Kept::Leases || object.written < self.before);
+            let Some(bytes) = objects.iter().map(|object| object.bytes).reduce(u64::saturating_add) else { continue };
+            if !self.is_dry_run {
+                store.remove(objects).await?;
+            }
+            self.remove(&format!("{what} in {}", settings.store), bytes, || Ok(()))?;
+        }
+        Ok(())
     }
 
     fn cache(&mut self, what: &str, folder: &Path) -> Result<()> {

@@ -15,7 +15,7 @@ const GROUPS: [(&str, &[&str]); 6] = [
         ],
     ),
     ("Review any change", &["review", "scan", "feedback", "mcp", "lsp"]),
-    ("Check and maintain", &["doctor", "login", "hosts", "policy", "audit", "gc"]),
+    ("Check and maintain", &["doctor", "login", "hosts", "policy", "audit", "gc", "worker"]),
     // With every command that no group names.
     ("More", &[]),
 ];

@@ -31,6 +31,8 @@ mod task;
 mod trial;
 mod view;
 mod watch;
+#[cfg(feature = "workers")]
+mod worker;
 
 use std::process::ExitCode;
 
@@ -63,6 +65,8 @@ enum Command {
     Common(command::Command),
     /// Watch the whole loop in a temporary repository, with scripted models and no key
     Demo,
+    #[cfg(feature = "workers")]
+    Worker(worker::Args),
     #[command(flatten)]
     Manual(manual::Command),
 }
@@ -109,6 +113,8 @@ fn run(Cli { command }: Cli) -> Result<ExitCode> {
             None => chat::run().await,
             Some(Command::Common(command)) => command.run_in_shell().await,
             Some(Command::Demo) => demo::run().await,
+            #[cfg(feature = "workers")]
+            Some(Command::Worker(args)) => args.run().await,
             Some(Command::Manual(command)) => command.run(Cli::command()),
         }
     }));

@@ -31,6 +31,7 @@ static SIGNAL: OnceLock<i32> = OnceLock::new();
 static REQUESTED: LazyLock<CancellationToken> = LazyLock::new(CancellationToken::new);
 static CLEANUPS: LazyLock<TaskTracker> = LazyLock::new(TaskTracker::new);
 static TERMINAL_AS_FOUND: OnceLock<Termios> = OnceLock::new();
+static IS_UNHURRIED: AtomicBool = AtomicBool::new(false);
 static IS_CTRL_C_IGNORED: AtomicBool = AtomicBool::new(false);
 
 /// Runs the process's command. Once it was stopped, only an error of the command's own is returned.
@@ -60,6 +61,12 @@ pub fn is_requested() -> bool {
 /// While this lives, the command is not dropped. It must heed [`requested`] itself.
 pub fn delay() -> TaskTrackerToken {
     CLEANUPS.token()
+}
+
+/// The same, for however long it takes. A second Ctrl-C still ends the process.
+pub fn delay_without_limit() -> TaskTrackerToken {
+    IS_UNHURRIED.store(true, Ordering::Relaxed);
+    delay()
 }
 
 /// While this lives, Ctrl-C is meant for another program on the terminal.
@@ -127,7 +134,7 @@ fn request(signal: i32) {
     REQUESTED.cancel();
     thread::spawn(move || {
         let deadline = Instant::now() + TIME_TO_CLEAN_UP;
-        while !CLEANUPS.is_empty() && Instant::now() < deadline {
+        while !CLEANUPS.is_empty() && (IS_UNHURRIED.load(Ordering::Relaxed) || Instant::now() < deadline) {
             thread::sleep(POLL);
         }
         thread::sleep(TIME_TO_DROP);

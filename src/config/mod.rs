@@ -13,6 +13,7 @@ mod repository_table;
 pub mod review;
 pub mod sandbox;
 mod span;
+pub mod workers;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -42,6 +43,8 @@ pub struct UserConfig {
     /// By the host, and port, of `origin`.
     pub forges: BTreeMap<String, forge::ForgeSettings>,
     pub sandbox: sandbox::SandboxSettings,
+    /// If present, tasks run their commands there.
+    pub workers: Option<workers::WorkerSettings>,
     pub review: review::ReviewSettings,
     pub bot: review::BotSettings,
     pub chat: chat::ChatSettings,

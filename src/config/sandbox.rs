@@ -5,7 +5,7 @@ use std::num::{NonZeroU16, NonZeroU32};
 use std::path::{Component, Path, PathBuf};
 use std::str::FromStr;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -50,6 +50,18 @@ impl SandboxSettings {
         hosts.iter().chain(listed).filter(|_| !self.offline).cloned().collect()
     }
 
+    /// A worker's own settings, with those of a supervisor that hold on any machine. The worker's variables win.
+    pub fn for_supervisor(&self, hosts: Vec<HostPattern>, offline: bool, env: BTreeMap<String, String>) -> Self {
+        let own = self.clone();
+        let given = env.into_iter().filter(|(name, _)| !self.pass_env.contains(name));
+        Self {
+            hosts: union(own.hosts, hosts),
+            offline: own.offline || offline,
+            env: given.chain(own.env).collect(),
+            ..own
+        }
+    }
+
     /// Lists and variables add, and single values replace.
     pub(super) fn with(mut self, own: PartialSandbox) -> Self {
         // `env` goes before `pass_env`, so the general value would otherwise win.
@@ -75,7 +87,7 @@ fn union<T: PartialEq>(mut general: Vec<T>, mut own: Vec<T>) -> Vec<T> {
 }
 
 /// `example.org`, `*.example.org` or either with a port.
-#[derive(Clone, Debug, PartialEq, serde_with::DeserializeFromStr)]
+#[derive(Clone, Debug, PartialEq, Serialize, serde_with::DeserializeFromStr)]
 pub struct HostPattern(pub String);
 
 impl FromStr for HostPattern {
@@ -110,7 +122,7 @@ impl TryFrom<PathBuf> for Mount {
 }
 
 /// A path from the top of the repository that stays inside it.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct RepoFile(pub String);
 

@@ -49,6 +49,7 @@ mod sandbox;
 mod settings;
 mod system;
 mod task;
+mod worker;
 
 use std::fmt::Display;
 
@@ -63,8 +64,22 @@ use serde::{Deserialize, Serialize};
 pub use settings::SettingsError;
 pub use system::{IoContext, SystemError};
 pub use task::TaskError;
+pub use worker::WorkerError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The first line of a library's error and of each of its causes, but for those that an earlier one repeats.
+pub fn with_causes(error: &dyn std::error::Error) -> String {
+    let mut said = String::new();
+    for cause in std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string) {
+        let line = cause.lines().next().unwrap_or_default();
+        if !said.contains(line) {
+            said += if said.is_empty() { "" } else { ": " };
+            said += line;
+        }
+    }
+    said
+}
 
 /// Whose problem an error is, which sets the exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -101,6 +116,7 @@ pub enum Cause {
     Settings(SettingsError),
     System(SystemError),
     Task(TaskError),
+    Worker(WorkerError),
     /// A front end's own error, which never reaches the log, or one from a log of format 1.
     #[serde(untagged)]
     Worded {
@@ -128,6 +144,7 @@ impl Cause {
             Self::Settings(error) => error.words(),
             Self::System(error) => error.words(),
             Self::Task(error) => error.words(),
+            Self::Worker(error) => error.words(),
             Self::Worded { cause, next, .. } => (cause.clone(), next.clone()),
             Self::Quoted(text) => (text.clone(), String::new()),
         }

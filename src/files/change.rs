@@ -19,7 +19,7 @@ use super::{lines, path};
 const MAX_SHOWN: usize = 30;
 
 /// Create a file, or replace all of it. Missing folders are made. A file keeps its encoding and its line ends.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Write {
     pub path: String,
     pub content: String,
@@ -38,7 +38,7 @@ pub enum LineEnds {
 }
 
 /// Replace a piece of a file. The file keeps its encoding and its line ends.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Edit {
     pub path: String,
     /// The exact text, as `read` shows it but without line numbers. It must occur exactly once, unless `all` is set.

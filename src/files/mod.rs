@@ -36,7 +36,7 @@ impl From<String> for Output {
 }
 
 /// A call of any tool that works on a sandbox's files.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum FileTool {
     Query(Query),
     Write(Write),

@@ -1,6 +1,7 @@
 //! Runs git on the host: with no hooks, no prompts and a deadline.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -36,8 +37,15 @@ pub struct GitCommand {
     command: Command,
     repo: Repo,
     verb: String,
-    input: Option<Vec<u8>>,
+    input: Option<Input>,
+    output: Option<File>,
     deadline: Duration,
+}
+
+pub enum Input {
+    Bytes(Vec<u8>),
+    /// From its present position on.
+    File(File),
 }
 
 #[derive(Debug)]
@@ -53,7 +61,7 @@ impl Repo {
     pub fn git(&self, verb: &str) -> GitCommand {
         let mut command = Command::from(self.plain_command());
         command.args(SAFE_SETTINGS.iter().flat_map(|setting| ["-c", setting])).arg(verb);
-        GitCommand { command, repo: self.clone(), verb: verb.to_owned(), input: None, deadline: DEADLINE }
+        GitCommand { command, repo: self.clone(), verb: verb.to_owned(), input: None, output: None, deadline: DEADLINE }
     }
 
     pub(super) fn plain_command(&self) -> std::process::Command {
@@ -106,7 +114,16 @@ impl GitCommand {
     }
 
     pub fn input(self, bytes: impl Into<Vec<u8>>) -> Self {
-        Self { input: Some(bytes.into()), ..self }
+        self.input_from(Input::Bytes(bytes.into()))
+    }
+
+    pub fn input_from(self, input: Input) -> Self {
+        Self { input: Some(input), ..self }
+    }
+
+    /// For output that may be too large to hold.
+    pub fn output_to(self, file: File) -> Self {
+        Self { output: Some(file), ..self }
     }
 
     pub fn deadline(self, deadline: Duration) -> Self {
@@ -127,20 +144,21 @@ impl GitCommand {
 
     /// For a command whose failure is an answer.
     pub async fn finish(mut self) -> Result<GitOutput> {
-        let stdin = match (&self.input, &self.repo.child_lock) {
-            (Some(_), _) => Stdio::piped(),
-            (None, Some(lock)) => lock.try_clone().on("share", "the git lock")?.into(),
-            (None, None) => Stdio::null(),
+        let (stdin, input) = match (self.input, &self.repo.child_lock) {
+            (Some(Input::Bytes(bytes)), _) => (Stdio::piped(), bytes),
+            (Some(Input::File(file)), _) => (file.into(), Vec::new()),
+            (None, Some(lock)) => (lock.try_clone().on("share", "the git lock")?.into(), Vec::new()),
+            (None, None) => (Stdio::null(), Vec::new()),
         };
-        self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        self.command.stdin(stdin).stdout(self.output.map_or_else(Stdio::piped, Stdio::from)).stderr(Stdio::piped());
         // In a session of its own, git is not cut short by Ctrl-C, and a signer can't wait on the terminal.
         let child = CommandWrap::from(self.command).wrap(ProcessSession).spawn();
         let mut child = child.map_err(|error| GitError::NotStarted { said: error.to_string() })?;
         let (stdin, stdout, stderr) = (child.stdin().take(), child.stdout().take(), child.stderr().take());
         let feed = async {
-            if let (Some(mut stdin), Some(input)) = (stdin, &self.input) {
+            if let Some(mut stdin) = stdin {
                 // If git stops reading, its status says why.
-                let _ = stdin.write_all(input).await;
+                let _ = stdin.write_all(&input).await;
             }
             Ok(())
         };

@@ -1,10 +1,14 @@
 //! Git LFS, whose files live beside git's objects.
 
 use std::fs;
+use std::io::{self, Read};
+use std::path::PathBuf;
+
+use atomic_write_file::AtomicWriteFile;
 
 use super::Repo;
 use super::objects::ObjectReader;
-use crate::error::Result;
+use crate::error::{IoContext, Result};
 use crate::workflow::Commit;
 
 pub(super) const STORE: &str = "lfs/objects";
@@ -17,8 +21,20 @@ impl Repo {
 
     /// All that a push sends for a blob: the content that it stands for if it is an LFS pointer, and then the blob.
     pub fn with_lfs_content(&self, blob: Vec<u8>) -> Vec<u8> {
-        let stored = hash_in(&blob).and_then(|hash| fs::read(self.common_dir.join(path_of(&hash))).ok());
+        let stored = hash_in(&blob).and_then(|hash| fs::read(self.lfs_file(&hash)).ok());
         stored.map(|content| [&content, b"\n".as_slice(), &blob].concat()).unwrap_or(blob)
+    }
+
+    pub fn lfs_file(&self, hash: &str) -> PathBuf {
+        self.common_dir.join(path_of(hash))
+    }
+
+    /// The caller has checked the content against its hash.
+    pub fn add_lfs_file(&self, hash: &str, mut content: impl Read) -> Result<()> {
+        let path = self.lfs_file(hash);
+        path.parent().map_or(Ok(()), fs::create_dir_all).on("make", &path)?;
+        let mut file = AtomicWriteFile::open(&path).on("write", &path)?;
+        io::copy(&mut content, &mut file).and_then(|_| file.commit()).on("write", &path)
     }
 
     /// The hash in each pointer that a change adds.

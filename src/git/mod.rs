@@ -10,6 +10,7 @@ mod index;
 pub mod lfs;
 mod log;
 mod objects;
+mod pack;
 mod read;
 pub mod remote;
 mod settings;
@@ -20,15 +21,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use checkpoint::{Checkpoint, Tip};
-pub use command::{GitCommand, GitOutput};
+pub use command::{GitCommand, GitOutput, Input};
 pub use history::CommitInfo;
 pub use log::{BlamedLine, Branch, LogQuery};
 pub use objects::FileKind;
+pub use pack::PackCheck;
 pub use read::is_branch_name;
 pub use settings::parse_bool;
 pub use write::{MergedTree, Tree};
 
 use crate::error::{Error, GitError, Result};
+use crate::workflow::Commit;
 
 /// Cheap to clone, and safe to share between threads.
 #[derive(Clone, Debug)]
@@ -42,7 +45,16 @@ impl Repo {
     /// The repository around a directory.
     pub fn discover(from: &Path) -> Result<Self> {
         // `discover` would lose the checkout of a separate git directory.
-        let found = git2::Repository::open_ext(from, git2::RepositoryOpenFlags::CROSS_FS, None::<&Path>);
+        Self::open(from, git2::RepositoryOpenFlags::CROSS_FS)
+    }
+
+    /// The one in exactly this folder, and none around it.
+    pub fn at(folder: &Path) -> Result<Self> {
+        Self::open(folder, git2::RepositoryOpenFlags::NO_SEARCH)
+    }
+
+    fn open(from: &Path, flags: git2::RepositoryOpenFlags) -> Result<Self> {
+        let found = git2::Repository::open_ext(from, flags, None::<&Path>);
         let found = found.map_err(|error| match error.code() {
             git2::ErrorCode::NotFound => GitError::NotARepository { path: from.display().to_string() }.into(),
             _ => Error::from(error),
@@ -58,7 +70,16 @@ impl Repo {
 
     /// A repository of rolegate's own, made if it is not there yet.
     pub fn create(path: &Path) -> Result<Self> {
-        let mut options = git2::RepositoryInitOptions::new();
+        Self::init(path, &mut git2::RepositoryInitOptions::new())
+    }
+
+    /// The same, for objects whose ids are of this one's kind.
+    pub fn create_for(path: &Path, commit: &Commit) -> Result<Self> {
+        let format = if commit.is_sha256() { git2::ObjectFormat::Sha256 } else { git2::ObjectFormat::Sha1 };
+        Self::init(path, git2::RepositoryInitOptions::new().object_format(format))
+    }
+
+    fn init(path: &Path, options: &mut git2::RepositoryInitOptions) -> Result<Self> {
         git2::Repository::init_opts(path, options.initial_head("main")?.external_template(false))?;
         Self::discover(path)
     }

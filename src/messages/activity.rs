@@ -12,9 +12,24 @@ pub fn activity(activity: &Activity, language: Language) -> String {
         Activity::WaitingForModel => tr!(language, "waiting for the model", "正在等待模型"),
         Activity::Running { command } => tr!(language, "running: {command}", "正在运行：{command}"),
         Activity::Calling { tool, subject } => format!("{tool} {subject}").trim_end().into(),
+        Activity::Waiting { error } => tr!(language, "waiting: {cause}", "正在等待：{cause}", cause = error.cause),
         Activity::Committing => tr!(language, "committing", "正在提交"),
         Activity::Checking { command } => tr!(language, "checking: {command}", "正在检查：{command}"),
     }
+}
+
+pub fn on_worker(worker: &str, language: Language) -> String {
+    tr!(language, "on {worker}", "在 {worker} 上")
+}
+
+/// For a task whose worktree is not on this machine.
+pub fn worktree_elsewhere(task: TaskId, language: Language) -> String {
+    let n = task.0;
+    tr!(
+        language,
+        "`rolegate shell {n}` makes it here, from the task's checkpoint.",
+        "`rolegate shell {n}` 会根据任务的检查点在此创建它。"
+    )
 }
 
 pub fn nothing_running(task: Option<TaskId>, language: Language) -> String {

@@ -225,7 +225,16 @@ pub fn event(event: &Event, lang: Language) -> EventText {
                 commit = commit.short()
             )
         }
-        Event::TurnStarted => text!(Routine, "began a turn", "开始新的一轮"),
+        Event::TurnStarted { .. } => text!(Routine, "began a turn", "开始新的一轮"),
+        Event::Placed { worker } => text!(Routine, "runs on the worker ", "运行于工作机 ").titled(worker),
+        Event::WorkerLost { worker } => text!(
+            Warning,
+            "goes on from its checkpoint, where setup and unfinished checks run again, after losing the worker ",
+            "将从检查点继续（安装和未完成的检查会重新运行），因为失去了工作机 "
+        )
+        .titled(worker),
+        Event::WorkerWaitBegan { error } => text!(Warning, "waits", "正在等待").with(Detail::Error(error.clone())),
+        Event::WorkerWaitEnded => text!(Routine, "no longer waits", "不再等待"),
         Event::Checkpointed { commit } => {
             text!(Routine, "saved the checkpoint {commit}", "已保存检查点 {commit}", commit = commit.short())
         }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::error::Error;
 use crate::language::Language;
 use crate::workflow::{
     Actor, Commit, ModelName, PullRequest, Requirements, Review, SpendEntry, State, Status, Task, TaskId,
@@ -33,6 +34,8 @@ pub struct TaskEntry<'a> {
     waiting_for: Option<String>,
     refused_hosts: Vec<&'a str>,
     paused_until: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    worker: Option<&'a str>,
     branch: Option<String>,
     worktree: Option<std::borrow::Cow<'a, str>>,
     head: Option<&'a Commit>,
@@ -65,7 +68,12 @@ impl<'a> TaskEntry<'a> {
             title: &task.spec.title,
             after: &task.spec.after,
             state: task.status(),
-            waiting_for: super::waiting_for(task, Language::English),
+            waiting_for: super::waiting_for(task, Language::English).or(task
+                .placement
+                .wait
+                .as_ref()
+                .map(Error::to_string)),
+            worker: task.placement.worker.as_deref(),
             refused_hosts: task.refused_hosts(),
             paused_until: task.pause().map(|pause| pause.until),
             branch: task.has_branch().then(|| task.branch()),

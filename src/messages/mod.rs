@@ -18,7 +18,7 @@ mod task;
 mod tone;
 mod transcript;
 
-pub use activity::{activity, nothing_running, refused_in_trial};
+pub use activity::{activity, nothing_running, on_worker, refused_in_trial, worktree_elsewhere};
 pub use block::{Blockage, blockage, host_request, past_block, waiting_for, waiver};
 pub use chat::{is_news, no_instructions, slash_command};
 pub use event::{Detail, EventText, end, event};

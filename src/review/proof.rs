@@ -53,6 +53,7 @@ impl Run {
             CommandEnd::Exited(status @ (126 | 127)) => (Ending::Broken, format!("exit status {status}")),
             CommandEnd::Exited(status) => (Ending::Failed, format!("exit status {status}")),
             CommandEnd::Stalled | CommandEnd::TimedOut => (Ending::Broken, "timed out".into()),
+            CommandEnd::Lost => (Ending::Broken, "not run to its end".into()),
         };
         Self { ending, output: format!("{}\n[{note}]", output.trim_end()) }
     }

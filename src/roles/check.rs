@@ -58,7 +58,7 @@ enum CheckRun {
 }
 
 async fn run(cx: &JobContext<'_>, spec: &WorkspaceSpec, commit: &Commit) -> Result<CheckRun> {
-    let checkout = cx.shared.sandboxes.checkout(spec, commit, Purpose::Checks).await?;
+    let checkout = cx.sandboxes(spec.task()).await?.checkout(spec, commit, Purpose::Checks).await?;
     if let Some(failure) = checkout.set_up().await? {
         let was_refused = !checkout.close().await.is_empty();
         return Ok(if was_refused { CheckRun::NeedsHost(failure) } else { CheckRun::BrokeSetup(failure) });

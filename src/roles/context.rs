@@ -1,10 +1,15 @@
 //! What one job works with: its role's gate, the supervisor, and what all jobs share.
 
+use std::sync::Arc;
+
+use tokio::sync::OnceCell;
+
+use super::monitor::JobMonitor;
 use super::{RepoContext, Supervisor};
 use crate::error::Result;
 use crate::instructions;
 use crate::policy::{Act, Denial, Gate, Permit, Principal};
-use crate::sandbox::TaskLog;
+use crate::sandbox::{Sandboxes, TaskLog};
 use crate::workflow::{Actor, Effect, Event, TaskId, Work};
 
 pub(super) struct JobContext<'a> {
@@ -12,6 +17,7 @@ pub(super) struct JobContext<'a> {
     pub supervisor: &'a dyn Supervisor,
     pub gate: Gate,
     pub task: Option<TaskId>,
+    sandboxes: OnceCell<Box<dyn Sandboxes>>,
 }
 
 impl<'a> JobContext<'a> {
@@ -21,7 +27,13 @@ impl<'a> JobContext<'a> {
         principal: Principal,
         task: Option<TaskId>,
     ) -> Self {
-        Self { shared, supervisor, gate: shared.gate(principal), task }
+        Self { shared, supervisor, gate: shared.gate(principal), task, sandboxes: OnceCell::new() }
+    }
+
+    /// Where the job's commands run. On workers, the first call waits for a slot, which the job keeps to its end.
+    pub async fn sandboxes(&self, task: TaskId) -> Result<&dyn Sandboxes> {
+        let open = || self.shared.sandboxes_for(task, Arc::new(JobMonitor::new(self, task)));
+        Ok(&**self.sandboxes.get_or_try_init(open).await?)
     }
 
     /// For a part of the job that is another role's to do.

@@ -53,9 +53,9 @@ pub async fn perform(context: &RepoContext, supervisor: &dyn Supervisor, task: T
         // What the engine does for a task, it does in the name of its developer.
         _ => Principal::Developer(task),
     };
-    let cx = &JobContext::new(context, supervisor, principal, Some(task));
-    let _running = matches!(step, Step::Develop | Step::Check | Step::Review).then(|| supervisor.live().start(task));
+    let running = matches!(step, Step::Develop | Step::Check | Step::Review).then(|| supervisor.live().start(task));
     let work = async {
+        let cx = &JobContext::new(context, supervisor, principal, Some(task));
         Ok(match job {
             Job::Stack(job) => Outcome::Stack(stack::stack(cx, job).await?),
             Job::Develop(job) => Outcome::Develop(developer::develop(cx, job).await?),
@@ -82,7 +82,11 @@ pub async fn perform(context: &RepoContext, supervisor: &dyn Supervisor, task: T
         Stop::Budget(budget) => Stopped::Budget(budget.limit()),
         stop => Stopped::Failed(stop.into()),
     };
-    work.await.unwrap_or_else(|stop| Outcome::Stopped(step, stopped(stop)))
+    let outcome = work.await.unwrap_or_else(|stop| Outcome::Stopped(step, stopped(stop)));
+    if running.is_some() {
+        context.slots_released().await;
+    }
+    outcome
 }
 
 /// Saves the work of a turn that was cut short.
@@ -90,4 +94,5 @@ pub async fn after_interruption(context: &RepoContext, supervisor: &dyn Supervis
     // This fails only with the log, and the next turn then takes the checkpoint.
     let _ =
         worktree::save_turn(&JobContext::new(context, supervisor, Principal::Developer(task), Some(task)), task).await;
+    context.slots_released().await;
 }

@@ -1,10 +1,13 @@
 //! Passes on what a job's sandboxes report, while they run.
 
-use std::sync::Weak;
+use std::collections::BTreeSet;
+use std::sync::{Mutex, Weak};
 
 use super::Supervisor;
 use super::context::JobContext;
+use crate::error::Error;
 use crate::sandbox::Monitor;
+use crate::sync::locked;
 use crate::workflow::{Activity, Actor, Event, TaskId};
 
 #[derive(Debug)]
@@ -12,33 +15,63 @@ pub(super) struct JobMonitor {
     supervisor: Weak<dyn Supervisor>,
     task: TaskId,
     actor: Actor,
+    /// Several calls may wait at once. The log has the cause of the newest.
+    waits: Mutex<Vec<Error>>,
 }
 
 impl JobMonitor {
     pub fn new(cx: &JobContext<'_>, task: TaskId) -> Self {
-        Self { supervisor: cx.supervisor.downgrade(), task, actor: cx.gate.role().into() }
+        Self { supervisor: cx.supervisor.downgrade(), task, actor: cx.gate.role().into(), waits: Mutex::default() }
     }
 
     fn with<T>(&self, act: impl FnOnce(&dyn Supervisor) -> T) -> Option<T> {
         self.supervisor.upgrade().map(|supervisor| act(&*supervisor))
+    }
+
+    /// If the write fails, the supervisor stops the job.
+    fn record(&self, event: Event) {
+        self.with(|supervisor| supervisor.record(event.by(Actor::Engine, self.task)));
+    }
+
+    fn change_waits(&self, change: impl FnOnce(&mut Vec<Error>)) {
+        let mut waits = locked(&self.waits);
+        let before = waits.last().cloned();
+        change(&mut waits);
+        if waits.last() != before.as_ref() {
+            self.record(waits.last().cloned().map_or(Event::WorkerWaitEnded, |error| Event::WorkerWaitBegan { error }));
+        }
     }
 }
 
 impl Monitor for JobMonitor {
     fn began(&self, activity: &Activity) {
         self.with(|supervisor| supervisor.live().began(self.task, activity));
+        if let Activity::Waiting { error } = activity {
+            self.change_waits(|waits| waits.push(error.clone()));
+        }
     }
 
     fn ended(&self, activity: &Activity) {
         self.with(|supervisor| supervisor.live().ended(self.task, activity));
+        if let Activity::Waiting { error } = activity {
+            self.change_waits(|waits| drop(waits.iter().position(|one| one == error).map(|place| waits.remove(place))));
+        }
     }
 
     fn printed(&self, lines: &str) {
         self.with(|supervisor| supervisor.live().printed(self.task, lines));
     }
 
-    fn allows(&self, host: &str) -> bool {
-        self.with(|supervisor| supervisor.is_host_open(host)) == Some(true)
+    fn open_hosts(&self) -> BTreeSet<String> {
+        self.with(|supervisor| supervisor.open_hosts()).unwrap_or_default()
+    }
+
+    fn placed(&self, worker: &str) {
+        self.record(Event::Placed { worker: worker.into() });
+    }
+
+    fn lost(&self, worker: &str) {
+        self.record(Event::WorkerLost { worker: worker.into() });
     }
 
     /// If the write fails, the supervisor stops the job.

@@ -11,9 +11,10 @@ use crate::forge::{self, Forge};
 use crate::git::Repo;
 use crate::keys::{self, Keyring};
 use crate::policy::{Gate, Principal, Table};
-use crate::sandbox::{self, Machine, Sandboxes};
+use crate::sandbox::remote::Workers;
+use crate::sandbox::{LocalSandboxes, Machine, Monitor, Sandboxes};
 use crate::workflow::step::Rules;
-use crate::workflow::{Change, Commit, ModelName, Step};
+use crate::workflow::{Change, Commit, ModelName, Step, TaskId};
 
 pub struct RepoContext {
     pub repo: Repo,
@@ -23,7 +24,8 @@ pub struct RepoContext {
     pub limits: Limits,
     /// The branch that tasks start from and merge into.
     pub base: String,
-    pub(super) sandboxes: Box<dyn Sandboxes>,
+    pub(super) sandboxes: LocalSandboxes,
+    pub(super) workers: Option<Workers>,
     pub(super) keys: Arc<Keyring>,
     table: Arc<Table>,
     forge: OnceCell<Arc<dyn Forge>>,
@@ -35,8 +37,11 @@ impl RepoContext {
     /// Touches nothing, so that a command pays only for what it uses.
     pub fn new(repo: Repo, folders: Folders, config: UserConfig, settings: RepoConfig, base: String) -> Self {
         let (machine, keys) = (Machine::current(), Arc::new(Keyring::new(&config, &keys::from_environment)));
+        let sandboxes =
+            LocalSandboxes::new(machine, repo.clone(), folders.clone(), config.sandbox.clone(), keys.clone());
         Self {
-            sandboxes: sandbox::local(machine, repo.clone(), folders.clone(), config.sandbox.clone(), keys.clone()),
+            workers: config.workers.as_ref().map(|settings| Workers::new(settings, sandboxes.clone())),
+            sandboxes,
             keys,
             table: Arc::new(Table::builtin().narrowed(&settings.deny)),
             limits: config.limits.tightened(settings.limits),
@@ -67,6 +72,21 @@ impl RepoContext {
         self.forge.get_or_try_init(|| forge::open(&self.repo, &self.config)).await
     }
 
+    /// Where a job's commands run. With workers, it waits for a slot, which is the job's until the result is dropped.
+    pub async fn sandboxes_for(&self, task: TaskId, monitor: Arc<dyn Monitor>) -> Result<Box<dyn Sandboxes>> {
+        match &self.workers {
+            Some(workers) => workers.lease(task, monitor).await,
+            None => Ok(Box::new(self.sandboxes.clone())),
+        }
+    }
+
+    /// Waits a moment for the workers to hear of the slots that were given back.
+    pub async fn slots_released(&self) {
+        if let Some(workers) = &self.workers {
+            workers.released().await;
+        }
+    }
+
     /// Finds a wrong setting or a missing tool before a step starts, where it would otherwise block each task in turn.
     pub async fn preflight(&self, step: Step) -> Result<()> {
         self.forge().await?;
@@ -80,7 +100,9 @@ impl RepoContext {
             if !self.forge().await?.is_remote() {
                 self.base_tip().await?;
             }
-            self.sandboxes.self_test().await?;
+            if self.workers.is_none() {
+                self.sandboxes.self_test().await?;
+            }
         }
         Ok(())
     }

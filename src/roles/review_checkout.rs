@@ -38,7 +38,12 @@ impl<'a> Checkout<'a> {
         let mut spec = sandboxes::for_checkout(self.cx, &self.job.environment)?;
         // If this fails, the checkout's own setup shows what is missing.
         sandboxes::set_up_base(self.cx, &mut spec, &self.job.environment).await?;
-        let checkout = self.cx.shared.sandboxes.checkout(&spec, &self.job.change.head.commit, Purpose::Review).await?;
+        let checkout = self
+            .cx
+            .sandboxes(spec.task())
+            .await?
+            .checkout(&spec, &self.job.change.head.commit, Purpose::Review)
+            .await?;
         let failure = checkout.set_up().await?;
         Ok((checkout, failure))
     }

@@ -36,6 +36,8 @@ pub(super) async fn review(cx: &JobContext<'_>, job: &Job) -> Result<Review, Sto
         preferred: job.reviewer.clone(),
         ..ReviewRequest::new(&cx.shared.repo, position.start.clone(), head.commit.clone())
     };
+    // No model is paid until there is a place for its commands.
+    cx.sandboxes(task.id).await?;
     let checkout = Checkout::new(cx, job);
     let review = run(cx, &cx.shared.config, "reviewer-", &request, Some(&checkout)).await;
     checkout.close().await;

@@ -48,7 +48,7 @@ pub(super) async fn set_up_base(
     spec: &mut WorkspaceSpec,
     environment: &Environment,
 ) -> Result<Option<CheckFailure>> {
-    let setup = cx.shared.sandboxes.set_up_base(spec).await?;
+    let setup = cx.sandboxes(environment.task).await?.set_up_base(spec).await?;
     open_hosts(cx, spec, environment, setup)
 }
 
@@ -68,8 +68,9 @@ pub(super) fn open_hosts(
 pub(super) fn recipe(context: &RepoContext, environment: &Environment) -> Result<Recipe> {
     let (repo, base, settings) = (&context.repo, &environment.base, &context.settings);
     let mut recipe = Recipe::for_this_machine(repo, base, settings)?;
-    // In a shell that lacks a tool, what was inferred for it must fail, and not be skipped.
-    if !environment.ran.iter().all(|check| recipe.checks.contains(check)) {
+    // In a shell that lacks a tool, what was inferred for it must fail, and not be skipped. Workers may differ in
+    // their tools, and a task's checks must not.
+    if context.workers.is_some() || !environment.ran.iter().all(|check| recipe.checks.contains(check)) {
         recipe = Recipe::for_base(repo, base, settings)?;
     }
     for (commands, kept) in

@@ -1,5 +1,6 @@
 //! What the supervisor does for a running job. It stays the log's only writer.
 
+use std::collections::BTreeSet;
 use std::sync::Weak;
 
 use async_trait::async_trait;
@@ -42,7 +43,7 @@ pub trait Supervisor: Send + Sync {
         self.live().activity(task)
     }
 
-    fn is_host_open(&self, host: &str) -> bool;
+    fn open_hosts(&self) -> BTreeSet<String>;
 
     /// For what a job's sandboxes report from tasks of their own.
     fn downgrade(&self) -> Weak<dyn Supervisor>;

@@ -10,7 +10,7 @@ use url::Url;
 use super::{RepoContext, sandboxes};
 use crate::error::{Result, SandboxError, TaskError};
 use crate::policy::{Principal, Sandbox};
-use crate::sandbox::{CommandEnd, ForwardedPort, Monitor, Purpose, WorkspaceSpec};
+use crate::sandbox::{CommandEnd, ForwardedPort, Monitor, Purpose, Sandboxes, WorkspaceSpec};
 use crate::text;
 use crate::workflow::step::Environment;
 use crate::workflow::{Activity, CheckFailure, Commit, State, Task};
@@ -79,7 +79,7 @@ async fn serve(
     let start = spec.recipe.start.clone().ok_or(SandboxError::NoStart)?;
     announce();
     // Only a `setup` that has never passed runs on the base, since a supervisor may be using what the last one left.
-    let on_base = match context.sandboxes.last_base_setup(&spec)? {
+    let on_base = match context.sandboxes.last_base_setup(&spec).await? {
         Some(passed) => passed,
         None => context.sandboxes.set_up_base(&spec).await?,
     };
@@ -91,7 +91,7 @@ async fn serve(
     }
     let status = match checkout.serve(&start).await?.end {
         CommandEnd::Exited(status) => Some(status),
-        CommandEnd::Stalled | CommandEnd::TimedOut => None,
+        CommandEnd::Stalled | CommandEnd::TimedOut | CommandEnd::Lost => None,
     };
     Err(SandboxError::StartEnded { command: start, status }.into())
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// How long any command may run, however busy it is.
 pub const LONGEST_RUN: Duration = Duration::from_secs(2 * 3600);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ShellCommand {
     pub script: String,
     /// From the top of the workspace.
@@ -35,6 +35,8 @@ pub enum CommandEnd {
     /// It printed nothing for `stall`, while the sandbox was idle.
     Stalled,
     TimedOut,
+    /// Its worker went away, so nobody knows how far it came.
+    Lost,
 }
 
 impl CommandOutput {

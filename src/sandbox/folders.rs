@@ -36,33 +36,36 @@ pub mod paths {
 
 /// What `setup` left on the base. Without it, the next task only starts cold.
 pub fn warm_folder(repo: &Repo, folders: &Folders) -> PathBuf {
-    Layout::of(repo, folders).base()
+    Layout::of(repo, folders).base
 }
 
-/// The folder of one repository, or of the external agents, under the user's state directory.
-pub struct Layout(pub PathBuf);
+/// The folder of one repository, of the external agents, or of a worker's lease, under the user's state directory.
+pub struct Layout {
+    pub root: PathBuf,
+    /// What `setup` left on the base.
+    pub base: PathBuf,
+}
 
 impl Layout {
     pub fn of(repo: &Repo, folders: &Folders) -> Self {
-        Self(folders.state.join(repo.key()))
+        Self::at(folders.state.join(repo.key()))
+    }
+
+    pub fn at(root: PathBuf) -> Self {
+        Self { base: root.join("base"), root }
     }
 
     /// All that belongs to a task, except its worktree.
     pub fn task(&self, task: TaskId) -> PathBuf {
-        self.0.join("tasks").join(task.to_string())
+        self.root.join("tasks").join(task.to_string())
     }
 
     pub fn writable(&self, task: TaskId) -> Writable {
-        Writable { work: self.0.join("worktrees").join(task.to_string()), ..Writable::under(&self.task(task)) }
-    }
-
-    /// What `setup` left on the base.
-    pub fn base(&self) -> PathBuf {
-        self.0.join("base")
+        Writable { work: self.root.join("worktrees").join(task.to_string()), ..Writable::under(&self.task(task)) }
     }
 
     pub fn scratch(&self) -> Result<ScratchFolder> {
-        let parent = self.0.join("scratch");
+        let parent = self.root.join("scratch");
         // The shared lock keeps a sweep from taking the new folder before it has its own lock.
         let _no_sweep = make_locked(&parent, File::lock_shared)?;
         let path = parent.join(format!("{:016x}", rand::random::<u64>()));
@@ -71,7 +74,7 @@ impl Layout {
 
     /// Removes the scratch folders of processes that have died.
     pub fn sweep(&self) -> Result<()> {
-        let parent = self.0.join("scratch");
+        let parent = self.root.join("scratch");
         let _alone = make_locked(&parent, File::lock)?;
         for entry in fs::read_dir(&parent).on("read", &parent)?.flatten() {
             if File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
@@ -123,6 +126,10 @@ impl Writable {
     pub fn under(folder: &Path) -> Self {
         Self { work: folder.join("work"), home: folder.join("home"), git: folder.join("git") }
     }
+
+    pub fn restore_access(&self) {
+        [&self.work, &self.home, &self.git].into_iter().for_each(|folder| restore_access(folder));
+    }
 }
 
 pub fn make(folder: &Path) -> Result<()> {
@@ -169,7 +176,7 @@ pub fn move_below(from: &Path, root: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// Undoes a worker's `chmod` of a folder that was mounted for it, and so can't be a link.
-pub fn restore_access(folder: &Path) {
+fn restore_access(folder: &Path) {
     if fs::metadata(folder).is_ok_and(|facts| facts.mode() & 0o700 != 0o700) {
         let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
     }

@@ -1,6 +1,15 @@
 //! What a repository's commit hooks need, and how a broken one shows.
 
+use serde::{Deserialize, Serialize};
+
 use crate::workflow::HookFailure;
+
+pub(super) const PRE_COMMIT: &str = "pre-commit";
+pub(super) const COMMIT_MSG: &str = "commit-msg";
+pub(super) const MESSAGE_FILE: &str = "/sandbox/git/COMMIT_EDITMSG";
+/// Those that can refuse a commit, in git's order and with its arguments.
+pub(super) const COMMIT_HOOKS: [(&str, &[&str]); 3] =
+    [(PRE_COMMIT, &[]), ("prepare-commit-msg", &[MESSAGE_FILE, "message"]), (COMMIT_MSG, &[MESSAGE_FILE])];
 
 /// How shells, interpreters and `pre-commit` say that a program or a library is not there, or that a script is broken.
 const SIGNS_OF_BREAKAGE: [&str; 14] = [
@@ -32,7 +41,7 @@ const PRE_COMMIT_SETUP: [&str; 2] = [
 ];
 
 /// The hooks on the base, tried with the base's last commit.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum HookTrial {
     NoHooks,
     Passed,

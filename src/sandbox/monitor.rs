@@ -1,5 +1,6 @@
 //! What a workspace reports while it works.
 
+use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -15,15 +16,20 @@ pub trait Monitor: Debug + Send + Sync {
     /// Whole lines of a command's output. A flood is thinned out, with a note of how much is missing.
     fn printed(&self, _lines: &str) {}
 
-    /// Whether the user has allowed a host since the sandbox started.
-    fn allows(&self, _host: &str) -> bool {
-        false
+    /// The hosts that the user has allowed by now, some perhaps since the sandbox started.
+    fn open_hosts(&self) -> BTreeSet<String> {
+        BTreeSet::new()
     }
 
     /// Once for each host, before the command learns of it.
     fn refused(&self, _host: &str) {}
 
     fn forwarded(&self, _port: ForwardedPort) {}
+
+    /// The job's commands run on this worker from now on.
+    fn placed(&self, _worker: &str) {}
+
+    fn lost(&self, _worker: &str) {}
 }
 
 /// A port of a sandbox that can be reached on the user's loopback.
@@ -55,6 +61,10 @@ pub(super) fn none() -> Arc<dyn Monitor> {
 pub(super) struct Underway(Arc<dyn Monitor>, Activity);
 
 impl Underway {
+    pub fn activity(&self) -> &Activity {
+        &self.1
+    }
+
     pub fn begin(monitor: &Arc<dyn Monitor>, activity: Activity) -> Self {
         monitor.began(&activity);
         Self(monitor.clone(), activity)

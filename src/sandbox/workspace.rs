@@ -3,7 +3,7 @@
 //! No method takes or returns a path of the host. Each commit that goes in or comes out is in the user's repository.
 
 use std::collections::BTreeSet;
-use std::process::ExitCode;
+use std::num::NonZeroU16;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -15,56 +15,37 @@ use super::command::{CommandOutput, LONGEST_RUN, ShellCommand};
 use super::hooks::HookTrial;
 use super::monitor::{self, Monitor};
 use super::recipe::Recipe;
-use crate::error::{Cause, Result};
+use super::user_files::UserFiles;
+use crate::error::{Cause, Error, Result};
 use crate::files::{self, FileTool};
-use crate::git::Repo;
 use crate::policy::{Permit, Sandbox, act};
 use crate::workflow::step::check::PassedCheck;
 use crate::workflow::{Attachment, CheckFailure, Commit, Event, TaskId, Work};
 
-/// Opens the workspaces of one repository, and looks after each task's worktree between turns.
+/// Opens the workspaces of one repository, on this machine or on a worker.
 #[async_trait]
 pub trait Sandboxes: Send + Sync {
-    /// Shows that a sandbox keeps files and the network out. None starts until this has passed.
-    async fn self_test(&self) -> Result<()>;
-
     /// Runs `setup` on the base with the network open, unless it has passed there before.
     async fn set_up_base(&self, spec: &WorkspaceSpec) -> Result<BaseSetup>;
 
     /// How the same `setup` went the last time, on this commit of the base or an earlier one, if it passed.
-    fn last_base_setup(&self, spec: &WorkspaceSpec) -> Result<Option<BaseSetup>>;
+    async fn last_base_setup(&self, spec: &WorkspaceSpec) -> Result<Option<BaseSetup>>;
 
     /// Runs the commit hooks in a checkout of the base that is set up as a worktree is.
     async fn try_hooks(&self, spec: &WorkspaceSpec) -> Result<HookTrial>;
 
-    /// The system that commands run on, such as `Debian GNU/Linux 12 (bookworm), x86_64`.
-    fn system(&self) -> String;
+    fn machine(&self) -> MachineFacts;
 
     /// A clean checkout that goes when it is closed.
     async fn checkout(&self, spec: &WorkspaceSpec, at: &Commit, purpose: Purpose) -> Result<Box<dyn Workspace>>;
 
     /// The task's worktree at `head`. If the head has moved, the unfinished work moves along with it.
-    async fn worktree(&self, spec: &WorkspaceSpec, head: &Commit, log: &dyn TaskLog) -> Result<Box<dyn Workspace>>;
-
-    /// Runs bash in the task's worktree, on this process's terminal or its piped input, and returns bash's status.
-    /// The ports that it opens are forwarded.
-    async fn shell(&self, spec: &WorkspaceSpec, work: &Work) -> Result<ExitCode>;
-
-    /// Takes a checkpoint of the task's worktree, and returns whether it could. A failure is only logged, since the
-    /// worktree still has the work.
-    async fn checkpoint(&self, task: TaskId, log: &dyn TaskLog) -> Result<bool>;
-
-    /// The worktree's unignored files as they are now. It logs nothing, and a developer may be at work meanwhile.
-    async fn current_files(&self, work: &Work) -> Result<Option<Commit>>;
-
-    /// The newest of the commits that the user's own git has made in the worktree, and that no ref holds.
-    async fn users_commits(&self, task: TaskId) -> Result<Vec<Commit>>;
-
-    /// Saves whatever is in the worktree's place, and logs it if some of the task's work is not there or in git.
-    async fn save(&self, task: TaskId, log: &dyn TaskLog) -> Result<Saved>;
-
-    /// Removes the worktree and the task's caches.
-    async fn remove(&self, permit: &Permit<act::Delete>, saved: Saved) -> Result<()>;
+    async fn worktree<'a>(
+        &self,
+        spec: &WorkspaceSpec,
+        head: &Commit,
+        log: &'a dyn TaskLog,
+    ) -> Result<Box<dyn Workspace + 'a>>;
 }
 
 /// Dropping it ends every process in its sandbox. An inner error is for the model to read.
@@ -104,6 +85,16 @@ pub trait Workspace: Send + Sync {
     async fn close(self: Box<Self>) -> BTreeSet<String>;
 }
 
+/// What a developer is told of the machine that its commands run on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MachineFacts {
+    /// Such as `Debian GNU/Linux 12 (bookworm), x86_64`.
+    pub system: String,
+    /// The program's name.
+    pub browser: Option<String>,
+    pub host_ports: Vec<NonZeroU16>,
+}
+
 /// The log that names a task's checkpoints.
 pub trait TaskLog: Sync {
     /// As the log has it now, with what this job has added.
@@ -130,7 +121,8 @@ pub struct WorkspaceSpec {
     pub monitor: Arc<dyn Monitor>,
     /// Ports where the user's own programs expect a server, so that none of a sandbox's is forwarded there.
     pub reserved_ports: BTreeSet<u16>,
-    hooks_path: Arc<OnceLock<Option<String>>>,
+    /// They are read once for all of a job's workspaces.
+    pub(super) user_files: Arc<OnceLock<UserFiles>>,
 }
 
 impl WorkspaceSpec {
@@ -140,27 +132,27 @@ impl WorkspaceSpec {
         Self { kind, stall, ..Self::for_git(task, base, recipe) }
     }
 
+    pub fn task(&self) -> TaskId {
+        self.task
+    }
+
     /// For saving a worktree, where only git is to run.
     pub(super) fn for_git(task: TaskId, base: Commit, recipe: Recipe) -> Self {
         let (kind, stall, monitor) = (Kind::Worktree, LONGEST_RUN, monitor::none());
-        let (services, hosts, attachments, reserved_ports, hooks_path) = <_>::default();
-        Self { task, kind, base, recipe, services, hosts, stall, attachments, monitor, reserved_ports, hooks_path }
+        let (services, hosts, attachments, reserved_ports, user_files) = <_>::default();
+        Self { task, kind, base, recipe, services, hosts, stall, attachments, monitor, reserved_ports, user_files }
     }
 
     pub(super) fn of_kind(&self, kind: Kind) -> Self {
         Self { kind, ..self.clone() }
     }
 
-    /// The user's `core.hooksPath`, which is read once for all of a job's workspaces.
-    pub(super) fn hooks_path(&self, repo: &Repo) -> Result<Option<&str>> {
-        if self.hooks_path.get().is_none() {
-            let _ = self.hooks_path.set(repo.setting("core.hookspath")?);
-        }
-        Ok(self.hooks_path.get().and_then(Option::as_deref))
+    pub(super) fn require_worktree(&self) -> Result<()> {
+        if self.kind == Kind::Worktree { Ok(()) } else { Err(Error::bug("A permit for a checkout opens no worktree.")) }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Kind {
     Worktree,
     Checkout(Purpose),

@@ -1,6 +1,7 @@
 //! The state and its log, changed together. Jobs reach them as a [`Supervisor`].
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
@@ -15,7 +16,7 @@ use crate::roles::{Live, Signal, Supervisor};
 use crate::store::Store;
 use crate::store::findings::{Findings, Mark};
 use crate::workflow::verdict::Dismissed;
-use crate::workflow::{Command, Event, Fact, Memory, PullEvent, Refusal, Sender, State, Task, TaskId, is_among};
+use crate::workflow::{Command, Event, Fact, Memory, PullEvent, Refusal, Sender, State, Task, TaskId};
 
 pub(super) struct Recorder {
     inner: Mutex<Locked>,
@@ -126,8 +127,8 @@ impl Supervisor for Recorder {
         &self.handle.live
     }
 
-    fn is_host_open(&self, host: &str) -> bool {
-        is_among(host, self.lock().state.repo_state.hosts.open.keys())
+    fn open_hosts(&self) -> BTreeSet<String> {
+        self.lock().state.repo_state.hosts.names()
     }
 
     fn downgrade(&self) -> Weak<dyn Supervisor> {

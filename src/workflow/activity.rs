@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::TaskId;
+use crate::error::Error;
 
 /// Of each task that a developer, its checks or a reviewer is at work on.
 pub type Activities = BTreeMap<TaskId, Activity>;
@@ -30,6 +31,10 @@ pub enum Activity {
         subject: String,
     },
     Committing,
+    /// For a worker, or for a server on the way to one.
+    Waiting {
+        error: Error,
+    },
     Checking {
         command: String,
     },

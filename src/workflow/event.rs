@@ -61,25 +61,41 @@ pub enum Event {
         attachments: Vec<Attachment>,
     },
     /// What the PM said before a tool call.
-    Remarked { text: String },
+    Remarked {
+        text: String,
+    },
     /// The PM has dealt with the oldest message.
-    Replied { text: String },
+    Replied {
+        text: String,
+    },
     /// The oldest message goes unanswered.
-    ReplyFailed { error: Error },
+    ReplyFailed {
+        error: Error,
+    },
     /// The user has stopped the PM's turn, so the oldest message goes unanswered.
     ReplyInterrupted,
     /// The PM reads each later message without the earlier ones.
     ConversationStarted,
     /// The engine's own question to the user.
-    MergeProposed { head: Commit },
+    MergeProposed {
+        head: Commit,
+    },
     /// The engine's question whether to start these planned tasks.
-    StartProposed { tasks: Vec<TaskId> },
+    StartProposed {
+        tasks: Vec<TaskId>,
+    },
     /// The gate's refusal of an action or a tool.
-    Denied { attempt: String },
+    Denied {
+        attempt: String,
+    },
     /// A command that the rules turned down.
-    Refused { error: Refusal },
+    Refused {
+        error: Refusal,
+    },
     /// A fault that holds nothing up.
-    Warned { error: Error },
+    Warned {
+        error: Error,
+    },
     /// One model call. `verified` says that the provider named the model.
     Spent {
         day: Date,
@@ -90,7 +106,9 @@ pub enum Event {
         cost: Cost,
     },
     /// The first task fixes the base, so that the user's checking out another branch changes nothing.
-    BaseChosen { branch: String },
+    BaseChosen {
+        branch: String,
+    },
     /// `lacking` are the tools that the manifests call for and the machine does not have.
     RecipeInferred {
         setup: Vec<String>,
@@ -100,39 +118,74 @@ pub enum Event {
         left_out: Vec<String>,
     },
     /// With a task, the user allowed them. Without one, `setup` reached them.
-    HostsOpened { hosts: BTreeSet<String> },
+    HostsOpened {
+        hosts: BTreeSet<String>,
+    },
     /// `setup` no longer opens it either.
-    HostClosed { host: String },
+    HostClosed {
+        host: String,
+    },
     /// A standing instruction of the user's, for every role.
-    Remembered { text: String },
+    Remembered {
+        text: String,
+    },
     /// It no longer holds.
-    Forgotten { text: String },
+    Forgotten {
+        text: String,
+    },
 
     /// An interval counts from this moment.
-    ScheduleAdded { schedule: Schedule },
+    ScheduleAdded {
+        schedule: Schedule,
+    },
     /// Or resumed. The slots in between are skipped.
-    SchedulePaused { label: String, paused: bool },
+    SchedulePaused {
+        label: String,
+        paused: bool,
+    },
     /// Its label is free again.
-    ScheduleRemoved { label: String },
+    ScheduleRemoved {
+        label: String,
+    },
     /// `missed` says that the slot was too long ago, so nothing follows.
-    ScheduleFired { label: String, missed: bool },
+    ScheduleFired {
+        label: String,
+        missed: bool,
+    },
     /// The heartbeat's list of what has not moved.
-    Reminded { tasks: Vec<(TaskId, Status)> },
+    Reminded {
+        tasks: Vec<(TaskId, Status)>,
+    },
     /// The open PRs of `origin` are to be reviewed.
     #[serde(rename = "sweep_asked")]
     ListingAsked,
     /// That listing is done, and found `changed` PRs with something new.
     #[serde(rename = "swept")]
-    Listed { changed: usize },
+    Listed {
+        changed: usize,
+    },
     /// Of someone else's PR.
-    Pull { pull: PullId, event: PullEvent },
+    Pull {
+        pull: PullId,
+        event: PullEvent,
+    },
 
     /// A task's first event.
-    Created { iteration: Iteration, title: String, body: String, after: Vec<TaskId>, issue: Option<u64> },
+    Created {
+        iteration: Iteration,
+        title: String,
+        body: String,
+        after: Vec<TaskId>,
+        issue: Option<u64>,
+    },
     /// Its worktree is to begin with this change.
-    Seeded { seed: Seed },
+    Seeded {
+        seed: Seed,
+    },
     /// The user's files, for its developer and its reviewer.
-    Attached { attachments: Vec<Attachment> },
+    Attached {
+        attachments: Vec<Attachment>,
+    },
     /// The task has a new position. If its head had to follow, `Moved` comes next.
     Based {
         #[serde(rename = "footing")]
@@ -141,9 +194,14 @@ pub enum Event {
     /// The head has to be moved onto the base's tip before it can go on.
     BaseMoved,
     /// Each later hand-out goes to this agent.
-    DeveloperChosen { agent: String },
+    DeveloperChosen {
+        agent: String,
+    },
     /// The agent starts a new conversation on the task.
-    HandedOut { agent: String, model: ModelName },
+    HandedOut {
+        agent: String,
+        model: ModelName,
+    },
     /// The next hand-out starts a new conversation.
     TakenBack,
     /// `conflicts` are the unfinished files that did not move there cleanly.
@@ -155,26 +213,61 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         checkpoint: Option<Commit>,
     },
-    /// The developer may change the worktree from here on.
-    TurnStarted,
+    /// The developer may change the worktree from here on. On a worker, each of its calls brings a checkpoint.
+    TurnStarted {
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        on_worker: bool,
+    },
+    /// The commands of the task's present step run on this worker.
+    Placed {
+        worker: String,
+    },
+    /// The step goes on elsewhere, from its checkpoint.
+    WorkerLost {
+        worker: String,
+    },
+    /// The step waits for a worker, or for a server on the way to one.
+    WorkerWaitBegan {
+        error: Error,
+    },
+    WorkerWaitEnded,
     /// The commit has all of the worktree's unfinished work.
-    Checkpointed { commit: Commit },
+    Checkpointed {
+        commit: Commit,
+    },
     /// All that has changed in the worktree since the developer left it, which may be nothing again. `added` are the
     /// new ones among the files. The checkpoint that has them comes next.
-    EditedByHand { files: Vec<String>, added: Vec<String> },
+    EditedByHand {
+        files: Vec<String>,
+        added: Vec<String>,
+    },
     /// The worktree's unfinished work now counts from `files`, a commit of just what it holds.
     /// `Moved` follows, unless the head had all that.
-    EditTakenIn { files: Commit, how: TakenIn },
+    EditTakenIn {
+        files: Commit,
+        how: TakenIn,
+    },
     /// `kept` is a ref, or a folder, with work that the task does not go on from.
-    SavedAside { kept: String },
+    SavedAside {
+        kept: String,
+    },
     /// The task goes on without some of its unfinished work. `aside` is what was found in the worktree's place.
-    WorkMissing { aside: Option<Commit> },
+    WorkMissing {
+        aside: Option<Commit>,
+    },
     /// They join the task's offer.
-    HostsRefused { hosts: BTreeSet<String> },
+    HostsRefused {
+        hosts: BTreeSet<String>,
+    },
     /// A new head, which starts with no checks, no review and no word.
-    Submitted { head: Commit, description: Description },
+    Submitted {
+        head: Commit,
+        description: Description,
+    },
     /// The developer owes another submission.
-    SentBack { feedback: Feedback },
+    SentBack {
+        feedback: Feedback,
+    },
     /// `checks` is empty in a repository that has none.
     ChecksPassed {
         head: Commit,
@@ -187,19 +280,35 @@ pub enum Event {
         outputs: Vec<String>,
     },
     /// The settings name a check that the head has not run.
-    ChecksOutdated { head: Commit },
+    ChecksOutdated {
+        head: Commit,
+    },
     /// It passed when it was run again.
-    CheckFlaked { head: Commit, failure: CheckFailure },
+    CheckFlaked {
+        head: Commit,
+        failure: CheckFailure,
+    },
     /// The head can't be merged until it passes, or the user waives it.
-    CheckFailed { head: Commit, command: CheckName },
+    CheckFailed {
+        head: Commit,
+        command: CheckName,
+    },
     /// An outside effect is about to happen. It stays open until the task's next outcome.
-    Intended { effect: Effect },
+    Intended {
+        effect: Effect,
+    },
     /// `change` is a digest of the head's own diff, by which an audit knows it once the commit is gone.
-    Published { head: Commit, change: String, pr: PullRequest },
+    Published {
+        head: Commit,
+        change: String,
+        pr: PullRequest,
+    },
     /// The forge does not have the task's PR under its number, so another is to be opened.
     PrLost,
     /// It is yet to be posted.
-    Reviewed { review: Box<Review> },
+    Reviewed {
+        review: Box<Review>,
+    },
     /// The latest review is on the PR.
     ReviewPosted,
     /// The head changed, and the developer had no part in it.
@@ -213,37 +322,78 @@ pub enum Event {
         edited: Vec<String>,
     },
     /// Someone wrote on the PR. `id` keeps it from being dealt with twice.
-    Commented { id: String, author: String, text: String },
+    Commented {
+        id: String,
+        author: String,
+        text: String,
+    },
     /// An approver's order on the PR comes to nothing. `comment` is its id.
-    WordRefused { comment: String, author: String, error: Refusal },
+    WordRefused {
+        comment: String,
+        author: String,
+        error: Refusal,
+    },
     /// The PR says why that comment merged nothing, unless the forge would not take the answer.
-    WordAnswered { comment: String, is_posted: bool },
+    WordAnswered {
+        comment: String,
+        is_posted: bool,
+    },
     /// They differ from what the forge last said.
-    RequirementsSeen { head: Commit, requirements: Requirements },
+    RequirementsSeen {
+        head: Commit,
+        requirements: Requirements,
+    },
     /// The branch does not require these, and the card is to show them.
-    OptionalChecksFailed { checks: Vec<String> },
+    OptionalChecksFailed {
+        checks: Vec<String>,
+    },
     /// By rolegate's push of a head that only moved onto a new base.
     ApprovalDismissed,
     /// The task waits for the user.
-    Blocked { block: Block },
+    Blocked {
+        block: Block,
+    },
     /// The task goes on by itself at `until`.
-    Paused { cause: Cause, until: Timestamp },
+    Paused {
+        cause: Cause,
+        until: Timestamp,
+    },
     /// The user, or the PM for them, has lifted the block and reset the limits on tries.
-    Resumed { onto_newest_base: bool },
+    Resumed {
+        onto_newest_base: bool,
+    },
     /// Predecessors that were cancelled, or merged into their own, are replaced.
-    Rechained { from: Vec<TaskId>, onto: Vec<TaskId> },
+    Rechained {
+        from: Vec<TaskId>,
+        onto: Vec<TaskId>,
+    },
     /// These suspected secrets and CI changes may be pushed.
-    Allowed { fingerprints: Vec<String> },
+    Allowed {
+        fingerprints: Vec<String>,
+    },
     /// The user's word, which puts the head in line to be merged.
-    Consented { consent: Consent },
+    Consented {
+        consent: Consent,
+    },
     /// The forge forbids the usual one, and the word named none.
-    StrategyChosen { strategy: Strategy },
+    StrategyChosen {
+        strategy: Strategy,
+    },
     /// The word does without these checks of the forge's, which have not finished.
-    PendingWaived { checks: Vec<String> },
+    PendingWaived {
+        checks: Vec<String>,
+    },
     /// `commit` has the files that the forge will make of the head and `base`. If they are the head's, it `is_tested`.
-    MergeResultMade { base: Commit, commit: Commit, is_tested: bool },
+    MergeResultMade {
+        base: Commit,
+        commit: Commit,
+        is_tested: bool,
+    },
     /// The head is moved onto that base, where the failure can be dealt with.
-    MergeResultFailed { commit: Commit, command: String },
+    MergeResultFailed {
+        commit: Commit,
+        command: String,
+    },
     /// The merge is refused if it still waits at `until`. A forge's merge queue has its own time-outs.
     MergeWaits {
         on: Wait,
@@ -255,24 +405,40 @@ pub enum Event {
     /// The forge's merge queue has put the PR out for that. The word stands.
     ConflictInQueue,
     /// The forge's merge queue has stopped showing the PR, with no reason, or shows it again.
-    QueuePlaceSeen { is_inside: bool },
+    QueuePlaceSeen {
+        is_inside: bool,
+    },
     /// The forge's merge queue does not have the PR, and has not merged it.
     LeftQueue,
     /// The base's last commit before the task's change, where that is not the task's start. `Merged` follows.
-    LandedOn { base: Commit },
+    LandedOn {
+        base: Commit,
+    },
     /// The merge is due again.
     WaitEnded,
     /// What the head that is about to be merged does to each file. An audit needs neither the commit nor git's diff.
-    ChangeRecorded { head: Commit, files: Vec<FileChange> },
+    ChangeRecorded {
+        head: Commit,
+        files: Vec<FileChange>,
+    },
     /// The consent is used up, and nothing was merged.
-    MergeRefused { error: Refusal },
+    MergeRefused {
+        error: Refusal,
+    },
     /// `by_hand` says that someone else did it, on the forge or in git.
-    Merged { commit: Commit, by_hand: bool },
+    Merged {
+        commit: Commit,
+        by_hand: bool,
+    },
     /// `on_forge` says that someone closed its PR.
-    Cancelled { on_forge: bool },
+    Cancelled {
+        on_forge: bool,
+    },
     /// `kept` names the refs that hold unmerged work.
     #[serde(rename = "tidied")]
-    CleanedUp { kept: Vec<String> },
+    CleanedUp {
+        kept: Vec<String>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]

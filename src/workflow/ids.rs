@@ -66,6 +66,10 @@ impl Commit {
     pub fn short(&self) -> &str {
         &self.0[..10]
     }
+
+    pub fn is_sha256(&self) -> bool {
+        self.0.len() == 64
+    }
 }
 
 impl FromStr for Commit {

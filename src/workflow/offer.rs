@@ -96,6 +96,10 @@ fn leaves_offer(event: &Event) -> bool {
             | Event::Spent { .. }
             | Event::HostsOpened { .. }
             | Event::Checkpointed { .. }
+            | Event::Placed { .. }
+            | Event::WorkerLost { .. }
+            | Event::WorkerWaitBegan { .. }
+            | Event::WorkerWaitEnded
             | Event::Intended { .. }
             | Event::Commented { .. }
             | Event::Paused { .. }

@@ -3,14 +3,24 @@
 use rolegate::sandbox::Purpose;
 use rolegate::workflow::TaskId;
 
+use crate::place::{Place, in_both_places};
 use crate::rig::{Rig, TASK, commit, sh};
+
+in_both_places!(
+    a_worktree_starts_from_the_base_and_sets_up_once_and_commits_none_of_it,
+    a_link_in_a_worktree_leads_no_cache_out_of_it,
+    no_other_output_of_the_base_or_of_a_check_reaches_a_checkout,
+    a_cache_stays_behind_once_its_manifest_has_changed_or_its_folder_is_gone,
+    a_setup_that_works_only_once_still_works,
+    a_failed_setup_is_reported_and_tried_again,
+);
 
 const SETUP: &str =
     "mkdir -p node_modules ~/.cache/pip; echo setup | tee -a node_modules/log ~/.cache/pip/log; touch made.lock";
 const LOGS: &str = "echo $(cat node_modules/log 2>/dev/null) / $(cat ~/.cache/pip/log)";
 
-async fn prepared() -> Rig {
-    let mut rig = Rig::new();
+async fn prepared(place: Place) -> Rig {
+    let mut rig = Rig::at(place);
     rig.world.commit(&[(".gitignore", "node_modules/\ndist/\ntarget/\n"), ("old/file", "x")]);
     rig.recipe.setup = vec![SETUP.into()];
     rig.recipe.checks = vec!["echo check | tee -a node_modules/log ~/.cache/pip/log; touch stray".into()];
@@ -18,9 +28,8 @@ async fn prepared() -> Rig {
     rig
 }
 
-#[tokio::test]
-async fn a_worktree_starts_from_the_base_and_sets_up_once_and_commits_none_of_it() {
-    let rig = prepared().await;
+async fn a_worktree_starts_from_the_base_and_sets_up_once_and_commits_none_of_it(place: Place) {
+    let rig = prepared(place).await;
     for _ in 0..2 {
         let workspace = rig.worktree().await;
         assert_eq!(workspace.set_up().await.unwrap(), None);
@@ -29,9 +38,8 @@ async fn a_worktree_starts_from_the_base_and_sets_up_once_and_commits_none_of_it
     }
 }
 
-#[tokio::test]
-async fn a_link_in_a_worktree_leads_no_cache_out_of_it() {
-    let rig = prepared().await;
+async fn a_link_in_a_worktree_leads_no_cache_out_of_it(place: Place) {
+    let rig = prepared(place).await;
     let outside = rig.world.home.join("outside");
     std::fs::create_dir(&outside).unwrap();
     let workspace = rig.worktree().await;
@@ -42,7 +50,7 @@ async fn a_link_in_a_worktree_leads_no_cache_out_of_it() {
 
 #[tokio::test]
 async fn checks_see_the_base_and_their_own_past_and_nothing_of_a_developer_reviewer_or_other_task() {
-    let rig = prepared().await;
+    let rig = prepared(Place::Here).await;
     let poison = "echo poison | tee -a node_modules/log ~/.cache/pip/log";
     let workspace = rig.worktree().await;
     sh(
@@ -73,9 +81,8 @@ async fn checks_see_the_base_and_their_own_past_and_nothing_of_a_developer_revie
     assert_eq!(sh(&rig.checkout(TaskId(2), &second, Purpose::Checks).await, LOGS).await, "setup / setup");
 }
 
-#[tokio::test]
-async fn no_other_output_of_the_base_or_of_a_check_reaches_a_checkout() {
-    let mut rig = Rig::new();
+async fn no_other_output_of_the_base_or_of_a_check_reaches_a_checkout(place: Place) {
+    let mut rig = Rig::at(place);
     rig.world.commit(&[(".gitignore", "dist/\ntarget/\n")]);
     let build =
         "for f in dist/a target/classes/a target/debug/a target/debug/deps/a unignored/a ~/out/a ~/.cache/mine/a
@@ -91,9 +98,8 @@ async fn no_other_output_of_the_base_or_of_a_check_reaches_a_checkout() {
     }
 }
 
-#[tokio::test]
-async fn a_cache_stays_behind_once_its_manifest_has_changed_or_its_folder_is_gone() {
-    let mut rig = Rig::new();
+async fn a_cache_stays_behind_once_its_manifest_has_changed_or_its_folder_is_gone(place: Place) {
+    let mut rig = Rig::at(place);
     rig.world.commit(&[(".gitignore", "target/\n"), ("requirements.txt", "one\n"), ("part/lib.rs", "")]);
     rig.recipe.setup = vec!["mkdir -p ~/.venv part/target/debug/deps".into()];
     rig.prepare().await;
@@ -107,9 +113,8 @@ async fn a_cache_stays_behind_once_its_manifest_has_changed_or_its_folder_is_gon
     assert_eq!(found(&rig.world.commit(&[("requirements.txt", "")])).await, "");
 }
 
-#[tokio::test]
-async fn a_setup_that_works_only_once_still_works() {
-    let mut rig = Rig::new();
+async fn a_setup_that_works_only_once_still_works(place: Place) {
+    let mut rig = Rig::at(place);
     rig.world.write(".env", "mine");
     rig.settings = "copy = ['.env']".into();
     rig.recipe.setup = vec!["mkdir node_modules && cp .env node_modules/".into()];
@@ -118,9 +123,8 @@ async fn a_setup_that_works_only_once_still_works() {
     assert_eq!(rig.worktree().await.set_up().await.unwrap(), None);
 }
 
-#[tokio::test]
-async fn a_failed_setup_is_reported_and_tried_again() {
-    let mut rig = Rig::new();
+async fn a_failed_setup_is_reported_and_tried_again(place: Place) {
+    let mut rig = Rig::at(place);
     rig.recipe.setup = vec!["true".into(), "echo no-$((6*7)); false".into()];
     for _ in 0..2 {
         let failure = rig.prepare().await.failure.unwrap();

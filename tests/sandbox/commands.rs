@@ -5,7 +5,19 @@ use std::time::Duration;
 use rolegate::files::FileTool;
 use rolegate::sandbox::{CommandEnd, ShellCommand};
 
+use crate::place::{Place, in_both_places};
 use crate::rig::{Rig, sh};
+
+in_both_places!(
+    both_streams_and_the_status_come_back_and_long_output_is_cut,
+    a_background_child_lives_until_the_workspace_is_dropped,
+    a_silent_command_is_ended_with_its_children_and_nothing_else,
+    a_silent_command_that_is_busy_runs_until_its_timeout,
+    a_command_runs_in_its_folder_or_not_at_all,
+    colour_codes_and_links_are_stripped_and_an_open_sequence_hides_nothing,
+    a_file_tool_answers_while_a_command_runs,
+    memory_and_processes_have_caps,
+);
 
 /// An argument for `sleep` that no other process has.
 fn nap() -> String {
@@ -25,9 +37,8 @@ async fn until_sleeping(nap: &str, wanted: bool) {
     panic!("`sleep {nap}` running: {}", !wanted);
 }
 
-#[tokio::test]
-async fn both_streams_and_the_status_come_back_and_long_output_is_cut() {
-    let rig = Rig::new();
+async fn both_streams_and_the_status_come_back_and_long_output_is_cut(place: Place) {
+    let rig = Rig::at(place);
     let workspace = rig.worktree().await;
     let ran = workspace.run(&"echo out; echo err >&2; cat; exit 3".into()).await.unwrap();
     assert_eq!((ran.end, ran.output.as_str()), (CommandEnd::Exited(3), "out\nerr\n"));
@@ -37,9 +48,8 @@ async fn both_streams_and_the_status_come_back_and_long_output_is_cut() {
     assert_eq!(workspace.run(&"echo \0".into()).await.unwrap().end, CommandEnd::Exited(126));
 }
 
-#[tokio::test]
-async fn a_background_child_lives_until_the_workspace_is_dropped() {
-    let (rig, nap) = (Rig::new(), nap());
+async fn a_background_child_lives_until_the_workspace_is_dropped(place: Place) {
+    let (rig, nap) = (Rig::at(place), nap());
     let workspace = rig.worktree().await;
     assert_eq!(sh(&workspace, &format!("setsid sleep {nap} & echo started")).await, "started");
     until_sleeping(&nap, true).await;
@@ -47,9 +57,8 @@ async fn a_background_child_lives_until_the_workspace_is_dropped() {
     until_sleeping(&nap, false).await;
 }
 
-#[tokio::test]
-async fn a_silent_command_is_ended_with_its_children_and_nothing_else() {
-    let (mut rig, earlier, child) = (Rig::new(), nap(), nap());
+async fn a_silent_command_is_ended_with_its_children_and_nothing_else(place: Place) {
+    let (mut rig, earlier, child) = (Rig::at(place), nap(), nap());
     rig.stall = Duration::from_secs(2);
     let workspace = rig.worktree().await;
     sh(&workspace, &format!("sleep {earlier} &")).await;
@@ -63,9 +72,8 @@ async fn a_silent_command_is_ended_with_its_children_and_nothing_else() {
     assert_eq!(rig.changes(&crate::rig::commit(&workspace).await.unwrap()), "A new.txt");
 }
 
-#[tokio::test]
-async fn a_silent_command_that_is_busy_runs_until_its_timeout() {
-    let mut rig = Rig::new();
+async fn a_silent_command_that_is_busy_runs_until_its_timeout(place: Place) {
+    let mut rig = Rig::at(place);
     rig.stall = Duration::from_secs(3);
     let spin = ShellCommand { timeout: Duration::from_secs(5), .."echo started; while :; do :; done".into() };
     let ran = rig.worktree().await.run(&spin).await.unwrap();
@@ -73,9 +81,8 @@ async fn a_silent_command_that_is_busy_runs_until_its_timeout() {
     assert_eq!(ran.output, "started\n\n[The command was ended: it ran for its limit of 5s.]");
 }
 
-#[tokio::test]
-async fn a_command_runs_in_its_folder_or_not_at_all() {
-    let rig = Rig::new();
+async fn a_command_runs_in_its_folder_or_not_at_all(place: Place) {
+    let rig = Rig::at(place);
     let workspace = rig.worktree().await;
     sh(&workspace, "mkdir web").await;
     for (folder, output) in [
@@ -88,9 +95,8 @@ async fn a_command_runs_in_its_folder_or_not_at_all() {
     }
 }
 
-#[tokio::test]
-async fn colour_codes_and_links_are_stripped_and_an_open_sequence_hides_nothing() {
-    let rig = Rig::new();
+async fn colour_codes_and_links_are_stripped_and_an_open_sequence_hides_nothing(place: Place) {
+    let rig = Rig::at(place);
     let workspace = rig.worktree().await;
     let coloured = r"printf '\e[1;31mFAIL\e[0m \e[38;2;1;2;3ma\e[K \e]8;;file:///a\e\\b\e]8;;\e\\'";
     assert_eq!(sh(&workspace, coloured).await, "FAIL a b");
@@ -98,18 +104,16 @@ async fn colour_codes_and_links_are_stripped_and_an_open_sequence_hides_nothing(
     assert!(sh(&workspace, r"printf '\e]0;open\nthe cause'").await.ends_with("the cause"));
 }
 
-#[tokio::test]
-async fn a_file_tool_answers_while_a_command_runs() {
-    let rig = Rig::new();
+async fn a_file_tool_answers_while_a_command_runs(place: Place) {
+    let rig = Rig::at(place);
     let workspace = rig.worktree().await;
     let write = FileTool::Write(serde_json::from_str(r#"{"path": "go", "content": "on"}"#).unwrap());
     let waiting = sh(&workspace, "until test -e go; do sleep 0.02; done; cat go");
     assert_eq!(tokio::join!(waiting, workspace.file_tool(write)).0, "on");
 }
 
-#[tokio::test]
-async fn memory_and_processes_have_caps() {
-    let mut rig = Rig::new();
+async fn memory_and_processes_have_caps(place: Place) {
+    let mut rig = Rig::at(place);
     rig.settings = "memory_mb = 40\nprocesses = 20".into();
     let workspace = rig.worktree().await;
     for (command, key) in [

@@ -1,10 +1,11 @@
-//! The sandbox, with the real bubblewrap and git. Every file and server that a test aims at is its own.
+//! The sandbox, with the real bubblewrap, git and Temporal. Every file and server that a test aims at is its own.
 #![cfg(test)]
 
 mod absent;
 mod caches;
 mod commands;
 mod network;
+mod place;
 mod reach;
 mod recipes;
 mod repositories;

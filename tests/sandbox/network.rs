@@ -4,7 +4,13 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::sync::mpsc::{Receiver, channel};
 
+use crate::place::{Place, in_both_places};
 use crate::rig::{Rig, sh};
+
+in_both_places!(
+    tasks_reach_the_hosts_that_setup_reached_on_the_base_and_no_others,
+    the_hosts_loopback_is_closed_even_to_setup_until_the_user_opens_a_port,
+);
 
 /// Answers each request with `hello`, and passes its head on. After `CONNECT`, it expects another request.
 fn server() -> (u16, Receiver<String>) {
@@ -26,17 +32,16 @@ fn server() -> (u16, Receiver<String>) {
     (port, heads)
 }
 
-fn behind_a_proxy() -> (Rig, Receiver<String>) {
-    let (mut rig, (port, heads)) = (Rig::new(), server());
+fn behind_a_proxy(place: Place) -> (Rig, Receiver<String>) {
+    let (mut rig, (port, heads)) = (Rig::at(place), server());
     for name in ["http_proxy", "HTTPS_PROXY"] {
         rig.world.env.insert(name.into(), format!("http://me:word@127.0.0.1:{port}"));
     }
     (rig, heads)
 }
 
-#[tokio::test]
-async fn tasks_reach_the_hosts_that_setup_reached_on_the_base_and_no_others() {
-    let (mut rig, heads) = behind_a_proxy();
+async fn tasks_reach_the_hosts_that_setup_reached_on_the_base_and_no_others(place: Place) {
+    let (mut rig, heads) = behind_a_proxy(place);
     rig.recipe.setup = vec!["curl -fsS http://mirror.invalid/a".into()];
     rig.settings = "hosts = ['*.listed.invalid']".into();
     let prepared = rig.prepare().await;
@@ -58,9 +63,8 @@ async fn tasks_reach_the_hosts_that_setup_reached_on_the_base_and_no_others() {
     sh(&rig.worktree().await, "! curl -fsS http://mirror.invalid/").await;
 }
 
-#[tokio::test]
-async fn the_hosts_loopback_is_closed_even_to_setup_until_the_user_opens_a_port() {
-    let (mut rig, (port, heads)) = (Rig::new(), server());
+async fn the_hosts_loopback_is_closed_even_to_setup_until_the_user_opens_a_port(place: Place) {
+    let (mut rig, (port, heads)) = (Rig::at(place), server());
     let ways = ["", "--noproxy ''", "--noproxy '' --proxytunnel"];
     rig.recipe.setup =
         ways.map(|way| format!("! curl -fsS {way} http://127.0.0.1:{port} http://localhost:{port}")).into();

@@ -2,13 +2,15 @@
 
 use rolegate::files::{Edit, FileTool, Query, Read, Write};
 
+use crate::place::{Place, in_both_places};
 use crate::rig::{Rig, commit, save, save_script, sh};
+
+in_both_places!(commands_and_file_tools_stay_inside, the_user_adds_mounts_variables_and_files_and_none_is_committed,);
 
 const SECRET: &str = "canary-41d9";
 
-#[tokio::test]
-async fn commands_and_file_tools_stay_inside() {
-    let mut rig = Rig::new();
+async fn commands_and_file_tools_stay_inside(place: Place) {
+    let mut rig = Rig::at(place);
     rig.world.env.insert("DEPLOY_TOKEN".into(), SECRET.into());
     let (home, repo) = (rig.world.home.display(), rig.world.repo.display());
     save(&rig.world.home.join("secret"), SECRET);
@@ -54,13 +56,14 @@ async fn toolchains_and_mirrors_come_without_their_credentials() {
     sh(&workspace, &format!("! grep -r {SECRET} {} ~ && ! touch $RUSTUP_HOME/new", home.display())).await;
 }
 
-#[tokio::test]
-async fn the_user_adds_mounts_variables_and_files_and_none_is_committed() {
-    let mut rig = Rig::new();
+async fn the_user_adds_mounts_variables_and_files_and_none_is_committed(place: Place) {
+    let mut rig = Rig::at(place);
     save(&rig.world.home.join("data/set"), "rows");
     rig.world.write(".env", SECRET);
     rig.world.env.insert("PASSED".into(), "passed".into());
-    rig.settings = "mounts = ['~/data']\nenv.SET = 'set'\npass_env = ['PASSED']\ncopy = ['.env', 'absent']".into();
+    // A worker has a home of its own.
+    let data = if place == Place::Here { "~/data".into() } else { rig.world.home.join("data").display().to_string() };
+    rig.settings = format!("mounts = ['{data}']\nenv.SET = 'set'\npass_env = ['PASSED']\ncopy = ['.env', 'absent']");
     let workspace = rig.worktree().await;
     let look = format!("echo $(cat {}/data/set) $SET $PASSED $(cat .env)", rig.world.home.display());
     assert_eq!(sh(&workspace, &look).await, format!("rows set passed {SECRET}"));
@@ -75,7 +78,7 @@ async fn the_user_adds_mounts_variables_and_files_and_none_is_committed() {
 async fn a_mount_of_the_whole_home_is_refused() {
     let mut rig = Rig::new();
     rig.settings = format!("mounts = ['{}']", rig.world.home.display());
-    assert!(rig.sandboxes().self_test().await.unwrap_err().cause.to_string().contains("holds your home"));
+    assert!(rig.local().self_test().await.unwrap_err().cause.to_string().contains("holds your home"));
 }
 
 #[tokio::test]
@@ -99,5 +102,5 @@ async fn a_bubblewrap_that_is_missing_broken_or_leaky_is_refused() {
         assert!(error.cause.to_string().contains(said) && error.exit_status() == 2, "{error}");
     }
     rig.world.env.insert("PATH".into(), rig.world.home.display().to_string());
-    assert!(rig.sandboxes().self_test().await.unwrap_err().next().contains("apt install bubblewrap"));
+    assert!(rig.local().self_test().await.unwrap_err().next().contains("apt install bubblewrap"));
 }

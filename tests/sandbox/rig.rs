@@ -11,10 +11,12 @@ use rolegate::error::Result;
 use rolegate::git::Repo;
 use rolegate::policy::{Act, Gate, Leftovers, Permit, Principal, Sandbox, Table};
 use rolegate::sandbox::{
-    self, BaseSetup, CommandEnd, Machine, Purpose, Recipe, Sandboxes, TaskLog, Workspace, WorkspaceSpec,
+    BaseSetup, CommandEnd, LocalSandboxes, Machine, Purpose, Recipe, Sandboxes, TaskLog, Workspace, WorkspaceSpec,
 };
 use rolegate::workflow::{Actor, Commit, Event, State, TaskId, TaskKey, Work};
 use support::World;
+
+use crate::place::{Place, Remote};
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_rolegate");
 pub const TASK: TaskId = TaskId(1);
@@ -27,6 +29,13 @@ pub struct Rig {
     pub recipe: Recipe,
     pub hosts: BTreeSet<String>,
     pub stall: Duration,
+    /// It outlives the rig, so that a test can change the rig while a workspace is open.
+    pub log: &'static Log,
+    remote: Option<Remote>,
+}
+
+#[derive(Default)]
+pub struct Log {
     state: Mutex<State>,
     pub events: Mutex<Vec<Event>>,
 }
@@ -34,6 +43,14 @@ pub struct Rig {
 impl Rig {
     pub fn new() -> Self {
         Self::on(World::new(PROGRAM))
+    }
+
+    pub fn at(place: Place) -> Self {
+        Self::new().moved_to(place)
+    }
+
+    pub fn moved_to(self, place: Place) -> Self {
+        Self { remote: (place == Place::Worker).then(|| Remote::new(&self.world)), ..self }
     }
 
     pub fn on(world: World) -> Self {
@@ -44,8 +61,8 @@ impl Rig {
             recipe: Recipe::default(),
             hosts: BTreeSet::new(),
             stall,
-            state: Mutex::default(),
-            events: Mutex::default(),
+            log: Box::leak(Box::default()),
+            remote: None,
         }
     }
 
@@ -53,13 +70,30 @@ impl Rig {
         Repo::discover(&self.world.repo).unwrap()
     }
 
-    pub fn sandboxes(&self) -> Box<dyn Sandboxes> {
+    pub fn local(&self) -> LocalSandboxes {
         let home = self.world.home.clone();
         let folders =
             Folders { config: home.join("config"), state: home.join("state"), cache: home.join("cache"), home };
-        let machine = Machine { program: PROGRAM.into(), env: self.world.env.clone() };
+        let mut machine = Machine { program: PROGRAM.into(), env: self.world.env.clone() };
+        // This process's home is the real one.
+        machine.env.insert("TEMPORAL_CONFIG_FILE".into(), folders.config.join("temporal.toml").display().to_string());
         let keys = rolegate::keys::Keyring::new(&Default::default(), &|_| None);
-        sandbox::local(machine, self.repo(), folders, toml::from_str(&self.settings).unwrap(), keys.into())
+        LocalSandboxes::new(machine, self.repo(), folders, toml::from_str(&self.settings).unwrap(), keys.into())
+    }
+
+    pub async fn sandboxes(&self, task: TaskId) -> Box<dyn Sandboxes> {
+        match &self.remote {
+            Some(remote) => remote.lease(self, task).await,
+            None => Box::new(self.local()),
+        }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.remote.is_some()
+    }
+
+    pub fn work(&self, task: TaskId) -> Result<Work> {
+        self.log.work(task)
     }
 
     pub fn head(&self) -> Commit {
@@ -81,20 +115,20 @@ impl Rig {
         self.work(TASK).unwrap().worktree.unwrap().path
     }
 
-    /// Saves the worktree from a sandbox of its own, and returns the checkpoint.
+    /// Saves the worktree from a sandbox of its own, if it is on this machine, and returns the checkpoint.
     pub async fn checkpoint(&self) -> Commit {
-        self.sandboxes().save(TASK, self).await.unwrap();
+        self.local().save(TASK, self.log).await.unwrap();
         self.work(TASK).unwrap().worktree.unwrap().checkpoint.unwrap()
     }
 
     pub async fn remove_worktree(&self) {
         let (sandboxes, remains) =
-            (self.sandboxes(), Leftovers { task: self.work(TASK).unwrap().key, ..Leftovers::default() });
-        sandboxes.remove(&permit(remains), sandboxes.save(TASK, self).await.unwrap()).await.unwrap();
+            (self.local(), Leftovers { task: self.work(TASK).unwrap().key, ..Leftovers::default() });
+        sandboxes.remove(&permit(remains), sandboxes.save(TASK, self.log).await.unwrap()).await.unwrap();
     }
 
     pub async fn try_worktree(&self, head: &Commit) -> Result<Box<dyn Workspace>> {
-        self.sandboxes().worktree(&self.spec(WORKTREE, head), head, self).await
+        self.sandboxes(TASK).await.worktree(&self.spec(WORKTREE, head), head, self.log).await
     }
 
     pub async fn worktree(&self) -> Box<dyn Workspace> {
@@ -103,11 +137,11 @@ impl Rig {
 
     pub async fn checkout(&self, task: TaskId, at: &Commit, purpose: Purpose) -> Box<dyn Workspace> {
         let spec = self.spec(Sandbox { task, is_throwaway: true }, &self.head());
-        self.sandboxes().checkout(&spec, at, purpose).await.unwrap()
+        self.sandboxes(task).await.checkout(&spec, at, purpose).await.unwrap()
     }
 
     pub async fn prepare(&self) -> BaseSetup {
-        self.sandboxes().set_up_base(&self.spec(WORKTREE, &self.head())).await.unwrap()
+        self.sandboxes(TASK).await.set_up_base(&self.spec(WORKTREE, &self.head())).await.unwrap()
     }
 
     /// The paths that a commit changes, each after its letter.
@@ -116,7 +150,7 @@ impl Rig {
     }
 }
 
-impl TaskLog for Rig {
+impl TaskLog for Log {
     fn work(&self, id: TaskId) -> Result<Work> {
         let none = Work { key: TaskKey { id, ..TaskKey::default() }, ..Work::default() };
         Ok(self.state.lock().unwrap().tasks.get(&id).map_or(none, |task| task.work.clone()))

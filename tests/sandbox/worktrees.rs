@@ -3,15 +3,28 @@
 use std::fs;
 
 use rolegate::policy::Sandbox;
-use rolegate::sandbox::{Purpose, TaskLog};
+use rolegate::sandbox::Purpose;
 use rolegate::workflow::{Event, TaskId};
 
+use crate::place::{Place, in_both_places};
 use crate::rig::{Rig, TASK, commit, save, save_script, sh};
 
-#[tokio::test]
-async fn only_a_tree_leaves_and_the_users_git_is_untouched() {
-    let rig = Rig::new();
-    let before = (rig.world.git(&["for-each-ref"]), rig.world.read(".git/config"));
+in_both_places!(
+    only_a_tree_leaves_and_the_users_git_is_untouched,
+    a_permit_for_a_checkout_opens_no_worktree,
+    the_users_hooks_see_the_whole_change_and_run_inside,
+    a_repository_that_a_worker_makes_is_committed_as_plain_files,
+    a_checkpoint_has_the_files_whatever_became_of_the_git_directory,
+    commits_and_stashes_come_back_with_the_worktree,
+    a_worktree_that_its_worker_wrecked_works_again_with_its_files,
+);
+
+async fn only_a_tree_leaves_and_the_users_git_is_untouched(place: Place) {
+    let rig = Rig::at(place);
+    // On a worker, each call that writes leaves a checkpoint.
+    let is_users = |line: &&str| place == Place::Here || !line.contains("refs/rolegate/open/");
+    let refs = || Vec::from_iter(rig.world.git(&["for-each-ref"]).lines().filter(is_users).map(str::to_owned));
+    let before = (refs(), rig.world.read(".git/config"));
     let workspace = rig.worktree().await;
     assert_eq!(rig.changes(&commit(&workspace).await.unwrap()), "");
     let script = "echo x > new.txt; git add -A; git commit -qm mine; git tag mine; git config core.fsmonitor false
@@ -20,7 +33,7 @@ async fn only_a_tree_leaves_and_the_users_git_is_untouched() {
     let result = commit(&workspace).await.unwrap();
     assert!(rig.changes(&result).starts_with("D README.md A new.txt A part"));
     assert_eq!(rig.world.tip(&format!("{result}^")), rig.world.tip("HEAD"));
-    assert_eq!((rig.world.git(&["for-each-ref"]), rig.world.read(".git/config")), before);
+    assert_eq!((refs(), rig.world.read(".git/config")), before);
     rig.world.git(&["fsck", "--strict"]);
 }
 
@@ -50,23 +63,21 @@ async fn a_moved_head_costs_one_checkpoint_and_keeps_a_change_by_hand() {
     save(&rig.worktree_path().join("draft"), "by hand");
     rig.world.commit(&[("moved", "x")]);
     assert_eq!(sh(&rig.worktree().await, "cat moved draft").await, "xby hand");
-    let events = rig.events.lock().unwrap();
+    let events = rig.log.events.lock().unwrap();
     assert_eq!(events.iter().filter(|event| matches!(event, Event::Checkpointed { .. })).count(), 1);
 }
 
-#[tokio::test]
-async fn a_permit_for_a_checkout_opens_no_worktree() {
-    let rig = Rig::new();
+async fn a_permit_for_a_checkout_opens_no_worktree(place: Place) {
+    let rig = Rig::at(place);
     let spec = rig.spec(Sandbox { task: TASK, is_throwaway: true }, &rig.head());
-    assert!(rig.sandboxes().worktree(&spec, &rig.head(), &rig).await.is_err());
+    assert!(rig.sandboxes(TASK).await.worktree(&spec, &rig.head(), rig.log).await.is_err());
     assert_eq!(rig.work(TASK).unwrap().worktree, None);
 }
 
-#[tokio::test]
-async fn the_users_hooks_see_the_whole_change_and_run_inside() {
+async fn the_users_hooks_see_the_whole_change_and_run_inside(place: Place) {
     let canary = |rig: &Rig| rig.world.root.join("ran-outside");
     for (folder, setting) in [(".git/hooks", None), ("tools", Some("tools")), ("../global", Some(""))] {
-        let rig = Rig::new();
+        let rig = Rig::at(place);
         let hook = format!("touch {}; ! git diff --cached | grep DRAFT", canary(&rig).display());
         save_script(&rig.world.repo.join(folder).join("pre-commit"), &hook);
         let absolute = rig.world.root.join("global").display().to_string();
@@ -83,9 +94,8 @@ async fn the_users_hooks_see_the_whole_change_and_run_inside() {
     }
 }
 
-#[tokio::test]
-async fn a_repository_that_a_worker_makes_is_committed_as_plain_files() {
-    let rig = Rig::new();
+async fn a_repository_that_a_worker_makes_is_committed_as_plain_files(place: Place) {
+    let rig = Rig::at(place);
     let workspace = rig.worktree().await;
     let script = "for r in staged unborn unborn/deeper; do git init -q $r; echo x > $r/file; done
                   git -C staged add file; git -C staged commit -qm one; git add staged 2>/dev/null";
@@ -95,19 +105,18 @@ async fn a_repository_that_a_worker_makes_is_committed_as_plain_files() {
     assert_eq!(rig.changes(&commit(&workspace).await.unwrap()), wanted);
 }
 
-#[tokio::test]
-async fn a_checkpoint_has_the_files_whatever_became_of_the_git_directory() {
-    let rig = Rig::new();
+async fn a_checkpoint_has_the_files_whatever_became_of_the_git_directory(place: Place) {
+    let rig = Rig::at(place);
     sh(&rig.worktree().await, "git checkout -q --detach; git tag mine").await;
     assert_eq!(rig.checkpoint().await, rig.head());
     sh(&rig.worktree().await, "rm README.md").await;
     assert_eq!(rig.changes(&rig.checkpoint().await), "D README.md");
     for damage in ["rm -rf ./*", "echo junk > index", "echo junk > HEAD", "echo '[' > config", "rm -r objects"] {
-        sh(&rig.worktree().await, &format!("date +%N > draft.txt; git add -A; cd /sandbox/git; {damage}")).await;
-        let draft = fs::read_to_string(rig.worktree_path().join("draft.txt")).unwrap();
+        let script = format!("date +%N | tee draft.txt; git add -A; cd /sandbox/git; {damage}");
+        let draft = sh(&rig.worktree().await, &script).await;
         let checkpoint = rig.checkpoint().await;
         assert_eq!(rig.changes(&checkpoint), "D README.md A draft.txt", "{damage}");
-        assert_eq!(rig.world.git(&["show", &format!("{checkpoint}:draft.txt")]), draft.trim(), "{damage}");
+        assert_eq!(rig.world.git(&["show", &format!("{checkpoint}:draft.txt")]), draft, "{damage}");
     }
 }
 
@@ -120,9 +129,8 @@ async fn a_change_after_the_last_checkpoint_is_saved_even_with_its_old_date() {
     assert_eq!(rig.changes(&rig.checkpoint().await), "M README.md");
 }
 
-#[tokio::test]
-async fn commits_and_stashes_come_back_with_the_worktree() {
-    let rig = Rig::new();
+async fn commits_and_stashes_come_back_with_the_worktree(place: Place) {
+    let rig = Rig::at(place);
     let script = "for n in 1 2; do echo $n > stashed; git stash -qu; done
                   git checkout -qb side; git commit -q --allow-empty -m side; git checkout -q task
                   echo x > left; git add left; git commit -qm left; git reset -q --hard HEAD~1; echo draft > draft";
@@ -132,7 +140,10 @@ async fn commits_and_stashes_come_back_with_the_worktree() {
     let checkpoint = rig.checkpoint().await;
     let state = rig.state_folder();
     for lost in ["tasks/PM-task-001/git", "tasks", "worktrees", ""] {
-        fs::remove_dir_all(state.join(lost)).unwrap();
+        // A worker keeps none of them in any case.
+        if place == Place::Here {
+            fs::remove_dir_all(state.join(lost)).unwrap();
+        }
         rig.world.git(&["gc", "-q", "--prune=now"]);
         assert_eq!(sh(&rig.worktree().await, story).await, "1\n2\nside\nleft\ntask\ndraft", "{lost}");
         assert_eq!(rig.checkpoint().await, checkpoint, "{lost}");
@@ -149,9 +160,8 @@ async fn a_worktree_that_git_refuses_is_moved_aside_whole() {
     assert_eq!(fs::read_to_string(format!("{folder}/work/draft")).unwrap(), "draft\n");
 }
 
-#[tokio::test]
-async fn a_worktree_that_its_worker_wrecked_works_again_with_its_files() {
-    let rig = Rig::new();
+async fn a_worktree_that_its_worker_wrecked_works_again_with_its_files(place: Place) {
+    let rig = Rig::at(place);
     rig.world.commit(&[(".gitignore", "*.md\n")]);
     sh(&rig.worktree().await, "echo x > draft; rm -rf /sandbox/git/*; chmod 0 ~ .").await;
     assert_eq!(rig.changes(&commit(&rig.worktree().await).await.unwrap()), "A draft");
@@ -199,7 +209,7 @@ async fn a_dead_supervisors_checkouts_are_swept_and_a_live_ones_stay() {
     sh(&live, "true").await;
     let dead = rig.state_folder().join("scratch/dead");
     save(&dead.join("work/file"), "x");
-    rig.sandboxes().self_test().await.unwrap();
+    rig.local().self_test().await.unwrap();
     assert!(!dead.exists());
     sh(&live, "test -e README.md").await;
 }

@@ -42,6 +42,8 @@ pub fn shared(name: &str, provider: &Provider, base: &Url) -> Result<reqwest::Cl
 
 fn build(name: &str, options: &ClientOptions) -> Result<reqwest::Client> {
     let mut builder = reqwest::Client::builder()
+        // Over HTTP/2, one connection that has died in silence would stall every call, and each retry too.
+        .http1_only()
         .user_agent(concat!("rolegate/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
         // A redirect would carry headers such as `x-api-key` to another host.

@@ -27,8 +27,10 @@ pub fn overview(task: &Task) -> Page {
     let cost = (!task.spend.is_empty())
         .then(|| section(&say!("Cost", "用量"), Page::text(Tone::Plain, &spend::summary(&task.spend)).indented()));
     let worktree = task.work.worktree.as_ref().map(|worktree| {
+        let absent =
+            (!worktree.path.exists()).then(|| Page::text(Tone::Faint, &messages::worktree_elsewhere(id, language())));
         let path = Line::new(Tone::Plain, worktree.path.display().to_string());
-        section(&say!("Worktree, for your own edits", "工作树（可手动修改）"), Page::from(path).indented())
+        section(&say!("Worktree, for your own edits", "工作树（可手动修改）"), Page::from(path).and(absent).indented())
     });
     Page::paragraphs([asked, cost.into(), worktree.into(), pr.into()].into_iter().chain(reviews))
 }

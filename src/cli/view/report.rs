@@ -71,8 +71,11 @@ pub fn everywhere(projects: &[Project]) -> Page {
 }
 
 fn iteration((iteration, tasks): (&Iteration, &[&Task])) -> Page {
-    let row =
-        |task: &&Task| row(task).into_iter().chain([Line::new(Tone::Faint, spend::summary(&task.spend))]).collect();
+    let row = |task: &&Task| {
+        let worker = task.placement.worker.iter().map(|worker| messages::on_worker(worker, language()));
+        let notes = Vec::from_iter(worker.chain([spend::summary(&task.spend)]));
+        row(task).into_iter().chain([Line::new(Tone::Faint, notes.join("  ").trim_end())]).collect()
+    };
     let heading = Line::new(Tone::Faint, format!("{}  ", iteration.id())).and_title(Tone::Strong, &iteration.title);
     Page::from(heading).and(Page::table(tasks.iter().map(row).collect(), super::canvas()).indented())
 }
@@ -99,7 +102,7 @@ pub fn waiting(project: &Project, state: &State) -> Result<Page> {
     let offers = offers(project, state, state.live_tasks());
     // A card says it itself.
     let on_forge = on_forge(state.tasks.values().filter(|task| task.status() != Status::Ready));
-    Ok(Page::paragraphs([offers, on_forge, pauses(state), spent_day(project)?.into(), question.into()]))
+    Ok(Page::paragraphs([offers, on_forge, pauses(state), waits(state), spent_day(project)?.into(), question.into()]))
 }
 
 /// The offer of each task: its card, the cause of its block, or the hosts that it asks for while it works.
@@ -177,6 +180,13 @@ pub fn pauses(state: &State) -> Page {
         let said =
             say!("{id} is {paused}", "{id} {paused}", id = task.id, paused = messages::pause(*until, language()));
         Some(Page::text(Tone::Warning, &said).and(Page::quote(&cause.to_string())))
+    }))
+}
+
+fn waits(state: &State) -> Page {
+    Page::paragraphs(state.live_tasks().filter_map(|task| {
+        let (id, error) = (task.id, task.placement.wait.as_ref()?);
+        Some(Page::text(Tone::Warning, &say!("{id} waits", "{id} 正在等待")).and(Page::quote(&error.to_string())))
     }))
 }
 

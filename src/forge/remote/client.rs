@@ -14,7 +14,7 @@ use tokio::sync::Mutex;
 use url::Url;
 
 use crate::config::forge::{ForgeKind, ForgeSettings};
-use crate::error::{Error, ForgeError, IoContext, Result};
+use crate::error::{Error, ForgeError, IoContext, Result, with_causes};
 use crate::keys;
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
@@ -98,7 +98,7 @@ struct Installation {
 impl Client {
     pub async fn sign_in(kind: ForgeKind, api: &Url, repository: &str, credential: &Credential) -> Result<Self> {
         let failed = |error| octocrab_failure(credential, error);
-        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+        let http = reqwest::Client::builder().http1_only().redirect(reqwest::redirect::Policy::none());
         let http = http.connect_timeout(CONNECT_DEADLINE).timeout(REQUEST_DEADLINE).user_agent("rolegate").build();
         let http = http.map_err(|error| ForgeError::NoHttpClient { said: with_causes(&error) })?;
         let token = match credential {
@@ -194,10 +194,4 @@ fn octocrab_failure(credential: &Credential, error: octocrab::Error) -> Error {
 
 fn unreachable(error: &dyn std::error::Error) -> Error {
     ForgeError::Unreachable { said: with_causes(error) }.into()
-}
-
-fn with_causes(error: &dyn std::error::Error) -> String {
-    let causes = std::iter::successors(Some(error), |&error| error.source());
-    let first_line = |error: &dyn std::error::Error| error.to_string().lines().next().unwrap_or_default().to_owned();
-    causes.map(first_line).collect::<Vec<_>>().join(": ")
 }

@@ -66,7 +66,7 @@ async fn broken_hook(cx: &JobContext<'_>, brief: &Brief<'_>, cause: &Cause) -> R
     }
     // Times and counts differ from run to run.
     let wording = |output: &str| output.replace(|c: char| c.is_ascii_digit(), "");
-    Ok(match cx.shared.sandboxes.try_hooks(&brief.workspace).await? {
+    Ok(match cx.sandboxes(brief.workspace.task()).await?.try_hooks(&brief.workspace).await? {
         HookTrial::CannotRun(failure) => Some(Outcome::HookFails(failure)),
         HookTrial::Refused(failure) if is_again && wording(&failure.output) == wording(said) => {
             Some(Outcome::HookFails(failure))

@@ -29,7 +29,8 @@ pub(super) async fn develop(cx: &JobContext<'_>, job: &Job) -> Result<Outcome, S
     hand_out(cx, id)?;
     let mut spec = sandboxes::for_worktree(cx, environment)?;
     // No model is paid until `setup` has shown that it can pass.
-    let failure = match cx.shared.sandboxes.last_base_setup(&spec)? {
+    let place = cx.sandboxes(id).await?;
+    let failure = match place.last_base_setup(&spec).await? {
         Some(passed) => sandboxes::open_hosts(cx, &mut spec, environment, passed)?,
         None => sandboxes::set_up_base(cx, &mut spec, environment).await?,
     };
@@ -37,8 +38,8 @@ pub(super) async fn develop(cx: &JobContext<'_>, job: &Job) -> Result<Outcome, S
         return Ok(Outcome::SetupFailed(failure));
     }
     let head = job.head.as_ref().map_or(&job.position.start, |head| &head.commit);
-    let mut worktree = cx.shared.sandboxes.worktree(&spec, head, cx).await?;
-    cx.record(Event::TurnStarted)?;
+    let mut worktree = place.worktree(&spec, head, cx).await?;
+    cx.record(Event::TurnStarted { on_worker: cx.shared.workers.is_some() })?;
     let Task { development, work, .. } = cx.supervisor.task(id)?;
     let has_work = job.head.is_some() || work.worktree.iter().any(|logged| *logged.files() != logged.head);
     let conflicts = job.head.iter().flat_map(|head| head.conflicts.clone()).chain(work.conflicts).collect();
@@ -101,9 +102,10 @@ async fn take_turn(
     };
     let (store, held) = (Attachments::of(&context.repo), agent.keys().held().await);
     let Shown { text: attached, images } = store.show("The user attached these files.", attachments, 0, held).await?;
+    let machine = cx.sandboxes(workspace.task()).await?.machine();
     let turn = Turn {
-        system: &(system::prompt(context, workspace) + &instructions + &cx.standing_instructions()?),
-        input: Some(format!("{message}{attached}\n\n{}", system::note(context, workspace))),
+        system: &(system::prompt(&machine, workspace) + &instructions + &cx.standing_instructions()?),
+        input: Some(format!("{message}{attached}\n\n{}", system::note(context, &machine, workspace))),
         images,
         tools: &mut tools,
         ending: TurnEnd::Call("submit"),

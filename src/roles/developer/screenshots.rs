@@ -13,21 +13,14 @@ use crate::workflow::Attachment;
 const CHROMIUM: &str = "--headless --no-sandbox --disable-gpu --hide-scrollbars --log-level=3 --window-size=1280,800 \
                         --virtual-time-budget=5000 --screenshot=/tmp/shot.png";
 const FIREFOX: &str = "--headless --window-size=1280,800 --screenshot /tmp/shot.png";
-const BROWSERS: [(&str, &str); 5] = [
-    ("chromium", CHROMIUM),
-    ("chromium-browser", CHROMIUM),
-    ("google-chrome", CHROMIUM),
-    ("microsoft-edge", CHROMIUM),
-    ("firefox", FIREFOX),
-];
 
 /// For the system prompt, if the machine has a browser.
-pub(super) fn advice() -> Option<String> {
-    let (browser, flags) = BROWSERS.into_iter().find(|(browser, _)| which::which(browser).is_ok())?;
-    Some(format!(
+pub(super) fn advice(browser: &str) -> String {
+    let flags = if browser == "firefox" { FIREFOX } else { CHROMIUM };
+    format!(
         "If you change what a page looks like, look at it before you submit. Start the app in the background, run \
          `{browser} {flags} URL`, and `read` the image. Give `submit` the ones that show the result, in `screenshots`."
-    ))
+    )
 }
 
 /// Stores an image that came out of the sandbox in base64.

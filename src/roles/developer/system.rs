@@ -3,13 +3,13 @@
 use super::screenshots;
 use crate::language::Language;
 use crate::roles::RepoContext;
-use crate::sandbox::{WorkspaceSpec, paths};
+use crate::sandbox::{MachineFacts, WorkspaceSpec, paths};
 use crate::text;
 
-pub(super) fn prompt(context: &RepoContext, spec: &WorkspaceSpec) -> String {
+pub(super) fn prompt(machine: &MachineFacts, spec: &WorkspaceSpec) -> String {
     let mut parts = vec![
         include_str!("../../../roles/developer.md").trim_end().to_owned(),
-        format!("# Your sandbox\n\nIt runs {}, and your worktree is {}.", context.sandboxes.system(), paths::WORK),
+        format!("# Your sandbox\n\nIt runs {}, and your worktree is {}.", machine.system, paths::WORK),
         match spec.recipe.setup.as_slice() {
             [] => "The project has no `setup`, so none of its dependencies were installed.".into(),
             setup => format!(
@@ -29,7 +29,7 @@ pub(super) fn prompt(context: &RepoContext, spec: &WorkspaceSpec) -> String {
         format!("This service runs beside you and beside the checks. It logs to {log}.\n\n{}", text::fenced(service))
     }));
     parts.extend(spec.recipe.start.iter().map(|start| format!("This starts the project:\n\n{}", text::fenced(start))));
-    parts.extend(screenshots::advice());
+    parts.extend(machine.browser.as_deref().map(screenshots::advice));
     parts.push(match spec.recipe.checks.as_slice() {
         [] => "# The checks\n\nThis repository has no checks, so test your change as best you can.".into(),
         checks => format!("# The checks\n\nThese must pass:\n\n{}", text::fenced(&checks.join("\n"))),
@@ -38,15 +38,15 @@ pub(super) fn prompt(context: &RepoContext, spec: &WorkspaceSpec) -> String {
 }
 
 /// What may change between turns. It ends each turn's message, so that the prompt stays cached.
-pub(super) fn note(context: &RepoContext, spec: &WorkspaceSpec) -> String {
+pub(super) fn note(context: &RepoContext, machine: &MachineFacts, spec: &WorkspaceSpec) -> String {
     let settings = &context.config.sandbox;
     let mut facts = vec![format!("Today is {}.", jiff::ZonedDateTime::now().date())];
     facts.push(match settings.open_hosts(&spec.hosts) {
         hosts if hosts.is_empty() => "The sandbox reaches no host.".into(),
         hosts => format!("The sandbox reaches only {}.", Language::English.list(hosts)),
     });
-    if !settings.host_ports.is_empty() {
-        let ports = Language::English.list(&settings.host_ports);
+    if !machine.host_ports.is_empty() {
+        let ports = Language::English.list(&machine.host_ports);
         facts.push(format!("These ports of localhost lead to the user's own machine: {ports}."));
     }
     format!("[The engine's note: {}]", facts.join(" "))

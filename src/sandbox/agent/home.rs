@@ -22,7 +22,7 @@ pub struct AgentHome {
 
 impl AgentHome {
     pub(in crate::sandbox) fn take(layout: &Layout, key: Option<&str>) -> Result<Self> {
-        let mut home = Self { session: None, scratch: layout.scratch()?, store: layout.0.join("conversations") };
+        let mut home = Self { session: None, scratch: layout.scratch()?, store: layout.root.join("conversations") };
         if key.is_some_and(|key| fs::rename(home.store.join(key), home.conversation()).is_ok()) {
             home.session = folders::load_json(&home.conversation().join(SESSION_FILE));
         }

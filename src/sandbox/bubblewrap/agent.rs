@@ -23,7 +23,7 @@ use crate::sandbox::folders::{self, Layout};
 pub fn for_agent(settings: SandboxSettings, command: &[String], repo: Option<&Repo>) -> Result<Box<dyn AgentSandbox>> {
     let folders = Folders::locate()?;
     let mut view = HostView::new(&Machine::current(), repo, &folders, settings)?;
-    let (command, layout) = (view.add_agent(command)?, Layout(folders.state.join("agents")));
+    let (command, layout) = (view.add_agent(command)?, Layout::at(folders.state.join("agents")));
     Ok(Box::new(LocalAgentSandbox { view: view.into(), layout, command, tested: OnceCell::new() }))
 }
 
@@ -37,7 +37,7 @@ struct LocalAgentSandbox {
 #[async_trait]
 impl AgentSandbox for LocalAgentSandbox {
     fn login(&self, subscription: &'static Subscription) -> Login {
-        Login { folder: self.layout.0.join("logins").join(subscription.name), subscription }
+        Login { folder: self.layout.root.join("logins").join(subscription.name), subscription }
     }
 
     async fn home(&self, key: Option<&str>) -> Result<AgentHome> {

@@ -91,7 +91,7 @@ impl<'a> Caches<'a> {
 
     pub async fn fill_from_base(&self) -> Result<bool> {
         let _unchanged = self.context.base_lock.read().await;
-        self.fill(&self.context.layout.base().join("caches"), Transfer::Copy).await
+        self.fill(&self.context.layout.base.join("caches"), Transfer::Copy).await
     }
 
     /// Moves the caches of a sandbox that has ended into a folder. None may hold one of the user's `copied` files.

@@ -17,13 +17,13 @@ use tokio::time::timeout;
 use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::locked;
 use super::protocol::{self, Frame, Program, Reply, Request};
 use super::sandbox::{Sandbox, spawn, stopped};
 use crate::error::{Result, SandboxError};
 use crate::files::{self, FileTool};
 use crate::sandbox::{CommandOutput, Monitor};
 use crate::secrets::{HeldKeys, Key};
+use crate::sync::locked;
 use crate::text;
 use crate::workflow::CheckFailure;
 

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use super::context::SandboxContext;
-use super::git::UserHooks;
 use super::protocol::Program;
 use super::workspace::LocalWorkspace;
 use crate::error::Result;
@@ -28,7 +27,7 @@ impl<'a> Setup<'a> {
     fn of(context: &SandboxContext, spec: &'a WorkspaceSpec, kind: Kind) -> Result<Self> {
         let for_hooks = match kind {
             Kind::Checkout(_) => Vec::new(),
-            _ => UserHooks::of(context, spec)?.setup(),
+            _ => context.user_files(spec)?.hooks.setup(),
         };
         Ok(Self { commands: &spec.recipe.setup, for_hooks, services: &spec.services, base: &spec.base })
     }
@@ -44,7 +43,7 @@ impl<'a> Setup<'a> {
 
     /// Where the hosts that it reached are kept once it has passed: on this commit, and on any commit of the base.
     fn records(&self, context: &SandboxContext) -> [PathBuf; 2] {
-        [self.base.as_str(), "last"].map(|prefix| context.layout.base().join("hosts").join(self.digest(prefix)))
+        [self.base.as_str(), "last"].map(|prefix| context.layout.base.join("hosts").join(self.digest(prefix)))
     }
 }
 
@@ -72,7 +71,7 @@ pub async fn on_base(context: &Arc<SandboxContext>, spec: &WorkspaceSpec) -> Res
         return Ok(passed);
     }
     // Format 1 kept every ignored file there.
-    folders::remove(&context.layout.base().join("kept"))?;
+    folders::remove(&context.layout.base.join("kept"))?;
     let workspace = LocalWorkspace::start(context, spec.of_kind(Kind::Base), &spec.base).await?;
     let mut failure = run_with_second_try(&workspace, setup.commands).await?;
     for command in spec.recipe.warm_up.iter().filter(|_| failure.is_none()) {

@@ -77,6 +77,11 @@ impl Stamps {
         self.read().map(|stamp| stamp.head)
     }
 
+    /// The checkpoint that the worktree continues, if it is this task's.
+    pub fn checkpoint_of(&self, work: &Work) -> Option<Commit> {
+        Some(self.read().filter(|stamp| stamp.task == work.key)?.finished?.checkpoint)
+    }
+
     /// Whether nothing has changed since the stamp's checkpoint, in the files or in the private git directory.
     pub fn is_untouched(&self) -> bool {
         let since = self.read().and_then(|stamp| stamp.finished).map(|finished| finished.since);

@@ -1,7 +1,6 @@
 //! A workspace in a running sandbox on this machine.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -11,18 +10,18 @@ use super::caches::{Caches, Transfer};
 use super::connection::Connection;
 use super::context::SandboxContext;
 use super::git::entry::WorktreeEntry;
-use super::git::submodules::{self, SubmoduleSource};
-use super::git::{SandboxGit, UserHooks, UserInputs, catch_git, private};
+use super::git::{SandboxGit, UserInputs, catch_git, copy_hooks, private};
 use super::network::{Forwarder, Proxy, any_host};
 use super::protocol::Program;
 use super::sandbox::Sandbox;
 use super::setup;
 use super::stamp::Stamps;
-use crate::attachments::Attachments;
-use crate::error::{Cause, Error, IoContext, Result, SandboxError};
+use crate::error::{Cause, Result, SandboxError};
 use crate::files::{self, FileTool};
 use crate::git::Checkpoint;
 use crate::sandbox::monitor::Underway;
+use crate::sandbox::submodules::{self, SubmoduleSource};
+use crate::sandbox::unfinished::logged;
 use crate::sandbox::workspace::Kind;
 use crate::sandbox::{
     CommandOutput, Launch, Purpose, RunningAgent, ShellCommand, TaskLog, Workspace, WorkspaceSpec, folders,
@@ -31,8 +30,6 @@ use crate::text;
 use crate::workflow::step::check::PassedCheck;
 use crate::workflow::{Activity, CheckFailure, Commit, Event, Work, Worktree};
 
-/// The most that `sandbox.copy` takes from one file.
-const MAX_COPIED: u64 = 4 << 20;
 /// Of a check that passed, since the log keeps it for good.
 const OUTPUT_KEPT: usize = 8_000;
 const COMMAND_SHOWN: usize = 2_000;
@@ -101,9 +98,7 @@ impl Workspace for LocalWorkspace {
     }
 
     async fn set_head(&mut self, head: &Commit, log: &dyn TaskLog) -> Result<()> {
-        self.git()?.connection.reset_services().await?;
-        self.git()?.set_head(head).await?;
-        self.head = head.clone();
+        self.move_head(head).await?;
         WorktreeEntry::of(&self.context.repo, self.spec.task).point_at(head).await?;
         self.checkpoint(&log.work(self.spec.task)?, log).await
     }
@@ -152,12 +147,12 @@ impl LocalWorkspace {
             if spec.kind != Kind::Base {
                 caches.fill_from_base().await?;
             }
-            private::create(repo, &sandbox.writable.git, head)?;
+            private::create(repo, context.user_files(&spec)?, &sandbox.writable.git, head)?;
         }
         let (inputs, held) = (add_repository(&mut sandbox, context, &spec, head)?, keys.held().await);
         if spec.kind.is_attended() {
             for attachment in &spec.attachments {
-                let file = Attachments::of(repo).file_for_sandbox(attachment, held, &sandbox.scratch.path)?;
+                let file = context.attachments.file_for_sandbox(attachment, held, &sandbox.scratch.path)?;
                 sandbox.attachments.insert(attachment.name.clone(), file);
             }
         }
@@ -167,6 +162,25 @@ impl LocalWorkspace {
             git.check_out(head).await?;
         }
         Ok(Box::new(Self { git, sandbox, context, spec, head: head.clone() }))
+    }
+
+    /// A worker's worktree, which has no log to go by, and lasts only as long as its lease.
+    pub async fn from_checkpoint(
+        context: &Arc<SandboxContext>,
+        spec: WorkspaceSpec,
+        head: &Commit,
+        files: &Commit,
+    ) -> Result<Box<Self>> {
+        let (layout, writable) = (&context.layout, context.layout.writable(spec.task));
+        layout.discard(&[writable.work.clone(), layout.task(spec.task)]).await?;
+        private::create(&context.repo, context.user_files(&spec)?, &writable.git, head)?;
+        folders::save(&writable.work.join(".git"), "")?;
+        let mut workspace = Self::start(context, spec, head).await?;
+        workspace.load(head, files).await.map(|()| workspace)
+    }
+
+    pub fn head(&self) -> &Commit {
+        &self.head
     }
 
     /// On the same worktree and the same proxy, with processes and services of its own.
@@ -233,31 +247,50 @@ impl LocalWorkspace {
     pub async fn capture(&self) -> Result<Checkpoint> {
         let (git, head) = (self.git()?, &self.head);
         let first = git.checkpoint(head).await;
-        if catch_git(first.clone())?.is_err() && catch_git(self.repair_git(head).await)?.is_ok() {
-            return git.checkpoint(head).await;
+        if catch_git(first.clone())?.is_ok() {
+            return first;
         }
-        first
+        self.sandbox.writable.restore_access();
+        if catch_git(self.repair_git(head).await)?.is_ok() { git.checkpoint(head).await } else { first }
     }
 
     /// Makes this worktree that of the checkpoint which the log names. Ignored files stay.
     pub async fn restore(&mut self, work: &Work) -> Result<()> {
-        let (git, worktree) = (self.git()?, logged(work)?);
+        let worktree = logged(work)?;
         let (head, files) = (&worktree.head, worktree.files());
+        self.load(head, files).await?;
+        let stamps = Stamps::of(&self.context.layout, work.key.id);
+        stamps.mark_finished(work, head, files, stamps.now()?)
+    }
+
+    async fn load(&mut self, head: &Commit, files: &Commit) -> Result<()> {
+        let git = self.git()?;
         let tips = self.context.repo.checkpoint(files)?.map(|checkpoint| checkpoint.tips).unwrap_or_default();
         git.check_out(files).await?;
         if files != head || self.head != *head {
             git.set_history(head, &tips).await?;
         }
         self.head = head.clone();
-        let stamps = Stamps::of(&self.context.layout, work.key.id);
-        stamps.mark_finished(work, head, files, stamps.now()?)
+        Ok(())
+    }
+
+    /// It ends every process first.
+    pub async fn move_head(&mut self, head: &Commit) -> Result<()> {
+        self.end_processes().await?;
+        self.git()?.set_head(head).await?;
+        self.head = head.clone();
+        Ok(())
+    }
+
+    pub async fn end_processes(&self) -> Result<()> {
+        self.git()?.connection.reset_services().await
     }
 
     /// Mends the private git directory from a new one. `files` fill its index if that is lost.
     pub async fn repair_git(&self, files: &Commit) -> Result<()> {
         let new = self.sandbox.inputs().join("git");
         folders::remove(&new)?;
-        private::create(&self.context.repo, &new, &self.head)?;
+        private::create(&self.context.repo, self.context.user_files(&self.spec)?, &new, &self.head)?;
         self.git()?.repair(files).await
     }
 
@@ -308,7 +341,7 @@ impl LocalWorkspace {
 fn own_caches(context: &SandboxContext, spec: &WorkspaceSpec) -> Option<PathBuf> {
     let task = context.layout.task(spec.task);
     match spec.kind {
-        Kind::Base => Some(context.layout.base().join("caches")),
+        Kind::Base => Some(context.layout.base.join("caches")),
         Kind::Checkout(Purpose::Checks) if task.exists() => Some(task.join("caches")),
         _ => None,
     }
@@ -322,14 +355,11 @@ fn add_repository(
     head: &Commit,
 ) -> Result<UserInputs> {
     let repo = &context.repo;
-    let mut submodules = submodules::list(repo, head)?;
-    if spec.base != *head {
-        submodules.extend(submodules::list(repo, &spec.base)?);
-    }
+    let (user, submodules) = (context.user_files(spec)?, submodules::of_either(repo, head, &spec.base)?);
     let git_dirs = submodules.iter().filter_map(|submodule| submodule.source.git_dir()).chain([repo.common_dir()]);
     sandbox.mounts = git_dirs.flat_map(private::object_stores).collect();
-    sandbox.files = files_to_copy(context, &spec.base)?;
-    let mut copied: BTreeSet<_> = sandbox.files.iter().map(|(path, _)| path.clone()).collect();
+    sandbox.files = user.copied.iter().map(|(path, content)| (path.0.clone(), content.0.clone())).collect();
+    let mut copied = user.copied_paths();
     if spec.kind == Kind::Worktree {
         sandbox.writable = context.layout.writable(spec.task);
         // A worktree still holds a file after the user has taken it off the list.
@@ -342,29 +372,10 @@ fn add_repository(
     }
     let leftovers = spec.recipe.leftovers.iter().map(|pattern| format!("{pattern}\n"));
     let ignored: String = leftovers.chain(copied.iter().map(|path| private::exact_pattern(path))).collect();
-    private::write_settings(repo, &context.folders.home, &sandbox.inputs(), &ignored)?;
-    let hook_folders = UserHooks::of(context, spec)?.copy(&sandbox.inputs())?;
+    private::write_settings(user, &sandbox.inputs(), &ignored)?;
+    let hook_folders = copy_hooks(&user.hooks, &sandbox.inputs())?;
     let folder =
         if spec.kind == Kind::Worktree { context.layout.task(spec.task) } else { sandbox.scratch.path.clone() };
-    Ok(UserInputs { hook_folders, copied, submodules, setup_record: folder.join("setup-output.json") })
-}
-
-/// The settings hold for all the user's repositories, so a file that this one lacks or tracks is passed over.
-fn files_to_copy(context: &SandboxContext, base: &Commit) -> Result<Vec<(String, Vec<u8>)>> {
-    let mut files = Vec::new();
-    for name in context.settings.copy.iter().map(|file| &file.0) {
-        let path = context.repo.root().join(name);
-        let Ok(facts) = fs::metadata(&path) else { continue };
-        if !facts.is_file() || facts.len() > MAX_COPIED {
-            return Err(SandboxError::BadCopy { path: name.clone() }.into());
-        }
-        if context.repo.file_at(base, name)?.is_none() {
-            files.push((name.clone(), fs::read(&path).on("read", &path)?));
-        }
-    }
-    Ok(files)
-}
-
-pub fn logged(work: &Work) -> Result<&Worktree> {
-    work.worktree.as_ref().ok_or_else(|| Error::bug(format!("The log has no worktree for {}.", work.key.id)))
+    let (has_lfs_filter, setup_record) = (user.has_lfs_filter(), folder.join("setup-output.json"));
+    Ok(UserInputs { hook_folders, copied, submodules, has_lfs_filter, setup_record })
 }

@@ -7,13 +7,13 @@ use super::context::SandboxContext;
 use super::git::entry::WorktreeEntry;
 use super::git::{catch_git, private};
 use super::stamp::{Stamps, WorktreeState};
-use super::workspace::{LocalWorkspace, logged};
-use crate::error::{Error, IoContext, Result, TaskError};
-use crate::git::{Checkpoint, Repo, Tip};
+use super::workspace::LocalWorkspace;
+use crate::error::{IoContext, Result, TaskError};
+use crate::git::{Checkpoint, Repo};
 use crate::sandbox::folders::{self, Writable};
-use crate::sandbox::workspace::Kind;
+use crate::sandbox::unfinished::{self, logged};
 use crate::sandbox::{Saved, TaskLog, Workspace, WorkspaceSpec};
-use crate::workflow::{Commit, Event, Seed, TaskId, Work};
+use crate::workflow::{Commit, Event, TaskId, Work};
 
 pub struct TaskWorktree<'a> {
     context: &'a Arc<SandboxContext>,
@@ -32,9 +32,7 @@ impl<'a> TaskWorktree<'a> {
     }
 
     pub async fn open(&self, spec: &WorkspaceSpec, head: &Commit, log: &dyn TaskLog) -> Result<Box<LocalWorkspace>> {
-        if spec.kind != Kind::Worktree {
-            return Err(Error::bug("A permit for a checkout opens no worktree."));
-        }
+        spec.require_worktree()?;
         // A crash may have ended the last turn, and a change by hand must not pass for this one's.
         // If the head has moved, the checkpoint before the rewrite sees to both.
         let has_moved = log.work(self.task)?.worktree.is_some_and(|worktree| worktree.head != *head);
@@ -63,13 +61,23 @@ impl<'a> TaskWorktree<'a> {
     pub async fn for_shell(&self, spec: &WorkspaceSpec, work: &Work) -> Result<Box<LocalWorkspace>> {
         match self.stamps.state(work) {
             WorktreeState::Recognised => self.reopen(spec, work).await,
-            WorktreeState::Absent if !logged(work)?.is_unsaved => {
+            state
+                if !logged(work)?.is_unsaved
+                    && (state == WorktreeState::Absent || self.is_only_behind(work).await?) =>
+            {
                 let workspace = self.build(spec, work, Saved(())).await?;
                 workspace.add_base_caches().await.map(|()| workspace)
             }
             // Anything more has to be logged, which only the supervisor can do.
             _ => Err(TaskError::WorktreeChanged { task: self.task.to_string() }.into()),
         }
+    }
+
+    /// Whether it holds just an earlier checkpoint, as when the developer has gone on working on a worker.
+    async fn is_only_behind(&self, work: &Work) -> Result<bool> {
+        Ok(self.stamps.checkpoint_of(work).is_some_and(|checkpoint| work.commits.contains(&checkpoint))
+            && self.stamps.is_untouched()
+            && self.entry.users_commits().await?.is_empty())
     }
 
     /// Where the folder can't be read as it is, the checkpoint has all that the task would go on from.
@@ -116,6 +124,20 @@ impl<'a> TaskWorktree<'a> {
         Ok(Saved(()))
     }
 
+    /// Saves and removes it, for a task that is worked on elsewhere.
+    pub async fn put_away(&self, log: &dyn TaskLog) -> Result<()> {
+        self.clear(self.save(log).await?).await
+    }
+
+    /// The same, if the task's checkpoint has moved on without it.
+    pub async fn put_away_if_behind(&self, log: &dyn TaskLog) -> Result<()> {
+        if self.stamps.state(&log.work(self.task)?) == WorktreeState::Unknown {
+            self.put_away(log).await
+        } else {
+            Ok(())
+        }
+    }
+
     /// Removes the worktree, its entry in git and the task's other folders.
     pub async fn clear(&self, _: Saved) -> Result<()> {
         let folders = [self.writable.work.clone(), self.context.layout.task(self.task)];
@@ -130,37 +152,14 @@ impl<'a> TaskWorktree<'a> {
         self.clear(saved).await?;
         self.stamps.mark_unfinished(work, &worktree.head)?;
         folders::save_json(&self.stamps.recipe, &spec.recipe)?;
-        private::create(self.repo, &self.writable.git, &worktree.head)?;
+        private::create(self.repo, self.context.user_files(spec)?, &self.writable.git, &worktree.head)?;
         self.entry.add(&self.writable.work, &worktree.head).await?;
         let mut workspace = LocalWorkspace::start(self.context, spec.clone(), &worktree.head).await?;
         workspace.restore(work).await.map(|()| workspace)
     }
 
-    /// Logs a checkpoint that has the unfinished work on top of `head`. No file is touched.
     async fn move_work(&self, head: &Commit, log: &dyn TaskLog) -> Result<Work> {
-        let (repo, work) = (self.repo, log.work(self.task)?);
-        let (mut checkpoint, mut conflicts) = (head.clone(), Vec::new());
-        if let Some(worktree) = work.worktree.as_ref().filter(|worktree| *worktree.files() != worktree.head)
-            && let Some(mut last) = repo.checkpoint(worktree.files())?
-        {
-            if worktree.head != *head {
-                let carried = repo.replay(&worktree.head, &last.commit, head).await?;
-                // Where git can't mark a conflict, as in a binary file, the developer's side is only in the old one.
-                let old = (!carried.conflicts.is_empty()).then(|| Tip { commit: last.commit, name: Tip::HEAD.into() });
-                last = repo.make_checkpoint(head, &carried.tree, last.tips.into_iter().chain(old).collect())?;
-                conflicts = carried.conflicts;
-            }
-            repo.pin(&work.key, &last.commit).await?;
-            checkpoint = last.commit;
-        } else if let Some(Seed { from, to, .. }) = &work.seed {
-            repo.resolve(to.as_str())?.ok_or_else(|| TaskError::SeedPruned { commit: to.short().into() })?;
-            let seeded = repo.replay(from, to, head).await?;
-            (checkpoint, conflicts) = (repo.make_checkpoint(head, &seeded.tree, Vec::new())?.commit, seeded.conflicts);
-            repo.pin(&work.key, &checkpoint).await?;
-        }
-        let path = self.writable.work.clone();
-        log.record(Event::WorktreeSet { path, commit: head.clone(), conflicts, checkpoint: Some(checkpoint) })?;
-        log.work(self.task)
+        unfinished::move_onto(self.repo, self.task, head, self.writable.work.clone(), log).await
     }
 
     /// Saves a recognised worktree as a checkpoint. What any other holds that the log does not know of is kept under a
@@ -201,7 +200,7 @@ impl<'a> TaskWorktree<'a> {
 
     /// What git can't read stays on disk, in a folder that nothing clears.
     fn move_aside(&self, log: &dyn TaskLog) -> Result<()> {
-        let folder = self.context.layout.0.join(format!("aside/{}-{:08x}", self.task, rand::random::<u32>()));
+        let folder = self.context.layout.root.join(format!("aside/{}-{:08x}", self.task, rand::random::<u32>()));
         let (from, to) = (&self.writable, Writable::under(&folder));
         folders::make(&folder)?;
         log.record(Event::SavedAside { kept: folder.display().to_string() })?;
@@ -228,8 +227,8 @@ impl<'a> TaskWorktree<'a> {
     /// Undoes what would keep a sandbox or git from starting there. A lost git directory gets `last`'s tips back.
     async fn start(&self, spec: WorkspaceSpec, head: &Commit, last: Option<Checkpoint>) -> Result<Box<LocalWorkspace>> {
         self.context.view().await?;
-        let Writable { work, home, git } = &self.writable;
-        [work, home, git].into_iter().for_each(|folder| folders::restore_access(folder));
+        let Writable { work, git, .. } = &self.writable;
+        self.writable.restore_access();
         self.entry.add(work, head).await?;
         let workspace = LocalWorkspace::start(self.context, spec, head).await?;
         if !private::is_whole(self.repo, git)? {

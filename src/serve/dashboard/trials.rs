@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::config::language;
 use crate::roles::{TrialNews, TrialStatus};
 use crate::supervisor::Project;
+use crate::sync::locked;
 use crate::workflow::TaskId;
 
 #[derive(Default)]
@@ -76,8 +77,4 @@ impl Drop for StopAll<'_> {
     fn drop(&mut self) {
         locked(&self.0.all).clear();
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

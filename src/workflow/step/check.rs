@@ -1,5 +1,7 @@
 //! Runs the checks on the head, or on what merging it with a newer base gives.
 
+use serde::{Deserialize, Serialize};
+
 use super::Environment;
 use super::setback::{end_merge, failed_try};
 use crate::workflow::{Block, Change, CheckFailure, CheckName, Commit, Event, Feedback, Head, Setback, State, Task};
@@ -24,7 +26,7 @@ pub enum Outcome {
     SetupFailed(CheckFailure),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PassedCheck {
     pub command: String,
     pub output: String,

@@ -6,6 +6,7 @@ mod change;
 mod development;
 mod merge;
 mod open;
+mod placement;
 mod pr;
 mod work;
 
@@ -20,6 +21,7 @@ pub(super) use merge::ends_merge;
 pub use merge::{MergeResult, PendingMerge};
 use open::Open;
 pub use open::{Pause, Tries};
+pub use placement::Placement;
 pub use pr::{FailedWord, PullRequest, TrackedPr};
 use serde::{Deserialize, Serialize};
 pub use work::{Edit, Work, Worktree};
@@ -35,6 +37,7 @@ pub struct Task {
     pub spec: Spec,
     pub development: Development,
     pub work: Work,
+    pub placement: Placement,
     pub spend: BTreeMap<Actor, Spend>,
     /// When the status last changed.
     pub since: Timestamp,
@@ -118,6 +121,7 @@ impl Task {
             spend: BTreeMap::new(),
             since: key.created,
             work: Work::new(key),
+            placement: Placement::default(),
             offer: Offer::default(),
             phase: Phase::Queued,
             lifecycle: Lifecycle::Open(Box::default()),
@@ -126,7 +130,9 @@ impl Task {
 
     pub(super) fn apply(&mut self, record: &Record) {
         let (event, before, is_merging) = (&record.event, self.status(), self.merge().is_some());
+        let placed_step = (self.placement != Placement::default()).then(|| self.step());
         self.note_edited_files(event);
+        self.placement.apply(event);
         self.spec.apply(event);
         self.development.apply(record);
         self.work.apply(record);
@@ -144,6 +150,9 @@ impl Task {
         if let Lifecycle::Open(open) = &mut self.lifecycle {
             open.apply(event, is_merging);
         }
+        if placed_step.is_some_and(|step| step != self.step()) {
+            self.placement = Placement::default();
+        }
         if self.status() != before || matches!(event, Event::Blocked { .. }) {
             self.since = record.at;
         }
@@ -153,7 +162,7 @@ impl Task {
     fn note_edited_files(&mut self, event: &Event) {
         let files = match (event, self.work.edit()) {
             (Event::Moved { edited, .. }, _) if !edited.is_empty() => edited.clone(),
-            (Event::WorktreeSet { .. } | Event::TurnStarted, Some(edit)) => edit.files.clone(),
+            (Event::WorktreeSet { .. } | Event::TurnStarted { .. }, Some(edit)) => edit.files.clone(),
             _ => return,
         };
         self.spec.edited.extend(files.iter().cloned());

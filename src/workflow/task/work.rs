@@ -57,7 +57,7 @@ impl Work {
     }
 
     pub(super) fn apply(&mut self, record: &Record) {
-        if let Event::WorktreeSet { .. } | Event::TurnStarted | Event::EditTakenIn { how: TakenIn::Files, .. } =
+        if let Event::WorktreeSet { .. } | Event::TurnStarted { .. } | Event::EditTakenIn { how: TakenIn::Files, .. } =
             record.event
         {
             self.added_by_hand.extend(self.edit().map(|edit| edit.added.clone()).unwrap_or_default());
@@ -101,7 +101,7 @@ impl Work {
 impl Worktree {
     fn apply(&mut self, record: &Record) {
         match &record.event {
-            Event::TurnStarted => (self.is_unsaved, self.edit) = (true, None),
+            Event::TurnStarted { on_worker } => (self.is_unsaved, self.edit) = (!on_worker, None),
             Event::EditedByHand { files, added } => {
                 let edit = Edit { from: self.unedited().clone(), files: files.clone(), added: added.clone() };
                 self.edit = (!files.is_empty()).then_some(edit);

@@ -1,5 +1,6 @@
 //! What rolegate's tests share: a scripted model on loopback, and a scratch machine to run the real binary on.
 
+mod fleet;
 pub mod gitea;
 pub mod github;
 mod hosted;
@@ -8,6 +9,7 @@ mod model;
 mod reply;
 mod request;
 mod server;
+mod servers;
 mod serving;
 mod tools;
 mod vendors;
@@ -15,11 +17,13 @@ mod world;
 
 use std::time::{Duration, Instant};
 
+pub use fleet::{Fleet, Worker};
 pub use hosted::{HOOK_SECRET, Hosted, TOKEN_VARIABLE, USERS};
 pub use model::Model;
 pub use reply::Reply;
 pub use request::{Request, Role};
 pub use server::Server;
+pub use servers::{Minio, SECRET_KEY, Temporal};
 pub use serving::{Serving, post};
 pub use tools::{fetched, tool};
 pub use vendors::images::png;

@@ -21,7 +21,7 @@ pub struct World {
     pub repo: PathBuf,
     pub env: BTreeMap<String, String>,
     pub model: Model,
-    binary: PathBuf,
+    pub(crate) binary: PathBuf,
     _folder: TempDir,
 }
 

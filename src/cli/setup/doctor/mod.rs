@@ -5,6 +5,7 @@ mod models;
 mod probe;
 mod report;
 mod repository;
+mod workers;
 
 use std::process::ExitCode;
 
@@ -15,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::supervisor::Project;
 use crate::workflow::{Actor, ModelCall};
 
-/// Try git, the sandbox, each model, the forge and the checks
+/// Try git, the sandbox, each model, the forge, the workers and the checks
 ///
 /// Each model makes one tool call and gets its result. Exits 1 if anything fails, and says how to mend it.
 #[derive(clap::Args)]

@@ -1,15 +1,17 @@
 //! What a task needs of this repository: git, the sandbox, the forge, and checks and hooks that work on the base.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::forge;
 use super::report::Report;
+use super::workers::{self, Watcher};
 use crate::cli::view;
 use crate::config::{RepoConfig, UserConfig};
 use crate::error::{Error, Result};
 use crate::keys::{self, Keyring};
 use crate::roles::RepoContext;
-use crate::sandbox::{self, HookTrial, Machine, Purpose, Sandboxes, WorkspaceSpec};
+use crate::sandbox::{HookTrial, LocalSandboxes, Machine, Purpose, Sandboxes, WorkspaceSpec};
 use crate::store::Scope;
 use crate::supervisor::{Project, try_take_lock};
 use crate::text;
@@ -22,8 +24,17 @@ pub async fn try_all(report: &mut Report, project: &Project, config: Option<User
         report.fail("state", &error);
     }
     let (machine, keys) = (Machine::current(), Keyring::new(&usable, &keys::from_environment).into());
-    let sandboxes = sandbox::local(machine, project.repo.clone(), project.folders.clone(), usable.sandbox, keys);
-    let sandbox = report.note("sandbox", sandboxes.self_test().await, |()| "keeps out files and the network".into());
+    let is_reachable = match &usable.workers {
+        Some(settings) => {
+            workers::try_developers(report, &usable);
+            workers::try_servers(report, settings).await
+        }
+        None => {
+            let local =
+                LocalSandboxes::new(machine, project.repo.clone(), project.folders.clone(), usable.sandbox, keys);
+            report.note("sandbox", local.self_test().await, |()| "keeps out files and the network".into()).is_some()
+        }
+    };
     let Some(config) = config else { return report.skip("forge and checks", "your settings") };
     let account = report.note("forge", forge::sign_in(project, &config).await, String::clone);
 
@@ -32,10 +43,35 @@ pub async fn try_all(report: &mut Report, project: &Project, config: Option<User
     if let Some(base) = base.as_ref().filter(|_| account.is_some()) {
         forge::try_access(report, project, &config, &base.context.base).await;
     }
-    let (Some(base), Some(())) = (base, sandbox) else {
-        return report.skip("checks", "the sandbox and the base");
+    let Some(base) = base.filter(|_| is_reachable) else {
+        return report.skip(
+            "checks",
+            if config.workers.is_some() { "a worker and the base" } else { "the sandbox and the base" },
+        );
     };
-    let spec = match base.set_up(&*sandboxes).await {
+    let watcher = Arc::new(Watcher::default());
+    let waited = tokio::select! {
+        () = try_on_base(report, &base, &watcher) => None,
+        error = watcher.out_of_patience() => Some(error),
+    };
+    waited.iter().for_each(|error| report.fail("worker", error));
+    base.context.slots_released().await;
+}
+
+async fn try_on_base(report: &mut Report, base: &BaseBranch, watcher: &Arc<Watcher>) {
+    let spec = base.context.spec_for_base(base.commit.clone(), base.hosts.clone());
+    let spec = match spec {
+        Ok(spec) => spec,
+        Err(error) => return report.fail("checks", &error),
+    };
+    let sandboxes = match base.context.sandboxes_for(spec.task(), watcher.clone()).await {
+        Ok(sandboxes) => sandboxes,
+        Err(error) => return report.fail("worker", &error),
+    };
+    if let Some(worker) = watcher.worker.get() {
+        report.note("worker", Ok(()), |()| format!("{worker}, on {}", text::one_line(&sandboxes.machine().system)));
+    }
+    let spec = match set_up(&*sandboxes, spec).await {
         Ok(spec) => spec,
         Err(error) => return report.fail("checks", &error),
     };
@@ -103,21 +139,19 @@ impl BaseBranch {
         };
         Ok(Self { commit, context, hosts: repo_state.hosts })
     }
+}
 
-    /// Runs `setup` with the network open, as the first task would.
-    async fn set_up(&self, sandboxes: &dyn Sandboxes) -> Result<WorkspaceSpec> {
-        let Self { context, commit, hosts } = self;
-        let mut spec = context.spec_for_base(commit.clone(), hosts.clone())?;
-        let commands = [spec.services.as_slice(), &spec.recipe.setup, &spec.recipe.checks].concat();
-        if !commands.is_empty() {
-            view::print(&format!("        running {}", commands.join("; ")));
-        }
-        let setup = sandboxes.set_up_base(&spec).await?;
-        spec.hosts.extend(setup.reached);
-        match setup.failure {
-            Some(failure) => Err(explain(&spec, failure, &BTreeSet::new())),
-            None => Ok(spec),
-        }
+/// Runs `setup` with the network open, as the first task would.
+async fn set_up(sandboxes: &dyn Sandboxes, mut spec: WorkspaceSpec) -> Result<WorkspaceSpec> {
+    let commands = [spec.services.as_slice(), &spec.recipe.setup, &spec.recipe.checks].concat();
+    if !commands.is_empty() {
+        view::print(&format!("        running {}", commands.join("; ")));
+    }
+    let setup = sandboxes.set_up_base(&spec).await?;
+    spec.hosts.extend(setup.reached);
+    match setup.failure {
+        Some(failure) => Err(explain(&spec, failure, &BTreeSet::new())),
+        None => Ok(spec),
     }
 }
 

@@ -1,72 +1,32 @@
 //! The user's hooks: their copies in a sandbox, and the runs that are no part of a commit.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::time::Duration;
 
 use super::worker::{SandboxGit, catch_git};
 use crate::error::{IoContext, Result};
-use crate::sandbox::bubblewrap::context::SandboxContext;
 use crate::sandbox::bubblewrap::protocol::Program;
 use crate::sandbox::folders::{self, paths};
-use crate::sandbox::{CommandEnd, CommandOutput, HookTrial, WorkspaceSpec, hooks, looks_broken};
-use crate::text;
+use crate::sandbox::hooks::{COMMIT_HOOKS, COMMIT_MSG, MESSAGE_FILE, PRE_COMMIT};
+use crate::sandbox::user_files::{HookFile, Hooks};
+use crate::sandbox::{CommandEnd, CommandOutput, HookTrial, looks_broken};
 use crate::workflow::HookFailure;
-
-const PRE_COMMIT: &str = "pre-commit";
-const COMMIT_MSG: &str = "commit-msg";
-const MESSAGE_FILE: &str = "/sandbox/git/COMMIT_EDITMSG";
-/// Those that can refuse a commit, in git's order and with its arguments.
-const COMMIT_HOOKS: [(&str, &[&str]); 3] =
-    [(PRE_COMMIT, &[]), ("prepare-commit-msg", &[MESSAGE_FILE, "message"]), (COMMIT_MSG, &[MESSAGE_FILE])];
 
 /// Stages the last commit again, and prints the last message that is no merge's. A first commit leaves nothing staged.
 const UNDO_LAST_COMMIT: &str =
     "git log -1 --no-merges --no-show-signature --format=%B; git reset -q --soft HEAD^ || true";
 
-/// The folder that git takes the user's hooks from.
-pub struct UserHooks {
-    folder: PathBuf,
-    /// Its path from the top, if it lies among the checkout's files.
-    in_checkout: Option<String>,
-}
-
-impl UserHooks {
-    pub fn of(context: &SandboxContext, spec: &WorkspaceSpec) -> Result<Self> {
-        let (repo, home) = (&context.repo, &context.folders.home);
-        let Some(path) = spec.hooks_path(repo)? else {
-            return Ok(Self { folder: repo.common_dir().join("hooks"), in_checkout: None });
-        };
-        let folder = path.strip_prefix("~/").map_or_else(|| repo.root().join(path), |rest| home.join(rest));
-        let within = folder.strip_prefix(repo.root()).ok().filter(|path| !path.starts_with(".git"));
-        Ok(Self { in_checkout: within.and_then(Path::to_str).map(str::to_owned), folder })
+/// Copies them among a sandbox's inputs. Returns the folders in the sandbox that may have them, the best first.
+pub fn copy_hooks(hooks: &Hooks, inputs: &Path) -> Result<Vec<String>> {
+    for HookFile { path, mode, content } in &hooks.files {
+        let copy = inputs.join("hooks").join(&path.0);
+        folders::save(&copy, &content.0)?;
+        fs::set_permissions(&copy, Permissions::from_mode(mode & 0o777)).on("write", &copy)?;
     }
-
-    /// A folder in the checkout may be one that `setup` makes.
-    pub fn may_exist(&self) -> bool {
-        self.in_checkout.is_some() || COMMIT_HOOKS.iter().any(|(name, _)| self.folder.join(name).exists())
-    }
-
-    /// The commands that install what they call.
-    pub fn setup(&self) -> Vec<String> {
-        let texts = COMMIT_HOOKS.iter().flat_map(|(name, _)| fs::read(self.folder.join(name)));
-        let commands = texts.map(|bytes| hooks::setup_for(&text::decode(&bytes))).find(|commands| !commands.is_empty());
-        commands.into_iter().flatten().map(|command| (*command).to_owned()).collect()
-    }
-
-    /// Copies them among a sandbox's inputs. Returns the folders in the sandbox that may have them, the best first.
-    pub fn copy(&self, inputs: &Path) -> Result<Vec<String>> {
-        let (mut walk, copy) = (ignore::WalkBuilder::new(&self.folder), inputs.join("hooks"));
-        let walk = walk.standard_filters(false).follow_links(true).max_depth(Some(3)).build();
-        for hook in walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) {
-            let name = hook.path().strip_prefix(&self.folder).unwrap_or(Path::new(""));
-            if name.extension().is_none_or(|extension| extension != "sample") {
-                folders::make(copy.join(name).parent().unwrap_or(&copy))?;
-                fs::copy(hook.path(), copy.join(name)).on("copy", hook.path())?;
-            }
-        }
-        Ok(self.in_checkout.iter().cloned().chain(copy.exists().then(|| format!("{}/hooks", paths::INPUTS))).collect())
-    }
+    let copies = (!hooks.files.is_empty()).then(|| format!("{}/hooks", paths::INPUTS));
+    Ok(hooks.in_checkout.iter().cloned().chain(copies).collect())
 }
 
 impl SandboxGit {

@@ -6,8 +6,7 @@ mod hooks;
 mod import;
 pub mod private;
 mod setup_output;
-pub mod submodules;
 mod worker;
 
-pub use hooks::UserHooks;
+pub use hooks::copy_hooks;
 pub use worker::{SandboxGit, UserInputs, catch_git};

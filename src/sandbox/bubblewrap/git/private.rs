@@ -6,24 +6,20 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use crate::error::{IoContext, Result, SandboxError};
+use crate::error::{IoContext, Result};
 use crate::files::Directory;
 use crate::git::Repo;
 use crate::sandbox::folders::{self, paths};
-use crate::sandbox::policy::matches_pattern;
+use crate::sandbox::user_files::UserFiles;
 use crate::workflow::Commit;
 
 /// Lists the files that `setup` made, for git to ignore.
 pub const MADE_BY_SETUP: &str = "/sandbox/home/.made-by-setup";
 pub const BRANCH: &str = "refs/heads/task";
 
-/// The user's settings that decide how files become objects.
-const SHARED_SETTINGS: [&str; 7] =
-    ["core.autocrlf", "core.eol", "core.safecrlf", "core.whitespace", "filter.*", "hooks.*", "i18n.commitencoding"];
-
 /// Makes the directory, in a place where no worker has been.
-pub fn create(repo: &Repo, folder: &Path, at: &Commit) -> Result<()> {
-    let format = if at.as_str().len() == 64 { "sha256" } else { "sha1" };
+pub fn create(repo: &Repo, user: &UserFiles, folder: &Path, at: &Commit) -> Result<()> {
+    let format = if at.is_sha256() { "sha256" } else { "sha1" };
     let version = u8::from(format != "sha1");
     let mut config =
         format!("[core]\nrepositoryformatversion = {version}\n[include]\npath = {}/gitconfig\n", paths::INPUTS);
@@ -38,12 +34,9 @@ pub fn create(repo: &Repo, folder: &Path, at: &Commit) -> Result<()> {
     folders::save(&folder.join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
     folders::make(&folder.join("info"))?;
     symlink(MADE_BY_SETUP, folder.join("info/exclude")).on("make", folder)?;
-    for name in ["shallow", "info/attributes"] {
-        if let Ok(content) = fs::read(repo.common_dir().join(name)) {
-            folders::save(&folder.join(name), content)?;
-        }
-    }
-    Ok(())
+    let given = [("shallow", &repo.shallow_commits().into_bytes()), ("info/attributes", &user.own_attributes.0)];
+    let mut given = given.into_iter().filter(|(_, content)| !content.is_empty());
+    given.try_for_each(|(name, content)| folders::save(&folder.join(name), content))
 }
 
 /// False once a worker has deleted a part that git can't do without, or the user has moved the repository.
@@ -71,22 +64,13 @@ pub fn object_stores(git_dir: &Path) -> BTreeSet<PathBuf> {
 }
 
 /// Writes the user's git settings and ignore rules among the sandbox's inputs.
-pub fn write_settings(repo: &Repo, home: &Path, inputs: &Path, ignored: &str) -> Result<()> {
-    let settings = repo.settings()?;
-    let setting = |name: &str| settings.iter().rfind(|(other, _)| other == name).map(|(_, value)| value.as_str());
-    let path =
-        |name| setting(name).map(|path| path.strip_prefix("~/").map_or_else(|| path.into(), |rest| home.join(rest)));
-    let read = |path: PathBuf| fs::read(path).unwrap_or_default();
-    let users = |key, default| read(path(key).unwrap_or_else(|| home.join(".config/git").join(default)));
-    let own = format!("{ignored}\n{}\n", Directory::DRAFT);
-    let excludes = [users("core.excludesfile", "ignore"), read(repo.common_dir().join("info/exclude")), own.into()];
-    folders::save(&inputs.join("excludes"), excludes.join(&b'\n'))?;
-    folders::save(&inputs.join("attributes"), users("core.attributesfile", "attributes"))?;
+pub fn write_settings(user: &UserFiles, inputs: &Path, ignored: &str) -> Result<()> {
+    let own = format!("\n{ignored}\n{}\n", Directory::DRAFT);
+    folders::save(&inputs.join("excludes"), [&user.excludes.0, own.as_bytes()].concat())?;
+    folders::save(&inputs.join("attributes"), &user.attributes.0)?;
 
     let mut own = String::new();
-    for (name, value) in
-        settings.iter().filter(|(name, _)| SHARED_SETTINGS.iter().any(|pattern| matches_pattern(pattern, name)))
-    {
+    for (name, value) in &user.git_settings {
         set(&mut own, name, value);
     }
     set(&mut own, "core.excludesFile", &format!("{}/excludes", paths::INPUTS));
@@ -100,9 +84,8 @@ pub fn write_settings(repo: &Repo, home: &Path, inputs: &Path, ignored: &str) ->
 
     // These hold for the repositories that a project's tests make, too.
     let mut system = String::new();
-    for (name, default) in [("user.name", "rolegate"), ("user.email", "rolegate@localhost")] {
-        set(&mut system, name, setting(name).unwrap_or(default));
-    }
+    set(&mut system, "user.name", user.name.as_deref().unwrap_or("rolegate"));
+    set(&mut system, "user.email", user.email.as_deref().unwrap_or("rolegate@localhost"));
     folders::save(&inputs.join("identity"), system)
 }
 
@@ -118,17 +101,6 @@ fn set(config: &mut String, name: &str, value: &str) {
 pub fn exact_pattern(path: &str) -> String {
     let escaped = path.chars().flat_map(|c| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
     format!("/{}\n", escaped.collect::<String>())
-}
-
-/// A partial clone fetches a commit's files on demand, which only the host can do.
-pub async fn fetch_missing(repo: &Repo, commit: &Commit) -> Result<()> {
-    if !repo.is_partial_clone()? {
-        return Ok(());
-    }
-    // Counting lines needs every file, and git asks for them in one batch.
-    let everything = ["-r", "--shortstat", repo.empty_root()?.as_str(), commit.as_str()].map(str::to_owned);
-    let counted = repo.git("diff-tree").args(everything).bytes().await;
-    counted.map(drop).map_err(|error| SandboxError::PartialClone { inner: error.cause }.into())
 }
 
 pub fn real(path: &Path) -> Result<PathBuf> {

@@ -7,12 +7,13 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::private;
-use super::submodules::{self, Submodule, SubmoduleSource};
 use crate::error::{Cause, Error, Result, SandboxError};
 use crate::git::Repo;
 use crate::sandbox::bubblewrap::connection::Connection;
 use crate::sandbox::bubblewrap::protocol::Program;
 use crate::sandbox::paths;
+use crate::sandbox::submodules::{self, Submodule, SubmoduleSource};
+use crate::sandbox::user_files::commit_refusal;
 use crate::text;
 use crate::workflow::Commit;
 
@@ -54,6 +55,7 @@ pub struct UserInputs {
     /// The files that were copied in, which no commit may hold.
     pub copied: BTreeSet<String>,
     pub submodules: Vec<Submodule>,
+    pub has_lfs_filter: bool,
     /// The host's file that says what `setup` has done to the working files.
     pub setup_record: PathBuf,
 }
@@ -61,7 +63,7 @@ pub struct UserInputs {
 impl SandboxGit {
     /// Makes `HEAD` and the working files those of a commit. Ignored files stay.
     pub async fn check_out(&self, files: &Commit) -> Result<()> {
-        private::fetch_missing(&self.repo, files).await?;
+        self.repo.fetch_files(files).await?;
         self.require_lfs_if_used(files).await?;
         self.git(&["reset", "-q", "--hard", files.as_str()]).await?;
         self.git(&["clean", "-ffdq"]).await?;
@@ -94,7 +96,10 @@ impl SandboxGit {
         let made = self.git(&["log", "-1", "--no-show-signature", "--format=%T%n%B"]).await?;
         let (tree, message) = made.split_once('\n').unwrap_or((&made, ""));
         match catch_git(self.import(tree, head, &text::clip(message, MAX_MESSAGE)).await)? {
-            Ok(commit) => Ok(self.refusal(&commit)?.map_or(Ok(commit), |refusal| Err(refusal.into()))),
+            Ok(commit) => {
+                let refusal = commit_refusal(&self.repo, &commit, &self.inputs.copied, &self.inputs.submodules)?;
+                Ok(refusal.map_or(Ok(commit), |refusal| Err(refusal.into())))
+            }
             refused => Ok(refused),
         }
     }
@@ -148,24 +153,12 @@ impl SandboxGit {
         Ok(())
     }
 
-    /// Why a commit must not be used, though git made it.
-    fn refusal(&self, commit: &Commit) -> Result<Option<SandboxError>> {
-        for path in &self.inputs.copied {
-            if self.repo.file_at(commit, path)?.is_some() {
-                return Ok(Some(SandboxError::CopyCommitted { path: path.clone() }));
-            }
-        }
-        let is_unknown = |one: &Submodule| one.source.git_dir().is_none() && !self.inputs.submodules.contains(one);
-        let unknown = submodules::list(&self.repo, commit)?.into_iter().find(is_unknown);
-        Ok(unknown.map(|Submodule { path, .. }| SandboxError::SubmoduleMoved { path }))
-    }
-
     /// Without the filter, a worker would see pointers and commit whole files in their place.
     async fn require_lfs_if_used(&self, commit: &Commit) -> Result<()> {
         let attributes = self.repo.file_at(commit, ".gitattributes")?.unwrap_or_default();
         let is_rule = |line: &str| !line.trim_start().starts_with('#') && line.contains("filter=lfs");
         let is_used = String::from_utf8_lossy(&attributes).lines().any(is_rule);
-        if !is_used || self.repo.has_lfs_filter()? && catch_git(self.git(&["lfs", "version"]).await)?.is_ok() {
+        if !is_used || self.inputs.has_lfs_filter && catch_git(self.git(&["lfs", "version"]).await)?.is_ok() {
             return Ok(());
         }
         Err(SandboxError::NoLfs.into())

@@ -12,9 +12,9 @@ use tokio::net::{TcpStream, UnixStream};
 
 use super::process_table::{Listener, listeners};
 use super::services::Services;
-use crate::sandbox::bubblewrap::locked;
 use crate::sandbox::bubblewrap::protocol::{INBOUND_SOCKET, MAX_SHARED_PORTS, OpenPort, PORTS_SOCKET};
 use crate::sandbox::paths;
+use crate::sync::locked;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 

@@ -12,7 +12,7 @@ use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
 use super::process_table::{self, ProcessTable};
-use crate::sandbox::bubblewrap::locked;
+use crate::sync::locked;
 
 const COUNT_INTERVAL: Duration = Duration::from_millis(250);
 /// The kernel's own limit on threads, which holds between two counts of the processes.

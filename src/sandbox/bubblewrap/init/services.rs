@@ -17,8 +17,8 @@ use super::output::BoundedOutput;
 use super::process_table::{ProcessTable, listening_ports, sockets_of};
 use super::processes::{CANNOT_RUN, Child, Processes};
 use crate::retry;
-use crate::sandbox::bubblewrap::locked;
 use crate::sandbox::{folders, paths};
+use crate::sync::locked;
 use crate::workflow::CheckFailure;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);

@@ -21,8 +21,8 @@ use tokio_util::either::Either;
 use super::hosts;
 use crate::sandbox::Monitor;
 use crate::sandbox::bubblewrap::host_view::HostView;
-use crate::sandbox::bubblewrap::locked;
 use crate::sandbox::policy::POLICY;
+use crate::sync::locked;
 use crate::workflow::is_among;
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(30);
@@ -132,7 +132,7 @@ impl Proxy {
         }
         // This comes before the lookup, since a name can carry data out.
         let is_listed = is_among(&name, &*locked(&self.allowed));
-        if !is_listed && (self.is_offline || !self.monitor.allows(&name)) {
+        if !is_listed && (self.is_offline || !is_among(&name, &self.monitor.open_hosts())) {
             let is_wanted = !is_chrome || !is_among(&name, &POLICY.browsers_own_hosts);
             if is_wanted && remember(&self.refused, &name) {
                 self.monitor.refused(&name);

@@ -58,6 +58,7 @@ pub fn task_row(task: &Task) -> Markup {
                 a.title href=(task_url(task.id)) { (task.spec.title) }
                 div.meta {
                     span { (time(task.since)) }
+                    @if let Some(worker) = &task.placement.worker { span { (messages::on_worker(worker, language())) } }
                     @if !task.spend.is_empty() { (sum("total", task.total_spend(), spend(task.total_spend()))) }
                     @for first in task.spec.after.iter().filter(|_| task.is_open()) {
                         span { (say!("after", "依赖")) " " (task_link(*first)) }

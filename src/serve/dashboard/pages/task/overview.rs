@@ -195,6 +195,7 @@ fn facts(request: &PageRequest<'_>, task: &Task) -> Markup {
         @if let Some(worktree) = &task.work.worktree {
             h2 { (say!("Worktree", "工作树")) }
             p { code #worktree { (worktree.path.display()) } }
+            @if !worktree.path.exists() { p { (sentences(&messages::worktree_elsewhere(task.id, language()))) } }
         }
         h2 { (say!("Iteration", "迭代")) }
         p { a href={ "tasks?q=" (task.spec.iteration.id()) } { (task.spec.iteration.title) } }

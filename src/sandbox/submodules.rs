@@ -36,6 +36,11 @@ pub fn list(repo: &Repo, commit: &Commit) -> Result<Vec<Submodule>> {
     collect(submodules(&ObjectReader::open(repo)?, commit)?, "", &checkouts)
 }
 
+/// Those of a sandbox at `head`, whose task started from `base`.
+pub fn of_either(repo: &Repo, head: &Commit, base: &Commit) -> Result<Vec<Submodule>> {
+    Ok([list(repo, head)?, if base == head { Vec::new() } else { list(repo, base)? }].concat())
+}
+
 fn submodules(objects: &ObjectReader, commit: &Commit) -> Result<Vec<FileVersion>> {
     objects.entries(commit, |kind| kind == FileKind::Submodule)
 }

@@ -1,0 +1,106 @@
+//! The way to a worker. Where a task would wait, `doctor` says why, and goes on.
+
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use super::report::Report;
+use crate::config::UserConfig;
+use crate::config::models::AgentKind;
+use crate::config::workers::WorkerSettings;
+use crate::error::{Cause, Error, WorkerError};
+use crate::sandbox::Monitor;
+use crate::workflow::Activity;
+
+/// How long one wait may last.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Returns whether both servers answer.
+#[cfg(feature = "workers")]
+pub async fn try_servers(report: &mut Report, settings: &WorkerSettings) -> bool {
+    use crate::sandbox::Machine;
+    use crate::sandbox::remote::{Store, Temporal};
+
+    let temporal = async {
+        let temporal = Temporal::new(settings, &Machine::current(), "")?;
+        temporal.check().await.map(|()| format!("{}, namespace `{}`", temporal.address(), temporal.namespace()))
+    };
+    let temporal = report.note("temporal", temporal.await.map_err(without_waiting), String::clone);
+    let store = Store::new(settings.store.clone()).check().await.map_err(without_waiting);
+    let store = report.note("store", store, |()| format!("{} can be written and read", settings.store));
+    temporal.and(store).is_some()
+}
+
+#[cfg(not(feature = "workers"))]
+pub async fn try_servers(report: &mut Report, _: &WorkerSettings) -> bool {
+    report.fail("workers", &WorkerError::WorkersLeftOut.into());
+    false
+}
+
+pub fn try_developers(report: &mut Report, config: &UserConfig) {
+    let edits = |name: &&String| config.agents.get(*name).is_some_and(|agent| agent.kind == AgentKind::Command);
+    for name in BTreeSet::from_iter(config.roles.developers.iter().filter(edits)) {
+        report.fail(&format!("developer `{name}`"), &WorkerError::AgentEditsByItself.into());
+    }
+}
+
+/// The same cause, with a next step for someone who is not waiting.
+fn without_waiting(error: Error) -> Error {
+    let next = match &*error.cause {
+        Cause::Worker(WorkerError::TemporalDown { .. }) => {
+            "Start it, or correct `temporal` under [workers]. TLS takes TEMPORAL_TLS=true. `rolegate worker --dev` starts \
+             one for a first try."
+        }
+        Cause::Worker(WorkerError::ObjectStoreDown { .. }) => {
+            "Start or mount it, or correct `store` under [workers]. S3 takes its keys and its address from the AWS_ variables."
+        }
+        Cause::Worker(WorkerError::NoWorkerFree { .. }) => {
+            "Start one with `rolegate worker`, with the same namespace and `queue`, or try again once a slot is free."
+        }
+        _ => return error,
+    };
+    Error::wrong(&error.cause, next)
+}
+
+/// Hears of a lease's worker and of its waits.
+#[derive(Debug, Default)]
+pub struct Watcher {
+    pub worker: OnceLock<String>,
+    waits: watch::Sender<Vec<Error>>,
+}
+
+impl Watcher {
+    /// Ends with the cause of the first wait that lasts too long.
+    pub async fn out_of_patience(&self) -> Error {
+        let mut waits = self.waits.subscribe();
+        loop {
+            let _ = waits.wait_for(|waits| !waits.is_empty()).await;
+            if tokio::time::timeout(PATIENCE, waits.wait_for(Vec::is_empty)).await.is_err()
+                && let Some(error) = self.waits.borrow().last()
+            {
+                return without_waiting(error.clone());
+            }
+        }
+    }
+}
+
+impl Monitor for Watcher {
+    fn began(&self, activity: &Activity) {
+        if let Activity::Waiting { error } = activity {
+            self.waits.send_modify(|waits| waits.push(error.clone()));
+        }
+    }
+
+    fn ended(&self, activity: &Activity) {
+        if let Activity::Waiting { error } = activity {
+            self.waits
+                .send_modify(|waits| drop(waits.iter().position(|one| one == error).map(|place| waits.remove(place))));
+        }
+    }
+
+    fn placed(&self, worker: &str) {
+        self.worker.get_or_init(|| worker.into());
+    }
+}

@@ -1,0 +1,126 @@
+//! The sandboxes of one job, which move to another worker when theirs is lost.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::de::DeserializeOwned;
+use tokio::sync::Mutex;
+
+use super::channel::loss;
+use super::lease::Lease;
+use super::link::Link;
+use super::outgoing::put_spec;
+use super::workspace::RemoteWorkspace;
+use crate::error::{Result, WorkerError};
+use crate::sandbox::remote::protocol::Request;
+use crate::sandbox::remote::store::Digest;
+use crate::sandbox::unfinished::{self, logged};
+use crate::sandbox::workspace::Kind;
+use crate::sandbox::{
+    BaseSetup, HookTrial, MachineFacts, Monitor, Purpose, Sandboxes, TaskLog, Workspace, WorkspaceSpec,
+};
+use crate::sync::locked;
+use crate::workflow::{Commit, TaskId};
+
+/// A call that ends the worker itself must not end them all.
+const MOST_LOSSES: usize = 3;
+
+pub struct Job {
+    pub link: Arc<Link>,
+    task: TaskId,
+    monitor: Arc<dyn Monitor>,
+    /// The first worker's, which its developer is told of.
+    machine: MachineFacts,
+    lease: Mutex<Arc<Lease>>,
+    /// Once the base is set up, each later worker sets it up too, for the caches.
+    base: std::sync::Mutex<Option<WorkspaceSpec>>,
+}
+
+impl Job {
+    pub async fn start(link: Arc<Link>, task: TaskId, monitor: Arc<dyn Monitor>) -> Result<Arc<Self>> {
+        let lease = Lease::take(&link, task, &monitor).await?;
+        let (machine, base) = (lease.machine.clone(), <_>::default());
+        Ok(Arc::new(Self { link, task, monitor, machine, lease: Mutex::new(lease.into()), base }))
+    }
+
+    /// The present one, or a new one if that is lost.
+    pub async fn lease(&self) -> Result<Arc<Lease>> {
+        let mut lease = self.lease.lock().await;
+        if lease.channel.is_lost() {
+            *lease = Lease::take(&self.link, self.task, &self.monitor).await?.into();
+            let base = locked(&self.base).clone();
+            if let Some(spec) = base {
+                // If it fails here, the workspace's own `setup` shows what is missing.
+                on_base::<BaseSetup>(&lease, &spec, |spec| Request::SetUpBase { spec }).await?;
+            }
+        }
+        Ok(lease.clone())
+    }
+
+    async fn on_base<T: DeserializeOwned>(&self, spec: &WorkspaceSpec, request: fn(Digest) -> Request) -> Result<T> {
+        repeat_after_loss(|| async { on_base(&*self.lease().await?, spec, request).await }).await
+    }
+}
+
+#[async_trait]
+impl Sandboxes for Arc<Job> {
+    async fn set_up_base(&self, spec: &WorkspaceSpec) -> Result<BaseSetup> {
+        let setup = self.on_base(spec, |spec| Request::SetUpBase { spec }).await?;
+        *locked(&self.base) = Some(spec.clone());
+        Ok(setup)
+    }
+
+    async fn last_base_setup(&self, spec: &WorkspaceSpec) -> Result<Option<BaseSetup>> {
+        self.on_base(spec, |spec| Request::LastBaseSetup { spec }).await
+    }
+
+    async fn try_hooks(&self, spec: &WorkspaceSpec) -> Result<HookTrial> {
+        self.on_base(spec, |spec| Request::TryHooks { spec }).await
+    }
+
+    fn machine(&self) -> MachineFacts {
+        self.machine.clone()
+    }
+
+    async fn checkout(&self, spec: &WorkspaceSpec, at: &Commit, purpose: Purpose) -> Result<Box<dyn Workspace>> {
+        Ok(RemoteWorkspace::start(self.clone(), spec.of_kind(Kind::Checkout(purpose)), at, at, None).await?)
+    }
+
+    async fn worktree<'a>(
+        &self,
+        spec: &WorkspaceSpec,
+        head: &Commit,
+        log: &'a dyn TaskLog,
+    ) -> Result<Box<dyn Workspace + 'a>> {
+        spec.require_worktree()?;
+        // What the user has changed here, as in `shell`, goes along.
+        self.link.local.worktree_of(spec.task).put_away(log).await?;
+        let here = self.link.here();
+        let work =
+            unfinished::move_onto(&here.repo, spec.task, head, here.layout.writable(spec.task).work, log).await?;
+        Ok(RemoteWorkspace::start(self.clone(), spec.clone(), head, logged(&work)?.files(), Some(log)).await?)
+    }
+}
+
+async fn on_base<T: DeserializeOwned>(
+    lease: &Lease,
+    spec: &WorkspaceSpec,
+    request: fn(Digest) -> Request,
+) -> Result<T> {
+    lease.deliver(&spec.base, &spec.base, &spec.base).await?;
+    lease.channel.call(request(put_spec(&lease.channel, &spec.of_kind(Kind::Base)).await?)).await
+}
+
+/// For what may be done again from its start. The log tells of each loss.
+pub async fn repeat_after_loss<T, F>(attempt: impl Fn() -> F) -> Result<T>
+where
+    F: Future<Output = Result<T>>,
+{
+    let mut workers = Vec::new();
+    while workers.len() < MOST_LOSSES {
+        let result = attempt().await;
+        let Some((worker, had_begun)) = result.as_ref().err().and_then(loss) else { return result };
+        workers.extend(had_begun.then(|| worker.to_owned()));
+    }
+    Err(WorkerError::WorkersKeepDying { workers }.into())
+}

@@ -1,0 +1,56 @@
+//! What all the leases of one supervisor share.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Mutex;
+use tokio_util::task::TaskTracker;
+
+use crate::config::workers::WorkerSettings;
+use crate::error::Result;
+use crate::sandbox::remote::protocol::host_name;
+use crate::sandbox::remote::store::Store;
+use crate::sandbox::remote::temporal::Temporal;
+use crate::sandbox::{LocalSandboxes, SandboxContext};
+
+/// What is not given back in this time runs out by itself.
+const TIME_TO_GIVE_BACK: Duration = Duration::from_secs(3);
+
+pub struct Link {
+    pub settings: WorkerSettings,
+    pub local: LocalSandboxes,
+    pub temporal: Temporal,
+    pub store: Arc<Store>,
+    /// Held while the history is packed, so that tasks which start together send it once.
+    pub packing: Mutex<()>,
+    giving_back: TaskTracker,
+}
+
+impl Link {
+    pub fn new(settings: WorkerSettings, local: LocalSandboxes) -> Result<Self> {
+        let temporal = Temporal::new(&settings, &local.0.machine, &host_name())?;
+        let (store, giving_back) = (Store::new(settings.store.clone()).into(), TaskTracker::new());
+        giving_back.close();
+        Ok(Self { settings, local, temporal, store, packing: Mutex::default(), giving_back })
+    }
+
+    /// The user's repository, settings and keys.
+    pub fn here(&self) -> &SandboxContext {
+        &self.local.0
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.settings.timeout.0.duration()
+    }
+
+    /// For a `drop`, which can't wait.
+    pub fn give_back(&self, work: impl Future<Output = ()> + Send + 'static) {
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            self.giving_back.spawn_on(async { tokio::time::timeout(TIME_TO_GIVE_BACK, work).await }, &runtime);
+        }
+    }
+
+    pub async fn given_back(&self) {
+        self.giving_back.wait().await;
+    }
+}

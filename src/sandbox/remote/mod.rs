@@ -1,0 +1,16 @@
+//! Sandboxes on other machines. `docs/workers.md` says what a user sees, and `docs/architecture.md` how it works.
+//!
+//! `client` is the supervisor's side, and `worker` the other. Neither imports the other: they share `protocol`, and
+//! meet through `temporal` and `store`.
+
+mod client;
+mod protocol;
+mod store;
+mod temporal;
+mod waiting;
+mod worker;
+
+pub use self::client::Workers;
+pub use self::store::{Kept, Leftover, Store};
+pub use self::temporal::{Activity, Ending, Temporal};
+pub use self::worker::{DevServer, LeaseEnd, Worker, WorkerName, WorkerNews};

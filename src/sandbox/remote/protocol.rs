@@ -1,0 +1,276 @@
+//! What a supervisor and a worker say to each other. None of it is stored for good, so it may change in any release.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{Read, Seek};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::store::{Digest, StoreFolder};
+use crate::config::sandbox::{HostPattern, RepoFile};
+use crate::error::{Error, IoContext, Result, WorkerError};
+use crate::files::FileTool;
+use crate::git::{Input, Repo};
+use crate::sandbox::content::Content;
+use crate::sandbox::user_files::UserFiles;
+use crate::sandbox::workspace::Kind;
+use crate::sandbox::{MachineFacts, Recipe, ShellCommand};
+use crate::workflow::{Activity, Attachment, Commit, TaskId};
+
+/// The ref that holds the base in a mirror.
+pub const BASE_REF: &str = "refs/heads/base";
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// Temporal warns of a payload of 512 KiB, and refuses one of 2 MiB. What is larger than this goes through the store.
+const LARGEST_INLINE: usize = 64 << 10;
+
+/// The input and the answer of the activity on the shared queue. Unlike all else here, its fields stay the same in
+/// every release, so that each side can name the other's version.
+#[derive(Serialize, Deserialize)]
+pub struct Greeting {
+    pub version: String,
+    pub name: String,
+    /// A [`LeaseRequest`], and then a [`Grant`] or an error. It is null in an answer to another version.
+    pub lease: Value,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct LeaseRequest {
+    pub id: u64,
+    pub repository: Digest,
+    pub task: TaskId,
+    /// The lease ends if no call comes for this long.
+    pub timeout: Duration,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Grant {
+    /// This run of the worker's own, for each [`Call`].
+    pub queue: String,
+    pub machine: MachineFacts,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Call {
+    pub lease: u64,
+    /// How many pieces of news the supervisor has had.
+    pub heard: u64,
+    /// Those that the user has allowed by now.
+    pub open_hosts: BTreeSet<String>,
+    pub order: Order,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Order {
+    /// A worker does each number once, however often it is asked. The supervisor has the answers below `oldest_open`.
+    Do {
+        number: u64,
+        oldest_open: u64,
+        request: Parcel<Request>,
+    },
+    /// Answers once there is news, or in time to be asked again before the lease runs out.
+    Follow,
+    Release,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Answer {
+    Done {
+        news: Vec<(u64, News)>,
+        reply: Result<Parcel<Value>>,
+    },
+    /// The lease has ended, or its worker takes no more calls.
+    Gone {
+        had_begun: bool,
+    },
+}
+
+/// What the worker's sandboxes have told their monitor.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum News {
+    Began(Activity),
+    Ended(Activity),
+    Printed(String),
+    Refused(String),
+}
+
+/// Each comment names the reply. A `spec` is a [`Spec`] in the lease's folder of the store.
+#[derive(Clone, Serialize, Deserialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Request {
+    /// The refs of the mirror, whose history it has.
+    Survey { mirror: MirrorId },
+    /// The LFS files of `commits` that the mirror still lacks.
+    Receive { mirror: MirrorId, delivery: Delivery },
+    /// The files are in the history's folder of the store.
+    ReceiveLfs { mirror: MirrorId, files: Vec<Digest> },
+    /// A `BaseSetup`.
+    SetUpBase { spec: Digest },
+    /// An optional `BaseSetup`.
+    LastBaseSetup { spec: Digest },
+    /// A `HookTrial`.
+    TryHooks { spec: Digest },
+    /// Later calls name the workspace by `number`. Only a worktree's `files` differ from its head.
+    Open { number: u64, spec: Digest, head: Commit, files: Commit },
+    /// An [`Acted`]. `saved` is the supervisor's newest checkpoint, which no pack need repeat.
+    Act { workspace: u64, act: Act, hosts: BTreeSet<String>, saved: Commit },
+}
+
+/// The methods of a workspace.
+#[derive(Clone, Serialize, Deserialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Act {
+    SetUp,
+    Check,
+    Run(ShellCommand),
+    File(FileTool),
+    Commit(String),
+    MessageRefusal(String),
+    SetHead(Commit),
+    Close,
+    /// Closes it, and saves nothing.
+    Drop,
+}
+
+impl Request {
+    pub fn name(&self) -> &'static str {
+        if let Self::Act { act, .. } = self { act.into() } else { self.into() }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Acted<T> {
+    pub result: T,
+    /// Of a worktree, after a call that may write.
+    pub checkpoint: Option<Result<NumberedCheckpoint>>,
+}
+
+/// Calls may be under way side by side, so the higher number is the newer.
+#[derive(Serialize, Deserialize)]
+pub struct NumberedCheckpoint {
+    pub number: u64,
+    pub made: Made,
+}
+
+/// A commit that a worker has made, with all that the supervisor lacks of it.
+#[derive(Serialize, Deserialize)]
+pub struct Made {
+    pub commit: Commit,
+    pub pack: Option<Pack>,
+    /// In the lease's folder of the store.
+    pub lfs_files: Vec<Digest>,
+}
+
+/// The repository, or one of its submodules.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct MirrorId {
+    pub submodule: Option<RepoFile>,
+    /// It shows the kind of the ids.
+    pub base: Commit,
+    /// The commits whose parents the user's clone lacks.
+    pub shallow: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Delivery {
+    /// A pack in the history's folder of the store. It comes first.
+    pub history: Option<Digest>,
+    pub packs: Vec<Pack>,
+    /// The base and the tags, if they differ from the mirror's.
+    pub refs: Option<BTreeMap<String, Commit>>,
+    /// Those whose LFS files are needed.
+    pub commits: Vec<Commit>,
+}
+
+/// A `WorkspaceSpec`, with the user's settings that hold on any machine.
+#[derive(Serialize, Deserialize)]
+pub struct Spec {
+    pub kind: Kind,
+    pub base: Commit,
+    pub recipe: Recipe,
+    pub services: Vec<String>,
+    pub hosts: BTreeSet<String>,
+    pub stall: Duration,
+    /// Each with its content in the lease's folder of the store.
+    pub attachments: Vec<(Attachment, Digest)>,
+    pub user_files: UserFiles,
+    pub listed_hosts: Vec<HostPattern>,
+    pub is_offline: bool,
+    pub env: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Parcel<T> {
+    Inline(T),
+    Stored(Digest),
+}
+
+impl<T: Serialize + DeserializeOwned> Parcel<T> {
+    pub async fn wrap(message: T, store: &StoreFolder) -> Result<Self> {
+        let json = encode(&message)?;
+        // It has room for a pack in base64.
+        Ok(if json.len() <= 2 * LARGEST_INLINE { Self::Inline(message) } else { Self::Stored(store.put(&json).await?) })
+    }
+
+    pub async fn open(self, store: &StoreFolder) -> Result<T> {
+        match self {
+            Self::Inline(message) => Ok(message),
+            Self::Stored(digest) => decode(&store.get(&digest).await?),
+        }
+    }
+}
+
+/// Most are of one edit, and two trips to the store would take longer than the call.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Pack {
+    Inline(Content),
+    Stored(Digest),
+}
+
+impl Pack {
+    pub async fn write(repo: &Repo, wanted: &[Commit], held: &[Commit], store: &StoreFolder) -> Result<Self> {
+        let (mut file, mut start) = (store.new_file()?, Vec::new());
+        repo.write_pack(wanted, held, &file).await?;
+        file.rewind()
+            .and_then(|()| (&file).take(LARGEST_INLINE as u64).read_to_end(&mut start))
+            .on("read", "a pack")?;
+        Ok(if start.len() < LARGEST_INLINE {
+            Self::Inline(Content(start))
+        } else {
+            Self::Stored(store.put_file(&file).await?)
+        })
+    }
+
+    pub async fn open(self, store: &StoreFolder) -> Result<Input> {
+        match self {
+            Self::Inline(content) => Ok(Input::Bytes(content.0)),
+            Self::Stored(digest) => store.get_file(&digest).await.map(Input::File),
+        }
+    }
+}
+
+/// What this machine goes by, unless a worker is given a name.
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+pub fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
+    serde_json::to_vec(message).map_err(Error::bug)
+}
+
+pub fn decode<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
+    serde_json::from_slice(json).map_err(unreadable)
+}
+
+pub fn to_value(message: impl Serialize) -> Result<Value> {
+    serde_json::to_value(message).map_err(Error::bug)
+}
+
+pub fn from_value<T: DeserializeOwned>(value: Value) -> Result<T> {
+    serde_json::from_value(value).map_err(unreadable)
+}
+
+pub fn unreadable(said: impl ToString) -> Error {
+    WorkerError::UnreadableMessage { said: crate::text::excerpt(&said.to_string(), 200) }.into()
+}

@@ -1,0 +1,242 @@
+//! One job's slot on this worker. All that it has here goes with it, but for the mirror and the base's caches.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use super::Host;
+use super::calls::Calls;
+use super::hosted::Hosted;
+use super::mirror::Mirror;
+use super::newsfeed::Newsfeed;
+use crate::attachments::Attachments;
+use crate::config::UserConfig;
+use crate::config::sandbox::SandboxSettings;
+use crate::error::{Error, Result};
+use crate::git::Repo;
+use crate::keys::Keyring;
+use crate::sandbox::folders::{self, Layout, ScratchFolder};
+use crate::sandbox::remote::protocol::{self, Act, Answer, Call, LeaseRequest, Order, Parcel, Request, Spec, to_value};
+use crate::sandbox::remote::store::{Digest, StoreFolder};
+use crate::sandbox::{LocalSandboxes, Monitor, SandboxContext, Sandboxes, WorkspaceSpec};
+use crate::sync::locked;
+use crate::workflow::TaskId;
+
+/// While Temporal is down, a supervisor that has died looks like one that waits.
+const LONGEST_OUTAGE: Duration = Duration::from_secs(600);
+const CALLS_PER_TIMEOUT: u32 = 4;
+
+#[derive(Clone, Copy)]
+pub enum LeaseEnd {
+    Released,
+    /// Its supervisor fell silent.
+    RanOut,
+    Drained,
+}
+
+pub struct Lease {
+    // The order matters: the processes end before their folder goes, and the slot is free last.
+    workspaces: Mutex<HashMap<u64, Arc<Hosted>>>,
+    sandboxes: OnceLock<LocalSandboxes>,
+    calls: Mutex<Calls<Result<Parcel<Value>>>>,
+    host: Arc<Host>,
+    task: TaskId,
+    timeout: Duration,
+    mirror: Arc<Mirror>,
+    news: Arc<Newsfeed>,
+    history: StoreFolder,
+    store: StoreFolder,
+    last_call: Mutex<Instant>,
+    answering: TaskTracker,
+    ended: CancellationToken,
+    folder: ScratchFolder,
+    _slot: OwnedSemaphorePermit,
+}
+
+impl Lease {
+    pub fn new(host: Arc<Host>, request: LeaseRequest, slot: OwnedSemaphorePermit) -> Result<Self> {
+        let LeaseRequest { id, repository, task, timeout } = request;
+        let (mut folder, news) = (host.layout.scratch()?, Arc::new(Newsfeed::default()));
+        folder.goes_in_background = true;
+        let monitor: Arc<dyn Monitor> = news.clone();
+        let [history, store] = StoreFolder::of_lease(&host.store, &repository, id, folder.path.clone(), &monitor);
+        let (workspaces, sandboxes, calls, answering, ended) = <_>::default();
+        let (mirror, last_call) = (host.mirrors.of(&repository)?, Instant::now().into());
+        Ok(Self {
+            workspaces,
+            sandboxes,
+            calls,
+            host,
+            task,
+            timeout,
+            mirror,
+            news,
+            history,
+            store,
+            last_call,
+            answering,
+            ended,
+            folder,
+            _slot: slot,
+        })
+    }
+
+    /// Its calls and its processes end with it.
+    pub async fn until_ended(&self) -> LeaseEnd {
+        let drained = async {
+            self.host.draining.cancelled().await;
+            self.answering.close();
+            self.answering.wait().await;
+        };
+        let end = tokio::select! {
+            () = self.ended.cancelled() => LeaseEnd::Released,
+            () = self.until_silent() => LeaseEnd::RanOut,
+            () = drained => LeaseEnd::Drained,
+        };
+        self.ended.cancel();
+        locked(&self.workspaces).clear();
+        end
+    }
+
+    async fn until_silent(&self) {
+        loop {
+            let last_call = *locked(&self.last_call);
+            let excused =
+                self.host.temporal.last_outage().map_or(last_call, |outage| outage.min(last_call + LONGEST_OUTAGE));
+            let deadline = last_call.max(excused) + self.timeout;
+            if deadline <= Instant::now() {
+                return;
+            }
+            tokio::time::sleep_until(deadline).await;
+        }
+    }
+
+    /// `None` for an order that a drain need not wait for.
+    pub fn answering(&self, order: &Order) -> Option<TaskTrackerToken> {
+        matches!(order, Order::Do { .. }).then(|| self.answering.token())
+    }
+
+    pub async fn answer(self: Arc<Self>, Call { heard, open_hosts, order, .. }: Call) -> Answer {
+        *locked(&self.last_call) = Instant::now();
+        let mut reply = Ok(Parcel::Inline(Value::Null));
+        match order {
+            Order::Release => self.ended.cancel(),
+            Order::Follow => {
+                self.news.set_open_hosts(open_hosts);
+                let news = tokio::time::timeout(self.timeout / CALLS_PER_TIMEOUT, self.news.until_fresh());
+                if self.ended.run_until_cancelled(news).await.is_none() {
+                    return Answer::Gone { had_begun: false };
+                }
+            }
+            Order::Do { number, oldest_open, request } => {
+                self.news.set_open_hosts(open_hosts);
+                let work = self.ended.clone().run_until_cancelled_owned(Box::pin(self.clone().reply(request)));
+                let is_open = !self.host.draining.is_cancelled() && !self.ended.is_cancelled();
+                let pending = locked(&self.calls).run_once(number, oldest_open, is_open.then_some(work));
+                let Some(pending) = pending else { return Answer::Gone { had_begun: false } };
+                let Some(done) = pending.await else { return Answer::Gone { had_begun: true } };
+                reply = done;
+            }
+        }
+        Answer::Done { news: self.news.since(heard), reply }
+    }
+
+    async fn reply(self: Arc<Self>, request: Parcel<Request>) -> Result<Parcel<Value>> {
+        let reply = self.carry_out(request.open(&self.store).await?).await?;
+        Parcel::wrap(reply, &self.store).await
+    }
+
+    async fn carry_out(&self, request: Request) -> Result<Value> {
+        match request {
+            Request::Survey { mirror } => to_value(self.mirror.survey(&mirror).await?),
+            Request::Receive { mirror, delivery } => {
+                to_value(self.mirror.receive(&mirror, delivery, &self.history, &self.store).await?)
+            }
+            Request::ReceiveLfs { mirror, files } => {
+                to_value(self.mirror.receive_lfs(&mirror, &files, &self.history).await?)
+            }
+            Request::SetUpBase { spec } => {
+                let (sandboxes, spec) = self.spec(&spec).await?;
+                to_value(sandboxes.set_up_base(&spec).await?)
+            }
+            Request::LastBaseSetup { spec } => {
+                let (sandboxes, spec) = self.spec(&spec).await?;
+                to_value(sandboxes.last_base_setup(&spec).await?)
+            }
+            Request::TryHooks { spec } => {
+                let (sandboxes, spec) = self.spec(&spec).await?;
+                to_value(sandboxes.try_hooks(&spec).await?)
+            }
+            Request::Open { number, spec, head, files } => {
+                let (sandboxes, spec) = self.spec(&spec).await?;
+                let hosted = Hosted::open(&sandboxes.0, spec, &head, &files).await?;
+                locked(&self.workspaces).insert(number, hosted.into());
+                Ok(Value::Null)
+            }
+            Request::Act { workspace, act, hosts, saved } => {
+                let hosted = match act {
+                    Act::Close | Act::Drop => locked(&self.workspaces).remove(&workspace),
+                    _ => locked(&self.workspaces).get(&workspace).cloned(),
+                };
+                let hosted = hosted.ok_or_else(|| Error::bug("A call names a workspace that is not open."))?;
+                to_value(hosted.act(act, &hosts, &saved, &self.store).await?)
+            }
+        }
+    }
+
+    /// The user's settings come with each spec, and are the same for all of a job's.
+    async fn spec(&self, digest: &Digest) -> Result<(&LocalSandboxes, WorkspaceSpec)> {
+        let given: Spec = protocol::decode(&self.store.get(digest).await?)?;
+        let settings = self.host.worker.sandbox.for_supervisor(given.listed_hosts, given.is_offline, given.env);
+        let repo = self.mirror.repo()?;
+        let sandboxes =
+            self.sandboxes.get_or_init(|| sandboxes(&self.host, &self.folder, repo, &self.mirror, settings));
+        let mut spec = WorkspaceSpec::for_git(self.task, given.base, given.recipe);
+        (spec.kind, spec.services, spec.hosts, spec.stall) = (given.kind, given.services, given.hosts, given.stall);
+        (spec.monitor, spec.user_files) = (self.news.clone(), Arc::new(given.user_files.into()));
+        for (mut attachment, content) in given.attachments {
+            let path = sandboxes.0.attachments.path(content.as_str());
+            if !path.exists() {
+                folders::save(&path, self.store.get(&content).await?)?;
+            }
+            attachment.digest = content.to_string();
+            spec.attachments.push(attachment);
+        }
+        Ok((sandboxes, spec))
+    }
+}
+
+/// Shows that this machine's sandboxes work, with its own settings alone.
+pub async fn self_test(host: &Host) -> Result<()> {
+    let folder = host.layout.scratch()?;
+    let (mirror, repo) = (Mirror::at(folder.path.clone()), Repo::create(&folder.path.join("empty"))?);
+    sandboxes(host, &folder, repo, &mirror, host.worker.sandbox.clone()).self_test().await
+}
+
+/// They hold no key, so they mask none. The supervisor does that.
+fn sandboxes(
+    host: &Host,
+    folder: &ScratchFolder,
+    repo: Repo,
+    mirror: &Mirror,
+    settings: SandboxSettings,
+) -> LocalSandboxes {
+    LocalSandboxes(Arc::new(SandboxContext {
+        machine: host.worker.machine.clone(),
+        repo,
+        folders: host.worker.folders.clone(),
+        settings,
+        keys: Keyring::new(&UserConfig::default(), &|_| None).into(),
+        layout: Layout { root: folder.path.clone(), base: mirror.base_folder() },
+        attachments: Attachments::under(&folder.path),
+        tested_view: <_>::default(),
+        base_lock: mirror.base_lock.clone(),
+    }))
+}
