@@ -18,7 +18,7 @@ errors! { Sandbox(SandboxError) {
     NoShell { said: String } => Wrong,
         "The sandbox can't run commands: {said}", "Install bash and coreutils, and put them on PATH.";
     NotIsolated { program: String } => Wrong, "The sandbox that {program} makes lets the host's files or network in.",
-        "No worker runs in it. Put the real bubblewrap first on PATH.";
+        "No command runs in it. Put the real bubblewrap first on PATH.";
     Stopped { said: String } => Wrong, "The bubblewrap sandbox stopped: {said}.", "{TRY_AGAIN}";
     NoAnswer { seconds: u64 } => Wrong, "The bubblewrap sandbox stopped: it gave no answer in {seconds} s.", "{TRY_AGAIN}";
     WorktreeVanished { task: String, path: String } => Wrong, "The worktree of {task} has vanished from {path}.",

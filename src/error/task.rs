@@ -81,8 +81,8 @@ errors! { Task(TaskError) {
         "The worktree of {task} is not as rolegate left it.",
         "It is saved and built again at the developer's next turn, as after `rolegate run` or `revise`.";
     InsideWorktree => Wrong, "This is inside a task's worktree.", "Run rolegate in your own checkout.";
-    WorkersFiles { task: Option<u32> } => Wrong,
-        "This is inside a task's worktree. A worker wrote its files, so rolegate reads them only in a sandbox.",
+    DevelopersFiles { task: Option<u32> } => Wrong,
+        "This is inside a task's worktree. A developer wrote its files, so rolegate reads them only in a sandbox.",
         "`rolegate diff {n}` shows the task's change. Review your own work in your own checkout.",
         where n = task.map_or("N".into(), |number| number.to_string());
 } }

@@ -53,7 +53,7 @@ impl FileSource for Directory {
         let mut walker = WalkBuilder::new(&self.0);
         walker.standard_filters(false).git_ignore(true).require_git(false).current_dir(&self.0);
         let mut tracked = BTreeSet::new();
-        // A worker may have broken its git directory, and still needs to find its files.
+        // An agent may have broken its git directory, and still needs to find its files.
         if let Ok(repo) = Repo::discover(&self.0) {
             for rules in repo.ignore_files().unwrap_or_default() {
                 walker.add_ignore(rules);

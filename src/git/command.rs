@@ -19,7 +19,7 @@ const OLDEST_GIT: (u32, u32) = (2, 38);
 
 pub(super) const DEADLINE: Duration = Duration::from_secs(600);
 
-/// `core.hooksPath` and `core.fsmonitor` may name tracked files, which a worker could have written.
+/// `core.hooksPath` and `core.fsmonitor` may name tracked files, which an agent could have written.
 const SAFE_SETTINGS: [&str; 5] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
@@ -107,7 +107,7 @@ impl GitCommand {
         self
     }
 
-    /// Runs in another of the user's checkouts. Never give it a folder that a worker can write.
+    /// Runs in another of the user's checkouts. Never give it a folder that an agent can write.
     pub fn within(mut self, checkout: &Path) -> Self {
         self.command.current_dir(checkout);
         self

@@ -99,7 +99,7 @@ impl Repo {
         &self.common_dir
     }
 
-    /// Where rolegate keeps its records. No worker can see it.
+    /// Where rolegate keeps its records. No agent can see it.
     pub fn private_dir(&self) -> PathBuf {
         self.common_dir.join("rolegate")
     }

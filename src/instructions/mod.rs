@@ -1,6 +1,6 @@
 //! What a repository tells the agents that work on it: each folder's `AGENTS.md` and `CLAUDE.md`, with their imports.
 //!
-//! They are read from one commit, and never from files that a worker could have changed. What is not shown is named.
+//! They are read from one commit, and never from files that an agent could have changed. What is not shown is named.
 
 mod imports;
 mod reader;

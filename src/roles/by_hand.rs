@@ -72,7 +72,7 @@ fn with_tree(repo: &Repo, commits: Vec<Commit>, tree: &Tree) -> Result<Option<Co
     Ok(None)
 }
 
-/// Those made in the sandbox since the developer left. A worker can write all of its git directory, so none of them
+/// Those made in the sandbox since the developer left. An agent can write all of its git directory, so none of them
 /// ever becomes a head as it is.
 fn commits_in_shell(repo: &Repo, worktree: &Worktree) -> Result<Vec<Commit>> {
     let tips = |commit| Result::<_>::Ok(repo.checkpoint(commit)?.map(|found| found.tips).unwrap_or_default());

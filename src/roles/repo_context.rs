@@ -109,8 +109,8 @@ impl RepoContext {
 
     fn check_team(&self) -> Result<()> {
         team::validate(&self.config)?;
-        let mut workers = self.config.roles.developers.iter().chain(&self.config.roles.reviewers);
-        workers.try_for_each(|name| agent::connect(&self.config, name).map(drop))
+        let mut names = self.config.roles.developers.iter().chain(&self.config.roles.reviewers);
+        names.try_for_each(|name| agent::connect(&self.config, name).map(drop))
     }
 
     /// Whether the agent, which need not be one of `developers`, can join the writers of a task.

@@ -1,4 +1,4 @@
-//! The sandboxes' folders. A worker writes in some of them, so nothing here follows a link.
+//! The sandboxes' folders. An agent writes in some of them, so nothing here follows a link.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind};
@@ -115,7 +115,7 @@ impl Drop for ScratchFolder {
     }
 }
 
-/// The three folders that a worker can write.
+/// The three folders that an agent can write.
 pub struct Writable {
     pub work: PathBuf,
     pub home: PathBuf,
@@ -136,7 +136,7 @@ pub fn make(folder: &Path) -> Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder).on("make", folder)
 }
 
-/// Never give it a path in a folder that a worker has had.
+/// Never give it a path in a folder that an agent has had.
 pub fn save(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     path.parent().map_or(Ok(()), make)?;
     fs::write(path, content).on("write", path)
@@ -175,14 +175,14 @@ pub fn move_below(from: &Path, root: &Path, to: &Path) -> io::Result<()> {
     Ok(rustix::fs::renameat(rustix::fs::CWD, from, folder, to.file_name().ok_or(ErrorKind::InvalidInput)?)?)
 }
 
-/// Undoes a worker's `chmod` of a folder that was mounted for it, and so can't be a link.
+/// Undoes an agent's `chmod` of a folder that was mounted for it, and so can't be a link.
 fn restore_access(folder: &Path) {
     if fs::metadata(folder).is_ok_and(|facts| facts.mode() & 0o700 != 0o700) {
         let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
     }
 }
 
-/// Whether nothing in a folder has changed since a time, its `.git` aside. The kernel sets these times, not a worker.
+/// Whether nothing in a folder has changed since a time, its `.git` aside. The kernel sets these times, not an agent.
 pub fn is_older(folder: &Path, time: SystemTime) -> bool {
     let Ok(time) = time.duration_since(UNIX_EPOCH) else { return false };
     let time = (time.as_secs().cast_signed(), i64::from(time.subsec_nanos()));

@@ -17,7 +17,7 @@ pub struct Submodule {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SubmoduleSource {
-    /// The user has not checked the submodule out, so it stays empty for workers too.
+    /// The user has not checked the submodule out, so it stays empty in sandboxes too.
     Absent,
     LacksCommit,
     GitDir(PathBuf),

@@ -33,14 +33,14 @@ impl Project {
         Self::at(&std::env::current_dir().on("find", "the current directory")?)
     }
 
-    /// A worker wrote what is in a task's worktree, so from there this is the user's own checkout.
+    /// A developer wrote what is in a task's worktree, so from there this is the user's own checkout.
     pub fn at(directory: &Path) -> Result<Self> {
         let (mut repo, folders) = (Repo::discover(directory)?, Folders::locate()?);
-        let is_a_workers = |path: &Path| within_state(&folders, path).is_some();
-        if is_a_workers(directory) || is_a_workers(repo.root()) {
+        let is_in_state = |path: &Path| within_state(&folders, path).is_some();
+        if is_in_state(directory) || is_in_state(repo.root()) {
             let own = Repo::discover(repo.common_dir()).ok();
             repo = own
-                .filter(|own| !is_a_workers(own.root()) && !is_a_workers(own.common_dir()))
+                .filter(|own| !is_in_state(own.root()) && !is_in_state(own.common_dir()))
                 .ok_or(TaskError::InsideWorktree)?;
         }
         Ok(Self { repo, folders })
@@ -50,7 +50,7 @@ impl Project {
     pub fn check_own(&self, directory: &Path) -> Result<()> {
         let Some(inside) = within_state(&self.folders, directory) else { return Ok(()) };
         let task = inside.iter().find_map(|name| name.to_str().filter(|name| name.starts_with("PM-"))?.parse().ok());
-        Err(TaskError::WorkersFiles { task: task.map(|TaskId(number)| number) }.into())
+        Err(TaskError::DevelopersFiles { task: task.map(|TaskId(number)| number) }.into())
     }
 
     pub fn store(&self) -> Result<Store> {

@@ -150,11 +150,11 @@ fn a_save_reviews_neither_the_same_text_again_nor_a_tasks_worktree() {
         vim.cmd.write()
         Told("0 findings")
         Open("WORKTREE/shop.py")
-        vim.fn.append(0, "import workers_own")
+        vim.fn.append(0, "import developers_own")
         vim.cmd.write()
         Act("scan this file")
         Told("rolegate diff 1")"#;
     play(&world, true, &scenario.replace("WORKTREE", worktree.to_str().unwrap()));
     assert_eq!(world.model.requests_of(Role::Reviewer).len(), before + 2);
-    assert!(!world.model.was_shown(Role::Reviewer, "workers_own"));
+    assert!(!world.model.was_shown(Role::Reviewer, "developers_own"));
 }

@@ -13,10 +13,10 @@ in_both_places!(
     only_a_tree_leaves_and_the_users_git_is_untouched,
     a_permit_for_a_checkout_opens_no_worktree,
     the_users_hooks_see_the_whole_change_and_run_inside,
-    a_repository_that_a_worker_makes_is_committed_as_plain_files,
+    a_repository_that_a_developer_makes_is_committed_as_plain_files,
     a_checkpoint_has_the_files_whatever_became_of_the_git_directory,
     commits_and_stashes_come_back_with_the_worktree,
-    a_worktree_that_its_worker_wrecked_works_again_with_its_files,
+    a_worktree_that_its_developer_wrecked_works_again_with_its_files,
 );
 
 async fn only_a_tree_leaves_and_the_users_git_is_untouched(place: Place) {
@@ -94,7 +94,7 @@ async fn the_users_hooks_see_the_whole_change_and_run_inside(place: Place) {
     }
 }
 
-async fn a_repository_that_a_worker_makes_is_committed_as_plain_files(place: Place) {
+async fn a_repository_that_a_developer_makes_is_committed_as_plain_files(place: Place) {
     let rig = Rig::at(place);
     let workspace = rig.worktree().await;
     let script = "for r in staged unborn unborn/deeper; do git init -q $r; echo x > $r/file; done
@@ -160,7 +160,7 @@ async fn a_worktree_that_git_refuses_is_moved_aside_whole() {
     assert_eq!(fs::read_to_string(format!("{folder}/work/draft")).unwrap(), "draft\n");
 }
 
-async fn a_worktree_that_its_worker_wrecked_works_again_with_its_files(place: Place) {
+async fn a_worktree_that_its_developer_wrecked_works_again_with_its_files(place: Place) {
     let rig = Rig::at(place);
     rig.world.commit(&[(".gitignore", "*.md\n")]);
     sh(&rig.worktree().await, "echo x > draft; rm -rf /sandbox/git/*; chmod 0 ~ .").await;

@@ -50,7 +50,7 @@ fn no_more_than_parallel_tasks_run_at_once() {
 }
 
 #[test]
-fn a_cancel_ends_a_running_worker_and_keeps_its_files() {
+fn a_cancel_ends_a_running_developer_and_keeps_its_files() {
     let world = world();
     let task = world.add("Work slowly", &["echo half > half.txt; sleep 600"]);
     let mut run = world.start(&["run"]);

@@ -19,7 +19,7 @@ use crate::sandbox::folders::{self, Layout, ScratchFolder, Writable, paths};
 use crate::sandbox::{Launch, MODEL_PORT, Process, RunningAgent, monitor};
 
 /// Not root, even for root: programs such as `tar` expect root to have the capabilities that are dropped here.
-const WORKER: &str = "1000";
+const USER_ID: &str = "1000";
 const DEFAULT_PROCESSES: usize = 2048;
 
 /// It must outlive its processes.
@@ -118,7 +118,7 @@ impl Sandbox {
 
         let mut command = Command::new(&self.view.bubblewrap);
         command.env_clear().envs(&self.view.env).current_dir("/").kill_on_drop(true);
-        command.args(["--unshare-all", "--unshare-user", "--uid", WORKER, "--gid", WORKER, "--hostname", "sandbox"]);
+        command.args(["--unshare-all", "--unshare-user", "--uid", USER_ID, "--gid", USER_ID, "--hostname", "sandbox"]);
         command.args(["--cap-drop", "ALL", "--new-session", "--die-with-parent", "--as-pid-1"]);
         command.args(["--proc", "/proc", "--dev", "/dev"]);
         mount(&mut command, "--bind", self.scratch.path.join("tmp"), "/tmp");
@@ -136,7 +136,7 @@ impl Sandbox {
         match &self.contents {
             Contents::Repository => {
                 mount(&mut command, "--bind", &self.writable.git, paths::GIT);
-                // The only mount within a folder that a worker has had. No worker can move it, so it is never a link.
+                // The only mount within a folder that an agent has had. No agent can move it, so it is never a link.
                 mount(&mut command, "--ro-bind", inputs.join("gitfile"), format!("{}/.git", paths::WORK));
             }
             Contents::Empty { login: Some(login) } => mount(&mut command, "--bind", login, paths::LOGIN),
@@ -165,8 +165,8 @@ impl Sandbox {
     /// The sandbox's own system files, and the copies that cover settings files within a toolchain.
     fn mount_settings(&self, command: &mut Command, inputs: &Path) -> Result<()> {
         for (name, text) in [
-            ("passwd", format!("worker:x:{WORKER}:{WORKER}::{}:/bin/sh\n", paths::HOME)),
-            ("group", format!("worker:x:{WORKER}:\n")),
+            ("passwd", format!("worker:x:{USER_ID}:{USER_ID}::{}:/bin/sh\n", paths::HOME)),
+            ("group", format!("worker:x:{USER_ID}:\n")),
             ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n".into()),
         ] {
             folders::save(&inputs.join(name), text)?;

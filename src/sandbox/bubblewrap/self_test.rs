@@ -1,4 +1,4 @@
-//! Before any worker runs, a sandbox must show that it keeps a canary out.
+//! Before any command runs, a sandbox must show that it keeps a canary out.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

@@ -1,6 +1,6 @@
 //! A worktree's stamp: whose it is, and which checkpoint it continues.
 //!
-//! The stamp lies in the task's folder. The worktree's `.git` file, which no worker can touch, carries the stamp's
+//! The stamp lies in the task's folder. The worktree's `.git` file, which no agent can touch, carries the stamp's
 //! time as its own, so neither is taken for the other's once only one of them has been restored from a backup.
 
 use std::fs::{self, File};

@@ -243,7 +243,7 @@ impl LocalWorkspace {
         self.git()?.snapshot(&self.head).await.map(Some)
     }
 
-    /// A worker may have broken its git directory, so a failure gets one more try after a repair.
+    /// An agent may have broken its git directory, so a failure gets one more try after a repair.
     pub async fn capture(&self) -> Result<Checkpoint> {
         let (git, head) = (self.git()?, &self.head);
         let first = git.checkpoint(head).await;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use super::commands::SandboxGit;
 use super::private::BRANCH;
-use super::worker::SandboxGit;
 use crate::error::Result;
 use crate::git::{Checkpoint, Tip};
 use crate::sandbox::paths;
@@ -79,7 +79,7 @@ impl SandboxGit {
         self.script(REPAIR, &[paths::GIT, &format!("{}/git", paths::INPUTS), files.as_str()]).await.map(drop)
     }
 
-    /// Imports those of the listed commits that are the worker's own.
+    /// Imports those of the listed commits that are the developer's own.
     async fn import_tips(&self, mut tips: Vec<Tip>, head: &Commit) -> Result<Vec<Tip>> {
         let mut seen = BTreeSet::new();
         for tip in &mut tips {

@@ -1,7 +1,7 @@
 //! A task's entry among the user's worktrees, laid out as `gitrepository-layout` describes.
 //!
 //! `git worktree` would do, but its commands fail when two run at once, get slower with each worktree,
-//! and run `git status` among a worker's files.
+//! and run `git status` among a developer's files.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -58,7 +58,7 @@ impl<'a> WorktreeEntry<'a> {
         }
         let index = self.path.join("index.next");
         folders::remove(&index.with_extension("next.lock"))?;
-        // The user's `git status` must not run in a submodule, on settings that a worker can write.
+        // The user's `git status` must not run in a submodule, on settings that an agent can write.
         self.repo.write_index(commit, &index)?;
         fs::rename(&index, self.path.join("index")).on("write", &index)?;
         if self.has_reftable {

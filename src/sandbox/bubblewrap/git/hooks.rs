@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
 
-use super::worker::{SandboxGit, catch_git};
+use super::commands::{SandboxGit, catch_git};
 use crate::error::{IoContext, Result};
 use crate::sandbox::bubblewrap::protocol::Program;
 use crate::sandbox::folders::{self, paths};

@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::worker::{SandboxGit, catch_git, git_failed};
+use super::commands::{SandboxGit, catch_git, git_failed};
 use crate::error::Result;
 use crate::git::{Input, PackCheck, lfs};
 use crate::sandbox::folders::paths;
@@ -11,7 +11,7 @@ use crate::workflow::Commit;
 impl SandboxGit {
     /// Brings a tree into the user's repository, as a commit on `head`.
     pub(super) async fn import(&self, tree: &str, head: &Commit, message: &str) -> Result<Commit> {
-        // The worker's git printed it, so only its form can be trusted, and that only once it is checked.
+        // The sandbox's git printed it, so only its form can be trusted, and that only once it is checked.
         let tree: Commit = tree.trim().parse()?;
         let known = self.repo.tree_of(head)?;
         if tree.as_str() != known.as_str() {
@@ -29,7 +29,7 @@ impl SandboxGit {
         let checked = self.repo.read_pack(Input::Bytes(pack.into()), PackCheck::Strict).await?;
         match checked.status {
             Some(0) => Ok(()),
-            // The worker's objects are at fault, and not the host.
+            // The sandbox's objects are at fault, and not the host.
             _ if checked.stderr.contains("fsck") => Err(git_failed(*checked.error("index-pack").cause)),
             _ => Err(checked.error("index-pack")),
         }

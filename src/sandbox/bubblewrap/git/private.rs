@@ -17,7 +17,7 @@ use crate::workflow::Commit;
 pub const MADE_BY_SETUP: &str = "/sandbox/home/.made-by-setup";
 pub const BRANCH: &str = "refs/heads/task";
 
-/// Makes the directory, in a place where no worker has been.
+/// Makes the directory, in a place where no agent has been.
 pub fn create(repo: &Repo, user: &UserFiles, folder: &Path, at: &Commit) -> Result<()> {
     let format = if at.is_sha256() { "sha256" } else { "sha1" };
     let version = u8::from(format != "sha1");
@@ -39,11 +39,11 @@ pub fn create(repo: &Repo, user: &UserFiles, folder: &Path, at: &Commit) -> Resu
     given.try_for_each(|(name, content)| folders::save(&folder.join(name), content))
 }
 
-/// False once a worker has deleted a part that git can't do without, or the user has moved the repository.
+/// False once an agent has deleted a part that git can't do without, or the user has moved the repository.
 pub fn is_whole(repo: &Repo, folder: &Path) -> Result<bool> {
     let (objects, alternates) = (real(&repo.common_dir().join("objects"))?, folder.join("objects/info/alternates"));
     let objects = objects.as_os_str().as_encoded_bytes();
-    // A worker could have left a pipe or a huge file there.
+    // An agent could have left a pipe or a huge file there.
     let is_plain = alternates.symlink_metadata().is_ok_and(|file| file.is_file() && file.len() == objects.len() as u64);
     let has_parts = ["HEAD", "config", "index", "refs"].iter().all(|name| folder.join(name).symlink_metadata().is_ok());
     Ok(has_parts && is_plain && fs::read(alternates).is_ok_and(|named| named == objects))

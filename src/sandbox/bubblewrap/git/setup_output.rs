@@ -8,8 +8,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::commands::{SandboxGit, catch_git};
 use super::private::{MADE_BY_SETUP, exact_pattern};
-use super::worker::{SandboxGit, catch_git};
 use crate::error::Result;
 use crate::sandbox::folders;
 
@@ -34,7 +34,7 @@ struct Record {
 struct Before {
     untracked: BTreeSet<String>,
     untracked_folders: BTreeSet<String>,
-    /// `None` if a worker has left the index so that git can't make one.
+    /// `None` if an agent has left the index so that git can't make one.
     tree: Option<String>,
 }
 

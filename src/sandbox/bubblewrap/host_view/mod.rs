@@ -69,7 +69,7 @@ pub struct HostView {
     /// The browsers that a tool keeps for the user, each with the folder of the home where that tool looks.
     pub browsers: Vec<(PathBuf, &'static str)>,
     home: PathBuf,
-    /// The folders whose files a repository or a worker decides, by their real paths.
+    /// The folders whose files a repository or an agent decides, by their real paths.
     untrusted: Vec<PathBuf>,
     /// Folders that no sandbox may see as a whole.
     private: BTreeSet<PathBuf>,

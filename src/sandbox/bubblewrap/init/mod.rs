@@ -82,7 +82,7 @@ async fn set_up() -> io::Result<Init> {
     set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     let config: InitConfig = serde_json::from_slice(&fs::read(Path::new(paths::INPUTS).join(protocol::CONFIG_FILE))?)?;
     for (path, content) in config.files {
-        // A worker may have put something else there. That is its own loss, and must not lock its files in.
+        // An agent may have put something else there. That is its own loss, and must not lock its files in.
         let _ = Directory(paths::WORK.into()).save(&path, &content);
     }
     for &port in &config.ports {

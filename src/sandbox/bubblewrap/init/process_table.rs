@@ -26,12 +26,12 @@ impl ProcessTable {
         Self(ids().filter_map(Process::read).collect())
     }
 
-    /// The CPU time of all workers' processes, living or ended.
+    /// The CPU time of all processes but init, living or ended.
     pub fn ticks(&self) -> u64 {
         self.0.iter().map(|one| one.reaped_ticks + if one.id == INIT { 0 } else { one.own_ticks }).sum()
     }
 
-    pub fn has_active_worker(&self) -> bool {
+    pub fn has_active_process(&self) -> bool {
         self.0.iter().any(|one| one.is_active && one.id != INIT)
     }
 
@@ -68,7 +68,7 @@ impl Process {
     }
 }
 
-/// For each worker's process, the kilobytes that it holds, other than mapped files.
+/// For each process but init, the kilobytes that it holds, other than mapped files.
 pub fn memory_sizes() -> Vec<u64> {
     let size = |line: &str| line.strip_prefix("RssAnon:")?.trim_end_matches("kB").trim().parse().ok();
     let statuses = ids().filter(|id| *id != INIT).filter_map(|id| fs::read(format!("/proc/{id}/status")).ok());

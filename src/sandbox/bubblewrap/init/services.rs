@@ -91,7 +91,7 @@ impl Services {
             }
             let table = ProcessTable::read();
             // A single tick may be no more than an idle server's timer.
-            if table.has_active_worker() || table.ticks() > ticks + 1 {
+            if table.has_active_process() || table.ticks() > ticks + 1 {
                 idle_since = Instant::now();
             }
             ticks = table.ticks();
@@ -131,7 +131,7 @@ impl Services {
     pub async fn reset(&self) -> io::Result<()> {
         *self.running.lock().await = Running::default();
         self.processes.end_all();
-        while ProcessTable::read().has_active_worker() {
+        while ProcessTable::read().has_active_process() {
             sleep(POLL_INTERVAL).await;
         }
         // What can't be removed is a mount, as of a repository that the user keeps there.

@@ -104,7 +104,7 @@ impl SandboxGit {
         }
     }
 
-    /// Every unignored file as it is, with no hooks. The worker's index stays as it was.
+    /// Every unignored file as it is, with no hooks. The developer's index stays as it was.
     pub async fn snapshot(&self, head: &Commit) -> Result<Commit> {
         let index = format!("GIT_INDEX_FILE={SPARE_INDEX}");
         self.script(&format!("cp -p {}/index {SPARE_INDEX} || {index} git read-tree {head}", paths::GIT), &[]).await?;
@@ -128,7 +128,7 @@ impl SandboxGit {
         self.connection.run(Program::new(&command, GIT_STALL), "").await.map(drop)
     }
 
-    /// `git add -A`, with each repository that a worker made, and each of `flattened`, as a plain folder.
+    /// `git add -A`, with each repository that an agent made, and each of `flattened`, as a plain folder.
     async fn stage(&self, prefix: &[&str], mut flattened: BTreeSet<String>) -> Result<()> {
         let git = [prefix, &["git", "-c", NO_HOOKS]].concat();
         let is_unknown = |path: &&str| self.inputs.submodules.iter().all(|submodule| submodule.path != *path);
@@ -153,7 +153,7 @@ impl SandboxGit {
         Ok(())
     }
 
-    /// Without the filter, a worker would see pointers and commit whole files in their place.
+    /// Without the filter, an agent would see pointers and commit whole files in their place.
     async fn require_lfs_if_used(&self, commit: &Commit) -> Result<()> {
         let attributes = self.repo.file_at(commit, ".gitattributes")?.unwrap_or_default();
         let is_rule = |line: &str| !line.trim_start().starts_with('#') && line.contains("filter=lfs");
@@ -227,7 +227,7 @@ pub fn git_failed(cause: Cause) -> Error {
     SandboxError::GitFailed { inner: cause.into() }.into()
 }
 
-/// Sets a failure of git, which a worker can bring about, apart from one of the sandbox or the host.
+/// Sets a failure of git, which an agent can bring about, apart from one of the sandbox or the host.
 pub fn catch_git<T>(result: Result<T>) -> Result<Result<T, Cause>> {
     result.map(Ok).or_else(|error| match *error.cause {
         Cause::Sandbox(SandboxError::GitFailed { inner }) => Ok(Err(*inner)),
