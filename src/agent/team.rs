@@ -9,7 +9,7 @@ use strum::IntoEnumIterator;
 
 use crate::config::UserConfig;
 use crate::config::models::{AgentKind, AgentSettings, Provider, ProviderKind};
-use crate::error::{Result, SettingsError};
+use crate::error::{Result, SettingsError, WorkerError};
 use crate::workflow::ModelName;
 
 /// Whether tasks can start with these roles. Keys are checked by [`super::connect`].
@@ -47,6 +47,12 @@ pub fn developers<'a>(config: &'a UserConfig, writers_so_far: &[ModelName]) -> V
     select(config, &config.roles.developers, |model| {
         !reviewers(config, &[writers_so_far, slice::from_ref(model)].concat()).is_empty()
     })
+}
+
+/// Refuses a developer that can't work where the settings put the tasks.
+pub fn check_place(config: &UserConfig, developer: &str) -> Result<()> {
+    let edits_by_itself = config.agents.get(developer).is_some_and(|agent| agent.kind == AgentKind::Command);
+    if edits_by_itself && config.workers.is_some() { Err(WorkerError::AgentEditsByItself.into()) } else { Ok(()) }
 }
 
 /// Whether two names, from the settings or from a provider's answer, may be one model.

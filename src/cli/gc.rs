@@ -105,10 +105,10 @@ impl Collector {
     /// No supervisor may be running, so that each lease is over.
     #[cfg(feature = "workers")]
     async fn object_store(&mut self, project: &Project) -> Result<()> {
-        use crate::sandbox::remote::{Kept, Store};
+        use crate::sandbox::remote::{Kept, RemoteStore};
 
         let Some(settings) = project.user_config()?.workers else { return Ok(()) };
-        let store = Store::new(settings.store.clone());
+        let store = RemoteStore::new(settings.store.clone());
         for (kept, what) in
             [(Kept::Leases, "what interrupted tasks left"), (Kept::History, "the history for new workers")]
         {

@@ -9,10 +9,7 @@ use crate::config::workers::{StoreUrl, WorkerSettings};
 use crate::config::{Folders, UserFile};
 use crate::error::{Error, Result, WorkerError};
 use crate::sandbox::Machine;
-use crate::sandbox::remote::{DevServer, LeaseEnd, Worker, WorkerName, WorkerNews};
-use crate::text;
-
-const NAME_SHOWN: usize = 80;
+use crate::sandbox::remote::{DevServer, LeaseEnd, Worker, WorkerEvent, WorkerName};
 
 /// Run the sandboxes of tasks for supervisors on other machines
 ///
@@ -55,7 +52,7 @@ impl Args {
         );
         let worker = Worker { name, slots, settings, sandbox, machine: Machine::current(), folders };
         tokio::select! {
-            drained = worker.run(shutdown::requested(), move |news| view::print(&words(news, &who))) => drained?,
+            drained = worker.run(shutdown::requested(), move |event| view::print(&words(event, &who))) => drained?,
             Some(error) = async { Some(server.as_mut()?.ended().await) } => return Err(error),
         }
         Ok(ExitCode::SUCCESS)
@@ -75,30 +72,28 @@ fn first_try(folders: &Folders, file: &str) -> Result<WorkerSettings> {
     Ok(WorkerSettings::with_store(store))
 }
 
-fn words(news: WorkerNews, who: &str) -> String {
-    let shown = |name: &str| text::excerpt(name, NAME_SHOWN);
-    match news {
-        WorkerNews::Ready { address } => say!("{who}, at {address}.", "{who}，地址为 {address}。"),
-        WorkerNews::Leased { task, supervisor } => {
-            say!("{task} from {name}: began", "来自 {name} 的 {task}：开始", name = shown(&supervisor))
+fn words(event: WorkerEvent, who: &str) -> String {
+    match event {
+        WorkerEvent::Ready { address } => say!("{who}, at {address}.", "{who}，地址为 {address}。"),
+        WorkerEvent::Leased { task, supervisor } => {
+            say!("{task} from {name}: began", "来自 {name} 的 {task}：开始", name = supervisor)
         }
-        WorkerNews::Ended { task, supervisor, end } => {
+        WorkerEvent::Ended { task, supervisor, end } => {
             let how = match end {
                 LeaseEnd::Released => say!("ended", "结束"),
                 LeaseEnd::RanOut => say!("ended, since its supervisor fell silent", "已结束，因为其监督进程没有响应"),
                 LeaseEnd::Drained => say!("handed on to another worker", "已转交其他工作机"),
             };
-            say!("{task} from {name}: {how}", "来自 {name} 的 {task}：{how}", name = shown(&supervisor))
+            say!("{task} from {name}: {how}", "来自 {name} 的 {task}：{how}", name = supervisor)
         }
-        WorkerNews::Refused { supervisor, version } => say!(
+        WorkerEvent::Refused { supervisor, version } => say!(
             "{name} runs rolegate {version}, and is refused. Run the same version on both.",
             "{name} 运行的是 rolegate {version}，已拒绝。请在两端运行相同的版本。",
-            name = shown(&supervisor),
-            version = shown(&version)
+            name = supervisor
         ),
-        WorkerNews::Waiting(error) => say!("Waiting: {cause}", "正在等待：{cause}", cause = error.cause),
-        WorkerNews::WaitEnded => say!("No longer waiting.", "不再等待。"),
-        WorkerNews::Draining => {
+        WorkerEvent::Waiting(error) => say!("Waiting: {cause}", "正在等待：{cause}", cause = error.cause),
+        WorkerEvent::WaitEnded => say!("No longer waiting.", "不再等待。"),
+        WorkerEvent::Draining => {
             say!(
                 "Finishing the calls under way. Ctrl-C stops them at once.",
                 "正在完成进行中的调用。按 Ctrl-C 可立即停止。"

@@ -15,6 +15,8 @@ errors! { Worker(WorkerError) {
         "Install it from https://docs.temporal.io/cli, or as `temporalio-cli` from conda-forge, and put it on PATH.";
     DevServerEnded { said: String } => Wrong, "Temporal's development server has ended: {said}",
         "If another server has its port, stop that one, or leave out `--dev`.";
+    DevServerUnreachable { inner: Box<Cause> } => Wrong, "The development server has started, and can't be reached. {inner}",
+        "It has no TLS and takes no key, so unset the TEMPORAL_ variables, or choose a profile without them.";
     DevServerNotLocal { address: String } => Wrong,
         "`--dev` starts Temporal on this machine's loopback, and the settings name {address}.",
         "Leave out `--dev`, or set `temporal = \"localhost:7233\"` under [workers].";
@@ -39,6 +41,8 @@ errors! { Worker(WorkerError) {
     OtherWorkerVersion { worker: String, theirs: String, ours: String } => Passing,
         "The worker {worker} runs rolegate {theirs}, and is refused, since this is {ours}.",
         "Run the same version on both. The work goes on by itself once a worker that matches is free.";
+    WorkerUnfit { worker: String, inner: Box<Cause> } => Passing, "The worker {worker} can't take a task. {inner}",
+        "Mend or stop that worker. The work goes on by itself once a worker can take it.";
     UnreadableMessage { said: String } => Wrong, "A message between the supervisor and a worker can't be read: {said}.",
         "Run the same build of rolegate on both, and give their queue to nothing else.";
     /// `had_begun` is false only if the call is known not to have started.
@@ -52,6 +56,11 @@ errors! { Worker(WorkerError) {
         where next = inner.words().1;
     BadWork { worker: String, inner: Box<Cause> } => Wrong, "What the worker {worker} sent is refused. {inner}",
         "Look at that machine, then try again. The task's last checkpoint is as it was.";
+    SetupFailedAfterMove { worker: String, command: String, output: String } => Wrong,
+        "The task moved to the worker {worker}, where its setup `{command}` fails, though it passed on the last one:\n{output}",
+        "Give that worker what the setup needs, or stop it. Then try again.";
+    KeyInWork { path: String, name: String } => Refused, "{path} holds the value of {name}, so the task is sent to no worker.",
+        "Remove it in `rolegate shell`, then try again. If a commit of the task has it, replace that key, or cancel the task.";
     AgentEditsByItself => Wrong, "An agent of the kind `command` edits files by itself, which it can't do on a worker.",
         "Give the task a developer of another kind, or work without [workers].";
 } }

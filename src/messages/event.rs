@@ -238,6 +238,9 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         Event::Checkpointed { commit } => {
             text!(Routine, "saved the checkpoint {commit}", "已保存检查点 {commit}", commit = commit.short())
         }
+        Event::CheckpointFailed { error } => {
+            text!(Warning, "could not save a checkpoint", "无法保存检查点").with(Detail::Error(error.clone()))
+        }
         Event::EditedByHand { files, .. } if files.is_empty() => text!("the edit by hand is undone", "手动修改已撤销"),
         Event::EditedByHand { files, .. } => text!("edited by hand: ", "已手动修改：").titled(task::files(files, lang)),
         Event::EditTakenIn { .. } => text!(Routine, "took in the edit", "已接收手动修改"),

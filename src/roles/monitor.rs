@@ -5,8 +5,7 @@ use std::sync::{Mutex, Weak};
 
 use super::Supervisor;
 use super::context::JobContext;
-use crate::error::Error;
-use crate::sandbox::Monitor;
+use crate::sandbox::{Monitor, Waits};
 use crate::sync::locked;
 use crate::workflow::{Activity, Actor, Event, TaskId};
 
@@ -15,8 +14,8 @@ pub(super) struct JobMonitor {
     supervisor: Weak<dyn Supervisor>,
     task: TaskId,
     actor: Actor,
-    /// Several calls may wait at once. The log has the cause of the newest.
-    waits: Mutex<Vec<Error>>,
+    /// The log has the cause of the newest.
+    waits: Mutex<Waits>,
 }
 
 impl JobMonitor {
@@ -33,12 +32,14 @@ impl JobMonitor {
         self.with(|supervisor| supervisor.record(event.by(Actor::Engine, self.task)));
     }
 
-    fn change_waits(&self, change: impl FnOnce(&mut Vec<Error>)) {
+    fn change_waits(&self, change: impl FnOnce(&mut Waits)) {
         let mut waits = locked(&self.waits);
-        let before = waits.last().cloned();
+        let before = waits.newest().cloned();
         change(&mut waits);
-        if waits.last() != before.as_ref() {
-            self.record(waits.last().cloned().map_or(Event::WorkerWaitEnded, |error| Event::WorkerWaitBegan { error }));
+        if waits.newest() != before.as_ref() {
+            self.record(
+                waits.newest().cloned().map_or(Event::WorkerWaitEnded, |error| Event::WorkerWaitBegan { error }),
+            );
         }
     }
 }
@@ -46,16 +47,12 @@ impl JobMonitor {
 impl Monitor for JobMonitor {
     fn began(&self, activity: &Activity) {
         self.with(|supervisor| supervisor.live().began(self.task, activity));
-        if let Activity::Waiting { error } = activity {
-            self.change_waits(|waits| waits.push(error.clone()));
-        }
+        self.change_waits(|waits| waits.begin(activity));
     }
 
     fn ended(&self, activity: &Activity) {
         self.with(|supervisor| supervisor.live().ended(self.task, activity));
-        if let Activity::Waiting { error } = activity {
-            self.change_waits(|waits| drop(waits.iter().position(|one| one == error).map(|place| waits.remove(place))));
-        }
+        self.change_waits(|waits| waits.end(activity));
     }
 
     fn printed(&self, lines: &str) {

@@ -115,6 +115,7 @@ impl RepoContext {
 
     /// Whether the agent, which need not be one of `developers`, can join the writers of a task.
     pub fn check_developer(&self, name: &str, mut writers: Vec<ModelName>) -> Result<()> {
+        team::check_place(&self.config, name)?;
         writers.push(agent::connect(&self.config, name)?.model().clone());
         if team::reviewers(&self.config, &writers).is_empty() {
             return Err(TaskError::UnreviewableDeveloper { agent: name.into() }.into());

@@ -9,7 +9,7 @@ use crate::agent::Bash;
 use crate::error::{Error, Result};
 use crate::files::{FileTool, Output, Query};
 use crate::review::Shell;
-use crate::sandbox::{CommandOutput, Purpose, ShellCommand, Workspace};
+use crate::sandbox::{CommandEnd, CommandOutput, MOST_LOSSES, Purpose, ShellCommand, Workspace};
 use crate::workflow::CheckFailure;
 use crate::workflow::step::review::Job;
 
@@ -48,6 +48,17 @@ impl<'a> Checkout<'a> {
         Ok((checkout, failure))
     }
 
+    async fn prove(&self, command: &ShellCommand) -> Result<CommandOutput, String> {
+        let (checkout, failure) = self.open().await.map_err(cause)?;
+        // Without its dependencies, any command would fail.
+        let ran = match failure {
+            Some(CheckFailure { command, output, .. }) => Err(format!("The setup `{command}` failed.\n{output}")),
+            None => checkout.run(command).await.map_err(cause),
+        };
+        checkout.close().await;
+        ran
+    }
+
     /// If its setup fails, the reviewer's own commands show what is missing.
     async fn shared(&self) -> Result<&Mutex<Box<dyn Workspace>>, String> {
         let open = || async { self.open().await.map(|(checkout, _)| Mutex::new(checkout)) };
@@ -67,14 +78,14 @@ impl Shell for Checkout<'_> {
 
     async fn run_in_clean_checkout(&self, command: &ShellCommand) -> Result<CommandOutput, String> {
         let _turn = self.proving.lock().await;
-        let (checkout, failure) = self.open().await.map_err(cause)?;
-        // Without its dependencies, any command would fail.
-        let ran = match failure {
-            Some(CheckFailure { command, output, .. }) => Err(format!("The setup `{command}` failed.\n{output}")),
-            None => checkout.run(command).await.map_err(cause),
-        };
-        checkout.close().await;
-        ran
+        // A proof is made to be run again, so one that is lost with its worker starts again, as a check does.
+        for _ in 1..MOST_LOSSES {
+            match self.prove(command).await? {
+                CommandOutput { end: CommandEnd::Lost, .. } => {}
+                ran => return Ok(ran),
+            }
+        }
+        self.prove(command).await
     }
 }
 

@@ -31,7 +31,9 @@ pub use self::command::{CommandEnd, CommandOutput, LONGEST_RUN, ShellCommand};
 pub use self::folders::{load_json, paths, remove as remove_folder, save_json, warm_folder};
 pub use self::hooks::{HookTrial, looks_broken};
 pub use self::listener::serve_connections;
-pub use self::monitor::{ForwardedPort, Monitor};
+pub use self::monitor::{ForwardedPort, Monitor, Unmonitored, Waits};
 pub use self::recipe::Recipe;
 pub use self::reserved_ports::reserve_port;
-pub use self::workspace::{BaseSetup, MachineFacts, Purpose, Sandboxes, Saved, TaskLog, Workspace, WorkspaceSpec};
+pub use self::workspace::{
+    BaseSetup, MOST_LOSSES, MachineFacts, Purpose, Sandboxes, Saved, TaskLog, Workspace, WorkspaceSpec,
+};

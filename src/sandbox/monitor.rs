@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::sync::Arc;
 
+use crate::error::Error;
 use crate::workflow::Activity;
 
 /// Held keys are masked in all that it is told.
@@ -48,8 +49,32 @@ impl ForwardedPort {
     }
 }
 
+/// Why a job waits. Several of its calls may wait at once.
+#[derive(Debug, Default)]
+pub struct Waits(Vec<Error>);
+
+impl Waits {
+    pub fn begin(&mut self, activity: &Activity) {
+        if let Activity::Waiting { error } = activity {
+            self.0.push(error.clone());
+        }
+    }
+
+    pub fn end(&mut self, activity: &Activity) {
+        if let Activity::Waiting { error } = activity
+            && let Some(place) = self.0.iter().position(|one| one == error)
+        {
+            self.0.remove(place);
+        }
+    }
+
+    pub fn newest(&self) -> Option<&Error> {
+        self.0.last()
+    }
+}
+
 #[derive(Debug)]
-struct Unmonitored;
+pub struct Unmonitored;
 
 impl Monitor for Unmonitored {}
 

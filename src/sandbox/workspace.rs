@@ -22,6 +22,9 @@ use crate::policy::{Permit, Sandbox, act};
 use crate::workflow::step::check::PassedCheck;
 use crate::workflow::{Attachment, CheckFailure, Commit, Event, TaskId, Work};
 
+/// How many workers one call may be lost with. A call that ends the worker itself must not end them all.
+pub const MOST_LOSSES: usize = 3;
+
 /// Opens the workspaces of one repository, on this machine or on a worker.
 #[async_trait]
 pub trait Sandboxes: Send + Sync {

@@ -235,6 +235,10 @@ pub enum Event {
     Checkpointed {
         commit: Commit,
     },
+    /// Until the next checkpoint, only the worker has all of the work.
+    CheckpointFailed {
+        error: Error,
+    },
     /// All that has changed in the worktree since the developer left it, which may be nothing again. `added` are the
     /// new ones among the files. The checkpoint that has them comes next.
     EditedByHand {

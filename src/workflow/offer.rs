@@ -93,6 +93,7 @@ fn leaves_offer(event: &Event) -> bool {
             | Event::Denied { .. }
             | Event::Refused { .. }
             | Event::Warned { .. }
+            | Event::CheckpointFailed { .. }
             | Event::Spent { .. }
             | Event::HostsOpened { .. }
             | Event::Checkpointed { .. }

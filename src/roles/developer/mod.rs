@@ -76,7 +76,15 @@ fn hand_out(cx: &JobContext<'_>, id: TaskId) -> Result<()> {
 
 /// A choice is never replaced by a draw, since it may be why the user trusts or can afford the task.
 fn eligible<'a>(context: &'a RepoContext, id: TaskId, development: &'a Development) -> Result<Vec<&'a str>> {
-    let Some(name) = &development.chosen else { return Ok(team::developers(&context.config, &development.models())) };
+    let Some(name) = &development.chosen else {
+        let all = team::developers(&context.config, &development.models());
+        let (able, unable): (Vec<_>, _) =
+            all.into_iter().partition(|name| team::check_place(&context.config, name).is_ok());
+        return match unable.first().filter(|_| able.is_empty()) {
+            Some(name) => team::check_place(&context.config, name).map(|()| able),
+            None => Ok(able),
+        };
+    };
     context
         .check_developer(name, development.models())
         .map_err(|inner| TaskError::ChosenDeveloper { task: id.0, inner })?;

@@ -4,6 +4,8 @@
 //! meet through `temporal` and `store`.
 
 mod client;
+mod json;
+mod payload;
 mod protocol;
 mod store;
 mod temporal;
@@ -11,6 +13,6 @@ mod waiting;
 mod worker;
 
 pub use self::client::Workers;
-pub use self::store::{Kept, Leftover, Store};
-pub use self::temporal::{Activity, Ending, Temporal};
-pub use self::worker::{DevServer, LeaseEnd, Worker, WorkerName, WorkerNews};
+pub use self::store::{Kept, Leftover, RemoteStore};
+pub use self::temporal::{Ending, NewActivity, Temporal};
+pub use self::worker::{DevServer, LeaseEnd, Worker, WorkerEvent, WorkerName};

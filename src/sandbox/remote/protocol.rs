@@ -1,19 +1,16 @@
 //! What a supervisor and a worker say to each other. None of it is stored for good, so it may change in any release.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{Read, Seek};
 use std::time::Duration;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::store::{Digest, StoreFolder};
+use super::payload::{Pack, Payload};
+use super::store::Digest;
 use crate::config::sandbox::{HostPattern, RepoFile};
-use crate::error::{Error, IoContext, Result, WorkerError};
+use crate::error::Result;
 use crate::files::FileTool;
-use crate::git::{Input, Repo};
-use crate::sandbox::content::Content;
 use crate::sandbox::user_files::UserFiles;
 use crate::sandbox::workspace::Kind;
 use crate::sandbox::{MachineFacts, Recipe, ShellCommand};
@@ -22,17 +19,24 @@ use crate::workflow::{Activity, Attachment, Commit, TaskId};
 /// The ref that holds the base in a mirror.
 pub const BASE_REF: &str = "refs/heads/base";
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
-/// Temporal warns of a payload of 512 KiB, and refuses one of 2 MiB. What is larger than this goes through the store.
-const LARGEST_INLINE: usize = 64 << 10;
+/// A [`CallKind::Follow`] is answered this often within a lease's timeout.
+pub const FOLLOWS_PER_TIMEOUT: u32 = 4;
 
 /// The input and the answer of the activity on the shared queue. Unlike all else here, its fields stay the same in
 /// every release, so that each side can name the other's version.
 #[derive(Serialize, Deserialize)]
-pub struct Greeting {
+pub struct Handshake {
     pub version: String,
     pub name: String,
     /// A [`LeaseRequest`], and then a [`Grant`] or an error. It is null in an answer to another version.
-    pub lease: Value,
+    pub body: Value,
+}
+
+impl Handshake {
+    /// The other side's name or version, which may be any text.
+    pub fn shown(said: &str) -> String {
+        crate::text::excerpt(said, 80)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,22 +58,22 @@ pub struct Grant {
 #[derive(Serialize, Deserialize)]
 pub struct Call {
     pub lease: u64,
-    /// How many pieces of news the supervisor has had.
-    pub heard: u64,
+    /// How many events the supervisor has had.
+    pub seen: u64,
     /// Those that the user has allowed by now.
     pub open_hosts: BTreeSet<String>,
-    pub order: Order,
+    pub kind: CallKind,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Order {
+pub enum CallKind {
     /// A worker does each number once, however often it is asked. The supervisor has the answers below `oldest_open`.
     Do {
         number: u64,
         oldest_open: u64,
-        request: Parcel<Request>,
+        request: Payload<Request>,
     },
-    /// Answers once there is news, or in time to be asked again before the lease runs out.
+    /// Answers once there are events, or in time to be asked again before the lease runs out.
     Follow,
     Release,
 }
@@ -77,8 +81,8 @@ pub enum Order {
 #[derive(Serialize, Deserialize)]
 pub enum Answer {
     Done {
-        news: Vec<(u64, News)>,
-        reply: Result<Parcel<Value>>,
+        events: Vec<(u64, MonitorEvent)>,
+        reply: Result<Payload<Value>>,
     },
     /// The lease has ended, or its worker takes no more calls.
     Gone {
@@ -88,7 +92,7 @@ pub enum Answer {
 
 /// What the worker's sandboxes have told their monitor.
 #[derive(Clone, Serialize, Deserialize)]
-pub enum News {
+pub enum MonitorEvent {
     Began(Activity),
     Ended(Activity),
     Printed(String),
@@ -150,12 +154,12 @@ pub struct Acted<T> {
 #[derive(Serialize, Deserialize)]
 pub struct NumberedCheckpoint {
     pub number: u64,
-    pub made: Made,
+    pub made: PackedCommit,
 }
 
 /// A commit that a worker has made, with all that the supervisor lacks of it.
 #[derive(Serialize, Deserialize)]
-pub struct Made {
+pub struct PackedCommit {
     pub commit: Commit,
     pub pack: Option<Pack>,
     /// In the lease's folder of the store.
@@ -198,79 +202,4 @@ pub struct Spec {
     pub listed_hosts: Vec<HostPattern>,
     pub is_offline: bool,
     pub env: BTreeMap<String, String>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub enum Parcel<T> {
-    Inline(T),
-    Stored(Digest),
-}
-
-impl<T: Serialize + DeserializeOwned> Parcel<T> {
-    pub async fn wrap(message: T, store: &StoreFolder) -> Result<Self> {
-        let json = encode(&message)?;
-        // It has room for a pack in base64.
-        Ok(if json.len() <= 2 * LARGEST_INLINE { Self::Inline(message) } else { Self::Stored(store.put(&json).await?) })
-    }
-
-    pub async fn open(self, store: &StoreFolder) -> Result<T> {
-        match self {
-            Self::Inline(message) => Ok(message),
-            Self::Stored(digest) => decode(&store.get(&digest).await?),
-        }
-    }
-}
-
-/// Most are of one edit, and two trips to the store would take longer than the call.
-#[derive(Clone, Serialize, Deserialize)]
-pub enum Pack {
-    Inline(Content),
-    Stored(Digest),
-}
-
-impl Pack {
-    pub async fn write(repo: &Repo, wanted: &[Commit], held: &[Commit], store: &StoreFolder) -> Result<Self> {
-        let (mut file, mut start) = (store.new_file()?, Vec::new());
-        repo.write_pack(wanted, held, &file).await?;
-        file.rewind()
-            .and_then(|()| (&file).take(LARGEST_INLINE as u64).read_to_end(&mut start))
-            .on("read", "a pack")?;
-        Ok(if start.len() < LARGEST_INLINE {
-            Self::Inline(Content(start))
-        } else {
-            Self::Stored(store.put_file(&file).await?)
-        })
-    }
-
-    pub async fn open(self, store: &StoreFolder) -> Result<Input> {
-        match self {
-            Self::Inline(content) => Ok(Input::Bytes(content.0)),
-            Self::Stored(digest) => store.get_file(&digest).await.map(Input::File),
-        }
-    }
-}
-
-/// What this machine goes by, unless a worker is given a name.
-pub fn host_name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into_owned()
-}
-
-pub fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
-    serde_json::to_vec(message).map_err(Error::bug)
-}
-
-pub fn decode<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
-    serde_json::from_slice(json).map_err(unreadable)
-}
-
-pub fn to_value(message: impl Serialize) -> Result<Value> {
-    serde_json::to_value(message).map_err(Error::bug)
-}
-
-pub fn from_value<T: DeserializeOwned>(value: Value) -> Result<T> {
-    serde_json::from_value(value).map_err(unreadable)
-}
-
-pub fn unreadable(said: impl ToString) -> Error {
-    WorkerError::UnreadableMessage { said: crate::text::excerpt(&said.to_string(), 200) }.into()
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
-use std::path::PathBuf;
+use std::path::{Path as LocalPath, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,7 +22,7 @@ use sha2::{Digest as _, Sha256};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::OnceCell;
 
-use super::waiting::patiently;
+use super::waiting::retry_while_down;
 use crate::config::workers::StoreUrl;
 use crate::error::{Error, IoContext, Result, WorkerError, with_causes};
 use crate::sandbox::{Monitor, folders};
@@ -90,21 +90,21 @@ pub struct Leftover {
     pub written: Timestamp,
 }
 
-pub struct Store {
+pub struct RemoteStore {
     url: StoreUrl,
     objects: OnceCell<Arc<dyn ObjectStore>>,
 }
 
 /// A folder of the store, as one lease uses it. Each call waits while the store is down.
 pub struct StoreFolder {
-    store: Arc<Store>,
+    store: Arc<RemoteStore>,
     path: Path,
     /// On this machine, for files on their way.
     scratch: PathBuf,
     monitor: Arc<dyn Monitor>,
 }
 
-impl Store {
+impl RemoteStore {
     /// Touches nothing yet.
     pub fn new(url: StoreUrl) -> Self {
         Self { url, objects: OnceCell::new() }
@@ -183,21 +183,31 @@ fn is_lasting(error: &(dyn std::error::Error + 'static)) -> bool {
 }
 
 impl StoreFolder {
-    /// The two folders of a lease: the history of its repository, and its own.
+    pub fn history(
+        store: &Arc<RemoteStore>,
+        repository: &Digest,
+        scratch: &LocalPath,
+        monitor: &Arc<dyn Monitor>,
+    ) -> Self {
+        Self::new(store, format!("{}/{}", repository.short(), Kept::History), scratch, monitor)
+    }
+
     pub fn of_lease(
-        store: &Arc<Store>,
+        store: &Arc<RemoteStore>,
         repository: &Digest,
         lease: u64,
-        scratch: PathBuf,
+        scratch: &LocalPath,
         monitor: &Arc<dyn Monitor>,
-    ) -> [Self; 2] {
-        let top = repository.short();
-        [format!("{top}/{}", Kept::History), format!("{top}/{}/{lease:016x}", Kept::Leases)].map(|path| Self {
-            store: store.clone(),
-            path: path.into(),
-            scratch: scratch.clone(),
-            monitor: monitor.clone(),
-        })
+    ) -> Self {
+        Self::new(store, format!("{}/{}/{lease:016x}", repository.short(), Kept::Leases), scratch, monitor)
+    }
+
+    fn new(store: &Arc<RemoteStore>, path: String, scratch: &LocalPath, monitor: &Arc<dyn Monitor>) -> Self {
+        Self { store: store.clone(), path: path.into(), scratch: scratch.into(), monitor: monitor.clone() }
+    }
+
+    pub async fn until_up(&self) -> Result<()> {
+        self.has(&Digest::of("")).await.map(drop)
     }
 
     /// One with no name, which goes when it is closed.
@@ -207,7 +217,7 @@ impl StoreFolder {
     }
 
     pub async fn has(&self, digest: &Digest) -> Result<bool> {
-        Ok(patiently(&self.monitor, || self.size(digest)).await?.is_some())
+        Ok(retry_while_down(&self.monitor, || self.size(digest)).await?.is_some())
     }
 
     pub async fn put(&self, content: &[u8]) -> Result<Digest> {
@@ -219,7 +229,7 @@ impl StoreFolder {
     pub async fn put_file(&self, file: &File) -> Result<Digest> {
         let digest = Digest::of_file(file).await?;
         if !self.has(&digest).await? {
-            patiently(&self.monitor, || self.upload(&digest, file)).await?;
+            retry_while_down(&self.monitor, || self.upload(&digest, file)).await?;
         }
         Ok(digest)
     }
@@ -234,7 +244,7 @@ impl StoreFolder {
     pub async fn get_file(&self, digest: &Digest) -> Result<File> {
         let (path, mut file) = (self.path_of(digest), self.new_file()?);
         let (url, name) = (self.store.url.to_string(), path.to_string());
-        let Some(size) = patiently(&self.monitor, || self.size(digest)).await? else {
+        let Some(size) = retry_while_down(&self.monitor, || self.size(digest)).await? else {
             return Err(WorkerError::ObjectMissing { url, name }.into());
         };
         for start in (0..size).step_by(PART) {
@@ -242,7 +252,7 @@ impl StoreFolder {
                 let part = self.store.objects().await?.get_range(&path, start..size.min(start + PART as u64)).await;
                 part.map_err(|error| self.store.error(&error))
             };
-            file.write_all(&patiently(&self.monitor, download).await?).on("write in", &self.scratch)?;
+            file.write_all(&retry_while_down(&self.monitor, download).await?).on("write in", &self.scratch)?;
         }
         if Digest::of_file(&file).await? != *digest {
             return Err(WorkerError::ObjectDamaged { url, name }.into());

@@ -2,6 +2,7 @@
 //!
 //! The client's calls are enough for that. The SDK's worker would add a runtime for workflows, of which there are none.
 
+use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -21,7 +22,7 @@ use temporalio_common::protos::temporal::api::workflowservice::v1 as api;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use super::waiting::patiently;
+use super::waiting::retry_while_down;
 use crate::config::workers::WorkerSettings;
 use crate::error::{Error, Result, WorkerError, with_causes};
 use crate::sandbox::{Machine, Monitor};
@@ -46,7 +47,7 @@ pub struct Temporal {
 }
 
 /// One to start. Temporal gives it to one worker, once.
-pub struct Activity<'a> {
+pub struct NewActivity<'a> {
     /// It shows in Temporal's own interface.
     pub name: &'a str,
     pub queue: &'a str,
@@ -116,11 +117,22 @@ impl Temporal {
         self.request(|service, request| service.describe_namespace(request), request, None).await.map(drop)
     }
 
-    pub async fn execute(&self, activity: Activity<'_>, monitor: &Arc<dyn Monitor>) -> Result<Ending> {
+    /// For a time when the other side is late. A server that hangs gives no error, so only asking shows that outage.
+    pub async fn look_for_outage(&self, patience: Duration) -> Infallible {
+        loop {
+            let next = Instant::now() + patience;
+            if tokio::time::timeout_at(next, self.check()).await.is_err() {
+                *locked(&self.last_outage) = Some(Instant::now());
+            }
+            tokio::time::sleep_until(next).await;
+        }
+    }
+
+    pub async fn execute(&self, activity: NewActivity<'_>, monitor: &Arc<dyn Monitor>) -> Result<Ending> {
         self.ending(&self.start(activity, monitor).await?, monitor).await
     }
 
-    pub async fn start(&self, activity: Activity<'_>, monitor: &Arc<dyn Monitor>) -> Result<Started> {
+    pub async fn start(&self, activity: NewActivity<'_>, monitor: &Arc<dyn Monitor>) -> Result<Started> {
         let id = format!("{}-{:032x}", activity.name, rand::random::<u128>());
         let request = api::StartActivityExecutionRequest {
             namespace: self.namespace.clone(),
@@ -139,7 +151,7 @@ impl Temporal {
         };
         // It exists already if only the answer to an earlier try was lost.
         let start: Method<_, _> = |service, request| service.start_activity_execution(request);
-        patiently(monitor, || self.request(start, request.clone(), Some(Code::AlreadyExists))).await?;
+        retry_while_down(monitor, || self.request(start, request.clone(), Some(Code::AlreadyExists))).await?;
         Ok(Started { id })
     }
 
@@ -149,7 +161,8 @@ impl Temporal {
         let poll: Method<_, _> = |service, request| service.poll_activity_execution(request);
         loop {
             // A server that keeps nothing on disk has forgotten it after a restart.
-            let polled = patiently(monitor, || self.request(poll, request.clone(), Some(Code::NotFound))).await?;
+            let polled =
+                retry_while_down(monitor, || self.request(poll, request.clone(), Some(Code::NotFound))).await?;
             let Some(polled) = polled else { return Ok(Ending::Unknown) };
             return Ok(match polled.outcome.and_then(|outcome| outcome.value) {
                 None => continue,
@@ -183,7 +196,7 @@ impl Temporal {
         };
         let poll: Method<_, _> = |service, request| service.poll_activity_task_queue(request);
         loop {
-            let polled = patiently(monitor, || self.request(poll, request.clone(), None)).await?;
+            let polled = retry_while_down(monitor, || self.request(poll, request.clone(), None)).await?;
             if let Some(task) = polled.filter(|task| !task.task_token.is_empty()) {
                 let silent = task.heartbeat_timeout.and_then(|limit| Duration::try_from(limit).ok());
                 let silent = silent.filter(|limit| !limit.is_zero()).unwrap_or(REQUEST_DEADLINE);
@@ -208,7 +221,7 @@ impl Temporal {
             ..Default::default()
         };
         let respond: Method<_, _> = |service, request| service.respond_activity_task_completed(request);
-        let responded = patiently(monitor, || self.request(respond, request.clone(), Some(Code::NotFound)));
+        let responded = retry_while_down(monitor, || self.request(respond, request.clone(), Some(Code::NotFound)));
         // Whoever started it learns of a failure from Temporal.
         let _ = tokio::time::timeout(taken.silent, responded).await;
     }
@@ -265,6 +278,11 @@ impl Temporal {
         *locked(&self.last_outage) = Some(Instant::now());
         WorkerError::TemporalDown { address: self.address(), said }.into()
     }
+}
+
+/// What this machine goes by, unless a worker is given a name.
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
 fn task_queue(name: &str) -> TaskQueue {

@@ -23,7 +23,7 @@ pub fn announce(monitor: &Arc<dyn Monitor>, error: Error) -> Underway {
 }
 
 /// Tries again for as long as the error is a passing one.
-pub async fn patiently<T, F>(monitor: &Arc<dyn Monitor>, mut attempt: impl FnMut() -> F) -> Result<T>
+pub async fn retry_while_down<T, F>(monitor: &Arc<dyn Monitor>, mut attempt: impl FnMut() -> F) -> Result<T>
 where
     F: Future<Output = Result<T>>,
 {

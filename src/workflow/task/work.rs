@@ -111,6 +111,7 @@ impl Worktree {
             // Format 1 did not log the start of a turn.
             Event::Spent { .. } if record.actor == Actor::Developer => self.is_unsaved |= self.checkpoint.is_none(),
             Event::Checkpointed { commit } => (self.checkpoint, self.is_unsaved) = (Some(commit.clone()), false),
+            Event::CheckpointFailed { .. } => self.is_unsaved = true,
             Event::WorkMissing { .. } => self.is_unsaved = false,
             Event::Submitted { head, .. } => (self.head, self.is_unsaved) = (head.clone(), false),
             _ => {}

@@ -7,11 +7,11 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 use super::report::Report;
+use crate::agent::team;
 use crate::config::UserConfig;
-use crate::config::models::AgentKind;
 use crate::config::workers::WorkerSettings;
 use crate::error::{Cause, Error, WorkerError};
-use crate::sandbox::Monitor;
+use crate::sandbox::{Monitor, Waits};
 use crate::workflow::Activity;
 
 /// How long one wait may last.
@@ -21,14 +21,14 @@ const PATIENCE: Duration = Duration::from_secs(5);
 #[cfg(feature = "workers")]
 pub async fn try_servers(report: &mut Report, settings: &WorkerSettings) -> bool {
     use crate::sandbox::Machine;
-    use crate::sandbox::remote::{Store, Temporal};
+    use crate::sandbox::remote::{RemoteStore, Temporal};
 
     let temporal = async {
         let temporal = Temporal::new(settings, &Machine::current(), "")?;
         temporal.check().await.map(|()| format!("{}, namespace `{}`", temporal.address(), temporal.namespace()))
     };
     let temporal = report.note("temporal", temporal.await.map_err(without_waiting), String::clone);
-    let store = Store::new(settings.store.clone()).check().await.map_err(without_waiting);
+    let store = RemoteStore::new(settings.store.clone()).check().await.map_err(without_waiting);
     let store = report.note("store", store, |()| format!("{} can be written and read", settings.store));
     temporal.and(store).is_some()
 }
@@ -40,9 +40,10 @@ pub async fn try_servers(report: &mut Report, _: &WorkerSettings) -> bool {
 }
 
 pub fn try_developers(report: &mut Report, config: &UserConfig) {
-    let edits = |name: &&String| config.agents.get(*name).is_some_and(|agent| agent.kind == AgentKind::Command);
-    for name in BTreeSet::from_iter(config.roles.developers.iter().filter(edits)) {
-        report.fail(&format!("developer `{name}`"), &WorkerError::AgentEditsByItself.into());
+    for name in BTreeSet::from_iter(&config.roles.developers) {
+        if let Err(error) = team::check_place(config, name) {
+            report.fail(&format!("developer `{name}`"), &error);
+        }
     }
 }
 
@@ -68,7 +69,7 @@ fn without_waiting(error: Error) -> Error {
 #[derive(Debug, Default)]
 pub struct Watcher {
     pub worker: OnceLock<String>,
-    waits: watch::Sender<Vec<Error>>,
+    waits: watch::Sender<Waits>,
 }
 
 impl Watcher {
@@ -76,9 +77,9 @@ impl Watcher {
     pub async fn out_of_patience(&self) -> Error {
         let mut waits = self.waits.subscribe();
         loop {
-            let _ = waits.wait_for(|waits| !waits.is_empty()).await;
-            if tokio::time::timeout(PATIENCE, waits.wait_for(Vec::is_empty)).await.is_err()
-                && let Some(error) = self.waits.borrow().last()
+            let _ = waits.wait_for(|waits| waits.newest().is_some()).await;
+            if tokio::time::timeout(PATIENCE, waits.wait_for(|waits| waits.newest().is_none())).await.is_err()
+                && let Some(error) = self.waits.borrow().newest()
             {
                 return without_waiting(error.clone());
             }
@@ -88,16 +89,11 @@ impl Watcher {
 
 impl Monitor for Watcher {
     fn began(&self, activity: &Activity) {
-        if let Activity::Waiting { error } = activity {
-            self.waits.send_modify(|waits| waits.push(error.clone()));
-        }
+        self.waits.send_modify(|waits| waits.begin(activity));
     }
 
     fn ended(&self, activity: &Activity) {
-        if let Activity::Waiting { error } = activity {
-            self.waits
-                .send_modify(|waits| drop(waits.iter().position(|one| one == error).map(|place| waits.remove(place))));
-        }
+        self.waits.send_modify(|waits| waits.end(activity));
     }
 
     fn placed(&self, worker: &str) {

@@ -7,16 +7,23 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::Instant;
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::link::Link;
 use crate::config::sandbox::HostPattern;
 use crate::error::{Cause, Error, Result, WorkerError};
 use crate::sandbox::Monitor;
 use crate::sandbox::monitor::{self, Underway};
-use crate::sandbox::remote::protocol::{self, Answer, Call, News, Order, Parcel, Request};
+use crate::sandbox::remote::json;
+use crate::sandbox::remote::payload::Payload;
+use crate::sandbox::remote::protocol::{Answer, Call, CallKind, FOLLOWS_PER_TIMEOUT, MonitorEvent, Request};
 use crate::sandbox::remote::store::{Digest, StoreFolder};
-use crate::sandbox::remote::temporal::{Activity, Ending};
+use crate::sandbox::remote::temporal::{Ending, NewActivity};
 use crate::sync::locked;
+
+/// As many as a sandbox's proxy remembers.
+const MOST_HOSTS: usize = 100;
 
 pub struct Channel {
     pub link: Arc<Link>,
@@ -27,6 +34,8 @@ pub struct Channel {
     queue: String,
     monitor: Arc<dyn Monitor>,
     state: Mutex<State>,
+    /// The calls under way. It is closed once the lease is lost.
+    calls: TaskTracker,
 }
 
 #[derive(Default)]
@@ -34,9 +43,16 @@ struct State {
     next_number: u64,
     /// The calls that have no answer yet.
     open: BTreeSet<u64>,
-    heard: u64,
+    seen: u64,
     underway: Vec<Underway>,
-    is_lost: bool,
+    refused: BTreeSet<String>,
+}
+
+impl State {
+    fn new_number(&mut self) -> u64 {
+        self.next_number += 1;
+        self.next_number
+    }
 }
 
 impl Channel {
@@ -48,18 +64,21 @@ impl Channel {
         store: StoreFolder,
         monitor: Arc<dyn Monitor>,
     ) -> Self {
-        Self { link, worker, store, lease, queue, monitor, state: Mutex::default() }
+        Self { link, worker, store, lease, queue, monitor, state: Mutex::default(), calls: TaskTracker::new() }
     }
 
     pub fn is_lost(&self) -> bool {
-        locked(&self.state).is_lost
+        self.calls.is_closed()
     }
 
     /// One that no other call or workspace of this lease has.
     pub fn new_number(&self) -> u64 {
-        let mut state = locked(&self.state);
-        state.next_number += 1;
-        state.next_number
+        locked(&self.state).new_number()
+    }
+
+    /// The hosts that any of the lease's sandboxes was refused.
+    pub fn refused(&self) -> BTreeSet<String> {
+        locked(&self.state).refused.clone()
     }
 
     /// The worker does it once at most. If it goes away, the error is one that [`loss`] knows.
@@ -68,23 +87,32 @@ impl Channel {
             return Err(self.lose(false));
         }
         let (name, request) =
-            (request.name(), Parcel::wrap(self.masked::<Request>(request).await?, &self.store).await?);
+            (request.name(), Payload::wrap(self.masked::<Request>(request).await?, &self.store).await?);
         let open = OpenCall::begin(self);
-        let order = Order::Do { number: open.number, oldest_open: open.oldest, request };
-        let reply = self.exchange(name, order).await?.map_err(|error| self.on_worker(error))?;
+        let kind = CallKind::Do { number: open.number, oldest_open: open.oldest, request };
+        let reply = self.exchange(name, kind).await?.map_err(|error| self.on_worker(error))?;
         self.masked(reply.open(&self.store).await?).await
     }
 
     /// For what is private, and so stays out of Temporal's records, which rolegate can't remove.
     pub async fn put(&self, message: impl Serialize) -> Result<Digest> {
-        self.store.put(&protocol::encode(&self.masked::<Value>(message).await?)?).await
+        self.store.put(&json::encode(&self.masked::<Value>(message).await?)?).await
     }
 
-    /// Keeps the lease alive, and passes its news on, until it is lost.
+    /// Keeps the lease alive, and passes its events on, until it is lost and has no call under way.
     pub async fn follow(self: Arc<Self>) {
-        while self.exchange("follow", Order::Follow).await.is_ok() {}
-        // Whatever the cause, the lease now runs out.
-        self.lose(false);
+        let renew = async {
+            while self.follow_once().await.is_ok() {}
+            // Whatever the cause, the lease now runs out.
+            self.lose(false);
+            self.calls.wait().await;
+        };
+        tokio::select! {
+            () = renew => {}
+            () = self.calls.wait() => {}
+        }
+        // The worker may be alive after all, and the job may need its slot.
+        self.send_release().await;
     }
 
     /// What a failure leaves, the lease's timeout and `rolegate gc` remove.
@@ -92,59 +120,78 @@ impl Channel {
         locked(&self.state).underway.clear();
         // The worker may be writing to the store until it has stopped.
         if !self.is_lost() {
-            let _ = self.send("release", Order::Release, &monitor::none()).await;
+            self.send_release().await;
         }
         let _ = self.store.clear().await;
     }
 
-    async fn exchange(&self, name: &str, order: Order) -> Result<Result<Parcel<Value>>> {
+    async fn send_release(&self) {
+        let _ = self.send("release", CallKind::Release, &monitor::none()).await;
+    }
+
+    async fn follow_once(&self) -> Result<()> {
+        let period = self.link.timeout() / FOLLOWS_PER_TIMEOUT;
+        let late = async {
+            tokio::time::sleep(2 * period).await;
+            self.link.temporal.look_for_outage(period).await
+        };
+        tokio::select! {
+            answer = self.exchange("follow", CallKind::Follow) => answer.map(drop),
+            never = late => match never {},
+        }
+    }
+
+    async fn exchange(&self, name: &str, kind: CallKind) -> Result<Result<Payload<Value>>> {
         let mut may_have_begun = false;
         loop {
             let sent = Instant::now();
-            match self.send(name, order.clone(), &self.monitor).await? {
-                Ending::Answered(json) => {
-                    return match self.masked(protocol::decode::<Value>(&json)?).await? {
-                        Answer::Done { news, reply } => {
-                            self.hear(news);
-                            Ok(reply)
-                        }
-                        Answer::Gone { had_begun } => Err(self.lose(had_begun || may_have_begun)),
-                    };
-                }
-                ending => may_have_begun |= ending == Ending::Unknown,
+            let ending = self.send(name, kind.clone(), &self.monitor).await?;
+            let had_outage = self.link.temporal.last_outage().is_some_and(|outage| outage >= sent);
+            // A server that has restarted may have forgotten that it gave the call out.
+            may_have_begun |= had_outage || ending == Ending::Unknown;
+            if let Ending::Answered(answer) = ending {
+                return match self.masked(json::decode::<Value>(&answer)?).await? {
+                    Answer::Done { events, reply } => {
+                        self.pass_on(events);
+                        Ok(reply)
+                    }
+                    Answer::Gone { had_begun } => Err(self.lose(had_begun || may_have_begun)),
+                };
             }
             // After an outage of Temporal's, the worker may well be there, and it knows the calls that it has had.
-            if self.link.temporal.last_outage().is_none_or(|outage| outage < sent) {
+            if !had_outage {
                 return Err(self.lose(may_have_begun));
             }
         }
     }
 
-    async fn send(&self, name: &str, order: Order, monitor: &Arc<dyn Monitor>) -> Result<Ending> {
-        let (heard, timeout) = (locked(&self.state).heard, self.link.timeout());
-        let input = protocol::encode(&Call { lease: self.lease, heard, open_hosts: monitor.open_hosts(), order })?;
-        let activity = Activity { name, queue: &self.queue, input, queued: timeout, silent: timeout };
+    async fn send(&self, name: &str, kind: CallKind, monitor: &Arc<dyn Monitor>) -> Result<Ending> {
+        let (seen, timeout) = (locked(&self.state).seen, self.link.timeout());
+        let input = json::encode(&Call { lease: self.lease, seen, open_hosts: monitor.open_hosts(), kind })?;
+        let activity = NewActivity { name, queue: &self.queue, input, queued: timeout, silent: timeout };
         self.link.temporal.execute(activity, monitor).await
     }
 
-    /// Answers may overtake each other, so each repeats the news that its call had not heard.
-    fn hear(&self, news: Vec<(u64, News)>) {
+    /// Answers may overtake each other, so each repeats the events that its call had not seen.
+    fn pass_on(&self, events: Vec<(u64, MonitorEvent)>) {
         let mut state = locked(&self.state);
-        for (number, item) in news {
-            if number < state.heard || state.is_lost {
+        for (number, item) in events {
+            if number < state.seen || self.is_lost() {
                 continue;
             }
-            state.heard = number.saturating_add(1);
+            state.seen = number.saturating_add(1);
             match item {
-                News::Began(activity) => state.underway.push(Underway::begin(&self.monitor, activity)),
-                News::Ended(activity) => {
+                MonitorEvent::Began(activity) => state.underway.push(Underway::begin(&self.monitor, activity)),
+                MonitorEvent::Ended(activity) => {
                     let place = state.underway.iter().rposition(|one| *one.activity() == activity);
                     drop(place.map(|place| state.underway.remove(place)));
                 }
-                News::Printed(lines) => self.monitor.printed(&lines),
-                // The user may be asked to allow it, so it must be one host.
-                News::Refused(host) if host.contains('*') || host.parse::<HostPattern>().is_err() => {}
-                News::Refused(host) => self.monitor.refused(&host),
+                MonitorEvent::Printed(lines) => self.monitor.printed(&lines),
+                MonitorEvent::Refused(host) if is_one_host(&host) && state.refused.len() < MOST_HOSTS => {
+                    self.monitor.refused(&host);
+                    state.refused.insert(host);
+                }
+                MonitorEvent::Refused(_) => {}
             }
         }
     }
@@ -152,7 +199,7 @@ impl Channel {
     fn lose(&self, had_begun: bool) -> Error {
         let mut state = locked(&self.state);
         state.underway.clear();
-        if !std::mem::replace(&mut state.is_lost, true) {
+        if self.calls.close() {
             self.monitor.lost(&self.worker);
         }
         WorkerError::WorkerLost { worker: self.worker.clone(), had_begun }.into()
@@ -163,10 +210,19 @@ impl Channel {
     }
 
     async fn masked<T: DeserializeOwned>(&self, message: impl Serialize) -> Result<T> {
-        let mut value = protocol::to_value(message)?;
+        let mut value = json::to_value(message)?;
         self.link.here().keys.held().await.mask_json(&mut value);
-        protocol::from_value(value)
+        json::from_value(value)
     }
+}
+
+/// The hosts that a worker names may be opened for other sandboxes, so none may be a pattern.
+pub fn plain_hosts(named: BTreeSet<String>) -> BTreeSet<String> {
+    named.into_iter().filter(|host| is_one_host(host)).take(MOST_HOSTS).collect()
+}
+
+fn is_one_host(name: &str) -> bool {
+    !name.contains('*') && name.parse::<HostPattern>().is_ok()
 }
 
 /// The worker that an error says is lost, and whether its call may have begun.
@@ -182,20 +238,33 @@ struct OpenCall<'a> {
     state: &'a Mutex<State>,
     number: u64,
     oldest: u64,
+    _underway: TaskTrackerToken,
 }
 
 impl<'a> OpenCall<'a> {
     fn begin(channel: &'a Channel) -> Self {
         let mut state = locked(&channel.state);
-        state.next_number += 1;
-        let number = state.next_number;
+        let number = state.new_number();
         state.open.insert(number);
-        Self { state: &channel.state, number, oldest: state.open.first().copied().unwrap_or(number) }
+        let oldest = state.open.first().copied().unwrap_or(number);
+        Self { state: &channel.state, number, oldest, _underway: channel.calls.token() }
     }
 }
 
 impl Drop for OpenCall<'_> {
     fn drop(&mut self) {
         locked(self.state).open.remove(&self.number);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_worker_can_name_hosts_but_no_pattern() {
+        let named = ["*", "*.test", "a.test", "b.test:8443", "me@c.test", "two words", ""].map(String::from);
+        assert_eq!(Vec::from_iter(plain_hosts(named.into())), ["a.test", "b.test:8443"]);
+        assert_eq!(plain_hosts((0..500).map(|number| format!("{number}.test")).collect()).len(), MOST_HOSTS);
     }
 }

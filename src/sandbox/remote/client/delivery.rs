@@ -6,11 +6,13 @@ use std::fs::File;
 use serde::{Deserialize, Serialize};
 
 use super::lease::Lease;
+use super::outgoing::refuse_added_keys;
 use crate::config::sandbox::RepoFile;
 use crate::error::{Result, SandboxError, WorkerError};
 use crate::git::{PackCheck, Repo};
 use crate::sandbox::folders;
-use crate::sandbox::remote::protocol::{BASE_REF, Delivery, Made, MirrorId, Pack, Request};
+use crate::sandbox::remote::payload::Pack;
+use crate::sandbox::remote::protocol::{BASE_REF, Delivery, MirrorId, PackedCommit, Request};
 use crate::sandbox::remote::store::Digest;
 use crate::sandbox::submodules::{self, Submodule, SubmoduleSource};
 use crate::workflow::Commit;
@@ -46,6 +48,7 @@ impl Lease {
         let mut within = Vec::new();
         for commit in &new {
             repo.fetch_files(commit).await?;
+            refuse_added_keys(repo, self.channel.link.here().keys.held().await, base, commit)?;
             for Submodule { path, commit: pinned, source } in submodules::list(repo, commit)? {
                 match (source, RepoFile::try_from(path.clone())) {
                     (SubmoduleSource::GitDir(git_dir), Ok(path)) => {
@@ -67,7 +70,7 @@ impl Lease {
     }
 
     /// Brings in what the worker has made, checked as a local sandbox's packs are.
-    pub async fn import(&self, Made { commit, pack, lfs_files }: Made) -> Result<Commit> {
+    pub async fn import(&self, PackedCommit { commit, pack, lfs_files }: PackedCommit) -> Result<Commit> {
         let (repo, store) = (&self.channel.link.here().repo, &self.channel.store);
         if let Some(pack) = pack {
             let checked = repo.read_pack(pack.open(store).await?, PackCheck::Strict).await?;

@@ -6,26 +6,27 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::Mutex;
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::channel::Channel;
 use super::delivery::Held;
 use super::link::Link;
 use crate::config::sandbox::RepoFile;
-use crate::error::{Result, WorkerError};
+use crate::error::{Error, Result, WorkerError};
 use crate::sandbox::monitor::Underway;
-use crate::sandbox::remote::protocol::{self, Grant, Greeting, LeaseRequest, VERSION};
+use crate::sandbox::remote::json;
+use crate::sandbox::remote::protocol::{Grant, Handshake, LeaseRequest, VERSION};
 use crate::sandbox::remote::store::{Digest, StoreFolder};
-use crate::sandbox::remote::temporal::{Activity, Ending, Started};
+use crate::sandbox::remote::temporal::{Ending, NewActivity, Started, host_name};
 use crate::sandbox::remote::waiting::{UNTOLD, announce};
 use crate::sandbox::{MachineFacts, Monitor};
-use crate::text;
 use crate::workflow::TaskId;
 
 /// Then it queues again. So the request of a supervisor that has died does not lie in wait for a worker.
 const QUEUED: Duration = Duration::from_secs(60);
-const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(1);
-const NAME_SHOWN: usize = 80;
+/// Between two requests of one job, so that a worker which fails at once is not asked without end.
+const PAUSE: Duration = Duration::from_secs(1);
 
 /// Dropping it ends every process that it has on the worker.
 pub struct Lease {
@@ -34,36 +35,40 @@ pub struct Lease {
     pub history: StoreFolder,
     /// What the worker has of the repository, and of each submodule.
     pub held: Mutex<BTreeMap<Option<RepoFile>, Held>>,
+    taken: Instant,
     _following: AbortOnDropHandle<()>,
 }
 
 impl Lease {
     /// Waits for as long as it takes.
     pub async fn take(link: &Arc<Link>, task: TaskId, monitor: &Arc<dyn Monitor>) -> Result<Self> {
-        let (repository, mut none_free, mut refused) = (Digest::of(link.here().repo.key()), None, None);
-        let (id, worker, lease) = loop {
+        let (repository, scratch) = (Digest::of(link.here().repo.key()), &link.here().layout.root);
+        let history = StoreFolder::history(&link.store, &repository, scratch, monitor);
+        // No slot is held, and no model is paid, while the store is down.
+        history.until_up().await?;
+        let (mut none_free, mut refused) = (None, None);
+        let (id, worker, Grant { queue, machine }) = loop {
             let id = rand::random();
             let request = LeaseRequest { id, repository: repository.clone(), task, timeout: link.timeout() };
-            if let Some(Greeting { version, name, lease }) = ask(link, request, monitor, &mut none_free).await? {
-                let (worker, theirs) = (text::excerpt(&name, NAME_SHOWN), text::excerpt(&version, NAME_SHOWN));
-                if version == VERSION {
-                    break (id, worker, lease);
-                }
-                let error = WorkerError::OtherWorkerVersion { worker, theirs, ours: VERSION.into() };
-                refused.get_or_insert_with(|| announce(monitor, error.into()));
+            match ask(link, request, monitor, &mut none_free).await?.map(read_answer) {
+                Some(Ok((worker, grant))) => break (id, worker, grant),
+                Some(Err(error)) => drop(refused.get_or_insert_with(|| announce(monitor, error))),
+                None => {}
             }
-            tokio::time::sleep(PAUSE_AFTER_REFUSAL).await;
+            tokio::time::sleep(PAUSE).await;
         };
         drop((none_free, refused));
-        let granted: Result<Grant> = protocol::from_value(lease)?;
-        let Grant { queue, machine } =
-            granted.map_err(|error| WorkerError::OnWorker { worker: worker.clone(), inner: error.cause })?;
-        let scratch = link.here().layout.root.clone();
-        let [history, own] = StoreFolder::of_lease(&link.store, &repository, id, scratch, monitor);
         monitor.placed(&worker);
+        let own = StoreFolder::of_lease(&link.store, &repository, id, scratch, monitor);
         let channel = Arc::new(Channel::new(link.clone(), id, worker, queue, own, monitor.clone()));
         let following = AbortOnDropHandle::new(tokio::spawn(channel.clone().follow()));
-        Ok(Self { channel, machine, history, held: Mutex::default(), _following: following })
+        Ok(Self { channel, machine, history, held: Mutex::default(), taken: Instant::now(), _following: following })
+    }
+
+    /// Another, for one that is lost.
+    pub async fn replacement(&self, task: TaskId, monitor: &Arc<dyn Monitor>) -> Result<Self> {
+        tokio::time::sleep_until(self.taken + PAUSE).await;
+        Self::take(&self.channel.link, task, monitor).await
     }
 }
 
@@ -73,16 +78,28 @@ impl Drop for Lease {
     }
 }
 
+/// The worker's name and its grant, or why the job must wait for another worker.
+fn read_answer(Handshake { version, name, body }: Handshake) -> Result<(String, Grant)> {
+    let [worker, theirs] = [name, version].map(|said| Handshake::shown(&said));
+    if theirs != VERSION {
+        return Err(WorkerError::OtherWorkerVersion { worker, theirs, ours: VERSION.into() }.into());
+    }
+    match json::from_value::<Result<Grant>>(body).flatten() {
+        Ok(grant) => Ok((worker, grant)),
+        Err(Error { cause, .. }) => Err(WorkerError::WorkerUnfit { worker, inner: cause }.into()),
+    }
+}
+
 /// One turn in the shared queue. `none_free` is set once the monitor has been told of the wait.
 async fn ask(
     link: &Arc<Link>,
     request: LeaseRequest,
     monitor: &Arc<dyn Monitor>,
     none_free: &mut Option<Underway>,
-) -> Result<Option<Greeting>> {
-    let (queue, lease) = (&link.settings.queue, protocol::to_value(request)?);
-    let input = protocol::encode(&Greeting { version: VERSION.into(), name: protocol::host_name(), lease })?;
-    let activity = Activity { name: "lease", queue, input, queued: QUEUED, silent: link.timeout() };
+) -> Result<Option<Handshake>> {
+    let (queue, body) = (&link.settings.queue, json::to_value(request)?);
+    let input = json::encode(&Handshake { version: VERSION.into(), name: host_name(), body })?;
+    let activity = NewActivity { name: "lease", queue, input, queued: QUEUED, silent: link.timeout() };
     let started = link.temporal.start(activity, monitor).await?;
     let mut queued = Queued(link, Some(started.clone()));
     let mut ending = pin!(link.temporal.ending(&started, monitor));
@@ -96,7 +113,7 @@ async fn ask(
     };
     queued.1 = None;
     match ending? {
-        Ending::Answered(json) => protocol::decode(&json).map(Some),
+        Ending::Answered(answer) => json::decode(&answer).map(Some),
         Ending::NotTaken | Ending::Unknown => Ok(None),
     }
 }

@@ -8,9 +8,8 @@ use tokio_util::task::TaskTracker;
 
 use crate::config::workers::WorkerSettings;
 use crate::error::Result;
-use crate::sandbox::remote::protocol::host_name;
-use crate::sandbox::remote::store::Store;
-use crate::sandbox::remote::temporal::Temporal;
+use crate::sandbox::remote::store::RemoteStore;
+use crate::sandbox::remote::temporal::{Temporal, host_name};
 use crate::sandbox::{LocalSandboxes, SandboxContext};
 
 /// What is not given back in this time runs out by itself.
@@ -20,7 +19,7 @@ pub struct Link {
     pub settings: WorkerSettings,
     pub local: LocalSandboxes,
     pub temporal: Temporal,
-    pub store: Arc<Store>,
+    pub store: Arc<RemoteStore>,
     /// Held while the history is packed, so that tasks which start together send it once.
     pub packing: Mutex<()>,
     giving_back: TaskTracker,
@@ -29,7 +28,7 @@ pub struct Link {
 impl Link {
     pub fn new(settings: WorkerSettings, local: LocalSandboxes) -> Result<Self> {
         let temporal = Temporal::new(&settings, &local.0.machine, &host_name())?;
-        let (store, giving_back) = (Store::new(settings.store.clone()).into(), TaskTracker::new());
+        let (store, giving_back) = (RemoteStore::new(settings.store.clone()).into(), TaskTracker::new());
         giving_back.close();
         Ok(Self { settings, local, temporal, store, packing: Mutex::default(), giving_back })
     }

@@ -2,18 +2,18 @@
 
 mod channel;
 mod delivery;
-mod job;
 mod lease;
 mod link;
 mod outgoing;
+mod sandboxes;
 mod workspace;
 
 use std::sync::Arc;
 
 use tokio::sync::OnceCell;
 
-use self::job::Job;
 use self::link::Link;
+use self::sandboxes::RemoteSandboxes;
 use crate::config::workers::WorkerSettings;
 use crate::error::Result;
 use crate::sandbox::{LocalSandboxes, Monitor, Sandboxes};
@@ -37,7 +37,7 @@ impl Workers {
     pub async fn lease(&self, task: TaskId, monitor: Arc<dyn Monitor>) -> Result<Box<dyn Sandboxes>> {
         let new = || async { Link::new(self.settings.clone(), self.local.clone()).map(Arc::new) };
         let link = self.link.get_or_try_init(new).await?;
-        Ok(Box::new(Job::start(link.clone(), task, monitor).await?))
+        Ok(Box::new(RemoteSandboxes::start(link.clone(), task, monitor).await?))
     }
 
     /// Waits a moment for the workers to hear of what was dropped, before the process may end.

@@ -1,18 +1,34 @@
-//! All that a worker is given of a job beside its commits. No held key is among it.
+//! Keeps held keys out of what a worker is given.
 
 use std::fs::File;
 
 use super::channel::Channel;
-use crate::error::Result;
+use crate::error::{Result, WorkerError};
+use crate::git::Repo;
+use crate::git::change::{FileVersion, ObjectReader};
 use crate::sandbox::content::Content;
 use crate::sandbox::remote::protocol::Spec;
 use crate::sandbox::remote::store::Digest;
 use crate::sandbox::user_files::UserFiles;
 use crate::sandbox::{SandboxContext, WorkspaceSpec};
 use crate::secrets::HeldKeys;
-use crate::workflow::Attachment;
+use crate::workflow::{Attachment, Commit};
 
-/// Puts it in the lease's folder of the store.
+/// A commit can't be masked. The user may have put a key in the task's files, as in `shell`.
+pub fn refuse_added_keys(repo: &Repo, held: &HeldKeys, base: &Commit, work: &Commit) -> Result<()> {
+    let objects = ObjectReader::open(repo)?;
+    let content = |file: &FileVersion| objects.bytes(Some(file)).map(|blob| repo.with_lfs_content(blob));
+    for file in objects.new_commits(std::slice::from_ref(base), work)?.into_iter().flat_map(|commit| commit.files) {
+        let Some(new) = &file.new else { continue };
+        let old = file.old.iter().map(content).collect::<Result<Vec<_>>>()?;
+        if let Some(key) = held.added(&content(new)?, &old) {
+            return Err(WorkerError::KeyInWork { path: held.mask(&file.path).into(), name: key.name.clone() }.into());
+        }
+    }
+    Ok(())
+}
+
+/// Puts all that a worker needs of a job, beside its commits, in the lease's folder of the store.
 pub async fn put_spec(channel: &Channel, spec: &WorkspaceSpec) -> Result<Digest> {
     let here = channel.link.here();
     let SandboxContext { machine, settings, keys, .. } = here;

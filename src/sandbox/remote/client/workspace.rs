@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 
-use super::channel::loss;
-use super::job::{Job, repeat_after_loss};
+use super::channel::{loss, plain_hosts};
 use super::lease::Lease;
 use super::outgoing::put_spec;
+use super::sandboxes::{RemoteSandboxes, repeat_after_loss};
 use crate::error::{Cause, Error, Result, WorkerError};
 use crate::files::{self, FileTool};
-use crate::sandbox::remote::protocol::{Act, Acted, Made, NumberedCheckpoint, Request};
+use crate::sandbox::remote::protocol::{Act, Acted, NumberedCheckpoint, PackedCommit, Request};
 use crate::sandbox::user_files::commit_refusal;
 use crate::sandbox::{
     CommandEnd, CommandOutput, Launch, RunningAgent, ShellCommand, TaskLog, Workspace, WorkspaceSpec, submodules,
@@ -22,6 +22,7 @@ use crate::text;
 use crate::workflow::step::check::PassedCheck;
 use crate::workflow::{CheckFailure, Commit, Event};
 
+const SETUP_SHOWN: usize = 3_000;
 const MOVED_WORKTREE: &str = "Your sandbox has moved to another machine. Your files, commits and stashes are as your last \
                               finished call left them. Background processes, /tmp and ignored files are gone, and \
                               `setup` has run again.";
@@ -31,7 +32,7 @@ const LOST_COMMAND: &str = "[The machine that ran this command was lost. The com
                             was not run again. Its changes to files are gone, but not any effect outside the sandbox.]";
 
 pub struct RemoteWorkspace<'a> {
-    job: Arc<Job>,
+    job: Arc<RemoteSandboxes>,
     spec: WorkspaceSpec,
     /// A worktree's.
     log: Option<&'a dyn TaskLog>,
@@ -45,8 +46,8 @@ pub struct RemoteWorkspace<'a> {
 struct Place {
     lease: Arc<Lease>,
     number: u64,
-    /// That of the newest checkpoint from there.
-    checkpoint: Mutex<u64>,
+    /// That of the newest checkpoint from there. `None` once the workspace has moved on, and takes no more.
+    checkpoint: Mutex<Option<u64>>,
 }
 
 /// All that it takes to open the workspace again.
@@ -54,7 +55,8 @@ struct State {
     head: Commit,
     saved: Commit,
     hosts: BTreeSet<String>,
-    is_set_up: bool,
+    /// `None` until `setup` has run.
+    has_setup_passed: Option<bool>,
     /// The last try at a checkpoint failed, so only the worker has all of the work.
     is_unsaved: bool,
     /// For the model, with the result of its next call.
@@ -64,8 +66,8 @@ struct State {
 #[async_trait]
 impl Workspace for RemoteWorkspace<'_> {
     async fn set_up(&self) -> Result<Option<CheckFailure>> {
-        let failure = self.repeatable(Act::SetUp).await?;
-        locked(&self.state).is_set_up = true;
+        let failure: Option<_> = self.repeatable(Act::SetUp).await?;
+        locked(&self.state).has_setup_passed = Some(failure.is_none());
         Ok(failure)
     }
 
@@ -115,7 +117,7 @@ impl Workspace for RemoteWorkspace<'_> {
     async fn commit(&self, message: &str) -> Result<Result<Commit, Cause>> {
         let attempt = || async {
             let place = self.place().await?;
-            match self.act::<Result<Made, Cause>>(&place, Act::Commit(message.into())).await? {
+            match self.act::<Result<PackedCommit, Cause>>(&place, Act::Commit(message.into())).await? {
                 Ok(made) => place.lease.import(made).await.map(Ok),
                 Err(cause) => Ok(Err(cause)),
             }
@@ -154,7 +156,7 @@ impl Workspace for RemoteWorkspace<'_> {
     async fn close(self: Box<Self>) -> BTreeSet<String> {
         let place = self.place.lock().await.clone();
         let Some(place) = place else { return BTreeSet::new() };
-        let refused = self.act(&place, Act::Close).await.unwrap_or_default();
+        let refused = self.act(&place, Act::Close).await.map_or_else(|_| place.lease.channel.refused(), plain_hosts);
         self.place.lock().await.take();
         refused
     }
@@ -162,14 +164,14 @@ impl Workspace for RemoteWorkspace<'_> {
 
 impl<'a> RemoteWorkspace<'a> {
     pub async fn start(
-        job: Arc<Job>,
+        job: Arc<RemoteSandboxes>,
         spec: WorkspaceSpec,
         head: &Commit,
         files: &Commit,
         log: Option<&'a dyn TaskLog>,
     ) -> Result<Box<Self>> {
-        let (head, saved, (hosts, is_set_up, is_unsaved, notes)) = (head.clone(), files.clone(), <_>::default());
-        let state = State { head, saved, hosts, is_set_up, is_unsaved, notes }.into();
+        let (head, saved, (hosts, has_setup_passed, is_unsaved, notes)) = (head.clone(), files.clone(), <_>::default());
+        let state = State { head, saved, hosts, has_setup_passed, is_unsaved, notes }.into();
         let workspace = Box::new(Self { job, spec, log, place: None.into(), saving: ().into(), state });
         repeat_after_loss(|| workspace.place()).await?;
         Ok(workspace)
@@ -187,17 +189,24 @@ impl<'a> RemoteWorkspace<'a> {
         }
         let lease = self.job.lease().await?;
         // A call that is still under way on the lost worker no longer counts from here on.
-        let (head, files, is_set_up) = {
+        let (head, files, has_setup_passed) = {
             let _no_checkpoint = self.saving.lock().await;
-            current.iter().for_each(|old| *locked(&old.checkpoint) = u64::MAX);
+            current.iter().for_each(|old| *locked(&old.checkpoint) = None);
             let state = locked(&self.state);
-            (state.head.clone(), state.saved.clone(), state.is_set_up)
+            (state.head.clone(), state.saved.clone(), state.has_setup_passed)
         };
         lease.deliver(&self.spec.base, &files, &head).await?;
         let (number, spec) = (lease.channel.new_number(), put_spec(&lease.channel, &self.spec).await?);
         lease.channel.call::<()>(Request::Open { number, spec, head, files }).await?;
-        let place = Arc::new(Place { lease, number, checkpoint: Mutex::default() });
-        let failure = if is_set_up { self.act(&place, Act::SetUp).await? } else { None };
+        let place = Arc::new(Place { lease, number, checkpoint: Some(0).into() });
+        let failure = if has_setup_passed.is_some() { self.act(&place, Act::SetUp).await? } else { None };
+        // A developer can mend it. A check or a proof would only fail, and the change would be blamed.
+        if let (Some(CheckFailure { command, output }), Some(true), None) =
+            (failure.clone(), has_setup_passed, self.log)
+        {
+            let (worker, output) = (place.lease.channel.worker.clone(), text::clip(&output, SETUP_SHOWN).into());
+            return Err(WorkerError::SetupFailedAfterMove { worker, command, output }.into());
+        }
         if current.replace(place.clone()).is_some() {
             self.note_move(failure)?;
         }
@@ -252,24 +261,24 @@ impl<'a> RemoteWorkspace<'a> {
         log: &dyn TaskLog,
     ) -> Result<()> {
         let (repo, _alone) = (&self.job.link.here().repo, self.saving.lock().await);
-        let newest = *locked(&place.checkpoint);
-        if newest == u64::MAX {
+        let Some(newest) = *locked(&place.checkpoint) else {
             return Err(WorkerError::WorkerLost { worker: place.lease.channel.worker.clone(), had_begun: true }.into());
-        } else if number < newest {
+        };
+        if number < newest {
             return Ok(());
         }
-        let (head, mut saved) = {
+        let (head, mut saved, was_unsaved) = {
             let state = locked(&self.state);
-            (new_head.unwrap_or_else(|| state.head.clone()), state.saved.clone())
+            (new_head.unwrap_or_else(|| state.head.clone()), state.saved.clone(), state.is_unsaved)
         };
-        if made.commit != saved {
+        if made.commit != saved || was_unsaved {
             let theirs = place.lease.import(made).await?;
             let tips = repo.checkpoint(&theirs)?.map(|checkpoint| checkpoint.tips).unwrap_or_default();
             saved = repo.make_checkpoint(&head, &repo.tree_of(&theirs)?, tips)?.commit;
             repo.pin(&log.work(self.spec.task)?.key, &saved).await?;
             log.record(Event::Checkpointed { commit: saved.clone() })?;
         }
-        *locked(&place.checkpoint) = number;
+        *locked(&place.checkpoint) = Some(number);
         let mut state = locked(&self.state);
         (state.head, state.saved, state.is_unsaved) = (head, saved, false);
         Ok(())
@@ -281,7 +290,11 @@ impl<'a> RemoteWorkspace<'a> {
         state
             .notes
             .push(format!("Your files could not be saved, and are lost unless you mend this first. {}", error.cause));
-        if std::mem::replace(&mut state.is_unsaved, true) { Ok(()) } else { log.record(Event::Warned { error }) }
+        if std::mem::replace(&mut state.is_unsaved, true) {
+            Ok(())
+        } else {
+            log.record(Event::CheckpointFailed { error })
+        }
     }
 
     fn add_notes(&self, output: &mut String) {

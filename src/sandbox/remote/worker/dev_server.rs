@@ -3,9 +3,9 @@
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStdin, Command};
 
 use crate::config::Folders;
 use crate::config::workers::WorkerSettings;
@@ -15,12 +15,16 @@ use crate::sandbox::{Machine, folders};
 use crate::text;
 
 const PAUSE: Duration = Duration::from_millis(200);
+const TIME_TO_START: Duration = Duration::from_secs(60);
 const LOG_SHOWN: usize = 1_000;
+/// Runs its arguments, and kills their process group once its input ends.
+const UNTIL_INPUT_ENDS: &str = r#"exec 3<&0; (read -r _ <&3; kill -9 0) & exec "$@""#;
 
-/// It keeps nothing on disk, and ends when this is dropped.
+/// It keeps nothing on disk, and ends when this is dropped, or when the process ends in any way.
 pub struct DevServer {
     child: Child,
     log: PathBuf,
+    _input: Option<ChildStdin>,
 }
 
 impl DevServer {
@@ -33,21 +37,29 @@ impl DevServer {
         };
         let log = folders.state.join("temporal.log");
         folders::save(&log, "")?;
-        let mut command = Command::new("temporal");
+        let missing = |said: String| WorkerError::NoTemporalProgram { said };
+        let program = which::which("temporal").map_err(|error| missing(error.to_string()))?;
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", UNTIL_INPUT_ENDS, "sh"]).arg(program);
         command.args(["server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port]);
         command.args(["--namespace", temporal.namespace(), "--log-level", "error"]);
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log).on("write", &log)?);
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(File::create(&log).on("write", &log)?);
         // In a group of its own, it outlasts Ctrl-C for as long as the worker drains.
-        let child = command.process_group(0).kill_on_drop(true).spawn();
-        let child = child.map_err(|error| WorkerError::NoTemporalProgram { said: error.to_string() })?;
-        let (mut server, answering) = (Self { child, log }, async {
-            while temporal.check().await.is_err() {
+        let mut child = command.process_group(0).spawn().map_err(|error| missing(error.to_string()))?;
+        let mut server = Self { _input: child.stdin.take(), child, log };
+        let answering = async {
+            let began = Instant::now();
+            while let Err(error) = temporal.check().await {
+                if began.elapsed() > TIME_TO_START {
+                    return Err(WorkerError::DevServerUnreachable { inner: error.cause }.into());
+                }
                 tokio::time::sleep(PAUSE).await;
             }
-        });
+            Ok(())
+        };
         tokio::select! {
             error = server.ended() => Err(error),
-            () = answering => Ok(server),
+            answered = answering => answered.map(|()| server),
         }
     }
 

@@ -13,9 +13,9 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::Host;
 use super::calls::Calls;
-use super::hosted::Hosted;
+use super::events::EventQueue;
 use super::mirror::Mirror;
-use super::newsfeed::Newsfeed;
+use super::workspace::HostedWorkspace;
 use crate::attachments::Attachments;
 use crate::config::UserConfig;
 use crate::config::sandbox::SandboxSettings;
@@ -23,7 +23,9 @@ use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::keys::Keyring;
 use crate::sandbox::folders::{self, Layout, ScratchFolder};
-use crate::sandbox::remote::protocol::{self, Act, Answer, Call, LeaseRequest, Order, Parcel, Request, Spec, to_value};
+use crate::sandbox::remote::json::{self, to_value};
+use crate::sandbox::remote::payload::Payload;
+use crate::sandbox::remote::protocol::{Act, Answer, Call, CallKind, FOLLOWS_PER_TIMEOUT, LeaseRequest, Request, Spec};
 use crate::sandbox::remote::store::{Digest, StoreFolder};
 use crate::sandbox::{LocalSandboxes, Monitor, SandboxContext, Sandboxes, WorkspaceSpec};
 use crate::sync::locked;
@@ -31,7 +33,6 @@ use crate::workflow::TaskId;
 
 /// While Temporal is down, a supervisor that has died looks like one that waits.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(600);
-const CALLS_PER_TIMEOUT: u32 = 4;
 
 #[derive(Clone, Copy)]
 pub enum LeaseEnd {
@@ -43,14 +44,14 @@ pub enum LeaseEnd {
 
 pub struct Lease {
     // The order matters: the processes end before their folder goes, and the slot is free last.
-    workspaces: Mutex<HashMap<u64, Arc<Hosted>>>,
+    workspaces: Mutex<HashMap<u64, Arc<HostedWorkspace>>>,
     sandboxes: OnceLock<LocalSandboxes>,
-    calls: Mutex<Calls<Result<Parcel<Value>>>>,
+    calls: Mutex<Calls<Result<Payload<Value>>>>,
     host: Arc<Host>,
     task: TaskId,
     timeout: Duration,
     mirror: Arc<Mirror>,
-    news: Arc<Newsfeed>,
+    events: Arc<EventQueue>,
     history: StoreFolder,
     store: StoreFolder,
     last_call: Mutex<Instant>,
@@ -63,10 +64,11 @@ pub struct Lease {
 impl Lease {
     pub fn new(host: Arc<Host>, request: LeaseRequest, slot: OwnedSemaphorePermit) -> Result<Self> {
         let LeaseRequest { id, repository, task, timeout } = request;
-        let (mut folder, news) = (host.layout.scratch()?, Arc::new(Newsfeed::default()));
+        let (mut folder, events) = (host.layout.scratch()?, Arc::new(EventQueue::default()));
         folder.goes_in_background = true;
-        let monitor: Arc<dyn Monitor> = news.clone();
-        let [history, store] = StoreFolder::of_lease(&host.store, &repository, id, folder.path.clone(), &monitor);
+        let monitor: Arc<dyn Monitor> = events.clone();
+        let history = StoreFolder::history(&host.store, &repository, &folder.path, &monitor);
+        let store = StoreFolder::of_lease(&host.store, &repository, id, &folder.path, &monitor);
         let (workspaces, sandboxes, calls, answering, ended) = <_>::default();
         let (mirror, last_call) = (host.mirrors.of(&repository)?, Instant::now().into());
         Ok(Self {
@@ -77,7 +79,7 @@ impl Lease {
             task,
             timeout,
             mirror,
-            news,
+            events,
             history,
             store,
             last_call,
@@ -114,43 +116,51 @@ impl Lease {
             if deadline <= Instant::now() {
                 return;
             }
-            tokio::time::sleep_until(deadline).await;
+            let period = self.timeout / FOLLOWS_PER_TIMEOUT;
+            if last_call.elapsed() < 2 * period {
+                tokio::time::sleep_until(last_call + 2 * period).await;
+            } else {
+                let _ = tokio::time::timeout_at(deadline, self.host.temporal.look_for_outage(period)).await;
+            }
         }
     }
 
-    /// `None` for an order that a drain need not wait for.
-    pub fn answering(&self, order: &Order) -> Option<TaskTrackerToken> {
-        matches!(order, Order::Do { .. }).then(|| self.answering.token())
+    /// `None` for a call that a drain need not wait for.
+    pub fn answering(&self, kind: &CallKind) -> Option<TaskTrackerToken> {
+        matches!(kind, CallKind::Do { .. }).then(|| self.answering.token())
     }
 
-    pub async fn answer(self: Arc<Self>, Call { heard, open_hosts, order, .. }: Call) -> Answer {
+    pub async fn answer(self: Arc<Self>, Call { seen, open_hosts, kind, .. }: Call) -> Answer {
         *locked(&self.last_call) = Instant::now();
-        let mut reply = Ok(Parcel::Inline(Value::Null));
-        match order {
-            Order::Release => self.ended.cancel(),
-            Order::Follow => {
-                self.news.set_open_hosts(open_hosts);
-                let news = tokio::time::timeout(self.timeout / CALLS_PER_TIMEOUT, self.news.until_fresh());
-                if self.ended.run_until_cancelled(news).await.is_none() {
+        let mut reply = Ok(Payload::Inline(Value::Null));
+        match kind {
+            CallKind::Release => self.ended.cancel(),
+            CallKind::Follow => {
+                self.events.set_open_hosts(open_hosts);
+                let events = tokio::time::timeout(self.timeout / FOLLOWS_PER_TIMEOUT, self.events.until_fresh());
+                if self.ended.run_until_cancelled(events).await.is_none() {
                     return Answer::Gone { had_begun: false };
                 }
             }
-            Order::Do { number, oldest_open, request } => {
-                self.news.set_open_hosts(open_hosts);
+            CallKind::Do { number, oldest_open, request } => {
+                self.events.set_open_hosts(open_hosts);
                 let work = self.ended.clone().run_until_cancelled_owned(Box::pin(self.clone().reply(request)));
                 let is_open = !self.host.draining.is_cancelled() && !self.ended.is_cancelled();
                 let pending = locked(&self.calls).run_once(number, oldest_open, is_open.then_some(work));
                 let Some(pending) = pending else { return Answer::Gone { had_begun: false } };
-                let Some(done) = pending.await else { return Answer::Gone { had_begun: true } };
-                reply = done;
+                reply = match pending.await {
+                    // A service manager may have signalled the sandbox along with the worker.
+                    Some(done) if done.is_ok() || !self.host.draining.is_cancelled() => done,
+                    _ => return Answer::Gone { had_begun: true },
+                };
             }
         }
-        Answer::Done { news: self.news.since(heard), reply }
+        Answer::Done { events: self.events.since(seen), reply }
     }
 
-    async fn reply(self: Arc<Self>, request: Parcel<Request>) -> Result<Parcel<Value>> {
+    async fn reply(self: Arc<Self>, request: Payload<Request>) -> Result<Payload<Value>> {
         let reply = self.carry_out(request.open(&self.store).await?).await?;
-        Parcel::wrap(reply, &self.store).await
+        Payload::wrap(reply, &self.store).await
     }
 
     async fn carry_out(&self, request: Request) -> Result<Value> {
@@ -176,7 +186,7 @@ impl Lease {
             }
             Request::Open { number, spec, head, files } => {
                 let (sandboxes, spec) = self.spec(&spec).await?;
-                let hosted = Hosted::open(&sandboxes.0, spec, &head, &files).await?;
+                let hosted = HostedWorkspace::open(&sandboxes.0, spec, &head, &files).await?;
                 locked(&self.workspaces).insert(number, hosted.into());
                 Ok(Value::Null)
             }
@@ -193,14 +203,14 @@ impl Lease {
 
     /// The user's settings come with each spec, and are the same for all of a job's.
     async fn spec(&self, digest: &Digest) -> Result<(&LocalSandboxes, WorkspaceSpec)> {
-        let given: Spec = protocol::decode(&self.store.get(digest).await?)?;
+        let given: Spec = json::decode(&self.store.get(digest).await?)?;
         let settings = self.host.worker.sandbox.for_supervisor(given.listed_hosts, given.is_offline, given.env);
         let repo = self.mirror.repo()?;
         let sandboxes =
             self.sandboxes.get_or_init(|| sandboxes(&self.host, &self.folder, repo, &self.mirror, settings));
         let mut spec = WorkspaceSpec::for_git(self.task, given.base, given.recipe);
         (spec.kind, spec.services, spec.hosts, spec.stall) = (given.kind, given.services, given.hosts, given.stall);
-        (spec.monitor, spec.user_files) = (self.news.clone(), Arc::new(given.user_files.into()));
+        (spec.monitor, spec.user_files) = (self.events.clone(), Arc::new(given.user_files.into()));
         for (mut attachment, content) in given.attachments {
             let path = sandboxes.0.attachments.path(content.as_str());
             if !path.exists() {

@@ -2,11 +2,11 @@
 
 mod calls;
 mod dev_server;
-mod hosted;
+mod events;
 mod lease;
 mod mirror;
-mod newsfeed;
 mod report;
+mod workspace;
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -25,11 +25,12 @@ use self::lease::Lease;
 pub use self::lease::LeaseEnd;
 use self::mirror::Mirrors;
 use self::report::Report;
-pub use self::report::WorkerNews;
-use super::protocol::{self, Answer, Call, Grant, Greeting, LeaseRequest, VERSION};
-use super::store::Store;
-use super::temporal::{Taken, Temporal};
-use super::waiting::patiently;
+pub use self::report::WorkerEvent;
+use super::json;
+use super::protocol::{Answer, Call, Grant, Handshake, LeaseRequest, VERSION};
+use super::store::RemoteStore;
+use super::temporal::{Taken, Temporal, host_name};
+use super::waiting::retry_while_down;
 use crate::config::Folders;
 use crate::config::sandbox::SandboxSettings;
 use crate::config::workers::WorkerSettings;
@@ -62,7 +63,7 @@ impl FromStr for WorkerName {
 
 impl Default for WorkerName {
     fn default() -> Self {
-        protocol::host_name().parse().unwrap_or_else(|_| Self("worker".into()))
+        host_name().parse().unwrap_or_else(|_| Self("worker".into()))
     }
 }
 
@@ -84,7 +85,7 @@ pub struct Worker {
 struct Host {
     worker: Worker,
     temporal: Temporal,
-    store: Arc<Store>,
+    store: Arc<RemoteStore>,
     /// No other run has it, so a call never reaches a worker that has restarted.
     queue: String,
     layout: Layout,
@@ -102,7 +103,7 @@ impl Worker {
     pub async fn run(
         self,
         drain: impl Future<Output = ()>,
-        tell: impl Fn(WorkerNews) + Send + Sync + 'static,
+        tell: impl Fn(WorkerEvent) + Send + Sync + 'static,
     ) -> Result<()> {
         let layout = Layout::at(self.folders.state.join("workers").join(&self.name.0));
         let _alone = self.lock(&layout)?;
@@ -110,7 +111,7 @@ impl Worker {
         let (report, queue) = (Arc::new(Report::new(tell)), &self.settings.queue);
         let host = Arc::new(Host {
             temporal: Temporal::new(&self.settings, &self.machine, &self.name.0)?,
-            store: Store::new(self.settings.store.clone()).into(),
+            store: RemoteStore::new(self.settings.store.clone()).into(),
             queue: format!("{queue}/{}/{:016x}", self.name, rand::random::<u64>()),
             mirrors: Mirrors::new(&layout),
             leases: Mutex::default(),
@@ -146,9 +147,9 @@ impl Host {
     /// A worker that can't do the work must take none.
     async fn check(&self) -> Result<()> {
         lease::self_test(self).await?;
-        patiently(&self.monitor, || self.temporal.check()).await?;
-        patiently(&self.monitor, || self.store.check()).await?;
-        self.report.tell(WorkerNews::Ready { address: self.temporal.address() });
+        retry_while_down(&self.monitor, || self.temporal.check()).await?;
+        retry_while_down(&self.monitor, || self.store.check()).await?;
+        self.report.tell(WorkerEvent::Ready { address: self.temporal.address() });
         Ok(())
     }
 
@@ -159,7 +160,7 @@ impl Host {
         }
         self.leased.close();
         if !self.leased.is_empty() {
-            self.report.tell(WorkerNews::Draining);
+            self.report.tell(WorkerEvent::Draining);
             self.leased.wait().await;
             tokio::time::sleep(LINGER).await;
         }
@@ -172,30 +173,30 @@ impl Host {
         loop {
             let slot = slots.clone().acquire_owned().await.map_err(Error::bug)?;
             let taken = self.temporal.take(&self.worker.settings.queue, &self.monitor).await?;
-            let lease = match protocol::decode::<Greeting>(&taken.input) {
-                Ok(Greeting { version, name, .. }) if version != VERSION => {
-                    self.report.refuse(name, version);
+            let body = match json::decode::<Handshake>(&taken.input) {
+                Ok(Handshake { version, name, .. }) if version != VERSION => {
+                    self.report.refuse(Handshake::shown(&name), Handshake::shown(&version));
                     serde_json::Value::Null
                 }
-                greeting => protocol::to_value(greeting.and_then(|greeting| self.grant(greeting, slot)))?,
+                handshake => json::to_value(handshake.and_then(|handshake| self.grant(handshake, slot)))?,
             };
             let answer =
-                protocol::encode(&Greeting { version: VERSION.into(), name: self.worker.name.to_string(), lease })?;
+                json::encode(&Handshake { version: VERSION.into(), name: self.worker.name.to_string(), body })?;
             // A lease that its supervisor never hears of runs out.
             self.temporal.answer(&taken, async { answer }, &self.monitor).await;
         }
     }
 
-    fn grant(self: &Arc<Self>, greeting: Greeting, slot: OwnedSemaphorePermit) -> Result<Grant> {
-        let request: LeaseRequest = protocol::from_value(greeting.lease)?;
-        let (id, task, supervisor) = (request.id, request.task, greeting.name);
+    fn grant(self: &Arc<Self>, handshake: Handshake, slot: OwnedSemaphorePermit) -> Result<Grant> {
+        let request: LeaseRequest = json::from_value(handshake.body)?;
+        let (id, task, supervisor) = (request.id, request.task, Handshake::shown(&handshake.name));
         let (host, lease) = (self.clone(), Arc::new(Lease::new(self.clone(), request, slot)?));
         locked(&self.leases).insert(id, lease.clone());
-        self.report.tell(WorkerNews::Leased { task, supervisor: supervisor.clone() });
+        self.report.tell(WorkerEvent::Leased { task, supervisor: supervisor.clone() });
         self.leased.spawn(async move {
             let end = lease.until_ended().await;
             locked(&host.leases).remove(&id);
-            host.report.tell(WorkerNews::Ended { task, supervisor, end });
+            host.report.tell(WorkerEvent::Ended { task, supervisor, end });
         });
         Ok(Grant { queue: self.queue.clone(), machine: self.worker.machine.facts(&self.worker.sandbox) })
     }
@@ -208,17 +209,17 @@ impl Host {
     }
 
     async fn answer(self: Arc<Self>, taken: Taken) {
-        let call = protocol::decode::<Call>(&taken.input);
+        let call = json::decode::<Call>(&taken.input);
         let lease = call.as_ref().ok().and_then(|call| locked(&self.leases).get(&call.lease).cloned());
         // A drain waits until the answer has been sent.
-        let _answering = lease.as_ref().zip(call.as_ref().ok()).and_then(|(lease, call)| lease.answering(&call.order));
+        let _answering = lease.as_ref().zip(call.as_ref().ok()).and_then(|(lease, call)| lease.answering(&call.kind));
         let answer = async {
             let answer = match (call, lease) {
                 (Ok(call), Some(lease)) => lease.answer(call).await,
                 (Ok(_), None) => Answer::Gone { had_begun: false },
-                (Err(error), _) => Answer::Done { news: Vec::new(), reply: Err(error) },
+                (Err(error), _) => Answer::Done { events: Vec::new(), reply: Err(error) },
             };
-            protocol::encode(&answer).unwrap_or_default()
+            json::encode(&answer).unwrap_or_default()
         };
         self.temporal.answer(&taken, answer, &self.monitor).await;
     }

@@ -6,12 +6,11 @@ use std::sync::Mutex;
 
 use super::lease::LeaseEnd;
 use crate::error::Error;
-use crate::sandbox::Monitor;
+use crate::sandbox::{Monitor, Waits};
 use crate::sync::locked;
 use crate::workflow::{Activity, TaskId};
 
-/// A supervisor's name and version are its own words.
-pub enum WorkerNews {
+pub enum WorkerEvent {
     Ready {
         address: String,
     },
@@ -35,24 +34,24 @@ pub enum WorkerNews {
 }
 
 pub struct Report {
-    tell: Box<dyn Fn(WorkerNews) + Send + Sync>,
+    tell: Box<dyn Fn(WorkerEvent) + Send + Sync>,
     /// Each poller meets the same outage.
-    waits: Mutex<usize>,
+    waits: Mutex<Waits>,
     refused: Mutex<BTreeSet<(String, String)>>,
 }
 
 impl Report {
-    pub fn new(tell: impl Fn(WorkerNews) + Send + Sync + 'static) -> Self {
+    pub fn new(tell: impl Fn(WorkerEvent) + Send + Sync + 'static) -> Self {
         Self { tell: Box::new(tell), waits: Mutex::default(), refused: Mutex::default() }
     }
 
-    pub fn tell(&self, news: WorkerNews) {
-        (self.tell)(news);
+    pub fn tell(&self, event: WorkerEvent) {
+        (self.tell)(event);
     }
 
     pub fn refuse(&self, supervisor: String, version: String) {
         if locked(&self.refused).insert((supervisor.clone(), version.clone())) {
-            self.tell(WorkerNews::Refused { supervisor, version });
+            self.tell(WorkerEvent::Refused { supervisor, version });
         }
     }
 }
@@ -60,17 +59,18 @@ impl Report {
 impl Monitor for Report {
     fn began(&self, activity: &Activity) {
         let mut waits = locked(&self.waits);
-        *waits += 1;
-        if let (Activity::Waiting { error }, 1) = (activity, *waits) {
-            self.tell(WorkerNews::Waiting(error.clone()));
+        let was_waiting = waits.newest().is_some();
+        waits.begin(activity);
+        if let Some(error) = waits.newest().filter(|_| !was_waiting) {
+            self.tell(WorkerEvent::Waiting(error.clone()));
         }
     }
 
-    fn ended(&self, _: &Activity) {
+    fn ended(&self, activity: &Activity) {
         let mut waits = locked(&self.waits);
-        *waits -= 1;
-        if *waits == 0 {
-            self.tell(WorkerNews::WaitEnded);
+        waits.end(activity);
+        if waits.newest().is_none() {
+            self.tell(WorkerEvent::WaitEnded);
         }
     }
 }

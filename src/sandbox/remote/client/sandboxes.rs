@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 
-use super::channel::loss;
+use super::channel::{loss, plain_hosts};
 use super::lease::Lease;
 use super::link::Link;
 use super::outgoing::put_spec;
@@ -17,15 +17,12 @@ use crate::sandbox::remote::store::Digest;
 use crate::sandbox::unfinished::{self, logged};
 use crate::sandbox::workspace::Kind;
 use crate::sandbox::{
-    BaseSetup, HookTrial, MachineFacts, Monitor, Purpose, Sandboxes, TaskLog, Workspace, WorkspaceSpec,
+    BaseSetup, HookTrial, MOST_LOSSES, MachineFacts, Monitor, Purpose, Sandboxes, TaskLog, Workspace, WorkspaceSpec,
 };
 use crate::sync::locked;
 use crate::workflow::{Commit, TaskId};
 
-/// A call that ends the worker itself must not end them all.
-const MOST_LOSSES: usize = 3;
-
-pub struct Job {
+pub struct RemoteSandboxes {
     pub link: Arc<Link>,
     task: TaskId,
     monitor: Arc<dyn Monitor>,
@@ -36,7 +33,7 @@ pub struct Job {
     base: std::sync::Mutex<Option<WorkspaceSpec>>,
 }
 
-impl Job {
+impl RemoteSandboxes {
     pub async fn start(link: Arc<Link>, task: TaskId, monitor: Arc<dyn Monitor>) -> Result<Arc<Self>> {
         let lease = Lease::take(&link, task, &monitor).await?;
         let (machine, base) = (lease.machine.clone(), <_>::default());
@@ -47,7 +44,7 @@ impl Job {
     pub async fn lease(&self) -> Result<Arc<Lease>> {
         let mut lease = self.lease.lock().await;
         if lease.channel.is_lost() {
-            *lease = Lease::take(&self.link, self.task, &self.monitor).await?.into();
+            *lease = lease.replacement(self.task, &self.monitor).await?.into();
             let base = locked(&self.base).clone();
             if let Some(spec) = base {
                 // If it fails here, the workspace's own `setup` shows what is missing.
@@ -63,15 +60,15 @@ impl Job {
 }
 
 #[async_trait]
-impl Sandboxes for Arc<Job> {
+impl Sandboxes for Arc<RemoteSandboxes> {
     async fn set_up_base(&self, spec: &WorkspaceSpec) -> Result<BaseSetup> {
         let setup = self.on_base(spec, |spec| Request::SetUpBase { spec }).await?;
         *locked(&self.base) = Some(spec.clone());
-        Ok(setup)
+        Ok(checked(setup))
     }
 
     async fn last_base_setup(&self, spec: &WorkspaceSpec) -> Result<Option<BaseSetup>> {
-        self.on_base(spec, |spec| Request::LastBaseSetup { spec }).await
+        Ok(self.on_base::<Option<_>>(spec, |spec| Request::LastBaseSetup { spec }).await?.map(checked))
     }
 
     async fn try_hooks(&self, spec: &WorkspaceSpec) -> Result<HookTrial> {
@@ -109,6 +106,10 @@ async fn on_base<T: DeserializeOwned>(
 ) -> Result<T> {
     lease.deliver(&spec.base, &spec.base, &spec.base).await?;
     lease.channel.call(request(put_spec(&lease.channel, &spec.of_kind(Kind::Base)).await?)).await
+}
+
+fn checked(BaseSetup { failure, reached }: BaseSetup) -> BaseSetup {
+    BaseSetup { failure, reached: plain_hosts(reached) }
 }
 
 /// For what may be done again from its start. The log tells of each loss.

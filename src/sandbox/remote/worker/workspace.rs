@@ -8,13 +8,15 @@ use serde_json::Value;
 use tokio::sync::{Mutex, Notify, RwLock, RwLockWriteGuard};
 
 use crate::error::{Error, IoContext, Result};
-use crate::sandbox::remote::protocol::{Act, Acted, Made, NumberedCheckpoint, Pack, to_value};
+use crate::sandbox::remote::json::to_value;
+use crate::sandbox::remote::payload::Pack;
+use crate::sandbox::remote::protocol::{Act, Acted, NumberedCheckpoint, PackedCommit};
 use crate::sandbox::remote::store::StoreFolder;
 use crate::sandbox::workspace::Kind;
 use crate::sandbox::{LocalWorkspace, SandboxContext, Workspace, WorkspaceSpec};
 use crate::workflow::Commit;
 
-pub struct Hosted {
+pub struct HostedWorkspace {
     /// `None` once it is closed.
     workspace: RwLock<Option<Box<LocalWorkspace>>>,
     /// Ends the calls under way, whose supervisor has moved on.
@@ -23,7 +25,7 @@ pub struct Hosted {
     checkpoints: Mutex<u64>,
 }
 
-impl Hosted {
+impl HostedWorkspace {
     pub async fn open(
         context: &Arc<SandboxContext>,
         spec: WorkspaceSpec,
@@ -138,10 +140,10 @@ async fn export(
     tips: &[Commit],
     saved: &Commit,
     store: &StoreFolder,
-) -> Result<Made> {
+) -> Result<PackedCommit> {
     let (repo, head) = (&workspace.context.repo, workspace.head());
     if commit == *saved || commit == *head {
-        return Ok(Made { commit, pack: None, lfs_files: Vec::new() });
+        return Ok(PackedCommit { commit, pack: None, lfs_files: Vec::new() });
     }
     let held = [vec![head.clone(), saved.clone(), workspace.spec.base.clone()], repo.trees_of([saved])?].concat();
     let (pack, mut lfs_files) = (Pack::write(repo, std::slice::from_ref(&commit), &held, store).await?, Vec::new());
@@ -151,7 +153,7 @@ async fn export(
             lfs_files.push(store.put_file(&File::open(&path).on("read", &path)?).await?);
         }
     }
-    Ok(Made { commit, pack: Some(pack), lfs_files })
+    Ok(PackedCommit { commit, pack: Some(pack), lfs_files })
 }
 
 fn closed() -> Error {

@@ -1,4 +1,4 @@
-//! Keeps what a lease's sandboxes report, until its supervisor has heard it.
+//! Keeps what a lease's sandboxes report, until its supervisor has seen it.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::fmt;
@@ -8,44 +8,44 @@ use std::time::Duration;
 use tokio::sync::Notify;
 
 use crate::sandbox::Monitor;
-use crate::sandbox::remote::protocol::News;
+use crate::sandbox::remote::protocol::MonitorEvent;
 use crate::sync::locked;
 use crate::text;
 use crate::workflow::Activity;
 
 /// Of live output, the oldest goes first. A command's result has its own copy.
 const OUTPUT_KEPT: usize = 32_000;
-/// By then a quick call has taken its news along, and a slow one's has become a batch.
+/// By then a quick call has taken its events along, and a slow one's has become a batch.
 const GATHERING: Duration = Duration::from_millis(400);
 
 #[derive(Default)]
-pub struct Newsfeed {
+pub struct EventQueue {
     state: Mutex<State>,
     added: Notify,
 }
 
 #[derive(Default)]
 struct State {
-    unheard: VecDeque<(u64, News)>,
+    unseen: VecDeque<(u64, MonitorEvent)>,
     next: u64,
     /// All that is older has been put in some answer.
     sent: u64,
     open_hosts: BTreeSet<String>,
 }
 
-impl Newsfeed {
+impl EventQueue {
     pub fn set_open_hosts(&self, hosts: BTreeSet<String>) {
         locked(&self.state).open_hosts = hosts;
     }
 
-    pub fn since(&self, heard: u64) -> Vec<(u64, News)> {
+    pub fn since(&self, seen: u64) -> Vec<(u64, MonitorEvent)> {
         let mut state = locked(&self.state);
-        state.unheard.retain(|(number, _)| *number >= heard);
+        state.unseen.retain(|(number, _)| *number >= seen);
         state.sent = state.next;
-        state.unheard.clone().into()
+        state.unseen.clone().into()
     }
 
-    /// Waits for news that no answer has taken along.
+    /// Waits for events that no answer has taken along.
     pub async fn until_fresh(&self) {
         let is_fresh = || {
             let state = locked(&self.state);
@@ -64,33 +64,33 @@ impl Newsfeed {
         }
     }
 
-    fn add(&self, news: News) {
+    fn add(&self, event: MonitorEvent) {
         let mut state = locked(&self.state);
         let number = state.next;
-        state.unheard.push_back((number, news));
+        state.unseen.push_back((number, event));
         state.next += 1;
-        let size = |news: &News| if let News::Printed(lines) = news { lines.len() } else { 0 };
-        let mut left: usize = state.unheard.iter().map(|(_, news)| size(news)).sum();
-        state.unheard.retain(|(_, news)| {
-            let is_dropped = left > OUTPUT_KEPT && size(news) > 0;
-            left -= size(news);
+        let size = |event: &MonitorEvent| if let MonitorEvent::Printed(lines) = event { lines.len() } else { 0 };
+        let mut left: usize = state.unseen.iter().map(|(_, event)| size(event)).sum();
+        state.unseen.retain(|(_, event)| {
+            let is_dropped = left > OUTPUT_KEPT && size(event) > 0;
+            left -= size(event);
             !is_dropped
         });
         self.added.notify_waiters();
     }
 }
 
-impl Monitor for Newsfeed {
+impl Monitor for EventQueue {
     fn began(&self, activity: &Activity) {
-        self.add(News::Began(activity.clone()));
+        self.add(MonitorEvent::Began(activity.clone()));
     }
 
     fn ended(&self, activity: &Activity) {
-        self.add(News::Ended(activity.clone()));
+        self.add(MonitorEvent::Ended(activity.clone()));
     }
 
     fn printed(&self, lines: &str) {
-        self.add(News::Printed(text::clip(lines, OUTPUT_KEPT / 2).into()));
+        self.add(MonitorEvent::Printed(text::clip(lines, OUTPUT_KEPT / 2).into()));
     }
 
     fn open_hosts(&self) -> BTreeSet<String> {
@@ -98,13 +98,13 @@ impl Monitor for Newsfeed {
     }
 
     fn refused(&self, host: &str) {
-        self.add(News::Refused(host.into()));
+        self.add(MonitorEvent::Refused(host.into()));
     }
 }
 
-impl fmt::Debug for Newsfeed {
+impl fmt::Debug for EventQueue {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("Newsfeed")
+        formatter.write_str("EventQueue")
     }
 }
 
@@ -114,7 +114,7 @@ mod tests {
 
     #[test]
     fn a_flood_loses_its_oldest_lines_and_nothing_else() {
-        let feed = Newsfeed::default();
+        let feed = EventQueue::default();
         feed.refused("a.test");
         (0..10).for_each(|digit| feed.printed(&digit.to_string().repeat(10_000)));
         assert_eq!(Vec::from_iter(feed.since(0).iter().map(|(number, _)| *number)), [0, 8, 9, 10]);
