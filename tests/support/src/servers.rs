@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::Write;
 use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use tempfile::TempDir;
 
@@ -13,10 +15,11 @@ use crate::hosted::http;
 use crate::{tool, until};
 
 /// Its input is a pipe from the test binary, so it wakes when that ends, in whatever way.
-const KEEPER: &str = r#"trap '' INT TERM; "$@" >>server.log 2>&1 & read -r order; kill -9 $!; wait
+const KEEPER: &str = r#"trap '' INT TERM; "$@" >>server.log 2>&1 &
+                        while read -r order && test "$order" != keep; do kill -"$order" $!; done; kill -9 $!; wait
                         test "$order" = keep || rm -rf "$HOME""#;
 const ACCESS_KEY: &str = "dummy-access-key";
-pub const SECRET_KEY: &str = "dummy-secret-key-5c1e";
+const SECRET_KEY: &str = "dummy-secret-key-5c1e";
 const BUCKET: &str = "packs";
 
 struct Daemon {
@@ -46,9 +49,14 @@ impl Daemon {
             Some(keeper.args(["-c", KEEPER, "keeper"]).args(&self.command).stdin(Stdio::piped()).spawn().unwrap());
     }
 
+    /// Such as `STOP`.
+    fn signal(&mut self, name: &str) {
+        writeln!(self.keeper.as_mut().unwrap().stdin.as_mut().unwrap(), "{name}").unwrap();
+    }
+
     fn kill(&mut self) {
         if let Some(mut keeper) = self.keeper.take() {
-            let _ = std::io::Write::write_all(keeper.stdin.as_mut().unwrap(), b"keep\n");
+            let _ = writeln!(keeper.stdin.as_mut().unwrap(), "keep");
             keeper.wait().unwrap();
         }
     }
@@ -106,6 +114,13 @@ impl Temporal {
         until("Temporal to start", || self.cli(&["activity", "count"]).is_some());
     }
 
+    /// Its connections stay open, and nothing comes back.
+    pub fn freeze_for(&mut self, time: Duration) {
+        self.daemon.signal("STOP");
+        std::thread::sleep(time);
+        self.daemon.signal("CONT");
+    }
+
     /// What Temporal's own command line prints, if it succeeds.
     pub fn cli(&self, arguments: &[&str]) -> Option<String> {
         let mut command = self.daemon.command(&self.daemon.command[0]);
@@ -121,7 +136,7 @@ impl Temporal {
 }
 
 pub struct Minio {
-    endpoint: String,
+    pub address: String,
     daemon: Daemon,
 }
 
@@ -131,7 +146,7 @@ impl Minio {
         let quiet = [("MINIO_BROWSER", "off"), ("MINIO_UPDATE", "off")];
         let env = [[("MINIO_ROOT_USER", ACCESS_KEY), ("MINIO_ROOT_PASSWORD", SECRET_KEY)], quiet].concat();
         let daemon = Daemon::new("minio", &format!("server --quiet --address {address} data"), env);
-        let mut server = Self { endpoint: format!("http://{address}"), daemon };
+        let mut server = Self { address, daemon };
         // On one drive, a folder is a bucket.
         fs::create_dir_all(server.folder()).unwrap();
         server.restart();
@@ -146,7 +161,7 @@ impl Minio {
     pub fn restart(&mut self) {
         self.daemon.kill();
         self.daemon.start();
-        let health = format!("{}/minio/health/cluster", self.endpoint);
+        let health = format!("http://{}/minio/health/cluster", self.address);
         until("MinIO to start", || http().get(&health).call().is_ok_and(|answer| answer.status() == 200));
     }
 
@@ -160,7 +175,7 @@ impl Minio {
             ("AWS_ACCESS_KEY_ID", ACCESS_KEY),
             ("AWS_SECRET_ACCESS_KEY", SECRET_KEY),
             ("AWS_REGION", "us-east-1"),
-            ("AWS_ENDPOINT", &self.endpoint),
+            ("AWS_ENDPOINT", &format!("http://{}", self.address)),
             ("AWS_ALLOW_HTTP", "true"),
         ];
         variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect()

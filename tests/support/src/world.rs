@@ -56,6 +56,14 @@ impl Outcome {
 /// A process that is killed when its handle is dropped.
 pub struct Background(pub Child);
 
+impl Background {
+    /// Waits for its end, and returns whether it succeeded.
+    pub fn ends_well(&mut self) -> bool {
+        crate::until("a process to end", || self.0.try_wait().unwrap().is_some());
+        self.0.wait().unwrap().success()
+    }
+}
+
 impl Drop for Background {
     fn drop(&mut self) {
         let _ = self.0.kill();
