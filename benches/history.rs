@@ -5,7 +5,7 @@
 
 use std::time::Instant;
 
-use rolegate::store::Store;
+use rolegate::store::{Scope, Store};
 use rolegate::workflow::{Event, Fact, TaskId};
 use support::World;
 
@@ -30,7 +30,7 @@ fn main() {
 
 fn repeat_first_task(world: &World) {
     let mut store = Store::open(&world.repo.join(".git/rolegate")).unwrap();
-    let (mut state, story) = (store.state_to_write().unwrap(), store.records_of(TaskId(1)).unwrap());
+    let (mut state, story) = (store.state(Scope::All).unwrap(), store.records_of(TaskId(1)).unwrap());
     for number in 2..=TASKS {
         let mut facts: Vec<Fact> =
             story.iter().map(|record| record.event.clone().by(record.actor, TaskId(number))).collect();

@@ -51,7 +51,7 @@ pub trait Supervisor: Send + Sync {
     fn live_tasks(&self) -> Vec<Task>;
 
     /// Those that ended last, newest first.
-    fn ended_tasks(&self, count: usize) -> Vec<Task>;
+    fn ended_tasks(&self, count: usize) -> Result<Vec<Task>>;
 
     fn memory(&self) -> Memory;
 

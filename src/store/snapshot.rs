@@ -1,6 +1,7 @@
 //! A cache of the state, so that no command has to replay a long log. It can always be rebuilt.
 
-use std::collections::BTreeSet;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
 use std::sync::LazyLock;
 
@@ -44,9 +45,10 @@ impl Store {
         self.state(Scope::One(id))?.tasks.remove(&id).ok_or_else(|| id.unknown())
     }
 
-    /// The whole state, for the one writer. A snapshot that can't be used is replaced.
+    /// For the one writer: the tasks with work left, those that they come after, and other people's PRs.
+    /// A snapshot that can't be used is replaced.
     pub fn state_to_write(&mut self) -> Result<State> {
-        if let Some(state) = self.snapshot(Scope::All)? {
+        if let Some(state) = self.snapshot_in_use()? {
             return Ok(state);
         }
         let state = self.replay()?;
@@ -55,6 +57,17 @@ impl Store {
         save(&transaction, &state, state.tasks.keys().copied().collect(), state.pulls.keys().collect())?;
         transaction.commit()?;
         Ok(state)
+    }
+
+    fn snapshot_in_use(&self) -> Result<Option<State>> {
+        let Some(mut state) = self.snapshot(Scope::Unfinished { and_newest: 0 })? else { return Ok(None) };
+        let predecessors = BTreeSet::from_iter(state.tasks.values().flat_map(|task| task.spec.after.clone()));
+        for id in predecessors {
+            if let Entry::Vacant(place) = state.tasks.entry(id) {
+                place.insert(self.task(id)?);
+            }
+        }
+        Ok(pulls(&self.0)?.map(|pulls| State { pulls, ..state }))
     }
 
     fn snapshot(&self, scope: Scope) -> Result<Option<State>> {
@@ -74,16 +87,18 @@ impl Store {
             Scope::NoTasks => ("id < ?", 0),
         };
         let tasks = cached::<Task>(&moment, &format!("SELECT task FROM snapshot_tasks WHERE {filter}"), [number])?;
-        let pulls = match scope {
-            Scope::All => cached::<Pull>(&moment, "SELECT pull FROM snapshot_pulls", [])?,
-            _ => Some(Vec::new()),
-        };
+        let pulls = if matches!(scope, Scope::All) { pulls(&moment)? } else { Some(BTreeMap::new()) };
         Ok(tasks.zip(pulls).map(|(tasks, pulls)| State {
             repo_state,
             tasks: tasks.into_iter().map(|task| (task.id, task)).collect(),
-            pulls: pulls.into_iter().map(|pull| (pull.id.clone(), pull)).collect(),
+            pulls,
         }))
     }
+}
+
+fn pulls(database: &Connection) -> Result<Option<BTreeMap<PullId, Pull>>> {
+    let pulls = cached::<Pull>(database, "SELECT pull FROM snapshot_pulls", [])?;
+    Ok(pulls.map(|pulls| pulls.into_iter().map(|pull| (pull.id.clone(), pull)).collect()))
 }
 
 /// `None` if a row can't be decoded.
@@ -103,7 +118,7 @@ pub(super) fn save(
         execute(database, "REPLACE INTO snapshot_pulls VALUES (?, ?)", [encode(&pull.id)?, encode(pull)?])?;
     }
     for task in tasks.iter().filter_map(|id| state.tasks.get(id)) {
-        let row = (task.id, task.is_cleaned_up(), encode(task)?);
+        let row = (task.id, task.is_cleaned_up() && !task.must_leave_queue(), encode(task)?);
         execute(database, "REPLACE INTO snapshot_tasks VALUES (?, ?, ?)", row)?;
     }
     Ok(())

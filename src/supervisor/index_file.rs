@@ -2,16 +2,20 @@
 
 use std::fs::{self, File};
 use std::io::{BufWriter, ErrorKind, Write};
+use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use crate::error::{IoContext, Result, SystemError};
 use crate::git::Repo;
 use crate::messages::index::Index;
-use crate::workflow::State;
+use crate::sandbox;
+use crate::workflow::{RepoState, State, StoreId};
 
 const PATH: &str = ".pm/iterations.json";
+const STAMP: &str = "index-stamp.json";
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
 /// However long the history, writing it takes at most this share of the supervisor's time.
 const PAUSE_PER_WRITE_TIME: u32 = 50;
@@ -23,10 +27,31 @@ pub(super) struct IndexFile {
     has_failed: bool,
 }
 
+/// Lets the next supervisor see that the file is current and untouched, without the whole history.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Stamp {
+    version: String,
+    store: StoreId,
+    seq: u64,
+    /// The file's inode, size and time of change.
+    file: (u64, u64, i64, i64),
+}
+
+impl Stamp {
+    fn of(repo: &Repo, RepoState { store, seq, .. }: &RepoState) -> Option<Self> {
+        let file = repo.root().join(PATH).symlink_metadata().ok()?;
+        let file = (file.ino(), file.size(), file.ctime(), file.ctime_nsec());
+        Some(Self { version: env!("CARGO_PKG_VERSION").into(), store: store.clone(), seq: *seq, file })
+    }
+}
+
 impl IndexFile {
-    pub fn new(repo: Repo) -> Result<Self> {
+    pub fn new(repo: Repo, state: &State) -> Result<Self> {
         exclude_from_git(&repo)?;
-        Ok(Self { repo, written: None, has_failed: false, not_before: Instant::now() + SHORTEST_PAUSE })
+        let stamp = sandbox::load_json::<Stamp>(&repo.private_dir().join(STAMP));
+        let written = stamp.filter(|stamp| Stamp::of(&repo, &state.repo_state).as_ref() == Some(stamp));
+        let written = written.map(|stamp| stamp.seq);
+        Ok(Self { repo, written, has_failed: false, not_before: Instant::now() + SHORTEST_PAUSE })
     }
 
     /// When to call [`IndexFile::update`], if the file is behind.
@@ -36,9 +61,6 @@ impl IndexFile {
 
     /// It fails once at most, and is then left alone. No work depends on it.
     pub fn update(&mut self, state: &State) -> Result<()> {
-        if self.due(state).is_none() {
-            return Ok(());
-        }
         let started = Instant::now();
         self.write(state).inspect_err(|_| self.has_failed = true)?;
         self.written = Some(state.repo_state.seq);
@@ -60,7 +82,8 @@ impl IndexFile {
             .map_err(Into::into)
             .and_then(|()| file.flush())
             .on("write", &draft)?;
-        fs::rename(&draft, &path).on("write", &path)
+        fs::rename(&draft, &path).on("write", &path)?;
+        sandbox::save_json(&self.repo.private_dir().join(STAMP), &Stamp::of(&self.repo, &state.repo_state))
     }
 }
 

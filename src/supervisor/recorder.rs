@@ -13,8 +13,8 @@ use crate::agent::{Entry, Stop};
 use crate::config::Limits;
 use crate::error::{Error, Result, SystemError};
 use crate::roles::{Live, Signal, Supervisor};
-use crate::store::Store;
 use crate::store::findings::{Findings, Mark};
+use crate::store::{Scope, Store};
 use crate::workflow::verdict::Dismissed;
 use crate::workflow::{Command, Event, Fact, Memory, PullEvent, Refusal, Sender, State, Task, TaskId};
 
@@ -26,6 +26,7 @@ pub(super) struct Recorder {
 }
 
 pub(super) struct Locked {
+    /// It lacks most finished tasks until [`Locked::whole_state`] is called, so a long history slows no idle run.
     pub state: State,
     pub limits: Limits,
     store: Store,
@@ -48,7 +49,11 @@ impl Recorder {
     pub fn write<E: From<Error>>(&self, decide: impl FnOnce(&State) -> Result<Vec<Fact>, E>) -> Result<(), E> {
         let locked = &mut *self.lock();
         locked.check()?;
-        let records = locked.state.accept(decide(&locked.state)?, Timestamp::now());
+        let facts = decide(&locked.state)?;
+        if facts.iter().filter_map(|fact| fact.task).any(|task| !locked.state.tasks.contains_key(&task)) {
+            locked.whole_state()?;
+        }
+        let records = locked.state.accept(facts, Timestamp::now());
         if records.is_empty() {
             return Ok(());
         }
@@ -78,6 +83,14 @@ fn ends_reply(event: &Event) -> bool {
 impl Locked {
     pub fn check(&self) -> Result<()> {
         self.broken.clone().map_or(Ok(()), Err)
+    }
+
+    pub fn whole_state(&mut self) -> Result<&State> {
+        self.check()?;
+        if !self.state.has_all_tasks() {
+            self.state = self.store.state(Scope::All)?;
+        }
+        Ok(&self.state)
     }
 
     /// If the ledger can't be read, the job starts, and its first call fails with the cause.
@@ -120,7 +133,8 @@ impl Supervisor for Recorder {
     }
 
     fn task(&self, id: TaskId) -> Result<Task> {
-        self.lock().state.task(id).cloned()
+        let mut locked = self.lock();
+        locked.state.task(id).cloned().or_else(|_| locked.whole_state()?.task(id).cloned())
     }
 
     fn live(&self) -> &Live {
@@ -139,11 +153,11 @@ impl Supervisor for Recorder {
         self.lock().state.live_tasks().cloned().collect()
     }
 
-    fn ended_tasks(&self, count: usize) -> Vec<Task> {
-        let locked = self.lock();
-        let mut ended = Vec::from_iter(locked.state.tasks.values().filter(|task| !task.is_open()));
+    fn ended_tasks(&self, count: usize) -> Result<Vec<Task>> {
+        let mut locked = self.lock();
+        let mut ended = Vec::from_iter(locked.whole_state()?.tasks.values().filter(|task| !task.is_open()));
         ended.sort_by_key(|task| Reverse(task.since));
-        ended.into_iter().take(count).cloned().collect()
+        Ok(ended.into_iter().take(count).cloned().collect())
     }
 
     fn memory(&self) -> Memory {

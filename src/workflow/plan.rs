@@ -109,7 +109,7 @@ impl State {
     }
 
     fn next_task_id(&self) -> TaskId {
-        TaskId(self.tasks.last_key_value().map_or(0, |(id, _)| id.0) + 1)
+        TaskId(self.repo_state.task_count + 1)
     }
 }
 

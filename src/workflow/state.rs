@@ -25,6 +25,8 @@ pub struct RepoState {
     /// The last record that was applied.
     pub seq: u64,
     pub iterations: u32,
+    /// How many tasks there have been.
+    pub task_count: u32,
     /// What the PM has yet to read, oldest first.
     pub inbox: VecDeque<Message>,
     pub conversation: Conversation,
@@ -75,6 +77,11 @@ impl State {
         self.tasks.get(&id).ok_or_else(|| id.unknown())
     }
 
+    /// False where only some of them were read from the store.
+    pub fn has_all_tasks(&self) -> bool {
+        self.tasks.len() >= self.repo_state.task_count as usize
+    }
+
     pub fn live_tasks(&self) -> impl Iterator<Item = &Task> {
         self.tasks.values().filter(|task| task.is_open())
     }
@@ -83,6 +90,7 @@ impl State {
 impl RepoState {
     fn apply(&mut self, record: &Record) {
         self.seq = record.seq;
+        self.task_count = self.task_count.max(record.task.map_or(0, |task| task.0));
         // Only the user's very next message can answer the question, and only if nothing was said in between.
         if record.actor == Actor::User || matches!(record.event, Event::Replied { .. }) {
             self.question = None;

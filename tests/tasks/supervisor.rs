@@ -121,3 +121,32 @@ fn ctrl_c_takes_the_word_back() {
     world.expect(&task, "checking");
     world.rolegate(&["hold", &task]).exits(1).says("is not being merged");
 }
+
+#[test]
+fn a_supervisor_that_started_idle_still_knows_the_finished_tasks() {
+    let world = world();
+    let first = world.ready("Add a note", &["echo a > a.txt"]);
+    world.rolegate(&["merge", &first]).exits(0);
+    let _serve = world.start(&["serve", "--listen", "127.0.0.1:0"]);
+    let log = world.root.join("background.log");
+    until("the server to listen", || std::fs::read_to_string(&log).unwrap().contains("Listening"));
+    world.rolegate(&["cancel", &first]).exits(1).says("merged");
+    let second = world.add_with("Add another", &["echo b > b.txt"], &["--after", &first]);
+    assert_eq!(second, "PM-task-002");
+    until("the second task to be ready", || field(&world, &second, "state") == "ready");
+}
+
+#[test]
+fn an_idle_run_writes_the_index_only_if_someone_has_changed_it() {
+    let world = world();
+    let task = world.ready("Add a note", &["echo a > a.txt"]);
+    world.rolegate(&["merge", &task]).exits(0);
+    let (path, whole) = (world.repo.join(".pm/iterations.json"), world.read(".pm/iterations.json"));
+    let written = || path.metadata().unwrap().modified().unwrap();
+    let before = written();
+    world.rolegate(&["run"]).exits(0);
+    assert_eq!(written(), before);
+    world.write(".pm/iterations.json", "{}");
+    world.rolegate(&["run"]).exits(0);
+    assert!(whole.contains("Add a note") && world.read(".pm/iterations.json") == whole);
+}

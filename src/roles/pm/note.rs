@@ -20,11 +20,11 @@ const SUBJECTS_LISTED: usize = 10;
 const MAX_SUBJECT: usize = 160;
 
 pub fn note(cx: &JobContext<'_>, base: &Commit) -> Result<String> {
-    let parts = [overview(cx), agents(cx), settings(cx.shared)].into_iter().chain(subjects(cx.shared, base)?);
+    let parts = [overview(cx)?, agents(cx), settings(cx.shared)].into_iter().chain(subjects(cx.shared, base)?);
     Ok(Vec::from_iter(parts).join("\n"))
 }
 
-pub fn overview(cx: &JobContext<'_>) -> String {
+pub fn overview(cx: &JobContext<'_>) -> Result<String> {
     let tasks = cx.supervisor.live_tasks();
     let mut lines: Vec<_> = tasks.iter().take(TASKS_LISTED).map(headline).collect();
     match tasks.len() {
@@ -32,9 +32,9 @@ pub fn overview(cx: &JobContext<'_>) -> String {
         count if count > TASKS_LISTED => lines.push(format!("{} more are open.", count - TASKS_LISTED)),
         _ => {}
     }
-    let ended = Vec::from_iter(cx.supervisor.ended_tasks(ENDED_LISTED).iter().map(headline));
+    let ended = Vec::from_iter(cx.supervisor.ended_tasks(ENDED_LISTED)?.iter().map(headline));
     lines.extend((!ended.is_empty()).then(|| format!("These ended last, the newest first:\n{}", ended.join("\n"))));
-    lines.join("\n")
+    Ok(lines.join("\n"))
 }
 
 fn agents(cx: &JobContext<'_>) -> String {

@@ -71,7 +71,7 @@ impl Engine {
     pub(super) fn take_delivery(&mut self, Delivery { pull, id, is_comment }: Delivery) -> Result<()> {
         if BotRepos::origin(&self.context).as_ref() == Some(&pull.repository) {
             let has_pr = |task: &&Task| task.pr().is_some_and(|pr| pr.number == pull.number);
-            if let Some(task) = self.recorder.lock().state.tasks.values().find(has_pr) {
+            if let Some(task) = self.recorder.lock().whole_state()?.tasks.values().find(has_pr) {
                 self.to_poll.insert(task.id);
                 return Ok(());
             }

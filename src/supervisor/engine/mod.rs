@@ -23,7 +23,7 @@ use super::recorder::Recorder;
 use crate::error::{Cause, Error, Kind, Result};
 use crate::roles::{RepoContext, Supervisor};
 use crate::workflow::step::{Outcome, Stopped, leave_queue};
-use crate::workflow::{Actor, Event, Step, TaskId};
+use crate::workflow::{Actor, Command, Event, Step, TaskId};
 use backoff::Backoffs;
 use bot::Watchlist;
 use commands::Queued;
@@ -83,8 +83,9 @@ impl Engine {
         let context = Arc::new(project.context(&recorder.lock().state.repo_state)?);
         recorder.lock().limits = context.limits;
 
+        let index = IndexFile::new(project.repo.clone(), &recorder.lock().state)?;
         Ok(Self {
-            index: IndexFile::new(project.repo.clone())?,
+            index,
             jobs: Jobs::default(),
             waiters: Vec::new(),
             held_back: Vec::new(),
@@ -140,7 +141,7 @@ impl Engine {
     }
 
     async fn take(&mut self, Envelope { request, is_own, reply: answer }: Envelope) {
-        if let Err(error) = self.reload_settings() {
+        if let Err(error) = self.prepare_for(&request) {
             let _ = answer.send(Err(error));
             return;
         }
@@ -158,6 +159,14 @@ impl Engine {
                 self.waiters.push(Waiter { until, ordered, is_own, answer });
             }
         }
+    }
+
+    fn prepare_for(&mut self, request: &Request) -> Result<()> {
+        // Any other command may name a finished task.
+        if matches!(request, Request::Command(_, command) if *command != Command::Run) {
+            self.recorder.lock().whole_state()?;
+        }
+        self.reload_settings()
     }
 
     /// A supervisor that stays up takes new settings at the next command. Running jobs keep the old ones.
@@ -220,7 +229,10 @@ impl Engine {
 
     fn update_index(&mut self) -> Result<()> {
         self.recorder.lock().check()?;
-        let updated = self.index.update(&self.recorder.lock().state);
+        if self.index.due(&self.recorder.lock().state).is_none() {
+            return Ok(());
+        }
+        let updated = self.index.update(self.recorder.lock().whole_state()?);
         updated.or_else(|error| self.recorder.record(Event::Warned { error }.by(Actor::Engine, None)))
     }
 }

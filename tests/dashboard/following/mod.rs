@@ -41,7 +41,8 @@ struct Log(Store, State);
 impl Log {
     fn of(world: &World) -> Self {
         let mut store = Store::open(&world.repo.join(".git/rolegate")).unwrap();
-        let state = store.state_to_write().unwrap();
+        store.state_to_write().unwrap();
+        let state = store.state(rolegate::store::Scope::All).unwrap();
         Self(store, state)
     }
 

@@ -83,7 +83,7 @@ impl Tools<'_> {
     }
 
     pub(super) fn status(&self, StatusOf { task }: StatusOf) -> Output {
-        let Some(name) = task else { return Ok(note::overview(self.cx)) };
+        let Some(name) = task else { return Ok(note::overview(self.cx)?) };
         let task = self.cx.supervisor.task(name.id()?)?;
         let mut parts = vec![messages::statement(task.id, &task.spec), format!("It is {}.", task.status())];
         let activity = self.cx.supervisor.activity(task.id).map(|now| messages::activity(&now, Language::English));
