@@ -6,6 +6,7 @@ pub mod agent;
 pub mod attachments;
 pub mod cli;
 pub mod config;
+pub mod digest;
 pub mod error;
 pub mod files;
 pub mod forge;

@@ -1,15 +1,13 @@
 //! What a push would take off this machine that the user should see first.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::LazyLock;
 
 use sha2::{Digest, Sha256};
 
-use crate::error::{ForgeError, Result};
+use crate::error::{Error, ForgeError, IoContext, Result};
 use crate::git::Repo;
-use crate::git::change::{FileVersion, ObjectReader};
-use crate::secrets::{self, HeldKeys};
-use crate::text;
+use crate::git::change::{CommittedFile, FileVersion, ObjectReader};
+use crate::secrets::{self, FoundSecret, HeldKeys};
 use crate::workflow::{Commit, PushConcern};
 
 /// What a CI service runs with the repository's secrets: the file itself, or all that is in the folder.
@@ -41,19 +39,6 @@ fn concern(path: String, fingerprint: String, reason: ForgeError) -> PushConcern
     PushConcern { path, reason: reason.into(), fingerprint }
 }
 
-/// A secret that a commit adds.
-struct Leak {
-    /// `None` for a commit message.
-    path: Option<String>,
-    /// Or the name of a held key.
-    rule: String,
-    is_held: bool,
-    line: u32,
-    fingerprint: String,
-    /// `None` where the rule goes by the file's name.
-    value: Option<String>,
-}
-
 /// Searches each commit that `head` has and none of `published` has. The user left the `strays` in a worktree.
 pub fn inspect(
     repo: &Repo,
@@ -63,26 +48,22 @@ pub fn inspect(
     strays: &BTreeSet<String>,
 ) -> Result<Vec<PushConcern>> {
     let changes = ObjectReader::open(repo)?;
-    let content = |file: &FileVersion| changes.bytes(Some(file)).map(|blob| repo.with_lfs_content(blob));
     let (mut leaks, mut ci_files, mut added) = (Vec::new(), Vec::new(), Vec::new());
     for commit in changes.new_commits(published, head)? {
-        leaks.extend(find_leaks(held, None, &commit.message, &[]));
+        let in_message = secrets::find_in(held, ForgeError::COMMIT_MESSAGE, &*commit.message).map_err(Error::bug)?;
+        leaks.extend(in_message.into_iter().map(|secret| (None, secret)));
         for file in commit.files {
-            if file.old.is_empty() {
-                leaks.extend(find_leaks(held, Some(&file.path), file.path.as_bytes(), &[]));
-                added.extend(strays.get(&file.path));
-            }
-            if let Some(new) = &file.new {
-                let old = file.old.iter().map(content).collect::<Result<Vec<_>>>()?;
-                leaks.extend(find_leaks(held, Some(&file.path), &content(new)?, &old));
-            }
+            added.extend(strays.get(&file.path).filter(|_| file.old.is_empty()));
+            let found = added_secrets(repo, &changes, held, &file)?;
+            leaks.extend(found.into_iter().map(|secret| (Some(file.path.clone()), secret)));
             ci_files.extend(is_ci_file(&file.path).then_some(file));
         }
     }
     // A file's name can hold a secret too.
-    let values: Vec<_> = leaks.iter_mut().filter_map(|leak| leak.value.take()).collect();
+    let values = leaks.iter().map(|(_, secret)| secret).filter(|one| !one.is_whole_file && !one.value.is_empty());
+    let values = Vec::from_iter(values.map(|secret| secret.value.clone()));
     let masked = |path: &str| values.iter().fold(path.to_owned(), |path, value| path.replace(value, "[secret]"));
-    let leaks = leaks.into_iter().map(|Leak { path, rule, is_held, line, fingerprint, .. }| {
+    let leaks = leaks.into_iter().map(|(path, FoundSecret { rule, is_held, line, fingerprint, .. })| {
         let path = path.as_deref().map(masked);
         let place = path.as_deref().unwrap_or(ForgeError::COMMIT_MESSAGE).to_owned();
         let cause = if is_held {
@@ -109,20 +90,26 @@ pub fn inspect(
         .collect())
 }
 
-/// A secret that is in one of the `old` versions is not this commit's doing.
-fn find_leaks(held: &HeldKeys, path: Option<&str>, new: &[u8], old: &[Vec<u8>]) -> Vec<Leak> {
-    let new = text::decode(new);
-    let old = LazyLock::new(|| old.iter().map(|version| text::decode(version)).collect::<Vec<_>>());
-    let leak = |secret: secrets::Secret<'_>| Leak {
-        path: path.map(str::to_owned),
-        value: (!secret.is_whole_file() && !secret.value.is_empty()).then(|| secret.value.to_owned()),
-        rule: secret.rule.into_owned(),
-        is_held: secret.is_held,
-        line: secret.line,
-        fingerprint: secret.fingerprint,
-    };
-    let found = secrets::find(held, path.unwrap_or(ForgeError::COMMIT_MESSAGE), &new);
-    found.into_iter().filter(|secret| secret.is_new(&old)).map(leak).collect()
+/// In the file's name or its content. One that a parent had there is not this commit's doing.
+fn added_secrets(
+    repo: &Repo,
+    changes: &ObjectReader,
+    held: &HeldKeys,
+    file: &CommittedFile,
+) -> Result<Vec<FoundSecret>> {
+    let (path, mut found) = (&file.path, Vec::new());
+    if file.old.is_empty() {
+        found = secrets::find_in(held, path, path.as_bytes()).map_err(Error::bug)?;
+    }
+    if let Some(new) = &file.new {
+        found.extend(secrets::find_in(held, path, repo.with_lfs_content(changes, new)?).on("read", path)?);
+    }
+    for old in &file.old {
+        if !found.is_empty() {
+            secrets::retain_new(&mut found, repo.with_lfs_content(changes, old)?).on("read", path)?;
+        }
+    }
+    Ok(found)
 }
 
 /// A link or a submodule in the place of a folder above one counts too.

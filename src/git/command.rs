@@ -10,7 +10,7 @@ use process_wrap::tokio::{CommandWrap, ProcessSession};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
-use super::Repo;
+use super::{Repo, STREAMING_SETTINGS};
 use crate::error::{Error, GitError, IoContext, Result};
 use crate::text;
 
@@ -59,18 +59,9 @@ pub struct GitOutput {
 impl Repo {
     /// Starts a git command in the user's checkout, as in `repo.git("fetch").arg("origin")`.
     pub fn git(&self, verb: &str) -> GitCommand {
-        let mut command = Command::from(self.plain_command());
-        command.args(SAFE_SETTINGS.iter().flat_map(|setting| ["-c", setting])).arg(verb);
+        let mut command = Command::from(plain_command(&self.root));
+        command.args(SAFE_SETTINGS.iter().chain(&STREAMING_SETTINGS).flat_map(|setting| ["-c", setting])).arg(verb);
         GitCommand { command, repo: self.clone(), verb: verb.to_owned(), input: None, output: None, deadline: DEADLINE }
-    }
-
-    pub(super) fn plain_command(&self) -> std::process::Command {
-        let mut command = std::process::Command::new("git");
-        command.current_dir(&self.root).env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
-        for name in LOCATION_VARIABLES {
-            command.env_remove(name);
-        }
-        command
     }
 
     /// Whether git is new enough, and knows who the user is.
@@ -90,6 +81,15 @@ impl Repo {
         let mut numbers = said.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
         Ok(((numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)), said))
     }
+}
+
+pub(super) fn plain_command(folder: &Path) -> std::process::Command {
+    let mut command = std::process::Command::new("git");
+    command.current_dir(folder).env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
+    for name in LOCATION_VARIABLES {
+        command.env_remove(name);
+    }
+    command
 }
 
 impl GitCommand {

@@ -1,13 +1,13 @@
 //! Git LFS, whose files live beside git's objects.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::PathBuf;
 
 use atomic_write_file::AtomicWriteFile;
 
 use super::Repo;
-use super::objects::ObjectReader;
+use super::objects::{FileVersion, ObjectReader};
 use crate::error::{IoContext, Result};
 use crate::workflow::Commit;
 
@@ -19,10 +19,13 @@ impl Repo {
         Ok(self.setting("filter.lfs.clean")?.is_some())
     }
 
-    /// All that a push sends for a blob: the content that it stands for if it is an LFS pointer, and then the blob.
-    pub fn with_lfs_content(&self, blob: Vec<u8>) -> Vec<u8> {
-        let stored = hash_in(&blob).and_then(|hash| fs::read(self.lfs_file(&hash)).ok());
-        stored.map(|content| [&content, b"\n".as_slice(), &blob].concat()).unwrap_or(blob)
+    /// All that a push sends for a file: the content that it stands for if it is an LFS pointer, and then the blob.
+    pub fn with_lfs_content(&self, objects: &ObjectReader, file: &FileVersion) -> Result<Box<dyn Read>> {
+        let blob = objects.stream(Some(file))?;
+        Ok(match objects.lfs_hash(file).and_then(|hash| File::open(self.lfs_file(&hash)).ok()) {
+            Some(content) => Box::new(content.chain(b"\n".as_slice()).chain(blob)),
+            None => blob,
+        })
     }
 
     pub fn lfs_file(&self, hash: &str) -> PathBuf {
@@ -41,18 +44,21 @@ impl Repo {
     pub fn new_lfs_hashes(&self, from: &Commit, to: &Commit) -> Result<Vec<String>> {
         let changes = ObjectReader::open(self)?;
         let files = changes.plain_deltas(from, to)?.into_iter().filter_map(|delta| delta.new);
-        let small = files.filter(|file| changes.size(Some(file)).is_ok_and(|size| size < LONGEST_POINTER));
-        Ok(small.filter_map(|file| hash_in(&changes.bytes(Some(&file)).ok()?)).collect())
+        Ok(files.filter_map(|file| changes.lfs_hash(&file)).collect())
+    }
+}
+
+impl ObjectReader {
+    /// `None` unless the file is a pointer.
+    fn lfs_hash(&self, file: &FileVersion) -> Option<String> {
+        self.size(Some(file)).ok().filter(|size| *size < LONGEST_POINTER)?;
+        let pointer = String::from_utf8(self.bytes(Some(file)).ok()?).ok()?;
+        let hash = pointer.lines().find_map(|line| line.strip_prefix("oid sha256:"))?;
+        (hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| hash.to_owned())
     }
 }
 
 /// Where the content with this hash is, from the git directory.
 pub fn path_of(hash: &str) -> String {
     format!("{STORE}/{}/{}/{hash}", &hash[..2], &hash[2..4])
-}
-
-fn hash_in(blob: &[u8]) -> Option<String> {
-    let pointer = str::from_utf8(blob).ok().filter(|_| blob.len() < LONGEST_POINTER)?;
-    let hash = pointer.lines().find_map(|line| line.strip_prefix("oid sha256:"))?;
-    (hash.len() == 64 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| hash.to_owned())
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
+use super::large::LARGE_FILE;
 use super::read::oid;
 use super::{GitOutput, Input, Repo};
 use crate::error::{IoContext, Result, SandboxError};
@@ -34,13 +35,17 @@ impl Repo {
 
     /// A failure may be the pack's fault or this machine's, so it is left to the caller.
     pub async fn read_pack(&self, pack: Input, check: PackCheck) -> Result<GitOutput> {
-        let mut count = [0; 4];
+        let (mut count, mut is_large) = ([0; 4], false);
         match &pack {
             Input::Bytes(bytes) => count = *bytes.get(COUNT_AT..).and_then(<[u8]>::first_chunk).unwrap_or(&count),
-            Input::File(file) => drop(file.read_exact_at(&mut count, COUNT_AT as u64)),
+            Input::File(file) => {
+                drop(file.read_exact_at(&mut count, COUNT_AT as u64));
+                is_large = file.metadata().on("read", "a pack")?.len() > LARGE_FILE as u64;
+            }
         }
         let git = match u32::from_be_bytes(count) {
-            ..UNPACK_LIMIT => self.git("unpack-objects").arg("-q"),
+            // git maps a loose object whole, and a pack in parts.
+            ..UNPACK_LIMIT if !is_large => self.git("unpack-objects").arg("-q"),
             _ => self.git("index-pack").arg("--stdin"),
         };
         git.args((check == PackCheck::Strict).then_some("--strict")).input_from(pack).finish().await

@@ -1,5 +1,6 @@
 //! git's own settings, as git resolves them. libgit2 misses conditional includes and `GIT_CONFIG_GLOBAL`.
 
+use super::command::plain_command;
 use super::{GitCommand, Repo};
 use crate::error::{GitError, IoContext, Result};
 use crate::text;
@@ -7,7 +8,7 @@ use crate::text;
 impl Repo {
     /// Each name and value, in git's order: the last of a name wins. Sections and keys are in lower case.
     pub fn settings(&self) -> Result<Vec<(String, String)>> {
-        let listed = self.plain_command().args(["config", "--list", "-z"]).output().on("run", "git")?;
+        let listed = plain_command(&self.root).args(["config", "--list", "-z"]).output().on("run", "git")?;
         if !listed.status.success() {
             return Err(GitError::BadSettings { said: text::decode(&listed.stderr).trim().into() }.into());
         }

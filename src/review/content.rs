@@ -9,8 +9,6 @@ use crate::text;
 
 pub const MAX_TEXT_BYTES: usize = 16 << 20;
 const MAX_TEXT_LINES: usize = 500_000;
-/// A packed file can only be loaded whole, even to tell whether it is text.
-const MAX_LOADED_BYTES: usize = 128 << 20;
 /// As much as git reads to tell a binary.
 pub const SAMPLE_BYTES: usize = 8_000;
 
@@ -18,7 +16,6 @@ pub const BINARY: &str = "binary";
 pub const ONLY_SPACING: &str = "only spacing changed";
 const TOO_LONG: &str =
     "over the limit of 16 MiB or 500,000 lines for a text file; add it to `skip` if it needs no review";
-const TOO_LARGE: &str = "over the limit of 128 MiB for any file; add it to `skip` if it needs no review";
 const DISGUISED: &str = "named like code, but is not text; add it to `skip` if it needs no review";
 const NO_LONGER_TEXT: &str = "was text, and is now binary; add it to `skip` if it needs no review";
 
@@ -29,22 +26,27 @@ pub enum Choice {
 }
 
 pub fn by_content(objects: &ObjectReader, masker: &Masker, delta: &Delta) -> Result<Choice> {
-    if objects.size(delta.old.as_ref())?.max(objects.size(delta.new.as_ref())?) > MAX_LOADED_BYTES {
-        return Ok(Choice::Fail(TOO_LARGE));
-    }
-    let (path, mut old, new) = (delta.path(), objects.bytes(delta.old.as_ref())?, objects.bytes(delta.new.as_ref())?);
+    // The start of a longer file shows whether it is text.
+    let read = |version| match objects.size(version)? > MAX_TEXT_BYTES {
+        true => objects.start_of(version, SAMPLE_BYTES).map(|start| (start, true)),
+        false => objects.bytes(version).map(|whole| (whole, false)),
+    };
+    let ((mut old, mut is_old_cut), (new, is_new_cut)) = (read(delta.old.as_ref())?, read(delta.new.as_ref())?);
+    let (path, was_utf8) = (delta.path(), |old: &[u8]| is_old_cut || !old.is_empty() && str::from_utf8(old).is_ok());
     match (kind(path, &old), delta.new.as_ref().map(|_| kind(path, &new))) {
         (_, Some(ContentKind::Disguised)) => return Ok(Choice::Fail(DISGUISED)),
-        (ContentKind::Text, Some(ContentKind::Binary)) if !old.is_empty() && str::from_utf8(&old).is_ok() => {
+        (ContentKind::Text, Some(ContentKind::Binary)) if was_utf8(&old) => {
             return Ok(Choice::Fail(NO_LONGER_TEXT));
         }
         (_, Some(ContentKind::Binary)) | (ContentKind::Binary | ContentKind::Disguised, None) => {
             return Ok(Choice::Skip(BINARY));
         }
-        (ContentKind::Binary | ContentKind::Disguised, Some(ContentKind::Text)) => old.clear(),
+        (ContentKind::Binary | ContentKind::Disguised, Some(ContentKind::Text)) => {
+            (old, is_old_cut) = (Vec::new(), false)
+        }
         (ContentKind::Text, _) => {}
     }
-    if is_too_long(&old) || is_too_long(&new) {
+    if is_old_cut || is_new_cut || has_too_many_lines(&old) || has_too_many_lines(&new) {
         return Ok(Choice::Fail(TOO_LONG));
     }
     let (old, new) = (text::decode(&old), text::decode(&new));
@@ -54,9 +56,8 @@ pub fn by_content(objects: &ObjectReader, masker: &Masker, delta: &Delta) -> Res
     FileDiff::of(masker, delta, &old, &new).map(embedded::left_out).map(Choice::Read)
 }
 
-fn is_too_long(bytes: &[u8]) -> bool {
-    bytes.len() > MAX_TEXT_BYTES
-        || (bytes.len() > MAX_TEXT_LINES && bytes.iter().filter(|byte| **byte == b'\n').count() > MAX_TEXT_LINES)
+fn has_too_many_lines(bytes: &[u8]) -> bool {
+    bytes.len() > MAX_TEXT_LINES && bytes.iter().filter(|byte| **byte == b'\n').count() > MAX_TEXT_LINES
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

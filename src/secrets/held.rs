@@ -110,13 +110,6 @@ impl HeldKeys {
         }
     }
 
-    /// A key that is in `new`, and in none of `old`.
-    pub fn added(&self, new: &[u8], old: &[Vec<u8>]) -> Option<&Key> {
-        let owners = |bytes| self.finder.find_overlapping_iter(bytes).map(|hit| self.owners[hit.pattern()]);
-        let before = BTreeSet::from_iter(old.iter().map(Vec::as_slice).flat_map(owners));
-        owners(new).find(|owner| !before.contains(owner)).map(|owner| &self.keys[owner])
-    }
-
     /// The mask of each key.
     pub fn masks(&self) -> impl Iterator<Item = String> {
         self.keys.iter().map(|key| mask_of(&key.name))

@@ -4,7 +4,9 @@ mod held;
 mod mask;
 mod rules;
 mod secret;
+mod stream;
 
 pub use held::{HeldKeys, Key, MASK_START};
 pub use mask::{Masker, find};
 pub use secret::Secret;
+pub use stream::{FoundSecret, find_in, retain_new};

@@ -65,6 +65,16 @@ fn a_held_key_is_found_wherever_and_however_it_is_written() {
 }
 
 #[test]
+fn a_key_is_found_at_the_end_of_a_file_too_large_to_hold_and_only_where_it_is_new() {
+    let world = world();
+    let content = format!("{}{HELD}", "\0".repeat(17_000_000));
+    world.commit(&[("data", &content)]);
+    assert_eq!(paths(&concerns(&world, &["HEAD~"])), ["data"]);
+    world.commit(&[("data", &format!("{content} and more"))]);
+    assert_eq!(paths(&concerns(&world, &["HEAD~"])), [""; 0]);
+}
+
+#[test]
 fn a_second_private_key_is_not_covered_by_the_first() {
     let world = world();
     for name in ["one.pem", "two.pem"] {

@@ -325,3 +325,17 @@ fn a_path_may_change_its_kind() {
     world.rolegate(&["revise", &task, "Link it"]).exits(0);
     assert_eq!(world.files(&head()), ["README.md", "file/inner", "folder", "gone", "other/inner", "shop.py"]);
 }
+
+#[test]
+fn a_binary_file_too_large_to_hold_is_added_renamed_and_merged_whole() {
+    let world = world();
+    let added = world.ready("Add data", &["{ head -c 17000000 /dev/zero; echo end; } > data; echo a > a.txt"]);
+    world.rolegate(&["diff", &added]).exits(0).says("Binary files").says("+a");
+    world.rolegate(&["merge", &added]).exits(0);
+    let moved = world.ready("Move it", &["git mv data moved; git mv a.txt b.txt"]);
+    world.commit(&[("c.txt", "c")]);
+    world.rolegate(&["merge", &moved]).exits(0);
+    assert!(world.read("moved") == "\0".repeat(17_000_000) + "end\n");
+    assert_eq!(world.files("main"), ["README.md", "b.txt", "c.txt", "moved", "shop.py"]);
+    world.rolegate(&["audit"]).exits(0);
+}

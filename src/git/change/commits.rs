@@ -60,7 +60,7 @@ impl ObjectReader {
             let oldest = line.take_while(|commit| commit.id() == fork || descends(commit)).last();
             return oldest.map(|commit| commit_of(commit.id())).transpose();
         }
-        let change = objects.diff_tree_to_tree(Some(&objects.find_commit(fork)?.tree()?), Some(&head.tree()?), None)?;
+        let change = self.diff(&commit_of(fork)?, &commit_of(head.id())?, &mut DiffOptions::new())?;
         let Some(path) = change.deltas().next().and_then(|file| file.new_file().path()) else { return Ok(None) };
         for commit in line.take_while(|commit| commit.id() != fork) {
             let Ok(parent) = commit.parent(0) else { break };
@@ -68,7 +68,8 @@ impl ObjectReader {
             let entry = |tree: &git2::Tree<'_>| tree.get_path(path).ok().map(|entry| (entry.id(), entry.filemode()));
             if entry(&before) != entry(&after)
                 && descends(&commit)
-                && edits(&objects.diff_tree_to_tree(Some(&before), Some(&after), None)?)? == edits(&change)?
+                && edits(&self.diff(&commit_of(parent.id())?, &commit_of(commit.id())?, &mut DiffOptions::new())?)?
+                    == edits(&change)?
             {
                 return commit_of(commit.id()).map(Some);
             }

@@ -1,9 +1,8 @@
 //! Hashes what a change does. The log stores these digests, so the same change must always get the same one.
 
-use git2::DiffOptions;
 use sha2::{Digest, Sha256};
 
-use super::{Delta, FileVersion, ObjectReader, listed, with_renames};
+use super::{Delta, FileVersion, ObjectReader};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::workflow::{Commit, FileChange};
@@ -38,11 +37,6 @@ impl Repo {
 }
 
 impl ObjectReader {
-    /// Unlike `deltas`, this finds renames in a change of any size: a stored digest must not depend on a limit.
-    fn all_deltas(&self, from: &Commit, to: &Commit) -> Result<Vec<Delta>> {
-        Ok(listed(&with_renames(self.diff(from, to, DiffOptions::new().include_typechange(true))?)?))
-    }
-
     fn digest(&self, deltas: &[Delta]) -> Result<String> {
         let mut hasher = Sha256::new();
         for delta in deltas {

@@ -17,6 +17,7 @@ pub use commits::{CommitContent, CommittedFile};
 pub use lines::{Hunk, Line, LineKind, hunks};
 
 use super::Repo;
+use super::large::LARGE_FILE;
 pub use super::objects::{FileVersion, ObjectReader};
 use super::read::find_tree;
 use crate::error::Result;
@@ -67,14 +68,13 @@ impl ObjectReader {
 
     /// In the order of their paths. A renamed file is one delta, unless the change is too large to search for renames.
     pub fn deltas(&self, from: &Commit, to: &Commit) -> Result<Vec<Delta>> {
-        let diff = self.diff(from, to, DiffOptions::new().include_typechange(true))?;
-        let plain = listed(&diff);
+        let plain = listed(&self.diff(from, to, DiffOptions::new().include_typechange(true))?);
         if !self.is_worth_searching(&plain)? {
             Ok(plain)
         } else if plain.iter().filter(|delta| delta.new.is_none()).count() > RENAME_LIMIT {
             self.with_many_renames(from, to, plain)
         } else {
-            Ok(listed(&with_renames(diff)?))
+            self.all_deltas(from, to)
         }
     }
 
@@ -91,11 +91,18 @@ impl ObjectReader {
 
     /// The changed lines, with `context` unchanged ones around each. `None` for a binary file.
     pub fn lines(&self, delta: &Delta, context: u32) -> Result<Option<Vec<Line>>> {
+        if self.has_large_binary(delta)? {
+            return Ok(None);
+        }
         let (old, new) = (self.bytes(delta.old.as_ref())?, self.bytes(delta.new.as_ref())?);
         if old.contains(&0) || new.contains(&0) {
             return Ok(None);
         }
         Ok(Some(hunks(&old, &new, context)?.into_iter().flat_map(|hunk| hunk.lines).collect()))
+    }
+
+    fn has_large_binary(&self, delta: &Delta) -> Result<bool> {
+        Ok(self.is_large_binary(delta.old.as_ref())? || self.is_large_binary(delta.new.as_ref())?)
     }
 
     /// With `context` unchanged lines around each changed one.
@@ -118,7 +125,8 @@ impl ObjectReader {
 
     pub(super) fn diff(&self, from: &Commit, to: &Commit, options: &mut DiffOptions) -> Result<git2::Diff<'_>> {
         let (old, new) = (find_tree(&self.0, from)?, find_tree(&self.0, to)?);
-        Ok(self.0.diff_tree_to_tree(Some(&old), Some(&new), Some(options))?)
+        // A patch names a larger file as it does a binary one, without loading it.
+        Ok(self.0.diff_tree_to_tree(Some(&old), Some(&new), Some(options.max_size(LARGE_FILE as i64)))?)
     }
 }
 
@@ -170,7 +178,9 @@ impl Repo {
     pub fn patch(&self, from: &Commit, to: &Commit) -> Result<String> {
         let mut patch = Vec::new();
         let changes = ObjectReader::open(self)?;
-        with_renames(changes.diff(from, to, &mut DiffOptions::new())?)?.print(DiffFormat::Patch, |_, _, line| {
+        let diff = changes.diff(from, to, &mut DiffOptions::new())?;
+        let diff = if changes.large_binaries_apart(listed(&diff))?.0.is_empty() { with_renames(diff)? } else { diff };
+        diff.print(DiffFormat::Patch, |_, _, line| {
             patch.extend(u8::try_from(line.origin()).ok().filter(|origin| b"+- ".contains(origin)));
             patch.extend_from_slice(line.content());
             true

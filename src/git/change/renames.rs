@@ -1,15 +1,43 @@
-//! Finds renames among more files than can be compared in pairs.
+//! Finds renames where libgit2 alone would not do: among very many files, and among large binary ones.
 
 use std::collections::{BTreeMap, HashMap};
 
 use git2::{DiffFindOptions, DiffOptions};
 
-use super::{Delta, FileVersion, MAX_SEARCHED_FILES, ObjectReader, listed};
+use super::{Delta, FileVersion, MAX_SEARCHED_FILES, ObjectReader, listed, with_renames};
 use crate::error::Result;
 use crate::git::FileKind;
 use crate::workflow::Commit;
 
 impl ObjectReader {
+    /// Unlike `deltas`, this finds renames in a change of any size: a stored digest must not depend on a limit.
+    pub(super) fn all_deltas(&self, from: &Commit, to: &Commit) -> Result<Vec<Delta>> {
+        let diff = self.diff(from, to, DiffOptions::new().include_typechange(true))?;
+        let (mut deltas, others) = self.large_binaries_apart(listed(&diff))?;
+        if deltas.is_empty() {
+            return Ok(listed(&with_renames(diff)?));
+        }
+        // To compare them would load them, so only equal ones are renames.
+        pair(&mut deltas, |file| file.id);
+        deltas.retain(|delta| delta.old.is_some() || delta.new.is_some());
+        if !others.is_empty() {
+            deltas.extend(listed(&with_renames(self.diff_of(from, to, &others)?)?));
+        }
+        deltas.sort_by(|one, other| one.path().cmp(other.path()));
+        Ok(deltas)
+    }
+
+    /// The large binary files that a search for renames would load, and all the others.
+    pub(super) fn large_binaries_apart(&self, deltas: Vec<Delta>) -> Result<(Vec<Delta>, Vec<Delta>)> {
+        let is_searched = deltas.iter().any(|one| one.old.is_none()) && deltas.iter().any(|one| one.new.is_none());
+        let (mut large, mut others) = (Vec::new(), Vec::new());
+        for delta in deltas {
+            let is_large = is_searched && has_no_pair(&delta) && self.has_large_binary(&delta)?;
+            if is_large { large.push(delta) } else { others.push(delta) }
+        }
+        Ok((large, others))
+    }
+
     /// As git does, it pairs equal files and then those with the same name, so that few are left to compare.
     pub(super) fn with_many_renames(&self, from: &Commit, to: &Commit, mut deltas: Vec<Delta>) -> Result<Vec<Delta>> {
         pair(&mut deltas, |file| file.id);
@@ -33,6 +61,9 @@ impl ObjectReader {
 
     /// Whether the lines that they share are at least half of the larger.
     fn are_alike(&self, deleted: &Delta, added: &Delta) -> Result<bool> {
+        if self.has_large_binary(deleted)? || self.has_large_binary(added)? {
+            return Ok(false);
+        }
         let (old, new) = (self.bytes(deleted.old.as_ref())?, self.bytes(added.new.as_ref())?);
         let mut unmatched = HashMap::<_, usize>::new();
         old.split_inclusive(|byte| *byte == b'\n').for_each(|line| *unmatched.entry(line).or_default() += 1);
@@ -48,18 +79,27 @@ impl ObjectReader {
 
     /// The old path of each file that libgit2 takes for renamed, among those that have no pair yet.
     fn renames_among(&self, from: &Commit, to: &Commit, deltas: &[Delta]) -> Result<HashMap<String, String>> {
-        let single = Vec::from_iter(deltas.iter().filter(|delta| delta.old.is_some() != delta.new.is_some()));
+        let (_, single) = self.large_binaries_apart(deltas.iter().filter(|one| has_no_pair(one)).cloned().collect())?;
         if single.is_empty() {
             return Ok(HashMap::new());
         }
-        let mut options = DiffOptions::new();
-        for delta in single {
-            options.pathspec(delta.path())?;
-        }
-        let mut diff = self.diff(from, to, options.disable_pathspec_match(true).include_typechange(true))?;
+        let mut diff = self.diff_of(from, to, &single)?;
         diff.find_similar(Some(DiffFindOptions::new().renames(true).rename_limit(MAX_SEARCHED_FILES)))?;
         Ok(listed(&diff).into_iter().filter_map(|Delta { old, new }| Some((new?.path, old?.path))).collect())
     }
+
+    /// Of these files alone. There must be some.
+    fn diff_of(&self, from: &Commit, to: &Commit, deltas: &[Delta]) -> Result<git2::Diff<'_>> {
+        let mut options = DiffOptions::new();
+        for delta in deltas {
+            options.pathspec(delta.path())?;
+        }
+        self.diff(from, to, options.disable_pathspec_match(true).include_typechange(true))
+    }
+}
+
+fn has_no_pair(delta: &Delta) -> bool {
+    delta.old.is_some() != delta.new.is_some()
 }
 
 /// Makes renames of the deleted and the added files that have the same key, in their order.

@@ -1,13 +1,12 @@
 //! The files under one folder, named by relative paths. No symbolic link is followed.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, BufRead, BufReader, ErrorKind};
+use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-
+use crate::digest;
 use crate::error::{Error, GitError, IoContext, Result};
 use crate::text;
 
@@ -98,22 +97,13 @@ impl Folder<'_> {
     }
 
     pub fn digest(self, path: &Path) -> Result<Option<String>> {
-        let (file, mut hasher) = (self.0.join(path), Sha256::new());
-        match self.metadata(path) {
-            Some(found) if found.is_symlink() => {
-                hasher.update(file.read_link().on("read", &file)?.as_os_str().as_bytes())
-            }
-            Some(found) if found.is_file() => {
-                let mut reader = BufReader::new(File::open(&file).on("read", &file)?);
-                while let chunk @ [_, ..] = reader.fill_buf().on("read", &file)? {
-                    let length = chunk.len();
-                    hasher.update(chunk);
-                    reader.consume(length);
-                }
-            }
+        let file = self.0.join(path);
+        let digest = match self.metadata(path) {
+            Some(found) if found.is_symlink() => file.read_link().map(|to| digest::of(to.as_os_str().as_bytes())),
+            Some(found) if found.is_file() => File::open(&file).and_then(|opened| digest::of_file(&opened)),
             _ => return Ok(None),
-        }
-        Ok(Some(hex::encode(hasher.finalize())))
+        };
+        digest.on("read", &file).map(Some)
     }
 }
 

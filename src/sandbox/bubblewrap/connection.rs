@@ -1,7 +1,7 @@
 //! The engine's connection to a sandbox's init process. Dropping it ends every process in the sandbox.
 
 use std::collections::HashMap;
-use std::io;
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -12,14 +12,14 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
-use tokio::sync::{Mutex, SetOnce, oneshot};
+use tokio::sync::{Mutex, SetOnce, mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::protocol::{self, Frame, Program, Reply, Request};
 use super::sandbox::{Sandbox, spawn, stopped};
-use crate::error::{Result, SandboxError};
+use crate::error::{IoContext, Result, SandboxError};
 use crate::files::{self, FileTool};
 use crate::sandbox::{CommandOutput, Monitor};
 use crate::secrets::{HeldKeys, Key};
@@ -41,8 +41,12 @@ pub struct Connection {
     pub keys: HeldKeys,
 }
 
+type Sink<'a> = &'a mut (dyn Write + Send);
+
 struct Caller {
-    reply: oneshot::Sender<(Value, Bytes)>,
+    reply: oneshot::Sender<Value>,
+    /// It holds one piece, so the sandbox waits for a slow disk.
+    captured: mpsc::Sender<Bytes>,
     monitor: Option<Arc<dyn Monitor>>,
 }
 
@@ -61,13 +65,18 @@ impl Connection {
         Ok(Self { child, requests, next_id: AtomicU64::default(), replies, _reader: reader, keys })
     }
 
-    pub async fn run(&self, program: Program, input: &str) -> Result<(CommandOutput, Bytes)> {
-        self.run_for(None, program, input).await
+    pub async fn run(&self, program: Program, input: &str) -> Result<CommandOutput> {
+        self.run_for(None, program, input, &mut io::sink()).await
+    }
+
+    /// Its standard output is written to `stdout`, and is not masked.
+    pub async fn capture(&self, program: Program, input: &str, stdout: Sink<'_>) -> Result<CommandOutput> {
+        self.run_for(None, Program { capture: true, ..program }, input, stdout).await
     }
 
     /// The monitor gets the output as it comes.
     pub async fn run_live(&self, program: Program, monitor: Arc<dyn Monitor>) -> Result<CommandOutput> {
-        Ok(self.run_for(Some(monitor), Program { is_live: true, ..program }, "").await?.0)
+        self.run_for(Some(monitor), Program { is_live: true, ..program }, "", &mut io::sink()).await
     }
 
     async fn run_for(
@@ -75,12 +84,12 @@ impl Connection {
         monitor: Option<Arc<dyn Monitor>>,
         program: Program,
         input: &str,
-    ) -> Result<(CommandOutput, Bytes)> {
+        stdout: Sink<'_>,
+    ) -> Result<CommandOutput> {
         let limit = program.timeout + TIMEOUT;
-        let (mut result, stdout): (CommandOutput, _) =
-            self.exchange(Request::Run(program), input, limit, monitor).await?;
+        let mut result: CommandOutput = self.exchange(Request::Run(program), input, limit, monitor, stdout).await?;
         self.keys.mask_in_place(&mut result.output);
-        Ok((result, stdout))
+        Ok(result)
     }
 
     pub async fn file_tool(&self, call: FileTool) -> Result<Result<files::Output, String>> {
@@ -114,7 +123,7 @@ impl Connection {
     }
 
     async fn ask<T: DeserializeOwned>(&self, message: Request) -> Result<T> {
-        Ok(self.exchange(message, "", TIMEOUT, None).await?.0)
+        self.exchange(message, "", TIMEOUT, None, &mut io::sink()).await
     }
 
     async fn exchange<T: DeserializeOwned>(
@@ -123,22 +132,30 @@ impl Connection {
         input: &str,
         limit: Duration,
         monitor: Option<Arc<dyn Monitor>>,
-    ) -> Result<(T, Bytes)> {
+        stdout: Sink<'_>,
+    ) -> Result<T> {
         let (id, (sender, reply)) = (self.next_id.fetch_add(1, Ordering::Relaxed), oneshot::channel());
         let request = Frame { id, message, payload: input.to_owned().into() }.encode().map_err(stopped)?;
-        locked(&self.replies.awaited).insert(id, Caller { reply: sender, monitor });
+        let (captured, mut pieces) = mpsc::channel(1);
+        locked(&self.replies.awaited).insert(id, Caller { reply: sender, captured, monitor });
+        let answer = async {
+            while let Some(piece) = pieces.recv().await {
+                stdout.write_all(&piece).on("keep", "a sandbox's output")?;
+            }
+            reply.await.map_err(stopped)
+        };
         let exchange = async {
             // If the pipe is broken, the reader learns why.
             let _ = self.requests.lock().await.send(request).await;
             tokio::select! {
                 biased;
-                Ok(reply) = reply => Ok(reply),
+                answer = answer => answer,
                 why = self.replies.end.wait() => Err(stopped(why)),
             }
         };
-        let (reply, payload) =
+        let reply =
             timeout(limit, exchange).await.map_err(|_| SandboxError::NoAnswer { seconds: limit.as_secs() })??;
-        Ok((serde_json::from_value(reply).map_err(stopped)?, payload))
+        serde_json::from_value(reply).map_err(stopped)
     }
 }
 
@@ -157,8 +174,14 @@ impl Replies {
         let error = loop {
             match frames.next().await.unwrap_or(Err(io::ErrorKind::UnexpectedEof.into())).and_then(Frame::decode) {
                 // The caller may have given up.
-                Ok(Frame { id, message: Reply::Done(value), payload }) => {
-                    drop(locked(&self.awaited).remove(&id).map(|caller| caller.reply.send((value, payload))));
+                Ok(Frame { id, message: Reply::Done(value), .. }) => {
+                    drop(locked(&self.awaited).remove(&id).map(|caller| caller.reply.send(value)));
+                }
+                Ok(Frame { id, message: Reply::Captured, payload }) => {
+                    let caller = locked(&self.awaited).get(&id).map(|caller| caller.captured.clone());
+                    if let Some(caller) = caller {
+                        let _ = caller.send(payload).await;
+                    }
                 }
                 Ok(Frame { id, message: Reply::Printed, payload }) => {
                     let monitor = locked(&self.awaited).get(&id).and_then(|caller| caller.monitor.clone());

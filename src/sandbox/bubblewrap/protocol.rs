@@ -69,6 +69,8 @@ pub enum Request {
 pub enum Reply {
     /// Whole lines from a program that is still running, as the payload.
     Printed,
+    /// A piece of the standard output of a program that is captured, as the payload.
+    Captured,
     Done(Value),
 }
 
@@ -85,7 +87,7 @@ pub struct Program {
     pub folder: Option<String>,
     pub stall: Duration,
     pub timeout: Duration,
-    /// Whether standard output comes back whole, as the reply's payload.
+    /// Whether standard output comes back whole, apart from its errors.
     pub capture: bool,
     /// Whether its output is also sent as it comes.
     pub is_live: bool,
@@ -110,10 +112,6 @@ impl Program {
     /// One that runs until the sandbox ends.
     pub fn server(arguments: &[&str]) -> Self {
         Self { timeout: YEAR, keeps_input_open: true, ..Self::new(arguments, YEAR) }
-    }
-
-    pub fn captured(self) -> Self {
-        Self { capture: true, ..self }
     }
 }
 

@@ -23,10 +23,11 @@ pub async fn self_test(view: &Arc<HostView>, layout: &Layout) -> Result<()> {
     folders::save(&canary, "canary\n")?;
     let connection = Connection::start(&mut sandbox, HeldKeys::default())?;
     let probe = ["bash", "-c", PROBE, "probe", &canary.to_string_lossy()];
-    let probed = connection.run(Program::new(&probe, Duration::from_secs(60)).captured(), "").await;
+    let mut seen = Vec::new();
+    let probed = connection.capture(Program::new(&probe, Duration::from_secs(60)), "", &mut seen).await;
     connection.end().await;
 
-    let (result, seen) = probed.map_err(|error| SandboxError::SelfTestFailed { inner: error.cause })?;
+    let result = probed.map_err(|error| SandboxError::SelfTestFailed { inner: error.cause })?;
     if !result.has_passed() {
         return Err(SandboxError::NoShell { said: result.output.trim().into() }.into());
     }

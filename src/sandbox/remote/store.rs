@@ -18,12 +18,12 @@ use object_store::prefix::PrefixStore;
 use object_store::{ObjectStore, ObjectStoreExt, RetryConfig, RetryError};
 use serde::Serialize;
 use serde_with::DeserializeFromStr;
-use sha2::{Digest as _, Sha256};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::OnceCell;
 
 use super::waiting::retry_while_down;
 use crate::config::workers::StoreUrl;
+use crate::digest;
 use crate::error::{Error, IoContext, Result, WorkerError, with_causes};
 use crate::sandbox::{Monitor, folders};
 
@@ -38,20 +38,13 @@ pub struct Digest(String);
 
 impl Digest {
     pub fn of(content: impl AsRef<[u8]>) -> Self {
-        Self(hex::encode(Sha256::digest(content)))
+        Self(digest::of(content))
     }
 
     /// It leaves the file at its start.
     async fn of_file(file: &File) -> Result<Self> {
-        let mut file = file.try_clone().on("read", SCRATCH)?;
-        let hash = move || {
-            let mut hasher = Sha256::new();
-            file.rewind()?;
-            while let Some(part) = next_part(&file)? {
-                hasher.update(part);
-            }
-            file.rewind().map(|()| Self(hex::encode(hasher.finalize())))
-        };
+        let file = file.try_clone().on("read", SCRATCH)?;
+        let hash = move || digest::of_file(&file).map(Self);
         tokio::task::spawn_blocking(hash).await.map_err(Error::bug)?.on("read", SCRATCH)
     }
 

@@ -1,19 +1,19 @@
 //! The git commands that the engine runs inside a sandbox, where hooks and filters can do no harm.
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Seek;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use bytes::Bytes;
-
 use super::private;
-use crate::error::{Cause, Error, Result, SandboxError};
+use crate::error::{Cause, Error, IoContext, Result, SandboxError};
 use crate::git::Repo;
 use crate::sandbox::bubblewrap::connection::Connection;
 use crate::sandbox::bubblewrap::protocol::Program;
-use crate::sandbox::paths;
 use crate::sandbox::submodules::{self, Submodule, SubmoduleSource};
 use crate::sandbox::user_files::commit_refusal;
+use crate::sandbox::{CommandOutput, paths};
 use crate::text;
 use crate::workflow::Commit;
 
@@ -88,7 +88,7 @@ impl SandboxGit {
         let options = hooks.iter().flat_map(|setting| ["-c", setting]);
         let commit = ["commit", "-q", "--allow-empty", "--allow-empty-message", "--no-gpg-sign", "--file=-"];
         let arguments: Vec<_> = ["git"].into_iter().chain(options).chain(commit).collect();
-        let (result, _) = self.connection.run(Program::new(&arguments, stall), message).await?;
+        let result = self.connection.run(Program::new(&arguments, stall), message).await?;
         if !result.has_passed() {
             return Ok(Err(Cause::Quoted(result.output)));
         }
@@ -203,16 +203,29 @@ impl SandboxGit {
     }
 
     /// The standard output of a program that must succeed.
-    pub(super) async fn capture(&self, command: &[&str], input: &str) -> Result<Bytes> {
-        let run = || self.connection.run(Program::new(command, GIT_STALL).captured(), input);
-        let (mut result, mut stdout) = run().await?;
+    pub(super) async fn capture(&self, command: &[&str], input: &str) -> Result<Vec<u8>> {
+        let (program, mut stdout) = (|| Program::new(command, GIT_STALL), Vec::new());
+        let mut result = self.connection.capture(program(), input, &mut stdout).await?;
         if !result.has_passed() && result.output.contains(".lock'") {
             self.unlock().await?;
-            (result, stdout) = run().await?;
+            stdout.clear();
+            result = self.connection.capture(program(), input, &mut stdout).await?;
         }
-        let failed = || git_failed(Cause::Quoted(text::clip(result.output.trim(), 4000).into()));
-        if result.has_passed() { Ok(stdout) } else { Err(failed()) }
+        require_success(&result).map(|()| stdout)
     }
+
+    /// The same in a file with no name, for output that may be too large to hold.
+    pub(super) async fn capture_in_file(&self, command: &[&str], input: &str) -> Result<File> {
+        let folder = self.repo.common_dir();
+        let mut file = tempfile::tempfile_in(folder).on("write to", folder)?;
+        require_success(&self.connection.capture(Program::new(command, GIT_STALL), input, &mut file).await?)?;
+        file.rewind().on("read", folder).map(|()| file)
+    }
+}
+
+fn require_success(result: &CommandOutput) -> Result<()> {
+    let failed = || git_failed(Cause::Quoted(text::clip(result.output.trim(), 4000).into()));
+    if result.has_passed() { Ok(()) } else { Err(failed()) }
 }
 
 /// The path in a record of `git ls-files -t --stage --others`, if it is a repository.

@@ -66,6 +66,6 @@ impl SandboxGit {
 
     async fn run_hook(&self, setting: &str, hook: &str, arguments: &[&str], stall: Duration) -> Result<CommandOutput> {
         let command = [&["git", "-c", setting, "hook", "run", "--ignore-missing", hook, "--"], arguments].concat();
-        Ok(self.connection.run(Program::new(&command, stall), "").await?.0)
+        self.connection.run(Program::new(&command, stall), "").await
     }
 }

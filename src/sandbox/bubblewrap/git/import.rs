@@ -1,9 +1,8 @@
 //! The only ways that work leaves a sandbox: packs and LFS files, which the host checks.
 
-use sha2::{Digest, Sha256};
-
 use super::commands::{SandboxGit, catch_git, git_failed};
-use crate::error::Result;
+use crate::digest;
+use crate::error::{IoContext, Result};
 use crate::git::{Input, PackCheck, lfs};
 use crate::sandbox::folders::paths;
 use crate::workflow::Commit;
@@ -25,8 +24,8 @@ impl SandboxGit {
     pub(super) async fn import_objects(&self, revisions: &str) -> Result<()> {
         // A partial clone lacks the files of old commits.
         let arguments = ["git", "pack-objects", "-q", "--revs", "--local", "--missing=allow-any", "--stdout"];
-        let pack = self.capture(&arguments, revisions).await?;
-        let checked = self.repo.read_pack(Input::Bytes(pack.into()), PackCheck::Strict).await?;
+        let pack = self.capture_in_file(&arguments, revisions).await?;
+        let checked = self.repo.read_pack(Input::File(pack), PackCheck::Strict).await?;
         match checked.status {
             Some(0) => Ok(()),
             // The sandbox's objects are at fault, and not the host.
@@ -41,11 +40,11 @@ impl SandboxGit {
             return Ok(());
         }
         for hash in self.repo.new_lfs_hashes(from, to)?.into_iter().filter(|hash| !self.repo.lfs_file(hash).exists()) {
-            let content = self.capture(&["cat", &format!("{}/{}", paths::GIT, lfs::path_of(&hash))], "").await;
-            if let Some(content) =
-                catch_git(content)?.ok().filter(|content| hex::encode(Sha256::digest(content)) == hash)
+            let content = self.capture_in_file(&["cat", &format!("{}/{}", paths::GIT, lfs::path_of(&hash))], "").await;
+            if let Ok(content) = catch_git(content)?
+                && digest::of_file(&content).on("read", &hash)? == hash
             {
-                self.repo.add_lfs_file(&hash, &*content)?;
+                self.repo.add_lfs_file(&hash, content)?;
             }
         }
         Ok(())

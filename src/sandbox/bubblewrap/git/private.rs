@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{IoContext, Result};
 use crate::files::Directory;
-use crate::git::Repo;
+use crate::git::{Repo, STREAMING_SETTINGS};
 use crate::sandbox::folders::{self, paths};
 use crate::sandbox::user_files::UserFiles;
 use crate::workflow::Commit;
@@ -75,7 +75,8 @@ pub fn write_settings(user: &UserFiles, inputs: &Path, ignored: &str) -> Result<
     }
     set(&mut own, "core.excludesFile", &format!("{}/excludes", paths::INPUTS));
     set(&mut own, "core.attributesFile", &format!("{}/attributes", paths::INPUTS));
-    for (name, value) in [("gc.auto", "0"), ("maintenance.auto", "false"), ("core.fsync", "none")] {
+    let streaming = STREAMING_SETTINGS.iter().filter_map(|setting| setting.split_once('='));
+    for (name, value) in streaming.chain([("gc.auto", "0"), ("maintenance.auto", "false"), ("core.fsync", "none")]) {
         set(&mut own, name, value);
     }
     // An LFS file that the user has not fetched stays a pointer.

@@ -153,21 +153,19 @@ async fn answer(
     Frame { id, message, payload }: Frame<Request>,
     outbox: &mpsc::UnboundedSender<Frame<Reply>>,
 ) -> io::Result<Frame<Reply>> {
-    let show = |lines: String| {
-        if !lines.is_empty() {
-            let _ = outbox.send(Frame { id, message: Reply::Printed, payload: lines.into() });
+    let send = |message, payload: Vec<u8>| {
+        if !payload.is_empty() {
+            let _ = outbox.send(Frame { id, message, payload: payload.into() });
         }
     };
     let files = Directory(paths::WORK.into());
-    let (message, payload) = match message {
-        Request::Run(program) => {
-            program::run(&init.processes, program, payload, show).await.map(|(result, data)| (json!(result), data))?
-        }
-        Request::StartServices(commands) => (json!(init.services.start(&commands).await?), Bytes::new()),
-        Request::ServiceTrouble => (json!(init.services.trouble().await?), Bytes::new()),
-        Request::ResetServices => (json!(init.services.reset().await?), Bytes::new()),
-        Request::SharePorts => (json!(init.share_ports().await?), Bytes::new()),
-        Request::File(call) => (json!(tokio::task::spawn_blocking(move || call.answer(&files)).await?), Bytes::new()),
+    let result = match message {
+        Request::Run(program) => json!(program::run(&init.processes, program, payload, send).await?),
+        Request::StartServices(commands) => json!(init.services.start(&commands).await?),
+        Request::ServiceTrouble => json!(init.services.trouble().await?),
+        Request::ResetServices => json!(init.services.reset().await?),
+        Request::SharePorts => json!(init.share_ports().await?),
+        Request::File(call) => json!(tokio::task::spawn_blocking(move || call.answer(&files)).await?),
     };
-    Ok(Frame { id, message: Reply::Done(message), payload })
+    Ok(Frame { id, message: Reply::Done(result), payload: Bytes::new() })
 }

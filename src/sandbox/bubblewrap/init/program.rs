@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::output::{BoundedOutput, NewLines};
 use super::process_table::{ProcessTable, TICKS_PER_SECOND};
 use super::processes::{CANNOT_RUN, Processes};
-use crate::sandbox::bubblewrap::protocol::{MAX_PAYLOAD, Program};
+use crate::sandbox::bubblewrap::protocol::{MAX_PAYLOAD, Program, Reply};
 use crate::sandbox::{CommandEnd, CommandOutput, paths};
 
 /// The most that a pipe holds.
@@ -27,14 +27,14 @@ const SAMPLES_PER_STALL: u32 = 4;
 /// Between two pieces of live output.
 const LIVE_INTERVAL: Duration = Duration::from_millis(100);
 
-/// Returns when the program exits, even if a child of it lives on. `show` gets the lines of one that is live.
+/// Returns when the program exits, even if a child of it lives on. `send` gets what is live or captured.
 pub async fn run(
     processes: &Processes,
     program: Program,
     input: Bytes,
-    show: impl Fn(String),
-) -> io::Result<(CommandOutput, Bytes)> {
-    let not_run = |output| Ok((CommandOutput { end: CommandEnd::Exited(CANNOT_RUN), output }, Bytes::new()));
+    send: impl Fn(Reply, Vec<u8>),
+) -> io::Result<CommandOutput> {
+    let not_run = |output| Ok(CommandOutput { end: CommandEnd::Exited(CANNOT_RUN), output });
     let folder = Path::new(paths::WORK).join(program.folder.as_deref().unwrap_or_default());
     if !folder.is_dir() {
         return not_run(format!("There is no folder {}, so nothing was run.", folder.display()));
@@ -57,7 +57,7 @@ pub async fn run(
     };
 
     let (mut said, mut data) = (OutputPipe::new(said.into())?, OutputPipe::new(data.into())?);
-    let (mut output, mut payload) = (BoundedOutput::default(), Vec::new());
+    let (mut output, mut captured) = (BoundedOutput::default(), 0);
     let deadline = Instant::now() + program.timeout;
     let (mut lines, mut next_shown) = (NewLines::default(), Instant::now());
     let (end, limit) = loop {
@@ -68,12 +68,15 @@ pub async fn run(
                 lines.push(if program.is_live { bytes } else { &[] });
             }
             () = sleep_until(next_shown), if lines.has_line() => {
-                show(lines.take());
+                send(Reply::Printed, lines.take().into());
                 next_shown = Instant::now() + LIVE_INTERVAL;
             }
-            bytes = data.next(), if payload.len() < MAX_PAYLOAD => payload.extend_from_slice(bytes),
-            () = std::future::ready(()), if payload.len() >= MAX_PAYLOAD => {
-                break (CommandEnd::Exited(CANNOT_RUN), Some("its result is over the limit of 1 GiB".into()));
+            bytes = data.next() => {
+                captured += bytes.len();
+                if captured > MAX_PAYLOAD {
+                    break (CommandEnd::Exited(CANNOT_RUN), Some("its result is over the limit of 1 GiB".into()));
+                }
+                send(Reply::Captured, bytes.into());
             }
             () = until_idle_for(program.stall) => {
                 let span = in_words(program.stall);
@@ -92,13 +95,13 @@ pub async fn run(
     output.push(&rest);
     if program.is_live {
         lines.push(&rest);
-        show(lines.finish());
+        send(Reply::Printed, lines.finish().into());
     }
-    payload.extend(data.finish());
+    send(Reply::Captured, data.finish());
     let notices =
         limit.map(|why| format!("The command was ended: {why}.")).into_iter().chain(processes.take_cap_notice());
     let output = output.text() + &String::from_iter(notices.map(|notice| format!("\n[{notice}]")));
-    Ok((CommandOutput { end, output }, payload.into()))
+    Ok(CommandOutput { end, output })
 }
 
 /// The whole sandbox counts, since a build tool's daemon or a database may do the command's work.

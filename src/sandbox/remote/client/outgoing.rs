@@ -3,7 +3,7 @@
 use std::fs::File;
 
 use super::channel::Channel;
-use crate::error::{Result, WorkerError};
+use crate::error::{IoContext, Result, WorkerError};
 use crate::git::Repo;
 use crate::git::change::{FileVersion, ObjectReader};
 use crate::sandbox::content::Content;
@@ -17,12 +17,14 @@ use crate::workflow::{Attachment, Commit};
 /// A commit can't be masked. The user may have put a key in the task's files, as in `shell`.
 pub fn refuse_added_keys(repo: &Repo, held: &HeldKeys, base: &Commit, work: &Commit) -> Result<()> {
     let objects = ObjectReader::open(repo)?;
-    let content = |file: &FileVersion| objects.bytes(Some(file)).map(|blob| repo.with_lfs_content(blob));
+    let keys_in = |file: &FileVersion| held.names_in(repo.with_lfs_content(&objects, file)?).on("read", &file.path);
     for file in objects.new_commits(std::slice::from_ref(base), work)?.into_iter().flat_map(|commit| commit.files) {
-        let Some(new) = &file.new else { continue };
-        let old = file.old.iter().map(content).collect::<Result<Vec<_>>>()?;
-        if let Some(key) = held.added(&content(new)?, &old) {
-            return Err(WorkerError::KeyInWork { path: held.mask(&file.path).into(), name: key.name.clone() }.into());
+        let mut added = file.new.as_ref().map(keys_in).transpose()?.unwrap_or_default();
+        for old in &file.old {
+            added = if added.is_empty() { added } else { &added - &keys_in(old)? };
+        }
+        if let Some(name) = added.pop_first() {
+            return Err(WorkerError::KeyInWork { path: held.mask(&file.path).into(), name }.into());
         }
     }
     Ok(())
