@@ -9,6 +9,11 @@ pub fn of(content: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(content))
 }
 
+/// Its first `bytes`, for a name that people or programs pass around.
+pub fn short(content: impl AsRef<[u8]>, bytes: usize) -> String {
+    hex::encode(&Sha256::digest(content)[..bytes])
+}
+
 /// It leaves the file at its start.
 pub fn of_file(mut file: &File) -> io::Result<String> {
     file.rewind()?;

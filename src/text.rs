@@ -1,10 +1,10 @@
 //! Keeps text from users, models and repositories as text, wherever it is shown.
 
 use std::borrow::Cow;
+use std::fmt::Write;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use std::fmt::Write;
 
 /// Bytes as text. A byte-order mark selects UTF-16, and anything else is UTF-8.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
@@ -37,6 +37,16 @@ pub fn for_markdown(text: &str) -> String {
         }
     }
     shown
+}
+
+/// Text as one part of a URL's path or query.
+pub fn for_url(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+}
+
+/// A file's or a branch's name in a URL's path, where its slashes stay.
+pub fn for_url_path(name: &str) -> String {
+    Vec::from_iter(name.split('/').map(for_url)).join("/")
 }
 
 /// A Markdown code block that the text can't close.

@@ -14,7 +14,8 @@ pub fn arguments<T: DeserializeOwned>(value: Value) -> Result<T, String> {
 impl ToolSpec {
     /// Refuses each argument that the schema does not name, since the call would do something else without it.
     ///
-    /// Unless the call is a verdict, a value that was sent as text gets its type, and a `null` counts as left out.
+    /// Unless the call is a verdict, a value that was sent as text gets its type. An optional one that is `null` or
+    /// empty text counts as left out, since some models fill in every argument.
     pub fn accept(&self, mut arguments: Value) -> Result<Value, String> {
         match self.conform(&mut arguments, &self.schema, "") {
             Ok(()) => Ok(arguments),
@@ -48,7 +49,7 @@ impl ToolSpec {
         }
         let is_required =
             |name: &str| schema["required"].as_array().is_some_and(|all| all.iter().any(|one| one == name));
-        fields.retain(|name, value| self.is_verdict || !value.is_null() || is_required(name));
+        fields.retain(|name, value| self.is_verdict || !(value.is_null() || value == "") || is_required(name));
         fields.iter_mut().try_for_each(|(name, value)| {
             let place = if place.is_empty() { name.clone() } else { format!("{place}.{name}") };
             self.conform(value, schema_of(name).unwrap_or(&Value::Null), &place)

@@ -11,6 +11,8 @@ use crate::keys::Keyring;
 use crate::policy::{Denial, Gate};
 use crate::workflow::{ModelCall, ModelName};
 
+const MAX_RESULT_BYTES: u64 = 40_000;
+
 #[async_trait]
 pub trait Agent: Send + Sync {
     fn profile(&self) -> &ModelProfile;
@@ -26,6 +28,11 @@ pub trait Agent: Send + Sync {
     /// How much the model can read at once.
     fn context_tokens(&self) -> u64 {
         self.profile().context_tokens()
+    }
+
+    /// A longer result of a tool is shortened. At one byte for each token, it fills about a quarter of the context.
+    fn result_bytes(&self) -> usize {
+        self.context_tokens().min(MAX_RESULT_BYTES) as usize
     }
 
     /// Adds the turn to `history`, and returns the model's last words.

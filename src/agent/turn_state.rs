@@ -11,8 +11,6 @@ use crate::secrets::HeldKeys;
 use crate::text;
 use crate::text::excerpt;
 
-/// The most of one call's output that the model is shown.
-const MAX_RESULT_BYTES: usize = 40_000;
 /// Unusable replies in a row.
 pub const MAX_UNUSABLE: u32 = 4;
 /// Ends a turn that has no token budget.
@@ -131,8 +129,7 @@ impl<'r, 't> TurnState<'r, 't> {
             Err(error) => (error, true, Step::Worked),
         };
         let output = self.held.mask(&output);
-        // At one byte for each token, a result fills at most about a quarter of the context.
-        let mut shown = text::clip(&output, MAX_RESULT_BYTES.min(self.context_size())).into_owned();
+        let mut shown = text::clip(&output, self.agent.result_bytes()).into_owned();
         let step = match (step, self.repeats.note(call, (&output, images.first().map(|image| &image.data)))) {
             (Step::Worked, Repetition::Suspect) => {
                 shown.push_str(REPEATED);

@@ -9,10 +9,10 @@ use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
-use sha2::{Digest, Sha256};
 
 pub use self::shown::Shown;
 pub use self::source::WithAttachments;
+use crate::digest;
 use crate::error::{AttachmentError, IoContext, Result};
 use crate::files;
 use crate::git::Repo;
@@ -57,8 +57,7 @@ impl Attachments {
         } else if bytes > MAX_BYTES {
             return Err(AttachmentError::LargeAttachment { name, mebibytes: MAX_MEBIBYTES }.into());
         }
-        let attachment =
-            Attachment { name, digest: hex::encode(Sha256::digest(&content)), bytes, kind: kind(&content) };
+        let attachment = Attachment { name, digest: digest::of(&content), bytes, kind: kind(&content) };
         let path = self.path(&attachment.digest);
         fs::create_dir_all(&self.folder).on("make", &self.folder)?;
         let mut file = AtomicWriteFile::open(&path).on("write", &path)?;

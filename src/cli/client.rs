@@ -17,8 +17,6 @@ use crate::store::{Scope, Store};
 use crate::supervisor::{Project, Receipt, Session, Until};
 use crate::workflow::{Channel, Command, Event, Person, Refusal, Seen, Sender, Task, TaskId};
 
-pub const OPEN_TASKS: Scope = Scope::Unfinished { and_newest: 0 };
-
 #[derive(clap::Args, Clone, Copy, Default)]
 pub struct Detach {
     /// Return at once, and leave the work running in the background
@@ -159,7 +157,7 @@ impl Client {
         };
         let is_run = matches!(command, None | Some(Command::Run));
         if is_run {
-            let state = self.store.state(OPEN_TASKS)?;
+            let state = self.store.state(Scope::UNFINISHED)?;
             let waits = report::on_forge(state.live_tasks().filter(|task| task.consent().is_some()));
             if !waits.is_empty() {
                 self.show(&waits);
@@ -167,7 +165,7 @@ impl Client {
         }
         self.show_events()?;
         self.follow(until).await?;
-        let (project, state) = (self.session.project(), self.store.state(OPEN_TASKS)?);
+        let (project, state) = (self.session.project(), self.store.state(Scope::UNFINISHED)?);
         let report = if needs_no_model {
             let seen = self.store.seen()?;
             let is_new = |task: &&Task| receipt.tasks.contains(&task.id) && seen.lacks(task);
@@ -251,7 +249,7 @@ impl Client {
         let sent = self.send(command.clone()).await;
         let decides = matches!(command, Say { .. } | Merge { .. } | Answer { .. } | Allow { .. });
         if decides && sent.as_ref().is_err_and(|error| error.kind == Kind::Refused) {
-            let (state, seen) = (self.store.state(OPEN_TASKS)?, self.store.seen()?);
+            let (state, seen) = (self.store.state(Scope::UNFINISHED)?, self.store.seen()?);
             let unseen = state.live_tasks().filter(|task| seen.lacks(task));
             self.show(&report::offers(self.session.project(), &state, unseen));
         }

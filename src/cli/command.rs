@@ -82,7 +82,7 @@ impl Command {
             Self::Try(args) => args.run(&project()?).await.map(done),
             Self::Log(args) => args.run(&project()?, chat.is_some()).await.map(done),
             Self::Audit(args) => args.run(&project()?).map(Outcome::Exit),
-            Self::Shell(args) => args.run().await.map(Outcome::Exit),
+            Self::Shell(args) => args.run(&project()?).await.map(Outcome::Exit),
             Self::Serve(args) => args.run(project()?).await.map(Outcome::Exit),
             Self::Schedule(command) => command.run(&project()?),
             Self::Review(command) => command.run().await.map(Outcome::Exit),

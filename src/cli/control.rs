@@ -1,9 +1,10 @@
 //! The commands that do one thing and then `run`.
 
 use super::attach::Attach;
-use super::client::{Detach, OPEN_TASKS, Outcome};
+use super::client::{Detach, Outcome};
 use crate::config::sandbox::HostPattern;
 use crate::error::{Error, Result};
+use crate::store::Scope;
 use crate::supervisor::Project;
 use crate::workflow::{self, Seen, Status, Task, TaskId, WayPast};
 
@@ -119,7 +120,7 @@ fn to_retry(name: &str, project: &Project) -> Result<Vec<TaskId>> {
     if !name.eq_ignore_ascii_case("all") {
         return Ok(vec![name.parse()?]);
     }
-    let state = project.store()?.state(OPEN_TASKS)?;
+    let state = project.store()?.state(Scope::UNFINISHED)?;
     let needs_no_decision = |task: &&Task| {
         let block = task.block().filter(|_| task.status() == Status::Blocked);
         block.is_some_and(|block| block.gives_way_to(WayPast::RetryAll))

@@ -23,7 +23,7 @@ impl Args {
                 "by_day": grouped(&subtotals, |subtotal| subtotal.day),
                 "by_role": grouped(&subtotals, |subtotal| subtotal.role),
                 "by_model": grouped(&subtotals, |subtotal| subtotal.model.clone()),
-            }));
+            }))?;
         } else {
             view::show(&view::spend::report(&subtotals));
         }

@@ -33,7 +33,7 @@ impl Args {
         if std::io::stdout().is_terminal() {
             // A pager wraps long lines itself, and may want to parse them.
             let rows = coloured(&project.repo.patch(start, head)?).rows(Canvas { columns: None, ..view::canvas() });
-            return pager::show(&project.repo, "diff", &rows).await;
+            return pager::show(project.repo.root(), "diff", &rows).await;
         }
         // Unlike `git diff`, this heeds none of the settings that would spoil a patch.
         let options = ["--patch", "--binary", "--find-renames", "--ignore-submodules=none"];

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use clap::Command;
 
 const GROUPS: [(&str, &[&str]); 6] = [
-    ("Start here", &["demo", "init", "say", "status", "merge"]),
+    ("Start here", &["demo", "init", "say", "status", "merge", "manual"]),
     ("See the work", &["watch", "diff", "try", "show", "shell", "log", "cost", "serve"]),
     (
         "Direct the work",

@@ -1,37 +1,83 @@
-//! The commands that describe the command line itself.
+//! The manual, which the binary holds so that an installed copy has the pages that its errors name.
 
-use std::path::PathBuf;
-use std::process::ExitCode;
+use std::path::Path;
 
-use super::view;
-use crate::error::{IoContext, Result};
+use clap::builder::{PossibleValue, PossibleValuesParser};
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Print the script that completes rolegate's commands in a shell
-    Completions {
-        /// The shell that will load it
-        shell: clap_complete::Shell,
-    },
-    /// Print the man page, or write one for each command into a folder
-    Man {
-        /// Such as ~/.local/share/man/man1
-        folder: Option<PathBuf>,
-    },
+use super::pager;
+use super::view::{self, Canvas, Line, Page, Tone, markdown};
+use crate::error::Result;
+
+/// Longer lines are hard to read.
+const WIDEST: usize = 100;
+
+struct Document {
+    /// From `docs`.
+    path: &'static str,
+    text: &'static str,
 }
 
-impl Command {
-    pub fn run(self, mut cli: clap::Command) -> Result<ExitCode> {
-        let mut output = Vec::new();
-        match self {
-            Self::Completions { shell } => clap_complete::generate(shell, &mut cli, "rolegate", &mut output),
-            Self::Man { folder: None } => clap_mangen::Man::new(cli).render(&mut output).on("write", "the man page")?,
-            Self::Man { folder: Some(folder) } => {
-                std::fs::create_dir_all(&folder)
-                    .and_then(|()| clap_mangen::generate_to(cli, &folder))
-                    .on("write", &folder)?;
+macro_rules! documents {
+    ($($path:literal)*) => {
+        &[$(Document { path: $path, text: include_str!(concat!("../../docs/", $path)) }),*]
+    };
+}
+
+/// In the order in which a newcomer needs them.
+const DOCUMENTS: &[Document] = documents![
+    "roles.md" "chat.md" "watching.md" "attachments.md" "dashboard.md" "commands.md"
+    "settings.md" "models.md" "agents.md" "limits.md" "projects.md" "sandbox.md" "tools.md" "workers.md"
+    "forges.md" "review.md" "bot.md" "integrations.md" "review-workflow.yml" "review-gitlab-ci.yml"
+    "security.md" "troubleshooting.md" "tested.md" "performance.md" "architecture.md"
+];
+
+/// Read a page of the manual, or list the pages
+///
+/// On a terminal, the page is laid out and shown in git's pager. In a pipe or a file, it is the page's Markdown.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Such as `settings`
+    #[arg(value_parser = names(), hide_possible_values = true)]
+    page: Option<String>,
+}
+
+fn names() -> PossibleValuesParser {
+    PossibleValuesParser::new(DOCUMENTS.iter().map(|document| PossibleValue::new(name_of(document.path))))
+}
+
+impl Args {
+    pub async fn run(self) -> Result<()> {
+        match DOCUMENTS.iter().find(|document| Some(name_of(document.path)) == self.page.as_deref()) {
+            Some(Document { path, text }) if view::is_screen() && path.ends_with(".md") => {
+                let canvas = view::canvas();
+                let canvas = Canvas { columns: canvas.columns.map(|columns| columns.min(WIDEST)), ..canvas };
+                pager::show(Path::new("."), "help", &markdown::page(text, canvas, target_of).rows(canvas)).await
+            }
+            Some(document) => view::print_bytes(document.text.as_bytes()),
+            None => {
+                view::show(&contents());
+                Ok(())
             }
         }
-        view::print_bytes(&output).map(|()| ExitCode::SUCCESS)
     }
+}
+
+fn contents() -> Page {
+    let row = |Document { path, text }: &Document| {
+        let title = text.lines().next().unwrap_or_default().trim_start_matches("# ");
+        vec![Line::new(Tone::Code, name_of(path)), Line::new(Tone::Plain, title.split(". ").next().unwrap_or(title))]
+    };
+    let heading = view::message(Tone::Plain, "`rolegate manual PAGE` shows one of these pages:");
+    Page::paragraphs([heading, Page::table(DOCUMENTS.iter().map(row).collect(), view::canvas()).indented()])
+}
+
+fn name_of(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path).trim_end_matches(".md")
+}
+
+/// A link to another page names the command that shows it. One within the page needs nothing.
+fn target_of(link: &str) -> Option<String> {
+    let path = link.split('#').next().filter(|path| !path.is_empty())?;
+    let is_page = !link.contains("://") && DOCUMENTS.iter().any(|document| name_of(document.path) == name_of(path));
+    Some(if is_page { format!("rolegate manual {}", name_of(path)) } else { link.replace("../", "") })
 }

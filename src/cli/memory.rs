@@ -4,7 +4,6 @@ use super::client::Outcome;
 use super::view::{self, Page, Tone, language};
 use crate::error::Result;
 use crate::messages;
-use crate::store::Scope;
 use crate::supervisor::Project;
 use crate::workflow::Command;
 
@@ -36,7 +35,7 @@ impl Args {
         match self.change {
             Some(Change::Add { text }) => Ok(Outcome::send(Command::Remember { text: text.join(" ") })),
             Some(Change::Remove { number }) => {
-                let memory = project.store()?.state(Scope::NoTasks)?.repo_state.memory;
+                let memory = project.store()?.repo_state()?.memory;
                 Ok(Outcome::send(Command::Forget { text: memory.instruction(number)?.into() }))
             }
             None => list(project).map(|()| Outcome::DONE),
@@ -45,7 +44,7 @@ impl Args {
 }
 
 fn list(project: &Project) -> Result<()> {
-    let memory = project.store()?.state(Scope::NoTasks)?.repo_state.memory;
+    let memory = project.store()?.repo_state()?.memory;
     let entry = |(number, text)| Page::text(Tone::Plain, text).labelled(Tone::Faint, &format!("{number}. "));
     let entries = Page::from_iter(memory.numbered().map(entry));
     let none = messages::no_instructions(language());

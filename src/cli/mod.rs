@@ -8,6 +8,7 @@ mod command;
 mod control;
 mod cost;
 mod demo;
+mod describe;
 mod diff;
 mod gc;
 mod help;
@@ -67,8 +68,9 @@ enum Command {
     Demo,
     #[cfg(feature = "workers")]
     Worker(worker::Args),
+    Manual(manual::Args),
     #[command(flatten)]
-    Manual(manual::Command),
+    Describe(describe::Command),
 }
 
 pub fn main() -> ExitCode {
@@ -115,7 +117,8 @@ fn run(Cli { command }: Cli) -> Result<ExitCode> {
             Some(Command::Demo) => demo::run().await,
             #[cfg(feature = "workers")]
             Some(Command::Worker(args)) => args.run().await,
-            Some(Command::Manual(command)) => command.run(Cli::command()),
+            Some(Command::Manual(args)) => args.run().await.map(|()| ExitCode::SUCCESS),
+            Some(Command::Describe(command)) => command.run(Cli::command()),
         }
     }));
     // A read of standard input can't be cancelled, and must not keep the process alive.

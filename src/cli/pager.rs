@@ -1,6 +1,7 @@
 //! Long output, through the pager that git would use.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,7 @@ use tokio::process::Child;
 use super::shutdown::{self, CtrlCIgnored};
 use super::view;
 use crate::error::{IoContext, Result};
-use crate::git::{self, Repo};
+use crate::git;
 
 /// The first two as git sets them: pass colours, and don't page what fits. A page is UTF-8 in any locale.
 const DEFAULTS: [(&str, &str); 3] = [("LESS", "FRX"), ("LV", "-c"), ("LESSCHARSET", "utf-8")];
@@ -20,26 +21,16 @@ const NOT_RUN: [i32; 2] = [126, 127];
 const POLL: Duration = Duration::from_millis(10);
 const TIME_TO_QUIT: Duration = Duration::from_secs(1);
 
-/// `like` is the git command whose `pager.<command>` setting applies. The rows come from a page.
-pub async fn show(repo: &Repo, like: &str, rows: &[String]) -> Result<()> {
+/// `like` is the git command whose `pager.<command>` setting applies in `folder`. The rows come from a page.
+pub async fn show(folder: &Path, like: &str, rows: &[String]) -> Result<()> {
     let text: String = rows.iter().flat_map(|row| [row, "\n"]).collect();
-    let pager = if view::is_screen() { configured(repo, like).await? } else { None };
+    let pager = if view::is_screen() { git::pager(folder, like)? } else { None };
     if let Some(pager) = pager
         && run(&pager, &text).await.on("run", &pager)?
     {
         return Ok(());
     }
     view::print_bytes(text.as_bytes())
-}
-
-async fn configured(repo: &Repo, like: &str) -> Result<Option<String>> {
-    let own = repo.setting(&format!("pager.{like}"))?;
-    let pager = match own.as_deref().map(git::parse_bool) {
-        Some(Some(false)) => None,
-        Some(None) if std::env::var_os("GIT_PAGER").is_none() => own,
-        _ => Some(repo.git("var").arg("GIT_PAGER").text().await?),
-    };
-    Ok(pager.filter(|pager| !matches!(pager.as_str(), "" | "cat")))
 }
 
 /// Returns whether the pager could be started.

@@ -7,7 +7,6 @@ use super::view::{self, Tone};
 use crate::config::TimeSpan;
 use crate::error::Result;
 use crate::messages::{self, local_time};
-use crate::store::Scope;
 use crate::supervisor::Project;
 use crate::text;
 use crate::workflow::{self, Schedule, ScheduleTarget, Timer, When};
@@ -79,9 +78,9 @@ impl Command {
 }
 
 fn list(project: &Project, json: bool) -> Result<()> {
-    let timers = Vec::from_iter(project.store()?.state(Scope::NoTasks)?.repo_state.timers.into_values());
+    let timers = Vec::from_iter(project.store()?.repo_state()?.timers.into_values());
     if json {
-        view::print_json(&timers);
+        view::print_json(&timers)?;
     } else if timers.is_empty() {
         view::show(&view::message(Tone::Plain, &messages::no_schedules(view::language())));
     } else {

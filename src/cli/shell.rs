@@ -17,8 +17,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub async fn run(self) -> Result<ExitCode> {
-        let project = Project::here()?;
+    pub async fn run(self, project: &Project) -> Result<ExitCode> {
         let state = project.store()?.state(Scope::One(self.task))?;
         let show = move |news| {
             if matches!(news, TrialNews::Forwarded(_)) {

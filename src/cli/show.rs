@@ -1,11 +1,12 @@
 use serde_json::json;
 
-use super::client::{OPEN_TASKS, note_printed};
+use super::client::note_printed;
 use super::pager;
 use super::view::{self, Page, details, report};
 use crate::agent::Entry;
 use crate::error::Result;
 use crate::messages::{self, index::TaskEntry};
+use crate::store::Scope;
 use crate::supervisor::Project;
 use crate::workflow::{Seen, TaskId};
 
@@ -32,18 +33,18 @@ impl Args {
             (all["body"], all["summary"]) = (json!(task.spec.body), json!(task.summary()));
             all["events"] = messages::json(&records);
             all["transcripts"] = json!(store.transcripts::<Entry>(Some(task.id))?);
-            view::print_json(&all);
+            view::print_json(&all)?;
             note_printed(&store, &Seen::of([&task]));
             return Ok(());
         }
         let page = Page::paragraphs([
             details::overview(&task),
-            report::offers(project, &store.state(OPEN_TASKS)?, [&task]),
+            report::offers(project, &store.state(Scope::UNFINISHED)?, [&task]),
             details::checks(&records),
             details::timeline(&records),
             details::transcripts(&store, task.id, self.full)?,
         ]);
         note_printed(&store, &page.offers().collect());
-        pager::show(&project.repo, "show", &page.rows(view::canvas())).await
+        pager::show(project.repo.root(), "show", &page.rows(view::canvas())).await
     }
 }

@@ -34,7 +34,7 @@ impl Args {
         let store = project.store()?;
         let state = store.state(scope)?;
         if self.json {
-            view::print_json(&Index::of(&state));
+            view::print_json(&Index::of(&state))?;
             note_printed(&store, &Seen::of(state.live_tasks()));
         } else {
             let page = view::report::status(project, &state).await?;

@@ -129,6 +129,9 @@ pub struct AgentSettings {
 pub struct Effort(String);
 
 impl Effort {
+    /// Anthropic takes no smaller budget for thinking.
+    pub const LEAST_CLAUDE_BUDGET: u32 = 1_024;
+
     pub fn high() -> Self {
         Self("high".into())
     }

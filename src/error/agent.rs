@@ -106,7 +106,7 @@ errors! { Agent(AgentError) {
     /// `inner` is what the program said, or one of the next five. `stderr` is the end of its standard error.
     ProgramFailed { agent_kind: String, model: String, inner: Box<Cause>, stderr: String } => Wrong,
         "The {agent_kind} agent of {model} failed: {said}",
-        "Check the agent's `command` and `model`, and its version against docs/agents.md.",
+        "Check the agent's `command` and `model`, and that its version is one that `rolegate manual agents` lists.",
         where said = text::one_line(&format!("{}. {stderr}", inner.to_string().trim_end_matches('.')));
     NoResult => Wrong, "it ended without a result", "{TRY_AGAIN}";
     ToolsNotConnected => Wrong, "it did not connect to rolegate's tools", "{TRY_AGAIN}";

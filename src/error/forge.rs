@@ -2,7 +2,7 @@
 
 errors! { Forge(ForgeError) {
     UnknownHost { host: String } => Wrong,
-        "The settings name no GitHub or Gitea at {host}.", "docs/forges.md shows how to add one.";
+        "The settings name no GitHub or Gitea at {host}.", "`rolegate manual forges` shows how to add one.";
     BadAddress => Wrong, "A forge's address is not a plain HTTP one.", "Set its `api_url`, as in `https://host/api/v1`.";
     BadRepositoryName { name: String } => Wrong, "`{name}` is not a repository on a forge.", "Name one as `org/name`.";
     TokenAndApp { host: String } => Wrong, "[forges.\"{host}\"] has both `token_env` and `app`.", "Remove one of them.";
@@ -16,10 +16,10 @@ errors! { Forge(ForgeError) {
         "{path} is not an RSA private key in PEM form.", "Generate one on the App's settings page.";
     TokenRefused { credential: String, said: String } => Wrong,
         "The forge did not accept the token from {credential}: {said}",
-        "Replace it with a valid one. docs/forges.md lists the scopes.";
+        "Replace it with a valid one. `rolegate manual forges` lists the scopes.";
     TokenMalformed { credential: String } => Wrong,
         "The forge did not accept the token from {credential}: it has a space, or a character that is not ASCII.",
-        "Replace it with a valid one. docs/forges.md lists the scopes.";
+        "Replace it with a valid one. `rolegate manual forges` lists the scopes.";
     SignInFailed { credential: String, said: String } => Wrong, "Could not sign in as {credential}: {said}",
         "Check the App's id and key, and that it is installed on the repository.";
     /// `origin` is its new address, as a word of the shell, unless the settings name the repository.
@@ -94,9 +94,9 @@ errors! { Forge(ForgeError) {
     BranchGone { branch: String } => Wrong, "The branch {branch} is gone.", "Restore it, or cancel the task.";
     NoLocalPr { pr: u64 } => Wrong, "There is no PR {pr} on the local forge.", "`rolegate status` lists the tasks.";
     NoLocalIssue { issue: u64 } => Wrong, "The local forge has no issues, so there is no issue {issue}.",
-        "Give the text with `--body`, or set up the forge of `origin` as docs/forges.md shows.";
+        "Give the text with `--body`, or set up the forge of `origin` as `rolegate manual forges` shows.";
     NoLocalIssues => Wrong, "This repository uses the local forge, which has no issues.",
-        "To read those of `origin`, set up its forge as docs/forges.md shows.";
+        "To read those of `origin`, set up its forge as `rolegate manual forges` shows.";
     NotAnIssue { number: u64 } => Wrong, "Number {number} is a pull request, and not an issue.", "Name an issue.";
     LocalRecordsUnusable { said: String } => Wrong, "Could not use the local forge's records: {said}.",
         "Check the free disk space, and the permissions of rolegate/forge.sqlite in the git directory.";
@@ -123,7 +123,7 @@ fn remedy(status: u16, scopes: Option<&str>) -> String {
     match (status, scopes) {
         (300..400, _) => "The repository or the API has moved. Correct `origin` or `api_url`.".to_owned(),
         (403, Some(scopes)) => format!("Give the token `{scopes}`."),
-        (403, None) => "Give the token the scopes that docs/forges.md lists.".to_owned(),
+        (403, None) => "Give the token the scopes that `rolegate manual forges` lists.".to_owned(),
         (404, _) => "Check that it exists, that the token may see it, and `api_url`.".to_owned(),
         (500.., _) => "Try again when the forge is well.".to_owned(),
         _ => "Mend what the forge reports, then try again.".to_owned(),

@@ -40,9 +40,9 @@ errors! { Git(GitError) {
         "The journal of an unfinished merge, {path}, is damaged: {said}.", "Check `git status`, then remove that file.";
 
     PushRejected { url: String, reason: String, said: String } => Refused, "{url} refused the push {reason}: {said}",
-        "Check the branch's rules there, and the token's scopes in docs/forges.md.";
+        "Check the branch's rules there, and that the token has the scopes that `rolegate manual forges` lists.";
     TokenDenied { command: String, url: String } => Refused, "The forge's token may not {verb} {url}.",
-        "Check that it is valid, and has the scopes that docs/forges.md lists.", where verb = transfer(command);
+        "Check that it is valid, and has the scopes that `rolegate manual forges` lists.", where verb = transfer(command);
     RemoteDenied { command: String, url: String, said: String } => Refused, "Could not {verb} {url}: {said}",
         "Check the address, and your access to it. `git remote -v` shows it.", where verb = transfer(command);
     TransferFailed { command: String, url: String, said: String } => Wrong, "Could not {verb} {url}: {said}",

@@ -7,7 +7,7 @@ const MEND_GIT: &str = "Mend what git reports, then try again. `rolegate shell T
 
 errors! { Sandbox(SandboxError) {
     NeedsLinux => Wrong, "This needs a sandbox, and sandboxes need Linux.",
-        "With `[workers]` in your settings, tasks run on a Linux machine or VM, as docs/workers.md shows. For `try`, \
+        "With `[workers]` in your settings, tasks run on a Linux machine or VM, as `rolegate manual workers` shows. For `try`, \
          `shell`, `demo` or an external agent, run rolegate itself there.";
     NoBubblewrap => Wrong, "Agents work in a sandbox, and bubblewrap (`bwrap`) is not on PATH.",
         "Install the package `bubblewrap`, as with `sudo apt install bubblewrap`.";

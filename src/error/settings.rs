@@ -1,7 +1,7 @@
 //! Mistakes in the settings and in the variables that they name, and faults in reading or writing them.
 
 const FIRST_SETTINGS: &str = r#"[providers.main]
-kind = "openai"  # docs/models.md lists the kinds
+kind = "openai"  # `rolegate manual models` lists the kinds
 api_key_env = "OPENAI_API_KEY"
 
 [agents.writer]
@@ -23,7 +23,7 @@ errors! { Settings(SettingsError) {
     UnknownEncoding { path: String } => Wrong,
         "{path} is not UTF-8, nor UTF-16 with a byte-order mark.", "Save it as UTF-8.";
     Invalid { path: String, line: Option<usize>, said: String } => Wrong,
-        "{path} has a mistake{line}: {said}", "Correct that line. docs/settings.md leads to every key.",
+        "{path} has a mistake{line}: {said}", "Correct that line. `rolegate manual settings` leads to every key.",
         where line = line.map(|line| format!(" on line {line}")).unwrap_or_default();
     NotADuration { text: String } => Wrong,
         "`{text}` is not a length of time.", "Write it as `90s`, `10m`, `1h` or `2d`.";
@@ -52,7 +52,7 @@ errors! { Settings(SettingsError) {
         where known = known(agents);
     CommandWithoutKind { agent: String } => Wrong,
         "The agent `{agent}` has `command`, `env` or `hosts`, but has no `kind` that runs a program.",
-        "Set `kind` under [agents.{agent}]. docs/agents.md lists the kinds.";
+        "Set `kind` under [agents.{agent}]. `rolegate manual agents` lists the kinds.";
     KindWithoutCommand { agent: String, agent_kind: String } => Wrong,
         "The agent `{agent}` is of kind {agent_kind}, and has no `command`.",
         "Under [agents.{agent}], write its program and arguments: command = [\"gemini\", \"--acp\"].";
@@ -77,7 +77,7 @@ errors! { Settings(SettingsError) {
     // Providers and keys
     NoBaseUrl { provider: String } => Wrong,
         "The provider `{provider}` has no address that starts with https:// or http://.",
-        "Set `base_url` under [providers.{provider}]. docs/models.md has an example for each kind.";
+        "Set `base_url` under [providers.{provider}]. `rolegate manual models` has an example for each kind.";
     UnsupportedApi { provider: String, provider_kind: String } => Wrong,
         "The provider `{provider}` is of kind {provider_kind}, which has no such `api`.",
         "Remove `api` under [providers.{provider}].";

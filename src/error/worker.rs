@@ -8,7 +8,7 @@ errors! { Worker(WorkerError) {
     WorkersLeftOut => Wrong, "Your settings have [workers], and this rolegate was built without them.",
         "Install it with the default features, or remove the table.";
     NoWorkerSettings { file: String } => Wrong, "{file} has no [workers] table.",
-        "Add one with `temporal` and `store`, as docs/workers.md shows. `rolegate worker --dev` needs none.";
+        "Add one with `temporal` and `store`, as `rolegate manual workers` shows. `rolegate worker --dev` needs none.";
     WorkerNameTaken { name: String } => Wrong,
         "A worker named {name} is already running here.", "Give this one another name with `--name`.";
     NoTemporalProgram { said: String } => Wrong, "Could not start `temporal`, Temporal's command line: {said}.",

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use sha2::{Digest, Sha256};
-
+use crate::digest;
 use crate::error::{Error, ForgeError, IoContext, Result};
 use crate::git::Repo;
 use crate::git::change::{CommittedFile, FileVersion, ObjectReader};
@@ -75,11 +74,11 @@ pub fn inspect(
     });
     let ci_changes = ci_files.iter().map(|file| {
         let (path, id) = (masked(&file.path), file.new.as_ref().map(FileVersion::id).unwrap_or_default());
-        let fingerprint = hex::encode(&Sha256::digest(["ci", &file.path, &id].join("\0"))[..16]);
+        let fingerprint = digest::short(["ci", &file.path, &id].join("\0"), 16);
         concern(path.clone(), fingerprint, ForgeError::PushChangesCi { path })
     });
     let strays = added.into_iter().map(|path| {
-        let fingerprint = hex::encode(&Sha256::digest(["stray", path].join("\0"))[..16]);
+        let fingerprint = digest::short(["stray", path].join("\0"), 16);
         concern(masked(path), fingerprint, ForgeError::PushAddsStray { path: masked(path) })
     });
     let mut seen = HashSet::new();

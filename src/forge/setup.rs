@@ -144,7 +144,7 @@ pub fn save_choice(folders: &Folders, host: &str, kind: ForgeKind) -> Result<()>
 
 /// Adds a forge, with the usual variable for its token.
 pub fn add_to_settings(draft: &mut SettingsDraft<UserConfig>, host: &str, kind: ForgeKind) {
-    let why = "Where pull requests go. With \"local\", nothing is pushed. docs/forges.md has more.";
+    let why = "Where pull requests go. With \"local\", nothing is pushed. `rolegate manual forges` has more.";
     draft.set(&["forges", host], "kind", kind.to_string(), why);
     if let Some(name) = dialect_of(kind).and_then(|dialect| dialect.token_variable(host)) {
         draft.set(&["forges", host], "token_env", name, "");

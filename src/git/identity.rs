@@ -7,9 +7,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
-use sha2::{Digest, Sha256};
 
 use super::Repo;
+use crate::digest;
 use crate::error::{IoContext, Result};
 
 const FILE: &str = "rolegate/key";
@@ -18,10 +18,7 @@ impl Repo {
     /// Until a supervisor has claimed a key, there are no tasks, and the path will do.
     pub fn key(&self) -> String {
         let claimed = recorded(&self.common_dir).filter(|(_, place)| *place == self.common_dir);
-        claimed.map_or_else(
-            || hex::encode(&Sha256::digest(self.common_dir.as_os_str().as_encoded_bytes())[..8]),
-            |(key, _)| key,
-        )
+        claimed.map_or_else(|| digest::short(self.common_dir.as_os_str().as_encoded_bytes(), 8), |(key, _)| key)
     }
 
     /// A clone that was moved keeps its key. A new one, or a copy, gets its own.

@@ -29,7 +29,7 @@ pub use log::{BlamedLine, Branch, LogQuery};
 pub use objects::FileKind;
 pub use pack::PackCheck;
 pub use read::is_branch_name;
-pub use settings::parse_bool;
+pub use settings::pager;
 pub use write::{MergedTree, Tree};
 
 use crate::error::{Error, GitError, Result};

@@ -1,5 +1,7 @@
 //! git's own settings, as git resolves them. libgit2 misses conditional includes and `GIT_CONFIG_GLOBAL`.
 
+use std::path::Path;
+
 use super::command::plain_command;
 use super::{GitCommand, Repo};
 use crate::error::{GitError, IoContext, Result};
@@ -8,14 +10,7 @@ use crate::text;
 impl Repo {
     /// Each name and value, in git's order: the last of a name wins. Sections and keys are in lower case.
     pub fn settings(&self) -> Result<Vec<(String, String)>> {
-        let listed = plain_command(&self.root).args(["config", "--list", "-z"]).output().on("run", "git")?;
-        if !listed.status.success() {
-            return Err(GitError::BadSettings { said: text::decode(&listed.stderr).trim().into() }.into());
-        }
-        let listed = String::from_utf8_lossy(&listed.stdout);
-        // A name with no value is a flag that is set.
-        let entries = listed.split_terminator('\0').map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
-        Ok(entries.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
+        settings_in(&self.root)
     }
 
     pub fn setting(&self, name: &str) -> Result<Option<String>> {
@@ -55,9 +50,30 @@ impl GitCommand {
     }
 }
 
-/// `None` if git would not take the value for a boolean.
-pub fn parse_bool(value: &str) -> Option<bool> {
-    git2::Config::parse_bool(value).ok()
+/// The pager that `git COMMAND` would use in a folder, which need not be in a repository.
+pub fn pager(folder: &Path, command: &str) -> Result<Option<String>> {
+    let own = last(&settings_in(folder)?, &format!("pager.{command}")).map(str::to_owned);
+    let pager = match own.as_deref().map(git2::Config::parse_bool) {
+        Some(Ok(false)) => None,
+        Some(Err(_)) if std::env::var_os("GIT_PAGER").is_none() => own,
+        _ => Some(ask(folder, &["var", "GIT_PAGER"])?.trim_end().to_owned()),
+    };
+    Ok(pager.filter(|pager| !matches!(pager.as_str(), "" | "cat")))
+}
+
+fn settings_in(folder: &Path) -> Result<Vec<(String, String)>> {
+    let listed = ask(folder, &["config", "--list", "-z"])?;
+    // A name with no value is a flag that is set.
+    let entries = listed.split_terminator('\0').map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
+    Ok(entries.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
+}
+
+fn ask(folder: &Path, arguments: &[&str]) -> Result<String> {
+    let answer = plain_command(folder).args(arguments).output().on("run", "git")?;
+    if !answer.status.success() {
+        return Err(GitError::BadSettings { said: text::decode(&answer.stderr).trim().into() }.into());
+    }
+    Ok(String::from_utf8_lossy(&answer.stdout).into_owned())
 }
 
 fn last<'a>(settings: &'a [(String, String)], name: &str) -> Option<&'a str> {

@@ -93,9 +93,9 @@ impl Instructions {
     }
 
     /// The end of a system prompt, with the top folder's and as many nested ones as fit. The others are left unread.
-    pub fn for_prompt(mut self) -> (String, Unread) {
+    pub fn for_prompt(mut self, result_bytes: usize) -> (String, Unread) {
         if self.sections.is_empty() {
-            return (String::new(), Unread(self));
+            return (String::new(), Unread { instructions: self, result_bytes });
         }
         let top = self.sections.remove("").map(|section| section.text).unwrap_or_default();
         let mut folders = Vec::from_iter(self.sections.keys().map(String::as_str));
@@ -104,7 +104,7 @@ impl Instructions {
         let rest = self.list("The engine adds each of these to a tool's result when you first touch its folder", &left);
         self.sections.retain(|folder, _| !shown.contains(folder));
         let prompt = format!("\n\n# The repository's instructions\n\n{NEAREST_WINS}\n\n{top}{text}{rest}");
-        (prompt.trim_end().to_owned(), Unread(self))
+        (prompt.trim_end().to_owned(), Unread { instructions: self, result_bytes })
     }
 
     /// Takes each folder in turn, whole or not at all.

@@ -7,12 +7,16 @@ use serde_json::Value;
 use super::{Fitted, Instructions, LIST_BYTES, folders_above, join};
 use crate::sandbox::paths;
 
-/// An agent shortens a result of more than 40 kB.
-const RESULT_BYTES: usize = 39_000;
+/// For the heading, and for what masking may add.
+const SPARE_BYTES: usize = 1_000;
 
 /// The folders' instructions that a system prompt had no room for.
 #[derive(Debug, Default)]
-pub struct Unread(pub(super) Instructions);
+pub struct Unread {
+    pub(super) instructions: Instructions,
+    /// The agent shortens a longer result.
+    pub(super) result_bytes: usize,
+}
 
 /// The folders that one call works in, and those above them.
 pub struct Touched(BTreeSet<String>);
@@ -40,12 +44,13 @@ fn from_root(workdir: &str, path: &str) -> Option<String> {
 impl Unread {
     /// Adds to a call's result, once each. What does not fit is named, and waits for the next call in its folder.
     pub fn add_to(&mut self, result: &mut String, Touched(folders): &Touched) {
-        let Self(unread) = self;
+        let Self { instructions: unread, result_bytes } = self;
         let due = Vec::from_iter(folders.iter().map(String::as_str).filter(|one| unread.sections.contains_key(*one)));
         if due.is_empty() {
             return;
         }
-        let Fitted { text, shown, left } = unread.fit(due, RESULT_BYTES.saturating_sub(result.len() + LIST_BYTES));
+        let Fitted { text, shown, left } =
+            unread.fit(due, result_bytes.saturating_sub(result.len() + LIST_BYTES + SPARE_BYTES));
         let rest = unread.list("These did not fit, so read them before you change their folders", &left);
         *result +=
             format!("\n\n[The engine adds the repository's instructions for these folders]\n\n{text}{rest}").trim_end();

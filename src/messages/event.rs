@@ -105,21 +105,25 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         Event::RecipeInferred { setup, checks, lacking, left_out } => {
             let listed =
                 |commands: &[String]| if commands.is_empty() { tr!(lang, "none", "无") } else { commands.join("\n") };
-            let text = match (list(lacking, lang).as_str(), list(left_out, lang).as_str()) {
-                ("", "") => text!(
+            let (tools, manifests) = (list(lacking, lang), list(left_out, lang));
+            let lacks = tr!(
+                lang,
+                "The base needs {tools}, which is not on PATH, so that part is neither set up nor tested.",
+                "基础分支需要 {tools}，但 PATH 中没有，因此这部分不会安装依赖，也不会测试。"
+            );
+            let is_past_limit = tr!(
+                lang,
+                "These projects are past the limit on inference, and are neither set up nor tested: {manifests}.",
+                "这些项目超出了推断的数量上限，不会安装依赖，也不会测试：{manifests}。"
+            );
+            let text = match (lacking.is_empty(), left_out.is_empty()) {
+                (true, true) => text!(
                     "What .pm/config.toml leaves out was inferred from the base.",
                     ".pm/config.toml 未写明的部分已根据基础分支推断。"
                 ),
-                ("", manifests) => text!(
-                    Warning,
-                    "These projects are past the limit on inference, and are neither set up nor tested: {manifests}.",
-                    "这些项目超出了推断的数量上限，不会安装依赖，也不会测试：{manifests}。"
-                ),
-                (tools, _) => text!(
-                    Warning,
-                    "The base needs {tools}, which is not on PATH, so that part is neither set up nor tested.",
-                    "基础分支需要 {tools}，但 PATH 中没有，因此这部分不会安装依赖，也不会测试。"
-                ),
+                (true, false) => text!(Warning, "{is_past_limit}", "{is_past_limit}"),
+                (false, true) => text!(Warning, "{lacks}", "{lacks}"),
+                (false, false) => text!(Warning, "{lacks} {is_past_limit}", "{lacks}{is_past_limit}"),
             };
             text.with(Detail::Commands([("setup", listed(setup)), ("checks", listed(checks))]))
         }

@@ -75,7 +75,7 @@ impl<'a> TaskEntry<'a> {
                 .map(Error::to_string)),
             worker: task.placement.worker.as_deref(),
             refused_hosts: task.refused_hosts(),
-            paused_until: task.pause().map(|pause| pause.until),
+            paused_until: task.last_delay().map(|delay| delay.until),
             branch: task.has_branch().then(|| task.branch()),
             worktree: task.work.worktree.as_ref().map(|worktree| worktree.path.to_string_lossy()),
             head: task.head_commit(),

@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use sha2::{Digest, Sha256};
-
 use super::diff::FileDiff;
 use super::embedded::MARKER_START;
+use crate::digest;
 use crate::git::change::LineKind;
 use crate::workflow::verdict::{Severity, Side};
 
@@ -204,7 +203,7 @@ fn variants(quote: &str) -> [String; 5] {
 pub fn fingerprint(path: &str, place: &Place, severity: Severity) -> String {
     let identity =
         format!("{path}\0{:?}\0{}\0{}\0{}", place.side, squeeze(&place.code), place.repeat, severity.blocks());
-    hex::encode(&Sha256::digest(identity)[..6])
+    digest::short(identity, 6)
 }
 
 #[cfg(test)]

@@ -1,10 +1,11 @@
 //! What one review has spent. It may spend as much as a task.
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use super::context::ReviewContext;
 use crate::agent::Stop;
 use crate::error::Error;
+use crate::sync::locked;
 use crate::workflow::{ModelCall, Spend};
 
 #[derive(Default)]
@@ -27,6 +28,6 @@ impl ReviewBudget {
     }
 
     pub fn spend(&self) -> MutexGuard<'_, Spend> {
-        self.spend.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.spend)
     }
 }

@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sha2::{Digest, Sha256};
-
 use super::join;
 use super::lens::TESTS;
 use super::merge::{Candidate, Standing, are_alike, may_cover, share_a_place};
 use super::plan::ReviewPlan;
+use crate::digest;
 use crate::workflow::verdict::{Dismissed, Finding, Severity};
 
 /// How many of the ids of one piece of code are searched for marks.
@@ -69,7 +68,7 @@ pub fn finished(plan: &ReviewPlan, mut candidates: Vec<Candidate>) -> Vec<Findin
 
 /// The ids that the faults on one piece of code can have, in the order in which they are given out.
 fn ids_from(first: &str) -> impl Iterator<Item = String> + use<> {
-    std::iter::successors(Some(first.to_owned()), |id| Some(hex::encode(&Sha256::digest(id)[..6])))
+    std::iter::successors(Some(first.to_owned()), |id| Some(digest::short(id, 6)))
 }
 
 /// The first fault on a piece of code has the code's own id, and each further one the next that is free.

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::future::{self, join_all, try_join_all};
-use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
@@ -13,7 +12,7 @@ use super::context::{Progress, ReviewContext, Shell};
 use super::fact_check::FactCheck;
 use super::merge::{self, Candidate, Standing};
 use super::output::markdown;
-use super::plan::{Batch, Question, ReviewPlan};
+use super::plan::{BYTES_PER_TOKEN, Batch, Question, ReviewPlan};
 use super::prompt::{self, Prompt};
 use super::proof::Reruns;
 use super::report::Report;
@@ -23,6 +22,7 @@ use super::tools::{NoTools, ReviewTools, blocking};
 use super::{identity, join};
 use crate::agent::{Stop, TurnEnd};
 use crate::config::review::Depth;
+use crate::digest;
 use crate::error::{Error, Result, ReviewError};
 use crate::text;
 use crate::workflow::verdict::{Coverage, Finding, Unread, Verdict};
@@ -69,7 +69,8 @@ impl<'a> Pipeline<'a> {
         let mut plan = blocking(plan).await??;
         plan.system.extend(shell.into_iter().flat_map(|_| ["\n", prompt::SHELL]));
         // Calls under way can't be taken back, so a scan keeps them to a tenth of its limit, or to one call.
-        let largest = plan.batches.iter().map(Batch::tokens).max().unwrap_or(0) + plan.system.len() as u64;
+        let largest =
+            plan.batches.iter().map(Batch::tokens).max().unwrap_or(0) + (plan.system.len() / BYTES_PER_TOKEN) as u64;
         let pace = if plan.request.scan.is_some() { cx.limits.task_tokens.get() / 10 / largest } else { u64::MAX };
         let permits = |count: u64| Semaphore::new(count.clamp(1, u16::MAX.into()) as usize);
         let batches_at_once = permits(pace.min(cx.config.review.parallel.get() as u64));
@@ -129,7 +130,7 @@ impl<'a> Pipeline<'a> {
         let _turn = self.questions_at_once.acquire().await;
         let (plan, ReviewContext { store, progress, .. }) = (&self.plan, self.reviewer.cx);
         let (name, system, material) = (question.name().to_owned() + &batch.label, &*plan.system, batch.material());
-        let key = || hex::encode(Sha256::digest([system, &material, &question.text].join("\0")));
+        let key = || digest::of([system, &material, &question.text].join("\0"));
         let scan_key = plan.request.scan.is_some().then(key);
         if let Some(key) = &scan_key
             && let Some(report) = store.scan_report(key)?.and_then(|kept| serde_json::from_str(&kept).ok())

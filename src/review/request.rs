@@ -62,9 +62,6 @@ pub struct ScanOptions {
     /// Which files are read together
     #[arg(long, value_enum, default_value_t)]
     pub batch: BatchBy,
-    /// No scan asks for a plan, so this changes nothing
-    #[arg(long, hide = true)]
-    pub no_plan: bool,
     /// Keep every finding apart, repeats too
     #[arg(long)]
     pub no_merge: bool,

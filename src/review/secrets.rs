@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use regex::Regex;
-use sha2::{Digest, Sha256};
 
 use super::anchor::MAX_QUOTE;
 use super::content::MAX_TEXT_BYTES;
 use super::paths;
 use super::request::ReviewRequest;
+use crate::digest;
 use crate::error::Result;
 use crate::files::{FileSource, Output, Query, is_image};
 use crate::git::change::{Delta, FileVersion, ObjectReader};
@@ -63,7 +63,7 @@ impl AddedSecret {
     /// `None` if the user has allowed the secret, or marked the finding wrong.
     pub fn finding(&self, request: &ReviewRequest, waived: &Dismissed, masker: &Masker) -> Option<Finding> {
         let Self { path, line, rule, fingerprint, .. } = self;
-        let id = hex::encode(&Sha256::digest(format!("{path}\0{fingerprint}"))[..6]);
+        let id = digest::short(format!("{path}\0{fingerprint}"), 6);
         // Only the user can tell a fixture from a leak. A task's secret already waits for them, at the push or on the card.
         let blocks = request.task.is_none() && !self.is_generic && !paths::is_test(path);
         let message =

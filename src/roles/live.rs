@@ -1,13 +1,14 @@
 //! What the running jobs are doing and printing. It is kept in memory, and none of it reaches the log.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::sync::{broadcast, watch};
 
 use crate::agent::{Call, Entry};
+use crate::sync::locked;
 use crate::text;
 use crate::workflow::{Activities, Activity, TaskId};
 
@@ -93,12 +94,12 @@ impl Live {
     }
 
     pub fn reply(&self) -> String {
-        self.reply.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        locked(&self.reply).clone()
     }
 
     /// It tells under the lock, so that the newest text is heard last.
     pub(super) fn change_reply(&self, change: impl FnOnce(&mut String), tell: impl FnOnce(String)) {
-        let mut reply = self.reply.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut reply = locked(&self.reply);
         let length = reply.len();
         change(&mut reply);
         if reply.len() != length {
@@ -175,7 +176,7 @@ impl Live {
     }
 
     fn lock(&self) -> MutexGuard<'_, BTreeMap<TaskId, JobState>> {
-        self.jobs.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.jobs)
     }
 }
 

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::hash::BuildHasher;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::held::{HeldKeys, MASK_START, mask_of};
 use super::rules::RULES;
 use super::secret::{Secret, fingerprint};
+use crate::sync::locked;
 
 /// A shorter piece turns up in ordinary code.
 const SHORTEST_PIECE: usize = 6;
@@ -97,7 +98,7 @@ impl Masker {
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.known)
     }
 }
 

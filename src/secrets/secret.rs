@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use sha2::{Digest, Sha256};
+use crate::digest;
 
 /// The rule that goes by a name such as `token` and a value that looks random, and not by a vendor's format.
 const GENERIC_RULE: &str = "generic-api-key";
@@ -40,5 +40,5 @@ impl Secret<'_> {
 
 /// Stored `allow`s hold these, so the recipe must not change.
 pub(super) fn fingerprint(secret: &str) -> String {
-    hex::encode(&Sha256::digest(format!("secret\0{secret}"))[..16])
+    digest::short(format!("secret\0{secret}"), 16)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Scope, Store};
+use super::Store;
 use crate::config::UserConfig;
 use crate::error::Result;
 use crate::messages::hosts::Reason;
@@ -18,7 +18,7 @@ impl Store {
             _ => "sandbox".to_owned(),
         };
         let set = config.sandbox.hosts.iter().map(|host| (host.0.clone(), Reason::Settings(table(host))));
-        let opened = self.state(Scope::NoTasks)?.repo_state.hosts.open.into_iter();
+        let opened = self.repo_state()?.hosts.open.into_iter();
         let opened = opened.map(|(host, opening)| (host, Reason::Opened(opening)));
         Ok(OpenHosts(BTreeMap::from_iter(set).into_iter().chain(opened).collect()))
     }

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Store, decode, encode, execute, query};
 use crate::error::Result;
-use crate::workflow::{Pull, PullId, State, Task, TaskId};
+use crate::workflow::{Pull, PullId, RepoState, State, Task, TaskId};
 
 /// Any other build may fold the same log differently, whatever its version. So a snapshot is marked with the
 /// executable that wrote it, and no other trusts it. A process that can't tell its own trusts only itself.
@@ -36,7 +36,15 @@ pub enum Scope {
     NoTasks,
 }
 
+impl Scope {
+    pub const UNFINISHED: Self = Self::Unfinished { and_newest: 0 };
+}
+
 impl Store {
+    pub fn repo_state(&self) -> Result<RepoState> {
+        Ok(self.state(Scope::NoTasks)?.repo_state)
+    }
+
     pub fn state(&self, scope: Scope) -> Result<State> {
         self.snapshot(scope)?.map_or_else(|| self.replay(), Ok)
     }
@@ -60,7 +68,7 @@ impl Store {
     }
 
     fn snapshot_in_use(&self) -> Result<Option<State>> {
-        let Some(mut state) = self.snapshot(Scope::Unfinished { and_newest: 0 })? else { return Ok(None) };
+        let Some(mut state) = self.snapshot(Scope::UNFINISHED)? else { return Ok(None) };
         let predecessors = BTreeSet::from_iter(state.tasks.values().flat_map(|task| task.spec.after.clone()));
         for id in predecessors {
             if let Entry::Vacant(place) = state.tasks.entry(id) {

@@ -94,8 +94,7 @@ impl Project {
     /// The base's commit, if the checkout is not to be asked.
     fn base_beneath_checkout(&self) -> Result<Option<Commit>> {
         let store = self.store()?;
-        let (Some(base), Some(here)) = (store.state(Scope::NoTasks)?.repo_state.base, self.repo.resolve("HEAD")?)
-        else {
+        let (Some(base), Some(here)) = (store.repo_state()?.base, self.repo.resolve("HEAD")?) else {
             return Ok(None);
         };
         let branch = self.branch_at("HEAD", "refs/heads/")?.unwrap_or_default();
@@ -104,7 +103,7 @@ impl Project {
         }
         let mut holds_task = branch.starts_with(Task::BRANCH_PREFIX);
         let mut beneath = self.repo.branch_tip(&base)?;
-        for task in store.state(Scope::Unfinished { and_newest: 0 })?.live_tasks() {
+        for task in store.state(Scope::UNFINISHED)?.live_tasks() {
             if let Some((position, head)) = task.position().zip(task.head_commit())
                 && let Some(shared) = self.repo.merge_base(&here, head)?
                 && !self.repo.contains(&position.base, &shared)?

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -15,6 +15,7 @@ use crate::error::{Error, Result, SystemError};
 use crate::roles::{Live, Signal, Supervisor};
 use crate::store::findings::{Findings, Mark};
 use crate::store::{Scope, Store};
+use crate::sync::locked;
 use crate::workflow::verdict::Dismissed;
 use crate::workflow::{Command, Event, Fact, Memory, PullEvent, Refusal, Sender, State, Task, TaskId};
 
@@ -42,7 +43,7 @@ impl Recorder {
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Locked> {
-        self.inner.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.inner)
     }
 
     /// Decides and records in one step, so that the state can't change in between.

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::project::Project;
 use crate::agent::{Stop, team};
@@ -14,6 +14,7 @@ use crate::policy::{Gate, Principal, Table};
 use crate::review::{self, Preview, ProgressSink, ReviewContext, ReviewRequest, ReviewStore, Subject};
 use crate::store::findings::Findings;
 use crate::store::{Scope, Store};
+use crate::sync::locked;
 use crate::workflow::verdict::Dismissed;
 use crate::workflow::{Actor, ModelCall, ModelName, Review, Task};
 
@@ -58,7 +59,7 @@ impl StandaloneReview {
         let mut limits = config.limits.tightened(settings.limits);
         limits.task_tokens = options.max_tokens.unwrap_or(limits.task_tokens);
         if is_own {
-            let memory = project.store()?.state(Scope::NoTasks)?.repo_state.memory;
+            let memory = project.store()?.repo_state()?.memory;
             request.standing = instructions::standing(&project.folders, &memory)?;
         }
         request.depth = options.depth.unwrap_or(config.review.depth);
@@ -110,7 +111,7 @@ struct DirectStore {
 
 impl DirectStore {
     fn lock(&self) -> MutexGuard<'_, (Store, Findings)> {
-        self.databases.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.databases)
     }
 
     fn forget_scan_if(&self, is_due: bool) -> Result<()> {
@@ -124,7 +125,7 @@ impl ReviewStore for DirectStore {
     }
 
     fn live_tasks(&self) -> Result<Vec<Task>> {
-        Ok(self.lock().0.state(Scope::Unfinished { and_newest: 0 })?.tasks.into_values().collect())
+        Ok(self.lock().0.state(Scope::UNFINISHED)?.tasks.into_values().collect())
     }
 
     fn check_shared_limits(&self) -> Result<(), Stop> {

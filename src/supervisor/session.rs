@@ -76,8 +76,7 @@ impl Session {
         self.in_flight.wait().await;
         self.hold_ordered().await?;
         // A forge's merge queue goes on after this process has ended.
-        if self.project.store()?.state(Scope::Unfinished { and_newest: 0 })?.tasks.values().any(Task::must_leave_queue)
-        {
+        if self.project.store()?.state(Scope::UNFINISHED)?.tasks.values().any(Task::must_leave_queue) {
             self.wait(Until::Withdrawn, drop).await?;
         }
         Ok(())

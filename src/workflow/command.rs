@@ -161,7 +161,8 @@ impl State {
     }
 
     fn retry(&self, task: &Task, agent: Option<String>) -> Result<Vec<Event>, Refusal> {
-        if !task.waits_for_user() && task.pause().is_none() {
+        // To resume a task ends its word, which the user did not ask for.
+        if !task.waits_for_user() && (task.last_delay().is_none() || task.consent().is_some()) {
             return Err(Refusal::NothingToRetry { id: task.id, status: task.status() });
         }
         let from =

@@ -49,7 +49,8 @@ fn a_value_sent_as_text_gets_its_type_at_any_depth_and_text_stays_text() {
 }
 
 #[test]
-fn a_null_is_an_optional_argument_left_out() {
+fn a_null_or_empty_text_is_an_optional_argument_left_out() {
+    assert_eq!(plan(json!({"title": "", "urgent": "", "steps": "", "last": ""})), plan(json!({"title": ""})));
     assert_eq!(plan(json!({"title": "", "urgent": null, "steps": null, "last": null})).unwrap()["urgent"], false);
     assert!(plan(json!({"title": null})).is_err());
 }

@@ -188,3 +188,17 @@ fn a_kill_ends_the_pager_and_the_shell_and_leaves_the_terminal_usable() {
     }
     assert!(world.root.join("ended").exists());
 }
+
+#[test]
+fn json_that_could_not_be_written_is_an_error_and_shows_no_offer() {
+    let world = world();
+    world.add("Add a note", &["touch a.txt"]);
+    let onto_full_disk = |command: &str| {
+        let mut rolegate = world.command(env!("CARGO_BIN_EXE_rolegate"));
+        rolegate.args(command.split(' ')).stdout(std::fs::File::create("/dev/full").unwrap()).output().unwrap()
+    };
+    onto_full_disk("run");
+    assert!(String::from_utf8_lossy(&onto_full_disk("status --json").stderr).contains("No space left"));
+    world.rolegate(&["merge", "1"]).exits(1);
+    world.rolegate(&["merge", "1"]).exits(0);
+}

@@ -12,7 +12,7 @@ fn an_unknown_key() {
     $ rolegate run
     ------- stderr -------
     error: $ROOT/home/.config/rolegate/config.toml has a mistake on line 23: unknown field `paralel`, expected one of `parallel`, `stall`, `review_rounds`, `task_tokens`, `day_tokens`, `task_usd`, `day_usd`, `ci_wait`
-    Correct that line. docs/settings.md leads to every key.
+    Correct that line. `rolegate manual settings` leads to every key.
     [exit status: 2]
     ");
 }
@@ -25,7 +25,7 @@ fn a_wrong_value_in_the_repository() {
     $ rolegate run
     ------- stderr -------
     error: $ROOT/repo/.pm/config.toml has a mistake on line 1: invalid type: string "make test", expected a sequence
-    Correct that line. docs/settings.md leads to every key.
+    Correct that line. `rolegate manual settings` leads to every key.
     [exit status: 2]
     "#);
 }
@@ -84,7 +84,7 @@ fn there_are_no_settings() {
     Or write this in ~/.config/rolegate/config.toml, with two models of your choice:
 
     [providers.main]
-    kind = "openai"  # docs/models.md lists the kinds
+    kind = "openai"  # `rolegate manual models` lists the kinds
     api_key_env = "OPENAI_API_KEY"
 
     [agents.writer]

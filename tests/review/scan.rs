@@ -67,7 +67,6 @@ fn the_merging_and_the_summary_can_each_be_turned_off() {
         [verdict["blockers"].as_array().unwrap().len() == 1, verdict["summary"] == "In sum"]
     };
     assert_eq!(steps(&[]), [true, true]);
-    assert_eq!(steps(&["--no-plan"]), [true, true]);
     assert_eq!(steps(&["--no-merge"]), [false, true]);
     assert_eq!(steps(&["--no-summary"]), [true, false]);
 }

@@ -338,3 +338,14 @@ fn a_merged_task_shows_its_own_change() {
     desk.conclude(Outcome::Wait(wait::Outcome::News(News::Merged(commit(9)))));
     assert_eq!(desk.task().range(), Some((&commit(102), &commit(9))));
 }
+
+#[test]
+fn a_retry_does_not_end_the_word_of_a_merge_that_waits_for_the_forge() {
+    let mut desk = Desk::with_ready(1);
+    desk.say("merge");
+    let (cause, until) = (ForgeError::BadAddress.into(), desk.now + std::time::Duration::from_secs(30));
+    desk.record(vec![Event::Paused { cause, until }.by(Actor::Merger, ONE)]);
+    let refused = desk.send(Command::Retry { task: ONE, agent: None });
+    assert_eq!(refused, Err(Refusal::NothingToRetry { id: ONE, status: Status::Merging }));
+    assert!(desk.task().delay(desk.now).is_some() && desk.task().delay(until).is_none());
+}

@@ -15,7 +15,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use sha2::{Digest, Sha256};
 use tokio::task::JoinSet;
 
 use self::drivers::{Driver, RunSpec, drive};
@@ -29,6 +28,7 @@ use super::turn_state::TurnState;
 use super::{Agent, Entry, ModelProfile, Stop, Turn, compact, team};
 use crate::config::UserConfig;
 use crate::config::models::{AgentKind, AgentSettings};
+use crate::digest;
 use crate::error::{AgentError, Error, Result, SettingsError};
 use crate::git::Repo;
 use crate::keys::Keyring;
@@ -163,7 +163,7 @@ impl External {
     fn session_key(&self, state: &TurnState<'_, '_>) -> Result<String> {
         let AgentSettings { kind, command, provider, model, .. } = &self.profile.settings;
         let facts = (kind.to_string(), command, provider, model, &state.system, state.window());
-        Ok(hex::encode(Sha256::digest(serde_json::to_vec(&facts).map_err(Error::bug)?)))
+        Ok(digest::of(serde_json::to_vec(&facts).map_err(Error::bug)?))
     }
 }
 

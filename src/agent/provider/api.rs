@@ -4,6 +4,7 @@ use url::Url;
 
 use crate::config::models::{OpenAiApi, Provider, ProviderKind};
 use crate::error::{Result, SettingsError};
+use crate::text::for_url;
 use crate::workflow::ModelName;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -51,16 +52,11 @@ impl Api {
             Self::Responses => ("responses".into(), None),
             Self::Chat => ("chat/completions".into(), None),
             Self::Gemini => {
-                let name = segment(model.0.trim_start_matches("models/"));
+                let name = for_url(model.0.trim_start_matches("models/"));
                 (format!("models/{name}:streamGenerateContent"), Some("alt=sse"))
             }
-            Self::Converse => (format!("model/{}/converse-stream", segment(&model.0)), None),
+            Self::Converse => (format!("model/{}/converse-stream", for_url(&model.0)), None),
             Self::Ollama => ("../api/chat".into(), None),
         }
     }
-}
-
-/// A name as one segment of a path.
-pub fn segment(name: &str) -> String {
-    url::form_urlencoded::byte_serialize(name.as_bytes()).collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use reqwest::{Certificate, Proxy, redirect};
@@ -11,6 +11,7 @@ use url::{Host, Url};
 
 use crate::config::models::Provider;
 use crate::error::{IoContext, Result, SettingsError};
+use crate::sync::locked;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -31,7 +32,7 @@ pub fn shared(name: &str, provider: &Provider, base: &Url) -> Result<reqwest::Cl
         proxy: provider.proxy.clone(),
         ca_file: provider.ca_file.clone(),
     };
-    let mut clients = CLIENTS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut clients = locked(&CLIENTS);
     if let Some(client) = clients.get(&options) {
         return Ok(client.clone());
     }

@@ -99,7 +99,13 @@ impl Endpoint {
     fn url(&self, route: &str, query: Option<&str>) -> Url {
         let mut url = self.base.clone();
         url.set_path(&format!("{}{route}", self.base.path()));
-        url.set_query(self.base.query().or(query));
+        // Where both have a parameter, the user's counts.
+        let is_new = |name: &str| self.base.query_pairs().all(|(own, _)| own != name);
+        for (name, value) in url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()) {
+            if is_new(&name) {
+                url.query_pairs_mut().append_pair(&name, &value);
+            }
+        }
         url
     }
 
@@ -144,4 +150,16 @@ fn looks_like_a_key(name: &str) -> bool {
     let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let is_random = name.len() >= 24 && name.contains(char::is_lowercase) && name.contains(char::is_numeric);
     !is_name || is_random
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_query_in_the_address_is_joined_with_the_routes_own() {
+        let provider = toml::from_str("kind = 'ollama'\nbase_url = 'http://127.0.0.1:1/?team=a'").unwrap();
+        let url = Endpoint::new("main", &provider, &|_| None).unwrap().url("models", Some("team=b&alt=sse"));
+        assert_eq!(url.as_str(), "http://127.0.0.1:1/v1/models?team=a&alt=sse");
+    }
 }

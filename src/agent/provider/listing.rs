@@ -5,10 +5,10 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use super::api::segment;
 use super::endpoint::Endpoint;
 use super::ollama;
 use crate::config::models::ProviderKind;
+use crate::text::for_url;
 use crate::workflow::ModelName;
 
 /// Where each provider puts the day that a model ends, and the most input tokens.
@@ -35,9 +35,9 @@ impl Listing {
                 let ollama::ModelDetails { window, sees, .. } = ollama::show(endpoint, name).await?;
                 return Some(Self { window, sees, ..Self::default() });
             }
-            ProviderKind::Bedrock => endpoint.get_from_bedrock_control(&segment(foundation_model(name))).await,
+            ProviderKind::Bedrock => endpoint.get_from_bedrock_control(&for_url(foundation_model(name))).await,
             ProviderKind::OpenRouter | ProviderKind::DeepSeek => None,
-            _ => endpoint.get(&format!("models/{}", segment(name))).await.ok(),
+            _ => endpoint.get(&format!("models/{}", for_url(name))).await.ok(),
         };
         if let Some(entry) = one {
             return Some(listed(entry.get("modelDetails").unwrap_or(&entry)));

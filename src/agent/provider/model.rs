@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use backon::Retryable;
 use http::{HeaderMap, StatusCode};
 use rig_core::message::AssistantContent;
 use serde_json::json;
-use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
 use super::api::Api;
@@ -27,9 +26,11 @@ use super::workaround::Workaround;
 use crate::agent::sight::{self, Sight};
 use crate::agent::{ModelProfile, Observer, RawReply, Stop};
 use crate::config::models::ProviderKind;
+use crate::digest;
 use crate::error::{AgentError, Cause};
 use crate::keys::Keyring;
 use crate::retry;
+use crate::sync::locked;
 
 pub struct Model {
     pub profile: ModelProfile,
@@ -134,7 +135,7 @@ impl Model {
     }
 
     fn sees(&self) -> MutexGuard<'_, Option<bool>> {
-        self.sees.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.sees)
     }
 
     /// Whether the request would hold anything that a request without reasoning does not.
@@ -227,7 +228,7 @@ impl Model {
     }
 
     fn workarounds(&self) -> MutexGuard<'_, BTreeSet<Workaround>> {
-        self.workarounds.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.workarounds)
     }
 
     /// A digest of all that a vendor binds a reply's reasoning to, but for the messages before it.
@@ -239,6 +240,6 @@ impl Model {
         if let left_out @ 1.. = prompt.images_left_out() {
             context += &left_out.to_string();
         }
-        hex::encode(&Sha256::digest(context)[..16])
+        digest::short(context, 16)
     }
 }

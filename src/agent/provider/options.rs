@@ -15,8 +15,6 @@ use crate::policy::Role;
 
 /// For a provider that needs a figure. OpenRouter holds back credit for all of it, and Bedrock quota.
 const DEFAULT_OUTPUT_TOKENS: u32 = 32_000;
-/// Anthropic takes no smaller one.
-const LEAST_THINKING_BUDGET: u32 = 1_024;
 
 pub struct Options<'a> {
     pub profile: &'a ModelProfile,
@@ -126,7 +124,7 @@ impl Options<'_> {
         match (effort, self.profile.thinking()) {
             (Some(effort), _) if effort.is_none() => json!({"thinking": {"type": "disabled"}}),
             (Some(effort), Some(Thinking::Budget)) => match self.thinking_budget(effort) {
-                ..LEAST_THINKING_BUDGET => json!({}),
+                ..Effort::LEAST_CLAUDE_BUDGET => json!({}),
                 tokens => json!({"thinking": {"type": "enabled", "budget_tokens": tokens}}),
             },
             (Some(effort), _) => json!({"thinking": adaptive, "output_config": {"effort": effort}}),

@@ -1,7 +1,7 @@
 //! The transport for one call by rig, which translates the formats: sends its body, and hands it the reply's frames.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use aws_smithy_eventstream::frame::{DecodedFrame, MessageFrameDecoder};
 use aws_smithy_types::event_stream::Message;
@@ -26,6 +26,7 @@ use super::layout::Layout;
 use super::workaround::Workaround;
 use crate::agent::reply_info::ReplyInfo;
 use crate::config::models::ProviderKind;
+use crate::sync::locked;
 use crate::workflow::ModelName;
 
 /// Of one frame, which may repeat the whole reply.
@@ -95,7 +96,7 @@ impl CallTransport {
     }
 
     pub fn info(&self) -> MutexGuard<'_, Option<ReplyInfo>> {
-        self.info.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.info)
     }
 
     /// A [`Fault`] travels through rig as the cause of a request's error.

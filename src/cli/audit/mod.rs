@@ -7,7 +7,6 @@ use super::view;
 use crate::error::{Error, Result};
 use crate::language::Language;
 use crate::messages;
-use crate::store::Scope;
 use crate::supervisor::Project;
 use crate::text;
 use evidence::{Audit, Merge};
@@ -28,7 +27,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, project: &Project) -> Result<ExitCode> {
         let (repo, store) = (&project.repo, project.store()?);
-        let base = project.context(&store.state(Scope::NoTasks)?.repo_state)?.base;
+        let base = project.context(&store.repo_state()?)?.base;
         let unknown =
             |name: &str| Error::wrong(format!("`{name}` names no commit."), "Check the spelling with `git log`.");
         let since = self.since.map(|name| repo.resolve(&name)?.ok_or_else(|| unknown(&name))).transpose()?;
@@ -40,7 +39,7 @@ impl Args {
         let history = tip.map(|tip| repo.history(&tip, since.as_ref())).transpose()?.unwrap_or_default();
         let audit = evidence::audit(repo, &store, &base, &history, since.is_none())?;
         if self.json {
-            view::print_json(&audit)
+            view::print_json(&audit)?
         } else {
             view::print(&in_words(&audit))
         }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use sha2::{Digest, Sha256};
 
 use super::mention;
 use crate::attachments::Attachments;
 use crate::cli::view::say;
+use crate::digest;
 use crate::error::{Error, InputError, Result};
 use crate::text;
 use crate::workflow::Attachment;
@@ -50,7 +50,7 @@ impl Source {
             Self::File(path) => path.as_os_str().as_encoded_bytes(),
             Self::Paste(text) => text.as_bytes(),
         };
-        hex::encode(&Sha256::digest(bytes)[..3])
+        digest::short(bytes, 3)
     }
 
     fn store(&self, store: &Attachments) -> Result<Attachment> {

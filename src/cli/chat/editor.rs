@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, TryLockError};
+use std::sync::{Arc, Mutex, TryLockError};
 use std::time::Duration;
 
 use nu_ansi_term::Style;
@@ -18,6 +18,7 @@ use super::keys::{CTRL_C, ESC, Keys, MENU};
 use super::screen::Screen;
 use crate::cli::view::{self, Page, Tone, say};
 use crate::error::{Error, IoContext, Result};
+use crate::sync::locked;
 use crate::workflow::Seen;
 
 const HISTORY_KEPT: usize = 1_000;
@@ -83,7 +84,7 @@ impl Editor {
         let (reedline, screen) = (self.reedline.clone(), self.screen.clone());
         self.reading.get_or_insert_with(|| {
             tokio::task::spawn_blocking(move || {
-                let slot = &mut *reedline.lock().unwrap_or_else(PoisonError::into_inner);
+                let slot = &mut *locked(&reedline);
                 // An answer to the chat's own question is not worth recalling.
                 let forgotten = screen.lock().exit_question.is_some().then(String::new);
                 *slot = slot.take().map(|reedline| reedline.with_history_exclusion_prefix(forgotten));
@@ -94,7 +95,7 @@ impl Editor {
 
     /// Puts a line that was not sent back into the input. The editor must not be listening.
     pub fn restore(&self, line: String) {
-        if let Some(reedline) = &mut *self.reedline.lock().unwrap_or_else(PoisonError::into_inner) {
+        if let Some(reedline) = &mut *locked(&self.reedline) {
             reedline.run_edit_commands(&[EditCommand::InsertString(line)]);
         }
     }

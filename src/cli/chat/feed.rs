@@ -5,12 +5,12 @@ use jiff::Timestamp;
 use super::notify::notify;
 use super::screen::{Offers, Screen};
 use super::status_area::Reply;
-use crate::cli::client::{OPEN_TASKS, note_printed};
+use crate::cli::client::note_printed;
 use crate::cli::view::{Line, Page, Tone, events, report, say};
 use crate::config::chat::ChatSettings;
 use crate::error::Result;
 use crate::roles::Signal;
-use crate::store::Store;
+use crate::store::{Scope, Store};
 use crate::supervisor::Project;
 use crate::workflow::{Actor, Event, Record, Seen, Source, State, Task};
 use crate::{messages, text};
@@ -35,7 +35,7 @@ impl<'a> Feed<'a> {
     /// Opens with what waits for the user.
     pub fn open(project: &'a Project, screen: Screen) -> Result<Self> {
         let (store, settings) = (project.store()?, project.user_config()?.chat);
-        let state = store.state(OPEN_TASKS)?;
+        let state = store.state(Scope::UNFINISHED)?;
         let mut feed = Self { project, settings, store, screen, state, is_day_spent: false, is_after_event: false };
         let name = project.repo.root().file_name().unwrap_or_default().to_string_lossy();
         let heading =
@@ -87,7 +87,7 @@ impl<'a> Feed<'a> {
         if self.store.last_seq()? == shown {
             return Ok(());
         }
-        self.state = self.store.state(OPEN_TASKS)?;
+        self.state = self.store.state(Scope::UNFINISHED)?;
         let mut records = Vec::new();
         self.store.each_record(shown, |record| {
             records.extend((record.seq <= self.state.repo_state.seq).then_some(record));

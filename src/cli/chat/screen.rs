@@ -1,7 +1,7 @@
 //! What the chat wants shown, and what the user has been shown. The editor's thread does all the drawing.
 
 use std::io::Write;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use reedline::ExternalOutput;
@@ -9,6 +9,7 @@ use reedline::ExternalOutput;
 use super::attaching::Pastes;
 use super::status_area::StatusArea;
 use crate::cli::view::{self, Page};
+use crate::sync::locked;
 use crate::workflow::Seen;
 
 /// All that a message could decide on.
@@ -40,7 +41,7 @@ pub struct Screen(Arc<Mutex<ScreenState>>);
 
 impl Screen {
     pub fn lock(&self) -> MutexGuard<'_, ScreenState> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 
     pub fn print(&self, page: Page) {

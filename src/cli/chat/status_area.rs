@@ -99,7 +99,7 @@ impl Reply {
 }
 
 fn is_running(task: &Task) -> bool {
-    task.pause().is_none() && !task.waits_for_user() && task.status() != Status::Queued
+    task.delay(Timestamp::now()).is_none() && !task.waits_for_user() && task.status() != Status::Queued
 }
 
 fn task_line(task: &Task) -> Line {
@@ -108,7 +108,9 @@ fn task_line(task: &Task) -> Line {
         Status::Ready | Status::Blocked => ('●', String::new()),
         _ => ('·', String::new()),
     };
-    let state = task.pause().map_or_else(|| messages::status(task.status(), language()), |_| say!("paused", "已暂停"));
+    let state = task
+        .delay(Timestamp::now())
+        .map_or_else(|| messages::status(task.status(), language()), |_| say!("paused", "已暂停"));
     let (spend, tone) = (task.total_spend(), report::tone(task.status()));
     let cost = spend::short_cost(spend);
     let (name, spent) = match view::screen_size().0 {

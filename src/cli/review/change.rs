@@ -3,10 +3,9 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use sha2::{Digest, Sha256};
-
 use super::options::{self, Options};
 use crate::cli::view::{self, say};
+use crate::digest;
 use crate::error::{Error, Result};
 use crate::forge::{self, PostedRounds};
 use crate::policy::PrNumber;
@@ -86,5 +85,5 @@ async fn pull_request(directory: &Path, number: u64, should_post: bool, options:
 /// A forge posts once for each key. The count alone comes round again if the last post was edited or deleted.
 fn key(rounds @ Rounds { head, verdict, count, .. }: &Rounds) -> String {
     let outcome = format!("{} {} {:?}", verdict.verdict, verdict.coverage.failed.len(), rounds.finding_ids());
-    format!("review-{count}-{head}-{}", hex::encode(&Sha256::digest(outcome)[..4]))
+    format!("review-{count}-{head}-{}", digest::short(outcome, 4))
 }

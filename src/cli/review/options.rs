@@ -1,6 +1,5 @@
 //! What `review` and `scan` share: the options, the progress and the output.
 
-use std::io::IsTerminal;
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -69,10 +68,8 @@ impl Options {
             Audience::Human => with_progress_bar(review).await?,
             Audience::Agent => review.run(&|_| {}).await?,
         };
-        let in_colour =
-            std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         print(&match (self.format, self.audience) {
-            (Format::Text, Audience::Human) => terminal::for_person(&review.verdict, in_colour),
+            (Format::Text, Audience::Human) => terminal::for_person(&review.verdict, view::canvas().has_colour),
             (Format::Text, Audience::Agent) => terminal::for_agent(&review.verdict),
             (Format::Json, _) => json(&review.verdict)?,
             (Format::Sarif, _) => json(&sarif::document(&review.verdict))?,

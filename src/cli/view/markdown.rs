@@ -1,18 +1,22 @@
-//! A model's Markdown, as a page. A link shows where it leads, and is never made clickable.
+//! Markdown, as a page. A link shows where it leads, and is never made clickable.
 
 use nu_ansi_term::Style;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
-use super::{Line, Page, Tone};
+use super::{Canvas, Line, Page, Tone};
 
 /// Anything deeper is shown as it was written.
 const DEEPEST: usize = 24;
 
+/// What to show after a link with this address.
+type Target = fn(&str) -> Option<String>;
+
+/// A model's words.
 pub fn quote(markdown: &str) -> Page {
-    page(markdown).marked().indented()
+    page(markdown, super::canvas(), |address| Some(address.into())).marked().indented()
 }
 
-fn page(markdown: &str) -> Page {
+pub fn page(markdown: &str, canvas: Canvas, target: Target) -> Page {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
     let events: Vec<_> = Parser::new_ext(markdown, options).collect();
     let mut depth = 0;
@@ -22,15 +26,19 @@ fn page(markdown: &str) -> Page {
             return Page::text(Tone::Plain, markdown);
         }
     }
-    Page::paragraphs(Reader(events.into_iter()).blocks(Style::new()))
+    Page::paragraphs(Reader { events: events.into_iter(), canvas, target }.blocks(Style::new()))
 }
 
 /// Each method reads up to the end of the element that it is called in.
-struct Reader<'a>(std::vec::IntoIter<Event<'a>>);
+struct Reader<'a> {
+    events: std::vec::IntoIter<Event<'a>>,
+    canvas: Canvas,
+    target: Target,
+}
 
 impl<'a> Reader<'a> {
     fn next(&mut self) -> Option<Event<'a>> {
-        self.0.next().filter(|event| !matches!(event, Event::End(_)))
+        self.events.next().filter(|event| !matches!(event, Event::End(_)))
     }
 
     fn blocks(&mut self, style: Style) -> Vec<Page> {
@@ -77,7 +85,7 @@ impl<'a> Reader<'a> {
             let cell = || self.next().map(|_| self.lines(style).into_iter().fold(Line::default(), Line::then));
             rows.push(std::iter::from_fn(cell).collect());
         }
-        Page::table(rows, super::canvas())
+        Page::table(rows, self.canvas)
     }
 
     fn verbatim(&mut self) -> String {
@@ -108,10 +116,11 @@ impl<'a> Reader<'a> {
             Event::Start(Tag::Strong) => self.inlines(style.bold(), lines),
             Event::Start(Tag::Strikethrough) => self.inlines(style.strikethrough(), lines),
             Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
-                let is_bare = matches!(self.0.as_slice(), [Event::Text(text), Event::End(_), ..] if *text == dest_url);
+                let is_bare =
+                    matches!(self.events.as_slice(), [Event::Text(text), Event::End(_), ..] if *text == dest_url);
                 self.inlines(style.underline(), lines);
-                if !is_bare {
-                    append(lines, Line::new(Tone::Faint, format!(" ({dest_url})")));
+                if let Some(target) = (self.target)(&dest_url).filter(|_| !is_bare) {
+                    append(lines, Line::new(Tone::Faint, format!(" ({target})")));
                 }
             }
             Event::Start(_) => self.inlines(style.italic(), lines),

@@ -9,7 +9,7 @@ mod page;
 pub mod report;
 pub mod spend;
 
-use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, OnceLock};
 
@@ -81,14 +81,16 @@ pub fn print(lines: &str) {
 pub fn print_bytes(bytes: &[u8]) -> Result<()> {
     let mut out = std::io::stdout();
     match out.write_all(bytes).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+            IS_READER_GONE.store(true, Ordering::Relaxed);
+            Ok(())
+        }
         written => written.on("write", "the output"),
     }
 }
 
-pub fn print_json(value: &impl Serialize) {
-    let mut out = BufWriter::new(std::io::stdout().lock());
-    let _ = serde_json::to_writer_pretty(&mut out, value).map(|()| writeln!(out));
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print_bytes((serde_json::to_string_pretty(value).map_err(Error::bug)? + "\n").as_bytes())
 }
 
 pub fn print_json_line(value: &serde_json::Value) {

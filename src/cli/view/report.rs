@@ -9,7 +9,7 @@ use crate::review::SensitiveChanges;
 use crate::sandbox::Recipe;
 use crate::store::Scope;
 use crate::supervisor::Project;
-use crate::workflow::{Block, Iteration, Pause, State, Status, Task};
+use crate::workflow::{Block, Delay, Iteration, State, Status, Task};
 
 /// With more ready tasks than this, each gets a line and not a card.
 const MOST_CARDS: usize = 5;
@@ -57,7 +57,7 @@ fn row(task: &Task) -> Vec<Line> {
 /// What waits for the user comes first in each. A store that can't be read hides no other.
 pub fn everywhere(projects: &[Project]) -> Page {
     let open_tasks = |project: &Project| -> Result<Page> {
-        let state = project.store()?.state(Scope::Unfinished { and_newest: 0 })?;
+        let state = project.store()?.state(Scope::UNFINISHED)?;
         let (waiting, others): (Vec<_>, Vec<_>) = state.live_tasks().partition(|task| task.waits_for_user());
         Ok(Page::table(waiting.into_iter().chain(others).map(row).collect(), super::canvas()))
     };
@@ -176,7 +176,7 @@ pub fn on_forge<'a>(tasks: impl Iterator<Item = &'a Task>) -> Page {
 
 pub fn pauses(state: &State) -> Page {
     Page::paragraphs(state.live_tasks().filter_map(|task| {
-        let Pause { cause, until } = task.pause()?;
+        let Delay { cause, until } = task.delay(jiff::Timestamp::now())?;
         let said =
             say!("{id} is {paused}", "{id} {paused}", id = task.id, paused = messages::pause(*until, language()));
         Some(Page::text(Tone::Warning, &said).and(Page::quote(&cause.to_string())))

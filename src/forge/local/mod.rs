@@ -4,7 +4,7 @@
 
 mod records;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use async_trait::async_trait;
 
@@ -20,6 +20,7 @@ use crate::git::change::ObjectReader;
 use crate::git::checkout::FastForwarded;
 use crate::policy::{Permit, act};
 use crate::secrets::Key;
+use crate::sync::locked;
 use crate::workflow::{Commit, Mergeability};
 
 pub struct Local {
@@ -235,7 +236,7 @@ fn with_opened<O, T>(
     open: impl FnOnce() -> Result<O>,
     work: impl FnOnce(&O) -> Result<T>,
 ) -> Result<T> {
-    match &mut *slot.lock().unwrap_or_else(PoisonError::into_inner) {
+    match &mut *locked(&slot) {
         Some(opened) => work(opened),
         unopened => work(unopened.insert(open()?)),
     }

@@ -285,13 +285,3 @@ pub fn if_readable<T>(read: Result<T>) -> Result<Option<T>> {
         read => read.map(Some),
     }
 }
-
-/// A branch's name in a path, where its slashes stay.
-pub fn escaped_branch(name: &str) -> String {
-    name.split('/').map(escaped).collect::<Vec<_>>().join("/")
-}
-
-/// Text as one part of a path or a query.
-pub fn escaped(text: &str) -> String {
-    url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
-}

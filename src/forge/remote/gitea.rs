@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use super::api::{Api, escaped, escaped_branch, if_readable};
+use super::api::{Api, if_readable};
 use super::ci::{self, Check, Ci};
 use super::dialect::{Dialect, MergeParams, MergeResponse, MergeState, Post, Standing};
 use super::permissions::{Permission, passed_the_guard};
@@ -15,6 +15,7 @@ use super::rules::{BranchRules, RequiredCheck, strategies};
 use super::wire::{Comment, Pr, Reaction, Review, Status, User};
 use crate::error::{Error, ForgeError, Result};
 use crate::forge::backend::{LeaveOutcome, LineComment, Thread};
+use crate::text;
 use crate::workflow::verdict::Side;
 use crate::workflow::{CheckState, Commit};
 
@@ -210,14 +211,14 @@ fn check_of(status: Status) -> Check {
 }
 
 async fn branch(api: &Api, name: &str) -> Result<Option<Branch>> {
-    if_readable(api.get(&format!("branches/{}", escaped_branch(name))).await)
+    if_readable(api.get(&format!("branches/{}", text::for_url_path(name))).await)
 }
 
 async fn rules_of(api: &Api, branch: Branch) -> Result<BranchRules> {
     let settings: MergeSettings = api.get("").await?;
     let protection: Protection = match branch.effective_branch_protection_name.as_str() {
         "" => Protection::default(),
-        name => if_readable(api.get(&format!("branch_protections/{}", escaped(name))).await)?.unwrap_or_default(),
+        name => if_readable(api.get(&format!("branch_protections/{}", text::for_url(name))).await)?.unwrap_or_default(),
     };
     let contexts = branch.status_check_contexts.filter(|_| branch.enable_status_check);
     Ok(BranchRules {

@@ -48,7 +48,6 @@ fn decode(note: &str) -> Option<PostedRounds> {
 
 #[cfg(test)]
 mod tests {
-    use sha2::{Digest, Sha256};
 
     use super::*;
     use crate::config::review::Depth;
@@ -56,7 +55,7 @@ mod tests {
     use crate::workflow::verdict::{Finding, Severity};
 
     fn of_files(count: u32) -> PostedRounds {
-        let reviewed = (0..count).map(|number| hex::encode(Sha256::digest(number.to_be_bytes()))).collect();
+        let reviewed = (0..count).map(|number| crate::digest::of(number.to_be_bytes())).collect();
         let finding = Finding { id: "1ff4274a".into(), ..Finding::new("a.py", Severity::P1, "Wrong", "x", "defects") };
         let coverage = Coverage { reviewed, ..Coverage::default() };
         let verdict = Verdict::new("Sum".into(), vec![finding], ModelName("model".into()), coverage);

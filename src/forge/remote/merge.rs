@@ -2,11 +2,10 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use sha2::{Digest, Sha256};
-
 use super::Remote;
 use super::dialect::{MergeParams, MergeResponse, Standing};
 use super::wire::Pr;
+use crate::digest;
 use crate::error::{Error, ForgeError, Result};
 use crate::forge::backend::{MergeOutcome, MergePlan, PrState};
 use crate::forge::closing::without_closing_words;
@@ -135,7 +134,7 @@ impl Remote {
     /// For a landing whose message rolegate can't write. A later word for the same head may have other trailers.
     async fn post_trailers(&self, plan: &MergePlan<'_>, lead: &str) -> Result<()> {
         let record = format!("{lead}\n\n{}", text::fenced(plan.trailers()));
-        let key = format!("trailers {} {}", plan.head(), hex::encode(&Sha256::digest(plan.trailers())[..4]));
+        let key = format!("trailers {} {}", plan.head(), digest::short(plan.trailers(), 4));
         self.comment_once(plan.pr(), &key, &record).await
     }
 

@@ -4,11 +4,12 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::Remote;
-use super::api::{escaped_branch, refusal_in};
+use super::api::refusal_in;
 use super::retry::with_retry;
 use super::rules::BranchRules;
 use super::wire::Repository;
 use crate::error::{ForgeError, Result};
+use crate::text;
 
 /// What a task needs of the forge on its way to the base.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +60,7 @@ impl Remote {
             (Permission::Prs, post("pulls", json!({ "head": base, "base": base, "title": "" })).await),
             (Permission::Labels, post("labels", json!({ "name": "", "color": "none" })).await),
             (Permission::Issues, post("issues", json!({ "title": "" })).await),
-            (Permission::Statuses, read(&format!("commits/{}/status", escaped_branch(base))).await),
+            (Permission::Statuses, read(&format!("commits/{}/status", text::for_url_path(base))).await),
             (Permission::Actions, read(&format!("actions/runs?{}=1", self.dialect.page_size().0)).await),
         ];
         permissions.extend(self.dialect.try_permissions(api, base).await);

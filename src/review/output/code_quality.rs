@@ -1,9 +1,9 @@
 //! A verdict as GitLab's Code Quality report.
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::{grade, rule};
+use crate::digest;
 use crate::messages::review::place;
 use crate::workflow::verdict::{Finding, Severity, Side, Unread, Verdict};
 
@@ -27,7 +27,7 @@ fn of_finding(finding: &Finding) -> Value {
 }
 
 fn of_failure(Unread { path, reason }: &Unread) -> Value {
-    entry(&format!("Not reviewed: {reason}"), "coverage", &hex::encode(Sha256::digest(path)), "major", path, 1)
+    entry(&format!("Not reviewed: {reason}"), "coverage", &digest::of(path), "major", path, 1)
 }
 
 fn entry(description: &str, check: &str, fingerprint: &str, severity: &str, path: &str, line: u32) -> Value {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::rule;
+use crate::text;
 use crate::workflow::verdict::{Finding, Side, Unread, Verdict};
 
 pub fn document(verdict: &Verdict) -> Value {
@@ -66,8 +67,6 @@ fn message(words: &str) -> Value {
 }
 
 fn location(path: &str) -> Value {
-    let encoded =
-        |part: &str| url::form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>().replace('+', "%20");
-    let uri = path.split('/').filter(|part| !part.is_empty()).map(encoded).collect::<Vec<_>>().join("/");
+    let uri = text::for_url_path(path.trim_start_matches('/'));
     json!({"physicalLocation": {"artifactLocation": {"uri": uri}}})
 }

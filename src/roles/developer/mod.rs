@@ -101,7 +101,8 @@ async fn take_turn(
     let agent = agent::connect(&context.config, development.developer.as_deref().unwrap_or_default())?;
     let recorder = TranscriptRecorder { cx, conversation: format!("developer-{}", development.handouts) };
     let mut history = recorder.history()?;
-    let (instructions, unread) = Instructions::load(&context.repo, &job.position.base).await?.for_prompt();
+    let (instructions, unread) =
+        Instructions::load(&context.repo, &job.position.base).await?.for_prompt(agent.result_bytes());
     let mut tools = Tools::new(cx, job.environment.task, worktree, setup, unread);
     let (message, attachments) = if history.is_empty() {
         (brief.opening(), &job.spec.attachments)

@@ -46,7 +46,7 @@ async fn converse(cx: &JobContext<'_>, message: &Message) -> Result<Reply, Stop>
         Some(_) => true,
     };
     let cut_short = if is_cut_short { CUT_SHORT } else { "" };
-    let (instructions, unread) = Instructions::load(&context.repo, &base).await?.for_prompt();
+    let (instructions, unread) = Instructions::load(&context.repo, &base).await?.for_prompt(agent.result_bytes());
     let (standing, note) = (cx.standing_instructions()?, note::note(cx, &base)?);
     let (store, room) = (Attachments::of(&context.repo), QUOTED_BYTES.min(agent.context_tokens()) as usize);
     let Shown { text: attached, images } =

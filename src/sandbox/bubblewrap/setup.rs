@@ -4,11 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sha2::{Digest, Sha256};
-
 use super::context::SandboxContext;
 use super::protocol::Program;
 use super::workspace::LocalWorkspace;
+use crate::digest;
 use crate::error::Result;
 use crate::sandbox::monitor::Underway;
 use crate::sandbox::workspace::Kind;
@@ -38,7 +37,7 @@ impl<'a> Setup<'a> {
 
     fn digest(&self, prefix: &str) -> String {
         let all = [self.commands, &self.for_hooks, self.services].concat();
-        hex::encode(Sha256::digest(format!("{prefix}\0{}", all.join("\0"))))
+        digest::of(format!("{prefix}\0{}", all.join("\0")))
     }
 
     /// Where the hosts that it reached are kept once it has passed: on this commit, and on any commit of the base.

@@ -1,12 +1,13 @@
 //! What the card flags in a change. The search reads the whole change, and the chat draws twenty at each update.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use crate::config::language;
 use crate::error::Result;
 use crate::review::SensitiveChanges;
 use crate::supervisor::Project;
+use crate::sync::locked;
 use crate::workflow::{Commit, Task};
 
 const CHANGES_KEPT: usize = 500;
@@ -18,7 +19,7 @@ pub(super) struct Cautions(Mutex<HashMap<(Commit, Commit), Vec<String>>>);
 impl Cautions {
     pub fn of(&self, project: &Project, task: &Task) -> Result<Vec<String>> {
         let Some((start, head)) = task.range() else { return Ok(Vec::new()) };
-        let (range, known) = ((start.clone(), head.clone()), || self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let (range, known) = ((start.clone(), head.clone()), || locked(&self.0));
         if let Some(cautions) = known().get(&range) {
             return Ok(cautions.clone());
         }

@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 pub async fn serve() -> Result<()> {
     let (connection, _threads) = Connection::stdio();
     let no_editor = |error| {
-        let next = "`rolegate lsp` is for an editor to start. docs/integrations.md shows how.";
+        let next = "`rolegate lsp` is for an editor to start. `rolegate manual integrations` shows how.";
         Error::wrong(format!("No editor began a session: {error}."), next)
     };
     let (id, initialize) = connection.initialize_start().map_err(no_editor)?;

@@ -33,7 +33,7 @@ pub async fn serve(directory: PathBuf) -> Result<()> {
         }
     });
     let running = server.serve((input, tokio::io::stdout())).await.map_err(|error| {
-        let next = "`rolegate mcp` is for an agent to start. docs/integrations.md shows how.";
+        let next = "`rolegate mcp` is for an agent to start. `rolegate manual integrations` shows how.";
         Error::wrong(format!("No MCP client began a session: {error}."), next)
     })?;
     running.waiting().await.map(drop).map_err(Error::bug)

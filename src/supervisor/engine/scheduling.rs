@@ -149,9 +149,9 @@ impl Engine {
 
     fn candidate(&self, task: &Task, step: Step) -> Candidate {
         let paused = task
-            .pause()
+            .last_delay()
             .filter(|_| !step.is_chore() && step != Step::TakeIn)
-            .map(|pause| pause.until.duration_since(Timestamp::now()));
+            .map(|delay| delay.until.duration_since(Timestamp::now()));
         let wait =
             paused.and_then(|left| Duration::try_from(left).ok()).unwrap_or_default().max(self.backoffs.wait(&task.id));
         let (serves, wait) = match step {

@@ -183,7 +183,7 @@ impl Stopped {
     fn event(self, task: &Task, step: Step, now: Timestamp) -> Option<Event> {
         let is_chore = step.is_chore();
         let is_for_merge = task.consent().is_some() && matches!(step, Step::Stack | Step::Wait | Step::Merge);
-        let may_pause = task.tries().pauses < PAUSES_IN_A_ROW && !is_chore;
+        let may_pause = task.tries().delays < PAUSES_IN_A_ROW && !is_chore;
         Some(match self {
             Self::Interrupted => return None,
             Self::Quota { cause, resets } if may_pause => Event::Paused { cause, until: pause_until(resets, now) },

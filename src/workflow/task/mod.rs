@@ -20,7 +20,7 @@ use merge::MergeStage;
 pub(super) use merge::ends_merge;
 pub use merge::{MergeResult, PendingMerge};
 use open::Open;
-pub use open::{Pause, Tries};
+pub use open::{Delay, Tries};
 pub use placement::Placement;
 pub use pr::{FailedWord, PullRequest, TrackedPr};
 use serde::{Deserialize, Serialize};
@@ -354,8 +354,13 @@ impl Task {
         self.block().is_some_and(Block::is_proposal)
     }
 
-    pub fn pause(&self) -> Option<&Pause> {
-        self.open()?.pause.as_ref()
+    /// It stays until the task has made progress, which may be well after its time.
+    pub fn last_delay(&self) -> Option<&Delay> {
+        self.open()?.delay.as_ref()
+    }
+
+    pub fn delay(&self, now: Timestamp) -> Option<&Delay> {
+        self.last_delay().filter(|delay| delay.until > now)
     }
 
     pub fn has_intent(&self) -> bool {

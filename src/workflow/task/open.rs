@@ -12,7 +12,7 @@ use crate::workflow::{Block, CheckName, Effect, Event, Feedback};
 pub(super) struct Open {
     /// It stays through an override, and holds again if that merge is refused.
     pub block: Option<Block>,
-    pub pause: Option<Pause>,
+    pub delay: Option<Delay>,
     /// The outside effect that has begun, and whose end is not yet in the log.
     pub intent: Option<Effect>,
     pub must_restack: bool,
@@ -20,8 +20,9 @@ pub(super) struct Open {
     pub allowed: BTreeSet<String>,
 }
 
+/// A wait for a provider or a forge, which ends by itself. The user's own pause is a [`Block`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pause {
+pub struct Delay {
     pub cause: Cause,
     pub until: Timestamp,
 }
@@ -35,7 +36,7 @@ pub struct Tries {
     pub rounds: u32,
     pub red_ci: u32,
     /// In a row, with no progress between them.
-    pub pauses: u32,
+    pub delays: u32,
 }
 
 impl Open {
@@ -44,7 +45,7 @@ impl Open {
             self.intent = None;
         }
         if shows_progress(event) {
-            (self.pause, self.tries.pauses) = (None, 0);
+            (self.delay, self.tries.delays) = (None, 0);
         }
         let tries = &mut self.tries;
         match event {
@@ -61,10 +62,10 @@ impl Open {
             Event::Intended { effect } => self.intent = Some(*effect),
             Event::Blocked { block } => self.block = Some(block.clone()),
             Event::Paused { cause, until } => {
-                (self.pause, tries.pauses) = (Some(Pause { cause: cause.clone(), until: *until }), tries.pauses + 1);
+                (self.delay, tries.delays) = (Some(Delay { cause: cause.clone(), until: *until }), tries.delays + 1);
             }
             Event::Resumed { onto_newest_base } => {
-                (self.block, self.pause, *tries) = (None, None, Tries::default());
+                (self.block, self.delay, *tries) = (None, None, Tries::default());
                 self.must_restack |= onto_newest_base;
             }
             Event::Allowed { fingerprints } => self.allowed.extend(fingerprints.iter().cloned()),

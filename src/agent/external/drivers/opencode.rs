@@ -68,9 +68,10 @@ fn library(run: &RunSpec) -> (&'static str, Value) {
     match (run.api, &run.effort) {
         (Some(Api::Messages), Some(level)) if !level.is_none() => {
             let options = match run.profile.thinking() {
-                Some(Thinking::Budget) => {
-                    json!({"thinking": {"type": "enabled", "budgetTokens": level.thinking_tokens(output_tokens(run))}})
-                }
+                Some(Thinking::Budget) => match level.thinking_tokens(output_tokens(run)) {
+                    ..Effort::LEAST_CLAUDE_BUDGET => json!({}),
+                    tokens => json!({"thinking": {"type": "enabled", "budgetTokens": tokens}}),
+                },
                 _ => json!({"thinking": {"type": "adaptive", "display": "summarized"}, "effort": level}),
             };
             ("@ai-sdk/anthropic", options)

@@ -14,6 +14,7 @@ use crate::config::{TimeSpan, UserConfig};
 use crate::error::{Error, Result};
 use crate::files::Glob;
 use crate::policy::{Denial, Gate, Principal, Table};
+use crate::sync::locked;
 use crate::workflow::{ModelCall, ModelName};
 
 const LONGEST: TimeSpan = TimeSpan::seconds(120);
@@ -121,7 +122,7 @@ impl Observer for ProbeObserver {
     }
 
     fn spent(&self, call: &ModelCall) {
-        self.calls.lock().unwrap_or_else(PoisonError::into_inner).push(call.clone());
+        locked(&self.calls).push(call.clone());
     }
 
     async fn record(&self, _: &MaskedEntry) {}

@@ -12,7 +12,6 @@ use crate::error::{Error, Result};
 use crate::keys::{self, Keyring};
 use crate::roles::RepoContext;
 use crate::sandbox::{HookTrial, LocalSandboxes, Machine, Purpose, Sandboxes, WorkspaceSpec};
-use crate::store::Scope;
 use crate::supervisor::{Project, try_take_lock};
 use crate::text;
 use crate::workflow::{CheckFailure, Commit, HookFailure, Hosts};
@@ -71,7 +70,7 @@ async fn try_on_base(report: &mut Report, base: &BaseBranch, watcher: &Arc<Watch
     if let Some(worker) = watcher.worker.get() {
         report.note("worker", Ok(()), |()| format!("{worker}, on {}", text::one_line(&sandboxes.machine().system)));
     }
-    let spec = match set_up(&*sandboxes, spec).await {
+    let spec = match set_up(&*sandboxes, spec, &base.hosts).await {
         Ok(spec) => spec,
         Err(error) => return report.fail("checks", &error),
     };
@@ -127,7 +126,7 @@ struct BaseBranch {
 
 impl BaseBranch {
     async fn find(project: &Project) -> Result<Self> {
-        let repo_state = project.store()?.state(Scope::Unfinished { and_newest: 0 })?.repo_state;
+        let repo_state = project.store()?.repo_state()?;
         let context = project.context(&repo_state)?;
         let commit = match context.forge().await?.tip(&context.base).await? {
             Some(tip) => tip,
@@ -142,13 +141,13 @@ impl BaseBranch {
 }
 
 /// Runs `setup` with the network open, as the first task would.
-async fn set_up(sandboxes: &dyn Sandboxes, mut spec: WorkspaceSpec) -> Result<WorkspaceSpec> {
+async fn set_up(sandboxes: &dyn Sandboxes, mut spec: WorkspaceSpec, hosts: &Hosts) -> Result<WorkspaceSpec> {
     let commands = [spec.services.as_slice(), &spec.recipe.setup, &spec.recipe.checks].concat();
     if !commands.is_empty() {
         view::print(&format!("        running {}", commands.join("; ")));
     }
     let setup = sandboxes.set_up_base(&spec).await?;
-    spec.hosts.extend(setup.reached);
+    spec.hosts.extend(&setup.reached - &hosts.closed);
     match setup.failure {
         Some(failure) => Err(explain(&spec, failure, &BTreeSet::new())),
         None => Ok(spec),

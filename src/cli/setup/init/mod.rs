@@ -19,7 +19,7 @@ use crate::config::{Folders, UserConfig, UserFile};
 use crate::error::{Error, Result};
 use crate::supervisor::Project;
 
-const HEADING: &str = "Your settings for rolegate, in all repositories. docs/settings.md lists every key.\n\
+const HEADING: &str = "Your settings for rolegate, in all repositories. `rolegate manual settings` lists every key.\n\
     This file holds the names of variables, never keys.";
 
 /// Find your keys, agents, forge and checks, and write the settings

@@ -7,12 +7,11 @@ use crate::config::RepoConfig;
 use crate::config::edit::SettingsDraft;
 use crate::error::{Error, IoContext, Result};
 use crate::sandbox::Recipe;
-use crate::store::Scope;
 use crate::supervisor::Project;
 use crate::workflow::Commit;
 
 const HEADING: &str = "This repository's settings for rolegate. Commit the file to share it.\n\
-    docs/settings.md lists every key.";
+    `rolegate manual settings` lists every key.";
 const SETUP: &str = "Runs first in each sandbox. Tasks may reach the hosts that it reaches on the base.";
 const CHECKS: &str = "Must pass on a clean checkout before a review, and before a merge.";
 const START: &str = "What `rolegate try` runs, so that you can open a change in your browser.";
@@ -98,7 +97,7 @@ fn open(project: &Project) -> Result<SettingsDraft<RepoConfig>> {
 /// From the local copy of the base, since `init` uses no network.
 fn base(project: &Project) -> Result<Commit> {
     let repo = &project.repo;
-    let repo_state = project.store()?.state(Scope::NoTasks)?.repo_state;
+    let repo_state = project.store()?.repo_state()?;
     let tip = project.context(&repo_state).ok().map(|context| repo.branch_tip(&context.base)).transpose()?.flatten();
     tip.or(repo.resolve("HEAD")?).map_or_else(|| repo.empty_root(), Ok)
 }

@@ -56,7 +56,7 @@ fn too_few_models() -> Error {
         "No two models were found, and tasks need one to write and another to review.",
         format!(
             "Export a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY,{or_agent} or start Ollama with two models that \
-             call tools. Then run `rolegate init` again. docs/models.md shows how to use a server of your own."
+             call tools. Then run `rolegate init` again. `rolegate manual models` shows how to use a server of your own."
         ),
     )
 }

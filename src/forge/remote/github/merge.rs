@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 
 use super::rules::merge_state_of;
 use crate::error::{ForgeError, Result};
-use crate::forge::remote::api::{Api, escaped};
+use crate::forge::remote::api::Api;
 use crate::forge::remote::dialect::{MergeParams, MergeResponse, MergeState};
 use crate::forge::remote::wire::Pr;
+use crate::text;
 
 /// After these, the whole merge is tried again, and finds the request that is under way.
 const POLLS: u32 = 20;
@@ -86,7 +87,7 @@ pub async fn in_background(api: &Api, pr: u64, order: Value) -> Result<Option<Me
             ("failed", _) => return Ok(Some(MergeResponse::Refused(progress.details.message))),
             (_, Some(uuid)) => {
                 tokio::time::sleep(PAUSE).await;
-                progress = api.get(&format!("pulls/{pr}/merge-async/{}", escaped(&uuid))).await?;
+                progress = api.get(&format!("pulls/{pr}/merge-async/{}", text::for_url(&uuid))).await?;
             }
             (_, None) => break,
         }

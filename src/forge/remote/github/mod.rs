@@ -14,7 +14,7 @@ use http::{Method, StatusCode};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::api::{Api, escaped, escaped_branch, refusal_in};
+use super::api::{Api, refusal_in};
 use super::ci::Ci;
 use super::client::variable;
 use super::dialect::{Dialect, MergeParams, MergeResponse, Post, Standing};
@@ -23,6 +23,7 @@ use super::rules::BranchRules;
 use super::wire::{Comment, Pr, Reaction, Review, User};
 use crate::error::Result;
 use crate::forge::backend::{LeaveOutcome, LineComment, Thread};
+use crate::text;
 use crate::workflow::Commit;
 use crate::workflow::verdict::Side;
 
@@ -71,7 +72,7 @@ impl Dialect for Github {
 
     async fn prs_from(&self, api: &Api, branch: &str) -> Result<Vec<Pr>> {
         let owner = api.repository.split('/').next().unwrap_or_default();
-        api.list(&format!("pulls?state=open&head={}", escaped(&format!("{owner}:{branch}")))).await
+        api.list(&format!("pulls?state=open&head={}", text::for_url(&format!("{owner}:{branch}")))).await
     }
 
     async fn line_comments(&self, api: &Api, pr: u64, reviews: &[Review]) -> Result<Vec<Comment>> {
@@ -119,7 +120,7 @@ impl Dialect for Github {
         if present {
             return api.write(Method::POST, &labels, json!({ "labels": [label] })).await.map(drop);
         }
-        let reply = api.send(Method::DELETE, &format!("{labels}/{}", escaped(label)), None).await?;
+        let reply = api.send(Method::DELETE, &format!("{labels}/{}", text::for_url(label)), None).await?;
         if reply.status == StatusCode::NOT_FOUND { Ok(()) } else { reply.success().map(drop) }
     }
 
@@ -148,7 +149,7 @@ impl Dialect for Github {
     }
 
     async fn try_permissions(&self, api: &Api, base: &str) -> Vec<(Permission, Result<()>)> {
-        let base = escaped_branch(base);
+        let base = text::for_url_path(base);
         let read = async |path: String| passed_the_guard(api.get::<Value>(&path).await);
         // No PR has the number 0, and no thread this id.
         let merge = passed_the_guard(api.write(Method::PUT, "pulls/0/merge", json!({})).await);

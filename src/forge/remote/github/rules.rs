@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 use super::Github;
 use super::queue::{PLACE_FIELDS, Place};
 use crate::error::Result;
-use crate::forge::remote::api::{Api, escaped_branch, if_readable};
+use crate::forge::remote::api::{Api, if_readable};
 use crate::forge::remote::dialect::{MergeState, Standing};
 use crate::forge::remote::rules::{BranchRules, RequiredCheck, strategies};
 use crate::forge::remote::wire::Pr;
+use crate::text;
 use crate::workflow::{Commit, QueuePlace, Strategy, Want};
 
 /// The fields that a token may be refused. Only an admin sees the first. The second has only what binds the viewer, which
@@ -230,7 +231,7 @@ async fn open_threads(api: &Api, pr: u64, first_page: Threads) -> Result<u32> {
 }
 
 async fn rules_and_tip<P>(api: &Api, base: &str, repository: &Repository<P>) -> Result<(BranchRules, Option<Commit>)> {
-    let name = escaped_branch(base);
+    let name = text::for_url_path(base);
     let branch = if_readable(api.get::<Branch>(&format!("branches/{name}")).await)?;
     // A private repository on the free plan answers 403 here, and an old server 404.
     let rulesets = if_readable(api.list::<Rule>(&format!("rules/branches/{name}")).await)?;

@@ -110,7 +110,7 @@ pub fn finding(finding: &Finding) -> Markup {
     html! {
         div.found {
             p.meta { (severity(finding)) (place(finding)) @if finding.unsure { span { (say!("unsure", "不确定")) } } }
-            (markdown(&finding.message))
+            @for message in finding.messages() { (markdown(message)) }
             @if let Some(proof) = &finding.proof { p { (messages::review::proven(language())) } (super::output(&proof.session())) }
         }
     }

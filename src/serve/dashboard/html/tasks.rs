@@ -69,10 +69,10 @@ pub fn task_row(task: &Task) -> Markup {
                         (sentences(&first_line(&blockage.cause)))
                         @if let Some(verdict) = objection(task) { " " (places(verdict)) }
                     }
-                } @else if let Some(pause) = task.pause() {
+                } @else if let Some(delay) = task.delay(jiff::Timestamp::now()) {
                     p.pause {
-                        strong { (messages::pause(pause.until, language())) } " "
-                        (sentences(&first_line(&pause.cause.to_string())))
+                        strong { (messages::pause(delay.until, language())) } " "
+                        (sentences(&first_line(&delay.cause.to_string())))
                     }
                 } @else if task.is_open() && !task.waits_for_user() && task.status() != Status::Queued {
                     p.doing data-activity=(task.id.0) data-client {}

@@ -9,10 +9,10 @@ use axum::http::{StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{self, MethodRouter};
 use maud::{DOCTYPE, Markup, html};
-use sha2::{Digest, Sha256};
 
 use super::{Page, PageRequest, SECTIONS, section_name};
 use crate::config::say;
+use crate::digest;
 use crate::error::{Error, Result};
 use crate::serve::dashboard::{Dashboard, Token, html};
 use crate::text;
@@ -72,7 +72,7 @@ impl Frame {
         let root = self.dashboard.session.project().repo.root();
         let repository = root.file_name().unwrap_or_default().to_string_lossy();
         // Repositories take turns on one port, and so share the browser's storage.
-        let storage_name = hex::encode(&Sha256::digest(root.as_os_str().as_encoded_bytes())[..8]);
+        let storage_name = digest::short(root.as_os_str().as_encoded_bytes(), 8);
         let markup = html! {
             (DOCTYPE)
             html lang=(say!("en", "zh-Hans")) data-repository=(storage_name) {

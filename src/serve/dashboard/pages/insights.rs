@@ -1,7 +1,5 @@
 //! Charts of spend, of time in each state, and of each lens's record. They are SVG, which needs no inline style.
 
-use std::sync::PoisonError;
-
 use jiff::civil::Date;
 use jiff::{SignedDuration, ZonedDateTime};
 use maud::{Markup, html};
@@ -14,6 +12,7 @@ use crate::serve::dashboard::html::tasks::sum;
 use crate::serve::dashboard::html::{empty, sentences, spend};
 use crate::serve::dashboard::status_times::StatusTimes;
 use crate::store::findings::{Findings, Score};
+use crate::sync::locked;
 use crate::workflow::{Spend, Subtotal};
 
 const DAYS_SHOWN: usize = 14;
@@ -26,7 +25,7 @@ struct Bar {
 }
 
 pub(super) fn page(request: &PageRequest<'_>) -> Result<Page> {
-    let mut times = request.dashboard.status_times.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut times = locked(&request.dashboard.status_times);
     times.catch_up(&request.store)?;
     let lenses = Findings::open(&request.project.repo.private_dir())?.scores()?.lenses;
     let subtotals = request.store.subtotals(Date::MIN..=Date::MAX)?;

@@ -7,10 +7,9 @@ use crate::config::{language, say};
 use crate::error::Result;
 use crate::messages;
 use crate::serve::dashboard::html::{empty, form, sentences};
-use crate::store::Scope;
 
 pub(super) fn page(request: &PageRequest<'_>) -> Result<Page> {
-    let memory = request.store.state(Scope::NoTasks)?.repo_state.memory;
+    let memory = request.store.repo_state()?.memory;
     let body = html! {
         div.heading {
             h1 { (section_name("Memory")) }

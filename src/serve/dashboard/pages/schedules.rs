@@ -2,18 +2,16 @@
 
 use jiff::tz::TimeZone;
 use maud::{Markup, html};
-use url::form_urlencoded::byte_serialize;
 
 use super::{Page, PageRequest, section_name};
 use crate::config::{language, say};
 use crate::error::Result;
 use crate::serve::dashboard::html::{empty, form, sentences, time};
-use crate::store::Scope;
 use crate::workflow::{Schedule, Timer};
 use crate::{messages, text};
 
 pub(super) fn page(request: &PageRequest<'_>) -> Result<Page> {
-    let timers = request.store.state(Scope::NoTasks)?.repo_state.timers;
+    let timers = request.store.repo_state()?.timers;
     let body = html! {
         div.heading {
             h1 { (section_name("Schedules")) }
@@ -32,7 +30,7 @@ pub(super) fn page(request: &PageRequest<'_>) -> Result<Page> {
 
 fn row(timer: &Timer) -> Markup {
     let Schedule { label, body, target, when } = &timer.schedule;
-    let url = format!("schedules?label={}", String::from_iter(byte_serialize(label.as_bytes())));
+    let url = format!("schedules?label={}", text::for_url(label));
     let (action, name) =
         if timer.paused { ("resume", say!("Resume", "恢复")) } else { ("pause", say!("Pause", "暂停")) };
     html! {

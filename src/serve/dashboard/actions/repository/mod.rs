@@ -13,7 +13,6 @@ use super::{Dashboard, Shared};
 use crate::config::{language, say};
 use crate::error::{Error, Result};
 use crate::messages;
-use crate::store::Scope;
 use crate::workflow::Command;
 
 pub(super) fn routes() -> Router<Arc<Dashboard>> {
@@ -98,7 +97,7 @@ async fn memory(dashboard: Shared, Form(action): Form<MemoryAction>) -> Result<S
     let command = match action {
         MemoryAction::Add { text } => Command::Remember { text },
         MemoryAction::Remove { instruction } => {
-            let memory = dashboard.session.project().store()?.state(Scope::NoTasks)?.repo_state.memory;
+            let memory = dashboard.session.project().store()?.repo_state()?.memory;
             let (_, text) = memory.numbered().find(|(_, text)| hex::encode(text) == instruction).ok_or_else(|| {
                 Error::refused(
                     say!("That instruction is already removed.", "这条指示已被删除。"),

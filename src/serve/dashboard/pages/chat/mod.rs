@@ -2,8 +2,6 @@
 
 mod history;
 
-use std::sync::PoisonError;
-
 use maud::{Markup, html};
 
 pub use history::History;
@@ -18,6 +16,7 @@ use crate::serve::dashboard::html::{
     attachments, empty, error, form, markdown, output, sentences, task_link, task_url, time,
 };
 use crate::store::Scope;
+use crate::sync::locked;
 use crate::workflow::{Event, Message, Record, Seen, Source, State, Status, Subject, Task};
 
 /// The board has the rest.
@@ -25,7 +24,7 @@ const WORKING_SHOWN: usize = 5;
 
 pub(super) fn chat(request: &PageRequest<'_>) -> Result<Page> {
     let before = request.parameter("before");
-    let state = request.store.state(Scope::Unfinished { and_newest: 0 })?;
+    let state = request.store.state(Scope::UNFINISHED)?;
     let history = history(request, before, &state)?;
     let body = html! {
         div.chat {
@@ -61,7 +60,7 @@ pub(super) fn transcripts(request: &PageRequest<'_>) -> Result<Page> {
 
 fn history(request: &PageRequest<'_>, before: Option<u64>, state: &State) -> Result<History> {
     let Some(end) = before else {
-        let mut latest = request.dashboard.chat_history.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut latest = locked(&request.dashboard.chat_history);
         return latest.advance(&request.store, state.repo_state.seq + 1).map(|()| latest.clone());
     };
     let mut earlier = History::default();

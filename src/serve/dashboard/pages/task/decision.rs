@@ -10,7 +10,6 @@ use crate::language::{Language, tr};
 use crate::messages::{self, Blockage, buttons};
 use crate::serve::dashboard::html::tasks::objection;
 use crate::serve::dashboard::html::{attachments, form, markdown, output, record, sentences, task_url};
-use crate::store::Scope;
 use crate::text;
 use crate::workflow::{Block, Commit, Event, RepoState, Seen, Status, Task};
 
@@ -72,7 +71,7 @@ pub fn offer(request: &PageRequest<'_>, task: &Task, repo_state: &RepoState) -> 
 
 /// A page that shows other files than the head's has no merge button.
 pub(super) fn status_panel(request: &PageRequest<'_>, task: &Task, shows_head: bool) -> Result<Markup> {
-    let (repo_state, last_merge) = (request.store.state(Scope::NoTasks)?.repo_state, LastMerge::of(request, task)?);
+    let (repo_state, last_merge) = (request.store.repo_state()?, LastMerge::of(request, task)?);
     let can_allow = matches!(task.block(), Some(Block::Held { .. })) || !task.refused_hosts().is_empty();
     let is_mergeable = merging::is_offered(task);
     let first = is_mergeable.then(|| merging::comes_first(request, task)).flatten();
@@ -120,7 +119,7 @@ fn under_way(task: &Task, last_merge: &LastMerge) -> Markup {
     let heading = match task.status() {
         _ if task.is_in_forge_queue() => say!("In the forge's merge queue", "在托管平台的合并队列中"),
         Status::Merging => say!("Being merged", "正在合并"),
-        _ if task.pause().is_some() => say!("It goes on by itself later", "稍后会自动继续"),
+        _ if task.delay(jiff::Timestamp::now()).is_some() => say!("It goes on by itself later", "稍后会自动继续"),
         Status::Queued => say!("Waits for its turn", "正在排队"),
         Status::Developing => say!("The developer is at work", "开发者正在工作"),
         Status::Reviewing => say!("The reviewer is reading it", "评审正在阅读"),
@@ -131,15 +130,15 @@ fn under_way(task: &Task, last_merge: &LastMerge) -> Markup {
             h2 { (heading) }
             (last_merge.revision())
             @if task.consent().is_some() { (last_merge.wait()) }
-            @if let Some(pause) = task.pause() {
-                p.event { (messages::pause(pause.until, language())) (say!(". ", "。")) (sentences(&pause.cause.to_string())) }
+            @if let Some(delay) = task.delay(jiff::Timestamp::now()) {
+                p.event { (messages::pause(delay.until, language())) (say!(". ", "。")) (sentences(&delay.cause.to_string())) }
             }
             p #activity .activity data-activity=(task.id.0) data-client {}
         }
-        @if task.pause().is_some() { (button(task, "retry", say!("Retry", "重试"))) }
         @if task.consent().is_some() {
             (button(task, "hold", say!("Take the word back", "撤回合并指令")))
         } @else {
+            @if task.delay(jiff::Timestamp::now()).is_some() { (button(task, "retry", say!("Retry", "重试"))) }
             (button(task, "pause", say!("Pause", "暂停")))
         }
     }

@@ -4,7 +4,7 @@
 //! renewed at its own pace for as long as they ask for it.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
@@ -13,8 +13,8 @@ use tokio::sync::broadcast::Sender;
 use crate::error::Result;
 use crate::roles::Signal;
 use crate::serve::dashboard::pages::PageRequest;
-use crate::store::Scope;
 use crate::supervisor::Project;
+use crate::sync::locked;
 use crate::workflow::{Commit, Task, TaskId};
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
@@ -47,7 +47,7 @@ pub fn of(request: &PageRequest<'_>, task: &Task) -> Result<Option<Unfinished>> 
     if !task.is_open() || task.position().is_none() {
         return Ok(None);
     }
-    let slot = SLOTS.lock().unwrap_or_else(PoisonError::into_inner).entry(task.id).or_default().clone();
+    let slot = locked(&SLOTS).entry(task.id).or_default().clone();
     let mut held = slot.blocking_lock();
     if let Some(reading) = held.as_mut().filter(|reading| reading.holds_for(task)) {
         reading.asked = Instant::now();
@@ -95,7 +95,7 @@ impl Reading {
 }
 
 async fn read(project: &Project, task: &Task) -> Result<Option<Unfinished>> {
-    let context = project.context(&project.store()?.state(Scope::NoTasks)?.repo_state)?;
+    let context = project.context(&project.store()?.repo_state()?)?;
     Ok(context.unsubmitted(task).await?.map(|work| Unfinished {
         edited: work.edited,
         start: work.start,
