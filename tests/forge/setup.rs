@@ -41,8 +41,9 @@ async fn the_user_is_asked_about_github_once() {
 }
 
 #[test]
-fn the_ci_recipe_passes_actionlint() {
-    let recipe = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/review-workflow.yml");
-    let output = world().command(tool("actionlint")).arg(recipe).output().unwrap();
+fn the_workflows_pass_actionlint() {
+    let workflows = ["docs/review-workflow.yml", ".github/workflows/release.yml"];
+    let workflows = workflows.map(|path| format!("{}/{path}", env!("CARGO_MANIFEST_DIR")));
+    let output = world().command(tool("actionlint")).args(workflows).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
 }
