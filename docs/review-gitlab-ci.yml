@@ -1,7 +1,8 @@
 # Reviews each merge request with rolegate. Add this job to .gitlab-ci.yml.
-# It needs the variables MODEL_KEY (masked), REVIEW_MODEL, ROLEGATE_SOURCE and ROLEGATE_REVISION.
+# It needs the variables MODEL_KEY (masked), REVIEW_MODEL, ROLEGATE_URL and ROLEGATE_SHA256.
 review:
-  image: rust:latest
+  # Debian with curl and git.
+  image: buildpack-deps:stable-scm
   timeout: 30m
   interruptible: true
   rules:
@@ -11,8 +12,11 @@ review:
     GIT_DEPTH: "0"
     XDG_CONFIG_HOME: /opt/review
   script:
-    # Outside the checkout, so that its Cargo settings and toolchain file don't count.
-    - (cd / && cargo install --locked --git "$ROLEGATE_SOURCE" --rev "$ROLEGATE_REVISION" rolegate)
+    - folder=$(mktemp -d)
+    - curl -fsSL --retry 3 -o "$folder/archive.tar.gz" "${ROLEGATE_URL:?}"
+    - echo "${ROLEGATE_SHA256:?}  $folder/archive.tar.gz" | sha256sum --check
+    - tar -xzf "$folder/archive.tar.gz" -C "$folder" --strip-components=1
+    - export PATH="$folder/bin:$PATH"
     - |
       mkdir -p "$XDG_CONFIG_HOME/rolegate"
       cat > "$XDG_CONFIG_HOME/rolegate/config.toml" <<END

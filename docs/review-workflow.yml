@@ -1,4 +1,5 @@
 # Reviews each pull request with rolegate. Save it as .github/workflows/review.yml.
+# It needs the secret MODEL_KEY, and the variables REVIEW_MODEL, ROLEGATE_URL and ROLEGATE_SHA256.
 name: Review
 
 on:
@@ -31,11 +32,15 @@ jobs:
           persist-credentials: false
 
       - name: Install rolegate
-        working-directory: ${{ runner.temp }}
         env:
-          SOURCE: ${{ vars.ROLEGATE_SOURCE }}
-          REVISION: ${{ vars.ROLEGATE_REVISION }}
-        run: cargo install --locked --git "$SOURCE" --rev "$REVISION" rolegate
+          ROLEGATE_URL: ${{ vars.ROLEGATE_URL }}
+          ROLEGATE_SHA256: ${{ vars.ROLEGATE_SHA256 }}
+        run: |
+          folder=$(mktemp -d "$RUNNER_TEMP/rolegate.XXXXXX")
+          curl -fsSL --retry 3 -o "$folder/archive.tar.gz" "${ROLEGATE_URL:?}"
+          echo "${ROLEGATE_SHA256:?}  $folder/archive.tar.gz" | sha256sum --check
+          tar -xzf "$folder/archive.tar.gz" -C "$folder" --strip-components=1
+          echo "$folder/bin" >> "$GITHUB_PATH"
 
       - name: Review
         env:
