@@ -10,6 +10,7 @@ use crate::config::{Folders, UserFile};
 use crate::error::{Error, Result, WorkerError};
 use crate::sandbox::Machine;
 use crate::sandbox::remote::{DevServer, LeaseEnd, Worker, WorkerEvent, WorkerName};
+use crate::workflow::TaskId;
 
 /// Run the sandboxes of tasks for supervisors on other machines
 ///
@@ -34,7 +35,7 @@ impl Args {
         let (file, path) = (UserFile::load(&folders)?, folders.config_file().display().to_string());
         let settings = match file.general().workers.clone() {
             Some(settings) => settings,
-            None if self.dev => first_try(&folders, &path)?,
+            None if self.dev => first_try(&folders)?,
             None => return Err(WorkerError::NoWorkerSettings { file: path }.into()),
         };
         // It outlasts the server, which a signal must not leave behind.
@@ -44,9 +45,16 @@ impl Args {
             server = server => server?,
             () = shutdown::requested() => return Ok(ExitCode::SUCCESS),
         };
+        if file.general().workers.is_none() {
+            let advice = say!(
+                "To run your tasks on this worker, add this to {path}:",
+                "要在此工作机上运行任务，请将以下内容加入 {path}："
+            );
+            view::print(&format!("{advice}\n\n[workers]\nstore = \"{}\"\n", settings.store));
+        }
         let (name, slots, sandbox) = (self.name.unwrap_or_default(), self.slots, file.general().sandbox.clone());
         let who = say!(
-            "The worker {name} has {slots} slots on the queue `{queue}`",
+            "The worker {name} is on the queue `{queue}` with --slots {slots}",
             "工作机 {name} 在队列 `{queue}` 上有 {slots} 个槽位",
             queue = settings.queue
         );
@@ -60,15 +68,10 @@ impl Args {
 }
 
 /// Settings for a supervisor and a worker on one machine. The user's file is left as it is.
-fn first_try(folders: &Folders, file: &str) -> Result<WorkerSettings> {
+fn first_try(folders: &Folders) -> Result<WorkerSettings> {
     let url =
         Url::from_file_path(folders.state.join("store")).map_err(|()| Error::bug("The state folder is relative."))?;
     let store = StoreUrl::try_from(url.to_string()).map_err(Error::bug)?;
-    let advice = say!(
-        "To run your tasks on this worker, add this to {file}:",
-        "要在此工作机上运行任务，请将以下内容加入 {file}："
-    );
-    view::print(&format!("{advice}\n\n[workers]\nstore = \"{store}\"\n"));
     Ok(WorkerSettings::with_store(store))
 }
 
@@ -76,7 +79,15 @@ fn words(event: WorkerEvent, who: &str) -> String {
     match event {
         WorkerEvent::Ready { address } => say!("{who}, at {address}.", "{who}，地址为 {address}。"),
         WorkerEvent::Leased { task, supervisor } => {
-            say!("{task} from {name}: began", "来自 {name} 的 {task}：开始", name = supervisor)
+            say!("{task} from {name}: began", "来自 {name} 的 {task}：开始", task = job(task), name = supervisor)
+        }
+        WorkerEvent::Unfit { task, error } => {
+            say!(
+                "Could not take {task}: {error}",
+                "无法接收 {task}：{error}",
+                task = job(task),
+                error = error.to_string()
+            )
         }
         WorkerEvent::Ended { task, supervisor, end } => {
             let how = match end {
@@ -84,7 +95,7 @@ fn words(event: WorkerEvent, who: &str) -> String {
                 LeaseEnd::RanOut => say!("ended, since its supervisor fell silent", "已结束，因为其监督进程没有响应"),
                 LeaseEnd::Drained => say!("handed on to another worker", "已转交其他工作机"),
             };
-            say!("{task} from {name}: {how}", "来自 {name} 的 {task}：{how}", name = supervisor)
+            say!("{task} from {name}: {how}", "来自 {name} 的 {task}：{how}", task = job(task), name = supervisor)
         }
         WorkerEvent::Refused { supervisor, version } => say!(
             "{name} runs rolegate {version}, and is refused. Run the same version on both.",
@@ -100,4 +111,9 @@ fn words(event: WorkerEvent, who: &str) -> String {
             )
         }
     }
+}
+
+/// `doctor` tries the base under a number that no task has.
+fn job(task: TaskId) -> String {
+    if task.0 == 0 { "doctor".into() } else { task.to_string() }
 }

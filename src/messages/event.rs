@@ -231,7 +231,12 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         }
         Event::TurnStarted { .. } => text!(Routine, "began a turn", "开始新的一轮"),
         Event::Placed { worker } => text!(Routine, "runs on the worker ", "运行于工作机 ").titled(worker),
-        Event::WorkerLost { worker } => text!(
+        Event::WorkerLost { worker, has_answered: true } => text!(
+            "goes on from its checkpoint, since this machine was silent or its worker has stopped: ",
+            "将从检查点继续，因为本机曾无响应，或其工作机已停止："
+        )
+        .titled(worker),
+        Event::WorkerLost { worker, .. } => text!(
             Warning,
             "goes on from its checkpoint, where setup and unfinished checks run again, after losing the worker ",
             "将从检查点继续（安装和未完成的检查会重新运行），因为失去了工作机 "

@@ -1,6 +1,6 @@
 //! What one job works with: its role's gate, the supervisor, and what all jobs share.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use tokio::sync::OnceCell;
 
@@ -17,6 +17,7 @@ pub(super) struct JobContext<'a> {
     pub supervisor: &'a dyn Supervisor,
     pub gate: Gate,
     pub task: Option<TaskId>,
+    monitor: OnceLock<Arc<JobMonitor>>,
     sandboxes: OnceCell<Box<dyn Sandboxes>>,
 }
 
@@ -27,12 +28,23 @@ impl<'a> JobContext<'a> {
         principal: Principal,
         task: Option<TaskId>,
     ) -> Self {
-        Self { shared, supervisor, gate: shared.gate(principal), task, sandboxes: OnceCell::new() }
+        Self {
+            shared,
+            supervisor,
+            gate: shared.gate(principal),
+            task,
+            monitor: OnceLock::new(),
+            sandboxes: OnceCell::new(),
+        }
+    }
+
+    pub fn monitor(&self, task: TaskId) -> Arc<JobMonitor> {
+        self.monitor.get_or_init(|| JobMonitor::new(self, task).into()).clone()
     }
 
     /// Where the job's commands run. On workers, the first call waits for a slot, which the job keeps to its end.
     pub async fn sandboxes(&self, task: TaskId) -> Result<&dyn Sandboxes> {
-        let open = || self.shared.sandboxes_for(task, Arc::new(JobMonitor::new(self, task)));
+        let open = || self.shared.sandboxes_for(task, self.monitor(task));
         Ok(&**self.sandboxes.get_or_try_init(open).await?)
     }
 

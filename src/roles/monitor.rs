@@ -67,8 +67,8 @@ impl Monitor for JobMonitor {
         self.record(Event::Placed { worker: worker.into() });
     }
 
-    fn lost(&self, worker: &str) {
-        self.record(Event::WorkerLost { worker: worker.into() });
+    fn lost(&self, worker: &str, has_answered: bool) {
+        self.record(Event::WorkerLost { worker: worker.into(), has_answered });
     }
 
     /// If the write fails, the supervisor stops the job.

@@ -1,10 +1,7 @@
 //! Gets a task's workspaces ready: the recipe, the hosts that they may reach, and the base's setup.
 
-use std::sync::Arc;
-
 use super::RepoContext;
 use super::context::JobContext;
-use super::monitor::JobMonitor;
 use crate::error::Result;
 use crate::policy::{Permit, Principal, Sandbox, act};
 use crate::sandbox::{BaseSetup, Recipe, WorkspaceSpec};
@@ -22,7 +19,7 @@ pub(super) fn for_checkout(cx: &JobContext<'_>, environment: &Environment) -> Re
 /// Logs what was inferred for the recipe.
 fn for_job(cx: &JobContext<'_>, target: Sandbox, environment: &Environment) -> Result<WorkspaceSpec> {
     let mut spec = spec(cx.shared, cx.permit(target)?, environment)?;
-    spec.monitor = Arc::new(JobMonitor::new(cx, environment.task));
+    spec.monitor = cx.monitor(environment.task);
     let Recipe { setup, checks, lacking, left_out, inferred_from, .. } = spec.recipe.clone();
     if !inferred_from.is_empty() || !lacking.is_empty() {
         cx.supervisor.record(Event::RecipeInferred { setup, checks, lacking, left_out }.by(Actor::Engine, None))?;

@@ -30,7 +30,8 @@ pub trait Monitor: Debug + Send + Sync {
     /// The job's commands run on this worker from now on.
     fn placed(&self, _worker: &str) {}
 
-    fn lost(&self, _worker: &str) {}
+    /// If the worker has answered, it is stopping, or has given this machine up.
+    fn lost(&self, _worker: &str, _has_answered: bool) {}
 }
 
 /// A port of a sandbox that can be reached on the user's loopback.

@@ -96,6 +96,9 @@ pub struct MachineFacts {
     /// The program's name.
     pub browser: Option<String>,
     pub host_ports: Vec<NonZeroU16>,
+    /// Those that the machine's own settings open.
+    pub hosts: BTreeSet<String>,
+    pub is_offline: bool,
 }
 
 /// The log that names a task's checkpoints.

@@ -225,6 +225,9 @@ pub enum Event {
     /// The step goes on elsewhere, from its checkpoint.
     WorkerLost {
         worker: String,
+        /// The worker said itself that the task's slot had ended.
+        #[serde(default)]
+        has_answered: bool,
     },
     /// The step waits for a worker, or for a server on the way to one.
     WorkerWaitBegan {

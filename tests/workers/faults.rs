@@ -94,6 +94,7 @@ fn a_drain_finishes_the_call_under_way_and_hands_the_task_on() {
     let told = results(&world);
     assert!(told[0] == "latch-passed" && told[1].starts_with("a\n"), "{told:?}");
     assert_eq!((changed_files(&world, &task).as_str(), latch.calls()), ("a", 1));
+    world.rolegate(&["log", &task]).says("its worker has stopped: first");
 }
 
 #[test]

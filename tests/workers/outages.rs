@@ -39,6 +39,7 @@ fn a_command_outlasts_a_temporal_that_hangs() {
     latch.open();
     assert!(running.ends_well());
     assert_eq!((results(&world), events(&world, "worker_lost")), (vec!["latch-passed".into()], Vec::new()));
+    assert!(world.background_output().contains("does not answer: it has fallen silent"));
 }
 
 #[test]
@@ -66,17 +67,45 @@ fn with_the_store_down_a_task_waits_before_its_first_call_and_before_its_checkpo
 }
 
 #[test]
-fn a_store_that_refuses_or_that_is_another_blocks_the_task_with_the_cause() {
+fn a_store_that_refuses_blocks_the_task_with_the_cause() {
     let (mut world, minio) = (World::new(PROGRAM), Minio::start());
-    let mut fleet = Fleet::on_s3(&mut world, Temporal::shared(), &minio);
+    let fleet = Fleet::on_s3(&mut world, Temporal::shared(), &minio);
     world.configure(&fleet.table);
-    fleet.table = fleet.table.replace(&minio.url(), &format!("file://{}", fleet.store().display()));
-    let _worker = fleet.worker("one", 1);
-    let task = world.add("Work", &["touch a"]);
-    world.rolegate(&["run"]).says("On the worker one: The store file://").says("must lead to the same place");
-
     world.env.insert("AWS_SECRET_ACCESS_KEY".into(), "another-dummy-key".into());
-    world.rolegate(&["retry", &task]).says("can't be used").says("403");
+    let task = world.add("Work", &["touch a"]);
+    world.rolegate(&["run"]).says("can't be used").says("403");
+    world.expect(&task, "blocked");
+    assert!(world.model.requests().is_empty());
+}
+
+fn worker_on_another_store(fleet: &mut Fleet, name: &str) -> support::Worker {
+    let table = fleet.table.replace("/store'", "/another'");
+    let right = std::mem::replace(&mut fleet.table, table);
+    let worker = fleet.worker(name, 1);
+    fleet.table = right;
+    worker
+}
+
+#[test]
+fn a_worker_that_fails_to_get_ready_passes_its_tasks_on() {
+    let (world, mut fleet) = world();
+    let astray = worker_on_another_store(&mut fleet, "astray");
+    let tasks = ["a", "b"].map(|name| world.add(name, &[&format!("touch {name}")]));
+    let mut running = world.start(&["run"]);
+    let cause = "The worker astray can't take a task. The store file://";
+    until(cause, || world.tasks().iter().any(|task| task["waiting_for"].to_string().contains(cause)));
+    assert!(world.model.requests().is_empty() && astray.output().contains("must lead to the same place"));
+    let _sound = fleet.worker("sound", 1);
+    assert!(running.ends_well());
+    assert_eq!(tasks.map(|task| changed_files(&world, &task)), ["a", "b"]);
+}
+
+#[test]
+fn a_task_that_three_workers_fail_to_get_ready_for_is_blocked_with_the_cause() {
+    let (world, mut fleet) = world();
+    let _workers = ["one", "two", "three"].map(|name| worker_on_another_store(&mut fleet, name));
+    let task = world.add("Work", &["touch a"]);
+    world.rolegate(&["run"]).says("On the worker ").says("must lead to the same place");
     world.expect(&task, "blocked");
     assert!(world.model.requests().is_empty());
 }

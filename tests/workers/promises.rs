@@ -116,10 +116,15 @@ fn an_object_that_was_changed_in_the_store_is_refused() {
     let first = fleet.worker("first", 1);
     world.ready("One", &["touch a"]);
     drop(first);
-    fs::write(&files_under(&fleet.store())[0], "Not the history").unwrap();
+    let history = &files_under(&fleet.store())[0];
+    fs::write(history, "Not the history").unwrap();
     let _second = fleet.worker("second", 1);
-    world.add("Two", &["touch b"]);
-    world.rolegate(&["run"]).says("does not have the content that it is named for");
+    let task = world.add("Two", &["touch b"]);
+    let mut running = world.start(&["run"]);
+    until_waiting(&world, &task, "does not have the content that it is named for");
+    fs::remove_file(history).unwrap();
+    assert!(running.ends_well());
+    assert_eq!(changed_files(&world, &task), "b");
 }
 
 #[test]
@@ -136,4 +141,14 @@ fn a_developer_that_edits_by_itself_is_refused_before_it_is_paid() {
     world.rolegate(&["run"]).says("edits files by itself");
     assert!(world.model.requests().is_empty());
     world.rolegate(&["doctor"]).exits(1).says("FAILED  developer `a`");
+}
+
+#[test]
+fn the_developer_is_told_of_the_network_that_its_worker_gives_it() {
+    for (settings, told) in [("", "reaches only mine.invalid"), ("offline = true", "reaches no host")] {
+        let (world, fleet) = world();
+        let _worker = fleet.worker_with("one", 1, &format!("[sandbox]\nhosts = ['mine.invalid']\n{settings}"));
+        world.ready("Work", &["touch a"]);
+        assert!(world.model.was_shown(Role::Developer, told));
+    }
 }

@@ -41,13 +41,13 @@ pub(super) fn prompt(machine: &MachineFacts, spec: &WorkspaceSpec) -> String {
 pub(super) fn note(context: &RepoContext, machine: &MachineFacts, spec: &WorkspaceSpec) -> String {
     let settings = &context.config.sandbox;
     let mut facts = vec![format!("Today is {}.", jiff::ZonedDateTime::now().date())];
-    facts.push(match settings.open_hosts(&spec.hosts) {
-        hosts if hosts.is_empty() => "The sandbox reaches no host.".into(),
+    facts.push(match settings.open_hosts(&(&spec.hosts | &machine.hosts)) {
+        hosts if hosts.is_empty() || machine.is_offline => "The sandbox reaches no host.".into(),
         hosts => format!("The sandbox reaches only {}.", Language::English.list(hosts)),
     });
     if !machine.host_ports.is_empty() {
         let ports = Language::English.list(&machine.host_ports);
-        facts.push(format!("These ports of localhost lead to the user's own machine: {ports}."));
+        facts.push(format!("These ports of localhost lead to servers outside the sandbox: {ports}."));
     }
     format!("[The engine's note: {}]", facts.join(" "))
 }

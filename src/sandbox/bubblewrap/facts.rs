@@ -16,6 +16,8 @@ impl Machine {
             system: format!("{}, {}", name.trim_matches('"'), std::env::consts::ARCH),
             browser: browser.map(str::to_owned),
             host_ports: settings.host_ports.clone(),
+            hosts: settings.open_hosts(&<_>::default()),
+            is_offline: settings.offline,
         }
     }
 }

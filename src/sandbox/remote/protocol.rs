@@ -141,6 +141,11 @@ impl Request {
     pub fn name(&self) -> &'static str {
         if let Self::Act { act, .. } = self { act.into() } else { self.into() }
     }
+
+    /// Whether it only gets a workspace ready, so that an error is the worker's and not the task's.
+    pub fn prepares(&self) -> bool {
+        !matches!(self, Self::Act { .. })
+    }
 }
 
 #[derive(Serialize, Deserialize)]

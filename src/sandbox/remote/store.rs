@@ -77,6 +77,12 @@ pub enum Kept {
     Leases,
 }
 
+impl Kept {
+    fn folder(self, repository: &Digest) -> String {
+        format!("{}/{self}", repository.short())
+    }
+}
+
 pub struct Leftover {
     path: Path,
     pub bytes: u64,
@@ -116,7 +122,7 @@ impl RemoteStore {
 
     /// `key` is the repository's.
     pub async fn list(&self, key: &str, kept: Kept) -> Result<Vec<Leftover>> {
-        self.list_under(&Path::from_iter([Digest::of(key).short(), &kept.to_string()])).await
+        self.list_under(&kept.folder(&Digest::of(key)).into()).await
     }
 
     pub async fn remove(&self, leftovers: Vec<Leftover>) -> Result<()> {
@@ -156,7 +162,9 @@ impl RemoteStore {
         if is_lasting(error) {
             return self.refusal(error);
         }
-        WorkerError::ObjectStoreDown { url: self.url.to_string(), said: with_causes(error) }.into()
+        // The others only list the client's tries.
+        let first_cause = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error);
+        WorkerError::ObjectStoreDown { url: self.url.to_string(), said: with_causes(first_cause) }.into()
     }
 
     fn refusal(&self, error: &dyn std::error::Error) -> Error {
@@ -182,7 +190,7 @@ impl StoreFolder {
         scratch: &LocalPath,
         monitor: &Arc<dyn Monitor>,
     ) -> Self {
-        Self::new(store, format!("{}/{}", repository.short(), Kept::History), scratch, monitor)
+        Self::new(store, Kept::History.folder(repository), scratch, monitor)
     }
 
     pub fn of_lease(
@@ -192,7 +200,7 @@ impl StoreFolder {
         scratch: &LocalPath,
         monitor: &Arc<dyn Monitor>,
     ) -> Self {
-        Self::new(store, format!("{}/{}/{lease:016x}", repository.short(), Kept::Leases), scratch, monitor)
+        Self::new(store, format!("{}/{lease:016x}", Kept::Leases.folder(repository)), scratch, monitor)
     }
 
     fn new(store: &Arc<RemoteStore>, path: String, scratch: &LocalPath, monitor: &Arc<dyn Monitor>) -> Self {

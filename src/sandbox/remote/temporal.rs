@@ -22,7 +22,7 @@ use temporalio_common::protos::temporal::api::workflowservice::v1 as api;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use super::waiting::retry_while_down;
+use super::waiting::{UNTOLD, announce, retry_while_down};
 use crate::config::workers::WorkerSettings;
 use crate::error::{Error, Result, WorkerError, with_causes};
 use crate::sandbox::{Machine, Monitor};
@@ -118,11 +118,17 @@ impl Temporal {
     }
 
     /// For a time when the other side is late. A server that hangs gives no error, so only asking shows that outage.
-    pub async fn look_for_outage(&self, patience: Duration) -> Infallible {
+    pub async fn look_for_outage(&self, patience: Duration, monitor: &Arc<dyn Monitor>) -> Infallible {
+        let (mut answered, mut told) = (Instant::now(), None);
         loop {
             let next = Instant::now() + patience;
-            if tokio::time::timeout_at(next, self.check()).await.is_err() {
-                *locked(&self.last_outage) = Some(Instant::now());
+            if tokio::time::timeout_at(next, self.check()).await.is_ok() {
+                (answered, told) = (Instant::now(), None);
+            } else {
+                let outage = self.outage("it has fallen silent".into());
+                if answered.elapsed() >= UNTOLD {
+                    told.get_or_insert_with(|| announce(monitor, outage));
+                }
             }
             tokio::time::sleep_until(next).await;
         }

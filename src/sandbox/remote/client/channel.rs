@@ -17,7 +17,7 @@ use crate::sandbox::Monitor;
 use crate::sandbox::monitor::{self, Underway};
 use crate::sandbox::remote::json;
 use crate::sandbox::remote::payload::Payload;
-use crate::sandbox::remote::protocol::{Answer, Call, CallKind, FOLLOWS_PER_TIMEOUT, MonitorEvent, Request};
+use crate::sandbox::remote::protocol::{Answer, Call, CallKind, MonitorEvent, Request};
 use crate::sandbox::remote::store::{Digest, StoreFolder};
 use crate::sandbox::remote::temporal::{Ending, NewActivity};
 use crate::sync::locked;
@@ -46,6 +46,8 @@ struct State {
     seen: u64,
     underway: Vec<Underway>,
     refused: BTreeSet<String>,
+    /// Why the lease was given up, if that was for a worker that can't do the work.
+    unfit: Option<Error>,
 }
 
 impl State {
@@ -81,16 +83,21 @@ impl Channel {
         locked(&self.state).refused.clone()
     }
 
+    pub fn unfit(&self) -> Option<Error> {
+        locked(&self.state).unfit.clone()
+    }
+
     /// The worker does it once at most. If it goes away, the error is one that [`loss`] knows.
     pub async fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
         if self.is_lost() {
             return Err(self.lose(false));
         }
-        let (name, request) =
-            (request.name(), Payload::wrap(self.masked::<Request>(request).await?, &self.store).await?);
+        let (name, prepares) = (request.name(), request.prepares());
+        let request = Payload::wrap(self.masked::<Request>(request).await?, &self.store).await?;
         let open = OpenCall::begin(self);
         let kind = CallKind::Do { number: open.number, oldest_open: open.oldest, request };
-        let reply = self.exchange(name, kind).await?.map_err(|error| self.on_worker(error))?;
+        let reply = self.exchange(name, kind).await?;
+        let reply = reply.map_err(|error| if prepares { self.give_up(error) } else { self.on_worker(error) })?;
         self.masked(reply.open(&self.store).await?).await
     }
 
@@ -130,14 +137,9 @@ impl Channel {
     }
 
     async fn follow_once(&self) -> Result<()> {
-        let period = self.link.timeout() / FOLLOWS_PER_TIMEOUT;
-        let late = async {
-            tokio::time::sleep(2 * period).await;
-            self.link.temporal.look_for_outage(period).await
-        };
         tokio::select! {
             answer = self.exchange("follow", CallKind::Follow) => answer.map(drop),
-            never = late => match never {},
+            never = self.link.look_for_outage_once_late(&self.monitor) => match never {},
         }
     }
 
@@ -155,7 +157,10 @@ impl Channel {
                         self.pass_on(events);
                         Ok(reply)
                     }
-                    Answer::Gone { had_begun } => Err(self.lose(had_begun || may_have_begun)),
+                    Answer::Gone { had_begun } => {
+                        self.close(|monitor| monitor.lost(&self.worker, true));
+                        Err(self.lose(had_begun || may_have_begun))
+                    }
                 };
             }
             // After an outage of Temporal's, the worker may well be there, and it knows the calls that it has had.
@@ -196,13 +201,26 @@ impl Channel {
         }
     }
 
-    fn lose(&self, had_begun: bool) -> Error {
+    /// Only the first reason is told.
+    fn close(&self, tell: impl FnOnce(&dyn Monitor)) {
         let mut state = locked(&self.state);
         state.underway.clear();
         if self.calls.close() {
-            self.monitor.lost(&self.worker);
+            tell(&*self.monitor);
         }
+    }
+
+    fn lose(&self, had_begun: bool) -> Error {
+        self.close(|monitor| monitor.lost(&self.worker, false));
         WorkerError::WorkerLost { worker: self.worker.clone(), had_begun }.into()
+    }
+
+    /// The wait for the next lease tells why.
+    fn give_up(&self, error: Error) -> Error {
+        let unfit = Error::from(WorkerError::WorkerUnfit { worker: self.worker.clone(), inner: error.cause });
+        locked(&self.state).unfit = Some(unfit.clone());
+        self.close(|_| {});
+        unfit
     }
 
     pub fn on_worker(&self, error: Error) -> Error {

@@ -14,6 +14,7 @@ use super::delivery::Held;
 use super::link::Link;
 use crate::config::sandbox::RepoFile;
 use crate::error::{Error, Result, WorkerError};
+use crate::retry;
 use crate::sandbox::monitor::Underway;
 use crate::sandbox::remote::json;
 use crate::sandbox::remote::protocol::{Grant, Handshake, LeaseRequest, VERSION};
@@ -27,6 +28,8 @@ use crate::workflow::TaskId;
 const QUEUED: Duration = Duration::from_secs(60);
 /// Between two requests of one job, so that a worker which fails at once is not asked without end.
 const PAUSE: Duration = Duration::from_secs(1);
+/// After several unfit workers in a row. The fault may be this task's, and other tasks need those workers.
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// Dropping it ends every process that it has on the worker.
 pub struct Lease {
@@ -36,21 +39,38 @@ pub struct Lease {
     /// What the worker has of the repository, and of each submodule.
     pub held: Mutex<BTreeMap<Option<RepoFile>, Held>>,
     taken: Instant,
+    /// How many of the job's leases just before this one were on unfit workers.
+    unfit_before: u32,
     _following: AbortOnDropHandle<()>,
 }
 
 impl Lease {
     /// Waits for as long as it takes.
     pub async fn take(link: &Arc<Link>, task: TaskId, monitor: &Arc<dyn Monitor>) -> Result<Self> {
+        Self::take_after(link, task, monitor, None, 0).await
+    }
+
+    /// `told` is a reason for the wait that the monitor has already.
+    async fn take_after(
+        link: &Arc<Link>,
+        task: TaskId,
+        monitor: &Arc<dyn Monitor>,
+        told: Option<Underway>,
+        unfit_before: u32,
+    ) -> Result<Self> {
         let (repository, scratch) = (Digest::of(link.here().repo.key()), &link.here().layout.root);
         let history = StoreFolder::history(&link.store, &repository, scratch, monitor);
         // No slot is held, and no model is paid, while the store is down.
         history.until_up().await?;
-        let (mut none_free, mut refused) = (None, None);
+        let (mut none_free, mut refused) = (told, None);
         let (id, worker, Grant { queue, machine }) = loop {
             let id = rand::random();
             let request = LeaseRequest { id, repository: repository.clone(), task, timeout: link.timeout() };
-            match ask(link, request, monitor, &mut none_free).await?.map(read_answer) {
+            let answer = tokio::select! {
+                answer = ask(link, request, monitor, &mut none_free) => answer?,
+                never = link.look_for_outage_once_late(monitor) => match never {},
+            };
+            match answer.map(read_answer) {
                 Some(Ok((worker, grant))) => break (id, worker, grant),
                 Some(Err(error)) => drop(refused.get_or_insert_with(|| announce(monitor, error))),
                 None => {}
@@ -62,13 +82,16 @@ impl Lease {
         let own = StoreFolder::of_lease(&link.store, &repository, id, scratch, monitor);
         let channel = Arc::new(Channel::new(link.clone(), id, worker, queue, own, monitor.clone()));
         let following = AbortOnDropHandle::new(tokio::spawn(channel.clone().follow()));
-        Ok(Self { channel, machine, history, held: Mutex::default(), taken: Instant::now(), _following: following })
+        let (held, taken) = (Mutex::default(), Instant::now());
+        Ok(Self { channel, machine, history, held, taken, unfit_before, _following: following })
     }
 
     /// Another, for one that is lost.
     pub async fn replacement(&self, task: TaskId, monitor: &Arc<dyn Monitor>) -> Result<Self> {
-        tokio::time::sleep_until(self.taken + PAUSE).await;
-        Self::take(&self.channel.link, task, monitor).await
+        let told = self.channel.unfit().map(|error| announce(monitor, error));
+        let unfit = if told.is_some() { self.unfit_before + 1 } else { 0 };
+        tokio::time::sleep_until(self.taken + PAUSE.max(retry::nth_wait(PAUSE, LONGEST_PAUSE, unfit))).await;
+        Self::take_after(&self.channel.link, task, monitor, told, unfit).await
     }
 }
 

@@ -1,5 +1,6 @@
 //! What all the leases of one supervisor share.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,9 +9,10 @@ use tokio_util::task::TaskTracker;
 
 use crate::config::workers::WorkerSettings;
 use crate::error::Result;
+use crate::sandbox::remote::protocol::FOLLOWS_PER_TIMEOUT;
 use crate::sandbox::remote::store::RemoteStore;
 use crate::sandbox::remote::temporal::{Temporal, host_name};
-use crate::sandbox::{LocalSandboxes, SandboxContext};
+use crate::sandbox::{LocalSandboxes, Monitor, SandboxContext};
 
 /// What is not given back in this time runs out by itself.
 const TIME_TO_GIVE_BACK: Duration = Duration::from_secs(3);
@@ -40,6 +42,13 @@ impl Link {
 
     pub fn timeout(&self) -> Duration {
         self.settings.timeout.0.duration()
+    }
+
+    /// To run beside a wait for an answer.
+    pub async fn look_for_outage_once_late(&self, monitor: &Arc<dyn Monitor>) -> Infallible {
+        let period = self.timeout() / FOLLOWS_PER_TIMEOUT;
+        tokio::time::sleep(2 * period).await;
+        self.temporal.look_for_outage(period, monitor).await
     }
 
     /// For a `drop`, which can't wait.

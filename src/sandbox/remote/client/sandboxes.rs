@@ -1,5 +1,6 @@
 //! The sandboxes of one job, which move to another worker when theirs is lost.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -11,7 +12,7 @@ use super::lease::Lease;
 use super::link::Link;
 use super::outgoing::put_spec;
 use super::workspace::RemoteWorkspace;
-use crate::error::{Result, WorkerError};
+use crate::error::{Cause, Result, WorkerError};
 use crate::sandbox::remote::protocol::Request;
 use crate::sandbox::remote::store::Digest;
 use crate::sandbox::unfinished::{self, logged};
@@ -112,16 +113,28 @@ fn checked(BaseSetup { failure, reached }: BaseSetup) -> BaseSetup {
     BaseSetup { failure, reached: plain_hosts(reached) }
 }
 
-/// For what may be done again from its start. The log tells of each loss.
+/// For what may be done again from its start. The log tells of each worker that is lost or unfit.
 pub async fn repeat_after_loss<T, F>(attempt: impl Fn() -> F) -> Result<T>
 where
     F: Future<Output = Result<T>>,
 {
-    let mut workers = Vec::new();
+    let (mut workers, mut unfit) = (Vec::new(), BTreeSet::new());
     while workers.len() < MOST_LOSSES {
-        let result = attempt().await;
-        let Some((worker, had_begun)) = result.as_ref().err().and_then(loss) else { return result };
-        workers.extend(had_begun.then(|| worker.to_owned()));
+        let error = match attempt().await {
+            Ok(done) => return Ok(done),
+            Err(error) => error,
+        };
+        match (loss(&error), &*error.cause) {
+            (Some((worker, had_begun)), _) => workers.extend(had_begun.then(|| worker.to_owned())),
+            (_, Cause::Worker(WorkerError::WorkerUnfit { worker, inner })) => {
+                unfit.insert(worker.clone());
+                // So many can't all be at fault.
+                if unfit.len() == MOST_LOSSES {
+                    return Err(WorkerError::OnWorker { worker: worker.clone(), inner: inner.clone() }.into());
+                }
+            }
+            _ => return Err(error),
+        }
     }
     Err(WorkerError::WorkersKeepDying { workers }.into())
 }

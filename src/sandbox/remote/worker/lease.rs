@@ -120,7 +120,9 @@ impl Lease {
             if last_call.elapsed() < 2 * period {
                 tokio::time::sleep_until(last_call + 2 * period).await;
             } else {
-                let _ = tokio::time::timeout_at(deadline, self.host.temporal.look_for_outage(period)).await;
+                let _ =
+                    tokio::time::timeout_at(deadline, self.host.temporal.look_for_outage(period, &self.host.monitor))
+                        .await;
             }
         }
     }
@@ -159,8 +161,13 @@ impl Lease {
     }
 
     async fn reply(self: Arc<Self>, request: Payload<Request>) -> Result<Payload<Value>> {
-        let reply = self.carry_out(request.open(&self.store).await?).await?;
-        Payload::wrap(reply, &self.store).await
+        let request = request.open(&self.store).await?;
+        let prepares = request.prepares();
+        let reply = self.carry_out(request).await;
+        if let Some(error) = reply.as_ref().err().filter(|_| prepares) {
+            self.host.rest(self.task, error.clone());
+        }
+        Payload::wrap(reply?, &self.store).await
     }
 
     async fn carry_out(&self, request: Request) -> Result<Value> {

@@ -17,6 +17,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -38,11 +39,14 @@ use crate::error::{Error, IoContext, Result, WorkerError};
 use crate::sandbox::folders::{self, Layout};
 use crate::sandbox::{Machine, Monitor};
 use crate::sync::locked;
+use crate::workflow::TaskId;
 
 /// Each hands its call on at once, so a few serve any number of slots.
 const POLLERS: usize = 4;
 /// For the supervisors to hear that their leases have ended, and not wait for their timeout.
 const LINGER: Duration = Duration::from_secs(1);
+/// A worker that fails at once would otherwise always be the free one.
+const REST: Duration = Duration::from_secs(10);
 const LONGEST_NAME: usize = 64;
 
 /// It names a folder and a queue.
@@ -93,6 +97,7 @@ struct Host {
     leases: Mutex<HashMap<u64, Arc<Lease>>>,
     report: Arc<Report>,
     monitor: Arc<dyn Monitor>,
+    rests_until: Mutex<Instant>,
     draining: CancellationToken,
     /// Each lease, until it has ended.
     leased: TaskTracker,
@@ -116,6 +121,7 @@ impl Worker {
             mirrors: Mirrors::new(&layout),
             leases: Mutex::default(),
             monitor: report.clone(),
+            rests_until: Instant::now().into(),
             draining: CancellationToken::new(),
             leased: TaskTracker::new(),
             worker: self,
@@ -172,6 +178,8 @@ impl Host {
         let slots = Arc::new(Semaphore::new(self.worker.slots.get().into()));
         loop {
             let slot = slots.clone().acquire_owned().await.map_err(Error::bug)?;
+            let rests_until = *locked(&self.rests_until);
+            tokio::time::sleep_until(rests_until).await;
             let taken = self.temporal.take(&self.worker.settings.queue, &self.monitor).await?;
             let body = match json::decode::<Handshake>(&taken.input) {
                 Ok(Handshake { version, name, .. }) if version != VERSION => {
@@ -185,6 +193,12 @@ impl Host {
             // A lease that its supervisor never hears of runs out.
             self.temporal.answer(&taken, async { answer }, &self.monitor).await;
         }
+    }
+
+    /// After it has failed to get a task's workspace ready.
+    fn rest(&self, task: TaskId, error: Error) {
+        *locked(&self.rests_until) = Instant::now() + REST;
+        self.report.tell(WorkerEvent::Unfit { task, error });
     }
 
     fn grant(self: &Arc<Self>, handshake: Handshake, slot: OwnedSemaphorePermit) -> Result<Grant> {

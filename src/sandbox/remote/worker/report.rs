@@ -23,6 +23,10 @@ pub enum WorkerEvent {
         supervisor: String,
         end: LeaseEnd,
     },
+    Unfit {
+        task: TaskId,
+        error: Error,
+    },
     /// Once for each supervisor and version.
     Refused {
         supervisor: String,
