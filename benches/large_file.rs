@@ -10,7 +10,7 @@ const MEGABYTES: [u32; 3] = [1, 50, 200];
 
 fn main() {
     println!("Peak memory of the largest process, in MiB");
-    println!("{:<8}{:>8}{:>8}{:>8}{:>8}{:>8}{:>8}", "MB", "add", "diff", "merge", "change", "diff", "merge");
+    println!("{:<8}{:>8}{:>8}{:>8}{:>8}", "MB", "add", "merge", "change", "merge");
     for size in MEGABYTES {
         let world = World::new(PROGRAM);
         print!("{size:<8}");
@@ -18,7 +18,7 @@ fn main() {
             [("Add", format!("head -c {size}000000 /dev/urandom > data")), ("Change", "echo >> data".into())]
         {
             let task = world.add(title, &[&script]);
-            for command in [&["run"][..], &["diff", &task], &["merge", &task]] {
+            for command in [&["run"][..], &["merge", &task]] {
                 print!("{:>8.0}", peak_mib(&world, command));
             }
             world.expect(&task, "merged");

@@ -1,8 +1,9 @@
 use std::io::IsTerminal;
+use std::os::fd::AsFd;
 
 use super::pager;
 use super::view::{self, Canvas, Line, Page, Tone};
-use crate::error::{Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::messages;
 use crate::store::Scope;
 use crate::supervisor::Project;
@@ -38,7 +39,11 @@ impl Args {
         // Unlike `git diff`, this heeds none of the settings that would spoil a patch.
         let options = ["--patch", "--binary", "--find-renames", "--ignore-submodules=none"];
         let patch = project.repo.git("diff-tree").args(options).args([start.as_str(), head.as_str()]);
-        view::print_bytes(&patch.bytes().await?)
+        // The patch of a binary file can be too large to hold.
+        let output = std::io::stdout().as_fd().try_clone_to_owned().on("write", "the output")?;
+        let finished = patch.output_to(output.into()).finish().await?;
+        // A signal ends git once its reader has gone, as with `| head`.
+        if finished.status.is_none_or(|status| status == 0) { Ok(()) } else { Err(finished.error("diff-tree")) }
     }
 }
 

@@ -87,7 +87,7 @@ async fn a_schedule_is_paused_and_removed() {
     let world = world();
     world.rolegate(&["schedule", "add", "--label", "R&D <b>", "--every", "1h"]).exits(0);
     let client = Client::of(&world, &[]).await;
-    let url = "schedules?label=R%26D+%3Cb%3E";
+    let url = "schedules?label=R%26D%20%3Cb%3E";
     let page = client.page("schedules").await;
     assert!(page.contains("R&amp;D &lt;b&gt;") && page.contains(url));
     assert_eq!(client.press(url, "action=pause").await.0, 204);

@@ -330,7 +330,10 @@ fn a_path_may_change_its_kind() {
 fn a_binary_file_too_large_to_hold_is_added_renamed_and_merged_whole() {
     let world = world();
     let added = world.ready("Add data", &["{ head -c 17000000 /dev/zero; echo end; } > data; echo a > a.txt"]);
-    world.rolegate(&["diff", &added]).exits(0).says("Binary files").says("+a");
+    world.rolegate(&["diff", &added]).exits(0).says("GIT binary patch").says("+a");
+    let [start, head] = [world.tip("main"), crate::field(&world, &added, "head")].map(|id| id.parse().unwrap());
+    let on_screen = rolegate::git::Repo::discover(&world.repo).unwrap().patch(&start, &head).unwrap();
+    assert!(on_screen.contains("Binary files /dev/null and b/data differ") && on_screen.contains("+a"));
     world.rolegate(&["merge", &added]).exits(0);
     let moved = world.ready("Move it", &["git mv data moved; git mv a.txt b.txt"]);
     world.commit(&[("c.txt", "c")]);
