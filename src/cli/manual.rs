@@ -25,6 +25,8 @@ macro_rules! documents {
 
 /// In the order in which a newcomer needs them.
 const DOCUMENTS: &[Document] = documents![
+    "tutorial.md" "guides/database.md" "guides/protected-github.md" "guides/subscription.md" "guides/local-models.md"
+    "guides/review-in-ci.md" "guides/more-machines.md"
     "roles.md" "chat.md" "watching.md" "attachments.md" "dashboard.md" "commands.md"
     "settings.md" "models.md" "agents.md" "limits.md" "projects.md" "sandbox.md" "tools.md" "workers.md"
     "forges.md" "review.md" "bot.md" "integrations.md" "review-workflow.yml" "review-gitlab-ci.yml"

@@ -7,6 +7,7 @@ mod lsp;
 mod mcp;
 mod model_names;
 mod packages;
+mod tutorial;
 mod vendors;
 
 use std::path::{Path, PathBuf};
