@@ -12,6 +12,7 @@ mod live;
 mod logs;
 mod manual;
 mod open_files;
+mod recording;
 mod safety;
 mod tty;
 

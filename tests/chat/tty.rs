@@ -109,6 +109,11 @@ impl Tty {
         rows.join("\n").trim_end().to_owned()
     }
 
+    /// With its colours and its cursor.
+    pub fn picture(&self) -> vt100::Screen {
+        self.emulator.lock().unwrap().screen().clone()
+    }
+
     /// Returns the screen once it is as wanted.
     #[track_caller]
     pub fn until(&self, what: &str, is_wanted: impl Fn(&str) -> bool) -> String {
