@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use process_wrap::tokio::{CommandWrap, ProcessSession};
+use process_wrap::tokio::{CommandWrap, ProcessGroup, ProcessSession};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
@@ -31,6 +31,9 @@ const SAFE_SETTINGS: [&str; 5] = [
 /// These are set when rolegate is itself run by a hook or an alias, and would point git at another repository.
 const LOCATION_VARIABLES: [&str; 6] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
+
+/// These run no program of the user's, so they can do without a session, which makes a start several times slower.
+const SELF_CONTAINED: [&str; 5] = ["ls-files", "unpack-objects", "update-ref", "var", "version"];
 
 #[must_use]
 pub struct GitCommand {
@@ -151,9 +154,14 @@ impl GitCommand {
             (None, None) => (Stdio::null(), Vec::new()),
         };
         self.command.stdin(stdin).stdout(self.output.map_or_else(Stdio::piped, Stdio::from)).stderr(Stdio::piped());
-        // In a session of its own, git is not cut short by Ctrl-C, and a signer can't wait on the terminal.
-        let child = CommandWrap::from(self.command).wrap(ProcessSession).spawn();
-        let mut child = child.map_err(|error| GitError::NotStarted { said: error.to_string() })?;
+        // In a group of its own, git is not cut short by Ctrl-C. In a session, a signer can't wait on the terminal.
+        let mut command = CommandWrap::from(self.command);
+        if SELF_CONTAINED.contains(&self.verb.as_str()) {
+            command.wrap(ProcessGroup::leader())
+        } else {
+            command.wrap(ProcessSession)
+        };
+        let mut child = command.spawn().map_err(|error| GitError::NotStarted { said: error.to_string() })?;
         let (stdin, stdout, stderr) = (child.stdin().take(), child.stdout().take(), child.stderr().take());
         let feed = async {
             if let Some(mut stdin) = stdin {

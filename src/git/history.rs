@@ -55,7 +55,7 @@ impl CommitInfo {
 impl Repo {
     /// The commits that `tip` has and `since` does not, newest first.
     pub fn history(&self, tip: &Commit, since: Option<&Commit>) -> Result<Vec<CommitInfo>> {
-        walk(&self.objects()?, since, tip, Sort::TOPOLOGICAL | Sort::TIME)?.map(|one| CommitInfo::new(&one?)).collect()
+        walk(&*self.objects()?, since, tip, Sort::TOPOLOGICAL | Sort::TIME)?.map(|one| CommitInfo::new(&one?)).collect()
     }
 
     /// The subjects of the newest commits that are no merges, newest first.
@@ -66,7 +66,7 @@ impl Repo {
         let subject =
             |one: &git2::Commit<'_>| Ok(CommitInfo::new(one)?.message.lines().next().unwrap_or_default().into());
         // For any other order, libgit2 first reads the whole history.
-        walk(&self.objects()?, None, tip, Sort::NONE)?
+        walk(&*self.objects()?, None, tip, Sort::NONE)?
             .take(LOOK_BACK)
             .filter(|one| !is_merge(one))
             .take(count)
@@ -80,7 +80,7 @@ impl Repo {
         known: impl IntoIterator<Item = &'k Commit>,
         head: &Commit,
     ) -> Result<Vec<CommitInfo>> {
-        walk(&self.objects()?, known, head, OLDEST_FIRST)?
+        walk(&*self.objects()?, known, head, OLDEST_FIRST)?
             .filter(|one| !is_merge(one))
             .map(|one| CommitInfo::new(&one?))
             .collect()
@@ -114,7 +114,7 @@ impl Repo {
     }
 
     pub fn message_of(&self, commit: &Commit) -> Result<String> {
-        Ok(String::from_utf8_lossy(find_commit(&self.objects()?, commit)?.message_bytes()).into_owned())
+        Ok(String::from_utf8_lossy(find_commit(&*self.objects()?, commit)?.message_bytes()).into_owned())
     }
 
     /// The parent of a root commit is [`Repo::empty_root`].

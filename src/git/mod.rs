@@ -4,6 +4,7 @@ pub mod change;
 pub mod checkout;
 mod checkpoint;
 mod command;
+mod handles;
 mod history;
 mod identity;
 mod index;
@@ -23,7 +24,9 @@ use std::sync::Arc;
 
 pub use checkpoint::{Checkpoint, Tip};
 pub use command::{GitCommand, GitOutput, Input};
+use handles::{Handle, Reuse};
 pub use history::CommitInfo;
+pub use index::backdate_checkout;
 pub use large::STREAMING_SETTINGS;
 pub use log::{BlamedLine, Branch, LogQuery};
 pub use objects::FileKind;
@@ -41,6 +44,9 @@ pub struct Repo {
     root: PathBuf,
     common_dir: PathBuf,
     child_lock: Option<Arc<File>>,
+    reuse: Reuse,
+    /// An `ObjectReader` has none of the user's settings, so its handles are kept apart.
+    reuse_for_readers: Reuse,
 }
 
 impl Repo {
@@ -67,6 +73,8 @@ impl Repo {
             root: root.components().collect(),
             common_dir: found.commondir().components().collect(),
             child_lock: None,
+            reuse: Reuse::default(),
+            reuse_for_readers: Reuse::default(),
         })
     }
 
@@ -77,8 +85,7 @@ impl Repo {
 
     /// The same, for objects whose ids are of this one's kind.
     pub fn create_for(path: &Path, commit: &Commit) -> Result<Self> {
-        let format = if commit.is_sha256() { git2::ObjectFormat::Sha256 } else { git2::ObjectFormat::Sha1 };
-        Self::init(path, git2::RepositoryInitOptions::new().object_format(format))
+        Self::init(path, git2::RepositoryInitOptions::new().object_format(read::object_format(commit)))
     }
 
     fn init(path: &Path, options: &mut git2::RepositoryInitOptions) -> Result<Self> {
@@ -89,6 +96,11 @@ impl Repo {
     /// Each git child holds this locked file open, so a new supervisor waits for those that a killed one left running.
     pub fn with_child_lock(self, lock: File) -> Self {
         Self { child_lock: Some(Arc::new(lock)), ..self }
+    }
+
+    /// For one that is read many times in a row.
+    pub fn reusing_handles(self) -> Self {
+        Self { reuse: Reuse::on(), reuse_for_readers: Reuse::on(), ..self }
     }
 
     /// The top of the user's checkout.
@@ -106,8 +118,13 @@ impl Repo {
         self.common_dir.join("rolegate")
     }
 
-    /// For reads. It has no index, since libgit2 can't read a split or sparse one.
-    fn objects(&self) -> Result<git2::Repository> {
+    /// For reads.
+    fn objects(&self) -> Result<Handle> {
+        self.reuse.handle(|| self.open_objects())
+    }
+
+    /// It has no index, since libgit2 can't read a split or sparse one.
+    fn open_objects(&self) -> Result<git2::Repository> {
         let objects = git2::Repository::open(&self.root)?;
         objects.set_index(&mut git2::Index::new_ext(objects.object_format())?)?;
         Ok(objects)

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use git2::{Oid, Repository, TreeEntry};
 
 use super::Repo;
+use super::handles::Handle;
 use super::read::{find_tree, optional};
 use crate::error::Result;
 use crate::workflow::Commit;
@@ -65,20 +66,23 @@ impl FileVersion {
 }
 
 /// An open repository, for many reads. No attribute or setting affects what it finds, so a change can't hide itself.
-pub struct ObjectReader(pub(super) Repository);
+pub struct ObjectReader(pub(super) Handle);
 
 impl ObjectReader {
     pub fn open(repo: &Repo) -> Result<Self> {
-        let objects = repo.objects()?;
-        objects.set_config(&git2::Config::new()?)?;
-        Ok(Self(objects))
+        let open = || {
+            let objects = repo.open_objects()?;
+            objects.set_config(&git2::Config::new()?)?;
+            Ok(objects)
+        };
+        repo.reuse_for_readers.handle(open).map(Self)
     }
 
     /// The repository that is checked out in exactly this folder, and its git directory.
     pub fn open_at(folder: &Path) -> Option<(Self, PathBuf)> {
         let objects = Repository::open(folder).ok()?;
         let git_dir = objects.commondir().to_owned();
-        Some((Self(objects), git_dir))
+        Some((Self(objects.into()), git_dir))
     }
 
     /// All the entries of the `wanted` kinds, at any depth.

@@ -83,8 +83,11 @@ pub(super) fn commit_of(id: Oid) -> Result<Commit> {
 }
 
 pub(super) fn oid(commit: &Commit) -> Result<Oid> {
-    let format = if commit.as_str().len() == 64 { git2::ObjectFormat::Sha256 } else { git2::ObjectFormat::Sha1 };
-    Ok(Oid::from_str_ext(commit.as_str(), format)?)
+    Ok(Oid::from_str_ext(commit.as_str(), object_format(commit))?)
+}
+
+pub(super) fn object_format(commit: &Commit) -> git2::ObjectFormat {
+    if commit.is_sha256() { git2::ObjectFormat::Sha256 } else { git2::ObjectFormat::Sha1 }
 }
 
 /// `None` for what is not there, and an error for what is broken.

@@ -12,7 +12,7 @@ pub struct Attributes(Option<git2::Repository>);
 
 impl Attributes {
     pub fn at(repo: &Repo, commit: &Commit) -> Result<Self> {
-        let mut objects = repo.objects()?;
+        let mut objects = repo.open_objects()?;
         let git_folder = objects.path().to_owned();
         // libgit2 takes macros from the checkout's file whatever it is told, so it is given a checkout without one.
         objects.set_workdir(&git_folder, false)?;

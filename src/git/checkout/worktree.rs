@@ -43,7 +43,7 @@ impl Repo {
     /// `None` if its folder is gone.
     pub(super) fn open_worktree(&self, git_dir: &Path) -> Option<(Checkout, Repository)> {
         // A git directory that lies apart from its checkout does not know where that is.
-        let own = self.objects().ok().filter(|own| own.path() == git_dir);
+        let own = self.open_objects().ok().filter(|own| own.path() == git_dir);
         let worktree = own.or_else(|| Repository::open(git_dir).ok())?;
         let folder = worktree.workdir().filter(|folder| folder.is_dir())?.to_owned();
         Some((Checkout { folder, git_dir: git_dir.to_owned() }, worktree))

@@ -44,7 +44,7 @@ pub struct MergedTree {
 
 impl Repo {
     pub fn tree_of(&self, commit: &Commit) -> Result<Tree> {
-        Ok(Tree(find_commit(&self.objects()?, commit)?.tree_id().to_string()))
+        Ok(Tree(find_commit(&*self.objects()?, commit)?.tree_id().to_string()))
     }
 
     /// A commit with the user's identity, signed if their settings say so. No ref moves.
@@ -99,7 +99,7 @@ impl Repo {
     }
 
     pub fn is_empty_root(&self, commit: &Commit) -> Result<bool> {
-        Ok(find_commit(&self.objects()?, commit)?.parent_count() == 0 && *commit == self.empty_root()?)
+        Ok(find_commit(&*self.objects()?, commit)?.parent_count() == 0 && *commit == self.empty_root()?)
     }
 
     /// Applies the change from `from` to `to` on top of `onto`, without a checkout.

@@ -25,7 +25,7 @@ use crate::sandbox::{CommandOutput, Monitor};
 use crate::secrets::{HeldKeys, Key};
 use crate::sync::locked;
 use crate::text;
-use crate::workflow::CheckFailure;
+use crate::workflow::{CheckFailure, Commit};
 
 /// For a file tool, for the services, and for a sandbox to start or stop.
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -114,6 +114,10 @@ impl Connection {
 
     pub async fn share_ports(&self) -> Result<()> {
         self.ask(Request::SharePorts).await
+    }
+
+    pub async fn backdate(&self, commit: &Commit) -> Result<()> {
+        self.ask::<bool>(Request::Backdate(commit.clone())).await.map(drop)
     }
 
     /// Whether every process in the sandbox is known to be gone.

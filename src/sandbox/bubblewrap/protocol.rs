@@ -11,6 +11,7 @@ use tokio_util::codec::LengthDelimitedCodec;
 
 use crate::files::FileTool;
 use crate::sandbox::LONGEST_RUN;
+use crate::workflow::Commit;
 
 pub const SERVE: &str = "--serve-inside-sandbox";
 /// Runs the program that follows it, on the init process's own input and output.
@@ -63,6 +64,8 @@ pub enum Request {
     ResetServices,
     /// Starts to forward ports. Those that are open by now count as the services'.
     SharePorts,
+    /// Spares git from reading the files of a new checkout of this commit again. It has no effect if it fails.
+    Backdate(Commit),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -266,7 +266,12 @@ impl LocalWorkspace {
     async fn load(&mut self, head: &Commit, files: &Commit) -> Result<()> {
         let git = self.git()?;
         let tips = self.context.repo.checkpoint(files)?.map(|checkpoint| checkpoint.tips).unwrap_or_default();
+        let is_new = !self.sandbox.writable.git.join("index").exists();
         git.check_out(files).await?;
+        // Any other file must look newer than what was built before it.
+        if is_new && *files == self.spec.base {
+            git.connection.backdate(files).await?;
+        }
         if files != head || self.head != *head {
             git.set_history(head, &tips).await?;
         }

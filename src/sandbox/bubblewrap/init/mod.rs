@@ -29,7 +29,7 @@ use self::services::Services;
 use super::protocol::{self, Frame, InitConfig, Reply, Request};
 use crate::files::Directory;
 use crate::sandbox::{TOOL_BRIDGE, paths, serve_connections};
-use crate::text;
+use crate::{git, text};
 
 /// `None` if this process was not started for work inside a sandbox.
 pub fn run_if_init_process() -> Option<ExitCode> {
@@ -165,6 +165,9 @@ async fn answer(
         Request::ServiceTrouble => json!(init.services.trouble().await?),
         Request::ResetServices => json!(init.services.reset().await?),
         Request::SharePorts => json!(init.share_ports().await?),
+        Request::Backdate(commit) => {
+            json!(git::backdate_checkout(paths::WORK.as_ref(), paths::GIT.as_ref(), &commit).is_ok())
+        }
         Request::File(call) => json!(tokio::task::spawn_blocking(move || call.answer(&files)).await?),
     };
     Ok(Frame { id, message: Reply::Done(result), payload: Bytes::new() })
