@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::payload::{Pack, Payload};
 use super::store::Digest;
 use crate::config::sandbox::{HostPattern, RepoFile};
-use crate::error::Result;
+use crate::error::{Cause, Error, Result, SandboxError};
 use crate::files::FileTool;
 use crate::sandbox::user_files::UserFiles;
 use crate::sandbox::workspace::Kind;
@@ -142,10 +142,16 @@ impl Request {
         if let Self::Act { act, .. } = self { act.into() } else { self.into() }
     }
 
-    /// Whether it only gets a workspace ready, so that an error is the worker's and not the task's.
+    /// Whether it only gets a workspace ready, which another worker could do in its place.
     pub fn prepares(&self) -> bool {
         !matches!(self, Self::Act { .. })
     }
+}
+
+/// Whether a worker that fails so to get a workspace ready is unfit. If not, the repository is what the user must mend.
+pub fn shows_unfit(error: &Error) -> bool {
+    use SandboxError::{NoLfs, SubmoduleLacksCommit, SubmoduleNotFilled};
+    !matches!(*error.cause, Cause::Sandbox(NoLfs | SubmoduleLacksCommit { .. } | SubmoduleNotFilled { .. }))
 }
 
 #[derive(Serialize, Deserialize)]

@@ -17,7 +17,7 @@ use crate::sandbox::Monitor;
 use crate::sandbox::monitor::{self, Underway};
 use crate::sandbox::remote::json;
 use crate::sandbox::remote::payload::Payload;
-use crate::sandbox::remote::protocol::{Answer, Call, CallKind, MonitorEvent, Request};
+use crate::sandbox::remote::protocol::{Answer, Call, CallKind, MonitorEvent, Request, shows_unfit};
 use crate::sandbox::remote::store::{Digest, StoreFolder};
 use crate::sandbox::remote::temporal::{Ending, NewActivity};
 use crate::sync::locked;
@@ -97,7 +97,10 @@ impl Channel {
         let open = OpenCall::begin(self);
         let kind = CallKind::Do { number: open.number, oldest_open: open.oldest, request };
         let reply = self.exchange(name, kind).await?;
-        let reply = reply.map_err(|error| if prepares { self.give_up(error) } else { self.on_worker(error) })?;
+        let reply =
+            reply.map_err(
+                |error| if prepares && shows_unfit(&error) { self.give_up(error) } else { self.on_worker(error) },
+            )?;
         self.masked(reply.open(&self.store).await?).await
     }
 

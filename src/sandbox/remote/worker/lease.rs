@@ -25,7 +25,9 @@ use crate::keys::Keyring;
 use crate::sandbox::folders::{self, Layout, ScratchFolder};
 use crate::sandbox::remote::json::{self, to_value};
 use crate::sandbox::remote::payload::Payload;
-use crate::sandbox::remote::protocol::{Act, Answer, Call, CallKind, FOLLOWS_PER_TIMEOUT, LeaseRequest, Request, Spec};
+use crate::sandbox::remote::protocol::{
+    Act, Answer, Call, CallKind, FOLLOWS_PER_TIMEOUT, LeaseRequest, Request, Spec, shows_unfit,
+};
 use crate::sandbox::remote::store::{Digest, StoreFolder};
 use crate::sandbox::{LocalSandboxes, Monitor, SandboxContext, Sandboxes, WorkspaceSpec};
 use crate::sync::locked;
@@ -164,7 +166,7 @@ impl Lease {
         let request = request.open(&self.store).await?;
         let prepares = request.prepares();
         let reply = self.carry_out(request).await;
-        if let Some(error) = reply.as_ref().err().filter(|_| prepares) {
+        if let Some(error) = reply.as_ref().err().filter(|error| prepares && shows_unfit(error)) {
             self.host.rest(self.task, error.clone());
         }
         Payload::wrap(reply?, &self.store).await
