@@ -15,6 +15,7 @@ pub struct SandboxPolicy {
     pub system: Vec<String>,
     pub programs: Vec<String>,
     pub toolchain_marks: Vec<String>,
+    pub version_files: Vec<String>,
     pub hidden: Vec<String>,
     pub variables: Vec<String>,
     pub path_variables: Vec<String>,

@@ -342,3 +342,28 @@ fn a_binary_file_too_large_to_hold_is_added_renamed_and_merged_whole() {
     assert_eq!(world.files("main"), ["README.md", "b.txt", "c.txt", "moved", "shop.py"]);
     world.rolegate(&["audit"]).exits(0);
 }
+
+#[test]
+fn a_new_worktree_is_older_than_its_index_and_an_edit_of_the_same_size_is_still_seen() {
+    let world = world();
+    world.commit(&[("count", "1\n")]);
+    let is_older = r#"test "$(stat -c %Y count)" -lt "$(stat -c %Y /sandbox/git/index)""#;
+    let task = world.ready("Count on", &[&format!("{is_older} && echo 2 > count")]);
+    world.rolegate(&["merge", &task]).exits(0);
+    assert_eq!(world.read("count"), "2\n");
+}
+
+#[test]
+fn version_files_above_the_checkout_lie_above_the_worktree() {
+    let mut world = world();
+    let deeper = world.root.join("src/repo");
+    std::fs::create_dir(world.root.join("src")).unwrap();
+    std::fs::rename(std::mem::replace(&mut world.repo, deeper), &world.repo).unwrap();
+    world.write("../../.tool-versions", "nodejs 18\ngolang 1.22\n");
+    world.write("../.tool-versions", "\u{feff}nodejs 20\r\n");
+    world.write("../../.python-version", "3.11\n");
+    world.write("../.python-version", "3.12");
+    let task = world.ready("Look up", &["cat ../.tool-versions ../.python-version > seen"]);
+    world.rolegate(&["merge", &task]).exits(0);
+    assert_eq!(world.read("seen"), "nodejs 20\ngolang 1.22\n3.12\n");
+}

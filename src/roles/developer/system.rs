@@ -15,7 +15,8 @@ pub(super) fn prompt(machine: &MachineFacts, spec: &WorkspaceSpec) -> String {
             setup => format!(
                 "This `setup` runs first, and none of the project's dependencies are there but those that it installs. \
                  You can read at once. `bash`, `write` and `edit` wait for it, and tell you if it fails. \
-                 What it makes or changes is left out of your work, unless you edit that file or `git add -f` it.\n\n{}",
+                 What it makes or changes is left out of your work, unless you edit that file or `git add -f` it. \
+                 Git also ignores all that is put in a folder that it has left empty.\n\n{}",
                 text::fenced(&setup.join("\n"))
             ),
         },

@@ -107,6 +107,7 @@ impl HostView {
             private,
         };
         view.add_toolchains();
+        repo.into_iter().for_each(|repo| view.add_version_files(repo.root()));
         view.add_browsers();
         view.add_variables();
         view.add_mirror_settings();

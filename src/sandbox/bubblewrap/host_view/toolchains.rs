@@ -1,11 +1,16 @@
 //! The user's compilers and version managers, and the PATH that leads to them.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{HostView, leads_into};
 use crate::sandbox::paths;
 use crate::sandbox::policy::{POLICY, Shims};
+use crate::text;
+
+/// It has a line for each tool, and the nearest line of each counts.
+const TOOL_VERSIONS: &str = ".tool-versions";
 
 impl HostView {
     pub(super) fn add_toolchains(&mut self) {
@@ -33,6 +38,21 @@ impl HostView {
             }
         }
         self.env.insert("PATH".into(), path.join(":"));
+    }
+
+    pub(super) fn add_version_files(&mut self, checkout: &Path) {
+        for name in &POLICY.version_files {
+            let found = checkout.ancestors().skip(1).filter_map(|folder| fs::read(folder.join(name)).ok());
+            let mut texts = Vec::from_iter(found.map(|bytes| text::decode(&bytes).into_owned()));
+            if name != TOOL_VERSIONS {
+                texts.truncate(1);
+            }
+            let mut tools = BTreeSet::new();
+            let lines = texts.iter().flat_map(|text| text.lines());
+            let lines = lines.filter(|line| name != TOOL_VERSIONS || tools.insert(line.split_whitespace().next()));
+            let copy = String::from_iter(lines.flat_map(|line| [line, "\n"]));
+            self.files.extend((!copy.is_empty()).then(|| (Path::new(paths::WORK).with_file_name(name), copy)));
+        }
     }
 
     pub(super) fn add_browsers(&mut self) {
