@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::candidate::Candidate;
 use super::content::{self, Choice};
-use super::merge::Candidate;
 use super::plan::ReviewPlan;
 use super::prompt::{self, Prompt};
 use super::{join, parts};

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::candidate::{Candidate, Standing, are_alike, may_cover, share_a_place};
 use super::join;
 use super::lens::TESTS;
-use super::merge::{Candidate, Standing, are_alike, may_cover, share_a_place};
 use super::plan::ReviewPlan;
 use crate::digest;
 use crate::workflow::verdict::{Dismissed, Finding, Severity};

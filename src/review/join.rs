@@ -1,7 +1,7 @@
 //! Makes one finding of those that are one fault, and keeps each of its places until that place is mended.
 
+use super::candidate::{Candidate, Standing, is_no_graver, may_cover, share_a_place};
 use super::lens::TESTS;
-use super::merge::{Candidate, Standing, is_no_graver, may_cover, share_a_place};
 use super::round::EarlierFinding;
 use crate::workflow::verdict::Finding;
 

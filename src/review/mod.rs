@@ -7,6 +7,7 @@
 
 mod anchor;
 mod budget;
+mod candidate;
 mod content;
 mod context;
 mod diff;
@@ -16,7 +17,6 @@ mod group;
 mod identity;
 mod join;
 mod lens;
-mod merge;
 pub mod output;
 mod parts;
 mod paths;

@@ -8,9 +8,9 @@ use futures::future::{self, join_all, try_join_all};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use super::candidate::{self, Candidate, Standing};
 use super::context::{Progress, ReviewContext, Shell};
 use super::fact_check::FactCheck;
-use super::merge::{self, Candidate, Standing};
 use super::output::markdown;
 use super::plan::{BYTES_PER_TOKEN, Batch, Question, ReviewPlan};
 use super::prompt::{self, Prompt};
@@ -94,7 +94,7 @@ impl<'a> Pipeline<'a> {
         identity::mark_dismissed(&self.plan, &mut candidates);
         let mut findings = identity::finished(&self.plan, self.fact_checked(candidates).await?);
         findings.extend(selection.secrets.iter().filter_map(|secret| secret.finding(request, waived, masker)));
-        merge::sort(&mut findings);
+        candidate::sort(&mut findings);
         withdrawn.extend_from_slice(&self.plan.withdrawn);
         // One that was raised again needs no note.
         let is_open = |command: &str| findings.iter().flat_map(|one| &one.proof).any(|proof| proof.command == command);
@@ -171,7 +171,7 @@ impl<'a> Pipeline<'a> {
                 findings.extend(report.iter().flat_map(|report| &report.findings).map(|one| one.unanchored(question)));
             }
         }
-        blocking(move || merge::anchored(&plan, findings)).await?
+        blocking(move || candidate::anchored(&plan, findings)).await?
     }
 
     async fn fact_checked(&self, candidates: Vec<Candidate>) -> Result<Vec<Candidate>, Stop> {

@@ -4,6 +4,7 @@ use super::{RepoContext, poll};
 use crate::error::Result;
 use crate::workflow::{Commit, Task};
 
+#[derive(Clone, PartialEq)]
 pub struct Unsubmitted {
     pub start: Commit,
     /// No ref holds it.

@@ -236,7 +236,7 @@ fn with_opened<O, T>(
     open: impl FnOnce() -> Result<O>,
     work: impl FnOnce(&O) -> Result<T>,
 ) -> Result<T> {
-    match &mut *locked(&slot) {
+    match &mut *locked(slot) {
         Some(opened) => work(opened),
         unopened => work(unopened.insert(open()?)),
     }

@@ -3,11 +3,12 @@
 use maud::{Markup, html};
 use tokio::runtime::Handle;
 
-use super::unfinished::{self, Unfinished};
+use super::unfinished;
 use crate::config::{language, say};
 use crate::error::{Error, Result};
 use crate::git::Repo;
 use crate::messages::{buttons, plural};
+use crate::roles::Unsubmitted;
 use crate::serve::dashboard::html::{error, sentences};
 use crate::serve::dashboard::pages::PageRequest;
 use crate::serve::dashboard::pages::task::{edits, merging, tab_url};
@@ -131,7 +132,7 @@ fn since_notice(task: &Task, earlier: &Version<'_>) -> Markup {
     }
 }
 
-fn unfinished_notice(task: &Task, work: &Unfinished, shows_head: bool) -> Markup {
+fn unfinished_notice(task: &Task, work: &Unsubmitted, shows_head: bool) -> Markup {
     let (is_edited, description) = (!work.edited.is_empty(), buttons::unsubmitted_work(task, &work.edited, language()));
     html! {
         div #unfinished .notice.warn.with-buttons {

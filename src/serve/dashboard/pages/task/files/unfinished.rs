@@ -11,11 +11,11 @@ use tokio::runtime::Handle;
 use tokio::sync::broadcast::Sender;
 
 use crate::error::Result;
-use crate::roles::Signal;
+use crate::roles::{Signal, Unsubmitted};
 use crate::serve::dashboard::pages::PageRequest;
 use crate::supervisor::Project;
 use crate::sync::locked;
-use crate::workflow::{Commit, Task, TaskId};
+use crate::workflow::{Task, TaskId};
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
 /// A pause is this many times as long as the reading before it, so that a large worktree is read less often.
@@ -28,22 +28,14 @@ type Slot = Arc<tokio::sync::Mutex<Option<Reading>>>;
 
 static SLOTS: Mutex<BTreeMap<TaskId, Slot>> = Mutex::new(BTreeMap::new());
 
-#[derive(Clone, PartialEq)]
-pub struct Unfinished {
-    pub start: Commit,
-    pub files: Commit,
-    /// The files that were edited by hand.
-    pub edited: Vec<String>,
-}
-
 struct Reading {
     task: Task,
-    found: Result<Option<Unfinished>>,
+    found: Result<Option<Unsubmitted>>,
     took: Duration,
     asked: Instant,
 }
 
-pub fn of(request: &PageRequest<'_>, task: &Task) -> Result<Option<Unfinished>> {
+pub fn of(request: &PageRequest<'_>, task: &Task) -> Result<Option<Unsubmitted>> {
     if !task.is_open() || task.position().is_none() {
         return Ok(None);
     }
@@ -94,11 +86,7 @@ impl Reading {
     }
 }
 
-async fn read(project: &Project, task: &Task) -> Result<Option<Unfinished>> {
+async fn read(project: &Project, task: &Task) -> Result<Option<Unsubmitted>> {
     let context = project.context(&project.store()?.repo_state()?)?;
-    Ok(context.unsubmitted(task).await?.map(|work| Unfinished {
-        edited: work.edited,
-        start: work.start,
-        files: work.files,
-    }))
+    context.unsubmitted(task).await
 }
