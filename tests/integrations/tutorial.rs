@@ -136,6 +136,14 @@ impl Reader {
     }
 }
 
+/// The roles work side by side, so one command's lines may come in another order.
+fn comparable(page: &str) -> String {
+    let page = Regex::new(VARYING).unwrap().replace_all(page, "…");
+    let mut lines = Vec::from_iter(page.lines());
+    lines.split_mut(|line| line.starts_with("$ ") || line.starts_with("```")).for_each(<[_]>::sort_unstable);
+    lines.join("\n")
+}
+
 #[test]
 fn each_command_prints_what_the_tutorial_shows() {
     let (mut world, hold) = (customer_of(Vendor::Anthropic), Arc::<Hold>::default());
@@ -156,8 +164,7 @@ fn each_command_prints_what_the_tutorial_shows() {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         return fs::write(path, &*replayed).unwrap();
     }
-    let [shown, printed] =
-        [&page, &*replayed].map(|text| Regex::new(VARYING).unwrap().replace_all(text, "…").into_owned());
+    let [shown, printed] = [&page, &*replayed].map(comparable);
     let difference = similar::TextDiff::from_lines(&shown, &printed).unified_diff().to_string();
     assert!(shown == printed, "The tutorial has drifted. If the output is right, run `{REWRITE}`.\n{difference}");
 }
