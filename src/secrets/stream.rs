@@ -71,6 +71,10 @@ fn each_passage(mut content: impl Read, mut visit: impl FnMut(Passage<'_>)) -> i
         let _ = decoder.decode_to_string(&bytes, &mut text, is_last);
         let end = if is_last { usize::MAX } else { text.len() - MARGIN };
         visit(Passage { text: &text, lines_before, own: start..end });
+        // `>>` appends plain bytes to a UTF-16 file too.
+        if decoder.encoding() != encoding_rs::UTF_8 {
+            visit(Passage { text: &String::from_utf8_lossy(&bytes), lines_before, own: 0..usize::MAX });
+        }
         if is_last {
             return Ok(());
         }
@@ -84,6 +88,12 @@ fn each_passage(mut content: impl Read, mut visit: impl FnMut(Passage<'_>)) -> i
 mod tests {
     use super::*;
     use crate::secrets::Key;
+
+    #[test]
+    fn a_key_that_was_appended_to_a_utf16_file_is_found() {
+        let held = HeldKeys::from_iter([Key { name: "A".into(), value: "plain words for a key".into() }]);
+        assert_eq!(Vec::from_iter(held.names_in(&b"\xff\xfea\0\n\0plain words for a key\n"[..]).unwrap()), ["A"]);
+    }
 
     #[test]
     fn a_key_is_found_once_and_on_its_line_wherever_a_passage_ends() {

@@ -23,6 +23,9 @@ use crate::sandbox::{
 use crate::sync::locked;
 use crate::workflow::{Commit, TaskId};
 
+/// With the pauses between them, these take about five minutes.
+const MOST_UNFIT_TRIES: usize = 10;
+
 pub struct RemoteSandboxes {
     pub link: Arc<Link>,
     task: TaskId,
@@ -118,7 +121,7 @@ pub async fn repeat_after_loss<T, F>(attempt: impl Fn() -> F) -> Result<T>
 where
     F: Future<Output = Result<T>>,
 {
-    let (mut workers, mut unfit) = (Vec::new(), BTreeSet::new());
+    let (mut workers, mut unfit) = (Vec::new(), Vec::new());
     while workers.len() < MOST_LOSSES {
         let error = match attempt().await {
             Ok(done) => return Ok(done),
@@ -127,9 +130,9 @@ where
         match (loss(&error), &*error.cause) {
             (Some((worker, had_begun)), _) => workers.extend(had_begun.then(|| worker.to_owned())),
             (_, Cause::Worker(WorkerError::WorkerUnfit { worker, inner })) => {
-                unfit.insert(worker.clone());
-                // So many can't all be at fault.
-                if unfit.len() == MOST_LOSSES {
+                unfit.push(worker.clone());
+                // So many can't all be at fault, and a smaller fleet must not be tried without end.
+                if BTreeSet::from_iter(&unfit).len() == MOST_LOSSES || unfit.len() == MOST_UNFIT_TRIES {
                     return Err(WorkerError::OnWorker { worker: worker.clone(), inner: inner.clone() }.into());
                 }
             }
