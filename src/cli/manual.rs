@@ -5,6 +5,7 @@ use std::path::Path;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
 use super::pager;
+use super::view::markdown::Author;
 use super::view::{self, Canvas, Line, Page, Tone, markdown};
 use crate::error::Result;
 
@@ -31,6 +32,7 @@ const DOCUMENTS: &[Document] = documents![
     "settings.md" "models.md" "agents.md" "limits.md" "projects.md" "sandbox.md" "tools.md" "workers.md"
     "forges.md" "review.md" "bot.md" "integrations.md" "review-workflow.yml" "review-gitlab-ci.yml"
     "security.md" "troubleshooting.md" "tested.md" "performance.md" "architecture.md"
+    "../README.md" "../CHANGELOG.md" "../policies/sandbox.toml" "../policies/recipes.toml" "../policies/review-rules.toml"
 ];
 
 /// Read a page of the manual, or list the pages
@@ -39,7 +41,7 @@ const DOCUMENTS: &[Document] = documents![
 #[derive(clap::Args)]
 pub struct Args {
     /// Such as `settings`
-    #[arg(value_parser = names(), hide_possible_values = true)]
+    #[arg(value_parser = names(), hide_possible_values = true, ignore_case = true)]
     page: Option<String>,
 }
 
@@ -49,11 +51,17 @@ fn names() -> PossibleValuesParser {
 
 impl Args {
     pub async fn run(self) -> Result<()> {
-        match DOCUMENTS.iter().find(|document| Some(name_of(document.path)) == self.page.as_deref()) {
+        let page = self.page.unwrap_or_default();
+        match DOCUMENTS.iter().find(|document| name_of(document.path).eq_ignore_ascii_case(&page)) {
             Some(Document { path, text }) if view::is_screen() && path.ends_with(".md") => {
                 let canvas = view::canvas();
                 let canvas = Canvas { columns: canvas.columns.map(|columns| columns.min(WIDEST)), ..canvas };
-                pager::show(Path::new("."), "help", &markdown::page(text, canvas, target_of).rows(canvas)).await
+                pager::show(
+                    Path::new("."),
+                    "help",
+                    &markdown::page(text, canvas, Author::Manual(target_of)).rows(canvas),
+                )
+                .await
             }
             Some(document) => view::print_bytes(document.text.as_bytes()),
             None => {
@@ -67,7 +75,8 @@ impl Args {
 fn contents() -> Page {
     let row = |Document { path, text }: &Document| {
         let title = text.lines().next().unwrap_or_default().trim_start_matches("# ");
-        vec![Line::new(Tone::Code, name_of(path)), Line::new(Tone::Plain, title.split(". ").next().unwrap_or(title))]
+        let title = title.split(['.', ':']).next().unwrap_or(title);
+        vec![Line::new(Tone::Code, name_of(path)), Line::new(Tone::Plain, title)]
     };
     let heading = view::message(Tone::Plain, "`rolegate manual PAGE` shows one of these pages:");
     Page::paragraphs([heading, Page::table(DOCUMENTS.iter().map(row).collect(), view::canvas()).indented()])

@@ -140,3 +140,20 @@ fn each_link_leads_to_a_file_and_a_heading() {
         }
     }
 }
+
+#[test]
+fn on_a_narrow_terminal_code_can_be_copied_and_a_table_keeps_its_labels() {
+    let mut world = world();
+    world.env.insert("GIT_PAGER".into(), "cat > ../shown".into());
+    world.env.insert("NO_COLOR".into(), "1".into());
+    let shown = |page| {
+        Tty::start(&world, &["manual", page], 60, 20).exits(0);
+        fs::read_to_string(world.root.join("shown")).unwrap()
+    };
+    let source = fs::read_to_string(&pages()["tutorial"]).unwrap();
+    let first_block = source.split("```sh").nth(1).unwrap().split("```").next().unwrap();
+    assert!(shown("tutorial").contains(first_block));
+    assert!(shown("database").contains("\n#!/bin/sh -e\n"));
+    assert!(shown("tested").contains("\n  Not tried: Any hosted provider\n"));
+    assert!(shown("changelog").contains("To upgrade"));
+}

@@ -8,15 +8,18 @@ use super::{Canvas, Line, Page, Tone};
 /// Anything deeper is shown as it was written.
 const DEEPEST: usize = 24;
 
-/// What to show after a link with this address.
-type Target = fn(&str) -> Option<String>;
-
-/// A model's words.
-pub fn quote(markdown: &str) -> Page {
-    page(markdown, super::canvas(), |address| Some(address.into())).marked().indented()
+#[derive(Clone, Copy)]
+pub enum Author {
+    Model,
+    /// With what to show after a link to an address.
+    Manual(fn(&str) -> Option<String>),
 }
 
-pub fn page(markdown: &str, canvas: Canvas, target: Target) -> Page {
+pub fn quote(markdown: &str) -> Page {
+    page(markdown, super::canvas(), Author::Model).marked().indented()
+}
+
+pub fn page(markdown: &str, canvas: Canvas, author: Author) -> Page {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
     let events: Vec<_> = Parser::new_ext(markdown, options).collect();
     let mut depth = 0;
@@ -26,14 +29,14 @@ pub fn page(markdown: &str, canvas: Canvas, target: Target) -> Page {
             return Page::text(Tone::Plain, markdown);
         }
     }
-    Page::paragraphs(Reader { events: events.into_iter(), canvas, target }.blocks(Style::new()))
+    Page::paragraphs(Reader { events: events.into_iter(), canvas, author }.blocks(Style::new()))
 }
 
 /// Each method reads up to the end of the element that it is called in.
 struct Reader<'a> {
     events: std::vec::IntoIter<Event<'a>>,
     canvas: Canvas,
-    target: Target,
+    author: Author,
 }
 
 impl<'a> Reader<'a> {
@@ -50,7 +53,10 @@ impl<'a> Reader<'a> {
                 Event::Start(Tag::BlockQuote(_)) => {
                     Page::paragraphs(self.blocks(style.italic())).with_margin(Tone::Faint, "> ", "> ")
                 }
-                Event::Start(Tag::CodeBlock(_)) => Page::text(Tone::Code, &self.verbatim()).indented(),
+                Event::Start(Tag::CodeBlock(_)) => match self.author {
+                    Author::Model => Page::text(Tone::Code, &self.verbatim()).indented(),
+                    Author::Manual(_) => Page::text(Tone::Code, &self.verbatim()).verbatim(),
+                },
                 Event::Start(Tag::HtmlBlock) => Page::text(style, &self.verbatim()),
                 Event::Start(Tag::List(first)) => self.list(first, style),
                 Event::Start(Tag::Table(_)) => self.table(style),
@@ -79,13 +85,19 @@ impl<'a> Reader<'a> {
     }
 
     fn table(&mut self, style: Style) -> Page {
-        let mut rows = Vec::new();
+        let mut rows: Vec<Vec<Line>> = Vec::new();
         while let Some(row) = self.next() {
             let style = if row == Event::Start(Tag::TableHead) { style.bold() } else { style };
             let cell = || self.next().map(|_| self.lines(style).into_iter().fold(Line::default(), Line::then));
             rows.push(std::iter::from_fn(cell).collect());
         }
-        Page::table(rows, self.canvas)
+        let table = Page::table(rows.clone(), self.canvas);
+        match (self.author, rows.split_first()) {
+            (Author::Manual(_), Some((heads, body))) if table.rows(self.canvas).len() > rows.len() => {
+                Page::paragraphs(body.iter().map(|row| stacked(heads, row)))
+            }
+            _ => table,
+        }
     }
 
     fn verbatim(&mut self) -> String {
@@ -119,7 +131,11 @@ impl<'a> Reader<'a> {
                 let is_bare =
                     matches!(self.events.as_slice(), [Event::Text(text), Event::End(_), ..] if *text == dest_url);
                 self.inlines(style.underline(), lines);
-                if let Some(target) = (self.target)(&dest_url).filter(|_| !is_bare) {
+                let target = match self.author {
+                    Author::Model => Some(dest_url.to_string()),
+                    Author::Manual(target_of) => target_of(&dest_url),
+                };
+                if let Some(target) = target.filter(|_| !is_bare) {
                     append(lines, Line::new(Tone::Faint, format!(" ({target})")));
                 }
             }
@@ -127,6 +143,13 @@ impl<'a> Reader<'a> {
             _ => {}
         }
     }
+}
+
+/// A row that is too wide: its first cell, and below it each other one after its column's name.
+fn stacked(heads: &[Line], row: &[Line]) -> Page {
+    let others = heads.iter().zip(row).skip(1).filter(|(_, cell)| **cell != Line::default());
+    let others = others.map(|(head, cell)| head.clone().and(Tone::Plain, ": ").then(cell.clone()).hanging());
+    Page::from_iter(row.first().cloned()).and(Page::from_iter(others).indented())
 }
 
 fn append(lines: &mut Vec<Line>, more: Line) {

@@ -59,6 +59,7 @@ pub struct Line {
     margins: [Vec<Span>; 2],
     body: Vec<Span>,
     offer: Option<(TaskId, OfferId)>,
+    is_verbatim: bool,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -112,6 +113,9 @@ impl Line {
     }
 
     fn rows(&self, canvas: Canvas) -> Vec<String> {
+        if self.is_verbatim {
+            return vec![paint(&cells(&self.body, Canvas { columns: None, ..canvas }), canvas)];
+        }
         let [first, later] = self.margins.each_ref().map(|margin| cells(margin, canvas));
         let body = cells(&self.body, canvas);
         let breaks = breaks(&body);
@@ -187,6 +191,11 @@ impl Page {
     /// What the user has seen once the page is printed.
     pub fn offers(&self) -> impl Iterator<Item = (TaskId, OfferId)> {
         self.0.iter().filter_map(|line| line.offer)
+    }
+
+    /// With no margin and no wrapping, so that it can be copied. That is safe only for rolegate's own words.
+    pub fn verbatim(self) -> Self {
+        self.0.into_iter().map(|line| Line { is_verbatim: true, ..line }).collect()
     }
 
     pub fn indented(self) -> Self {
