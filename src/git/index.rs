@@ -32,6 +32,7 @@ impl Repo {
 /// git dates files by the second, so until an index is written in a later one, every command reads each file from the
 /// index's own second again. This dates those files just before it. Nothing may have changed them since the checkout.
 pub fn backdate_checkout(files: &Path, git_dir: &Path, commit: &Commit) -> Result<()> {
+    super::configure_libgit2();
     let index = git_dir.join("index");
     let second = index.metadata().on("read", &index)?.mtime();
     let earlier = Timespec { tv_sec: second - 1, tv_nsec: 999_999_999 };

@@ -20,7 +20,7 @@ mod write;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 pub use checkpoint::{Checkpoint, Tip};
 pub use command::{GitCommand, GitOutput, Input};
@@ -62,6 +62,7 @@ impl Repo {
     }
 
     fn open(from: &Path, flags: git2::RepositoryOpenFlags) -> Result<Self> {
+        configure_libgit2();
         let found = git2::Repository::open_ext(from, flags, None::<&Path>);
         let found = found.map_err(|error| match error.code() {
             git2::ErrorCode::NotFound => GitError::NotARepository { path: from.display().to_string() }.into(),
@@ -129,6 +130,14 @@ impl Repo {
         objects.set_index(&mut git2::Index::new_ext(objects.object_format())?)?;
         Ok(objects)
     }
+}
+
+/// git hashes an object when it comes in, and not again at each read, where zlib's own sum finds damage.
+#[expect(unsafe_code, reason = "libgit2's options are global")]
+fn configure_libgit2() {
+    static ONCE: Once = Once::new();
+    // SAFETY: only the reading of an object looks at this option, and each way to open a repository passes here first.
+    ONCE.call_once(|| unsafe { git2::opts::strict_hash_verification(false) });
 }
 
 impl From<git2::Error> for Error {

@@ -80,6 +80,7 @@ impl ObjectReader {
 
     /// The repository that is checked out in exactly this folder, and its git directory.
     pub fn open_at(folder: &Path) -> Option<(Self, PathBuf)> {
+        super::configure_libgit2();
         let objects = Repository::open(folder).ok()?;
         let git_dir = objects.commondir().to_owned();
         Some((Self(objects.into()), git_dir))

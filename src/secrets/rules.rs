@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::Regex;
 use secrets_scanner::entropy::shannon_entropy_bytes;
 use secrets_scanner::rules::BUNDLED_RULES;
@@ -72,8 +72,9 @@ impl Rules {
         let rules = Vec::from_iter(sources.map(|source| Rule { source, ..toml::from_str(head(source)).expect(VALID) }));
         let (owners, keywords): (Vec<_>, Vec<_>) =
             rules.iter().enumerate().flat_map(|(at, rule)| rule.keywords.iter().map(move |word| (at, word))).unzip();
-        let keywords = AhoCorasick::builder().ascii_case_insensitive(true).build(keywords).expect(VALID);
-        Self { preamble, rules, keywords, owners }
+        let keywords =
+            AhoCorasick::builder().ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).build(keywords);
+        Self { preamble, rules, keywords: keywords.expect(VALID), owners }
     }
 
     /// Those with a keyword in the text, and those that need none.
