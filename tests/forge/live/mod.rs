@@ -212,7 +212,9 @@ mod queue {
         scratch.report(&group, "unit", "failure").await;
         assert_eq!(cause().await, EjectionCause::FailedChecks(Some(group.parse().unwrap())));
 
-        // A new head gets a new group, to which the failure does not cling.
+        // A new head gets a new group, to which the failure does not cling. Within the same second, the same squash
+        // would be the same commit.
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
         let task = scratch.update(task.clone()).await;
         scratch.report(task.head.as_str(), "unit", "success").await;
         scratch.until_seen(&task, |found| checks(found) == ["unit: Passed"]).await;
