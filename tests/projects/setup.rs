@@ -80,7 +80,7 @@ fn the_prompt_says_what_was_installed_and_what_is_open() {
     set(&world, json!({"setup": ["echo installing"]}));
     world.ready("Second", &["touch b"]);
     let second = world.model.requests_of(Role::Developer).pop().unwrap().text();
-    for fact in ["echo installing", "reaches only api.shop.test", "own machine: 5432"] {
+    for fact in ["echo installing", "reaches only api.shop.test", "outside the sandbox: 5432"] {
         assert!(second.contains(fact), "{fact}");
     }
     assert!(!second.contains("none of its dependencies were installed"));
