@@ -64,6 +64,7 @@ pub fn delay() -> TaskTrackerToken {
 }
 
 /// The same, for however long it takes. A second Ctrl-C still ends the process.
+#[cfg(feature = "workers")]
 pub fn delay_without_limit() -> TaskTrackerToken {
     IS_UNHURRIED.store(true, Ordering::Relaxed);
     delay()
