@@ -69,11 +69,13 @@ async fn a_merge_button_takes_no_press_as_it_appears_wherever_the_pointer_was() 
     world.ready("Add a file", &["echo good > a.txt", "echo unseen > a.txt"]);
     let (_serving, browser) = open(&world, "tasks/1").await;
     count_submissions(&browser).await;
-    let script = "const old = document.querySelector('[value=merge]');
+    // If the revision is quick, the page keeps the button and changes only the offer that it is for.
+    let script = "const offer = (button) => button.form.querySelector('[name=seen]').getAttribute('value');
+    const old = offer(document.querySelector('[value=merge]'));
     new MutationObserver((_, observer) => {
         const button = document.querySelector('[value=merge]');
-        if (button && button !== old) { observer.disconnect(); button.click(); document.body.dataset.pressed = ''; }
-    }).observe(document.body, { childList: true, subtree: true })";
+        if (button && offer(button) !== old) { observer.disconnect(); button.click(); document.body.dataset.pressed = ''; }
+    }).observe(document.body, { attributes: true, childList: true, subtree: true })";
     browser.run(script).await;
     world.rolegate(&["revise", TASK, "Once more"]).exits(0);
     browser.sees("[data-pressed]", "").await;
