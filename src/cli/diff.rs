@@ -42,8 +42,7 @@ impl Args {
         // The patch of a binary file can be too large to hold.
         let output = std::io::stdout().as_fd().try_clone_to_owned().on("write", "the output")?;
         let finished = patch.output_to(output.into()).finish().await?;
-        // A signal ends git once its reader has gone, as with `| head`.
-        if finished.status.is_none_or(|status| status == 0) { Ok(()) } else { Err(finished.error("diff-tree")) }
+        if finished.status == Some(0) || finished.is_reader_gone { Ok(()) } else { Err(finished.error("diff-tree")) }
     }
 }
 

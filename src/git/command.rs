@@ -2,11 +2,13 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
 use process_wrap::tokio::{CommandWrap, ProcessGroup, ProcessSession};
+use rustix::process::Signal;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
@@ -55,6 +57,8 @@ pub enum Input {
 pub struct GitOutput {
     /// `None` if a signal ended it.
     pub status: Option<i32>,
+    /// It was ended because nobody reads its output any more.
+    pub is_reader_gone: bool,
     pub stdout: Vec<u8>,
     pub stderr: String,
 }
@@ -176,7 +180,8 @@ impl GitCommand {
             return Err(GitError::TimedOut { command: self.verb, seconds: self.deadline.as_secs() }.into());
         };
         let ((), stdout, stderr, status) = ended.on("run", "git")?;
-        Ok(GitOutput { status: status.code(), stdout, stderr: text::decode(&stderr).into_owned() })
+        let is_reader_gone = status.signal() == Some(Signal::PIPE.as_raw());
+        Ok(GitOutput { status: status.code(), is_reader_gone, stdout, stderr: text::decode(&stderr).into_owned() })
     }
 }
 

@@ -202,3 +202,19 @@ fn json_that_could_not_be_written_is_an_error_and_shows_no_offer() {
     world.rolegate(&["merge", "1"]).exits(1);
     world.rolegate(&["merge", "1"]).exits(0);
 }
+
+#[test]
+fn a_piped_diff_may_lose_its_reader_and_fails_if_git_is_killed() {
+    let mut world = world();
+    world.ready("Add a note", &["echo a > a.txt"]);
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut diff = world.command(env!("CARGO_BIN_EXE_rolegate"));
+    assert!(diff.args(["diff", "1"]).stdout(writer).status().unwrap().success());
+
+    let git = which::which("git").unwrap();
+    world.write("../bin/git", format!("#!/bin/sh\ncase $* in *--binary*) kill -9 $$; esac\nexec {git:?} \"$@\"\n"));
+    assert!(world.command("chmod").args(["+x", "../bin/git"]).status().unwrap().success());
+    world.env.insert("PATH".into(), format!("{}/bin:{}", world.root.display(), world.env["PATH"]));
+    assert_ne!(world.rolegate(&["diff", "1"]).says("diff-tree").status, Some(0));
+}
