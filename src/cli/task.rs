@@ -2,7 +2,6 @@ use super::attach::Attach;
 use super::client::Outcome;
 use super::setup::init::offer_github;
 use crate::error::Result;
-use crate::store::Scope;
 use crate::supervisor::Project;
 use crate::workflow::{self, NewTask, Plan, TaskId};
 
@@ -52,7 +51,7 @@ impl Command {
                 let mut task = NewTask { title: title.clone(), body, after, agent, attachments, ..NewTask::default() };
                 let context = || {
                     offer_github(project)?;
-                    project.context(&project.store()?.state(Scope::UNFINISHED)?.repo_state)
+                    project.context(&project.store()?.repo_state()?)
                 };
                 if let Some(number) = issue {
                     task = context()?.for_issue(task, number).await?;

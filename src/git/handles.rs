@@ -57,8 +57,8 @@ impl Deref for Handle {
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        // A fetch can move a shallow clone's limits, which libgit2 reads only once.
         let is_recent = self.opened.elapsed() < LIFETIME;
+        // A fetch can move a shallow clone's limits, which libgit2 reads only once.
         let is_fit = |repository: &Repository| is_recent && !repository.is_shallow();
         if let Some(idle) = &self.reuse.0
             && let Some(repository) = self.repository.take().filter(is_fit)

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 use std::process::ExitCode;
 
-use super::options::{json, print};
+use super::options::print;
+use crate::cli::view::json;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::store::findings::{Findings, Mark, Marked, Score, Scores};

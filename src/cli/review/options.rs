@@ -57,7 +57,7 @@ impl Options {
         let preview = review.preview()?;
         print(&match self.format {
             Format::Text => terminal::preview(&preview),
-            Format::Json => json(&preview)?,
+            Format::Json => view::json(&preview)?,
             Format::Sarif => return Err(Error::wrong("A preview has no SARIF form.", PREVIEW_FORMATS)),
             Format::Codequality => return Err(Error::wrong("A preview has no Code Quality form.", PREVIEW_FORMATS)),
         })
@@ -71,9 +71,9 @@ impl Options {
         print(&match (self.format, self.audience) {
             (Format::Text, Audience::Human) => terminal::for_person(&review.verdict, view::canvas().has_colour),
             (Format::Text, Audience::Agent) => terminal::for_agent(&review.verdict),
-            (Format::Json, _) => json(&review.verdict)?,
-            (Format::Sarif, _) => json(&sarif::document(&review.verdict))?,
-            (Format::Codequality, _) => json(&code_quality::document(&review.verdict))?,
+            (Format::Json, _) => view::json(&review.verdict)?,
+            (Format::Sarif, _) => view::json(&sarif::document(&review.verdict))?,
+            (Format::Codequality, _) => view::json(&code_quality::document(&review.verdict))?,
         })?;
         Ok(review)
     }
@@ -109,8 +109,4 @@ pub fn status(review: &Review) -> ExitCode {
 
 pub fn print(page: &str) -> Result<ExitCode> {
     view::print_bytes(page.as_bytes()).map(|()| ExitCode::SUCCESS)
-}
-
-pub fn json(document: &impl serde::Serialize) -> Result<String> {
-    Ok(serde_json::to_string_pretty(document).map_err(Error::bug)? + "\n")
 }

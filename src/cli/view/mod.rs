@@ -90,7 +90,11 @@ pub fn print_bytes(bytes: &[u8]) -> Result<()> {
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
-    print_bytes((serde_json::to_string_pretty(value).map_err(Error::bug)? + "\n").as_bytes())
+    print_bytes(json(value)?.as_bytes())
+}
+
+pub fn json(value: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string_pretty(value).map_err(Error::bug)? + "\n")
 }
 
 pub fn print_json_line(value: &serde_json::Value) {

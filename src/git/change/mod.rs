@@ -68,13 +68,14 @@ impl ObjectReader {
 
     /// In the order of their paths. A renamed file is one delta, unless the change is too large to search for renames.
     pub fn deltas(&self, from: &Commit, to: &Commit) -> Result<Vec<Delta>> {
-        let plain = listed(&self.diff(from, to, DiffOptions::new().include_typechange(true))?);
+        let diff = self.diff(from, to, DiffOptions::new().include_typechange(true))?;
+        let plain = listed(&diff);
         if !self.is_worth_searching(&plain)? {
             Ok(plain)
         } else if plain.iter().filter(|delta| delta.new.is_none()).count() > RENAME_LIMIT {
             self.with_many_renames(from, to, plain)
         } else {
-            self.all_deltas(from, to)
+            self.with_all_renames(from, to, diff)
         }
     }
 

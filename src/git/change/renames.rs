@@ -12,7 +12,10 @@ use crate::workflow::Commit;
 impl ObjectReader {
     /// Unlike `deltas`, this finds renames in a change of any size: a stored digest must not depend on a limit.
     pub(super) fn all_deltas(&self, from: &Commit, to: &Commit) -> Result<Vec<Delta>> {
-        let diff = self.diff(from, to, DiffOptions::new().include_typechange(true))?;
+        self.with_all_renames(from, to, self.diff(from, to, DiffOptions::new().include_typechange(true))?)
+    }
+
+    pub(super) fn with_all_renames(&self, from: &Commit, to: &Commit, diff: git2::Diff<'_>) -> Result<Vec<Delta>> {
         let (mut deltas, others) = self.large_binaries_apart(listed(&diff))?;
         if deltas.is_empty() {
             return Ok(listed(&with_renames(diff)?));

@@ -90,7 +90,7 @@ impl Lease {
     pub async fn replacement(&self, task: TaskId, monitor: &Arc<dyn Monitor>) -> Result<Self> {
         let told = self.channel.unfit().map(|error| announce(monitor, error));
         let unfit = if told.is_some() { self.unfit_before + 1 } else { 0 };
-        tokio::time::sleep_until(self.taken + PAUSE.max(retry::nth_wait(PAUSE, LONGEST_PAUSE, unfit))).await;
+        tokio::time::sleep_until(self.taken + retry::nth_wait(PAUSE, LONGEST_PAUSE, unfit)).await;
         Self::take_after(&self.channel.link, task, monitor, told, unfit).await
     }
 }

@@ -116,10 +116,11 @@ fn standing(request: &PageRequest<'_>, task: &Task, last_merge: &LastMerge, come
 }
 
 fn under_way(task: &Task, last_merge: &LastMerge) -> Markup {
+    let delay = task.delay(jiff::Timestamp::now());
     let heading = match task.status() {
         _ if task.is_in_forge_queue() => say!("In the forge's merge queue", "在托管平台的合并队列中"),
         Status::Merging => say!("Being merged", "正在合并"),
-        _ if task.delay(jiff::Timestamp::now()).is_some() => say!("It goes on by itself later", "稍后会自动继续"),
+        _ if delay.is_some() => say!("It goes on by itself later", "稍后会自动继续"),
         Status::Queued => say!("Waits for its turn", "正在排队"),
         Status::Developing => say!("The developer is at work", "开发者正在工作"),
         Status::Reviewing => say!("The reviewer is reading it", "评审正在阅读"),
@@ -130,7 +131,7 @@ fn under_way(task: &Task, last_merge: &LastMerge) -> Markup {
             h2 { (heading) }
             (last_merge.revision())
             @if task.consent().is_some() { (last_merge.wait()) }
-            @if let Some(delay) = task.delay(jiff::Timestamp::now()) {
+            @if let Some(delay) = delay {
                 p.event { (messages::pause(delay.until, language())) (say!(". ", "。")) (sentences(&delay.cause.to_string())) }
             }
             p #activity .activity data-activity=(task.id.0) data-client {}
@@ -138,7 +139,7 @@ fn under_way(task: &Task, last_merge: &LastMerge) -> Markup {
         @if task.consent().is_some() {
             (button(task, "hold", say!("Take the word back", "撤回合并指令")))
         } @else {
-            @if task.delay(jiff::Timestamp::now()).is_some() { (button(task, "retry", say!("Retry", "重试"))) }
+            @if delay.is_some() { (button(task, "retry", say!("Retry", "重试"))) }
             (button(task, "pause", say!("Pause", "暂停")))
         }
     }
