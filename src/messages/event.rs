@@ -5,7 +5,7 @@ use super::{Tone, forge, refusal};
 use crate::error::Error;
 use crate::language::{Language, tr};
 use crate::text;
-use crate::workflow::{Block, Carried, End, Event, Origin, PullEvent, Refusal, Seed, Spend};
+use crate::workflow::{Block, Carried, Effect, End, Event, Origin, PullEvent, Refusal, Seed, Spend};
 
 pub struct EventText {
     pub tone: Tone,
@@ -220,14 +220,8 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         }
         Event::HandedOut { model, .. } => text!("handed to {model}", "已交给 {model}"),
         Event::TakenBack => text!("taken back, for a fresh start", "已收回，将重新开始"),
-        Event::WorktreeSet { path, commit, .. } => {
-            text!(
-                Routine,
-                "{path} is at {commit}",
-                "{path} 位于 {commit}",
-                path = path.display(),
-                commit = commit.short()
-            )
+        Event::WorktreeSet { commit, .. } => {
+            text!(Routine, "its worktree is at {commit}", "其工作树位于 {commit}", commit = commit.short())
         }
         Event::TurnStarted { .. } => text!(Routine, "began a turn", "开始新的一轮"),
         Event::Placed { worker } => text!(Routine, "runs on the worker ", "运行于工作机 ").titled(worker),
@@ -301,7 +295,13 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         Event::CheckFailed { command, .. } => {
             text!(Warning, "`{command}` failed", "`{command}` 未通过", command = task::check(command, lang))
         }
-        Event::Intended { effect } => text!(Routine, "about to do: {effect}", "即将执行：{effect}"),
+        Event::Intended { effect } => match effect {
+            Effect::Push => text!(Routine, "about to push", "即将推送"),
+            Effect::PullRequest => text!(Routine, "about to open or update the PR", "即将创建或更新 PR"),
+            Effect::Review => text!(Routine, "about to post the review", "即将发布评审"),
+            Effect::Merge => text!(Routine, "about to merge", "即将合并"),
+            Effect::Delete => text!(Routine, "about to clean up", "即将清理"),
+        },
         Event::ChangeRecorded { head, .. } => {
             text!(Routine, "recorded what {head} changes", "已记录 {head} 的改动", head = head.short())
         }

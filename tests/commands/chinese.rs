@@ -85,7 +85,7 @@ fn a_question_and_a_fault() {
     YYYY-MM-DD hh:mm:ss  user       PM-task-001  已创建：选择货币
     YYYY-MM-DD hh:mm:ss  engine     PM-task-001  从 1111111111 开始
     YYYY-MM-DD hh:mm:ss  pm         PM-task-001  已交给 model-a
-    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  $ROOT/home/.local/state/rolegate/REPOSITORY/worktrees/PM-task-001 位于 1111111111
+    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  其工作树位于 1111111111
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  开始新的一轮
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  model-a 读取 1000 token，写出 100：价格未知
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  已保存检查点 1111111111

@@ -17,25 +17,25 @@ fn a_task_from_its_request_to_its_merge() {
     YYYY-MM-DD hh:mm:ss  user       PM-task-001  created: Add tax
     YYYY-MM-DD hh:mm:ss  engine     PM-task-001  starts from 1111111111
     YYYY-MM-DD hh:mm:ss  pm         PM-task-001  handed to model-a
-    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  $ROOT/home/.local/state/rolegate/REPOSITORY/worktrees/PM-task-001 is at 1111111111
+    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  its worktree is at 1111111111
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  began a turn
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  model-a read 1000 tokens and wrote 100: price unknown
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  model-a read 1000 tokens and wrote 100: price unknown
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  saved the checkpoint 2222222222
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  submitted 2222222222
     YYYY-MM-DD hh:mm:ss  engine     PM-task-001  checks passed
-    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  about to do: push
-    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  about to do: pull_request
+    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  about to push
+    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  about to open or update the PR
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  PR 1 is at 2222222222
     YYYY-MM-DD hh:mm:ss  reviewer   PM-task-001  model-b read 1000 tokens and wrote 100: price unknown
     YYYY-MM-DD hh:mm:ss  reviewer   PM-task-001  reviewed by model-b: approve
-    YYYY-MM-DD hh:mm:ss  reviewer   PM-task-001  about to do: review
+    YYYY-MM-DD hh:mm:ss  reviewer   PM-task-001  about to post the review
     YYYY-MM-DD hh:mm:ss  reviewer   PM-task-001  review posted
     YYYY-MM-DD hh:mm:ss  user       PM-task-001  Test User <user@example.org> gave the word for 2222222222: rolegate merge 1
     YYYY-MM-DD hh:mm:ss  merger     PM-task-001  recorded what 2222222222 changes
-    YYYY-MM-DD hh:mm:ss  merger     PM-task-001  about to do: merge
+    YYYY-MM-DD hh:mm:ss  merger     PM-task-001  about to merge
     YYYY-MM-DD hh:mm:ss  merger     PM-task-001  merged as 3333333333
-    YYYY-MM-DD hh:mm:ss  merger     PM-task-001  about to do: delete
+    YYYY-MM-DD hh:mm:ss  merger     PM-task-001  about to clean up
     YYYY-MM-DD hh:mm:ss  merger     PM-task-001  cleaned up
     ");
     assert_snapshot!(story.run_each(&["log 1 --role user", "log --iteration 9"]), @r"
@@ -91,7 +91,7 @@ fn a_fault_and_a_refused_order() {
     YYYY-MM-DD hh:mm:ss  user       PM-task-001  created: Add tax
     YYYY-MM-DD hh:mm:ss  engine     PM-task-001  starts from 1111111111
     YYYY-MM-DD hh:mm:ss  pm         PM-task-001  handed to model-a
-    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  $ROOT/home/.local/state/rolegate/REPOSITORY/worktrees/PM-task-001 is at 1111111111
+    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  its worktree is at 1111111111
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  began a turn
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  saved the checkpoint 1111111111
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  blocked
@@ -124,7 +124,7 @@ fn a_merge_that_git_refuses() {
     YYYY-MM-DD hh:mm:ss  user       PM-task-001  created: Add tax
     YYYY-MM-DD hh:mm:ss  user       PM-task-001  Test User <user@example.org> gave the word for 1111111111: rolegate merge 1
     YYYY-MM-DD hh:mm:ss  merger     PM-task-001  recorded what 1111111111 changes
-    YYYY-MM-DD hh:mm:ss  merger     PM-task-001  about to do: merge
+    YYYY-MM-DD hh:mm:ss  merger     PM-task-001  about to merge
     YYYY-MM-DD hh:mm:ss  merger     PM-task-001  refused
       │ The merge would overwrite what you have not committed: tax.py.
       │ Commit, stash or move that, then merge again.
@@ -162,7 +162,7 @@ fn a_developer_that_is_stuck() {
     YYYY-MM-DD hh:mm:ss  user       PM-task-001  created: Add tax
     YYYY-MM-DD hh:mm:ss  engine     PM-task-001  starts from 1111111111
     YYYY-MM-DD hh:mm:ss  pm         PM-task-001  handed to model-a
-    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  $ROOT/home/.local/state/rolegate/REPOSITORY/worktrees/PM-task-001 is at 1111111111
+    YYYY-MM-DD hh:mm:ss  developer  PM-task-001  its worktree is at 1111111111
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  began a turn
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  model-a read 1000 tokens and wrote 100: price unknown
     YYYY-MM-DD hh:mm:ss  developer  PM-task-001  model-a read 1000 tokens and wrote 100: price unknown

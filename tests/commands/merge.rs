@@ -75,9 +75,9 @@ fn a_base_that_has_moved_is_tested_first() {
     YYYY-MM-DD hh:mm:ss  engine     PM-task-001  moved onto a new base as 1111111111, with the same diff
     YYYY-MM-DD hh:mm:ss  engine     PM-task-001  checks passed
     YYYY-MM-DD hh:mm:ss  merger     PM-task-001  recorded what 1111111111 changes
-    YYYY-MM-DD hh:mm:ss  merger     PM-task-001  about to do: merge
+    YYYY-MM-DD hh:mm:ss  merger     PM-task-001  about to merge
     YYYY-MM-DD hh:mm:ss  merger     PM-task-001  merged as 2222222222
-    YYYY-MM-DD hh:mm:ss  merger     PM-task-001  about to do: delete
+    YYYY-MM-DD hh:mm:ss  merger     PM-task-001  about to clean up
     YYYY-MM-DD hh:mm:ss  merger     PM-task-001  cleaned up
     ");
 }

@@ -48,19 +48,19 @@ fn a_task_from_its_request_to_its_card() {
       YYYY-MM-DD hh:mm:ss  user       created: Add tax
       YYYY-MM-DD hh:mm:ss  engine     starts from 2222222222
       YYYY-MM-DD hh:mm:ss  pm         handed to model-a
-      YYYY-MM-DD hh:mm:ss  developer  $ROOT/home/.local/state/rolegate/REPOSITORY/worktrees/PM-task-001 is at 2222222222
+      YYYY-MM-DD hh:mm:ss  developer  its worktree is at 2222222222
       YYYY-MM-DD hh:mm:ss  developer  began a turn
       YYYY-MM-DD hh:mm:ss  developer  model-a read 1000 tokens and wrote 100: price unknown
       YYYY-MM-DD hh:mm:ss  developer  model-a read 1000 tokens and wrote 100: price unknown
       YYYY-MM-DD hh:mm:ss  developer  saved the checkpoint 1111111111
       YYYY-MM-DD hh:mm:ss  developer  submitted 1111111111
       YYYY-MM-DD hh:mm:ss  engine     checks passed
-      YYYY-MM-DD hh:mm:ss  developer  about to do: push
-      YYYY-MM-DD hh:mm:ss  developer  about to do: pull_request
+      YYYY-MM-DD hh:mm:ss  developer  about to push
+      YYYY-MM-DD hh:mm:ss  developer  about to open or update the PR
       YYYY-MM-DD hh:mm:ss  developer  PR 1 is at 1111111111
       YYYY-MM-DD hh:mm:ss  reviewer   model-b read 1000 tokens and wrote 100: price unknown
       YYYY-MM-DD hh:mm:ss  reviewer   reviewed by model-b: approve
-      YYYY-MM-DD hh:mm:ss  reviewer   about to do: review
+      YYYY-MM-DD hh:mm:ss  reviewer   about to post the review
       YYYY-MM-DD hh:mm:ss  reviewer   review posted
 
     Transcript of developer-1
