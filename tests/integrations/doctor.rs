@@ -94,6 +94,15 @@ fn a_machine_without_its_tools_is_told_of_each() {
 }
 
 #[test]
+fn a_fault_that_stops_two_things_is_one_thing_to_mend() {
+    let world = world();
+    world.git(&["remote", "add", "origin", "http://127.0.0.1:9/shop/shop.git"]);
+    world.configure("[forges.'127.0.0.1:9']\nkind = 'github'\napp = { id = 7, private_key_file = '~/app.pem' }");
+    let doctor = world.rolegate(&["doctor"]).exits(1).says("app.pem");
+    doctor.says("untried base: needs the same fix as forge").says("1 thing to mend");
+}
+
+#[test]
 fn a_router_that_answers_with_one_model_is_caught() {
     let world = world();
     world.model.script(|_| Some(Reply { model: Some("cheap".into()), ..Reply::text("ready") }));

@@ -3,12 +3,13 @@
 use std::process::ExitCode;
 
 use crate::cli::view;
-use crate::error::{Error, Result};
+use crate::error::{Cause, Error, Result};
 use crate::review::output::counted;
 
 #[derive(Default)]
 pub struct Report {
-    failures: usize,
+    /// Each with its subject.
+    failures: Vec<(Cause, String)>,
     warnings: usize,
 }
 
@@ -21,8 +22,12 @@ impl Report {
         outcome.ok()
     }
 
+    /// A fault that stops several things is one thing to mend.
     pub fn fail(&mut self, subject: &str, error: &Error) {
-        self.failures += 1;
+        if let Some((_, first)) = self.failures.iter().find(|(cause, _)| *cause == *error.cause) {
+            return self.skip(subject, &format!("the same fix as {first}"));
+        }
+        self.failures.push((*error.cause.clone(), subject.into()));
         print_with_fix("FAILED ", subject, error);
     }
 
@@ -37,14 +42,14 @@ impl Report {
     }
 
     pub fn close(self) -> ExitCode {
-        let (failures, warnings) = (counted(self.failures, "thing"), counted(self.warnings, "warning"));
-        view::print(&match (self.failures, self.warnings) {
+        let (failures, warnings) = (counted(self.failures.len(), "thing"), counted(self.warnings, "warning"));
+        view::print(&match (self.failures.len(), self.warnings) {
             (0, 0) => "\nAll is well.".into(),
             (0, _) => format!("\nIt works, with {warnings}."),
             (_, 0) => format!("\n{failures} to mend."),
             _ => format!("\n{failures} to mend, and {warnings}."),
         });
-        if self.failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+        if self.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     }
 }
 

@@ -176,8 +176,10 @@ fn explain(spec: &WorkspaceSpec, CheckFailure { command, output }: CheckFailure,
         next += &format!(
             " It was refused {hosts}: `hosts` under [repositories.\"PATH\".sandbox] in your settings lets it through."
         );
-    } else {
+    } else if spec.services.is_empty() {
         next += " If it needs a database, set `services` there, or `host_ports` in your settings.";
+    } else if !spec.services.contains(&command) {
+        next += " If the output says that a service has failed, mend that first.";
     }
     Error::refused(format!("`{command}` fails on the base:\n{}", shown(&output)), next)
 }
