@@ -15,7 +15,7 @@ use crate::messages;
 use crate::roles::Signal;
 use crate::store::{Scope, Store};
 use crate::supervisor::{Project, Receipt, Session, Until};
-use crate::workflow::{Channel, Command, Event, Person, Refusal, Seen, Sender, Task, TaskId};
+use crate::workflow::{Channel, Command, Event, Refusal, Seen, Task, TaskId};
 
 #[derive(clap::Args, Clone, Copy, Default)]
 pub struct Detach {
@@ -48,6 +48,8 @@ pub struct Client {
     pub session: Arc<Session>,
     /// Whether what it prints counts as shown to the user. It does not if the output goes to a log.
     pub is_watched: bool,
+    /// A signal is then its usual end, which a service manager must not take for a failure.
+    pub is_server: bool,
     store: Store,
     /// The last record that was shown.
     shown: u64,
@@ -65,6 +67,7 @@ impl Client {
         let mut client = Self {
             session: session.clone(),
             is_watched: true,
+            is_server: false,
             shown: store.last_seq()?,
             store,
             pm_error: None,
@@ -95,6 +98,9 @@ impl Client {
     async fn stop(&mut self, taking_back: AbortOnDropHandle<Result<u64>>) -> Result<ExitCode> {
         // Once more, for a word that was still on its way.
         self.take_back_words(taking_back.await.map_err(Error::bug)??).await?;
+        if self.is_server {
+            return Ok(ExitCode::SUCCESS);
+        }
         Err(Error::refused(
             say!("Stopped, and nothing is lost.", "已停止，没有任何丢失。"),
             say!("`rolegate run` goes on with the work.", "`rolegate run` 会继续这些工作。"),
@@ -109,8 +115,7 @@ impl Client {
     }
 
     pub async fn send(&self, command: Command) -> Result<Receipt> {
-        let user = Person { name: self.session.project().repo.user()?, channel: Channel::Terminal };
-        let decision = self.session.send(Sender::User(user), command).await?;
+        let decision = self.session.send_as_user(Channel::Terminal, command).await?;
         decision.map_err(|refusal| messages::refusal(&refusal, None, view::language()))
     }
 

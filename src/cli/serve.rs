@@ -43,7 +43,7 @@ impl Args {
     }
 
     async fn serve(self, client: &mut Client, token: Token) -> Result<ExitCode> {
-        client.is_watched = false;
+        (client.is_watched, client.is_server) = (false, true);
         let next = "Choose another address with --listen.";
         let unusable = |error| Error::wrong(format!("Could not listen on {}: {error}.", self.listen), next);
         let routes = serve::routes(client.session.clone())?;

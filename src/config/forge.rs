@@ -49,10 +49,7 @@ pub struct AppSettings {
 impl AppSettings {
     /// With `~` as the user's home.
     pub fn key_file(&self) -> PathBuf {
-        match (self.private_key_file.strip_prefix("~"), std::env::home_dir()) {
-            (Ok(rest), Some(home)) => home.join(rest),
-            _ => self.private_key_file.clone(),
-        }
+        super::expand_home(&self.private_key_file, &std::env::home_dir().unwrap_or_default())
     }
 }
 

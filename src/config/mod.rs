@@ -16,7 +16,7 @@ mod span;
 pub mod workers;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 use serde::Deserialize;
@@ -132,4 +132,10 @@ impl Folders {
     pub fn config_file(&self) -> PathBuf {
         self.config.join("config.toml")
     }
+}
+
+/// Fills in a leading `~`, as a shell would.
+pub fn expand_home(path: impl AsRef<Path>, home: &Path) -> PathBuf {
+    let path = path.as_ref();
+    path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| home.join(rest).components().collect())
 }

@@ -39,7 +39,7 @@ impl RepoPath {
 
     /// With `~` as the user's home.
     pub fn folder(&self, home: &Path) -> PathBuf {
-        Path::new(&self.0).strip_prefix("~").map_or_else(|_| self.0.clone().into(), |rest| home.join(rest))
+        super::expand_home(&self.0, home)
     }
 
     /// The name of its table as TOML spells it, such as `repositories."~/src/shop"`.

@@ -64,3 +64,11 @@ errors! { Sandbox(SandboxError) {
         "The submodule {path} is at a commit that the user's copy lacks. Put it back where it was.", "";
     CopyCommitted { path: String } => Refused, "{path} is the user's own file, and must stay out of the commit.", "";
 } }
+
+impl Cause {
+    /// Whether no sandbox can work on this machine, whatever the task.
+    pub fn is_failed_self_test(&self) -> bool {
+        use SandboxError::{NoShell, NotIsolated, SelfTestFailed};
+        matches!(self, Self::Sandbox(SelfTestFailed { .. } | NoShell { .. } | NotIsolated { .. }))
+    }
+}

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Stdio;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use process_wrap::tokio::{CommandWrap, ProcessGroup, ProcessSession};
@@ -36,6 +37,8 @@ const LOCATION_VARIABLES: [&str; 6] =
 
 /// These run no program of the user's, so they can do without a session, which makes a start several times slower.
 const SELF_CONTAINED: [&str; 5] = ["ls-files", "unpack-objects", "update-ref", "var", "version"];
+/// Without one, as in a service or in CI, no command needs a session.
+static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| File::open("/dev/tty").is_ok());
 
 #[must_use]
 pub struct GitCommand {
@@ -160,7 +163,7 @@ impl GitCommand {
         self.command.stdin(stdin).stdout(self.output.map_or_else(Stdio::piped, Stdio::from)).stderr(Stdio::piped());
         // In a group of its own, git is not cut short by Ctrl-C. In a session, a signer can't wait on the terminal.
         let mut command = CommandWrap::from(self.command);
-        if SELF_CONTAINED.contains(&self.verb.as_str()) {
+        if SELF_CONTAINED.contains(&self.verb.as_str()) || !*HAS_TERMINAL {
             command.wrap(ProcessGroup::leader())
         } else {
             command.wrap(ProcessSession)

@@ -34,8 +34,11 @@ impl Repo {
 
     /// The address that the user's commits are written under.
     pub async fn author_address(&self) -> Result<String> {
-        let identity = self.git("var").arg("GIT_AUTHOR_IDENT").text().await?;
-        Ok(identity.split(['<', '>']).nth(1).unwrap_or_default().to_owned())
+        let identity = self.git("var").arg("GIT_AUTHOR_IDENT").finish().await?;
+        if identity.status != Some(0) {
+            return Err(GitError::NoIdentity.into());
+        }
+        Ok(text::decode(&identity.stdout).split(['<', '>']).nth(1).unwrap_or_default().to_owned())
     }
 }
 

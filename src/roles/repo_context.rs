@@ -90,21 +90,28 @@ impl RepoContext {
     /// Finds a wrong setting or a missing tool before a step starts, where it would otherwise block each task in turn.
     pub async fn preflight(&self, step: Step) -> Result<()> {
         self.forge().await?;
-        if step == Step::Post || step.is_chore() {
+        // These come before a merge, and are the first to need a recent git and the user's name.
+        if matches!(step, Step::Stack | Step::Develop | Step::TakeIn) {
+            self.git_works.get_or_try_init(|| self.repo.check_git()).await?;
+        }
+        if !matches!(step, Step::Develop | Step::Review) {
             return Ok(());
         }
-        self.git_works.get_or_try_init(|| self.repo.check_git()).await?;
-        if matches!(step, Step::Develop | Step::Review) {
-            self.team_works.get_or_try_init(async || self.check_team()).await?;
-            // The supervisor waits for this, so it must not wait for a network.
-            if !self.forge().await?.is_remote() {
-                self.base_tip().await?;
-            }
-            if self.workers.is_none() {
-                self.sandboxes.self_test().await?;
-            }
+        self.team_works.get_or_try_init(async || self.check_team()).await?;
+        // The supervisor waits for this, so it must not wait for a network.
+        if !self.forge().await?.is_remote() {
+            self.base_tip().await?;
         }
-        Ok(())
+        match step {
+            // Its own sandbox is tested before a model is paid. A reviewer's starts only when it is needed.
+            Step::Develop if self.workers.is_none() => self.sandboxes.check_settings().await,
+            _ => self.test_sandboxes().await,
+        }
+    }
+
+    /// A worker tests its own.
+    pub async fn test_sandboxes(&self) -> Result<()> {
+        if self.workers.is_none() { self.sandboxes.self_test().await } else { Ok(()) }
     }
 
     fn check_team(&self) -> Result<()> {

@@ -186,11 +186,22 @@ fn restore_access(folder: &Path) {
 pub fn is_older(folder: &Path, time: SystemTime) -> bool {
     let Ok(time) = time.duration_since(UNIX_EPOCH) else { return false };
     let time = (time.as_secs().cast_signed(), i64::from(time.subsec_nanos()));
-    let gitfile = folder.join(".git");
-    let mut walk = ignore::WalkBuilder::new(folder);
-    walk.standard_filters(false).filter_entry(move |entry| entry.path() != gitfile).build().all(|entry| {
-        entry.and_then(|entry| entry.metadata()).is_ok_and(|facts| (facts.ctime(), facts.ctime_nsec()) < time)
-    })
+    let is_old = |facts: &fs::Metadata| (facts.ctime(), facts.ctime_nsec()) < time;
+    let walk = || {
+        let mut open = vec![folder.to_owned()];
+        while let Some(next) = open.pop() {
+            for entry in fs::read_dir(&next)? {
+                let (entry, facts) = entry.and_then(|entry| entry.metadata().map(|facts| (entry, facts)))?;
+                if is_old(&facts) {
+                    open.extend(facts.is_dir().then(|| entry.path()));
+                } else if entry.path() != folder.join(".git") {
+                    return Ok(false);
+                }
+            }
+        }
+        fs::metadata(folder).map(|facts| is_old(&facts))
+    };
+    walk().unwrap_or(false)
 }
 
 /// Go makes the folders of its module cache read-only.

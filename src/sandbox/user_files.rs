@@ -11,6 +11,7 @@ use super::content::Content;
 use super::hooks::{self, COMMIT_HOOKS};
 use super::policy::matches_pattern;
 use super::submodules::{self, Submodule};
+use crate::config::expand_home;
 use crate::config::sandbox::RepoFile;
 use crate::error::{IoContext, Result, SandboxError};
 use crate::git::Repo;
@@ -60,7 +61,7 @@ impl UserFiles {
         let setting = |name: &str| settings.iter().rfind(|(other, _)| other == name).map(|(_, value)| value.clone());
         let path = |name| {
             let path = setting(name).filter(|path| !path.is_empty())?;
-            Some(path.strip_prefix("~/").map_or_else(|| repo.root().join(&path), |rest| home.join(rest)))
+            Some(repo.root().join(expand_home(path, home)))
         };
         let read = |path: PathBuf| fs::read(path).unwrap_or_default();
         let users = |key, default| read(path(key).unwrap_or_else(|| home.join(".config/git").join(default)));

@@ -18,7 +18,7 @@ use crate::error::{Error, IoContext, Kind, Result, SystemError};
 use crate::git::Repo;
 use crate::roles::Signal;
 use crate::store::{Scope, database};
-use crate::workflow::{Command, Refusal, Sender, Task, TaskId};
+use crate::workflow::{Channel, Command, Person, Refusal, Sender, Task, TaskId};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 /// How long a supervisor may hold the lock without answering, as it starts or stops.
@@ -55,7 +55,7 @@ impl Session {
 
     /// Returns once the command is in the log. The work that follows from it needs someone to [`Session::wait`].
     pub async fn send(&self, sender: Sender, command: Command) -> Result<Decision> {
-        if !matches!(command, Command::Merge { .. } | Command::Say { .. }) {
+        if !command.may_give_word() {
             return self.ask(Request::Command(sender, command), drop).await;
         }
         // On a task of its own, so that a word is noted even if a signal drops the caller before the receipt.
@@ -67,6 +67,12 @@ impl Session {
             Ok(decision)
         });
         sending.await.map_err(Error::bug)?
+    }
+
+    /// The same, in the user's name.
+    pub async fn send_as_user(&self, channel: Channel, command: Command) -> Result<Decision> {
+        let name = command.may_give_word().then(|| self.project.repo.user()).transpose()?;
+        self.send(Sender::User(name.map(|name| Person { name, channel })), command).await
     }
 
     /// For a user who interrupts: takes back each word of this session whose merge has not happened.

@@ -14,8 +14,11 @@ use super::{
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Sender {
-    User(Person),
-    Pm { user_turn: bool },
+    /// Only a command that may give the word needs their name.
+    User(Option<Person>),
+    Pm {
+        user_turn: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,6 +84,10 @@ impl Command {
         Self::Say { text: text.into(), attachments: Vec::new(), seen }
     }
 
+    pub fn may_give_word(&self) -> bool {
+        matches!(self, Self::Say { .. } | Self::Merge { .. })
+    }
+
     /// The task whose work the command redirects.
     pub fn steered(&self) -> Option<TaskId> {
         match self {
@@ -111,16 +118,16 @@ impl State {
     /// `usual_strategy` is for a word that names none.
     pub fn decide(&self, sender: &Sender, command: &Command, usual_strategy: Strategy) -> Result<Vec<Fact>, Refusal> {
         let events = match (command, sender) {
-            (Command::Say { text, attachments, seen }, Sender::User(person)) if attachments.is_empty() => {
+            (Command::Say { text, attachments, seen }, Sender::User(Some(person))) if attachments.is_empty() => {
                 return self.take_message(&required("message", text)?, person, seen, usual_strategy);
             }
-            (Command::Say { text, attachments, seen }, Sender::User(_)) => {
+            (Command::Say { text, attachments, seen }, Sender::User(Some(_))) => {
                 return self.tell_pm(within_limit("message", text)?.trim(), attachments, seen);
             }
-            (Command::Merge { order, words, scope }, Sender::User(approver)) => {
+            (Command::Merge { order, words, scope }, Sender::User(Some(approver))) => {
                 return self.take_order(&Word { order, approver, words, usual_strategy }, scope);
             }
-            (Command::Say { .. } | Command::Merge { .. }, Sender::Pm { .. }) => return Err(Refusal::NotTheUser),
+            (Command::Say { .. } | Command::Merge { .. }, _) => return Err(Refusal::NotTheUser),
             (Command::Interrupt { message }, _) => {
                 Vec::from_iter(self.awaits_reply(*message).then_some(Event::ReplyInterrupted))
             }

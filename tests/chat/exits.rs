@@ -109,6 +109,14 @@ fn under_nohup_a_hang_up_is_ignored() {
 }
 
 #[test]
+fn a_server_ends_by_the_signal_as_a_service_manager_expects() {
+    let world = world();
+    let mut serving = world.serve();
+    send(serving.process.0.id(), Signal::TERM);
+    assert_eq!(end_of(&mut serving.process).signal(), Some(Signal::TERM.as_raw()));
+}
+
+#[test]
 fn a_review_and_a_scan_end_by_the_signal() {
     for (command, signal) in [("review", Signal::TERM), ("scan", Signal::HUP)] {
         let world = stuck_reviewer();

@@ -11,6 +11,7 @@ use crate::rig::{Rig, TASK, commit, save, save_script, sh};
 
 in_both_places!(
     only_a_tree_leaves_and_the_users_git_is_untouched,
+    any_name_is_committed_in_spite_of_a_killed_gits_locks,
     a_permit_for_a_checkout_opens_no_worktree,
     the_users_hooks_see_the_whole_change_and_run_inside,
     a_repository_that_a_developer_makes_is_committed_as_plain_files,
@@ -35,6 +36,18 @@ async fn only_a_tree_leaves_and_the_users_git_is_untouched(place: Place) {
     assert_eq!(rig.world.tip(&format!("{result}^")), rig.world.tip("HEAD"));
     assert_eq!((refs(), rig.world.read(".git/config")), before);
     rig.world.git(&["fsck", "--strict"]);
+}
+
+async fn any_name_is_committed_in_spite_of_a_killed_gits_locks(place: Place) {
+    let rig = Rig::at(place);
+    rig.world.commit(&[("a\tb", "old"), ("folder/file", "old")]);
+    let workspace = rig.worktree().await;
+    let locks = "touch /sandbox/git/index.lock /sandbox/git/refs/heads/task.lock";
+    sh(&workspace, &format!(r"echo new | tee $'a\tb' $'c\nd' $'latin-\xe9' '? e'; {locks}")).await;
+    let changes = r#"A ? e M "a\tb" A "c\nd" A "latin-\351""#;
+    assert_eq!(rig.changes(&commit(&workspace).await.unwrap()), changes);
+    sh(&workspace, "mv folder moved; ln -s moved folder").await;
+    assert!(rig.changes(&commit(&workspace).await.unwrap()).contains("A folder D folder/file"));
 }
 
 #[tokio::test]

@@ -1,5 +1,7 @@
 //! One supervisor for each repository: how commands share it, stop it and leave it running.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use support::{Background, Role, World, until};
@@ -73,6 +75,28 @@ fn detached_work_goes_on_after_the_command_returns() {
     latch.open();
     until("the task to be ready", || field(&world, &task, "state") == "ready");
     world.rolegate(&["merge", &task]).exits(0);
+}
+
+#[test]
+fn a_machine_that_starts_no_sandbox_stops_the_run_and_blocks_no_task() {
+    let mut world = world();
+    let fake = world.root.join("bin/bwrap");
+    fs::create_dir(world.root.join("bin")).unwrap();
+    fs::write(&fake, "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1\n").unwrap();
+    fs::set_permissions(&fake, fs::Permissions::from_mode(0o755)).unwrap();
+    world.env.insert("PATH".into(), format!("{}/bin:{}", world.root.display(), world.env["PATH"]));
+    let tasks = ["a", "b"].map(|name| world.add(&format!("Add {name}"), &[&format!("echo x > {name}.txt")]));
+    for command in [&["run", "--detach"][..], &["run"], &["run"]] {
+        world.rolegate(command).exits(2).says("uid map").says("AppArmor");
+    }
+    assert!(world.model.requests().is_empty());
+
+    fs::remove_file(fake).unwrap();
+    let said = world.rolegate(&["run"]).exits(0).stdout;
+    assert!(!said.contains("missing") && !said.contains("aside"), "{said}");
+    for task in tasks {
+        world.expect(&task, "ready");
+    }
 }
 
 /// The repository is copied to a small file system of its own, which is then filled up.

@@ -83,7 +83,7 @@ impl Desk {
     }
 
     pub fn send(&mut self, command: Command) -> Result<Vec<Event>, Refusal> {
-        let user = Sender::User(Person { name: "Ann".into(), channel: Channel::Terminal });
+        let user = Sender::User(Some(Person { name: "Ann".into(), channel: Channel::Terminal }));
         let facts = self.state.decide(&user, &command, self.rules.usual_strategy)?;
         Ok(self.record(facts))
     }

@@ -385,5 +385,5 @@ impl Simulation {
 }
 
 fn user() -> Sender {
-    Sender::User(Person { name: "The user".into(), channel: Channel::Terminal })
+    Sender::User(Some(Person { name: "The user".into(), channel: Channel::Terminal }))
 }

@@ -41,7 +41,11 @@ impl AgentSandbox for LocalAgentSandbox {
     }
 
     async fn home(&self, key: Option<&str>) -> Result<AgentHome> {
-        self.tested.get_or_try_init(|| self_test(&self.view, &self.layout)).await?;
+        let test = async || {
+            self.layout.sweep()?;
+            self_test(&self.view, &self.layout).await
+        };
+        self.tested.get_or_try_init(test).await?;
         AgentHome::take(&self.layout, key)
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -17,7 +18,7 @@ use tokio::time::timeout;
 use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::protocol::{self, Frame, Program, Reply, Request};
+use super::protocol::{self, Frame, Probe, Program, Reply, Request};
 use super::sandbox::{Sandbox, spawn, stopped};
 use crate::error::{IoContext, Result, SandboxError};
 use crate::files::{self, FileTool};
@@ -66,30 +67,34 @@ impl Connection {
     }
 
     pub async fn run(&self, program: Program, input: &str) -> Result<CommandOutput> {
-        self.run_for(None, program, input, &mut io::sink()).await
+        self.run_for(None, program, input.as_bytes(), &mut io::sink()).await
     }
 
     /// Its standard output is written to `stdout`, and is not masked.
-    pub async fn capture(&self, program: Program, input: &str, stdout: Sink<'_>) -> Result<CommandOutput> {
+    pub async fn capture(&self, program: Program, input: &[u8], stdout: Sink<'_>) -> Result<CommandOutput> {
         self.run_for(None, Program { capture: true, ..program }, input, stdout).await
     }
 
     /// The monitor gets the output as it comes.
     pub async fn run_live(&self, program: Program, monitor: Arc<dyn Monitor>) -> Result<CommandOutput> {
-        self.run_for(Some(monitor), Program { is_live: true, ..program }, "", &mut io::sink()).await
+        self.run_for(Some(monitor), Program { is_live: true, ..program }, &[], &mut io::sink()).await
     }
 
     async fn run_for(
         &self,
         monitor: Option<Arc<dyn Monitor>>,
         program: Program,
-        input: &str,
+        input: &[u8],
         stdout: Sink<'_>,
     ) -> Result<CommandOutput> {
         let limit = program.timeout + TIMEOUT;
         let mut result: CommandOutput = self.exchange(Request::Run(program), input, limit, monitor, stdout).await?;
         self.keys.mask_in_place(&mut result.output);
         Ok(result)
+    }
+
+    pub async fn probe(&self, canary: PathBuf) -> Result<Probe> {
+        self.ask(Request::Probe(canary.into())).await
     }
 
     pub async fn file_tool(&self, call: FileTool) -> Result<Result<files::Output, String>> {
@@ -116,6 +121,11 @@ impl Connection {
         self.ask(Request::SharePorts).await
     }
 
+    /// No git may be at work.
+    pub async fn unlock_git(&self) -> Result<()> {
+        self.ask(Request::UnlockGit).await
+    }
+
     pub async fn backdate(&self, commit: &Commit) -> Result<()> {
         self.ask::<bool>(Request::Backdate(commit.clone())).await.map(drop)
     }
@@ -127,19 +137,19 @@ impl Connection {
     }
 
     async fn ask<T: DeserializeOwned>(&self, message: Request) -> Result<T> {
-        self.exchange(message, "", TIMEOUT, None, &mut io::sink()).await
+        self.exchange(message, &[], TIMEOUT, None, &mut io::sink()).await
     }
 
     async fn exchange<T: DeserializeOwned>(
         &self,
         message: Request,
-        input: &str,
+        input: &[u8],
         limit: Duration,
         monitor: Option<Arc<dyn Monitor>>,
         stdout: Sink<'_>,
     ) -> Result<T> {
         let (id, (sender, reply)) = (self.next_id.fetch_add(1, Ordering::Relaxed), oneshot::channel());
-        let request = Frame { id, message, payload: input.to_owned().into() }.encode().map_err(stopped)?;
+        let request = Frame { id, message, payload: input.to_vec().into() }.encode().map_err(stopped)?;
         let (captured, mut pieces) = mpsc::channel(1);
         locked(&self.replies.awaited).insert(id, Caller { reply: sender, captured, monitor });
         let answer = async {

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use tokio::sync::{OnceCell, RwLock};
 
+use super::connection::Connection;
 use super::host_view::{HostView, Machine};
-use super::self_test::self_test;
+use super::sandbox::Sandbox;
+use super::self_test::{self_test, start_tested};
 use crate::attachments::Attachments;
 use crate::config::Folders;
 use crate::config::sandbox::SandboxSettings;
@@ -24,7 +26,9 @@ pub struct SandboxContext {
     pub keys: Arc<Keyring>,
     pub layout: Layout,
     pub attachments: Attachments,
-    pub tested_view: OnceCell<Arc<HostView>>,
+    pub view: OnceCell<Arc<HostView>>,
+    /// Set once any sandbox has passed its test.
+    pub has_passed: OnceCell<()>,
     /// Guards what `setup` left on the base.
     pub base_lock: Arc<RwLock<()>>,
 }
@@ -39,12 +43,23 @@ impl SandboxContext {
         Ok(spec.user_files.get_or_init(|| files))
     }
 
-    /// No sandbox starts without the view, and there is none until the self-test has passed.
+    /// The first call also removes what dead processes have left.
     pub async fn view(&self) -> Result<&Arc<HostView>> {
-        let test = async {
-            let view = HostView::new(&self.machine, Some(&self.repo), &self.folders, self.settings.clone())?.into();
-            self_test(&view, &self.layout).await.map(|()| view)
+        let make = async || {
+            let view = HostView::new(&self.machine, Some(&self.repo), &self.folders, self.settings.clone())?;
+            self.layout.sweep().map(|()| view.into())
         };
-        self.tested_view.get_or_try_init(|| test).await
+        self.view.get_or_try_init(make).await
+    }
+
+    pub async fn self_test(&self) -> Result<()> {
+        let view = self.view().await?;
+        self.has_passed.get_or_try_init(|| self_test(view, &self.layout)).await.copied()
+    }
+
+    pub async fn start(&self, sandbox: &mut Sandbox) -> Result<Connection> {
+        let connection = start_tested(sandbox, &self.layout, self.keys.held().await.clone()).await?;
+        let _ = self.has_passed.set(());
+        Ok(connection)
     }
 }

@@ -1,6 +1,8 @@
 //! What the engine and a sandbox's init process say to each other.
 
+use std::ffi::OsString;
 use std::io;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
@@ -52,6 +54,8 @@ pub fn socket_name(port: u16) -> String {
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
+    /// Looks for a file of the host's, which must be out of sight. The reply is a [`Probe`].
+    Probe(OsString),
     /// The request's payload is the program's input. The reply is a `CommandOutput`.
     Run(Program),
     /// The reply is the tool's result.
@@ -64,6 +68,8 @@ pub enum Request {
     ResetServices,
     /// Starts to forward ports. Those that are open by now count as the services'.
     SharePorts,
+    /// Removes the locks that a killed git left behind.
+    UnlockGit,
     /// Spares git from reading the files of a new checkout of this commit again. It has no effect if it fails.
     Backdate(Commit),
 }
@@ -75,6 +81,19 @@ pub enum Reply {
     /// A piece of the standard output of a program that is captured, as the payload.
     Captured,
     Done(Value),
+}
+
+/// What the init process finds around it.
+#[derive(Serialize, Deserialize)]
+pub struct Probe {
+    pub sees_canary: bool,
+    pub network: Option<PathBuf>,
+    pub has_bash: bool,
+}
+
+/// The name of this process's own.
+pub fn network_namespace() -> Option<PathBuf> {
+    std::fs::read_link("/proc/self/ns/net").ok()
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

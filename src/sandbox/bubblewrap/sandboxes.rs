@@ -34,7 +34,7 @@ impl LocalSandboxes {
     /// Nothing is touched until a sandbox is needed.
     pub fn new(machine: Machine, repo: Repo, folders: Folders, settings: SandboxSettings, keys: Arc<Keyring>) -> Self {
         let (layout, attachments) = (Layout::of(&repo, &folders), Attachments::of(&repo));
-        let (tested_view, base_lock) = <_>::default();
+        let (view, has_passed, base_lock) = <_>::default();
         Self(Arc::new(SandboxContext {
             machine,
             repo,
@@ -43,14 +43,20 @@ impl LocalSandboxes {
             keys,
             layout,
             attachments,
-            tested_view,
+            view,
+            has_passed,
             base_lock,
         }))
     }
 
-    /// Shows that a sandbox keeps files and the network out. None starts until this has passed.
-    pub async fn self_test(&self) -> Result<()> {
+    /// Finds bubblewrap and what the settings name, and starts nothing.
+    pub async fn check_settings(&self) -> Result<()> {
         self.0.view().await.map(drop)
+    }
+
+    /// Shows that sandboxes start here, and keep files and the network out. Each shows that again when it starts.
+    pub async fn self_test(&self) -> Result<()> {
+        self.0.self_test().await
     }
 
     /// Runs bash in the task's worktree, on this process's terminal or its piped input, and returns bash's status.
@@ -101,7 +107,6 @@ impl LocalSandboxes {
 #[async_trait]
 impl Sandboxes for LocalSandboxes {
     async fn set_up_base(&self, spec: &WorkspaceSpec) -> Result<BaseSetup> {
-        self.self_test().await?;
         setup::on_base(&self.0, spec).await
     }
 

@@ -1,40 +1,43 @@
-//! Before any command runs, a sandbox must show that it keeps a canary out.
+//! Before any command runs, each sandbox must show that it keeps the host's files and network out.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::connection::Connection;
 use super::host_view::HostView;
-use super::protocol::Program;
+use super::protocol::{self, Probe};
 use super::sandbox::Sandbox;
 use crate::error::{Result, SandboxError};
-use crate::sandbox::folders::{self, Layout};
+use crate::sandbox::folders::Layout;
 use crate::secrets::HeldKeys;
 
-/// Prints the canary if it can be read, and then the network namespace.
-const PROBE: &str = r#"read -r canary 2>/dev/null <"$1" && echo "$canary"; exec readlink /proc/self/ns/net"#;
-
-/// It first removes what dead processes have left.
-pub async fn self_test(view: &Arc<HostView>, layout: &Layout) -> Result<()> {
-    layout.sweep()?;
-    let mut sandbox = Sandbox::new(view, layout, BTreeSet::new())?;
-    let canary = sandbox.scratch.path.join("canary");
-    folders::save(&canary, "canary\n")?;
-    let connection = Connection::start(&mut sandbox, HeldKeys::default())?;
-    let probe = ["bash", "-c", PROBE, "probe", &canary.to_string_lossy()];
-    let mut seen = Vec::new();
-    let probed = connection.capture(Program::new(&probe, Duration::from_secs(60)), "", &mut seen).await;
-    connection.end().await;
-
-    let result = probed.map_err(|error| SandboxError::SelfTestFailed { inner: error.cause })?;
-    if !result.has_passed() {
-        return Err(SandboxError::NoShell { said: result.output.trim().into() }.into());
+/// Starts the sandbox, and tests it. If it does not start, an empty one shows whether the machine is at fault.
+pub async fn start_tested(sandbox: &mut Sandbox, layout: &Layout, keys: HeldKeys) -> Result<Connection> {
+    let connection = Connection::start(sandbox, keys)?;
+    match probe(sandbox, &connection).await {
+        Ok(found) => judge(&sandbox.view, &found).map(|()| connection),
+        Err(error) => self_test(&sandbox.view, layout).await.and(Err(error)),
     }
-    let seen = String::from_utf8_lossy(&seen);
-    let shares_network = std::fs::read_link("/proc/self/ns/net").is_ok_and(|own| own.as_os_str() == seen.trim());
-    if !seen.starts_with("net:") || shares_network {
+}
+
+/// Tests an empty sandbox.
+pub async fn self_test(view: &Arc<HostView>, layout: &Layout) -> Result<()> {
+    let mut sandbox = Sandbox::new(view, layout, BTreeSet::new())?;
+    let connection = Connection::start(&mut sandbox, HeldKeys::default())?;
+    let found = probe(&sandbox, &connection).await;
+    connection.end().await;
+    judge(view, &found.map_err(|error| SandboxError::SelfTestFailed { inner: error.cause })?)
+}
+
+/// The canary is a file that the sandbox has been given, but at the host's own path.
+async fn probe(sandbox: &Sandbox, connection: &Connection) -> Result<Probe> {
+    connection.probe(sandbox.inputs().join(protocol::CONFIG_FILE)).await
+}
+
+fn judge(view: &HostView, found: &Probe) -> Result<()> {
+    let has_own_network = found.network.is_some() && found.network != protocol::network_namespace();
+    if found.sees_canary || !has_own_network {
         return Err(SandboxError::NotIsolated { program: view.bubblewrap.display().to_string() }.into());
     }
-    Ok(())
+    if found.has_bash { Ok(()) } else { Err(SandboxError::NoShell { said: "it has no `bash`.".into() }.into()) }
 }

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::caches::{Caches, Transfer};
-use super::connection::Connection;
 use super::context::SandboxContext;
 use super::git::entry::WorktreeEntry;
 use super::git::{SandboxGit, UserInputs, catch_git, copy_hooks, private};
@@ -156,10 +155,11 @@ impl LocalWorkspace {
                 sandbox.attachments.insert(attachment.name.clone(), file);
             }
         }
-        let connection = Connection::start(&mut sandbox, held.clone())?;
+        let connection = context.start(&mut sandbox).await?;
         let (git, context) = (SandboxGit { repo: repo.clone(), connection, inputs }, context.clone());
         if spec.kind != Kind::Worktree {
             git.check_out(head).await?;
+            git.clean().await?;
         }
         Ok(Box::new(Self { git, sandbox, context, spec, head: head.clone() }))
     }
@@ -268,8 +268,10 @@ impl LocalWorkspace {
         let tips = self.context.repo.checkpoint(files)?.map(|checkpoint| checkpoint.tips).unwrap_or_default();
         let is_new = !self.sandbox.writable.git.join("index").exists();
         git.check_out(files).await?;
-        // Any other file must look newer than what was built before it.
-        if is_new && *files == self.spec.base {
+        if !is_new {
+            git.clean().await?;
+        } else if *files == self.spec.base {
+            // Any other file must look newer than what was built before it.
             git.connection.backdate(files).await?;
         }
         if files != head || self.head != *head {

@@ -46,7 +46,7 @@ impl<'a> TaskWorktree<'a> {
         }
         let mut workspace = self.reopen(spec, work).await?;
         // No lock of a killed git may stand in the developer's way.
-        workspace.git()?.unlock().await?;
+        workspace.git()?.connection.unlock_git().await?;
         if has_moved {
             workspace.checkpoint(work, log).await?;
             let moved = self.move_work(head, log).await?;

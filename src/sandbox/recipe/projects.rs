@@ -23,10 +23,13 @@ pub struct Project {
 /// From the top down, and within a folder in the order of the rules.
 pub fn find(tree: &Tree) -> Vec<Project> {
     let (mut projects, mut tested) = (Vec::new(), BTreeSet::new());
+    let mut files = Vec::from_iter(tree.paths.iter().map(|path| tree::split(path)));
+    let patterns = BTreeSet::from_iter(RULES.tools.iter().flat_map(|tool| &tool.manifests).map(String::as_str));
+    let wildcards = Vec::from_iter(patterns.iter().filter(|pattern| pattern.contains('*')));
+    files.retain(|(_, name)| patterns.contains(name) || wildcards.iter().any(|pattern| matches_pattern(pattern, name)));
     for tool in &RULES.tools {
         let is_manifest = |name| tool.manifests.iter().any(|pattern| matches_pattern(pattern, name));
-        let manifests = tree.paths.iter().map(|path| tree::split(path)).filter(|(_, name)| is_manifest(name));
-        let folders = manifests.map(|(folder, _)| folder.to_owned()).collect();
+        let folders = files.iter().filter(|(_, name)| is_manifest(name)).map(|(folder, _)| (*folder).into()).collect();
         let top = Scope { tree, tool, folders: &folders, folder: "", inner: &[] };
         let roots = roots(top, &tested);
         for (folder, members) in &roots {

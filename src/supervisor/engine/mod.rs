@@ -192,6 +192,11 @@ impl Engine {
             {
                 Ok(())
             }
+            Ended::Task(_, Outcome::Stopped(Step::Develop, Stopped::Failed(error)))
+                if error.cause.is_failed_self_test() =>
+            {
+                self.halt(Step::Develop, error)
+            }
             Ended::Task(id, outcome) => {
                 if let Outcome::Stopped(Step::CleanUp, Stopped::Failed(Error { kind: Kind::Refused, .. })) = outcome {
                     self.backoffs.give_up(id);

@@ -97,6 +97,9 @@ impl Engine {
         }
         for candidate in self.candidates() {
             self.context.preflight(candidate.leads_to).await?;
+            if candidate.leads_to == Step::Develop {
+                self.context.test_sandboxes().await?;
+            }
         }
         Ok(())
     }
@@ -180,11 +183,7 @@ impl Engine {
     /// Returns false if a setting or a tool is wrong for this kind of step.
     async fn start(&mut self, &Candidate { task, step, leads_to, .. }: &Candidate) -> Result<bool> {
         if let Err(error) = self.context.preflight(leads_to).await {
-            if self.waiters.iter().any(|waiter| waiter.until >= Until::Stopped) && self.is_first_warning(&error) {
-                self.recorder.record(Event::Warned { error: error.clone() }.by(Actor::Engine, None))?;
-            }
-            self.halt.get_or_insert(Halt { error, steps: Vec::new() }).steps.push(leads_to);
-            return Ok(false);
+            return self.halt(leads_to, error).map(|()| false);
         }
         match step {
             Step::Poll => drop(self.to_poll.remove(&task)),
@@ -202,6 +201,15 @@ impl Engine {
         let perform = async move { Ended::Task(task, roles::perform(&context, &*recorder, task, &job).await) };
         self.jobs.start_with_cleanup(JobId::Task(task, step), perform, cleanup);
         Ok(true)
+    }
+
+    /// Keeps this kind of step from starting, until the next command or poll.
+    pub(super) fn halt(&mut self, step: Step, error: Error) -> Result<()> {
+        if self.waiters.iter().any(|waiter| waiter.until >= Until::Stopped) && self.is_first_warning(&error) {
+            self.recorder.record(Event::Warned { error: error.clone() }.by(Actor::Engine, None))?;
+        }
+        self.halt.get_or_insert(Halt { error, steps: Vec::new() }).steps.push(step);
+        Ok(())
     }
 
     fn start_pm(&mut self) {

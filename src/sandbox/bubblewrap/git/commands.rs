@@ -20,7 +20,7 @@ use crate::workflow::Commit;
 /// Git prints nothing while it works on a large tree, so a short `stall` must not end it.
 const GIT_STALL: Duration = Duration::from_secs(600);
 const NO_HOOKS: &str = "core.hooksPath=/dev/null";
-const LIST_FILES: [&str; 6] = ["ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard"];
+const LIST_FILES: [&str; 7] = ["ls-files", "-z", "-t", "--stage", "--modified", "--others", "--exclude-standard"];
 const MAX_MESSAGE: usize = 40_000;
 const SPARE_INDEX: &str = "/tmp/.rolegate-index";
 
@@ -35,13 +35,6 @@ const TREAT_AS_FOLDERS: &str = r#"
     empty=$(git hash-object -w /dev/null) && for folder; do
         git update-index --add --replace --cacheinfo "100644,$empty,$folder/.rolegate" || exit
     done"#;
-
-/// `git add -A` alone stores a new copy of each file that is as young as the index, since it can't touch the
-/// borrowed one. So it only gets the cases that the short way refuses, such as a folder that became a link.
-const ADD_ALL: &str = r#"
-    set -o pipefail; git() { command git -c core.hooksPath=/dev/null "$@"; }
-    git ls-files -z --modified --others --exclude-standard |
-        git update-index -z --add --remove --replace --stdin 2>/dev/null || git add -A"#;
 
 pub struct SandboxGit {
     pub repo: Repo,
@@ -61,16 +54,20 @@ pub struct UserInputs {
 }
 
 impl SandboxGit {
-    /// Makes `HEAD` and the working files those of a commit. Ignored files stay.
+    /// Makes `HEAD` and the working files those of a commit. Untracked files stay.
     pub async fn check_out(&self, files: &Commit) -> Result<()> {
         self.repo.fetch_files(files).await?;
         self.require_lfs_if_used(files).await?;
         self.git(&["reset", "-q", "--hard", files.as_str()]).await?;
-        self.git(&["clean", "-ffdq"]).await?;
         for submodule in submodules::list(&self.repo, files)? {
             self.fill(submodule).await?;
         }
         Ok(())
+    }
+
+    /// Removes the untracked files, but for ignored ones.
+    pub async fn clean(&self) -> Result<()> {
+        self.git(&["clean", "-ffdq"]).await.map(drop)
     }
 
     /// Commits every unignored file on top of `head`. The inner error is for the developer.
@@ -78,7 +75,7 @@ impl SandboxGit {
         if let Some(path) = self.edited_submodules().await?.pop_first() {
             return Ok(Err(SandboxError::SubmoduleEdited { path }.into()));
         }
-        self.unlock().await?;
+        self.connection.unlock_git().await?;
         if let Err(cause) = catch_git(self.stage(&[], BTreeSet::new()).await)? {
             return Ok(Err(cause));
         }
@@ -120,31 +117,30 @@ impl SandboxGit {
         self.git(&Vec::from_iter(arguments)).await
     }
 
-    /// Removes the locks that a killed git left behind. No other git may be at work.
-    pub async fn unlock(&self) -> Result<()> {
-        let objects = format!("{}/objects", paths::GIT);
-        let find = ["find", paths::GIT, "-path", &objects, "-prune", "-o", "-name", "*.lock"];
-        let command = [&find[..], &["-exec", "rm", "-f", "{}", "+"]].concat();
-        self.connection.run(Program::new(&command, GIT_STALL), "").await.map(drop)
-    }
-
     /// `git add -A`, with each repository that an agent made, and each of `flattened`, as a plain folder.
     async fn stage(&self, prefix: &[&str], mut flattened: BTreeSet<String>) -> Result<()> {
         let git = [prefix, &["git", "-c", NO_HOOKS]].concat();
         let is_unknown = |path: &&str| self.inputs.submodules.iter().all(|submodule| submodule.path != *path);
         let (earlier, mut done) = (self.before_staging(&git).await?, BTreeSet::new());
-        loop {
-            let listed = self.text(&[&git[..], &LIST_FILES].concat()).await?;
-            let nested = listed.split_terminator('\0').filter_map(nested_repository);
+        let listed = loop {
+            let listed = self.capture(&[&git[..], &LIST_FILES].concat(), "").await?;
+            let records = String::from_utf8_lossy(&listed);
+            let nested = records.split_terminator('\0').filter_map(nested_repository);
             flattened.extend(nested.filter(is_unknown).map(str::to_owned));
             let new: Vec<&str> = flattened.difference(&done).map(String::as_str).collect();
             if new.is_empty() {
-                break;
+                break listed;
             }
             self.text(&[prefix, &["sh", "-c", TREAT_AS_FOLDERS, "sh"], &new].concat()).await?;
             done = flattened.clone();
+        };
+        // `git add -A` stores a new copy of each file that is as young as the index, since it can't touch the borrowed
+        // one. So it only gets the cases that the short way refuses, such as a folder that became a link.
+        let update = [&git[..], &["update-index", "-z", "--add", "--remove", "--replace", "--stdin"]].concat();
+        let changed = Vec::from_iter(listed.split_inclusive(|byte| *byte == 0).filter_map(changed_path)).concat();
+        if catch_git(self.capture(&update, changed).await)?.is_err() {
+            self.text(&[&git[..], &["add", "-A"]].concat()).await?;
         }
-        self.text(&[prefix, &["bash", "-c", ADD_ALL]].concat()).await?;
         self.unstage_setup(&git, earlier).await?;
         let copied: Vec<&str> = self.inputs.copied.iter().map(String::as_str).collect();
         if !copied.is_empty() {
@@ -203,11 +199,11 @@ impl SandboxGit {
     }
 
     /// The standard output of a program that must succeed.
-    pub(super) async fn capture(&self, command: &[&str], input: &str) -> Result<Vec<u8>> {
-        let (program, mut stdout) = (|| Program::new(command, GIT_STALL), Vec::new());
+    pub(super) async fn capture(&self, command: &[&str], input: impl AsRef<[u8]>) -> Result<Vec<u8>> {
+        let (program, input, mut stdout) = (|| Program::new(command, GIT_STALL), input.as_ref(), Vec::new());
         let mut result = self.connection.capture(program(), input, &mut stdout).await?;
         if !result.has_passed() && result.output.contains(".lock'") {
-            self.unlock().await?;
+            self.connection.unlock_git().await?;
             stdout.clear();
             result = self.connection.capture(program(), input, &mut stdout).await?;
         }
@@ -218,7 +214,9 @@ impl SandboxGit {
     pub(super) async fn capture_in_file(&self, command: &[&str], input: &str) -> Result<File> {
         let folder = self.repo.common_dir();
         let mut file = tempfile::tempfile_in(folder).on("write to", folder)?;
-        require_success(&self.connection.capture(Program::new(command, GIT_STALL), input, &mut file).await?)?;
+        require_success(
+            &self.connection.capture(Program::new(command, GIT_STALL), input.as_bytes(), &mut file).await?,
+        )?;
         file.rewind().on("read", folder).map(|()| file)
     }
 }
@@ -228,7 +226,16 @@ fn require_success(result: &CommandOutput) -> Result<()> {
     if result.has_passed() { Ok(()) } else { Err(failed()) }
 }
 
-/// The path in a record of `git ls-files -t --stage --others`, if it is a repository.
+/// The path in a record of [`LIST_FILES`], if it is untracked or differs from the index.
+fn changed_path(record: &[u8]) -> Option<&[u8]> {
+    match record {
+        [b'?', b' ', path @ ..] => Some(path),
+        [b'C', b' ', staged @ ..] => staged.splitn(2, |byte| *byte == b'\t').nth(1),
+        _ => None,
+    }
+}
+
+/// The path in such a record, if it is a repository.
 fn nested_repository(record: &str) -> Option<&str> {
     match record.split_once(' ')? {
         ("?", path) => path.strip_suffix('/'),

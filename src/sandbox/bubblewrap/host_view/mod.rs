@@ -13,8 +13,8 @@ use hyper_util::client::proxy::matcher::Matcher;
 
 use super::mirrors::{java_options, without_logins};
 use super::network::PROXY_PORT;
-use crate::config::Folders;
 use crate::config::sandbox::SandboxSettings;
+use crate::config::{Folders, expand_home};
 use crate::error::{Result, SandboxError};
 use crate::git::Repo;
 use crate::sandbox::paths;
@@ -156,7 +156,7 @@ impl HostView {
 
     fn add_users_settings(&mut self) -> Result<()> {
         for mount in &self.settings.mounts.clone() {
-            let path = mount.0.strip_prefix("~").map_or(mount.0.clone(), |rest| self.home.join(rest));
+            let path = expand_home(&mount.0, &self.home);
             if !self.show(&path) {
                 return Err(SandboxError::BadMount { path: path.display().to_string(), exists: path.exists() }.into());
             }
@@ -191,13 +191,10 @@ impl HostView {
     /// Fills in a leading `~` or `$NAME`. `None` if the variable is not set.
     fn expand(&self, path: &str) -> Option<PathBuf> {
         let (first, rest) = path.split_once('/').unwrap_or((path, ""));
-        let start = match first.strip_prefix('$') {
-            // A version manager's folder is known even where the user has not set its variable.
-            Some(name) => Path::new(self.machine.variable(name).or(self.env.get(name).map(String::as_str))?),
-            None if first == "~" => &self.home,
-            None => return Some(path.into()),
-        };
-        Some(start.join(rest).components().collect())
+        let Some(name) = first.strip_prefix('$') else { return Some(expand_home(path, &self.home)) };
+        // A version manager's folder is known even where the user has not set its variable.
+        let start = self.machine.variable(name).or(self.env.get(name).map(String::as_str))?;
+        Some(Path::new(start).join(rest).components().collect())
     }
 }
 

@@ -10,6 +10,7 @@ mod terminal;
 
 use std::ffi::OsString;
 use std::net::Ipv4Addr;
+use std::os::fd::AsFd;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -20,13 +21,14 @@ use futures::{SinkExt, StreamExt};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
+use tokio::net::unix::pipe;
 use tokio::net::{TcpListener, TcpStream, UnixStream};
 use tokio::sync::mpsc;
 use tokio_util::codec::{FramedRead, FramedWrite};
 
 use self::processes::Processes;
 use self::services::Services;
-use super::protocol::{self, Frame, InitConfig, Reply, Request};
+use super::protocol::{self, Frame, InitConfig, Probe, Reply, Request};
 use crate::files::Directory;
 use crate::sandbox::{TOOL_BRIDGE, paths, serve_connections};
 use crate::{git, text};
@@ -130,8 +132,10 @@ async fn bridge_tools() -> io::Result<ExitCode> {
 
 /// Answers requests side by side, until the engine hangs up.
 async fn serve(init: &Init) -> io::Result<ExitCode> {
-    let mut requests = FramedRead::new(tokio::io::stdin(), protocol::codec());
-    let mut replies = FramedWrite::new(tokio::io::stdout(), protocol::codec());
+    let input = pipe::Receiver::from_owned_fd(io::stdin().as_fd().try_clone_to_owned()?)?;
+    let output = pipe::Sender::from_owned_fd(io::stdout().as_fd().try_clone_to_owned()?)?;
+    let (mut requests, mut replies) =
+        (FramedRead::new(input, protocol::codec()), FramedWrite::new(output, protocol::codec()));
     // One queue keeps a program's output ahead of its result. No program is read while a frame waits to be written.
     let (outbox, mut queued) = mpsc::unbounded_channel::<Frame<Reply>>();
     let mut open = futures::stream::FuturesUnordered::new();
@@ -160,11 +164,20 @@ async fn answer(
     };
     let files = Directory(paths::WORK.into());
     let result = match message {
+        Request::Probe(canary) => json!(Probe {
+            sees_canary: Path::new(&canary).exists(),
+            network: protocol::network_namespace(),
+            has_bash: which::which("bash").is_ok(),
+        }),
         Request::Run(program) => json!(program::run(&init.processes, program, payload, send).await?),
         Request::StartServices(commands) => json!(init.services.start(&commands).await?),
         Request::ServiceTrouble => json!(init.services.trouble().await?),
         Request::ResetServices => json!(init.services.reset().await?),
         Request::SharePorts => json!(init.share_ports().await?),
+        Request::UnlockGit => {
+            git::remove_locks(paths::GIT.as_ref());
+            json!(())
+        }
         Request::Backdate(commit) => {
             json!(git::backdate_checkout(paths::WORK.as_ref(), paths::GIT.as_ref(), &commit).is_ok())
         }

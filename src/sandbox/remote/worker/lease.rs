@@ -255,7 +255,8 @@ fn sandboxes(
         keys: Keyring::new(&UserConfig::default(), &|_| None).into(),
         layout: Layout { root: folder.path.clone(), base: mirror.base_folder() },
         attachments: Attachments::under(&folder.path),
-        tested_view: <_>::default(),
+        view: <_>::default(),
+        has_passed: <_>::default(),
         base_lock: mirror.base_lock.clone(),
     }))
 }

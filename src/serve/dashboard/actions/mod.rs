@@ -21,7 +21,7 @@ use crate::config::{language, say};
 use crate::error::{Error, Kind, Result};
 use crate::language::Language::English;
 use crate::supervisor::Receipt;
-use crate::workflow::{Channel, Command, Order, OrderScope, Person, Seen, Selection, Sender, Strategy, TaskId};
+use crate::workflow::{Channel, Command, Order, OrderScope, Seen, Selection, Strategy, TaskId};
 use crate::{messages, text};
 
 /// Far more than any command takes, and no more than the parser of forms does.
@@ -145,8 +145,7 @@ impl Dashboard {
 
     async fn carry_out(&self, command: Command) -> Result<Receipt> {
         let project = self.session.project();
-        let user = Person { name: project.repo.user()?, channel: Channel::Dashboard };
-        let (task, refusal) = match self.session.send(Sender::User(user), command).await? {
+        let (task, refusal) = match self.session.send_as_user(Channel::Dashboard, command).await? {
             Err(refusal) => (None, refusal),
             Ok(receipt) => match receipt.orders.as_slice() {
                 [(task, Err(refusal))] => (Some(project.store()?.task(*task)?), refusal.clone()),
