@@ -36,6 +36,7 @@ use crate::config::models::{AgentKind, Provider};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::keys::{Keyring, Variables, from_environment};
+use crate::secrets;
 use crate::workflow::ModelName;
 
 /// The agent of that name, once its settings and its key are found. Nothing is sent yet.
@@ -58,6 +59,14 @@ pub fn connect_with(repo: Option<&Repo>, config: &UserConfig, name: &str, lookup
         Some(model) if profile.settings.kind == AgentKind::Builtin => Arc::new(model),
         model => Arc::new(external::External::new(config, name, model, keys, repo)?),
     })
+}
+
+/// Loads the tables that a first call would wait for, on a thread of its own.
+pub fn preload() {
+    tokio::task::spawn_blocking(|| {
+        secrets::load_rules();
+        rig_core::catalog::Catalog::builtin();
+    });
 }
 
 /// `None` for an agent on a subscription.

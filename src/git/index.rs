@@ -12,6 +12,9 @@ use super::read::find_tree;
 use crate::error::{IoContext, Result};
 use crate::workflow::Commit;
 
+/// Has `update-index` note the times of the files that are unchanged, and pass over all others.
+pub(super) const REFRESH: [&str; 4] = ["-q", "--unmerged", "--ignore-submodules", "--refresh"];
+
 impl Repo {
     /// Writes an index of a commit's files. Its submodules are marked as unchanged, so `git status` enters none.
     pub fn write_index(&self, commit: &Commit, path: &Path) -> Result<()> {

@@ -4,7 +4,6 @@ pub mod change;
 pub mod checkout;
 mod checkpoint;
 mod command;
-mod handles;
 mod history;
 mod identity;
 mod index;
@@ -15,6 +14,7 @@ mod objects;
 mod pack;
 mod private;
 mod read;
+mod recent;
 pub mod remote;
 mod settings;
 mod write;
@@ -25,7 +25,6 @@ use std::sync::{Arc, Once};
 
 pub use checkpoint::{Checkpoint, Tip};
 pub use command::{GitCommand, GitOutput, Input};
-use handles::{Handle, Reuse};
 pub use history::CommitInfo;
 pub use large::STREAMING_SETTINGS;
 pub use log::{BlamedLine, Branch, LogQuery};
@@ -33,6 +32,7 @@ pub use objects::FileKind;
 pub use pack::PackCheck;
 pub use private::{backdate_checkout, remove_locks};
 pub use read::is_branch_name;
+use recent::{Lent, Recent};
 pub use settings::pager;
 pub use write::{MergedTree, Tree};
 
@@ -45,9 +45,10 @@ pub struct Repo {
     root: PathBuf,
     common_dir: PathBuf,
     child_lock: Option<Arc<File>>,
-    reuse: Reuse,
+    recent_handles: Recent<git2::Repository>,
     /// An `ObjectReader` has none of the user's settings, so its handles are kept apart.
-    reuse_for_readers: Reuse,
+    recent_readers: Recent<git2::Repository>,
+    recent_settings: Recent<Vec<(String, String)>>,
 }
 
 impl Repo {
@@ -75,8 +76,9 @@ impl Repo {
             root: root.components().collect(),
             common_dir: found.commondir().components().collect(),
             child_lock: None,
-            reuse: Reuse::default(),
-            reuse_for_readers: Reuse::default(),
+            recent_handles: Recent::default(),
+            recent_readers: Recent::default(),
+            recent_settings: Recent::default(),
         })
     }
 
@@ -100,9 +102,16 @@ impl Repo {
         Self { child_lock: Some(Arc::new(lock)), ..self }
     }
 
-    /// For one that is read many times in a row.
-    pub fn reusing_handles(self) -> Self {
-        Self { reuse: Reuse::on(), reuse_for_readers: Reuse::on(), ..self }
+    /// Keeps its handles and settings for a moment.
+    pub fn read_in_bursts(self) -> Self {
+        // A fetch can move a shallow clone's limits, which libgit2 reads only once.
+        let handles = || Recent::keeping(|handle: &git2::Repository| !handle.is_shallow());
+        Self {
+            recent_handles: handles(),
+            recent_readers: handles(),
+            recent_settings: Recent::keeping(|_| true),
+            ..self
+        }
     }
 
     /// The top of the user's checkout.
@@ -121,8 +130,8 @@ impl Repo {
     }
 
     /// For reads.
-    fn objects(&self) -> Result<Handle> {
-        self.reuse.handle(|| self.open_objects())
+    fn objects(&self) -> Result<Lent<git2::Repository>> {
+        self.recent_handles.get(|| self.open_objects())
     }
 
     /// It has no index, since libgit2 can't read a split or sparse one.

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use git2::{Oid, Repository, TreeEntry};
 
 use super::Repo;
-use super::handles::Handle;
 use super::read::{find_tree, optional};
+use super::recent::Lent;
 use crate::error::Result;
 use crate::workflow::Commit;
 
@@ -66,7 +66,7 @@ impl FileVersion {
 }
 
 /// An open repository, for many reads. No attribute or setting affects what it finds, so a change can't hide itself.
-pub struct ObjectReader(pub(super) Handle);
+pub struct ObjectReader(pub(super) Lent<Repository>);
 
 impl ObjectReader {
     pub fn open(repo: &Repo) -> Result<Self> {
@@ -75,7 +75,7 @@ impl ObjectReader {
             objects.set_config(&git2::Config::new()?)?;
             Ok(objects)
         };
-        repo.reuse_for_readers.handle(open).map(Self)
+        repo.recent_readers.get(open).map(Self)
     }
 
     /// The repository that is checked out in exactly this folder, and its git directory.

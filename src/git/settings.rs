@@ -10,7 +10,7 @@ use crate::text;
 impl Repo {
     /// Each name and value, in git's order: the last of a name wins. Sections and keys are in lower case.
     pub fn settings(&self) -> Result<Vec<(String, String)>> {
-        settings_in(&self.root)
+        Ok(self.recent_settings.get(|| settings_in(&self.root))?.clone())
     }
 
     pub fn setting(&self, name: &str) -> Result<Option<String>> {

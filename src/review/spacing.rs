@@ -16,9 +16,11 @@ pub fn is_all_that_changed(path: &str, old: &str, new: &str) -> bool {
         return false;
     }
     let backticks_quote = is_among(&extension, "go js mjs cjs ts mts cts");
-    let tokens =
-        |text| filled_lines(text).map(|line| (keeps_indentation.then(|| indentation(line)), tokens(line.trim_ascii())));
-    tokens(old).eq(tokens(new)) && ![old, new].iter().any(|text| may_quote_across_lines(text, backticks_quote))
+    let meaning = |line| (keeps_indentation.then(|| indentation(line)), tokens(line.trim_ascii()));
+    let (before, after) = (Vec::from_iter(filled_lines(old)), Vec::from_iter(filled_lines(new)));
+    before.len() == after.len()
+        && before.into_iter().zip(after).all(|(old, new)| old == new || meaning(old) == meaning(new))
+        && ![old, new].iter().any(|text| may_quote_across_lines(text, backticks_quote))
 }
 
 fn filled_lines(text: &str) -> impl Iterator<Item = &str> {

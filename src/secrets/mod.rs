@@ -8,5 +8,6 @@ mod stream;
 
 pub use held::{HeldKeys, Key, MASK_START};
 pub use mask::{Masker, find};
+pub use rules::load_rules;
 pub use secret::Secret;
 pub use stream::{FoundSecret, find_in, retain_new};

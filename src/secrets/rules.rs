@@ -32,6 +32,11 @@ const RULES_WITHOUT_VALUE_GROUP: [&str; 2] = ["jwt-base64", "microsoft-teams-web
 
 pub static RULES: LazyLock<Rules> = LazyLock::new(Rules::bundled);
 
+/// Ahead of their first use.
+pub fn load_rules() {
+    LazyLock::force(&RULES);
+}
+
 pub struct Rules {
     /// What stands before the rules in their file, such as the allow-list that they share.
     preamble: &'static str,

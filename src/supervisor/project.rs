@@ -43,7 +43,7 @@ impl Project {
                 .filter(|own| !is_in_state(own.root()) && !is_in_state(own.common_dir()))
                 .ok_or(TaskError::InsideWorktree)?;
         }
-        Ok(Self { repo: repo.reusing_handles(), folders })
+        Ok(Self { repo: repo.read_in_bursts(), folders })
     }
 
     /// Refuses a directory in a task's worktree, for a command that would read the files or the `HEAD` there.

@@ -3,7 +3,9 @@
 use std::cell::LazyCell;
 
 use super::{Line, Page, SLASH_COMMANDS, Tone, card, language, message, say, spend};
+use crate::config::RepoConfig;
 use crate::error::Result;
+use crate::git::Repo;
 use crate::messages;
 use crate::review::SensitiveChanges;
 use crate::sandbox::Recipe;
@@ -109,11 +111,14 @@ pub fn waiting(project: &Project, state: &State) -> Result<Page> {
 pub fn offers<'a>(project: &Project, state: &State, tasks: impl IntoIterator<Item = &'a Task>) -> Page {
     let (ready, others): (Vec<_>, Vec<_>) = tasks.into_iter().partition(|task| task.status() == Status::Ready);
     let (count, held_keys) = (ready.len(), LazyCell::new(|| project.held_keys()));
-    let usual = LazyCell::new(|| project.usual_strategy());
+    // A card is drawn even while the settings don't parse.
+    let settings = LazyCell::new(|| project.settings().ok());
+    let usual = LazyCell::new(|| settings.as_ref().map(|settings| settings.merge).unwrap_or_default());
+    let can_try = |task| settings.as_ref().is_some_and(|settings| has_start(&project.repo, settings, task));
     let cards = ready.iter().map(|task| {
         let sensitive = SensitiveChanges::of(&project.repo, task, held_keys.clone());
         match count {
-            ..=MOST_CARDS => card::card(&project.repo, state, task, sensitive, can_try(project, task), *usual),
+            ..=MOST_CARDS => card::card(&project.repo, state, task, sensitive, can_try(task), *usual),
             _ => card::line(state, task, sensitive, *usual),
         }
         .offering(task.id, task.offer_id())
@@ -136,8 +141,8 @@ pub fn offers<'a>(project: &Project, state: &State, tasks: impl IntoIterator<Ite
     Page::paragraphs([cards].into_iter().chain(missing).chain(requests))
 }
 
-fn can_try(project: &Project, task: &Task) -> bool {
-    let recipe = |base| Recipe::for_base(&project.repo, base, &project.settings().ok()?).ok();
+fn has_start(repo: &Repo, settings: &RepoConfig, task: &Task) -> bool {
+    let recipe = |base| Recipe::for_base(repo, base, settings).ok();
     task.position().and_then(|position| recipe(&position.base)?.start).is_some()
 }
 

@@ -4,6 +4,7 @@ use git2::{AttrCheckFlags, AttrValue};
 
 use crate::error::Result;
 use crate::git::Repo;
+use crate::git::objects::ObjectReader;
 use crate::git::read::find_tree;
 use crate::workflow::Commit;
 
@@ -12,14 +13,16 @@ pub struct Attributes(Option<git2::Repository>);
 
 impl Attributes {
     pub fn at(repo: &Repo, commit: &Commit) -> Result<Self> {
+        if ObjectReader::open(repo)?.files_named(commit, &[".gitattributes"], &[])?.is_empty() {
+            return Ok(Self(None));
+        }
         let mut objects = repo.open_objects()?;
         let git_folder = objects.path().to_owned();
         // libgit2 takes macros from the checkout's file whatever it is told, so it is given a checkout without one.
         objects.set_workdir(&git_folder, false)?;
         // This index lives in memory only. It is how libgit2 is told to read a commit and not the checkout.
-        let mut index = objects.index()?;
-        index.read_tree(&find_tree(&objects, commit)?)?;
-        Ok(Self(index.iter().any(|entry| entry.path.ends_with(b".gitattributes")).then_some(objects)))
+        objects.index()?.read_tree(&find_tree(&objects, commit)?)?;
+        Ok(Self(Some(objects)))
     }
 
     pub fn is_set(&self, path: &str, name: &str) -> Result<bool> {

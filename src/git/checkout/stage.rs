@@ -11,7 +11,7 @@ use super::staging::FastForward;
 use super::undo_log::{Swap, UndoLog};
 use crate::error::{Error, GitError, IoContext, Result};
 use crate::git::GitCommand;
-use crate::git::index::{copy_index, path_list, paths};
+use crate::git::index::{REFRESH, copy_index, path_list, paths};
 use crate::git::objects::ObjectReader;
 
 /// `GIT_ATTR_SOURCE` arrived in this version.
@@ -41,7 +41,6 @@ impl FastForward<'_> {
         copy_index(&self.checkout.index(), &self.staging.old_index)?;
         copy_index(&self.staging.old_index, &self.staging.new_index)?;
 
-        self.run(self.git("update-index").args(["-q", "--unmerged", "--ignore-submodules", "--refresh"])).await?;
         let before = self.entries().await?;
         self.merge_index(&changed).await?;
         let after = self.entries().await?;
@@ -94,9 +93,13 @@ impl FastForward<'_> {
 
     /// Carries the user's staged changes over. git refuses if they have edited a file that the merge changes.
     async fn merge_index(&self, changed: &BTreeSet<PathBuf>) -> Result<()> {
-        let merged = self.run(self.git("read-tree").args(["-m", self.from.as_str(), self.to.as_str()])).await;
-        if let Err(error) = merged {
-            return Err(self.edited(changed).await.unwrap_or(error));
+        let merge = || self.run(self.git("read-tree").args(["-m", self.from.as_str(), self.to.as_str()]));
+        if merge().await.is_err() {
+            // A file that was only touched looks edited until the index is refreshed.
+            self.run(self.git("update-index").args(REFRESH)).await?;
+            if let Err(error) = merge().await {
+                return Err(self.edited(changed).await.unwrap_or(error));
+            }
         }
         if self.checkout.git_dir.join("info/sparse-checkout").exists()
             && self.run(self.git("config").args(["--bool", "--default=false", "core.sparseCheckout"])).await?

@@ -15,7 +15,7 @@ use super::index_lock;
 use super::staging::{FastForward, Staging};
 use super::worktree::Checkout;
 use crate::error::{Error, GitError, IoContext, Result};
-use crate::git::index::{copy_index, path_list};
+use crate::git::index::{REFRESH, copy_index, path_list};
 use crate::git::read::{oid, optional};
 use crate::git::{GitCommand, Repo};
 use crate::workflow::Commit;
@@ -141,8 +141,7 @@ impl UndoLog {
         }
         // This only spares the user's next `git status` from reading the moved files.
         if index_lock::is_held(checkout) {
-            let refresh = ["-q", "--unmerged", "--ignore-submodules", "--refresh"];
-            let _ = self.edit_index(checkout, repo.git("update-index").args(refresh)).await;
+            let _ = self.edit_index(checkout, repo.git("update-index").args(REFRESH)).await;
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ use git2::{Repository, RepositoryState};
 
 use crate::error::{GitError, Result};
 use crate::git::read::optional;
+use crate::git::recent::Lent;
 use crate::git::{GitCommand, Repo};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,10 +42,10 @@ impl Repo {
     }
 
     /// `None` if its folder is gone.
-    pub(super) fn open_worktree(&self, git_dir: &Path) -> Option<(Checkout, Repository)> {
+    pub(super) fn open_worktree(&self, git_dir: &Path) -> Option<(Checkout, Lent<Repository>)> {
         // A git directory that lies apart from its checkout does not know where that is.
-        let own = self.open_objects().ok().filter(|own| own.path() == git_dir);
-        let worktree = own.or_else(|| Repository::open(git_dir).ok())?;
+        let own = self.objects().ok().filter(|own| own.path() == git_dir);
+        let worktree = own.or_else(|| Repository::open(git_dir).ok().map(Lent::from))?;
         let folder = worktree.workdir().filter(|folder| folder.is_dir())?.to_owned();
         Some((Checkout { folder, git_dir: git_dir.to_owned() }, worktree))
     }

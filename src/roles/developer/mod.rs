@@ -27,6 +27,7 @@ use tools::{Conclusion, Tools};
 pub(super) async fn develop(cx: &JobContext<'_>, job: &Job) -> Result<Outcome, Stop> {
     let (id, environment) = (job.environment.task, &job.environment);
     hand_out(cx, id)?;
+    agent::preload();
     let mut spec = sandboxes::for_worktree(cx, environment)?;
     // No model is paid until `setup` has shown that it can pass.
     let place = cx.sandboxes(id).await?;

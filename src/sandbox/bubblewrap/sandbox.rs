@@ -162,22 +162,24 @@ impl Sandbox {
         folders::save_json(&self.inputs().join(protocol::CONFIG_FILE), &config)
     }
 
-    /// The sandbox's own system files, and the copies that cover settings files within a toolchain.
+    /// The sandbox's own system files, and the copies of settings files, some of which cover one within a toolchain.
     fn mount_settings(&self, command: &mut Command, inputs: &Path) -> Result<()> {
-        for (name, text) in [
+        let own = [
             ("passwd", format!("worker:x:{USER_ID}:{USER_ID}::{}:/bin/sh\n", paths::HOME)),
             ("group", format!("worker:x:{USER_ID}:\n")),
             ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n".into()),
-        ] {
-            folders::save(&inputs.join(name), text)?;
-            // A link costs far less than a mount.
-            mount(command, "--symlink", Path::new(paths::INPUTS).join(name), Path::new("/etc").join(name));
-        }
+        ];
+        let own = own.map(|(name, text)| (Path::new("/etc").join(name), text));
         let outside_home = self.view.files.iter().filter(|(path, _)| !path.starts_with(paths::HOME));
-        for (number, (path, text)) in outside_home.enumerate() {
-            let copy = inputs.join(format!("settings-{number}"));
-            folders::save(&copy, text)?;
-            mount(command, "--ro-bind", copy, path);
+        for (number, (path, text)) in own.iter().map(|(path, text)| (path, text)).chain(outside_home).enumerate() {
+            let name = format!("settings-{number}");
+            folders::save(&inputs.join(&name), text)?;
+            if self.view.mounts.iter().any(|mount| path.starts_with(mount)) {
+                mount(command, "--ro-bind", inputs.join(name), path);
+            } else {
+                // A link costs far less than a mount.
+                mount(command, "--symlink", Path::new(paths::INPUTS).join(name), path);
+            }
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Which of the steps that are due may start now. This is plain code, and costs no tokens.
 
+use std::cell::LazyCell;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -46,6 +47,9 @@ impl Engine {
         let is_staying = self.waiters.iter().any(|waiter| waiter.is_own);
         let demand = self.waiters.iter().map(|waiter| waiter.until).max().filter(|_| is_staying);
         let mut later = Duration::MAX;
+        if demand.is_none() && self.held_back.is_empty() {
+            return Ok(later);
+        }
         if demand >= Some(Until::Stopped) {
             if self.next_poll <= Instant::now() {
                 self.halt = None;
@@ -129,7 +133,7 @@ impl Engine {
     /// News comes first, since it may make the next step pointless.
     fn candidates(&self) -> Vec<Candidate> {
         let locked = self.recorder.lock();
-        let is_day_spent = locked.is_day_spent();
+        let is_day_spent = LazyCell::new(|| locked.is_day_spent());
         let is_idle = |task: &Task| task.consent().is_none() && !task.has_intent() && !task.must_leave_queue();
         let look = |task: &Task| match task.is_open() && is_idle(task) {
             true if self.to_poll.contains(&task.id) && task.pr().is_some() => Some(Step::Poll),
@@ -142,7 +146,7 @@ impl Engine {
         let can_start = |candidate: &Candidate| match candidate.leads_to {
             step if self.halt.as_ref().is_some_and(|halt| halt.steps.contains(&step)) => false,
             step if self.postponed.contains(&(candidate.task, step)) => false,
-            Step::Develop | Step::Review => !is_day_spent,
+            Step::Develop | Step::Review => !*is_day_spent,
             // Each run tries again to clean up what it could not.
             Step::CleanUp => self.backoffs.tries(&candidate.task) < CLEAN_UP_TRIES,
             _ => true,
