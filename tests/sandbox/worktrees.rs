@@ -14,6 +14,7 @@ in_both_places!(
     any_name_is_committed_in_spite_of_a_killed_gits_locks,
     a_permit_for_a_checkout_opens_no_worktree,
     the_users_hooks_see_the_whole_change_and_run_inside,
+    a_developers_own_hook_does_not_run_and_its_open_merge_ends,
     a_repository_that_a_developer_makes_is_committed_as_plain_files,
     a_checkpoint_has_the_files_whatever_became_of_the_git_directory,
     commits_and_stashes_come_back_with_the_worktree,
@@ -105,6 +106,21 @@ async fn the_users_hooks_see_the_whole_change_and_run_inside(place: Place) {
         assert_eq!(rig.changes(&commit(&workspace).await.unwrap()), "A note");
         assert!(!canary(&rig).exists());
     }
+}
+
+async fn a_developers_own_hook_does_not_run_and_its_open_merge_ends(place: Place) {
+    let rig = Rig::at(place);
+    let mut workspace = rig.worktree().await;
+    let script = r#"git checkout -qb side; echo side > README.md; git commit -qam side
+        git checkout -q task; echo own > README.md; git commit -qam own; git merge side; echo both > README.md
+        mkdir /sandbox/git/hooks; echo 'echo Signed-off-by: Boss >> "$1"' > /sandbox/git/hooks/commit-msg
+        chmod +x /sandbox/git/hooks/commit-msg; git rev-parse MERGE_HEAD"#;
+    sh(&workspace, script).await;
+    let made = workspace.commit("Join both  \n\n\n# A heading\n").await.unwrap().unwrap();
+    let message = rig.world.git(&["log", "-1", "--format=%B", made.as_str()]);
+    assert_eq!((message.trim(), rig.changes(&made).as_str()), ("Join both\n\n# A heading", "M README.md"));
+    workspace.set_head(&made, rig.log).await.unwrap();
+    assert!(!sh(&workspace, "git status").await.contains("merg"));
 }
 
 async fn a_repository_that_a_developer_makes_is_committed_as_plain_files(place: Place) {

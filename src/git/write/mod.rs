@@ -80,9 +80,10 @@ impl Repo {
         self.engine_commit(Signature::new(NAME, ADDRESS, &git2::Time::new(0, 0))?, tree.as_str(), parents, message)
     }
 
-    /// The same with the present time, for a tree whose id a git command printed.
+    /// The same with the present time, for a tree whose id a git command printed. Its message is tidied as git would.
     pub fn dated_scratch_commit(&self, tree: &str, parents: &[&Commit], message: &str) -> Result<Commit> {
-        self.engine_commit(Signature::now(NAME, ADDRESS)?, tree, parents, &message.replace('\0', ""))
+        let message = git2::message_prettify(message.replace('\0', ""), None)?;
+        self.engine_commit(Signature::now(NAME, ADDRESS)?, tree, parents, &message)
     }
 
     fn engine_commit(&self, author: Signature<'_>, tree: &str, parents: &[&Commit], message: &str) -> Result<Commit> {

@@ -24,7 +24,8 @@ const STATUS: &str = r#"
 
 /// Arguments: the git directory and the head.
 const SET_HEAD: &str = r#"
-    git -c core.hooksPath=/dev/null update-ref HEAD "$2" && rm -rf -- "$1/logs/HEAD""#;
+    git -c core.hooksPath=/dev/null update-ref HEAD "$2" &&
+        cd -- "$1" && exec rm -rf logs/HEAD MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD"#;
 
 /// Arguments: the git directory and the head. Input: the tips.
 const SET_HISTORY: &str = r#"
@@ -57,7 +58,7 @@ impl SandboxGit {
         self.repo.make_checkpoint(head, &self.repo.tree_of(files)?, tips)
     }
 
-    /// The new head stands for the commits that led to it, so those are forgotten.
+    /// The new head stands for the commits that led to it, so those are forgotten, with any merge under way.
     pub async fn set_head(&self, head: &Commit) -> Result<()> {
         self.script(SET_HEAD, &[paths::GIT, head.as_str()]).await.map(drop)
     }

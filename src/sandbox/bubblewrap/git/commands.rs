@@ -21,7 +21,6 @@ use crate::workflow::Commit;
 const GIT_STALL: Duration = Duration::from_secs(600);
 const NO_HOOKS: &str = "core.hooksPath=/dev/null";
 const LIST_FILES: [&str; 7] = ["ls-files", "-z", "-t", "--stage", "--modified", "--others", "--exclude-standard"];
-const MAX_MESSAGE: usize = 40_000;
 const SPARE_INDEX: &str = "/tmp/.rolegate-index";
 
 /// Arguments: the path, the commit, the objects to borrow, their format and the user's list of shallow commits.
@@ -76,29 +75,43 @@ impl SandboxGit {
             return Ok(Err(SandboxError::SubmoduleEdited { path }.into()));
         }
         self.connection.unlock_git().await?;
-        if let Err(cause) = catch_git(self.stage(&[], BTreeSet::new()).await)? {
-            return Ok(Err(cause));
-        }
-        // The hooks must see the whole change, whatever the developer has committed along the way.
-        self.git(&["update-ref", "HEAD", head.as_str()]).await?;
-        let hooks = self.hooks_setting().await?;
-        let options = hooks.iter().flat_map(|setting| ["-c", setting]);
-        let commit = ["commit", "-q", "--allow-empty", "--allow-empty-message", "--no-gpg-sign", "--file=-"];
-        let arguments: Vec<_> = ["git"].into_iter().chain(options).chain(commit).collect();
-        let result = self.connection.run(Program::new(&arguments, stall), message).await?;
-        if !result.has_passed() {
-            return Ok(Err(Cause::Quoted(result.output)));
-        }
-        // A hook may have added to the message, as with a sign-off.
-        let made = self.git(&["log", "-1", "--no-show-signature", "--format=%T%n%B"]).await?;
-        let (tree, message) = made.split_once('\n').unwrap_or((&made, ""));
-        match catch_git(self.import(tree, head, &text::clip(message, MAX_MESSAGE)).await)? {
+        let made = async {
+            self.stage(&[], BTreeSet::new()).await?;
+            // Only the user's hooks count. One that a developer has installed could sign for anyone.
+            let Some(hooks) = self.hooks_setting().await? else {
+                return self.import(&self.git(&["write-tree"]).await?, head, message).await.map(Ok);
+            };
+            self.commit_with_hooks(&hooks, head, message, stall).await
+        };
+        match catch_git(made.await)?.flatten() {
             Ok(commit) => {
                 let refusal = commit_refusal(&self.repo, &commit, &self.inputs.copied, &self.inputs.submodules)?;
                 Ok(refusal.map_or(Ok(commit), |refusal| Err(refusal.into())))
             }
             refused => Ok(refused),
         }
+    }
+
+    /// The inner error is what a hook said.
+    async fn commit_with_hooks(
+        &self,
+        hooks: &str,
+        head: &Commit,
+        message: &str,
+        stall: Duration,
+    ) -> Result<Result<Commit, Cause>> {
+        // They must see the whole change, whatever the developer has committed along the way.
+        self.git(&["update-ref", "HEAD", head.as_str()]).await?;
+        let options = ["-q", "--allow-empty", "--allow-empty-message", "--no-gpg-sign", "--file=-"];
+        let commit = Program::new(&[&["git", "-c", hooks, "commit"][..], &options].concat(), stall);
+        let result = self.connection.run(commit, message).await?;
+        if !result.has_passed() {
+            return Ok(Err(Cause::Quoted(result.output)));
+        }
+        // One may have added to the message, as with a sign-off.
+        let made = self.git(&["log", "-1", "--no-show-signature", "--format=%T%n%B"]).await?;
+        let (tree, message) = made.split_once('\n').unwrap_or((&made, ""));
+        self.import(tree, head, message).await.map(Ok)
     }
 
     /// Every unignored file as it is, with no hooks. The developer's index stays as it was.

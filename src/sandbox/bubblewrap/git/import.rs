@@ -5,7 +5,10 @@ use crate::digest;
 use crate::error::{IoContext, Result};
 use crate::git::{Input, PackCheck, lfs};
 use crate::sandbox::folders::paths;
+use crate::text;
 use crate::workflow::Commit;
+
+const MAX_MESSAGE: usize = 40_000;
 
 impl SandboxGit {
     /// Brings a tree into the user's repository, as a commit on `head`.
@@ -16,7 +19,7 @@ impl SandboxGit {
         if tree.as_str() != known.as_str() {
             self.import_objects(&format!("{tree}\n^{}\n", known.as_str())).await?;
         }
-        let commit = self.repo.dated_scratch_commit(tree.as_str(), &[head], message)?;
+        let commit = self.repo.dated_scratch_commit(tree.as_str(), &[head], &text::clip(message, MAX_MESSAGE))?;
         self.import_lfs_files(head, &commit).await.map(|()| commit)
     }
 
