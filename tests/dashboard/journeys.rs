@@ -126,5 +126,6 @@ async fn what_the_pm_says_before_a_call_is_shown_once() {
     browser.sees(".bubble.pm", "is working").await;
     go_on.send(()).unwrap();
     browser.sees(".bubble.pm .prose", "Let me look.").await;
-    assert_eq!(browser.run("return document.querySelector('[data-typing]').textContent").await, "");
+    // The typed text is taken away by a message of its own.
+    browser.sees(".bubble.pm:has([data-typing]:empty)", "is working").await;
 }
