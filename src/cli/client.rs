@@ -99,6 +99,7 @@ impl Client {
         // Once more, for a word that was still on its way.
         self.take_back_words(taking_back.await.map_err(Error::bug)??).await?;
         if self.is_server {
+            // Without an error, the process ends by the signal.
             return Ok(ExitCode::SUCCESS);
         }
         Err(Error::refused(

@@ -15,8 +15,7 @@ errors! { Sandbox(SandboxError) {
         "bubblewrap 0.8 or later must be able to make user namespaces: try `bwrap --unshare-all --ro-bind / / true`. On \
          Ubuntu, give bwrap an AppArmor profile that allows `userns`. Elsewhere, check the sysctls \
          `user.max_user_namespaces` and `kernel.unprivileged_userns_clone`. A container must allow nested namespaces.";
-    NoShell { said: String } => Wrong,
-        "The sandbox can't run commands: {said}", "Install bash and coreutils, and put them on PATH.";
+    NoShell => Wrong, "The sandbox can't run commands, since it has no `bash`.", "Install bash, and put it on PATH.";
     NotIsolated { program: String } => Wrong, "The sandbox that {program} makes lets the host's files or network in.",
         "No command runs in it. Put the real bubblewrap first on PATH.";
     Stopped { said: String } => Wrong, "The bubblewrap sandbox stopped: {said}.", "{TRY_AGAIN}";
@@ -69,6 +68,6 @@ impl Cause {
     /// Whether no sandbox can work on this machine, whatever the task.
     pub fn is_failed_self_test(&self) -> bool {
         use SandboxError::{NoShell, NotIsolated, SelfTestFailed};
-        matches!(self, Self::Sandbox(SelfTestFailed { .. } | NoShell { .. } | NotIsolated { .. }))
+        matches!(self, Self::Sandbox(SelfTestFailed { .. } | NoShell | NotIsolated { .. }))
     }
 }

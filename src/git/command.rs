@@ -85,6 +85,11 @@ impl Repo {
         if version >= OLDEST_GIT { Ok(()) } else { Err(GitError::TooOld { said, oldest }.into()) }
     }
 
+    /// For a failure that an old git or a missing identity would cause, and that git itself words badly.
+    pub(super) async fn explain(&self, error: Error) -> Error {
+        self.check_git().await.err().unwrap_or(error)
+    }
+
     /// The major and minor numbers, and the line that git prints.
     pub(super) async fn git_version(&self) -> Result<((u32, u32), String)> {
         let said = self.git("version").text().await?;

@@ -1,4 +1,4 @@
-//! What a sandbox's init process does to the git directory in there, where a link leads nowhere.
+//! Work on a sandbox's own git directory. An agent may have put links there, so only the init process calls this.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;

@@ -33,6 +33,10 @@ impl<T> Recent<T> {
         Self(Some(Arc::new(Pool { idle: Mutex::default(), may_keep })))
     }
 
+    pub fn clear(&self) {
+        self.0.iter().for_each(|pool| locked(&pool.idle).clear());
+    }
+
     pub fn get(&self, make: impl FnOnce() -> Result<T>) -> Result<Lent<T>> {
         let recent = self.0.as_ref().and_then(|pool| {
             let mut idle = locked(&pool.idle);

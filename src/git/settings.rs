@@ -20,6 +20,7 @@ impl Repo {
     /// Writes to the repository's own settings file.
     pub fn write_settings(&self, settings: &[(&str, &str)]) -> Result<()> {
         let mut file = self.objects()?.config()?;
+        self.recent_settings.clear();
         Ok(settings.iter().try_for_each(|(name, value)| file.set_str(name, value))?)
     }
 
@@ -34,11 +35,10 @@ impl Repo {
 
     /// The address that the user's commits are written under.
     pub async fn author_address(&self) -> Result<String> {
-        let identity = self.git("var").arg("GIT_AUTHOR_IDENT").finish().await?;
-        if identity.status != Some(0) {
-            return Err(GitError::NoIdentity.into());
+        match self.git("var").arg("GIT_AUTHOR_IDENT").text().await {
+            Ok(identity) => Ok(identity.split(['<', '>']).nth(1).unwrap_or_default().to_owned()),
+            Err(error) => Err(self.explain(error).await),
         }
-        Ok(text::decode(&identity.stdout).split(['<', '>']).nth(1).unwrap_or_default().to_owned())
     }
 }
 

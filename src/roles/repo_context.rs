@@ -90,7 +90,7 @@ impl RepoContext {
     /// Finds a wrong setting or a missing tool before a step starts, where it would otherwise block each task in turn.
     pub async fn preflight(&self, step: Step) -> Result<()> {
         self.forge().await?;
-        // These come before a merge, and are the first to need a recent git and the user's name.
+        // These lead to work that an old git or a missing identity would waste. A merge only names the cause.
         if matches!(step, Step::Stack | Step::Develop | Step::TakeIn) {
             self.git_works.get_or_try_init(|| self.repo.check_git()).await?;
         }

@@ -59,6 +59,15 @@ async fn uncommitted_work_survives_whatever_the_settings_and_no_hook_runs() {
 }
 
 #[tokio::test]
+async fn a_file_that_was_only_touched_is_no_obstacle() {
+    let (rig, task) = with_task(&[("README.md", "# Store\n")]).await;
+    let file = fs::File::open(rig.world.repo.join("README.md")).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    merged(rig.merge(&task, Strategy::Squash).await);
+    assert_eq!((rig.world.read("README.md"), status(&rig)), ("# Store\n".into(), String::new()));
+}
+
+#[tokio::test]
 async fn no_file_of_the_users_is_overwritten() {
     let files =
         [("README.md", "# Store\n"), ("本地.cfg", "x\n"), ("cache/a", "x\n"), ("out", "x\n"), ("new.txt", "x\n")];

@@ -87,7 +87,7 @@ fn a_git_that_fails_from_any_call_on_changes_nothing() {
         fault(&world, &format!("test $call -lt {nth} || {{ echo 'No space left on device' >&2; exit 128; }}"));
         let outcome = world.rolegate(&["merge", &task]);
         if outcome.status == Some(0) {
-            assert!(nth > 6, "only {nth} calls were seen");
+            assert!(nth > 5, "only {nth} calls were seen");
             break;
         }
         outcome.exits(1).says("No space left on device");
@@ -120,7 +120,7 @@ fn a_kill_at_any_call_is_put_right_by_the_next_run() {
         world.rolegate(&["run"]).exits(0);
         assert_merged(&world, &task, &base);
         if !was_killed {
-            return assert!(nth > 7, "only {nth} calls were seen");
+            return assert!(nth > 6, "only {nth} calls were seen");
         }
     }
 }
@@ -189,7 +189,10 @@ fn what_the_user_does_during_a_merge_survives() {
     assert_eq!(world.git(&["status", "--porcelain"]), "MM shop.py\n M tool\n?? scratch.txt");
     world.git(&["checkout", "tool"]);
     world.git(&["add", "scratch.txt"]);
-    fault(&world, "test $call != 5 || (unset GIT_INDEX_FILE; git rm -q --cached scratch.txt)");
+    fault(
+        &world,
+        r#"case "$call $*" in 4*checkout-index*) (unset GIT_INDEX_FILE; git rm -q --cached scratch.txt) ;; esac"#,
+    );
     world.rolegate(&["merge", &task]).exits(0);
     assert_merged(&world, &task, &base);
 }

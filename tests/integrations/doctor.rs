@@ -99,7 +99,7 @@ fn a_fault_that_stops_two_things_is_one_thing_to_mend() {
     world.git(&["remote", "add", "origin", "http://127.0.0.1:9/shop/shop.git"]);
     world.configure("[forges.'127.0.0.1:9']\nkind = 'github'\napp = { id = 7, private_key_file = '~/app.pem' }");
     let doctor = world.rolegate(&["doctor"]).exits(1).says("app.pem");
-    doctor.says("untried base: needs the same fix as forge").says("1 thing to mend");
+    doctor.says("FAILED  base: for the same cause as forge").says("1 thing to mend");
 }
 
 #[test]

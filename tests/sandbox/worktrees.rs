@@ -14,10 +14,11 @@ in_both_places!(
     any_name_is_committed_in_spite_of_a_killed_gits_locks,
     a_permit_for_a_checkout_opens_no_worktree,
     the_users_hooks_see_the_whole_change_and_run_inside,
-    a_developers_own_hook_does_not_run_and_its_open_merge_ends,
+    a_hook_that_only_the_sandbox_has_does_not_run,
     a_repository_that_a_developer_makes_is_committed_as_plain_files,
     a_checkpoint_has_the_files_whatever_became_of_the_git_directory,
     commits_and_stashes_come_back_with_the_worktree,
+    an_unfinished_merge_or_rebase_ends_with_the_commit_and_keeps_what_it_stashed,
     a_worktree_that_its_developer_wrecked_works_again_with_its_files,
 );
 
@@ -108,19 +109,39 @@ async fn the_users_hooks_see_the_whole_change_and_run_inside(place: Place) {
     }
 }
 
-async fn a_developers_own_hook_does_not_run_and_its_open_merge_ends(place: Place) {
+async fn a_hook_that_only_the_sandbox_has_does_not_run(place: Place) {
     let rig = Rig::at(place);
-    let mut workspace = rig.worktree().await;
-    let script = r#"git checkout -qb side; echo side > README.md; git commit -qam side
-        git checkout -q task; echo own > README.md; git commit -qam own; git merge side; echo both > README.md
-        mkdir /sandbox/git/hooks; echo 'echo Signed-off-by: Boss >> "$1"' > /sandbox/git/hooks/commit-msg
-        chmod +x /sandbox/git/hooks/commit-msg; git rev-parse MERGE_HEAD"#;
+    let workspace = rig.worktree().await;
+    let script = r#"mkdir /sandbox/git/hooks; echo 'echo Signed-off-by: Boss >> "$1"' > /sandbox/git/hooks/commit-msg
+                    chmod +x /sandbox/git/hooks/commit-msg; echo x > new.txt"#;
     sh(&workspace, script).await;
-    let made = workspace.commit("Join both  \n\n\n# A heading\n").await.unwrap().unwrap();
-    let message = rig.world.git(&["log", "-1", "--format=%B", made.as_str()]);
-    assert_eq!((message.trim(), rig.changes(&made).as_str()), ("Join both\n\n# A heading", "M README.md"));
-    workspace.set_head(&made, rig.log).await.unwrap();
-    assert!(!sh(&workspace, "git status").await.contains("merg"));
+    let made = workspace.commit("Add a file  \n\n\n# A heading\n").await.unwrap().unwrap();
+    assert_eq!(rig.world.git(&["log", "-1", "--format=%B", made.as_str()]).trim(), "Add a file\n\n# A heading");
+}
+
+async fn an_unfinished_merge_or_rebase_ends_with_the_commit_and_keeps_what_it_stashed(place: Place) {
+    for command in ["merge", "rebase", "rebase --apply"] {
+        let rig = Rig::at(place);
+        rig.world.commit(&[("draft", "old\n")]);
+        let mut workspace = rig.worktree().await;
+        // Both sides rename one file, and the conflict is resolved in the files alone.
+        let script = format!(
+            "git checkout -qb side; git mv README.md theirs; git commit -qm side
+             git checkout -q task; git mv README.md ours; git commit -qm own
+             echo unsaved > draft; git {command} --autostash side; rm theirs; test -e ours"
+        );
+        sh(&workspace, &script).await;
+        let made = commit(&workspace).await.unwrap();
+        assert_eq!(rig.changes(&made), "D README.md A ours", "{command}");
+        workspace.set_head(&made, rig.log).await.unwrap();
+        let status = sh(&workspace, "git status").await;
+        assert!(!status.contains("merging") && !status.contains("rebas"), "{status}");
+        workspace.close().await;
+        let saved = rig.work(TASK).unwrap().worktree.unwrap().files().to_string();
+        let tips = rig.world.git(&["log", "-1", "--format=%B", &saved]);
+        let stash = tips.lines().find_map(|line| line.strip_suffix(" refs/stash")).unwrap();
+        assert_eq!(rig.world.git(&["show", &format!("{stash}:draft")]), "unsaved", "{command}");
+    }
 }
 
 async fn a_repository_that_a_developer_makes_is_committed_as_plain_files(place: Place) {
@@ -178,6 +199,17 @@ async fn commits_and_stashes_come_back_with_the_worktree(place: Place) {
         assert_eq!(rig.checkpoint().await, checkpoint, "{lost}");
     }
     assert_eq!(rig.work(TASK).unwrap().saved_aside.len(), 0);
+}
+
+#[tokio::test]
+async fn a_checkpoint_has_what_an_unfinished_rebase_has_stashed() {
+    let rig = Rig::new();
+    let script =
+        "git commit -q --allow-empty -m own; echo unsaved > README.md; ! git rebase --autostash -x false HEAD~1";
+    sh(&rig.worktree().await, script).await;
+    let tips = rig.world.git(&["log", "-1", "--format=%B", rig.checkpoint().await.as_str()]);
+    let stash = tips.lines().find_map(|line| line.strip_suffix(" refs/stash")).unwrap();
+    assert_eq!(rig.world.git(&["show", &format!("{stash}:README.md")]), "unsaved");
 }
 
 #[tokio::test]

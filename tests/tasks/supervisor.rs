@@ -90,12 +90,23 @@ fn a_machine_that_starts_no_sandbox_stops_the_run_and_blocks_no_task() {
         world.rolegate(command).exits(2).says("uid map").says("AppArmor");
     }
     assert!(world.model.requests().is_empty());
+    assert_eq!(world.git(&["worktree", "list"]).lines().count(), 1);
 
     fs::remove_file(fake).unwrap();
     let said = world.rolegate(&["run"]).exits(0).stdout;
     assert!(!said.contains("missing") && !said.contains("aside"), "{said}");
     for task in tasks {
         world.expect(&task, "ready");
+    }
+}
+
+#[test]
+fn a_merge_names_an_identity_that_git_has_lost() {
+    let world = world();
+    let task = world.ready("Add a note", &["echo a > a.txt"]);
+    fs::write(world.home.join(".gitconfig"), "[user]\nuseConfigOnly = true\n").unwrap();
+    for strategy in ["--squash", "--merge"] {
+        world.rolegate(&["merge", &task, strategy]).exits(1).says("git does not know who you are");
     }
 }
 

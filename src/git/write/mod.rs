@@ -72,7 +72,10 @@ impl Repo {
         let made = git.input(format!("{}\n", message.trim().replace('\0', ""))).deadline(SIGNING_DEADLINE).text().await;
         let failed =
             |inner| if signed { GitError::SignedCommitFailed { inner } } else { GitError::CommitFailed { inner } };
-        made.map_err(|error| failed(error.cause))?.parse()
+        match made {
+            Ok(commit) => commit.parse(),
+            Err(error) => Err(self.explain(failed(error.cause).into()).await),
+        }
     }
 
     /// A commit for the engine's own use: unsigned, and the same each time for the same content.
@@ -115,7 +118,7 @@ impl Repo {
         match (finished.status, fields.next(), fields.collect::<Vec<_>>()) {
             (Some(0), Some(tree), _) => Ok(MergedTree { tree: Tree(tree), conflicts: Vec::new() }),
             (Some(1), Some(tree), conflicts) if !conflicts.is_empty() => Ok(MergedTree { tree: Tree(tree), conflicts }),
-            _ => Err(finished.error("merge-tree")),
+            _ => Err(self.explain(finished.error("merge-tree")).await),
         }
     }
 

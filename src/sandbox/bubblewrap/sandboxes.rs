@@ -54,7 +54,7 @@ impl LocalSandboxes {
         self.0.view().await.map(drop)
     }
 
-    /// Shows that sandboxes start here, and keep files and the network out. Each shows that again when it starts.
+    /// Shows that sandboxes start here, and keep files and the network out. It is done once.
     pub async fn self_test(&self) -> Result<()> {
         self.0.self_test().await
     }

@@ -1,4 +1,6 @@
-//! Before any command runs, each sandbox must show that it keeps the host's files and network out.
+//! Before any command runs, a sandbox must show that it keeps the host's files and network out.
+//!
+//! Each workspace's is tested as it starts. One for a single program, such as an external agent, follows one that was.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -39,5 +41,5 @@ fn judge(view: &HostView, found: &Probe) -> Result<()> {
     if found.sees_canary || !has_own_network {
         return Err(SandboxError::NotIsolated { program: view.bubblewrap.display().to_string() }.into());
     }
-    if found.has_bash { Ok(()) } else { Err(SandboxError::NoShell { said: "it has no `bash`.".into() }.into()) }
+    if found.has_bash { Ok(()) } else { Err(SandboxError::NoShell.into()) }
 }

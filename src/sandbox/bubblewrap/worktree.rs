@@ -154,8 +154,11 @@ impl<'a> TaskWorktree<'a> {
         folders::save_json(&self.stamps.recipe, &spec.recipe)?;
         private::create(self.repo, self.context.user_files(spec)?, &self.writable.git, &worktree.head)?;
         self.entry.add(&self.writable.work, &worktree.head).await?;
-        let mut workspace = LocalWorkspace::start(self.context, spec.clone(), &worktree.head).await?;
-        workspace.restore(work).await.map(|()| workspace)
+        match LocalWorkspace::start(self.context, spec.clone(), &worktree.head).await {
+            Ok(mut workspace) => workspace.restore(work).await.map(|()| workspace),
+            // It has no files yet, and must not pass for one whose files were deleted.
+            Err(error) => self.clear(Saved(())).await.and(Err(error)),
+        }
     }
 
     async fn move_work(&self, head: &Commit, log: &dyn TaskLog) -> Result<Work> {

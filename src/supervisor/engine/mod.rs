@@ -192,10 +192,10 @@ impl Engine {
             {
                 Ok(())
             }
-            Ended::Task(_, Outcome::Stopped(Step::Develop, Stopped::Failed(error)))
+            Ended::Task(_, Outcome::Stopped(step @ (Step::Develop | Step::Check), Stopped::Failed(error)))
                 if error.cause.is_failed_self_test() =>
             {
-                self.halt(Step::Develop, error)
+                self.halt(step, error)
             }
             Ended::Task(id, outcome) => {
                 if let Outcome::Stopped(Step::CleanUp, Stopped::Failed(Error { kind: Kind::Refused, .. })) = outcome {

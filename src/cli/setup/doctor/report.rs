@@ -25,7 +25,7 @@ impl Report {
     /// A fault that stops several things is one thing to mend.
     pub fn fail(&mut self, subject: &str, error: &Error) {
         if let Some((_, first)) = self.failures.iter().find(|(cause, _)| *cause == *error.cause) {
-            return self.skip(subject, &format!("the same fix as {first}"));
+            return view::print(&format!("FAILED  {subject}: for the same cause as {first}"));
         }
         self.failures.push((*error.cause.clone(), subject.into()));
         print_with_fix("FAILED ", subject, error);

@@ -10,7 +10,8 @@ use crate::sandbox::paths;
 use crate::workflow::Commit;
 
 /// Argument: the git directory. Prints `changed` unless the files are those of `HEAD`, then the entries of the two
-/// reflogs that can hold work, and then `HEAD` and the refs. A branch that is checked out is listed as `HEAD` alone.
+/// reflogs that can hold work, what an unfinished merge or rebase has stashed, and then `HEAD` and the refs. A branch
+/// that is checked out is listed as `HEAD` alone.
 const STATUS: &str = r#"
     export GIT_REF_PARANOIA=0
     changes=$(git --no-optional-locks status --porcelain -unormal --ignore-submodules=none) && test -z "$changes" ||
@@ -18,14 +19,21 @@ const STATUS: &str = r#"
     for name in refs/stash HEAD; do
         test ! -f "$1/logs/$name" || while read -r _ new _; do echo "$new $name"; done <"$1/logs/$name" || exit
     done
+    for name in MERGE_AUTOSTASH rebase-merge/autostash rebase-apply/autostash; do
+        test ! -f "$1/$name" || { read -r id <"$1/$name"; echo "$id refs/stash"; }
+    done
     refs=$(git show-ref --head --dereference) || test $? = 1 || exit
     read -r _ current <"$1/HEAD"
     printf '%s\n' "$refs" | while read -r id name; do test "$name" = "$current" || echo "$id $name"; done"#;
 
 /// Arguments: the git directory and the head.
 const SET_HEAD: &str = r#"
-    git -c core.hooksPath=/dev/null update-ref HEAD "$2" &&
-        cd -- "$1" && exec rm -rf logs/HEAD MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD"#;
+    git() { command git -c core.hooksPath=/dev/null "$@"; }
+    for begun in merge:MERGE_HEAD rebase:rebase-merge rebase:rebase-apply am:rebase-apply \
+        cherry-pick:sequencer cherry-pick:CHERRY_PICK_HEAD revert:REVERT_HEAD; do
+        test ! -e "$1/${begun#*:}" || git "${begun%:*}" --quit
+    done
+    git update-ref HEAD "$2" && exec rm -rf -- "$1/logs/HEAD""#;
 
 /// Arguments: the git directory and the head. Input: the tips.
 const SET_HISTORY: &str = r#"
@@ -58,7 +66,8 @@ impl SandboxGit {
         self.repo.make_checkpoint(head, &self.repo.tree_of(files)?, tips)
     }
 
-    /// The new head stands for the commits that led to it, so those are forgotten, with any merge under way.
+    /// The new head stands for the commits that led to it, so those are forgotten, and an unfinished merge or
+    /// rebase ends.
     pub async fn set_head(&self, head: &Commit) -> Result<()> {
         self.script(SET_HEAD, &[paths::GIT, head.as_str()]).await.map(drop)
     }

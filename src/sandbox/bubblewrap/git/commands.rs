@@ -239,11 +239,11 @@ fn require_success(result: &CommandOutput) -> Result<()> {
     if result.has_passed() { Ok(()) } else { Err(failed()) }
 }
 
-/// The path in a record of [`LIST_FILES`], if it is untracked or differs from the index.
+/// The path in a record of [`LIST_FILES`], if it is untracked, differs from the index or is unmerged.
 fn changed_path(record: &[u8]) -> Option<&[u8]> {
     match record {
         [b'?', b' ', path @ ..] => Some(path),
-        [b'C', b' ', staged @ ..] => staged.splitn(2, |byte| *byte == b'\t').nth(1),
+        [b'C' | b'M', b' ', staged @ ..] => staged.splitn(2, |byte| *byte == b'\t').nth(1),
         _ => None,
     }
 }
