@@ -96,24 +96,28 @@ impl Repo {
     /// Keeps a commit until the task ends. Each gets its own ref, so no crash can lose the one that the log names.
     pub async fn pin(&self, task: &TaskKey, commit: &Commit) -> Result<()> {
         let name = format!("{}/{commit}", pin_refs(task));
-        if self.resolve(&name)?.is_some() { Ok(()) } else { self.create_ref(&name, commit).await }
+        if self.resolve(&name)?.is_some() { Ok(()) } else { self.set_ref(&name, commit, None).await }
     }
 
     pub fn pinned(&self, task: &TaskKey) -> Result<Vec<Commit>> {
         self.refs_under(&pin_refs(task))?.values().map(|id| id.parse()).collect()
     }
 
-    /// Deletes the refs that [`Repo::pin`] made for the task. `own` are its commits.
-    pub async fn unpin_all(&self, permit: &Permit<act::Delete>, own: &BTreeSet<Commit>) -> Result<()> {
+    /// Deletes the refs that [`Repo::pin`] made for the task. `own` are its commits. With a `tip`, its branch goes too,
+    /// unless someone has moved it from there.
+    pub async fn delete_task_refs(
+        &self,
+        permit: &Permit<act::Delete>,
+        own: &BTreeSet<Commit>,
+        tip: Option<&Commit>,
+    ) -> Result<()> {
         let task = &permit.target().task;
         let mut names = Vec::from_iter(self.refs_under(&pin_refs(task))?.into_keys());
         // Format 1 held a moved head by the task's number, which another store's task may have too.
         let moved = format!("refs/rolegate/{}/moved", task.id);
         names.extend(self.resolve(&moved)?.filter(|commit| own.contains(commit)).map(|_| moved));
-        for name in names {
-            self.set_ref(&name, None, None).await?;
-        }
-        Ok(())
+        let branch = tip.map(|tip| (format!("refs/heads/{}", permit.target().branch), Some(tip)));
+        self.delete_refs(&Vec::from_iter(names.into_iter().map(|name| (name, None)).chain(branch))).await
     }
 
     /// Keeps a commit for good, and returns the ref. If the plain name has other work, the commit's id is added.
@@ -122,14 +126,9 @@ impl Repo {
         let is_taken = self.resolve(&plain)?.is_some_and(|other| other != *commit);
         let name = if is_taken { format!("{plain}-{}", commit.short()) } else { plain };
         if self.resolve(&name)?.as_ref() != Some(commit) {
-            self.create_ref(&name, commit).await?;
+            self.set_ref(&name, commit, None).await?;
         }
         Ok(name)
-    }
-
-    /// Fails if the ref exists.
-    async fn create_ref(&self, name: &str, commit: &Commit) -> Result<()> {
-        self.set_ref(name, Some(commit), Some("")).await
     }
 }
 

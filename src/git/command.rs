@@ -76,13 +76,15 @@ impl Repo {
 
     /// Whether git is new enough, and knows who the user is.
     pub async fn check_git(&self) -> Result<()> {
-        let (identity, (version, said)) =
-            tokio::try_join!(self.git("var").arg("GIT_COMMITTER_IDENT").finish(), self.git_version())?;
-        if identity.status != Some(0) {
-            return Err(GitError::NoIdentity.into());
+        let (version, said) = self.git_version().await?;
+        if version < OLDEST_GIT {
+            return Err(GitError::TooOld { said, oldest: format!("{}.{}", OLDEST_GIT.0, OLDEST_GIT.1) }.into());
         }
-        let oldest = format!("{}.{}", OLDEST_GIT.0, OLDEST_GIT.1);
-        if version >= OLDEST_GIT { Ok(()) } else { Err(GitError::TooOld { said, oldest }.into()) }
+        // Without these settings, git may still find a name and an address elsewhere.
+        let is_set = |name| self.setting(name).map(|value| value.is_some_and(|value| !value.is_empty()));
+        let is_known = is_set("user.name")? && is_set("user.email")?
+            || self.git("var").arg("GIT_COMMITTER_IDENT").finish().await?.status == Some(0);
+        if is_known { Ok(()) } else { Err(GitError::NoIdentity.into()) }
     }
 
     /// For a failure that an old git or a missing identity would cause, and that git itself words badly.
@@ -139,6 +141,12 @@ impl GitCommand {
     /// For output that may be too large to hold.
     pub fn output_to(self, file: File) -> Self {
         Self { output: Some(file), ..self }
+    }
+
+    /// The supervisor's lock usually goes along as the input. This is for a command that has input, and prints nothing.
+    pub(super) fn lock_on_output(self) -> Result<Self> {
+        let lock = self.repo.child_lock.as_deref().map(File::try_clone).transpose().on("share", "the git lock")?;
+        Ok(Self { output: lock, ..self })
     }
 
     pub fn deadline(self, deadline: Duration) -> Self {

@@ -84,9 +84,9 @@ impl GitRemote {
         let tracking = self.tracking_ref(branch);
         let _lock = self.tracking_lock.lock().await;
         let fetch = self.fetch(token, &format!("+refs/heads/{branch}:{tracking}"));
-        let finished = self.repo.change_ref(fetch, &tracking, RefUpdate::Track).await?;
+        let finished = self.repo.change_refs(fetch, &[&tracking], RefUpdate::Track).await?;
         if !self.was_found(&finished)? && self.tracked_tip(branch)?.is_some() {
-            self.repo.set_ref(&tracking, None, None).await?;
+            self.repo.delete_refs(&[(tracking, None)]).await?;
         }
         self.tracked_tip(branch)
     }
@@ -145,7 +145,7 @@ impl GitRemote {
     async fn update(&self, push: GitCommand, source: &str, branch: &str) -> Result<bool> {
         let _lock = self.tracking_lock.lock().await;
         let push = push.args(PUSH).args(["--", &self.name, &format!("{source}:refs/heads/{branch}")]);
-        let finished = self.repo.change_ref(push, &self.tracking_ref(branch), RefUpdate::Track).await?;
+        let finished = self.repo.change_refs(push, &[&self.tracking_ref(branch)], RefUpdate::Track).await?;
         let report = text::decode(&finished.stdout);
         if finished.status == Some(0) || report.contains("\t[rejected]") {
             return Ok(finished.status == Some(0));

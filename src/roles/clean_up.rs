@@ -23,13 +23,9 @@ pub(super) async fn clean_up(cx: &JobContext<'_>, id: TaskId, job: &Job) -> Resu
     if let Some(saved) = saved {
         context.sandboxes.remove(&permit, saved).await?;
     }
-    context.repo.unpin_all(&permit, &work.commits).await?;
     // Deleting the branch from under a checkout of the user's would leave that checkout with no commit.
-    if let Some((branch, tip)) = branch.zip(local_tip)
-        && !context.repo.is_checked_out(branch)?
-    {
-        context.repo.delete_branch(&permit, &tip).await?;
-    }
+    let is_checked_out = branch.map_or(Ok(false), |branch| context.repo.is_checked_out(branch))?;
+    context.repo.delete_task_refs(&permit, &work.commits, local_tip.as_ref().filter(|_| !is_checked_out)).await?;
     // A merge counts once the branch has moved, even if it then fails to unlock the user's index.
     context.repo.recover().await?;
     clean_up_forge(cx, &permit, job).await.map(|()| kept)

@@ -76,7 +76,11 @@ impl Project {
     /// From the user's checkout. They come from the base instead while that holds a task's commits, or is on
     /// another branch that has no settings of its own.
     pub fn settings(&self) -> Result<RepoConfig> {
-        match self.base_beneath_checkout()? {
+        self.settings_with(&self.store()?.repo_state()?)
+    }
+
+    fn settings_with(&self, repo_state: &RepoState) -> Result<RepoConfig> {
+        match self.base_beneath_checkout(repo_state)? {
             Some(base) => review::settings_at(&self.repo, &base),
             None => Ok(config::file::read(&self.repo.root().join(RepoConfig::PATH))?.unwrap_or_default()),
         }
@@ -92,18 +96,17 @@ impl Project {
     }
 
     /// The base's commit, if the checkout is not to be asked.
-    fn base_beneath_checkout(&self) -> Result<Option<Commit>> {
-        let store = self.store()?;
-        let (Some(base), Some(here)) = (store.repo_state()?.base, self.repo.resolve("HEAD")?) else {
+    fn base_beneath_checkout(&self, repo_state: &RepoState) -> Result<Option<Commit>> {
+        let (Some(base), Some(here)) = (&repo_state.base, self.repo.resolve("HEAD")?) else {
             return Ok(None);
         };
         let branch = self.branch_at("HEAD", "refs/heads/")?.unwrap_or_default();
-        if branch == base {
+        if branch == *base {
             return Ok(None);
         }
         let mut holds_task = branch.starts_with(Task::BRANCH_PREFIX);
-        let mut beneath = self.repo.branch_tip(&base)?;
-        for task in store.state(Scope::UNFINISHED)?.live_tasks() {
+        let mut beneath = self.repo.branch_tip(base)?;
+        for task in self.store()?.state(Scope::UNFINISHED)?.live_tasks() {
             if let Some((position, head)) = task.position().zip(task.head_commit())
                 && let Some(shared) = self.repo.merge_base(&here, head)?
                 && !self.repo.contains(&position.base, &shared)?
@@ -133,7 +136,7 @@ impl Project {
     }
 
     pub fn context(&self, repo_state: &RepoState) -> Result<RepoContext> {
-        let (config, settings) = (self.user_config()?, self.settings()?);
+        let (config, settings) = (self.user_config()?, self.settings_with(repo_state)?);
         let base = self.base(&settings, repo_state)?;
         Ok(RepoContext::new(self.repo.clone(), self.folders.clone(), config, settings, base))
     }

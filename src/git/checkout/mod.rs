@@ -104,8 +104,7 @@ impl Repo {
         // Run in the checkout, git adds to the reflog of its `HEAD` too.
         let folder = checkout.as_ref().map_or(&self.root, |checkout| &checkout.folder);
         let git = || self.git("update-ref").within(folder).args(["-m", "rolegate: merge"]);
-        let old = from.map_or("", Commit::as_str);
-        let moved = self.update_ref(git, &format!("refs/heads/{branch}"), Some(to), Some(old)).await;
+        let moved = self.update_ref(git, &format!("refs/heads/{branch}"), to, from).await;
         moved.map_err(|error| GitError::BranchNotMoved { branch: branch.into(), inner: error.cause }.into())
     }
 

@@ -141,12 +141,6 @@ impl Repo {
         if old.is_some() && self.is_checked_out(branch)? {
             return self.fast_forward(permit, old, new).await.map(drop);
         }
-        let old = old.map_or("", Commit::as_str);
-        self.set_ref(&format!("refs/heads/{branch}"), Some(new), Some(old)).await
-    }
-
-    /// Deletes a task's branch, unless someone else has moved it from `old`.
-    pub async fn delete_branch(&self, permit: &Permit<act::Delete>, old: &Commit) -> Result<()> {
-        self.set_ref(&format!("refs/heads/{}", permit.target().branch), None, Some(old.as_str())).await
+        self.set_ref(&format!("refs/heads/{branch}"), new, old).await
     }
 }

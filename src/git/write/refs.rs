@@ -31,7 +31,7 @@ struct LockNote {
     change: RefUpdate,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(in crate::git) enum RefUpdate {
     Set(Commit),
     Delete,
@@ -51,8 +51,8 @@ impl RefUpdate {
 }
 
 impl Repo {
-    /// With no `new`, the ref is deleted. With `old`, it must have that value now, where `""` means no ref.
-    pub(in crate::git) async fn set_ref(&self, name: &str, new: Option<&Commit>, old: Option<&str>) -> Result<()> {
+    /// The ref must have the value `old` now. With none, it must not exist.
+    pub(in crate::git) async fn set_ref(&self, name: &str, new: &Commit, old: Option<&Commit>) -> Result<()> {
         self.update_ref(|| self.git("update-ref"), name, new, old).await
     }
 
@@ -61,14 +61,33 @@ impl Repo {
         &self,
         git: impl Fn() -> GitCommand,
         name: &str,
-        new: Option<&Commit>,
-        old: Option<&str>,
+        new: &Commit,
+        old: Option<&Commit>,
+    ) -> Result<()> {
+        let update = || Ok(git().args([name, new.as_str(), old.map_or("", Commit::as_str)]));
+        self.change_refs_once_unlocked(update, &[name], RefUpdate::Set(new.clone())).await
+    }
+
+    /// Deletes all or none. Where a ref comes with a value, it must have that one now.
+    pub(in crate::git) async fn delete_refs(&self, refs: &[(String, Option<&Commit>)]) -> Result<()> {
+        if refs.is_empty() {
+            return Ok(());
+        }
+        let lines = refs.iter().map(|(name, old)| format!("delete {name}\0{}\0", old.map_or("", Commit::as_str)));
+        let (input, names) = (String::from_iter(lines), Vec::from_iter(refs.iter().map(|(name, _)| name.as_str())));
+        let delete = || self.git("update-ref").args(["-z", "--stdin"]).input(input.as_str()).lock_on_output();
+        self.change_refs_once_unlocked(delete, &names, RefUpdate::Delete).await
+    }
+
+    async fn change_refs_once_unlocked(
+        &self,
+        git: impl Fn() -> Result<GitCommand>,
+        names: &[&str],
+        change: RefUpdate,
     ) -> Result<()> {
         let mut tries = 0;
         loop {
-            let update = git().args(new.is_none().then_some("-d")).arg(name).args(new.map(Commit::as_str)).args(old);
-            let finished =
-                self.change_ref(update, name, new.cloned().map_or(RefUpdate::Delete, RefUpdate::Set)).await?;
+            let finished = self.change_refs(git()?, names, change.clone()).await?;
             tries += 1;
             match finished.status {
                 Some(0) => return Ok(()),
@@ -78,10 +97,15 @@ impl Repo {
         }
     }
 
-    /// Runs a git that may lock the ref.
-    pub(in crate::git) async fn change_ref(&self, git: GitCommand, name: &str, change: RefUpdate) -> Result<GitOutput> {
+    /// Runs a git that may lock the refs.
+    pub(in crate::git) async fn change_refs(
+        &self,
+        git: GitCommand,
+        names: &[&str],
+        change: RefUpdate,
+    ) -> Result<GitOutput> {
         self.clear_dead_ref_locks().await?;
-        let (_note, path) = self.note_update(name, change)?;
+        let (_note, path) = self.note_update(names, change)?;
         let finished = git.finish().await?;
         // git only warns of a lock that it could not remove.
         if finished.status == Some(0) && finished.stderr.is_empty() || was_locked_out(&finished) {
@@ -112,10 +136,11 @@ impl Repo {
         Ok(folder)
     }
 
-    fn note_update(&self, name: &str, change: RefUpdate) -> Result<(File, PathBuf)> {
-        let mut locks = vec![PathBuf::from(format!("{name}.lock")), "reftable/tables.list.lock".into()];
+    fn note_update(&self, names: &[&str], change: RefUpdate) -> Result<(File, PathBuf)> {
+        let mut locks = Vec::from_iter(names.iter().map(|name| PathBuf::from(format!("{name}.lock"))));
+        locks.push("reftable/tables.list.lock".into());
         locks.extend((!matches!(change, RefUpdate::Set(_))).then(|| "packed-refs.lock".into()));
-        for git_dir in self.git_dirs().filter(|git_dir| may_be_on(git_dir, name)) {
+        for git_dir in self.git_dirs().filter(|git_dir| names.iter().any(|name| may_be_on(git_dir, name))) {
             let git_dir = git_dir.strip_prefix(&self.common_dir).map_err(Error::bug)?;
             locks.extend(["HEAD.lock", "reftable/tables.list.lock"].map(|lock| git_dir.join(lock)));
         }

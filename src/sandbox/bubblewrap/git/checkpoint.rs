@@ -33,7 +33,8 @@ const SET_HEAD: &str = r#"
         cherry-pick:sequencer cherry-pick:CHERRY_PICK_HEAD revert:REVERT_HEAD; do
         test ! -e "$1/${begun#*:}" || git "${begun%:*}" --quit
     done
-    git update-ref HEAD "$2" && exec rm -rf -- "$1/logs/HEAD""#;
+    test ! -e "$1/logs/HEAD" || rm -rf -- "$1/logs/HEAD" || exit
+    git -c core.logAllRefUpdates=false update-ref HEAD "$2""#;
 
 /// Arguments: the git directory and the head. Input: the tips.
 const SET_HISTORY: &str = r#"

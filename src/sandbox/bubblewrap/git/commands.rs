@@ -57,7 +57,7 @@ impl SandboxGit {
     pub async fn check_out(&self, files: &Commit) -> Result<()> {
         self.repo.fetch_files(files).await?;
         self.require_lfs_if_used(files).await?;
-        self.git(&["reset", "-q", "--hard", files.as_str()]).await?;
+        self.git(&["-c", "core.logAllRefUpdates=false", "reset", "-q", "--hard", files.as_str()]).await?;
         for submodule in submodules::list(&self.repo, files)? {
             self.fill(submodule).await?;
         }
