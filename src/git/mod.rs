@@ -22,6 +22,7 @@ mod write;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
+use std::time::Duration;
 
 pub use checkpoint::{Checkpoint, Tip};
 pub use command::{GitCommand, GitOutput, Input};
@@ -39,6 +40,11 @@ pub use write::{MergedTree, Tree};
 use crate::error::{Error, GitError, Result};
 use crate::workflow::Commit;
 
+/// libgit2 sees new refs and objects by itself, but never notices that one was pruned. Settings change at any time.
+const KEPT: Duration = Duration::from_millis(100);
+/// A commit's ancestors never change, and each task in a queue of merges asks about the same ones.
+const KEPT_FOR_ANCESTRY: Duration = Duration::from_secs(10);
+
 /// Cheap to clone, and safe to share between threads.
 #[derive(Clone, Debug)]
 pub struct Repo {
@@ -48,6 +54,7 @@ pub struct Repo {
     recent_handles: Recent<git2::Repository>,
     /// An `ObjectReader` has none of the user's settings, so its handles are kept apart.
     recent_readers: Recent<git2::Repository>,
+    recent_ancestry: Recent<git2::Repository>,
     recent_settings: Recent<Vec<(String, String)>>,
 }
 
@@ -78,6 +85,7 @@ impl Repo {
             child_lock: None,
             recent_handles: Recent::default(),
             recent_readers: Recent::default(),
+            recent_ancestry: Recent::default(),
             recent_settings: Recent::default(),
         })
     }
@@ -105,11 +113,12 @@ impl Repo {
     /// Keeps its handles and settings for a moment.
     pub fn read_in_bursts(self) -> Self {
         // A fetch can move a shallow clone's limits, which libgit2 reads only once.
-        let handles = || Recent::keeping(|handle: &git2::Repository| !handle.is_shallow());
+        let handles = |lifetime| Recent::keeping(lifetime, |handle: &git2::Repository| !handle.is_shallow());
         Self {
-            recent_handles: handles(),
-            recent_readers: handles(),
-            recent_settings: Recent::keeping(|_| true),
+            recent_handles: handles(KEPT),
+            recent_readers: handles(KEPT),
+            recent_ancestry: handles(KEPT_FOR_ANCESTRY),
+            recent_settings: Recent::keeping(KEPT, |_| true),
             ..self
         }
     }
@@ -132,6 +141,11 @@ impl Repo {
     /// For reads.
     fn objects(&self) -> Result<Lent<git2::Repository>> {
         self.recent_handles.get(|| self.open_objects())
+    }
+
+    /// Only for how commits are related.
+    fn ancestry(&self) -> Result<Lent<git2::Repository>> {
+        self.recent_ancestry.get(|| self.open_objects())
     }
 
     /// It has no index, since libgit2 can't read a split or sparse one.

@@ -30,11 +30,11 @@ impl Repo {
 
     /// Whether `commit` is `ancestor` or descends from it.
     pub fn contains(&self, commit: &Commit, ancestor: &Commit) -> Result<bool> {
-        Ok(commit == ancestor || self.objects()?.graph_descendant_of(oid(commit)?, oid(ancestor)?)?)
+        Ok(commit == ancestor || self.ancestry()?.graph_descendant_of(oid(commit)?, oid(ancestor)?)?)
     }
 
     pub fn merge_base(&self, one: &Commit, other: &Commit) -> Result<Option<Commit>> {
-        optional(self.objects()?.merge_base(oid(one)?, oid(other)?))?.map(commit_of).transpose()
+        optional(self.ancestry()?.merge_base(oid(one)?, oid(other)?))?.map(commit_of).transpose()
     }
 
     /// The object of each tag, by the name of its ref.

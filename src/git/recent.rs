@@ -8,15 +8,13 @@ use std::time::{Duration, Instant};
 use crate::error::Result;
 use crate::sync::locked;
 
-/// libgit2 sees new refs and objects by itself, but never notices that one was pruned. Settings change at any time.
-const LIFETIME: Duration = Duration::from_millis(100);
-
 /// Keeps what was used last, for the next reader. The default keeps nothing.
 pub struct Recent<T>(Option<Arc<Pool<T>>>);
 
 struct Pool<T> {
     /// Each with the time at which it was made.
     idle: Mutex<Vec<(T, Instant)>>,
+    lifetime: Duration,
     may_keep: fn(&T) -> bool,
 }
 
@@ -29,8 +27,8 @@ pub struct Lent<T> {
 }
 
 impl<T> Recent<T> {
-    pub fn keeping(may_keep: fn(&T) -> bool) -> Self {
-        Self(Some(Arc::new(Pool { idle: Mutex::default(), may_keep })))
+    pub fn keeping(lifetime: Duration, may_keep: fn(&T) -> bool) -> Self {
+        Self(Some(Arc::new(Pool { idle: Mutex::default(), lifetime, may_keep })))
     }
 
     pub fn clear(&self) {
@@ -40,7 +38,7 @@ impl<T> Recent<T> {
     pub fn get(&self, make: impl FnOnce() -> Result<T>) -> Result<Lent<T>> {
         let recent = self.0.as_ref().and_then(|pool| {
             let mut idle = locked(&pool.idle);
-            idle.retain(|(_, made)| made.elapsed() < LIFETIME);
+            idle.retain(|(_, made)| made.elapsed() < pool.lifetime);
             idle.pop()
         });
         let (value, made) = match recent {
@@ -87,7 +85,7 @@ impl<T> Drop for Lent<T> {
     fn drop(&mut self) {
         if let Some(pool) = &self.owner.0
             && let Some(value) =
-                self.value.take().filter(|value| self.made.elapsed() < LIFETIME && (pool.may_keep)(value))
+                self.value.take().filter(|value| self.made.elapsed() < pool.lifetime && (pool.may_keep)(value))
         {
             locked(&pool.idle).push((value, self.made));
         }

@@ -58,7 +58,7 @@ impl Repo {
 
     fn worktree_on(&self, branch: &str) -> Result<Option<(Checkout, RepositoryState)>> {
         let name = format!("refs/heads/{branch}");
-        for git_dir in self.git_dirs().filter(|git_dir| may_be_on(git_dir, &name)) {
+        for git_dir in self.git_dirs().filter(|git_dir| may_be_on(git_dir, &[&name]) || is_rebasing(git_dir, &name)) {
             let Some((checkout, worktree)) = self.open_worktree(&git_dir) else { continue };
             let head = optional(worktree.find_reference("HEAD"))?;
             let on_branch = head.is_some_and(|head| head.symbolic_target_bytes() == Some(name.as_bytes()));
@@ -71,11 +71,10 @@ impl Repo {
 }
 
 /// A quick test, which saves opening each task's worktree. With reftable, the file `HEAD` holds only a placeholder.
-pub(in crate::git) fn may_be_on(git_dir: &Path, name: &str) -> bool {
-    match fs::read(git_dir.join("HEAD")).unwrap_or_default().trim_ascii().strip_prefix(b"ref: ") {
-        Some(target) => target == name.as_bytes() || target == b"refs/heads/.invalid",
-        None => is_rebasing(git_dir, name),
-    }
+pub(in crate::git) fn may_be_on(git_dir: &Path, names: &[&str]) -> bool {
+    let head = fs::read(git_dir.join("HEAD")).unwrap_or_default();
+    let target = head.trim_ascii().strip_prefix(b"ref: ");
+    names.iter().chain(&["refs/heads/.invalid"]).any(|name| target == Some(name.as_bytes()))
 }
 
 /// A rebase detaches `HEAD`, and would put the branch back when it ends.

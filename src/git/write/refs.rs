@@ -140,7 +140,10 @@ impl Repo {
         let mut locks = Vec::from_iter(names.iter().map(|name| PathBuf::from(format!("{name}.lock"))));
         locks.push("reftable/tables.list.lock".into());
         locks.extend((!matches!(change, RefUpdate::Set(_))).then(|| "packed-refs.lock".into()));
-        for git_dir in self.git_dirs().filter(|git_dir| names.iter().any(|name| may_be_on(git_dir, name))) {
+        let has_branch = names.iter().any(|name| name.starts_with("refs/heads/"));
+        for git_dir in
+            has_branch.then(|| self.git_dirs()).into_iter().flatten().filter(|git_dir| may_be_on(git_dir, names))
+        {
             let git_dir = git_dir.strip_prefix(&self.common_dir).map_err(Error::bug)?;
             locks.extend(["HEAD.lock", "reftable/tables.list.lock"].map(|lock| git_dir.join(lock)));
         }
