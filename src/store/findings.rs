@@ -39,15 +39,26 @@ pub struct Scores {
     pub models: Vec<Score>,
 }
 
+const FILE: &str = "findings.db";
+
 pub struct Findings(Connection);
 
 impl Findings {
     pub fn open(private_dir: &Path) -> Result<Self> {
-        database::open(&private_dir.join("findings.db"), migrations::FINDINGS).map(Self)
+        database::open(&private_dir.join(FILE), migrations::FINDINGS).map(Self)
+    }
+
+    /// A review that finds nothing is spared the making of the file.
+    pub fn record_in(private_dir: &Path, verdict: &Verdict) -> Result<()> {
+        if verdict.findings().next().is_none() { Ok(()) } else { Self::open(private_dir)?.record(verdict) }
+    }
+
+    pub fn dismissed_in(private_dir: &Path) -> Result<Dismissed> {
+        if private_dir.join(FILE).exists() { Self::open(private_dir)?.dismissed() } else { Ok(Dismissed::default()) }
     }
 
     /// A finding that is raised again counts once. One that is marked wrong keeps the words that were marked.
-    pub fn record(&self, verdict: &Verdict) -> Result<()> {
+    fn record(&self, verdict: &Verdict) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO raised SELECT ?1, ?2, ?3, ?4, ?5
                    WHERE NOT EXISTS (SELECT * FROM marks WHERE id = ?1 AND mark = 'wrong')";
         let all = self.0.unchecked_transaction()?;

@@ -67,7 +67,7 @@ impl Recorder {
             if let Event::Reviewed { review } | Event::Pull { event: PullEvent::Reviewed { review }, .. } =
                 &record.event
             {
-                Findings::open(&self.folder)?.record(&review.verdict)?;
+                Findings::record_in(&self.folder, &review.verdict)?;
             }
         }
         Ok(())
@@ -166,7 +166,7 @@ impl Supervisor for Recorder {
     }
 
     fn dismissed_findings(&self) -> Result<Dismissed> {
-        Findings::open(&self.folder)?.dismissed()
+        Findings::dismissed_in(&self.folder)
     }
 
     fn mark_finding(&self, id: &str, is_useful: bool, by: &str) -> Result<()> {

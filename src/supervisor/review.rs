@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 use super::project::Project;
 use crate::agent::{Stop, team};
@@ -81,8 +81,7 @@ impl StandaloneReview {
     pub async fn run(&self, progress: ProgressSink<'_>) -> Result<Review> {
         let Self { ref request, ref gate, ref config, ref folders, limits } = *self;
         let (checkout, folder) = (&request.repo, request.repo.private_dir());
-        let databases = Mutex::new((Store::open(&folder)?, Findings::open(&folder)?));
-        let mut store = DirectStore { databases, limits, scan: String::new() };
+        let mut store = DirectStore { store: Store::open(&folder)?.into(), folder, limits, scan: String::new() };
         if let Some(scan) = &request.scan {
             let paths = Vec::from_iter(scan.paths.iter().map(|path| path.to_string_lossy())).join("\n");
             store.scan = format!("{}\n{paths}", team::settings(config, request.draw_reviewer(config, folders)?)?.model);
@@ -97,50 +96,47 @@ impl StandaloneReview {
         let is_over =
             outcome.as_ref().map_or_else(|error| error.kind == Kind::Refused, |done| done.verdict.is_complete());
         store.forget_scan_if(request.scan.is_some() && is_over)?;
-        outcome.and_then(|review| store.lock().1.record(&review.verdict).map(|()| review))
+        outcome.and_then(|review| Findings::record_in(&store.folder, &review.verdict).map(|()| review))
     }
 }
 
 /// Uses the databases itself, with no supervisor in between.
 struct DirectStore {
-    databases: Mutex<(Store, Findings)>,
+    store: Mutex<Store>,
+    folder: PathBuf,
     limits: Limits,
     /// The name under which a scan's reports are kept.
     scan: String,
 }
 
 impl DirectStore {
-    fn lock(&self) -> MutexGuard<'_, (Store, Findings)> {
-        locked(&self.databases)
-    }
-
     fn forget_scan_if(&self, is_due: bool) -> Result<()> {
-        if is_due { self.lock().1.forget_scan(&self.scan) } else { Ok(()) }
+        if is_due { Findings::open(&self.folder)?.forget_scan(&self.scan) } else { Ok(()) }
     }
 }
 
 impl ReviewStore for DirectStore {
     fn dismissed_findings(&self) -> Result<Dismissed> {
-        self.lock().1.dismissed()
+        Findings::dismissed_in(&self.folder)
     }
 
     fn live_tasks(&self) -> Result<Vec<Task>> {
-        Ok(self.lock().0.state(Scope::UNFINISHED)?.tasks.into_values().collect())
+        Ok(locked(&self.store).state(Scope::UNFINISHED)?.tasks.into_values().collect())
     }
 
     fn check_shared_limits(&self) -> Result<(), Stop> {
-        self.limits.check_day(self.lock().0.spent_today()?).map_err(Stop::Budget)
+        self.limits.check_day(locked(&self.store).spent_today()?).map_err(Stop::Budget)
     }
 
     fn book(&self, call: &ModelCall) -> Result<()> {
-        self.lock().0.book(Actor::Reviewer, call)
+        locked(&self.store).book(Actor::Reviewer, call)
     }
 
     fn scan_report(&self, key: &str) -> Result<Option<String>> {
-        self.lock().1.scan_report(&self.scan, key)
+        Findings::open(&self.folder)?.scan_report(&self.scan, key)
     }
 
     fn keep_scan_report(&self, key: &str, report: &str) -> Result<()> {
-        self.lock().1.keep_scan_report(&self.scan, key, report)
+        Findings::open(&self.folder)?.keep_scan_report(&self.scan, key, report)
     }
 }
