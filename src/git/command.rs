@@ -14,7 +14,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 use super::{Repo, STREAMING_SETTINGS};
-use crate::error::{Error, GitError, IoContext, Result};
+use crate::error::{Cause, Error, GitError, IoContext, Result};
 use crate::text;
 
 /// `merge-tree --write-tree` arrived in this version.
@@ -76,20 +76,27 @@ impl Repo {
 
     /// Whether git is new enough, and knows who the user is.
     pub async fn check_git(&self) -> Result<()> {
-        let (version, said) = self.git_version().await?;
-        if version < OLDEST_GIT {
-            return Err(GitError::TooOld { said, oldest: format!("{}.{}", OLDEST_GIT.0, OLDEST_GIT.1) }.into());
-        }
-        // Without these settings, git may still find a name and an address elsewhere.
-        let is_set = |name| self.setting(name).map(|value| value.is_some_and(|value| !value.is_empty()));
-        let is_known = is_set("user.name")? && is_set("user.email")?
-            || self.git("var").arg("GIT_COMMITTER_IDENT").finish().await?.status == Some(0);
-        if is_known { Ok(()) } else { Err(GitError::NoIdentity.into()) }
+        self.check_version().await?;
+        let identity = self.git("var").arg("GIT_COMMITTER_IDENT").finish().await?;
+        if identity.status == Some(0) { Ok(()) } else { Err(GitError::NoIdentity.into()) }
+    }
+
+    /// The same, but it trusts a name and an address that the settings give.
+    pub async fn check_git_briefly(&self) -> Result<()> {
+        let is_set = |name| self.setting(name).is_ok_and(|value| value.is_some_and(|value| !value.trim().is_empty()));
+        if is_set("user.name") && is_set("user.email") { self.check_version().await } else { self.check_git().await }
+    }
+
+    async fn check_version(&self) -> Result<()> {
+        let ((version, said), oldest) = (self.git_version().await?, format!("{}.{}", OLDEST_GIT.0, OLDEST_GIT.1));
+        if version >= OLDEST_GIT { Ok(()) } else { Err(GitError::TooOld { said, oldest }.into()) }
     }
 
     /// For a failure that an old git or a missing identity would cause, and that git itself words badly.
     pub(super) async fn explain(&self, error: Error) -> Error {
-        self.check_git().await.err().unwrap_or(error)
+        let is_known =
+            |found: &Error| matches!(*found.cause, Cause::Git(GitError::TooOld { .. } | GitError::NoIdentity));
+        self.check_git().await.err().filter(is_known).unwrap_or(error)
     }
 
     /// The major and minor numbers, and the line that git prints.

@@ -44,3 +44,15 @@ pub fn remove_locks(git_dir: &Path) {
         let _ = fs::remove_file(lock.path());
     }
 }
+
+/// The git command that has stopped half way, while it still holds work that the files lack.
+pub fn unfinished_command(git_dir: &Path) -> Option<&'static str> {
+    const SIGNS: [(&str, &str); 5] = [
+        ("rebase-merge", "rebase"),
+        ("rebase-apply/applying", "am"),
+        ("rebase-apply", "rebase"),
+        ("sequencer", "cherry-pick"),
+        ("MERGE_AUTOSTASH", "merge"),
+    ];
+    SIGNS.into_iter().find(|(sign, _)| git_dir.join(sign).exists()).map(|(_, command)| command)
+}

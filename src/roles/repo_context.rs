@@ -92,7 +92,7 @@ impl RepoContext {
         self.forge().await?;
         // These lead to work that an old git or a missing identity would waste. A merge only names the cause.
         if matches!(step, Step::Stack | Step::Develop | Step::TakeIn) {
-            self.git_works.get_or_try_init(|| self.repo.check_git()).await?;
+            self.git_works.get_or_try_init(|| self.repo.check_git_briefly()).await?;
         }
         if !matches!(step, Step::Develop | Step::Review) {
             return Ok(());

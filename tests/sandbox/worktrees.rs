@@ -18,7 +18,7 @@ in_both_places!(
     a_repository_that_a_developer_makes_is_committed_as_plain_files,
     a_checkpoint_has_the_files_whatever_became_of_the_git_directory,
     commits_and_stashes_come_back_with_the_worktree,
-    an_unfinished_merge_or_rebase_ends_with_the_commit_and_keeps_what_it_stashed,
+    a_git_command_that_still_holds_work_must_end_before_the_commit,
     a_worktree_that_its_developer_wrecked_works_again_with_its_files,
 );
 
@@ -119,29 +119,27 @@ async fn a_hook_that_only_the_sandbox_has_does_not_run(place: Place) {
     assert_eq!(rig.world.git(&["log", "-1", "--format=%B", made.as_str()]).trim(), "Add a file\n\n# A heading");
 }
 
-async fn an_unfinished_merge_or_rebase_ends_with_the_commit_and_keeps_what_it_stashed(place: Place) {
-    for command in ["merge", "rebase", "rebase --apply"] {
-        let rig = Rig::at(place);
-        rig.world.commit(&[("draft", "old\n")]);
-        let mut workspace = rig.worktree().await;
-        // Both sides rename one file, and the conflict is resolved in the files alone.
-        let script = format!(
-            "git checkout -qb side; git mv README.md theirs; git commit -qm side
-             git checkout -q task; git mv README.md ours; git commit -qm own
-             echo unsaved > draft; git {command} --autostash side; rm theirs; test -e ours"
-        );
-        sh(&workspace, &script).await;
-        let made = commit(&workspace).await.unwrap();
-        assert_eq!(rig.changes(&made), "D README.md A ours", "{command}");
-        workspace.set_head(&made, rig.log).await.unwrap();
-        let status = sh(&workspace, "git status").await;
-        assert!(!status.contains("merging") && !status.contains("rebas"), "{status}");
-        workspace.close().await;
-        let saved = rig.work(TASK).unwrap().worktree.unwrap().files().to_string();
-        let tips = rig.world.git(&["log", "-1", "--format=%B", &saved]);
-        let stash = tips.lines().find_map(|line| line.strip_suffix(" refs/stash")).unwrap();
-        assert_eq!(rig.world.git(&["show", &format!("{stash}:draft")]), "unsaved", "{command}");
+async fn a_git_command_that_still_holds_work_must_end_before_the_commit(place: Place) {
+    // Both sides rename one file.
+    let sides = "git checkout -qb side; git mv README.md theirs; git commit -qm side
+                 git checkout -q task; git mv README.md ours; git commit -qm own; echo unsaved > draft";
+    let rig = Rig::at(place);
+    rig.world.commit(&[("draft", "old\n")]);
+    let mut workspace = rig.worktree().await;
+    sh(&workspace, sides).await;
+    for (name, option) in [("merge", ""), ("rebase", ""), ("rebase", "--apply")] {
+        sh(&workspace, &format!("! git {name} {option} --autostash side")).await;
+        let refusal = workspace.commit("Rename").await.unwrap().unwrap_err().to_string();
+        assert!(refusal.contains(&format!("`git {name}` is unfinished")), "{refusal}");
+        sh(&workspace, &format!("git {name} --abort")).await;
     }
+
+    // A plain merge holds nothing back, and its conflict may be resolved in the files alone.
+    sh(&workspace, "git merge side; rm theirs; git rev-parse MERGE_HEAD").await;
+    let made = commit(&workspace).await.unwrap();
+    assert_eq!(rig.changes(&made), "D README.md M draft A ours");
+    workspace.set_head(&made, rig.log).await.unwrap();
+    assert!(!sh(&workspace, "git status").await.contains("merging"));
 }
 
 async fn a_repository_that_a_developer_makes_is_committed_as_plain_files(place: Place) {

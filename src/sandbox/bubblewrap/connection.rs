@@ -126,6 +126,10 @@ impl Connection {
         self.ask(Request::UnlockGit).await
     }
 
+    pub async fn unfinished_git(&self) -> Result<Option<String>> {
+        self.ask(Request::UnfinishedGit).await
+    }
+
     pub async fn backdate(&self, commit: &Commit) -> Result<()> {
         self.ask::<bool>(Request::Backdate(commit.clone())).await.map(drop)
     }

@@ -54,7 +54,7 @@ impl LocalSandboxes {
         self.0.view().await.map(drop)
     }
 
-    /// Shows that sandboxes start here, and keep files and the network out. It is done once.
+    /// Shows that sandboxes start here, and keep files and the network out. It starts none if one has passed already.
     pub async fn self_test(&self) -> Result<()> {
         self.0.self_test().await
     }

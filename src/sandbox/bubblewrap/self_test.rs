@@ -1,6 +1,7 @@
 //! Before any command runs, a sandbox must show that it keeps the host's files and network out.
 //!
-//! Each workspace's is tested as it starts. One for a single program, such as an external agent, follows one that was.
+//! A workspace's sandbox is tested as it starts. The sandbox of an external agent or a shell can't be asked, so it
+//! starts only after another has passed.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

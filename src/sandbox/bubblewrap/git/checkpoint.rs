@@ -29,8 +29,7 @@ const STATUS: &str = r#"
 /// Arguments: the git directory and the head.
 const SET_HEAD: &str = r#"
     git() { command git -c core.hooksPath=/dev/null "$@"; }
-    for begun in merge:MERGE_HEAD rebase:rebase-merge rebase:rebase-apply am:rebase-apply \
-        cherry-pick:sequencer cherry-pick:CHERRY_PICK_HEAD revert:REVERT_HEAD; do
+    for begun in merge:MERGE_HEAD cherry-pick:CHERRY_PICK_HEAD revert:REVERT_HEAD; do
         test ! -e "$1/${begun#*:}" || git "${begun%:*}" --quit
     done
     test ! -e "$1/logs/HEAD" || rm -rf -- "$1/logs/HEAD" || exit
@@ -67,8 +66,8 @@ impl SandboxGit {
         self.repo.make_checkpoint(head, &self.repo.tree_of(files)?, tips)
     }
 
-    /// The new head stands for the commits that led to it, so those are forgotten, and an unfinished merge or
-    /// rebase ends.
+    /// The new head stands for the commits that led to it, so those are forgotten, and a merge that waits for
+    /// its commit ends.
     pub async fn set_head(&self, head: &Commit) -> Result<()> {
         self.script(SET_HEAD, &[paths::GIT, head.as_str()]).await.map(drop)
     }
