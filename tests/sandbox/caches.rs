@@ -61,7 +61,7 @@ async fn checks_see_the_base_and_their_own_past_and_nothing_of_a_developer_revie
     let first = commit(&workspace).await.unwrap();
     sh(&workspace, "echo y > old/file").await;
     let second = commit(&workspace).await.unwrap();
-    sh(&workspace, "git rm -qr old dist").await;
+    sh(&workspace, "git rm -qrf old dist").await;
     let third = commit(&workspace).await.unwrap();
 
     let checks = rig.checkout(TASK, &first, Purpose::Checks).await;
