@@ -46,7 +46,7 @@ pub struct GitCommand {
     repo: Repo,
     verb: String,
     input: Option<Input>,
-    output: Option<File>,
+    output: Output,
     deadline: Duration,
 }
 
@@ -54,6 +54,12 @@ pub enum Input {
     Bytes(Vec<u8>),
     /// From its present position on.
     File(File),
+}
+
+enum Output {
+    Returned,
+    File(File),
+    Nothing,
 }
 
 #[derive(Debug)]
@@ -71,7 +77,8 @@ impl Repo {
     pub fn git(&self, verb: &str) -> GitCommand {
         let mut command = Command::from(plain_command(&self.root));
         command.args(SAFE_SETTINGS.iter().chain(&STREAMING_SETTINGS).flat_map(|setting| ["-c", setting])).arg(verb);
-        GitCommand { command, repo: self.clone(), verb: verb.to_owned(), input: None, output: None, deadline: DEADLINE }
+        let (repo, verb) = (self.clone(), verb.to_owned());
+        GitCommand { command, repo, verb, input: None, output: Output::Returned, deadline: DEADLINE }
     }
 
     /// Whether git is new enough, and knows who the user is.
@@ -147,13 +154,12 @@ impl GitCommand {
 
     /// For output that may be too large to hold.
     pub fn output_to(self, file: File) -> Self {
-        Self { output: Some(file), ..self }
+        Self { output: Output::File(file), ..self }
     }
 
-    /// The supervisor's lock usually goes along as the input. This is for a command that has input, and prints nothing.
-    pub(super) fn lock_on_output(self) -> Result<Self> {
-        let lock = self.repo.child_lock.as_deref().map(File::try_clone).transpose().on("share", "the git lock")?;
-        Ok(Self { output: lock, ..self })
+    /// For a command that prints nothing.
+    pub(super) fn without_output(self) -> Self {
+        Self { output: Output::Nothing, ..self }
     }
 
     pub fn deadline(self, deadline: Duration) -> Self {
@@ -174,13 +180,22 @@ impl GitCommand {
 
     /// For a command whose failure is an answer.
     pub async fn finish(mut self) -> Result<GitOutput> {
-        let (stdin, input) = match (self.input, &self.repo.child_lock) {
-            (Some(Input::Bytes(bytes)), _) => (Stdio::piped(), bytes),
-            (Some(Input::File(file)), _) => (file.into(), Vec::new()),
-            (None, Some(lock)) => (lock.try_clone().on("share", "the git lock")?.into(), Vec::new()),
-            (None, None) => (Stdio::null(), Vec::new()),
+        // The supervisor's lock goes along in the place of a stream that git does not use.
+        let unused = || match &self.repo.child_lock {
+            Some(lock) => lock.try_clone().map(Stdio::from).on("share", "the git lock"),
+            None => Ok(Stdio::null()),
         };
-        self.command.stdin(stdin).stdout(self.output.map_or_else(Stdio::piped, Stdio::from)).stderr(Stdio::piped());
+        let (stdin, input) = match self.input {
+            Some(Input::Bytes(bytes)) => (Stdio::piped(), bytes),
+            Some(Input::File(file)) => (file.into(), Vec::new()),
+            None => (unused()?, Vec::new()),
+        };
+        let stdout = match self.output {
+            Output::Returned => Stdio::piped(),
+            Output::File(file) => file.into(),
+            Output::Nothing => unused()?,
+        };
+        self.command.stdin(stdin).stdout(stdout).stderr(Stdio::piped());
         // In a group of its own, git is not cut short by Ctrl-C. In a session, a signer can't wait on the terminal.
         let mut command = CommandWrap::from(self.command);
         if SELF_CONTAINED.contains(&self.verb.as_str()) || !*HAS_TERMINAL {

@@ -64,7 +64,7 @@ impl Repo {
         new: &Commit,
         old: Option<&Commit>,
     ) -> Result<()> {
-        let update = || Ok(git().args([name, new.as_str(), old.map_or("", Commit::as_str)]));
+        let update = || git().args([name, new.as_str(), old.map_or("", Commit::as_str)]);
         self.change_refs_once_unlocked(update, &[name], RefUpdate::Set(new.clone())).await
     }
 
@@ -75,19 +75,19 @@ impl Repo {
         }
         let lines = refs.iter().map(|(name, old)| format!("delete {name}\0{}\0", old.map_or("", Commit::as_str)));
         let (input, names) = (String::from_iter(lines), Vec::from_iter(refs.iter().map(|(name, _)| name.as_str())));
-        let delete = || self.git("update-ref").args(["-z", "--stdin"]).input(input.as_str()).lock_on_output();
+        let delete = || self.git("update-ref").args(["-z", "--stdin"]).input(input.as_str()).without_output();
         self.change_refs_once_unlocked(delete, &names, RefUpdate::Delete).await
     }
 
     async fn change_refs_once_unlocked(
         &self,
-        git: impl Fn() -> Result<GitCommand>,
+        git: impl Fn() -> GitCommand,
         names: &[&str],
         change: RefUpdate,
     ) -> Result<()> {
         let mut tries = 0;
         loop {
-            let finished = self.change_refs(git()?, names, change.clone()).await?;
+            let finished = self.change_refs(git(), names, change.clone()).await?;
             tries += 1;
             match finished.status {
                 Some(0) => return Ok(()),
