@@ -3,7 +3,7 @@
 use super::bot::{self, BotRepos};
 use super::context::JobContext;
 use super::poll;
-use crate::error::Result;
+use crate::error::{Result, TaskError};
 use crate::policy::{Permit, act};
 use crate::sandbox::TaskLog;
 use crate::workflow::step::clean_up::Job;
@@ -24,8 +24,14 @@ pub(super) async fn clean_up(cx: &JobContext<'_>, id: TaskId, job: &Job) -> Resu
         context.sandboxes.remove(&permit, saved).await?;
     }
     // Deleting the branch from under a checkout of the user's would leave that checkout with no commit.
-    let is_checked_out = branch.map_or(Ok(false), |branch| context.repo.is_checked_out(branch))?;
-    context.repo.delete_task_refs(&permit, &work.commits, local_tip.as_ref().filter(|_| !is_checked_out)).await?;
+    let in_use = match branch {
+        Some(branch) if context.repo.is_checked_out(branch)? => Some(branch),
+        _ => None,
+    };
+    context.repo.delete_task_refs(&permit, &work.commits, local_tip.as_ref().filter(|_| in_use.is_none())).await?;
+    if let Some(branch) = in_use {
+        cx.record(Event::Warned { error: TaskError::BranchStays { branch: branch.into() }.into() })?;
+    }
     // A merge counts once the branch has moved, even if it then fails to unlock the user's index.
     context.repo.recover().await?;
     clean_up_forge(cx, &permit, job).await.map(|()| kept)

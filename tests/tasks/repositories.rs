@@ -51,7 +51,7 @@ fn a_commit_by_hand_outlasts_a_revision() {
     world.git(&["merge-base", "--is-ancestor", &by_hand, &branch]);
     assert_eq!((world.read("a.txt"), world.read("b.txt")), ("hello\n".into(), "mine\n".into()));
 
-    world.rolegate(&["merge", &task]).exits(0);
+    world.rolegate(&["merge", &task]).exits(0).says(&format!("git branch -D {branch}"));
     assert_eq!(world.git(&["status", "--porcelain"]), "", "the branch that the user is on stays");
 }
 
