@@ -57,8 +57,9 @@ errors! { Sandbox(SandboxError) {
         "Check that `git fetch` works here, then try again.";
 
     // Why a commit goes back to its developer, who reads only the cause.
-    GitUnfinished { command: String } => Refused,
-        "A `git {command}` is unfinished, so the files lack some of the work. End it with `--continue` or `--abort`.",
+    GitUnfinished => Refused,
+        "A git command, such as a rebase, is unfinished, so the files lack some of the work. \
+         `git status` names it. End it with `--continue` or `--abort`.",
         "`git status` in the sandbox says what is left.";
     SubmoduleEdited { path: String } => Refused,
         "Files in the submodule {path} were changed, and a task can't commit there. Undo that change.", "";

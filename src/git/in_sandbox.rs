@@ -45,14 +45,7 @@ pub fn remove_locks(git_dir: &Path) {
     }
 }
 
-/// The git command that has stopped half way, while it still holds work that the files lack.
-pub fn unfinished_command(git_dir: &Path) -> Option<&'static str> {
-    const SIGNS: [(&str, &str); 5] = [
-        ("rebase-merge", "rebase"),
-        ("rebase-apply/applying", "am"),
-        ("rebase-apply", "rebase"),
-        ("sequencer", "cherry-pick"),
-        ("MERGE_AUTOSTASH", "merge"),
-    ];
-    SIGNS.into_iter().find(|(sign, _)| git_dir.join(sign).exists()).map(|(_, command)| command)
+/// Whether a command that has stopped half way still holds commits or a stash that the files lack.
+pub fn holds_back_work(git_dir: &Path) -> bool {
+    ["rebase-merge", "rebase-apply", "sequencer", "MERGE_AUTOSTASH"].iter().any(|state| git_dir.join(state).exists())
 }

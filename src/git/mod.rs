@@ -27,7 +27,7 @@ use std::time::Duration;
 pub use checkpoint::{Checkpoint, Tip};
 pub use command::{GitCommand, GitOutput, Input};
 pub use history::CommitInfo;
-pub use in_sandbox::{backdate_checkout, remove_locks, unfinished_command};
+pub use in_sandbox::{backdate_checkout, holds_back_work, remove_locks};
 pub use large::STREAMING_SETTINGS;
 pub use log::{BlamedLine, Branch, LogQuery};
 pub use objects::FileKind;

@@ -1,6 +1,7 @@
 //! A worktree's life, and the way that work leaves it.
 
 use std::fs;
+use std::path::Path;
 
 use rolegate::policy::Sandbox;
 use rolegate::sandbox::Purpose;
@@ -129,8 +130,8 @@ async fn a_git_command_that_still_holds_work_must_end_before_the_commit(place: P
     sh(&workspace, sides).await;
     for (name, option) in [("merge", ""), ("rebase", ""), ("rebase", "--apply")] {
         sh(&workspace, &format!("! git {name} {option} --autostash side")).await;
-        let refusal = workspace.commit("Rename").await.unwrap().unwrap_err().to_string();
-        assert!(refusal.contains(&format!("`git {name}` is unfinished")), "{refusal}");
+        assert!(commit(&workspace).await.unwrap_err().contains("is unfinished"), "{name} {option}");
+        assert!(sh(&workspace, "git status").await.contains(&format!("git {name} --abort")));
         sh(&workspace, &format!("git {name} --abort")).await;
     }
 
@@ -140,6 +141,13 @@ async fn a_git_command_that_still_holds_work_must_end_before_the_commit(place: P
     assert_eq!(rig.changes(&made), "D README.md M draft A ours");
     workspace.set_head(&made, rig.log).await.unwrap();
     assert!(!sh(&workspace, "git status").await.contains("merging"));
+
+    // The first of two reverts is settled, and the second has yet to begin.
+    let reverts = "for n in 1 2 3; do echo $n > count; git add count; git commit -qm $n; done
+                   ! git revert --no-edit HEAD~1 HEAD~2; git commit -qam settled";
+    sh(&workspace, reverts).await;
+    assert!(commit(&workspace).await.unwrap_err().contains("is unfinished"));
+    assert!(sh(&workspace, "git status").await.contains("git revert --abort"));
 }
 
 async fn a_repository_that_a_developer_makes_is_committed_as_plain_files(place: Place) {
@@ -216,7 +224,7 @@ async fn a_worktree_that_git_refuses_is_moved_aside_whole() {
     sh(&rig.worktree().await, "echo draft > draft; touch locked; chmod 0 locked").await;
     rig.remove_worktree().await;
     let folder = rig.work(TASK).unwrap().saved_aside.pop_first().unwrap();
-    assert_eq!(fs::read_to_string(format!("{folder}/work/draft")).unwrap(), "draft\n");
+    assert_eq!(fs::read_to_string(Path::new(&folder).join("work/draft")).unwrap(), "draft\n");
 }
 
 async fn a_worktree_that_its_developer_wrecked_works_again_with_its_files(place: Place) {

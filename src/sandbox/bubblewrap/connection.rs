@@ -126,8 +126,8 @@ impl Connection {
         self.ask(Request::UnlockGit).await
     }
 
-    pub async fn unfinished_git(&self) -> Result<Option<String>> {
-        self.ask(Request::UnfinishedGit).await
+    pub async fn git_holds_back_work(&self) -> Result<bool> {
+        self.ask(Request::GitHoldsBackWork).await
     }
 
     pub async fn backdate(&self, commit: &Commit) -> Result<()> {

@@ -70,8 +70,8 @@ pub enum Request {
     SharePorts,
     /// Removes the locks that a killed git left behind.
     UnlockGit,
-    /// The reply names a git command that has stopped half way, if there is one.
-    UnfinishedGit,
+    /// Whether a git command has stopped half way, with work that the files lack.
+    GitHoldsBackWork,
     /// Spares git from reading the files of a new checkout of this commit again. It has no effect if it fails.
     Backdate(Commit),
 }

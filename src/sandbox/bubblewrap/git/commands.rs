@@ -74,8 +74,8 @@ impl SandboxGit {
         if let Some(path) = self.edited_submodules().await?.pop_first() {
             return Ok(Err(SandboxError::SubmoduleEdited { path }.into()));
         }
-        if let Some(command) = self.connection.unfinished_git().await? {
-            return Ok(Err(SandboxError::GitUnfinished { command }.into()));
+        if self.connection.git_holds_back_work().await? {
+            return Ok(Err(SandboxError::GitUnfinished.into()));
         }
         self.connection.unlock_git().await?;
         let made = async {

@@ -178,7 +178,7 @@ async fn answer(
             git::remove_locks(paths::GIT.as_ref());
             json!(())
         }
-        Request::UnfinishedGit => json!(git::unfinished_command(paths::GIT.as_ref())),
+        Request::GitHoldsBackWork => json!(git::holds_back_work(paths::GIT.as_ref())),
         Request::Backdate(commit) => {
             json!(git::backdate_checkout(paths::WORK.as_ref(), paths::GIT.as_ref(), &commit).is_ok())
         }
