@@ -55,8 +55,8 @@ errors! { Task(TaskError) {
     ForeignCommitsInQueue { task: String } => Refused,
         "The history of {task} holds commits that are neither its own nor the base's, and the merge queue would land them.",
         "Cancel it, and make its change again in a new task.";
-    BranchStays { branch: String } => Refused, "The branch {branch} stays, since you have it checked out.",
-        "Switch to another branch, then delete it with `git branch -D {branch}`.";
+    BranchStays { branch: String, path: String } => Refused, "The branch {branch} stays, since it is checked out in {path}.",
+        "Switch to another branch there, then delete it with `git branch -D {branch}`.";
     BranchRewritten { branch: String } => Refused,
         "{branch} was rewritten here, and rolegate never forces a push.",
         "Push it yourself, with `git push --force-with-lease origin {branch}`.";

@@ -249,7 +249,7 @@ pub fn event(event: &Event, lang: Language) -> EventText {
         Event::EditTakenIn { .. } => text!(Routine, "took in the edit", "已接收手动修改"),
         Event::SavedAside { kept } => text!(
             Warning,
-            "work that it does not go on from is kept as {kept}",
+            "work that is no longer part of the task is kept as {kept}",
             "不再沿用的内容已保存在 {kept}",
             kept = text::one_line(kept)
         ),

@@ -24,13 +24,11 @@ pub(super) async fn clean_up(cx: &JobContext<'_>, id: TaskId, job: &Job) -> Resu
         context.sandboxes.remove(&permit, saved).await?;
     }
     // Deleting the branch from under a checkout of the user's would leave that checkout with no commit.
-    let in_use = match branch {
-        Some(branch) if context.repo.is_checked_out(branch)? => Some(branch),
-        _ => None,
-    };
-    context.repo.delete_task_refs(&permit, &work.commits, local_tip.as_ref().filter(|_| in_use.is_none())).await?;
-    if let Some(branch) = in_use {
-        cx.record(Event::Warned { error: TaskError::BranchStays { branch: branch.into() }.into() })?;
+    let checkout = branch.map_or(Ok(None), |branch| context.repo.checked_out_in(branch))?;
+    context.repo.delete_task_refs(&permit, &work.commits, local_tip.as_ref().filter(|_| checkout.is_none())).await?;
+    if let Some((branch, folder)) = branch.zip(checkout) {
+        let stays = TaskError::BranchStays { branch: branch.into(), path: folder.display().to_string() };
+        cx.record(Event::Warned { error: stays.into() })?;
     }
     // A merge counts once the branch has moved, even if it then fails to unlock the user's index.
     context.repo.recover().await?;

@@ -121,7 +121,7 @@ async fn a_git_directory_apart_from_its_checkout_is_no_obstacle() {
     let rig = Rig::around(world, ForgeKind::Local).await;
     merged(rig.merge(&rig.task("pm/one", NOTE).await, Strategy::Squash).await);
     assert_eq!([status(&rig), rig.world.read("note.txt")], ["", "one\n"]);
-    assert!(rig.repo.is_checked_out("main").unwrap() && !rig.repo.is_checked_out("pm/one").unwrap());
+    assert!(rig.repo.checked_out_in("main").unwrap().is_some() && rig.repo.checked_out_in("pm/one").unwrap().is_none());
 }
 
 #[tokio::test]

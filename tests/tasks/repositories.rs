@@ -56,6 +56,16 @@ fn a_commit_by_hand_outlasts_a_revision() {
 }
 
 #[test]
+fn a_cancel_names_the_other_worktree_that_keeps_its_branch() {
+    let world = world();
+    let task = world.ready("Greet", &["echo hi > a.txt"]);
+    let (branch, folder) = (field(&world, &task, "branch"), world.home.join("aside").display().to_string());
+    world.git(&["worktree", "add", "-q", &folder, &branch]);
+    world.rolegate(&["cancel", &task]).exits(0).says(&format!("is checked out in {folder}"));
+    assert_eq!(world.git(&["-C", &folder, "show", "HEAD:a.txt"]), "hi");
+}
+
+#[test]
 fn a_squash_by_hand_is_noticed_and_cleaned_up() {
     let world = world();
     let task = world.ready("Add a note", &["echo a > a.txt"]);

@@ -28,9 +28,9 @@ impl Checkout {
 }
 
 impl Repo {
-    /// Whether one of the user's worktrees is on the branch, or is rebasing it.
-    pub fn is_checked_out(&self, branch: &str) -> Result<bool> {
-        Ok(self.worktree_on(branch)?.is_some())
+    /// The user's worktree that is on the branch, or is rebasing it.
+    pub fn checked_out_in(&self, branch: &str) -> Result<Option<PathBuf>> {
+        Ok(self.worktree_on(branch)?.map(|(checkout, _)| checkout.folder))
     }
 
     /// That worktree. It is refused if the user is in the middle of something there.

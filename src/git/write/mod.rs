@@ -138,7 +138,7 @@ impl Repo {
     ) -> Result<()> {
         let branch = &permit.target().0;
         // The user may have the branch checked out, and then their files have to move with it.
-        if old.is_some() && self.is_checked_out(branch)? {
+        if old.is_some() && self.checked_out_in(branch)?.is_some() {
             return self.fast_forward(permit, old, new).await.map(drop);
         }
         self.set_ref(&format!("refs/heads/{branch}"), new, old).await
