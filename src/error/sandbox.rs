@@ -58,8 +58,8 @@ errors! { Sandbox(SandboxError) {
 
     // Why a commit goes back to its developer, who reads only the cause.
     GitUnfinished => Refused,
-        "A git command, such as a rebase, is unfinished, so the files lack some of the work. \
-         `git status` names it. End it with `--continue` or `--abort`.",
+        "A git command, such as a rebase, is unfinished, so the files lack some of the work. Finish it as `git status` \
+         says, or a merge with `git commit`. `--abort` would discard your edits since it stopped.",
         "`git status` in the sandbox says what is left.";
     SubmoduleEdited { path: String } => Refused,
         "Files in the submodule {path} were changed, and a task can't commit there. Undo that change.", "";

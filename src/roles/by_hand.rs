@@ -1,7 +1,6 @@
 //! Takes in what the user has changed in a task's worktree.
 
 use super::context::JobContext;
-use super::restack::with_markers;
 use crate::error::Result;
 use crate::forge;
 use crate::git::{Repo, Tip, Tree};
@@ -49,7 +48,7 @@ pub(super) async fn take_in(cx: &JobContext<'_>, Job { change, is_developing }: 
     // A head that was never pushed is replaced, so a secret that the user takes out is in no commit of the branch.
     let (parents, message) = (Vec::from_iter(&position.parents), message(repo, change, committed.as_ref()).await?);
     let draft = repo.scratch_commit(&merged.tree, &parents, &message)?;
-    let mut conflicts = with_markers(repo, &draft, head.conflicts.iter().chain(&work.conflicts))?;
+    let mut conflicts = repo.with_conflict_markers(&draft, head.conflicts.iter().chain(&work.conflicts))?;
     conflicts.extend(merged.conflicts);
     let commit = match on_host {
         _ if !conflicts.is_empty() => draft,

@@ -1,12 +1,9 @@
 //! Puts a task's change on top of another commit.
 
-use std::collections::BTreeSet;
-
 use super::context::JobContext;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::policy::{TaskBranch, act};
-use crate::text;
 use crate::workflow::step::restack::Move;
 use crate::workflow::{Carried, Change, Commit};
 
@@ -37,21 +34,6 @@ pub(super) async fn join(
     // Until it is published, nothing else keeps it from git's garbage collection.
     repo.pin(task, &head).await?;
     Ok((parents, Move { head, carried: Carried::Nothing, conflicts, edited: Vec::new() }))
-}
-
-/// Those of the files that still have conflict markers in the commit.
-pub(super) fn with_markers<'p>(
-    repo: &Repo,
-    commit: &Commit,
-    paths: impl IntoIterator<Item = &'p String>,
-) -> Result<BTreeSet<String>> {
-    let mut marked = BTreeSet::new();
-    for path in paths {
-        let content = repo.file_at(commit, path)?.unwrap_or_default();
-        let has_marker = |marker| text::decode(&content).lines().any(|line| line.starts_with(marker));
-        marked.extend((has_marker("<<<<<<< ") && has_marker(">>>>>>> ")).then(|| path.clone()));
-    }
-    Ok(marked)
 }
 
 /// Without those that another already contains, and without the stand-in for an unborn base.

@@ -5,7 +5,6 @@ use crate::error::{Cause, Result, TaskError};
 use crate::forge;
 use crate::policy::{TaskBranch, act};
 use crate::roles::context::JobContext;
-use crate::roles::restack;
 use crate::sandbox::{HookTrial, Workspace, looks_broken};
 use crate::workflow::step::develop::{Job, Outcome};
 use crate::workflow::{Description, Feedback, trailers};
@@ -36,7 +35,7 @@ pub(super) async fn commit(
     if tree == repo.tree_of(&position.start)? {
         return Ok(Outcome::Rejected(Feedback::NoChange));
     }
-    if let Some(path) = restack::with_markers(repo, &made, &brief.conflicts)?.pop_first() {
+    if let Some(path) = repo.with_conflict_markers(&made, &brief.conflicts)?.pop_first() {
         return Ok(refused(TaskError::ConflictMarkers { path }.into()));
     }
     description.title = match accepted_title(cx, brief.job, worktree, &description).await? {
