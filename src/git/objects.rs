@@ -1,6 +1,6 @@
 //! The files and folders of commits.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use git2::{Oid, Repository, TreeEntry};
@@ -9,7 +9,6 @@ use super::Repo;
 use super::read::{find_tree, optional};
 use super::recent::Lent;
 use crate::error::Result;
-use crate::text;
 use crate::workflow::Commit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -164,21 +163,6 @@ impl Repo {
         let entry = optional(find_tree(&objects, commit)?.get_path(Path::new(path)))?;
         let Some(entry) = entry.filter(|entry| entry.kind() == Some(git2::ObjectType::Blob)) else { return Ok(None) };
         Ok(Some(objects.find_blob(entry.id())?.content().to_vec()))
-    }
-
-    /// Those of the files that have conflict markers in the commit.
-    pub fn with_conflict_markers<'p>(
-        &self,
-        commit: &Commit,
-        paths: impl IntoIterator<Item = &'p String>,
-    ) -> Result<BTreeSet<String>> {
-        let mut marked = BTreeSet::new();
-        for path in paths {
-            let content = self.file_at(commit, path)?.unwrap_or_default();
-            let has_marker = |marker| text::decode(&content).lines().any(|line| line.starts_with(marker));
-            marked.extend((has_marker("<<<<<<< ") && has_marker(">>>>>>> ")).then(|| path.clone()));
-        }
-        Ok(marked)
     }
 
     /// The object of each file and folder of a commit, by its path.

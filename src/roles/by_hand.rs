@@ -48,7 +48,8 @@ pub(super) async fn take_in(cx: &JobContext<'_>, Job { change, is_developing }: 
     // A head that was never pushed is replaced, so a secret that the user takes out is in no commit of the branch.
     let (parents, message) = (Vec::from_iter(&position.parents), message(repo, change, committed.as_ref()).await?);
     let draft = repo.scratch_commit(&merged.tree, &parents, &message)?;
-    let mut conflicts = repo.with_conflict_markers(&draft, head.conflicts.iter().chain(&work.conflicts))?;
+    let mut conflicts = repo.with_new_conflict_markers(&position.start, &draft)?;
+    conflicts.retain(|path| head.conflicts.contains(path) || work.conflicts.contains(path));
     conflicts.extend(merged.conflicts);
     let commit = match on_host {
         _ if !conflicts.is_empty() => draft,

@@ -16,7 +16,6 @@ in_both_places!(
     a_permit_for_a_checkout_opens_no_worktree,
     the_users_hooks_see_the_whole_change_and_run_inside,
     a_hook_that_only_the_sandbox_has_does_not_run,
-    the_markers_of_a_developers_own_conflict_are_never_committed,
     a_repository_that_a_developer_makes_is_committed_as_plain_files,
     a_checkpoint_has_the_files_whatever_became_of_the_git_directory,
     commits_and_stashes_come_back_with_the_worktree,
@@ -149,26 +148,6 @@ async fn a_git_command_that_still_holds_work_must_end_before_the_commit(place: P
     sh(&workspace, reverts).await;
     assert!(commit(&workspace).await.unwrap_err().contains("is unfinished"));
     assert!(sh(&workspace, "git status").await.contains("git revert --abort"));
-}
-
-async fn the_markers_of_a_developers_own_conflict_are_never_committed(place: Place) {
-    let rig = Rig::at(place);
-    let workspace = rig.worktree().await;
-    sh(&workspace, "for n in 1 2 3; do echo $n > count; git add count; git commit -qm $n; done; git tag three").await;
-    for conflict in [
-        "! git revert --no-edit HEAD~1",
-        "git cherry-pick HEAD~1; git add -A",
-        "git revert --no-edit HEAD~1; git commit -qam settled",
-        "echo 4 > count; git stash -q; git checkout -q HEAD~1 count; git commit -qm 2; ! git stash pop",
-    ] {
-        sh(&workspace, &format!("git reset -q --hard three; {conflict}")).await;
-        // The first try stages the file, which must not settle the matter.
-        for _ in 0..2 {
-            assert_eq!(commit(&workspace).await.unwrap_err(), "count still has conflict markers.", "{conflict}");
-        }
-    }
-    sh(&workspace, "mv count example-of-markers; echo 5 > count").await;
-    assert_eq!(rig.changes(&commit(&workspace).await.unwrap()), "A count A example-of-markers");
 }
 
 async fn a_repository_that_a_developer_makes_is_committed_as_plain_files(place: Place) {

@@ -307,6 +307,35 @@ fn unfinished_edits_that_conflict_with_a_new_base_are_named_and_never_committed_
 }
 
 #[test]
+fn the_markers_of_a_developers_own_conflict_go_back_to_it() {
+    let history = "for n in 1 2 3; do echo $n > count; git add count; git commit -qm $n; done";
+    for conflict in [
+        "git revert --no-edit HEAD~1",
+        "git revert --no-edit HEAD~1; git commit -qam settled; git reset -q --hard",
+        "git revert --no-edit HEAD~1; sed -i /^'<'/d count",
+        "echo 'count conflict-marker-size=32' > .gitattributes; git revert --no-edit HEAD~1",
+    ] {
+        let world = world();
+        let task = world.ready("Count", &[&format!("{history}; {conflict}; true"), "echo 4 > count"]);
+        assert!(world.model.was_shown(Role::Developer, "adds conflict markers to count"), "{conflict}");
+        assert_eq!(world.git(&["show", &format!("{}:count", field(&world, &task, "head"))]), "4");
+    }
+}
+
+#[test]
+fn markers_that_are_meant_are_asked_about_once() {
+    let (world, example) = (world(), "<<<<<<< ours\n=======\n>>>>>>> theirs\n");
+    world.commit(&[("guide", example)]);
+    let task = world.ready("Test merges", &["echo more >> guide; cp guide input", "true", "echo more >> input"]);
+    world.rolegate(&["revise", &task, "Make it longer"]).exits(0);
+    let log = world.rolegate(&["log", &task]).exits(0).stdout;
+    assert_eq!(log.matches("sent back: the commit was refused").count(), 1, "{log}");
+    assert!(world.model.was_shown(Role::Developer, "adds conflict markers to input."));
+    world.rolegate(&["merge", &task]).exits(0);
+    assert_eq!(world.read("input"), format!("{example}more\nmore\n"));
+}
+
+#[test]
 fn what_a_hook_adds_to_the_message_is_on_the_tasks_commit() {
     let world = world();
     world.write(".git/hooks/commit-msg", "#!/bin/sh\nprintf '\\nSigned-off-by: A hook\\n' >> \"$1\"\n");

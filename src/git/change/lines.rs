@@ -24,6 +24,16 @@ pub struct Line {
     pub bytes: Vec<u8>,
 }
 
+impl Line {
+    /// The attribute `conflict-marker-size` can make one longer. A row of `=` is too common in text to count.
+    pub(super) fn is_conflict_marker(&self) -> bool {
+        b"<>".iter().any(|sign| {
+            let length = self.bytes.iter().take_while(|byte| *byte == sign).count();
+            length >= 7 && self.bytes.get(length) == Some(&b' ')
+        })
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Hunk {
     /// The nearest line above that starts a definition, by git's guess.

@@ -165,6 +165,18 @@ impl Repo {
         Ok(deltas.iter().filter(|delta| delta.old.is_none()).map(|delta| delta.path().to_owned()).collect())
     }
 
+    /// The files that gain a line like the first or last one of a conflict.
+    pub fn with_new_conflict_markers(&self, from: &Commit, to: &Commit) -> Result<BTreeSet<String>> {
+        let (changes, mut marked) = (ObjectReader::open(self)?, BTreeSet::new());
+        for delta in changes.plain_deltas(from, to)?.iter().filter(|delta| delta.new.is_some()) {
+            let lines = changes.lines(delta, 0)?.unwrap_or_default();
+            if lines.iter().any(|line| line.mark == LineKind::Added && line.is_conflict_marker()) {
+                marked.insert(delta.path().to_owned());
+            }
+        }
+        Ok(marked)
+    }
+
     pub fn is_partial_clone(&self) -> Result<bool> {
         Ok(self.objects()?.config()?.entries(Some(r"^remote\..*\.promisor$"))?.next().is_some())
     }

@@ -3,11 +3,12 @@
 use super::brief::Brief;
 use crate::error::{Cause, Result, TaskError};
 use crate::forge;
+use crate::git::Repo;
 use crate::policy::{TaskBranch, act};
 use crate::roles::context::JobContext;
 use crate::sandbox::{HookTrial, Workspace, looks_broken};
 use crate::workflow::step::develop::{Job, Outcome};
-use crate::workflow::{Description, Feedback, trailers};
+use crate::workflow::{Commit, Description, Feedback, trailers};
 
 pub(super) async fn commit(
     cx: &JobContext<'_>,
@@ -35,8 +36,8 @@ pub(super) async fn commit(
     if tree == repo.tree_of(&position.start)? {
         return Ok(Outcome::Rejected(Feedback::NoChange));
     }
-    if let Some(path) = repo.with_conflict_markers(&made, &brief.conflicts)?.pop_first() {
-        return Ok(refused(TaskError::ConflictMarkers { path }.into()));
+    if let Some(refusal) = marker_refusal(repo, brief, &made)? {
+        return Ok(refused(refusal));
     }
     description.title = match accepted_title(cx, brief.job, worktree, &description).await? {
         Ok(title) => (title != spec.title).then_some(title),
@@ -53,6 +54,24 @@ pub(super) async fn commit(
 
 fn refused(output: Cause) -> Outcome {
     Outcome::Rejected(Feedback::CommitRefused { output })
+}
+
+/// The conflicts that rolegate left must be resolved. Other markers may come from the developer's own git, or be
+/// meant, as in a test's input, so those are refused once.
+fn marker_refusal(repo: &Repo, brief: &Brief<'_>, made: &Commit) -> Result<Option<Cause>> {
+    let mut marked = repo.with_new_conflict_markers(&brief.job.position.start, made)?;
+    if let Some(path) = marked.intersection(&brief.conflicts).next() {
+        return Ok(Some(TaskError::ConflictMarkers { path: path.clone() }.into()));
+    }
+    if let Some(head) = brief.job.head.as_ref().filter(|_| !marked.is_empty()) {
+        marked = &marked & &repo.with_new_conflict_markers(&head.commit, made)?;
+    }
+    if marked.is_empty() {
+        return Ok(None);
+    }
+    let output = Cause::from(TaskError::NewConflictMarkers { paths: Vec::from_iter(marked) });
+    let was_told = brief.development.feedback.contains(&Feedback::CommitRefused { output: output.clone() });
+    Ok((!was_told).then_some(output))
 }
 
 /// A hook that fails in the same way on the base is not the developer's to mend. The trial takes a checkout and its

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::private;
-use crate::error::{Cause, Error, IoContext, Result, SandboxError, TaskError};
+use crate::error::{Cause, Error, IoContext, Result, SandboxError};
 use crate::git::Repo;
 use crate::sandbox::bubblewrap::connection::Connection;
 use crate::sandbox::bubblewrap::protocol::Program;
@@ -20,8 +20,7 @@ use crate::workflow::Commit;
 /// Git prints nothing while it works on a large tree, so a short `stall` must not end it.
 const GIT_STALL: Duration = Duration::from_secs(600);
 const NO_HOOKS: &str = "core.hooksPath=/dev/null";
-const LIST_FILES: [&str; 8] =
-    ["ls-files", "-z", "-t", "--stage", "--modified", "--others", "--exclude-standard", "--resolve-undo"];
+const LIST_FILES: [&str; 7] = ["ls-files", "-z", "-t", "--stage", "--modified", "--others", "--exclude-standard"];
 const SPARE_INDEX: &str = "/tmp/.rolegate-index";
 
 /// Arguments: the path, the commit, the objects to borrow, their format and the user's list of shallow commits.
@@ -80,23 +79,20 @@ impl SandboxGit {
         }
         self.connection.unlock_git().await?;
         let made = async {
-            let conflicted = self.stage(&[], BTreeSet::new()).await?;
+            self.stage(&[], BTreeSet::new()).await?;
             // Only the user's hooks count. One that a developer has installed could sign for anyone.
-            let made = match self.hooks_setting().await? {
-                Some(hooks) => self.commit_with_hooks(&hooks, head, message, stall).await?,
-                None => Ok(self.import(&self.git(&["write-tree"]).await?, head, message).await?),
+            let Some(hooks) = self.hooks_setting().await? else {
+                return self.import(&self.git(&["write-tree"]).await?, head, message).await.map(Ok);
             };
-            let Ok(commit) = made else { return Ok(made) };
-            Ok(self.refusal(&commit, &conflicted)?.map_or(Ok(commit), Err))
+            self.commit_with_hooks(&hooks, head, message, stall).await
         };
-        catch_git(made.await).map(Result::flatten)
-    }
-
-    fn refusal(&self, commit: &Commit, conflicted: &BTreeSet<String>) -> Result<Option<Cause>> {
-        if let Some(path) = self.repo.with_conflict_markers(commit, conflicted)?.pop_first() {
-            return Ok(Some(TaskError::ConflictMarkers { path }.into()));
+        match catch_git(made.await)?.flatten() {
+            Ok(commit) => {
+                let refusal = commit_refusal(&self.repo, &commit, &self.inputs.copied, &self.inputs.submodules)?;
+                Ok(refusal.map_or(Ok(commit), |refusal| Err(refusal.into())))
+            }
+            refused => Ok(refused),
         }
-        Ok(commit_refusal(&self.repo, commit, &self.inputs.copied, &self.inputs.submodules)?.map(Cause::from))
     }
 
     /// The inner error is what a hook said.
@@ -138,8 +134,7 @@ impl SandboxGit {
     }
 
     /// `git add -A`, with each repository that an agent made, and each of `flattened`, as a plain folder.
-    /// Returns the files in which the developer's own git has met a conflict.
-    async fn stage(&self, prefix: &[&str], mut flattened: BTreeSet<String>) -> Result<BTreeSet<String>> {
+    async fn stage(&self, prefix: &[&str], mut flattened: BTreeSet<String>) -> Result<()> {
         let git = [prefix, &["git", "-c", NO_HOOKS]].concat();
         let is_unknown = |path: &&str| self.inputs.submodules.iter().all(|submodule| submodule.path != *path);
         let (earlier, mut done) = (self.before_staging(&git).await?, BTreeSet::new());
@@ -167,11 +162,7 @@ impl SandboxGit {
         if !copied.is_empty() {
             self.text(&[&git[..], &["update-index", "--force-remove", "--"], &copied].concat()).await?;
         }
-        Ok(String::from_utf8_lossy(&listed)
-            .split_terminator('\0')
-            .filter_map(conflicted_path)
-            .map(str::to_owned)
-            .collect())
+        Ok(())
     }
 
     /// Without the filter, an agent would see pointers and commit whole files in their place.
@@ -260,19 +251,10 @@ fn changed_path(record: &[u8]) -> Option<&[u8]> {
     }
 }
 
-/// The path in such a record, if it is unmerged, or was until it was staged.
-fn conflicted_path(record: &str) -> Option<&str> {
-    match record.split_once(' ')? {
-        ("M" | "U", staged) => staged.split_once('\t').map(|(_, path)| path),
-        _ => None,
-    }
-}
-
 /// The path in such a record, if it is a repository.
 fn nested_repository(record: &str) -> Option<&str> {
     match record.split_once(' ')? {
         ("?", path) => path.strip_suffix('/'),
-        ("U", _) => None,
         (_, staged) => staged.strip_prefix("160000 ")?.split_once('\t').map(|(_, path)| path),
     }
 }
