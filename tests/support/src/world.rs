@@ -167,7 +167,9 @@ impl World {
     /// Starts rolegate. Its output goes to `background.log` in the root.
     pub fn start(&self, arguments: &[&str]) -> Background {
         let log = fs::File::options().create(true).append(true).open(self.root.join("background.log")).unwrap();
-        let mut command = self.command(&self.binary);
+        // If the tests run under `nohup`, it would otherwise ignore a hang-up.
+        let mut command = self.command("/usr/bin/env");
+        command.arg("--default-signal=HUP").arg(&self.binary);
         command.args(arguments).stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log);
         Background(command.spawn().unwrap())
     }
