@@ -123,6 +123,6 @@ fn only_one_folder_needs_linux() {
     assert_eq!(strays("(?i)bubblewrap|bwrap", &[folder, "sandbox/mod.rs", "error/sandbox.rs"]), [""; 0]);
     let calls = "os::linux|target_os|prctl|dumpable|death_signal|subreaper|sysinfo|pidfd|memfd|abstract_name|--reflink";
     assert_eq!(strays(calls, &[folder]), [""; 0]);
-    // These two do without it where there is none.
-    assert_eq!(strays(r#""/(proc|sys)\b"#, &[folder, "cli/shutdown.rs", "cli/pager.rs"]), [""; 0]);
+    // This does without it where there is none.
+    assert_eq!(strays(r#""/(proc|sys)\b"#, &[folder, "cli/shutdown.rs"]), [""; 0]);
 }

@@ -1,16 +1,24 @@
 //! Long output, through the pager that git would use.
+//!
+//! The pager runs as a shell's job does, in a process group that has the terminal to itself. Otherwise a Ctrl-C in it
+//! would also reach the programs that the work is starting meanwhile.
 
-use std::collections::HashMap;
+use std::io::{self, stdout};
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
+use nix::sys::signal::{SigSet, SigmaskHow, Signal::SIGTTOU};
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, getpgrp, kill_current_process_group, kill_process_group,
+    test_kill_process_group, waitid,
+};
+use rustix::termios::{tcgetpgrp, tcsetpgrp};
 use tokio::io::AsyncWriteExt;
-use tokio::process::Child;
+use tokio::process::{Child, Command};
+use tokio::signal::unix::{SignalKind, signal};
 
-use super::shutdown::{self, CtrlCIgnored};
-use super::view;
+use super::{shutdown, view};
 use crate::error::{IoContext, Result};
 use crate::git;
 
@@ -34,96 +42,90 @@ pub async fn show(folder: &Path, like: &str, rows: &[String]) -> Result<()> {
 }
 
 /// Returns whether the pager could be started.
-async fn run(pager: &str, text: &str) -> std::io::Result<bool> {
-    let (_cleaning_up, _ctrl_c) = (shutdown::delay(), CtrlCIgnored::begin());
-    let unset = DEFAULTS.into_iter().filter(|(name, _)| std::env::var_os(name).is_none());
-    // The trap keeps the shell waiting for the pager after a Ctrl-C.
-    let line = format!("trap : INT\n{pager}");
-    let mut pager =
-        Pager(tokio::process::Command::new("sh").args(["-c", &line]).envs(unset).stdin(Stdio::piped()).spawn()?);
-    let page = async {
-        if let Some(mut input) = pager.0.stdin.take() {
-            // The user may quit before the end.
-            let _ = input.write_all(text.as_bytes()).await;
-        }
-        pager.0.wait().await
-    };
+async fn run(command: &str, text: &str) -> io::Result<bool> {
+    let _cleaning_up = shutdown::delay();
+    let mut pager = Pager::start(command)?;
     tokio::select! {
-        status = page => Ok(!status?.code().is_some_and(|code| NOT_RUN.contains(&code))),
+        status = pager.show(text) => Ok(!status?.code().is_some_and(|code| NOT_RUN.contains(&code))),
         () = shutdown::requested() => Ok(true),
     }
 }
 
-/// The shell that runs the pager. Dropping it ends both, and gives the pager time to restore the screen.
-struct Pager(Child);
+/// Dropping it ends the pager, gives it time to restore the screen, and takes the terminal back.
+struct Pager {
+    shell: Child,
+    group: Pid,
+}
+
+impl Pager {
+    fn start(command: &str) -> io::Result<Self> {
+        let unset = DEFAULTS.into_iter().filter(|(name, _)| std::env::var_os(name).is_none());
+        // The trap keeps the shell waiting for the pager after a Ctrl-C. A first line tells it that it has the terminal.
+        let script = format!("trap : INT\nread -r _\n{command}");
+        let shell =
+            Command::new("sh").args(["-c", &script]).envs(unset).stdin(Stdio::piped()).process_group(0).spawn()?;
+        let group = shell.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)).ok_or(io::ErrorKind::NotFound)?;
+        let pager = Self { shell, group };
+        pass_terminal(getpgrp(), group).map(|()| pager)
+    }
+
+    async fn show(&mut self, text: &str) -> io::Result<ExitStatus> {
+        let input = self.shell.stdin.take();
+        let page = async {
+            if let Some(mut input) = input {
+                // The user may quit before the end.
+                let _ = input.write_all(format!("\n{text}").as_bytes()).await;
+            }
+            self.shell.wait().await
+        };
+        tokio::select! {
+            biased;
+            status = page => status,
+            Err(error) = follow_stops(self.group) => Err(error),
+        }
+    }
+}
 
 impl Drop for Pager {
     fn drop(&mut self) {
-        let Some(shell) = self.0.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) else { return };
-        let family = with_descendants(shell);
-        for process in &family {
-            let _ = kill_process(*process, Signal::TERM);
+        if self.shell.id().is_some() {
+            let _ = [Signal::TERM, Signal::CONT].map(|signal| kill_process_group(self.group, signal));
+            let deadline = Instant::now() + TIME_TO_QUIT;
+            // The shell counts for its group until it is waited for.
+            while self.shell.try_wait().is_ok()
+                && test_kill_process_group(self.group).is_ok()
+                && Instant::now() < deadline
+            {
+                std::thread::sleep(POLL);
+            }
         }
-        let deadline = Instant::now() + TIME_TO_QUIT;
-        while Instant::now() < deadline && parents().keys().any(|process| family.contains(process)) {
-            std::thread::sleep(POLL);
-        }
+        let _ = pass_terminal(self.group, getpgrp());
     }
 }
 
-/// A pager needs the terminal, so it shares this process's group, and no signal to a group can single it out.
-fn with_descendants(first: Pid) -> Vec<Pid> {
-    let parents = parents();
-    let children = |parent: Pid| parents.iter().filter(move |pair| *pair.1 == parent).map(|(child, _)| *child);
-    let next_generation = |members: &Vec<Pid>| Some(members.iter().copied().flat_map(children).collect());
-    std::iter::successors(Some(vec![first]), next_generation)
-        .take_while(|members| !members.is_empty())
-        .flatten()
-        .collect()
-}
-
-/// The parent of each process that has not ended. macOS has no `/proc`, and a small Linux has no `ps`.
-fn parents() -> HashMap<Pid, Pid> {
-    parents_from_proc().or_else(parents_from_ps).unwrap_or_default()
-}
-
-fn parents_from_proc() -> Option<HashMap<Pid, Pid>> {
-    let read = |entry: std::fs::DirEntry| {
-        let status = std::fs::read_to_string(entry.path().join("stat")).ok()?;
-        process_and_parent([entry.file_name().to_str()?].into_iter().chain(status.rsplit_once(") ")?.1.split(' ')))
-    };
-    Some(std::fs::read_dir("/proc").ok()?.flatten().filter_map(read).collect())
-}
-
-fn parents_from_ps() -> Option<HashMap<Pid, Pid>> {
-    let listed = std::process::Command::new("ps").args(["-A", "-o", "pid=", "-o", "stat=", "-o", "ppid="]).output();
-    let rows = String::from_utf8(listed.ok()?.stdout).ok()?;
-    Some(rows.lines().filter_map(|row| process_and_parent(row.split_whitespace())).collect())
-}
-
-/// From a process's id, its state and its parent's id. `None` if it has ended.
-fn process_and_parent<'a>(mut fields: impl Iterator<Item = &'a str>) -> Option<(Pid, Pid)> {
-    let id = |field: &str| Pid::from_raw(field.parse().ok()?);
-    let process = id(fields.next()?)?;
-    fields.next().filter(|state| !state.starts_with('Z'))?;
-    Some((process, id(fields.next()?)?))
-}
-
-#[cfg(test)]
-mod tests {
-    use rustix::process::{WaitId, WaitIdOptions, getpid, waitid};
-
-    use super::*;
-
-    #[test]
-    fn both_lists_have_a_child_until_it_ends() {
-        let mut child = std::process::Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
-        let id = Pid::from_child(&child);
-        let listed = || [parents_from_proc(), parents_from_ps()].map(|parents| parents.unwrap().remove(&id));
-        assert_eq!(listed(), [Some(getpid()); 2]);
-        child.kill().unwrap();
-        waitid(WaitId::Pid(id), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).unwrap();
-        assert_eq!(listed(), [None; 2]);
-        child.wait().unwrap();
+/// The user's shell knows only of this process. So it stops when the pager does, as at Ctrl-Z, and both go on at `fg`.
+async fn follow_stops(pager: Pid) -> io::Result<()> {
+    let mut news_of_children = signal(SignalKind::child())?;
+    loop {
+        if let Ok(Some(_)) = waitid(WaitId::Pid(pager), WaitIdOptions::STOPPED | WaitIdOptions::NOHANG) {
+            pass_terminal(pager, getpgrp())?;
+            kill_current_process_group(Signal::TSTP)?;
+            // After `bg`, this stops it again.
+            tcsetpgrp(stdout(), pager)?;
+            kill_process_group(pager, Signal::CONT)?;
+        }
+        news_of_children.recv().await;
     }
+}
+
+/// Does nothing unless the group `from` has it.
+fn pass_terminal(from: Pid, to: Pid) -> io::Result<()> {
+    if tcgetpgrp(stdout()) != Ok(from) {
+        return Ok(());
+    }
+    // That signal would stop a process that does this from the background.
+    let blocked = SigSet::from(SIGTTOU).thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+    let passed = tcsetpgrp(stdout(), to);
+    blocked.thread_set_mask()?;
+    Ok(passed?)
 }

@@ -32,7 +32,6 @@ static REQUESTED: LazyLock<CancellationToken> = LazyLock::new(CancellationToken:
 static CLEANUPS: LazyLock<TaskTracker> = LazyLock::new(TaskTracker::new);
 static TERMINAL_AS_FOUND: OnceLock<Termios> = OnceLock::new();
 static IS_UNHURRIED: AtomicBool = AtomicBool::new(false);
-static IS_CTRL_C_IGNORED: AtomicBool = AtomicBool::new(false);
 
 /// Runs the process's command. Once it was stopped, only an error of the command's own is returned.
 pub async fn run(command: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
@@ -70,22 +69,6 @@ pub fn delay_without_limit() -> TaskTrackerToken {
     delay()
 }
 
-/// While this lives, Ctrl-C is meant for another program on the terminal.
-pub struct CtrlCIgnored(());
-
-impl CtrlCIgnored {
-    pub fn begin() -> Self {
-        IS_CTRL_C_IGNORED.store(true, Ordering::Relaxed);
-        Self(())
-    }
-}
-
-impl Drop for CtrlCIgnored {
-    fn drop(&mut self) {
-        IS_CTRL_C_IGNORED.store(false, Ordering::Relaxed);
-    }
-}
-
 /// For a command that is of no use without the terminal on its input. Not every terminal that closes sends a signal.
 pub fn end_with_terminal() {
     thread::spawn(|| {
@@ -105,7 +88,6 @@ fn listen() -> Result<()> {
     thread::spawn(move || {
         for signal in signals.forever() {
             match signal {
-                SIGINT if IS_CTRL_C_IGNORED.load(Ordering::Relaxed) => {}
                 // Only a person insists. A closing terminal and `timeout` send their one request twice.
                 SIGINT if is_requested() => die(signal),
                 _ => request(signal),

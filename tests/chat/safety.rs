@@ -1,6 +1,7 @@
 //! The user gives the word only for what they were shown, and nobody else can speak as the engine.
 
-use std::fs;
+use std::time::Duration;
+use std::{fs, thread};
 
 use support::{Reply, Role, until};
 
@@ -95,6 +96,27 @@ fn an_order_entered_before_the_card_was_drawn_merges_nothing() {
     assert_eq!(events_of_kind(&world, "consented").len(), 0);
     chat.enter("merge");
     await_state(&world, &task, "merged");
+}
+
+#[test]
+fn ctrl_c_in_the_pager_reaches_none_of_a_tasks_programs() {
+    let mut world = world();
+    world.env.insert("GIT_PAGER".into(), "trap '' INT; cat; sleep 600".into());
+    let task = world.add("Add a note", &["echo a > a.txt"]);
+    let let_go = hold_developers(&world);
+    let chat = Tty::chat(&world, 120);
+    chat.enter("/show 1");
+    chat.shows("Events");
+    let_go();
+    thread::scope(|scope| {
+        let has_stopped = || matches!(world.task(&task)["state"].as_str(), Some("ready" | "blocked"));
+        let waiting = scope.spawn(move || until("the task to stop", has_stopped));
+        while !waiting.is_finished() {
+            chat.press(CTRL_C);
+            thread::sleep(Duration::from_millis(1));
+        }
+    });
+    world.expect(&task, "ready");
 }
 
 #[test]

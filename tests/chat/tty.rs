@@ -10,6 +10,7 @@ use support::{World, until};
 
 pub const CTRL_C: &str = "\x03";
 pub const CTRL_D: &str = "\x04";
+pub const CTRL_Z: &str = "\x1a";
 pub const ESC: &str = "\x1b";
 pub const UP: &str = "\x1b[A";
 const WHERE_IS_THE_CURSOR: &str = "\x1b[6n";
@@ -53,8 +54,12 @@ impl Tty {
     }
 
     pub fn start(world: &World, arguments: &[&str], cols: u16, rows: u16) -> Self {
+        Self::run(world, env!("CARGO_BIN_EXE_rolegate"), arguments, cols, rows)
+    }
+
+    pub fn run(world: &World, program: &str, arguments: &[&str], cols: u16, rows: u16) -> Self {
         let pair = portable_pty::native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
-        let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_rolegate"));
+        let mut command = CommandBuilder::new(program);
         command.args(arguments);
         command.cwd(&world.repo);
         command.env_clear();
