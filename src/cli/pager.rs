@@ -60,8 +60,8 @@ struct Pager {
 impl Pager {
     fn start(command: &str) -> io::Result<Self> {
         let unset = DEFAULTS.into_iter().filter(|(name, _)| std::env::var_os(name).is_none());
-        // The trap keeps the shell waiting for the pager after a Ctrl-C. A first line tells it that it has the terminal.
-        let script = format!("trap : INT\nread -r _\n{command}");
+        // The trap keeps the shell waiting for the pager after Ctrl-C or Ctrl-\. A first line says that it may start.
+        let script = format!("trap : INT QUIT\nread -r _\n{command}");
         let shell =
             Command::new("sh").args(["-c", &script]).envs(unset).stdin(Stdio::piped()).process_group(0).spawn()?;
         let group = shell.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)).ok_or(io::ErrorKind::NotFound)?;
@@ -110,8 +110,11 @@ async fn follow_stops(pager: Pid) -> io::Result<()> {
         if let Ok(Some(_)) = waitid(WaitId::Pid(pager), WaitIdOptions::STOPPED | WaitIdOptions::NOHANG) {
             pass_terminal(pager, getpgrp())?;
             kill_current_process_group(Signal::TSTP)?;
-            // After `bg`, this stops it again.
-            tcsetpgrp(stdout(), pager)?;
+            // `bg` and `kill` wake it too, and only `fg` gives it the terminal.
+            while tcgetpgrp(stdout())? != getpgrp() {
+                tokio::time::sleep(POLL).await;
+            }
+            pass_terminal(getpgrp(), pager)?;
             kill_process_group(pager, Signal::CONT)?;
         }
         news_of_children.recv().await;

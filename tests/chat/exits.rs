@@ -11,7 +11,7 @@ use rustix::pty::{self, OpenptFlags};
 use serde_json::json;
 use support::{Background, Role, World, until};
 
-use crate::tty::{CTRL_Z, Tty};
+use crate::tty::{CTRL_BACKSLASH, CTRL_Z, Tty};
 use crate::{await_state, hold_developers, world};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_rolegate");
@@ -197,22 +197,39 @@ fn a_kill_ends_the_pager_and_the_shell_and_leaves_the_terminal_usable() {
     assert!(world.root.join("ended").exists());
 }
 
+/// A user's shell, in which a pager waits for a line.
+fn paging(world: &mut World) -> Tty {
+    let pager = "(trap '' QUIT; echo paging; read -r key < /dev/tty; echo \"pressed $key\")";
+    world.env.insert("GIT_PAGER".into(), pager.into());
+    let tty = Tty::run(world, "bash", &["--norc", "-b"], 200, 50);
+    tty.enter(&format!("'{BINARY}' manual roles"));
+    tty.shows("paging");
+    tty
+}
+
 #[test]
 fn ctrl_z_in_the_pager_returns_to_the_users_shell_and_fg_goes_on() {
     let mut world = world();
-    world.env.insert("GIT_PAGER".into(), "echo paging; read -r key < /dev/tty; echo \"pressed $key\"".into());
-    let tty = Tty::run(&world, "bash", &["--norc", "-b"], 120, 50);
-    tty.enter(&format!("'{BINARY}' manual roles"));
-    tty.shows("paging");
+    let tty = paging(&mut world);
+    tty.press(CTRL_BACKSLASH);
     tty.press(CTRL_Z);
     tty.shows("Stopped");
-    // The pager waits for the terminal, and does not take it from the shell.
     tty.enter("bg");
-    tty.until("a second stop", |screen| screen.matches("Stopped").count() == 2);
+    tty.shows("manual roles &");
     tty.enter("fg; echo status $?");
-    tty.until("the job to be named again", |screen| screen.contains(&format!("$?\n'{BINARY}' manual roles")));
+    tty.shows(&format!("$?\n'{BINARY}' manual roles"));
     tty.enter("q");
     tty.shows("pressed q\nstatus 0");
+}
+
+#[test]
+fn a_kill_ends_a_pager_that_ctrl_z_has_stopped() {
+    let mut world = world();
+    let tty = paging(&mut world);
+    tty.press(CTRL_Z);
+    tty.shows("Stopped");
+    tty.enter("kill %1");
+    tty.shows("Terminated");
 }
 
 #[test]

@@ -11,6 +11,7 @@ use support::{World, until};
 pub const CTRL_C: &str = "\x03";
 pub const CTRL_D: &str = "\x04";
 pub const CTRL_Z: &str = "\x1a";
+pub const CTRL_BACKSLASH: &str = "\x1c";
 pub const ESC: &str = "\x1b";
 pub const UP: &str = "\x1b[A";
 const WHERE_IS_THE_CURSOR: &str = "\x1b[6n";
