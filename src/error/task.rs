@@ -71,9 +71,6 @@ errors! { Task(TaskError) {
 
     NotSetUp => Refused, "The worktree could not be set up.", "`rolegate doctor` tries its `setup`.";
     ConflictMarkers { path: String } => Refused, "{path} still has conflict markers.", "Resolve the conflict.";
-    NewConflictMarkers { paths: Vec<String> } => Refused,
-        "The change adds conflict markers to {files}. Resolve each conflict. If the markers belong there, submit again as it is.",
-        "Resolve each conflict.", where files = paths.join(", ");
     SubjectRefused { subject: String, said: String } => Refused,
         "The change would land as `{subject}`, and the `commit-msg` hook refuses that subject. It is made by the \
          repository's `pr_title` from the `title` in `submit`, or else from the task's title.\n{said}",

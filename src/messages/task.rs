@@ -186,6 +186,14 @@ pub fn feedback(feedback: &Feedback, language: Language) -> String {
         }
         Feedback::CommitRefused { .. } => tr!(language, "the commit was refused", "提交被拒绝"),
         Feedback::NoChange => tr!(language, "nothing differs from the base", "与基础分支没有差异"),
+        Feedback::ConflictMarkers { paths } => {
+            tr!(
+                language,
+                "it adds conflict markers to {files}",
+                "{files} 中新增了冲突标记",
+                files = files(&Vec::from_iter(paths.clone()), language)
+            )
+        }
         Feedback::CiFailed { .. } => tr!(language, "the forge's CI failed", "托管平台的 CI 未通过"),
         Feedback::Blockers => tr!(language, "the reviewer requested changes", "评审要求修改"),
         Feedback::Conflict => tr!(language, "the change conflicts with the base", "改动与基础分支冲突"),

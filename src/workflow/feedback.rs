@@ -31,6 +31,10 @@ pub enum Feedback {
         output: Cause,
     },
     NoChange,
+    /// The change adds them to these files. They may be meant, so the next submission may keep them.
+    ConflictMarkers {
+        paths: BTreeSet<String>,
+    },
     CiFailed {
         output: String,
     },
@@ -65,7 +69,10 @@ pub enum Feedback {
 impl Feedback {
     /// Whether it uses up one of the developer's tries.
     pub fn is_failed_try(&self) -> bool {
-        matches!(self, Self::CheckFailed(_) | Self::CommitRefused { .. } | Self::NoChange)
+        matches!(
+            self,
+            Self::CheckFailed(_) | Self::CommitRefused { .. } | Self::NoChange | Self::ConflictMarkers { .. }
+        )
     }
 
     /// Whether it changes what the task asks for, and so holds for every later developer and reviewer.

@@ -325,11 +325,12 @@ fn the_markers_of_a_developers_own_conflict_go_back_to_it() {
 #[test]
 fn markers_that_are_meant_are_asked_about_once() {
     let (world, example) = (world(), "<<<<<<< ours\n=======\n>>>>>>> theirs\n");
-    world.commit(&[("guide", example)]);
-    let task = world.ready("Test merges", &["echo more >> guide; cp guide input", "true", "echo more >> input"]);
+    world.commit(&[("guide", example), ("old", ">>>>>>> a quote\n")]);
+    let task = world
+        .ready("Test merges", &["echo more >> guide; cp guide input; git mv old new", "true", "echo more >> input"]);
     world.rolegate(&["revise", &task, "Make it longer"]).exits(0);
     let log = world.rolegate(&["log", &task]).exits(0).stdout;
-    assert_eq!(log.matches("sent back: the commit was refused").count(), 1, "{log}");
+    assert_eq!(log.matches("sent back: it adds conflict markers to input").count(), 1, "{log}");
     assert!(world.model.was_shown(Role::Developer, "adds conflict markers to input."));
     world.rolegate(&["merge", &task]).exits(0);
     assert_eq!(world.read("input"), format!("{example}more\nmore\n"));

@@ -168,7 +168,7 @@ impl Repo {
     /// The files that gain a line like the first or last one of a conflict.
     pub fn with_new_conflict_markers(&self, from: &Commit, to: &Commit) -> Result<BTreeSet<String>> {
         let (changes, mut marked) = (ObjectReader::open(self)?, BTreeSet::new());
-        for delta in changes.plain_deltas(from, to)?.iter().filter(|delta| delta.new.is_some()) {
+        for delta in changes.deltas(from, to)?.iter().filter(|delta| delta.new.is_some()) {
             let lines = changes.lines(delta, 0)?.unwrap_or_default();
             if lines.iter().any(|line| line.mark == LineKind::Added && line.is_conflict_marker()) {
                 marked.insert(delta.path().to_owned());

@@ -65,6 +65,11 @@ impl Brief<'_> {
             Feedback::NoChange => {
                 "Nothing that git tracks differs from the base. Make the change, or `ask` if none is needed.".into()
             }
+            Feedback::ConflictMarkers { paths } => format!(
+                "The change adds conflict markers to {}. Resolve each conflict, and submit again. \
+                 Keep markers only where they are meant, as in a test's input.",
+                Vec::from_iter(paths.iter().map(String::as_str)).join(", ")
+            ),
             Feedback::CiFailed { .. } => {
                 format!("CI failed on the pull request. Mend the cause, and submit again.\n\n{output}")
             }

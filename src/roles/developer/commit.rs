@@ -37,7 +37,7 @@ pub(super) async fn commit(
         return Ok(Outcome::Rejected(Feedback::NoChange));
     }
     if let Some(refusal) = marker_refusal(repo, brief, &made)? {
-        return Ok(refused(refusal));
+        return Ok(refusal);
     }
     description.title = match accepted_title(cx, brief.job, worktree, &description).await? {
         Ok(title) => (title != spec.title).then_some(title),
@@ -58,20 +58,18 @@ fn refused(output: Cause) -> Outcome {
 
 /// The conflicts that rolegate left must be resolved. Other markers may come from the developer's own git, or be
 /// meant, as in a test's input, so those are refused once.
-fn marker_refusal(repo: &Repo, brief: &Brief<'_>, made: &Commit) -> Result<Option<Cause>> {
+fn marker_refusal(repo: &Repo, brief: &Brief<'_>, made: &Commit) -> Result<Option<Outcome>> {
     let mut marked = repo.with_new_conflict_markers(&brief.job.position.start, made)?;
     if let Some(path) = marked.intersection(&brief.conflicts).next() {
-        return Ok(Some(TaskError::ConflictMarkers { path: path.clone() }.into()));
+        return Ok(Some(refused(TaskError::ConflictMarkers { path: path.clone() }.into())));
     }
     if let Some(head) = brief.job.head.as_ref().filter(|_| !marked.is_empty()) {
         marked = &marked & &repo.with_new_conflict_markers(&head.commit, made)?;
     }
-    if marked.is_empty() {
-        return Ok(None);
-    }
-    let output = Cause::from(TaskError::NewConflictMarkers { paths: Vec::from_iter(marked) });
-    let was_told = brief.development.feedback.contains(&Feedback::CommitRefused { output: output.clone() });
-    Ok((!was_told).then_some(output))
+    let has_told =
+        |feedback: &Feedback| matches!(feedback, Feedback::ConflictMarkers { paths } if marked.is_subset(paths));
+    let may_pass = marked.is_empty() || brief.development.feedback.iter().any(has_told);
+    Ok((!may_pass).then_some(Outcome::Rejected(Feedback::ConflictMarkers { paths: marked })))
 }
 
 /// A hook that fails in the same way on the base is not the developer's to mend. The trial takes a checkout and its
